@@ -1,0 +1,75 @@
+"""Handrail's plugin API.
+
+Everything here is cheap to import. The other public modules (`cli`, `git`, `globs`, `hosts`,
+`patches`, `settings`, `state`, `testing`) are imported by name where they are needed.
+"""
+
+from handrail._context import Context
+from handrail._decisions import Decision, Finding, Verdict
+from handrail._effects import (
+    Delete,
+    Effect,
+    FileEffect,
+    Opaque,
+    Read,
+    Run,
+    Script,
+    Send,
+    Unknown,
+    Write,
+)
+from handrail._errors import HandrailError, PluginError
+from handrail._events import Event, EventKind, ToolCall, ToolResult
+from handrail._files import Change, Report, SourceFile
+from handrail._library import check
+from handrail._offers import (
+    Check,
+    Command,
+    FileGate,
+    Format,
+    Gate,
+    Occasion,
+    Recorder,
+    RulePack,
+    Skill,
+    lazy,
+)
+from handrail.hookspecs import hookimpl
+
+__all__ = [
+    "Change",
+    "Check",
+    "Command",
+    "Context",
+    "Decision",
+    "Delete",
+    "Effect",
+    "Event",
+    "EventKind",
+    "FileEffect",
+    "FileGate",
+    "Finding",
+    "Format",
+    "Gate",
+    "HandrailError",
+    "Occasion",
+    "Opaque",
+    "PluginError",
+    "Read",
+    "Recorder",
+    "Report",
+    "RulePack",
+    "Run",
+    "Script",
+    "Send",
+    "Skill",
+    "SourceFile",
+    "ToolCall",
+    "ToolResult",
+    "Unknown",
+    "Verdict",
+    "Write",
+    "check",
+    "hookimpl",
+    "lazy",
+]

@@ -1,0 +1,236 @@
+"""Everything that a plugin may know about one request."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from handrail import _limits
+from handrail._effects import Delete, Effect, Opaque, Run, Script, Write
+from handrail._errors import HandrailError, blame
+from handrail._events import Event, EventKind
+from handrail._files import Change, collect_changes
+from handrail._offers import Check, Occasion
+from handrail._plugins import Plugins, call
+from handrail.git import Repository
+from handrail.state import Store, digest
+
+if TYPE_CHECKING:
+    from handrail._decisions import Decision
+    from handrail.hosts import Host
+    from handrail.settings import Level, Policy, Section
+
+E = TypeVar("E", bound=Effect)
+S = TypeVar("S", bound="Section")
+T = TypeVar("T")
+POLICY_FILE = "handrail.toml"
+
+
+class Context:
+    """One event or one command, with its own directory and environment.
+
+    Everything is worked out on first use and kept for this request only.
+    """
+
+    def __init__(
+        self, plugins: Plugins, event: Event, env: Mapping[str, str], *, dry_run: bool = False
+    ) -> None:
+        self.plugins = plugins
+        self.event = event
+        """For a command, an event of the kind `other`."""
+        self.env = env
+        self.cwd = Path(os.path.realpath(event.cwd))
+        self.dry_run = dry_run
+        """Set for `check`, `explain` and replays: judge as ever, but store and use up nothing."""
+        self.looked_at: list[str] = []
+        """What gates examined, in words, for `explain`. Append to it."""
+        self.faults: list[HandrailError] = []
+        """Failures that must not let a call through."""
+        self.asking = "core"
+        """The plugin whose effects hook is running, to be blamed if it hangs."""
+        self._repositories: dict[Path, Repository] = {}
+        self._kept: dict[Callable[[Context], Any], Any] = {}
+
+    @cached_property
+    def home(self) -> Path:
+        return Path(os.path.realpath(self.env.get("HOME") or Path.home()))
+
+    @cached_property
+    def repo(self) -> Repository | None:
+        """The git worktree that holds `cwd`."""
+        return self.repository_at(self.cwd)
+
+    def repository_at(self, path: Path) -> Repository | None:
+        """The innermost worktree that holds `path`. Gates share it, and so its one status."""
+        found = Repository.find(path)
+        return found and self._repositories.setdefault(found.root, found)
+
+    @cached_property
+    def root(self) -> Path:
+        """The project: the worktree, else the nearest folder with a policy file, else `cwd`."""
+        if self.repo:
+            return self.repo.root
+        folders = (self.cwd, *self.cwd.parents)
+        return next((f for f in folders if os.path.isfile(f / POLICY_FILE)), self.cwd)
+
+    def resolve(self, spelled: str | os.PathLike[str]) -> Path:
+        """The real path that a tool or a user means by `spelled`."""
+        text = os.fspath(spelled)
+        if text == "~" or text.startswith("~/"):
+            text = f"{self.home}{text[1:]}"
+        return Path(os.path.realpath(self.cwd / text))
+
+    def name(self, path: Path) -> str:
+        """A path as messages show it: relative to the project, or to the home, with `/`."""
+        for folder, prefix in ((self.root, ""), (self.home, "~/")):
+            if path != folder and path.is_relative_to(folder):
+                return prefix + path.relative_to(folder).as_posix()
+        return path.as_posix()
+
+    @cached_property
+    def effects(self) -> tuple[Effect, ...]:
+        """All that the tool call would do, in order."""
+        tool = self.event.tool
+        return tuple(e for effect in tool.effects for e in self._expand(effect, 0)) if tool else ()
+
+    def effects_of(self, kind: type[E]) -> list[E]:
+        return [effect for effect in self.effects if isinstance(effect, kind)]
+
+    def _expand(self, effect: Effect, depth: int) -> Iterator[Effect]:
+        if depth > _limits.NESTING:
+            raise _limits.over_limit("The command's nesting", f"{_limits.NESTING} levels")
+        if isinstance(effect, Script) and len(effect.source) > _limits.COMMAND_BYTES:
+            raise _limits.over_limit("The command", "1 MiB")
+        yield effect
+        following: list[Effect] = []
+        for implementation in self.plugins.implementing("handrail_effects"):
+            self.asking = implementation.plugin_name
+            try:
+                following += call(implementation, effect=effect, context=self)
+            except HandrailError as error:
+                self.faults.append(error)
+        for consequence in following:
+            yield from self._expand(consequence, depth + 1)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """The files on this machine whose content the call would change, one entry each."""
+        return collect_changes(self.effects)
+
+    @cached_property
+    def read_only(self) -> bool:
+        """Whether the call is known to change no file on this machine."""
+        tool = self.event.tool
+        if tool is None:
+            return True
+        if tool.kind in ("mcp", "other") or (tool.kind == "shell" and len(self.effects) < 2):
+            return False
+        return not any(
+            isinstance(effect, Write | Delete | Opaque)
+            or (isinstance(effect, Run) and not effect.described)
+            for effect in self.effects
+        )
+
+    @cached_property
+    def policy(self) -> Policy:
+        from handrail.settings import load_policy
+
+        return load_policy(self)
+
+    def settings(self, section: type[S]) -> S:
+        """The values in force for one section of `handrail.toml`."""
+        return self.policy.section(section)
+
+    @cached_property
+    def level(self) -> Level:
+        return self.policy.level(self.env)
+
+    @property
+    def enrolled(self) -> bool:
+        """Whether `handrail init` was run in this project."""
+        return self.policy.general.enrolled
+
+    def trusts(self, path: Path, content: bytes | None = None) -> bool:
+        """Whether a person has trusted this file of the project as it now is."""
+        from handrail.settings import Trust
+
+        return Trust(self).holds(path, content)
+
+    def session_store(self, name: str) -> Store:
+        """A plugin's state for the agent's session."""
+        return Store(f"sessions/{digest(self.event.session_id)}/{name}")
+
+    def project_store(self, name: str) -> Store:
+        """A plugin's state for this worktree, kept outside it."""
+        return Store(f"projects/{digest(str(self.root))}/{name}")
+
+    def once(self, compute: Callable[[Context], T]) -> T:
+        """`compute(self)`, worked out once for this request."""
+        if compute not in self._kept:
+            self._kept[compute] = compute(self)
+        kept: T = self._kept[compute]
+        return kept
+
+    @cached_property
+    def hosts(self) -> dict[str, Host]:
+        return {host.name: host for host in self.offers("handrail_hosts")}
+
+    def offers(self, hook: str) -> list[Any]:
+        """All that working plugins give for a hook without arguments."""
+        return [offer for _, offer in self.plugins.offers(hook)]
+
+    def ask(self, hook: str, **arguments: object) -> list[Any]:
+        """All that plugins give for a hook in this context. Raises if one of them fails."""
+        implementations = self.plugins.implementing(hook)
+        return [a for each in implementations for a in call(each, context=self, **arguments)]
+
+    def health(self, occasion: Occasion) -> list[Check]:
+        """Every plugin's lines for an occasion."""
+        checks: list[Check] = []
+        for implementation in self.plugins.implementing("handrail_health"):
+            try:
+                checks += call(implementation, occasion=occasion, context=self)
+            except HandrailError as error:
+                checks.append(Check(implementation.plugin_name, "fail", error.message, error.hint))
+        return checks
+
+    @property
+    def can_redact(self) -> bool:
+        """Whether a redactor is installed. Without one, keep commands and content out of logs."""
+        return bool(self.plugins.implementing("handrail_redact"))
+
+    def redact(self, text: str) -> str:
+        """`text` with its secret values masked."""
+        for implementation in self.plugins.implementing("handrail_redact") if text else ():
+            try:
+                (text,) = call(implementation, text=text)
+            except (HandrailError, ValueError):
+                return "[withheld: the redactor failed]"
+        return text
+
+    def derive(self, event: Event | None = None, *, dry_run: bool = True) -> Context:
+        """A fresh context with the same plugins and environment, for another event."""
+        event = event or Event(kind=EventKind.OTHER, cwd=self.cwd)
+        return Context(self.plugins, event, self.env, dry_run=dry_run)
+
+    def decide(self) -> Decision:
+        """Put this context's event to the gates."""
+        from handrail._dispatch import judge
+        from handrail._watch import perform
+
+        return perform(judge(self))
+
+    def call(self, *argv: str) -> Any:
+        """Run another plugin's command in this process and give the `data` of its `--json`.
+
+        Raises `HandrailError`, with the code `unknown_command` if it is not installed.
+        """
+        from handrail.cli import call_command
+
+        try:
+            return call_command(self, argv)
+        except Exception as error:
+            raise blame(argv[0], error) from error

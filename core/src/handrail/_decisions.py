@@ -1,0 +1,108 @@
+"""Findings, and the one decision that they add up to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+MOST_FINDINGS_TOLD = 4
+MOST_DETAILS_TOLD = 6
+
+
+class Verdict(StrEnum):
+    """From mildest to strictest. Compare by `rank`."""
+
+    PASS = "pass"
+    WARN = "warn"
+    ASK = "ask"
+    DENY = "deny"
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+    @property
+    def stops(self) -> bool:
+        return self in (Verdict.ASK, Verdict.DENY)
+
+
+_RANKS = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One gate's answer. With the verdict `pass` it stays silent unless a policy raises it."""
+
+    rule: str
+    """A stable id, such as `git.discard`."""
+    verdict: Verdict
+    message: str = ""
+    """What would be lost or what is wrong, in one plain sentence."""
+    advice: str = ""
+    """The safe next step."""
+    details: tuple[str, ...] = ()
+    """The things concerned, such as file names."""
+    final: bool = False
+    """No approval, override or trial mode can soften it."""
+    guidance: str = ""
+    """Text for the agent alone, given whatever the verdict."""
+    mask: Callable[[str], str] | None = field(default=None, repr=False, compare=False)
+    """After a tool: rewrites each text in its output, on hosts that can replace it."""
+    ends_session: bool = False
+    path: str | None = None
+    """In a file: its name relative to the project or the scanned folder, with `/`."""
+    line: int | None = None
+    column: int | None = None
+    commit: str | None = None
+    fingerprint: str | None = None
+    """Identifies the finding by content, so that a baseline survives moved lines."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "verdict", Verdict(self.verdict))
+
+    def describe(self) -> str:
+        """The message, details, rule and next step, in a few plain lines."""
+        lines = [f"{self.message} [{self.rule}]"]
+        lines += [f"  {detail}" for detail in self.details[:MOST_DETAILS_TOLD]]
+        if (more := len(self.details) - MOST_DETAILS_TOLD) > 0:
+            lines.append(f"  and {more} more")
+        return "\n".join([*lines, self.advice] if self.advice else lines)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """All findings for one event. The strictest gives the verdict."""
+
+    findings: tuple[Finding, ...] = ()
+    id: str = ""
+    """Names this decision in the log and to `handrail approve`."""
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = (finding.verdict for finding in self.findings)
+        return max(verdicts, key=_RANKS.__getitem__, default=Verdict.PASS)
+
+    @property
+    def rules(self) -> list[str]:
+        """The ids of the findings that gave the verdict; none for a pass."""
+        verdict = self.verdict
+        deciding = (f.rule for f in self.findings if f.verdict is verdict is not Verdict.PASS)
+        return list(dict.fromkeys(deciding))
+
+    @property
+    def reason(self) -> str:
+        """What the agent and the user are told; empty for a pass."""
+        told = (f.describe() for f in self.findings if f.verdict is not Verdict.PASS)
+        parts = list(dict.fromkeys(told))
+        if (more := len(parts) - MOST_FINDINGS_TOLD) > 0:
+            parts[MOST_FINDINGS_TOLD:] = [f"And {more} more findings."]
+        return "Handrail: " + "\n".join(parts) if parts else ""
+
+    @property
+    def guidance(self) -> str:
+        return "\n\n".join(dict.fromkeys(f.guidance for f in self.findings if f.guidance))
+
+    @property
+    def ends_session(self) -> bool:
+        return any(f.ends_session and f.verdict.stops for f in self.findings)

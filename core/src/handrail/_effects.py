@@ -1,0 +1,133 @@
+"""What a tool call would do. Gates judge these, not strings or tool names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+
+class Unknown(str):
+    """A word whose value is not known before the call runs. Its text is its spelling."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Effect:
+    """One thing that a call would do. A call's effects come in the order of execution."""
+
+    origin: Run | None = field(default=None, repr=False)
+    """The program that causes it, if any."""
+    remote: str | None = None
+    """The machine or container where it happens. Its paths are then not this machine's."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Script(Effect):
+    """Code to be run. An effects plugin that knows the language expands it."""
+
+    language: str
+    """bash, python, javascript, ruby, perl, powershell, cmd or sql."""
+    source: str
+    cwd: Path | None
+    """None if it could be anywhere."""
+    cwd_known: bool = True
+    """False if the host may run it in another folder of `cwd`'s repository."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Run(Effect):
+    """One program, after wrappers such as `sudo` and `uv run` have been looked through."""
+
+    program: str
+    """Its name without folder or `.exe`; an `Unknown` if computed."""
+    args: tuple[str, ...] = ()
+    """The words after the program, expanded. Any may be an `Unknown`."""
+    flags: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Each option, unbundled (`-rf` gives `-r` and `-f`), with the values that it was given."""
+    operands: tuple[str, ...] = ()
+    """The words that are neither options nor their values; subcommands come first."""
+    cwd: Path | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Variables that the command line sets for it."""
+    wrappers: tuple[str, ...] = ()
+    stdin: str | None = None
+    """The text fed to it, if known."""
+    piped_from: tuple[Run, ...] = field(default=(), repr=False)
+    """Programs whose output it receives, through a pipe or a substitution."""
+    shown: bool = True
+    """Whether its output can reach the agent."""
+    described: bool = False
+    """Whether the effects that follow it are all that it does to files."""
+    text: str = ""
+    """The command as it was written."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FileEffect(Effect):
+    """Something done to one path."""
+
+    path: Path | None
+    """Absolute, with symlinks resolved as the operation would; None if it cannot be known."""
+    spelled: str = ""
+    """The path as it was written."""
+    within: Path | None = None
+    """A folder known to hold the path, when the path itself is not known."""
+    recursive: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Read(FileEffect):
+    """A file's content is read. Testing for it or listing it is no read."""
+
+    shown: bool = True
+    """Whether the content can reach the agent."""
+    pattern: str | None = None
+    """What is searched for, if only matching lines are shown."""
+    include: tuple[str, ...] = ()
+    """Name globs that narrow a recursive read."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Write(FileEffect):
+    """A file is created or changed. `Context.changes` gives the content that results."""
+
+    mode: Literal["replace", "append", "edit", "metadata"] = "replace"
+    """`metadata` leaves content alone: `touch`, `chmod`, `mkdir`."""
+    text: str | None = None
+    """The new text, if known: the whole file, what is appended, or what an edit puts in."""
+    edit: Callable[[str], str | None] | None = field(default=None, repr=False)
+    """For an edit: old content to new, or to None if the edit does not apply."""
+    source: Path | None = None
+    """The file that is copied or moved here."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Delete(FileEffect):
+    """A path is removed."""
+
+    bulk: bool = False
+    """Whether a glob, a search or a loop chose it, rather than its name."""
+    moved_to: Path | None = None
+    """Where its content lives on, for a move."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Send(Effect):
+    """Something goes to the network."""
+
+    destination: str
+    """A URL or a host."""
+    method: str = "GET"
+    files: tuple[Path, ...] = ()
+    data: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Opaque(Effect):
+    """A part of the call that could not be parsed or resolved. It is never assumed harmless."""
+
+    reason: str
+    text: str = ""

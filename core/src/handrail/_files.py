@@ -1,0 +1,121 @@
+"""Files as gates see them: a proposed change, a file in a scan, and a scan's result."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from handrail._decisions import Finding
+from handrail._effects import Delete, Effect, Write
+from handrail._limits import PAYLOAD_BYTES
+from handrail._offers import Check
+
+
+def read_text(path: Path) -> str | None:
+    """A regular file's text; None for anything else, or for a file past the payload limit."""
+    try:
+        if path.is_file() and path.stat().st_size <= PAYLOAD_BYTES:
+            return path.read_bytes().decode("utf-8-sig", "replace")
+    except OSError:
+        pass
+    return None
+
+
+class Change:
+    """What one call would do to one file's content, however it is spelled. Read on demand."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.effects: list[Write | Delete] = []
+
+    @property
+    def deleted(self) -> bool:
+        return isinstance(self.effects[-1], Delete)
+
+    @cached_property
+    def before(self) -> str:
+        """The present content; empty for a new file. After the tool, it is the new content."""
+        return read_text(self.path) or ""
+
+    @cached_property
+    def after(self) -> str | None:
+        """The content that would result; None if only running the call would tell."""
+        text: str | None = self.before
+        for effect in self.effects:
+            text = "" if isinstance(effect, Delete) else _written(text, effect)
+        return text
+
+    @cached_property
+    def added(self) -> list[tuple[int | None, str]]:
+        """The new lines with their numbers. If `after` is unknown: those known, unnumbered."""
+        if self.after is None:
+            texts = (e.text for e in self.effects if isinstance(e, Write) and e.text)
+            return [(None, line) for text in texts for line in _lines(text)]
+        old = Counter(_lines(self.before))
+        added: list[tuple[int | None, str]] = []
+        for number, line in enumerate(_lines(self.after), 1):
+            if old.get(line):
+                old[line] -= 1
+            else:
+                added.append((number, line))
+        return added
+
+
+def _lines(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+
+
+def _written(old: str | None, write: Write) -> str | None:
+    if write.mode == "edit":
+        return write.edit(old) if write.edit and old is not None else None
+    text = read_text(write.source) if write.text is None and write.source else write.text
+    if write.mode == "append":
+        return None if old is None or text is None else old + text
+    return text
+
+
+def collect_changes(effects: Iterable[Effect]) -> list[Change]:
+    changes: dict[Path, Change] = {}
+    for effect in effects:
+        alters = isinstance(effect, Write) and effect.mode != "metadata"
+        if (alters or isinstance(effect, Delete)) and not effect.remote:
+            assert isinstance(effect, Write | Delete)
+            if effect.path:
+                changes.setdefault(effect.path, Change(effect.path)).effects.append(effect)
+    return list(changes.values())
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceFile:
+    """One text file in a scan: from the tree, the index or a commit."""
+
+    name: str
+    """Relative to the project or the scanned folder, with `/`."""
+    data: bytes
+    """Its content in UTF-8."""
+    added: frozenset[int] | None = None
+    """In a diff, the numbers of the added lines; None means the whole file."""
+    before: bytes | None = None
+    """In a diff, the earlier content."""
+    commit: str | None = None
+
+    @cached_property
+    def text(self) -> str:
+        return self.data.decode("utf-8-sig", "replace")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """What a `Format` renders."""
+
+    title: str
+    findings: tuple[Finding, ...] = ()
+    checks: tuple[Check, ...] = ()
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """File name to the reason why it was not read."""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """Plain values about the run, such as the commit and the number of files."""

@@ -1,0 +1,18 @@
+"""Handrail for other Python programs."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+
+from handrail._context import Context
+from handrail._decisions import Decision
+from handrail._events import Event
+from handrail._plugins import Plugins
+
+_installed = cache(Plugins)
+
+
+def check(command: str, cwd: str | os.PathLike[str] = ".") -> Decision:
+    """What the hook would decide about a shell command. Nothing is run or stored."""
+    return Context(_installed(), Event.for_command(command, cwd), os.environ, dry_run=True).decide()

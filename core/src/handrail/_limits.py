@@ -1,0 +1,27 @@
+"""Past these comes a quick refusal."""
+
+from typing import Any
+
+from handrail._errors import HandrailError
+
+MIB = 1 << 20
+PAYLOAD_BYTES = 16 * MIB
+COMMAND_BYTES = MIB
+POLICY_BYTES = MIB
+NESTING = 64
+
+
+def over_limit(what: str, limit: str) -> HandrailError:
+    return HandrailError(
+        "over_limit", f"{what} is past the limit of {limit}.", "Split it into smaller steps."
+    )
+
+
+def check_nesting(value: Any) -> None:
+    level = [value]
+    for _ in range(NESTING + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return
+        level = [child for c in containers for child in (c.values() if isinstance(c, dict) else c)]
+    raise over_limit("The payload's nesting", f"{NESTING} levels")

@@ -1,0 +1,19 @@
+"""The frame in which every command runs.
+
+A command is a plain click command. It takes the `Invocation` with `@click.pass_obj`, returns a
+`Result` and raises `HandrailError`. The frame adds the global options and prints.
+"""
+
+from handrail.cli._frame import call_command, run
+from handrail.cli._invocation import Invocation, Result, check_lines, plain, printable, table
+
+__all__ = [
+    "Invocation",
+    "Result",
+    "call_command",
+    "check_lines",
+    "plain",
+    "printable",
+    "run",
+    "table",
+]

@@ -1,0 +1,138 @@
+"""Finds the command, runs it, and prints its result or its error."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import click
+
+from handrail._context import Context
+from handrail._errors import HandrailError
+from handrail._offers import Command
+from handrail._plugins import Plugins
+from handrail.cli._invocation import Invocation, Result, plain
+from handrail.cli._options import add_global_options
+
+
+class Top(click.Group):
+    """Lists commands from their descriptions, and imports only the one that is run."""
+
+    def __init__(self, plugins: Plugins) -> None:
+        super().__init__("handrail", help="A guardrail for AI coding agents.")
+        self.offered = {command.name: command for command in plugins.commands}
+        self.context_settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+        click.version_option(package_name="handrail", message="handrail %(version)s")(self)
+        add_global_options(self, hidden=False)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({name.split()[0] for name in self.offered})
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows = [
+            (n, c.help) for n, c in self.offered.items() if n.rpartition(" ")[0] not in self.offered
+        ]
+        with formatter.section("Commands"):
+            formatter.write_dl(sorted(rows))
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        below = {n.split()[1]: c for n, c in self.offered.items() if n.startswith(f"{name} ")}
+        if name not in self.offered and not below:
+            return None
+        command = _load(self.offered[name]) if name in self.offered else click.Group(name)
+        if isinstance(command, click.Group):
+            for word, offer in below.items():
+                command.add_command(add_global_options(_load(offer)), word)
+        return add_global_options(command)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        names = self.list_commands(ctx)
+        if args[0] not in names and not ctx.resilient_parsing:
+            nearest = get_close_matches(args[0], names, 1)
+            raise HandrailError(
+                "unknown_command",
+                f"There is no command '{args[0]}'.",
+                f"Did you mean `{nearest[0]}`?" if nearest else "`handrail --help` lists them.",
+            )
+        name, command, rest = super().resolve_command(ctx, args)
+        if ctx.obj:
+            ctx.obj.command = " ".join([args[0], *_subcommands(command, rest)])
+        return name, command, rest
+
+
+def _load(offer: Command) -> click.Command:
+    command: click.Command = resolve_name(offer.target)
+    command.help = command.help or offer.help
+    return command
+
+
+def _subcommands(command: click.Command | None, words: list[str]) -> list[str]:
+    path = []
+    for word in words:
+        if isinstance(command, click.Group) and word in command.commands:
+            command = command.commands[word]
+            path.append(word)
+    return path
+
+
+def _execute(invocation: Invocation, argv: Sequence[str]) -> Any:
+    top = Top(invocation.plugins)
+    try:
+        return top.main(list(argv), "handrail", standalone_mode=False, obj=invocation)
+    except click.exceptions.NoArgsIsHelpError as error:
+        return Result({"help": error.format_message()}, error.format_message())
+    except click.ClickException as error:
+        hint = " ".join(filter(None, ("See `handrail", invocation.command, "--help`.")))
+        raise HandrailError("usage", error.format_message(), hint) from error
+    except click.Abort as error:
+        raise HandrailError("interrupted", "Interrupted.") from error
+    except OSError as error:
+        raise HandrailError("io", str(error)) from error
+
+
+def call_command(context: Context, argv: Sequence[str]) -> Any:
+    invocation = Invocation(context.plugins, context.env, context.cwd, json=True, no_input=True)
+    return plain(_execute(invocation, argv).data)
+
+
+def run(argv: Sequence[str], plugins: Plugins, env: Mapping[str, str], cwd: Path) -> int:
+    """Run one command line and give its exit status."""
+    invocation = Invocation(plugins, env, cwd)
+    colour = False if env.get("NO_COLOR") else None
+    try:
+        result = _execute(invocation, argv)
+    except Exception as error:
+        options = argv[: argv.index("--")] if "--" in argv else argv
+        if invocation.verbose or "--verbose" in options:
+            sys.excepthook(type(error), error, error.__traceback__)
+        _print_error(invocation, error, invocation.json or "--json" in options)
+        return 2
+    if not isinstance(result, Result):
+        return result if isinstance(result, int) else 0
+    if invocation.json:
+        click.echo(
+            json.dumps({"ok": True, "command": invocation.command, "data": plain(result.data)})
+        )
+    elif result.text and (result.failed or not invocation.quiet):
+        text = result.text.encode("utf-8", "backslashreplace").decode()
+        click.echo(text.removesuffix("\n"), color=colour)
+    return int(result.failed)
+
+
+def _print_error(invocation: Invocation, error: Exception, as_json: bool) -> None:
+    if not isinstance(error, HandrailError):
+        message = f"Unexpected {type(error).__name__}: {error}"
+        error = HandrailError("internal", message, "Run it with --verbose to see where.")
+    message = invocation.context.redact(error.message)
+    if as_json:
+        details = {"code": error.code, "message": message, "hint": error.hint}
+        click.echo(json.dumps({"ok": False, "command": invocation.command, "error": details}))
+    else:
+        click.echo(f"Error: {message}\n{error.hint}".rstrip(), err=True)

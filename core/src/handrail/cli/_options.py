@@ -1,0 +1,75 @@
+"""The options that every command takes, before or after its name."""
+
+from __future__ import annotations
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from handrail._errors import HandrailError
+
+_FLAGS = {
+    "json": "Print one JSON object.",
+    "no-input": "Never ask a question.",
+    "quiet": "Print only errors and findings.",
+    "offline": "Never use the network.",
+    "verbose": "Show tracebacks.",
+}
+
+
+class GlobalOption(click.Option):
+    pass
+
+
+def _store(ctx: click.Context, option: click.Parameter, value: Any) -> None:
+    if value and ctx.obj:
+        setattr(ctx.obj, str(option.name), value)
+
+
+def _take_input(ctx: click.Context, _: click.Parameter, value: str | None) -> None:
+    """Values given as JSON stand in for the command's own arguments and options."""
+    if value is None or ctx.resilient_parsing:
+        return
+    hint = f"`handrail schema {ctx.command_path.partition(' ')[2]}` describes the input."
+    try:
+        if value.startswith("@"):
+            given = json.loads((ctx.obj.cwd / value[1:]).read_bytes())
+        else:
+            given = json.loads(sys.stdin.buffer.read() if value == "-" else value)
+    except (OSError, ValueError, RecursionError) as error:
+        raise HandrailError("bad_input", f"--input cannot be read: {error}.", hint) from error
+    if not isinstance(given, dict):
+        raise HandrailError("bad_input", "--input must be a JSON object.", hint)
+    if unknown := given.keys() - {parameter.name for parameter in own_parameters(ctx.command)}:
+        raise HandrailError("bad_input", f"--input has the unknown key '{min(unknown)}'.", hint)
+    ctx.default_map = given
+
+
+def own_parameters(command: click.Command) -> list[click.Parameter]:
+    return [p for p in command.params if p.expose_value and not isinstance(p, GlobalOption)]
+
+
+def add_global_options(command: click.Command, *, hidden: bool = True) -> click.Command:
+    """Give them to `command` and to all below it. Only the top command's help lists them."""
+    if any(isinstance(parameter, GlobalOption) for parameter in command.params):
+        return command
+    shared: dict[str, Any] = {"expose_value": False, "is_eager": True, "hidden": hidden}
+    folder = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+    options = [
+        GlobalOption([f"--{name}"], is_flag=True, help=text, callback=_store, **shared)
+        for name, text in _FLAGS.items()
+    ]
+    options.append(
+        GlobalOption(["--cwd"], type=folder, help="Act in this folder.", callback=_store, **shared)
+    )
+    if isinstance(command, click.Group):
+        for below in command.commands.values():
+            add_global_options(below)
+    elif own_parameters(command):
+        shared |= {"hidden": False, "metavar": "JSON|@FILE|-", "callback": _take_input}
+        options.append(GlobalOption(["--input"], help="Give the arguments as JSON.", **shared))
+    command.params = [*command.params, *options]
+    return command

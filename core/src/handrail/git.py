@@ -1,0 +1,222 @@
+"""Looks at repositories without running their configured programs or taking their locks."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from handrail._errors import HandrailError
+
+LOOK_SECONDS = 3
+_SAFE_CONFIG = {
+    "core.fsmonitor": "false",
+    "core.hooksPath": os.devnull,
+    "core.quotePath": "false",
+    "color.ui": "false",
+    "diff.autoRefreshIndex": "false",
+    "diff.submodule": "short",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "log.showSignature": "false",
+    "status.submoduleSummary": "false",
+    "gpg.program": os.devnull,
+    "gpg.ssh.program": os.devnull,
+    "gpg.x509.program": os.devnull,
+}
+_SAFE_ENV = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "",
+    "LC_ALL": "C",
+}
+_INHERITED = ("HOME", "XDG_CONFIG_HOME", "PATH", "SYSTEMROOT", "USERPROFILE")
+_NO_DRIVERS = ("--no-ext-diff", "--no-textconv")
+# A look inside a submodule would run the filters of the submodule's own config.
+_NO_SUBMODULES = "--ignore-submodules=dirty"
+_SAFE_OPTIONS = {
+    "status": (_NO_SUBMODULES,),
+    "blame": ("--no-textconv",),
+    **dict.fromkeys(("diff", "diff-files", "diff-index"), (*_NO_DRIVERS, _NO_SUBMODULES)),
+    **dict.fromkeys(("log", "show", "diff-tree"), _NO_DRIVERS),
+}
+
+
+class GitError(HandrailError):
+    """Git is missing, failed or took too long. Judge as if work would be lost."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("git_failed", message, "Check that `git status` works there.")
+
+
+class Entry(NamedTuple):
+    """One line of `git status`."""
+
+    name: str
+    """Relative to the root. An ignored folder or a nested repository ends in `/`."""
+    staged: str
+    """Git's letter for the index against HEAD: `.` unchanged, `?` untracked, `!` ignored."""
+    unstaged: str
+    """The same for the worktree against the index."""
+    blob: str = ""
+    """The staged object, for a tracked file without conflicts."""
+
+
+class Status(NamedTuple):
+    head: str | None
+    """None before the first commit."""
+    branch: str | None
+    entries: tuple[Entry, ...]
+
+
+@cache
+def _program() -> str:
+    import shutil
+
+    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
+    found = shutil.which("git", path=os.pathsep.join([*folders, os.defpath]))
+    if not found:
+        raise GitError("The program `git` was not found.")
+    return found
+
+
+class Repository:
+    """One worktree. `status` is taken once, so do not keep it beyond a request."""
+
+    def __init__(self, root: Path, git_dir: Path) -> None:
+        self.root, self.git_dir = root, git_dir
+
+    @classmethod
+    def find(cls, path: Path) -> Repository | None:
+        """The innermost worktree that holds `path`, found without starting git."""
+        for folder in (path, *path.parents):
+            marker = os.path.join(folder, ".git")
+            if os.path.isfile(marker):
+                marker = os.path.realpath(folder / _line(Path(marker)).removeprefix("gitdir: "))
+            if os.path.isfile(os.path.join(marker, "HEAD")):
+                return cls(folder, Path(marker))
+        return None
+
+    @cached_property
+    def common_dir(self) -> Path:
+        """The git folder that all worktrees share."""
+        return Path(os.path.realpath(self.git_dir / _line(self.git_dir / "commondir")))
+
+    @cached_property
+    def worktrees(self) -> list[Path]:
+        """The roots of all of the repository's worktrees, this one first."""
+        links = sorted(self.common_dir.glob("worktrees/*/gitdir"))
+        markers = [self.common_dir, *(link.parent / _line(link) for link in links)]
+        roots = [
+            Path(os.path.realpath(m.parent)) for m in markers if m.name == ".git" and m.exists()
+        ]
+        return list(dict.fromkeys([self.root, *roots]))
+
+    @property
+    def operation(self) -> str | None:
+        """`merge`, `rebase`, `cherry-pick` or `revert`, while one is under way."""
+        markers = {
+            "rebase-merge": "rebase",
+            "rebase-apply": "rebase",
+            "MERGE_HEAD": "merge",
+            "CHERRY_PICK_HEAD": "cherry-pick",
+            "REVERT_HEAD": "revert",
+        }
+        return next(
+            (name for file, name in markers.items() if (self.git_dir / file).exists()), None
+        )
+
+    def command(self, *args: str) -> tuple[list[str], dict[str, str]]:
+        """The argv and environment of a safe git call, for callers that stream its output."""
+        return self._command(args, _SAFE_CONFIG | self._filters_off)
+
+    def _command(
+        self, args: tuple[str, ...], config: Mapping[str, str]
+    ) -> tuple[list[str], dict[str, str]]:
+        env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _SAFE_ENV
+        env["GIT_CONFIG_COUNT"] = str(len(config))
+        for number, (key, value) in enumerate(config.items()):
+            env[f"GIT_CONFIG_KEY_{number}"], env[f"GIT_CONFIG_VALUE_{number}"] = key, value
+        where = ["-C", str(self.root), f"--git-dir={self.git_dir}", f"--work-tree={self.root}"]
+        return [_program(), *where, args[0], *_SAFE_OPTIONS.get(args[0], ()), *args[1:]], env
+
+    def run(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        ok: tuple[int, ...] = (0,),
+        timeout: float | None = LOOK_SECONDS,
+        env: Mapping[str, str] = {},
+    ) -> bytes:
+        """The output of a git subcommand that only reads. Raises `GitError`."""
+        argv, safe_env = self.command(*args)
+        return _output(args[0], argv, {**safe_env, **env}, stdin, ok, timeout)
+
+    def text(
+        self, *args: str, ok: tuple[int, ...] = (0,), timeout: float | None = LOOK_SECONDS
+    ) -> str:
+        return os.fsdecode(self.run(*args, ok=ok, timeout=timeout)).rstrip("\n")
+
+    @cached_property
+    def _filters_off(self) -> dict[str, str]:
+        """Git has no switch for filters, so each is blanked by name."""
+        files = (self.common_dir / "config", self.git_dir / "config.worktree")
+        if not any(re.search("filter|include|lfs", _line(file), re.IGNORECASE) for file in files):
+            return {}
+        query = ("config", "-z", "--name-only", "--get-regexp", r"^filter\.")
+        keys = _output("config", *self._command(query, _SAFE_CONFIG), b"", (0, 1), LOOK_SECONDS)
+        drivers = {key.rpartition(".")[0] for key in os.fsdecode(keys).split("\0") if key}
+        blanks = {"clean": "", "smudge": "", "process": "", "required": "false"}
+        return {f"{driver}.{key}": value for driver in drivers for key, value in blanks.items()}
+
+    @cached_property
+    def status(self) -> Status:
+        """Every changed, untracked and ignored path. Raises `GitError`."""
+        options = ("--untracked-files=all", "--ignored=matching", "--no-renames")
+        lines = self.text("status", "--porcelain=v2", "-z", "-b", "--no-ahead-behind", *options)
+        headers, entries = {}, []
+        for line in lines.split("\0")[:-1]:
+            if line[0] == "#":
+                _, key, headers[key] = line.split(" ", 2)
+            elif line[0] in "?!":
+                entries.append(Entry(line[2:], line[0], line[0]))
+            elif line[0] == "u":
+                entries.append(Entry(line.split(" ", 10)[10], "U", "U"))
+            else:
+                fields = line.split(" ", 8)
+                entries.append(Entry(fields[8], fields[1][0], fields[1][1], fields[7]))
+        head, branch = headers["branch.oid"], headers["branch.head"]
+        return Status(
+            None if head == "(initial)" else head,
+            None if branch == "(detached)" else branch,
+            tuple(entries),
+        )
+
+
+def _line(file: Path) -> str:
+    return os.fsdecode(file.read_bytes()).strip() if os.path.isfile(file) else ""
+
+
+def _output(
+    name: str,
+    argv: list[str],
+    env: Mapping[str, str],
+    stdin: bytes,
+    ok: tuple[int, ...],
+    timeout: float | None,
+) -> bytes:
+    import subprocess
+
+    try:
+        done = subprocess.run(argv, input=stdin, env=env, capture_output=True, timeout=timeout)
+    except subprocess.TimeoutExpired:
+        raise GitError(f"`git {name}` took over {timeout:g} seconds.") from None
+    except (OSError, ValueError) as error:
+        raise GitError(f"`git {name}` could not be started: {error}.") from error
+    if done.returncode not in ok:
+        raise GitError(f"`git {name}` failed: {os.fsdecode(done.stderr).strip()[:300]}")
+    return done.stdout

@@ -1,0 +1,19 @@
+"""`handrail.toml`: the user's file under the project's, one section for each plugin."""
+
+from handrail.settings._policy import Layer, Loosening, Policy, load_policy, user_policy_file
+from handrail.settings._sections import General, Level, Section, Tighter, describe_errors
+from handrail.settings._trust import Trust
+
+__all__ = [
+    "General",
+    "Layer",
+    "Level",
+    "Loosening",
+    "Policy",
+    "Section",
+    "Tighter",
+    "Trust",
+    "describe_errors",
+    "load_policy",
+    "user_policy_file",
+]

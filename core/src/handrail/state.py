@@ -1,0 +1,118 @@
+"""Per-user files: private, versioned, written atomically."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from handrail._client import PLACE_VARIABLES
+from handrail._errors import HandrailError
+
+LOCK_SECONDS = 10
+
+
+@lru_cache(maxsize=16)
+def _folder(kind: str, *_variables: str | None) -> Path:
+    import platformdirs
+
+    return Path(os.path.realpath(getattr(platformdirs, f"user_{kind}_dir")("handrail", False)))
+
+
+def _place(kind: str) -> Path:
+    return _folder(kind, *map(os.environ.get, PLACE_VARIABLES))
+
+
+def config_dir() -> Path:
+    """Holds the user's `handrail.toml`."""
+    return _place("config")
+
+
+def state_dir() -> Path:
+    """Holds everything that Handrail stores. Only the user can enter it."""
+    return _place("state")
+
+
+def digest(content: str | bytes, length: int = 16) -> str:
+    """A short SHA-256, for file names and keys."""
+    data = content.encode("utf-8", "surrogatepass") if isinstance(content, str) else content
+    return hashlib.sha256(data).hexdigest()[:length]
+
+
+def private_dir(folder: Path) -> Path:
+    """Create `folder`, and any missing parent, for this user alone."""
+    if not folder.is_dir():
+        private_dir(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def write_atomic(path: Path, content: str | bytes, mode: int | None = None) -> None:
+    """Replace a file whole or not at all, through any symlink.
+
+    Without `mode`, an existing file keeps its own and a new one follows the umask.
+    """
+    path = Path(os.path.realpath(path))
+    if mode is None:
+        with suppress(FileNotFoundError):
+            mode = stat.S_IMODE(path.stat().st_mode)
+    draft = path.with_name(f".handrail-{os.urandom(6).hex()}.tmp")
+    try:
+        create = 0o666 if mode is None else 0o600
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, create)) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+        if mode is not None:
+            draft.chmod(mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold the lock that belongs to a file in the state folder, against threads and processes."""
+    from filelock import FileLock
+
+    lock = FileLock(private_dir(path.parent) / f"{path.name}.lock", mode=0o600)
+    with lock.acquire(LOCK_SECONDS, poll_interval=0.002):
+        yield
+
+
+class Store:
+    """One JSON object in the state folder."""
+
+    def __init__(self, name: str, version: int = 1) -> None:
+        self.path = state_dir() / f"{name}.json"
+        self.version = version
+
+    def read(self) -> dict[str, Any]:
+        """The stored object; empty if there is none yet."""
+        try:
+            stored = json.loads(self.path.read_bytes())
+            if stored["version"] > self.version:
+                raise ValueError("a newer Handrail wrote it")
+            return dict(stored["data"])
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise HandrailError(
+                "state_unreadable",
+                f"{self.path} cannot be read: {error}.",
+                "Upgrade Handrail, or move that file away.",
+            ) from error
+
+    @contextmanager
+    def edit(self) -> Iterator[dict[str, Any]]:
+        """Change the object under a lock. Raises `OSError` if the folder cannot be written."""
+        with locked(self.path):
+            data = self.read()
+            before = json.dumps(data)
+            yield data
+            if json.dumps(data) != before:
+                write_atomic(self.path, json.dumps({"version": self.version, "data": data}), 0o600)
