@@ -43,6 +43,8 @@ class Context:
         """For a command, an event of the kind `other`."""
         self.env = env
         self.cwd = Path(os.path.realpath(event.cwd))
+        self.decision_id = os.urandom(4).hex()
+        """The id that this event's decision will have."""
         self.dry_run = dry_run
         """Set for `check`, `explain` and replays: judge as ever, but store and use up nothing."""
         self.looked_at: list[str] = []

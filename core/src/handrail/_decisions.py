@@ -103,6 +103,12 @@ class Decision:
     def guidance(self) -> str:
         return "\n\n".join(dict.fromkeys(f.guidance for f in self.findings if f.guidance))
 
+    def masked(self, text: str) -> str:
+        """A text of the tool's output, with every finding's mask applied."""
+        for finding in self.findings:
+            text = finding.mask(text) if finding.mask else text
+        return text
+
     @property
     def ends_session(self) -> bool:
         return any(f.ends_session and f.verdict.stops for f in self.findings)

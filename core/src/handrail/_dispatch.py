@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -47,7 +46,7 @@ def conclude(context: Context, findings: list[Finding]) -> Work[Decision]:
             findings = yield Step("redactor", redact, STEP_SECONDS)
         except HandrailError:
             findings = _rewritten(findings, lambda _: "[withheld: the redactor failed]")
-    decision = Decision(tuple(findings), os.urandom(4).hex())
+    decision = Decision(tuple(findings), context.decision_id)
     if not context.dry_run:
         for plugin, recorder in (yield from _offers(context, "handrail_reporters", [])):
             if isinstance(recorder, Recorder):

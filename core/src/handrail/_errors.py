@@ -32,3 +32,11 @@ def blame(plugin: str, error: BaseException) -> HandrailError:
     blamed = PluginError(plugin, f"failed ({type(error).__name__}: {str(error)[:300]})")
     blamed.__cause__ = error
     return blamed
+
+
+def bad_payload(problem: object) -> HandrailError:
+    return HandrailError(
+        "bad_payload",
+        f"The hook's payload cannot be read: {problem}.",
+        "Try the call again. If this goes on, run `handrail doctor` in a terminal.",
+    )

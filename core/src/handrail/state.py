@@ -34,6 +34,11 @@ def config_dir() -> Path:
     return _place("config")
 
 
+def data_dir() -> Path:
+    """Holds the hook client."""
+    return _place("data")
+
+
 def state_dir() -> Path:
     """Holds everything that Handrail stores. Only the user can enter it."""
     return _place("state")

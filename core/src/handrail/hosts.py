@@ -1,2 +1,0 @@
-class Host:
-    name: str

@@ -1,0 +1,96 @@
+"""Builds tool calls and reads tool output, for any host."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from handrail import Delete, Effect, Read, Script, ToolCall, Write
+
+_PATH_KEY = re.compile(r"(?i)(\w*(path|file|filename)s?|source|destination|include)")
+_TEXT_KEYS = ("content", "contents", "text", "file_text", "new_string", "newText", "new_str")
+_RUNS = re.compile(r"(?i)exec|shell|bash|terminal|command|process|monitor")
+_QUERIES = re.compile(r"(?i)sql|postgres|mariadb|database|supabase")
+_DELETES = frozenset(("delete", "remove", "unlink", "rm"))
+_MOVES = frozenset(("move", "rename", "mv"))
+_WRITES = frozenset(("write", "edit", "create", "update", "append", "save", "replace", "patch"))
+
+
+def path_in(cwd: Path, spelled: str) -> Path:
+    """The real path that a tool's argument names."""
+    return Path(os.path.realpath(cwd / os.path.expanduser(spelled.removeprefix("file://"))))
+
+
+def shell_call(name: str, arguments: Mapping[str, Any], script: Script, id: str = "") -> ToolCall:
+    return ToolCall(name=name, kind="shell", input=arguments, effects=(script,), id=id)
+
+
+def any_call(name: str, arguments: Mapping[str, Any], cwd: Path, id: str = "") -> ToolCall:
+    """A tool that no adapter knows, read from its name and the names of its arguments."""
+    effects = (*_scripts(name, arguments, cwd), *_file_effects(name, arguments, cwd))
+    kind = "mcp" if name.startswith("mcp__") else "other"
+    return ToolCall(name=name, kind=kind, input=arguments, effects=effects, id=id)
+
+
+def _scripts(name: str, arguments: Mapping[str, Any], cwd: Path) -> Iterator[Script]:
+    for key, value in arguments.items():
+        if isinstance(value, str):
+            if key in ("command", "cmd") and _RUNS.search(name):
+                yield Script(language="bash", source=value, cwd=cwd)
+            elif key == "sql" or (
+                key == "query" and _QUERIES.search(name) and "search" not in name
+            ):
+                yield Script(language="sql", source=value, cwd=cwd)
+
+
+def _file_effects(name: str, arguments: Mapping[str, Any], cwd: Path) -> Iterator[Effect]:
+    verbs = {word.lower() for word in re.findall("[A-Z]?[a-z]+", name.rpartition("__")[2])}
+    named = {
+        spelled: path_in(cwd, spelled)
+        for key, value in arguments.items()
+        if _PATH_KEY.fullmatch(key)
+        for spelled in (value if isinstance(value, list) else [value])
+        if isinstance(spelled, str) and re.fullmatch(r"[^\0\n]{1,1024}", spelled)
+    }
+    if verbs & _MOVES and len(named) == 2:
+        backwards = _is_target_first(arguments)
+        (old_name, old), (new_name, new) = reversed(named.items()) if backwards else named.items()
+        yield Write(path=new, spelled=new_name, source=old)
+        yield Delete(path=old, spelled=old_name, moved_to=new, recursive=os.path.isdir(old))
+        return
+    text = next((arguments[k] for k in _TEXT_KEYS if isinstance(arguments.get(k), str)), None)
+    for spelled, path in named.items():
+        if verbs & _DELETES:
+            yield Delete(path=path, spelled=spelled, recursive=os.path.isdir(path))
+        elif verbs & {"write", "create", "save"} and text is not None:
+            yield Write(path=path, spelled=spelled, text=text)
+        elif verbs & _WRITES:
+            yield Write(path=path, spelled=spelled, mode="edit", text=text)
+        else:
+            yield Read(path=path, spelled=spelled)
+
+
+def _is_target_first(arguments: Mapping[str, Any]) -> bool:
+    first = next(key for key in arguments if _PATH_KEY.fullmatch(key))
+    return first.lower().startswith(("dest", "new", "to", "target"))
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Every string in a JSON value."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item)
+
+
+def with_texts(value: Any, rewrite: Callable[[str], str]) -> Any:
+    """A JSON value of the same shape, with every string rewritten."""
+    if isinstance(value, dict):
+        return {key: with_texts(item, rewrite) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_texts(item, rewrite) for item in value]
+    return rewrite(value) if isinstance(value, str) else value

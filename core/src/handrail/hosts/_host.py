@@ -1,0 +1,122 @@
+"""The contract between the core and a host's adapter."""
+
+from __future__ import annotations
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from handrail import Check, Context, Decision, Event, EventKind
+from handrail.hosts._edits import Edit, Setup, client_folder
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capabilities:
+    """What a host lets a hook do."""
+
+    asks: bool
+    """It can be relied on to prompt. Elsewhere an ask is rendered as a denial."""
+    fails_closed: bool
+    """A hook that crashes or times out stops the call."""
+    continues_at_stop: bool
+    context_events: Collection[EventKind]
+    """The events at which guidance reaches the model."""
+    replaces_output: Collection[str] = ()
+    """The kinds of tool whose output a hook can replace."""
+    nested_instructions: Collection[str] = ()
+    """Instruction files in subfolders that it gives the agent by itself."""
+    tested_with: str = ""
+    """The version that the tests drive; empty if the adapter follows the docs alone."""
+    limits: Collection[str] = ()
+    """What else it cannot enforce, a sentence each."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """One run of a hook command."""
+
+    host: str
+    event: str
+    """The host's name for the event that the hook was registered for; may be empty."""
+    payload: bytes
+    cwd: Path
+    env: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Reply:
+    stdout: str = ""
+    stderr: str = ""
+    exit_code: int = 0
+
+    @classmethod
+    def of(cls, answer: Mapping[str, Any]) -> Reply:
+        """A JSON reply, or silence if there is nothing to say."""
+        return cls(json.dumps(answer) if answer else "")
+
+
+class Host(ABC):
+    """An agent host. One instance serves all requests, so keep nothing in it."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    program: ClassVar[str]
+    """Its executable."""
+    capabilities: ClassVar[Capabilities]
+    events: ClassVar[Mapping[str, EventKind]]
+    """The events worth a hook, by the host's names."""
+    disarming_arguments: ClassVar[Mapping[str, Collection[str]]] = {}
+    """For each of its programs, the words that start it without hooks."""
+
+    @abstractmethod
+    def parse(self, payload: dict[str, Any], request: Request) -> Event:
+        """Read a payload. Raise `HandrailError` for one that cannot be judged."""
+
+    @abstractmethod
+    def render(self, event: Event, decision: Decision) -> Reply:
+        """Answer. A pass must leave the host's own permission flow alone."""
+
+    @abstractmethod
+    def folder(self, context: Context) -> Path:
+        """Where it keeps the user's settings."""
+
+    @abstractmethod
+    def edits(self, setup: Setup) -> Iterable[Edit]:
+        """The changes to its files that install the hooks."""
+
+    @abstractmethod
+    def hook_commands(self, setup: Setup) -> Mapping[str, str]:
+        """Our shell command for each event, as its files now have it."""
+
+    @abstractmethod
+    def sample_payload(self, command: str, cwd: Path) -> dict[str, Any]:
+        """What it sends before it runs a shell command, for the installer's self-test."""
+
+    @abstractmethod
+    def stop_reason(self, reply: Reply) -> str | None:
+        """Why it would stop a tool call on this reply; None if it would not."""
+
+    def obstacles(self, setup: Setup) -> Iterable[Check]:
+        """Whatever would make it skip our installed hooks, each with one next step."""
+        return ()
+
+    def detect(self, context: Context) -> bool:
+        from shutil import which
+
+        return self.folder(context).is_dir() or bool(
+            which(self.program, path=context.env.get("PATH"))
+        )
+
+    def protected_files(self, context: Context) -> list[Path]:
+        """The files through which our hooks could be changed or switched off."""
+        return [client_folder() / name for name in ("client.py", "client_start.py", "hook")]
+
+    def disarms(self, path: Path, before: str, after: str | None) -> bool:
+        """Whether this change to a protected file touches our hooks or switches hooks off.
+
+        `after` is empty for a deletion, and None if it is not known.
+        """
+        return before != after
