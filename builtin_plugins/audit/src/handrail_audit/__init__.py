@@ -1,0 +1,42 @@
+"""The audit log: every decision on every host, redacted and hash-chained."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from handrail import Check, Command, Context, Occasion, Recorder, hookimpl, lazy
+
+if TYPE_CHECKING:
+    from handrail.settings import Section
+
+
+@hookimpl
+def handrail_reporters() -> list[Recorder]:
+    return [Recorder("audit", lazy("handrail_audit.record:record"))]
+
+
+@hookimpl
+def handrail_settings() -> list[type[Section]]:
+    from handrail_audit.settings import Audit
+
+    return [Audit]
+
+
+@hookimpl
+def handrail_commands() -> list[Command]:
+    examples = (
+        "handrail log --stops --since 7d",
+        "handrail log --path src/app.py --json",
+        "handrail log --suspect",
+        "handrail log --verify",
+    )
+    return [Command("log", "handrail_audit.cli:log", "Search or verify the audit log.", examples)]
+
+
+@hookimpl
+def handrail_health(occasion: Occasion, context: Context) -> list[Check] | None:
+    if occasion != "doctor":
+        return None
+    from handrail_audit.verify import health
+
+    return [health(context)]

@@ -1,0 +1,80 @@
+"""Recomputes the chain and says where it breaks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from handrail import Check, Context
+from handrail_audit import chain
+from handrail_audit.chain import Head, Link
+
+
+@dataclass
+class Verification:
+    entries: int = 0
+    last: Link = field(default_factory=Link)
+    breaks: list[str] = field(default_factory=list)
+
+
+def verify() -> Verification:
+    head = chain.read_head()  # Before the lines: whatever it names is then in the files.
+    result = Verification(last=head.pruned)
+    for place, line in _lines(head):
+        if not (sealed := chain.unseal(line)):
+            result.breaks.append(f"{place} is not a log entry")
+            continue
+        body, link = sealed
+        if link.seq <= head.pruned.seq and not result.entries:
+            continue  # A kill during pruning left it behind.
+        if problem := _fault(result.last, body, link, head):
+            result.breaks.append(f"{place}: {problem}")
+        result.entries, result.last = result.entries + 1, link
+    if result.last.seq < head.last.seq:
+        result.breaks.append(f"the tail was cut: {_missing(result.last.seq, head.last.seq + 1)}")
+    if result.entries and not head.day:
+        result.breaks.append("the head is missing, so a cut tail would not show")
+    return result
+
+
+def _lines(head: Head) -> Iterator[tuple[str, bytes]]:
+    for path in chain.day_files():
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                # An unfinished last line is being written, or its writer was killed.
+                if line.endswith(b"\n") or path.stem < head.day:
+                    yield f"{path.name} line {number}", line.removesuffix(b"\n")
+
+
+def _fault(previous: Link, body: bytes, link: Link, head: Head) -> str | None:
+    if link.seq > previous.seq + 1:
+        return _missing(previous.seq, link.seq)
+    if link.seq <= previous.seq:
+        return f"entry {link.seq} follows entry {previous.seq}: lines were moved or the head lost"
+    if link != previous.follow(body):
+        return f"entry {link.seq} was changed"
+    if link.seq == head.last.seq and link != head.last:
+        return f"the chain up to entry {link.seq} was rewritten"
+    return None
+
+
+def _missing(after: int, before: int) -> str:
+    first, last = after + 1, before - 1
+    return (
+        f"entry {first} is missing" if first == last else f"entries {first} to {last} are missing"
+    )
+
+
+def health(context: Context) -> Check:
+    folder = chain.folder()
+    nearest = next(each for each in (folder, *folder.parents) if each.exists())
+    if not os.access(nearest, os.W_OK):
+        message = f"{nearest} cannot be written, so decisions are not logged."
+        return Check("audit log", "warn", message, "Make that folder writable for this user.")
+    result = verify()
+    if result.breaks:
+        message = f"The chain is broken: {result.breaks[0]}."
+        return Check("audit log", "warn", message, "`handrail log --verify` lists every break.")
+    without = "" if context.can_redact else " Commands are left out: no redactor is installed."
+    return Check("audit log", "ok", f"{result.entries:,} entries, chain intact.{without}")
