@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from handrail._decisions import Decision, Finding
     from handrail._files import Report, SourceFile
 
-Occasion = Literal["status", "doctor", "report", "explain", "brief"]
+Occasion = Literal["status", "doctor", "report", "commit", "explain", "brief"]
 
 _resolve = cache(resolve_name)
 

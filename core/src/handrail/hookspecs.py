@@ -156,6 +156,7 @@ def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check] | N
 
     - `status`: quick facts. `doctor`: those and slower probes.
     - `report`: the checks of a governance report, as rerun in CI.
+    - `commit`: warnings about what is staged. The git hook prints them and never fails on them.
     - `explain`: where the work stands and what is next, for someone who does not program.
     - `brief`: what the agent of `context.event` must know at start, resume and compaction.
 
