@@ -1,0 +1,98 @@
+"""Tells a secret from a placeholder, a word or a hash, and a secret's name from any other."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from functools import lru_cache
+from math import log2
+
+_STAND_INS = (
+    "example placeholder redacted changeme change_me change-me dummy sample xxxxx your fake"
+)
+_STAND_IN = "|".join(f"{w}|{w.upper()}|{w.title()}" for w in _STAND_INS.split())
+_PLACEHOLDER = _STAND_IN + "|(?i:abcdefghijklmnop)|0{12}"
+_REFERENCE = (
+    r"^[$%<\[{(*@&#\\]\D|^\$\d$|\$[{(]|\{\w*\}|\{\{|<\w[\w -]*>|%[s(]|\.\.\.|\*\*\*|^[~.]*/\w+/"
+)
+_MADE_UP = r"(?i)abcdef[g0]|123456|qwerty|deadbeef|s[e3]cr[e3]t$|passw|test|mock|insecure"
+_DIGEST = (
+    r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$|(sha\d+|md5|pbkdf2\w*)[-:$]|\$\w{1,8}\$|0x"
+)
+
+_SECRET_WORDS = frozenset(
+    "secret secrets token password passwd passphrase credential credentials creds apikey "
+    "accesskey secretkey privatekey authtoken accesstoken apitoken clientsecret pgpassword "
+    "sshpass authorization".split()
+)
+_SECRET_AT_END = frozenset(("pass", "pwd", "pw", "pat", "auth", "key"))
+_PLAIN_BEFORE = frozenset(
+    "public pub publishable site anon cache primary foreign sort partition hash lookup row object "
+    "s3 idempotency routing storage redis map index group unique dedup host gpg ssh project issue "
+    "page next continuation sync cancel cancellation csrf xsrf eos bos pad max min num input "
+    "output total first second old no skip use has is enable disable require websocket".split()
+)
+_PLAIN_AFTER = frozenset(
+    "id ids url uri endpoint path file dir name names type kind length len size count limit "
+    "header field param prefix suffix hash digest sha sha1 sha256 md5 checksum fingerprint ttl "
+    "expiry expires expiration timeout lifetime format pattern regex label ref arn version mode "
+    "enabled required helper store provider manager backend policy budget usage address chars "
+    "alphabet algorithm method location region user username scope set present exists".split()
+)
+
+
+def entropy(value: str) -> float:
+    """Shannon entropy, in bits a character."""
+    return -sum(n / len(value) * log2(n / len(value)) for n in Counter(value).values())
+
+
+def is_placeholder(value: str) -> bool:
+    return bool(re.search(_PLACEHOLDER, value[:200])) or entropy(value[:200]) < 2.5
+
+
+def is_reference(value: str) -> bool:
+    """Whether it only says where the value comes from: a variable, a template or a path."""
+    return bool(re.search(_REFERENCE, value))
+
+
+def is_made_up(value: str) -> bool:
+    return is_reference(value) or is_placeholder(value) or bool(re.search(_MADE_UP, value))
+
+
+def is_wordy(value: str) -> bool:
+    """Whether it is mostly pronounceable words, as names and sentences are."""
+    words = re.findall("[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])", value)
+    spoken = sum(len(word) for word in words if _pronounceable(word.lower()))
+    return spoken >= 0.6 * len(re.findall("[A-Za-z0-9]", value))
+
+
+def _pronounceable(word: str) -> bool:
+    vowels = len(re.findall("[aeiouy]", word))
+    return vowels * 5 >= len(word) and not re.search("[^aeiouy]{5}|q[^ul]|[jxz][^aeiouyptsm]", word)
+
+
+def is_random(value: str, shortest: int = 16) -> bool:
+    """Whether it looks generated, and is no placeholder, UUID or labelled hash."""
+    mixed = re.search(r"\d", value) or len(re.findall("[a-z][A-Z]", value)) * 7 >= len(value)
+    hexadecimal = re.fullmatch("[0-9a-fA-F]{24,}", value)
+    return bool(
+        len(value) >= shortest
+        and mixed
+        and re.search("[A-Za-z]", value)
+        and entropy(value) >= (3 if hexadecimal else min(3.5, log2(len(value)) - 0.6))
+        and not (is_made_up(value) or re.match(_DIGEST, value) or is_wordy(value))
+    )
+
+
+@lru_cache(maxsize=4096)
+def is_secret_name(name: str) -> bool:
+    """Whether a variable, key or option so named holds a credential."""
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])", name)]
+    for index in reversed(range(len(words))):
+        word, before = words[index].rstrip("0123456789"), words[index - 1] if index else ""
+        if words[index] in _PLAIN_AFTER:
+            return False
+        closes = index == len(words) - 1 or (word, before) == ("key", "api")
+        if word in _SECRET_WORDS or (word in _SECRET_AT_END and before and closes):
+            return before not in _PLAIN_BEFORE and not (word == "key" and "public" in words)
+    return False
