@@ -2,14 +2,22 @@
 
 import os
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
-
-from handrail._plugins import Plugins
-from handrail.cli import run
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:], Plugins(), os.environ, Path.cwd()))
+    argv = sys.argv[1:]
+    if argv[:1] == ["hook"] and 2 <= len(argv) <= 4 and all(word.isidentifier() for word in argv):
+        from handrail._engine import run_hook  # A hook's call need not load the plugins here.
+
+        sys.exit(run_hook(*argv[1:]))
+    from handrail._plugins import Plugins
+    from handrail.cli import run
+
+    with redirect_stdout(sys.stderr):
+        plugins = Plugins()
+    sys.exit(run(argv, plugins, os.environ, Path.cwd()))
 
 
 if __name__ == "__main__":

@@ -190,8 +190,12 @@ class Context:
         return [a for each in implementations for a in call(each, context=self, **arguments)]
 
     def health(self, occasion: Occasion) -> list[Check]:
-        """Every plugin's lines for an occasion."""
+        """The installation's and every plugin's lines for an occasion."""
         checks: list[Check] = []
+        if occasion in ("status", "doctor", "report"):
+            from handrail._install.health import installation_checks
+
+            checks += installation_checks(self, occasion)
         for implementation in self.plugins.implementing("handrail_health"):
             try:
                 checks += call(implementation, occasion=occasion, context=self)

@@ -12,7 +12,7 @@ from handrail._decisions import Decision, Finding, Verdict
 from handrail._errors import HandrailError
 from handrail._events import EventKind
 from handrail._offers import Gate, Recorder
-from handrail._plugins import call
+from handrail._plugins import Plugins, call
 from handrail._watch import Step, Work
 
 STEP_SECONDS = 5
@@ -48,7 +48,7 @@ def conclude(context: Context, findings: list[Finding]) -> Work[Decision]:
             findings = _rewritten(findings, lambda _: "[withheld: the redactor failed]")
     decision = Decision(tuple(findings), context.decision_id)
     if not context.dry_run:
-        for plugin, recorder in (yield from _offers(context, "handrail_reporters", [])):
+        for plugin, recorder in (yield from offers(context.plugins, "handrail_reporters", [])):
             if isinstance(recorder, Recorder):
                 record = partial(recorder.record, context, decision)
                 yield from _attempt(Step(plugin, record, RECORD_SECONDS), [])
@@ -63,21 +63,19 @@ def _attempt(step: Step, faults: list[HandrailError]) -> Work[Any]:
         return None
 
 
-def _offers(
-    context: Context, hook: str, faults: list[HandrailError]
-) -> Work[list[tuple[str, Any]]]:
-    offers: list[tuple[str, Any]] = []
-    for implementation in context.plugins.implementing(hook):
+def offers(plugins: Plugins, hook: str, faults: list[HandrailError]) -> Work[list[tuple[str, Any]]]:
+    found: list[tuple[str, Any]] = []
+    for implementation in plugins.implementing(hook):
         name = implementation.plugin_name
-        ask = partial(context.plugins.offered_by, implementation, hook)
+        ask = partial(plugins.offered_by, implementation, hook)
         offered = yield from _attempt(Step(name, ask, STEP_SECONDS), faults)
-        offers += [(name, offer) for offer in offered or ()]
-    return offers
+        found += [(name, offer) for offer in offered or ()]
+    return found
 
 
 def _ask_gates(context: Context) -> Work[list[Finding]]:
     faults, tool = context.faults, context.event.tool
-    gates = yield from _offers(context, "handrail_gates", faults)
+    gates = yield from offers(context.plugins, "handrail_gates", faults)
     policy = yield from _attempt(Step("settings", lambda: context.policy, STEP_SECONDS), faults)
     if policy is None:
         return []

@@ -9,6 +9,7 @@ PAYLOAD_BYTES = 16 * MIB
 COMMAND_BYTES = MIB
 POLICY_BYTES = MIB
 NESTING = 64
+STATED = ("PAYLOAD_BYTES", "COMMAND_BYTES", "POLICY_BYTES", "NESTING")
 
 
 def over_limit(what: str, limit: str) -> HandrailError:

@@ -12,7 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from handrail._client import PLACE_VARIABLES
+from handrail._client.client import PLACE_VARIABLES
 from handrail._errors import HandrailError
 
 LOCK_SECONDS = 10
@@ -120,4 +120,8 @@ class Store:
             before = json.dumps(data)
             yield data
             if json.dumps(data) != before:
-                write_atomic(self.path, json.dumps({"version": self.version, "data": data}), 0o600)
+                write_atomic(self.path, self.text(data), 0o600)
+
+    def text(self, data: dict[str, Any]) -> str:
+        """The file's content for this object."""
+        return json.dumps({"version": self.version, "data": data})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -19,7 +20,8 @@ def _judge(invocation: Invocation, command: str) -> tuple[Context, Decision]:
     if not command.strip():
         raise HandrailError("usage", "The command is empty.", "Try `handrail check 'git status'`.")
     context = invocation.context.derive(Event.for_command(command, invocation.cwd))
-    return context, context.decide()
+    with redirect_stdout(sys.stderr):
+        return context, context.decide()
 
 
 def _summary(decision: Decision) -> dict[str, Any]:

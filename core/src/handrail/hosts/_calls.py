@@ -31,8 +31,10 @@ def shell_call(name: str, arguments: Mapping[str, Any], script: Script, id: str 
 def any_call(name: str, arguments: Mapping[str, Any], cwd: Path, id: str = "") -> ToolCall:
     """A tool that no adapter knows, read from its name and the names of its arguments."""
     effects = (*_scripts(name, arguments, cwd), *_file_effects(name, arguments, cwd))
-    kind = "mcp" if name.startswith("mcp__") else "other"
-    return ToolCall(name=name, kind=kind, input=arguments, effects=effects, id=id)
+    is_mcp = name.startswith("mcp__")
+    return ToolCall(
+        name=name, kind="mcp" if is_mcp else "other", input=arguments, effects=effects, id=id
+    )
 
 
 def _scripts(name: str, arguments: Mapping[str, Any], cwd: Path) -> Iterator[Script]:

@@ -9,6 +9,7 @@ import shlex
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -61,7 +62,7 @@ class Setup:
             client = '"${XDG_DATA_HOME:-$HOME/.local/share}/handrail/client/hook"'
             return (
                 f'h={client}; [ -x "$h" ] && exec "$h" {shlex.join(words)}; '
-                f"command -v handrail >/dev/null && exec handrail hook {shlex.join(words[:2])}; "
+                f"command -v handrail >/dev/null && exec handrail hook {shlex.join(words)}; "
                 + (f"echo {shlex.quote(absent)}" if absent else "true")
             )
         argv = [*client_argv(), *words]
@@ -98,16 +99,15 @@ def json_edit(
 ) -> Edit:
     """An edit that changes a JSON file's value in place, and leaves the rest of its text alone."""
 
-    def on_text(change: Callable[[dict[str, Any]], None]) -> Callable[[str], str]:
-        def changed(text: str) -> str:
-            value = parse_json(text, comments=comments)
-            change(value)
-            if value == parse_json(text, comments=comments):
-                return text
-            body = text.removeprefix("\ufeff")
-            mark = text.removesuffix(body)
-            return mark + rewrite(body if without_comments(body).strip() else body + "{}\n", value)
+    def changed(change: Callable[[dict[str, Any]], None], text: str) -> str:
+        value = parse_json(text, comments=comments)
+        change(value)
+        if value == parse_json(text, comments=comments):
+            return text
+        body = text.removeprefix("\ufeff")
+        return rewrite(body if without_comments(body).strip() else body + "{}\n", value)
 
-        return changed
-
-    return Edit(path, on_text(add), on_text(remove))
+    # Some hosts skip a file that starts with a byte-order mark.
+    return Edit(
+        path, lambda text: changed(add, text.removeprefix("\ufeff")), partial(changed, remove)
+    )

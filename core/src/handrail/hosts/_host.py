@@ -28,6 +28,8 @@ class Capabilities:
     """The kinds of tool whose output a hook can replace."""
     nested_instructions: Collection[str] = ()
     """Instruction files in subfolders that it gives the agent by itself."""
+    needs_trust: bool = False
+    """It skips a hook until the user trusts it."""
     tested_with: str = ""
     """The version that the tests drive; empty if the adapter follows the docs alone."""
     limits: Collection[str] = ()

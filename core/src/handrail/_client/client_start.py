@@ -1,0 +1,91 @@
+"""What the hook client does when no engine answers. It uses the standard library alone."""
+
+import os
+import subprocess
+from collections.abc import Callable
+from contextlib import suppress
+
+ALONE_SECONDS = 25
+# The project's folder and the agent's PYTHON* variables must not supply code.
+ISOLATED = ["-E", "-P", "-X", "utf8"]
+
+
+def revive(python: str, path: str, failure: OSError, exchange: Callable[[], bytes]) -> bytes:
+    """Start an engine and ask it. Gives nothing if that fails too."""
+    with suppress(OSError):
+        if isinstance(failure, TimeoutError | BlockingIOError):
+            os.unlink(path)  # A hung engine exits once it finds its socket gone.
+        else:
+            _start(python, path)
+            return exchange()
+    return b""
+
+
+def _start(python: str, path: str) -> None:
+    """The socket is bound here and handed over, so racing clients queue for the one engine."""
+    import socket
+
+    folder = os.path.dirname(path)
+    os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)
+    os.makedirs(folder, 0o700, exist_ok=True)
+    owner = os.lstat(folder)
+    if owner.st_uid != os.getuid() or owner.st_mode & 0o077:
+        raise PermissionError(folder)
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        _take(lock)
+        with socket.socket(socket.AF_UNIX) as probe:
+            probe.settimeout(1)
+            if probe.connect_ex(path) == 0:
+                return
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(path)
+            listener.listen(256)
+            kept = ("HOME", "PATH", "XDG_")
+            subprocess.Popen(
+                [python, *ISOLATED, "-m", "handrail._engine"],
+                stdin=listener.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                env={name: value for name, value in os.environ.items() if name.startswith(kept)},
+                start_new_session=True,
+            )
+    finally:
+        os.close(lock)
+
+
+def _take(lock: int) -> None:
+    import fcntl
+    import time
+
+    for _ in range(600):
+        with suppress(BlockingIOError):
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(0.005)
+    raise TimeoutError
+
+
+def decide_alone(python: str, host: str, event: str, kind: str, payload: bytes) -> bytes:
+    """Decide in a process of its own, which cannot take this one down with it."""
+    argv = [python, *ISOLATED, "-m", "handrail._hook", host, event]
+    try:
+        done = subprocess.run(argv, input=payload, capture_output=True, timeout=ALONE_SECONDS)
+        if done.stdout.count(b"\0") == 3:
+            return done.stdout
+        last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        cause = last_words[:300] or f"it ended with status {done.returncode}"
+    except subprocess.TimeoutExpired:
+        cause = f"it gave no answer in {ALONE_SECONDS} seconds"
+    except OSError as error:
+        cause = f"{python}: {error.strerror}"
+    if kind != "before_tool":
+        return b"0\0\0\0"
+    message = (
+        f"Handrail could not judge this call, so it is stopped ({cause}).\n"
+        "In a terminal, run `handrail doctor`. If Handrail was removed, reinstall it and run "
+        "`handrail install`, or take the hooks that name handrail out of the agent's settings.\n"
+    )
+    return b"2\0\0%b\0" % message.replace("\0", "").encode(errors="replace")

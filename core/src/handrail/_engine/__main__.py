@@ -1,0 +1,5 @@
+import socket
+
+from handrail._engine.server import Engine
+
+Engine(socket.socket(fileno=0)).serve()

@@ -1,0 +1,165 @@
+"""Serves hook requests until it is idle, outdated or unwanted.
+
+A request is `LENGTH\\n`, a head of that many bytes, then the payload until the end of the stream.
+The head is `1`, host, event, directory and each `NAME=value`, joined by NUL. A reply is any number
+of dots, then exit status, standard output and standard error, each ended by NUL. Closing without
+a reply makes the client try a new engine, then decide alone.
+"""
+
+from __future__ import annotations
+
+import faulthandler
+import gc
+import json
+import os
+import resource
+import site
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from handrail import _limits, _watch
+from handrail._plugins import Plugins
+
+if TYPE_CHECKING:
+    from handrail.hosts import Reply
+
+IDLE_SECONDS = 30 * 60
+STUCK_SECONDS = 60
+SPARE_THREADS = 4
+MEMORY_BYTES = 95 * 10**6
+
+
+class Engine:
+    def __init__(self, listener: socket.socket) -> None:
+        self.listener = listener.dup()
+        os.dup2(os.open(os.devnull, os.O_RDONLY), listener.detach())
+        self.path: str = self.listener.getsockname()
+        self.identity = _stamp(self.path)
+        self.started = self.last_used = time.time()
+        self.requests = self.busy = self.accepting = 0
+        self.counting = threading.Lock()
+        self.loaded, self.retiring = threading.Event(), threading.Event()
+        # Installing, upgrading or removing a package changes its site folder.
+        folders = [*site.getsitepackages(), site.getusersitepackages()]
+        self.installation = {folder: _stamp(folder) for folder in folders}
+
+    def serve(self) -> NoReturn:
+        self._add_thread()
+        faulthandler.dump_traceback_later(STUCK_SECONDS, exit=True)
+        try:
+            self._load()
+            while not self.retiring.wait(2):
+                # Ends the process if a plugin holds the interpreter and this loop stalls.
+                faulthandler.dump_traceback_later(STUCK_SECONDS, exit=True)
+                if not self._owns_socket() or time.time() - self.last_used > IDLE_SECONDS:
+                    self._retire()
+            while self.busy:
+                time.sleep(0.02)
+        finally:
+            self._retire()
+            os._exit(0)
+
+    def _load(self) -> None:
+        self.plugins = Plugins()
+        modules = (sys.modules.get(p.point.module) for p in self.plugins.found.values() if p.point)
+        files = [module.__file__ for module in modules if module and module.__file__]
+        self.installation |= {file: _stamp(file) for file in files}
+        import handrail._hook  # noqa: F401
+
+        gc.freeze()
+        self.loaded.set()
+
+    def _owns_socket(self) -> bool:
+        return _stamp(self.path) == self.identity
+
+    def _retire(self) -> None:
+        """New clients start a new engine; requests under way are finished."""
+        with self.counting, suppress(OSError):
+            if self._owns_socket():
+                os.unlink(self.path)
+        self.retiring.set()
+
+    def _add_thread(self) -> None:
+        self.accepting += 1
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def _accept(self) -> None:
+        """Whoever takes a connection serves it, and sees to it that another thread is waiting."""
+        while True:
+            connection, _ = self.listener.accept()
+            with self.counting:
+                self.accepting, self.busy = self.accepting - 1, self.busy + 1
+                if not self.accepting:
+                    self._add_thread()
+            with suppress(Exception), connection:
+                self._serve(connection)
+            with self.counting:
+                self.busy, self.last_used = self.busy - 1, time.time()
+                if self.accepting >= SPARE_THREADS:
+                    return
+                self.accepting += 1
+
+    def _serve(self, connection: socket.socket) -> None:
+        def pulse() -> None:
+            with suppress(OSError):
+                connection.send(b".")
+
+        head, payload = _receive(connection)
+        while not self.loaded.wait(_watch.TICK_SECONDS):
+            pulse()
+        from handrail._hook import encode
+
+        connection.sendall(encode(self._answer(head, payload, pulse)))
+        if _watch.abandoned.is_set() or (len(payload) > _limits.MIB and _peak() > MEMORY_BYTES):
+            self._retire()
+
+    def _answer(self, head: list[str], payload: bytes, pulse: Callable[[], None]) -> Reply:
+        from handrail._hook import respond
+        from handrail.hosts import Reply, Request
+
+        version, host, event, cwd, *variables = head
+        if not host:
+            if event == "stop":
+                self._retire()
+            facts = {"pid": os.getpid(), "requests": self.requests, "peak_bytes": _peak()}
+            return Reply(json.dumps(facts | {"seconds_up": round(time.time() - self.started)}))
+        outdated = any(_stamp(path) != stamp for path, stamp in self.installation.items())
+        if outdated:
+            self._retire()
+        if outdated or version != "1":
+            raise ConnectionAbortedError
+        self.requests += 1
+        env = dict(variable.partition("=")[::2] for variable in variables)
+        return respond(self.plugins, Request(host, event, payload, Path(cwd), env), pulse)
+
+
+def _receive(connection: socket.socket) -> tuple[list[str], bytes]:
+    connection.settimeout(10)
+    with connection.makefile("rb") as stream:
+        head = stream.read(int(stream.readline(20)))
+        chunks, size = [], 0
+        while chunk := stream.read1(65536):
+            if size <= _limits.PAYLOAD_BYTES:
+                chunks.append(chunk)
+            size += len(chunk)
+    return os.fsdecode(head).split("\0"), b"".join(chunks)
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
+def _peak() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
