@@ -1,0 +1,58 @@
+"""Codex skips a hook until `config.toml` holds the hash of its definition, keyed by position."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from handrail.state import digest
+
+
+def _snake(event: str) -> str:
+    return re.sub(r"(?<=.)([A-Z])", r"_\1", event).lower()
+
+
+def key(file: Path, event: str, position: int, inner: int) -> str:
+    return f"{Path(os.path.realpath(file.parent), file.name)}:{_snake(event)}:{position}:{inner}"
+
+
+def definition_hash(event: str, handler: Mapping[str, Any]) -> str:
+    identity = {"event_name": _snake(event), "hooks": [{"async": False, **handler}]}
+    canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{digest(canonical, 64)}"
+
+
+def with_trust(config: str, hashes: Mapping[str, str]) -> str:
+    import tomlkit
+
+    document = tomlkit.parse(config.removeprefix("\ufeff"))
+    hooks = document.setdefault("hooks", tomlkit.table(is_super_table=True))
+    states = hooks.setdefault("state", tomlkit.table(is_super_table=True))
+    if all(states.get(name) == {"trusted_hash": value} for name, value in hashes.items()):
+        return config
+    for name, value in hashes.items():
+        states[name] = {"trusted_hash": value}
+    return tomlkit.dumps(document)
+
+
+def without_trust(config: str, ours: Mapping[str, str]) -> str:
+    """The user's hooks after ours move up a place, so their trust moves with them."""
+    import tomlkit
+
+    document = tomlkit.parse(config.removeprefix("\ufeff"))
+    states = document.get("hooks", {}).get("state", {})
+    if not any(name in states for name in ours):
+        return config
+    for name in ours:
+        states.pop(name, None)
+        prefix, position, _ = name.rsplit(":", 2)
+        places = (other.rsplit(":", 2)[1:] for other in states if other.startswith(f"{prefix}:"))
+        for later, inner in sorted((int(group), inner) for group, inner in places):
+            if later > int(position):
+                moved = dict(states.pop(f"{prefix}:{later}:{inner}"))
+                states[f"{prefix}:{later - 1}:{inner}"] = moved
+    return tomlkit.dumps(document)
