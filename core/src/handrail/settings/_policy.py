@@ -1,19 +1,17 @@
-"""Reads the policy files and merges them."""
+"""Validates policy files and merges them."""
 
 from __future__ import annotations
 
-import os
 import tomllib
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from pydantic import ValidationError
 
-from handrail._context import POLICY_FILE
 from handrail._errors import HandrailError
 from handrail._limits import POLICY_BYTES
 from handrail._plugins import Plugins
@@ -26,16 +24,8 @@ from handrail.settings._sections import (
     rank,
     unknown_key,
 )
-from handrail.state import Store, config_dir, digest
-
-if TYPE_CHECKING:
-    from handrail._context import Context
 
 S = TypeVar("S", bound=Section)
-
-
-def user_policy_file() -> Path:
-    return config_dir() / POLICY_FILE
 
 
 @dataclass(frozen=True)
@@ -43,14 +33,14 @@ class Layer:
     """One policy file's content."""
 
     path: Path
-    content: bytes
+    content: bytes = field(repr=False)
     from_project: bool = False
     trusted: bool = True
 
 
 @dataclass(frozen=True)
 class Loosening:
-    """A project's value that does not tighten. It is in force only if `granted`."""
+    """The part of a project's value that does not tighten. It is in force only if `granted`."""
 
     path: Path
     key: str
@@ -59,20 +49,38 @@ class Loosening:
     grantable: bool = True
 
 
+class _Merged(NamedTuple):
+    values: Section
+    loosenings: list[Loosening]
+    sources: dict[str, list[Path]]
+
+
 class Policy:
     """Valid layers, weakest first. Raises `HandrailError` for one that is not valid."""
 
     def __init__(
-        self, plugins: Plugins, layers: tuple[Layer, ...], problems: tuple[HandrailError, ...] = ()
+        self,
+        plugins: Plugins,
+        layers: tuple[Layer, ...],
+        problems: tuple[HandrailError, ...] = (),
+        places: tuple[Path, ...] = (),
     ) -> None:
         self.plugins, self.layers = plugins, layers
         self.problems = problems
         """Files that are broken. Their last valid content, if any, is among the layers."""
-        self._parsed = [_parse(plugins, layer.path, layer.content) for layer in layers]
-        self._merged: dict[type[Section], tuple[Section, list[Loosening], dict[str, Path]]] = {}
+        self.places = places
+        """Every file that was looked for, whether or not it exists. An include may be a glob."""
+        self._parsed = [parse(plugins, layer.path, layer.content) for layer in layers]
+        self._merged: dict[type[Section], _Merged] = {}
 
     def section(self, section: type[S]) -> S:
-        return cast(S, self._merge(section)[0])
+        return cast(S, self._merge(section).values)
+
+    def given(self, section: type[S]) -> list[tuple[Layer, S]]:
+        """What each file says in a section, weakest first, whether or not it is in force."""
+        pairs = zip(self.layers, self._parsed, strict=True)
+        name = section.section
+        return [(layer, cast(S, parsed[name])) for layer, parsed in pairs if name in parsed]
 
     @cached_property
     def general(self) -> General:
@@ -82,57 +90,103 @@ class Policy:
         asked = env.get("HANDRAIL_LEVEL", "").strip().lower()
         return max([self.general.level, *(level for level in Level if level == asked)], key=rank)
 
+    def sources(self, section: type[Section]) -> dict[str, list[Path]]:
+        """The files that make up each value that is not a default."""
+        return self._merge(section).sources
+
     def origins(self, section: type[Section]) -> dict[str, Path]:
-        """The file that gave each value that is not a default."""
-        return self._merge(section)[2]
+        """The last file that had a say in each value that is not a default."""
+        return {name: paths[-1] for name, paths in self.sources(section).items()}
 
     @cached_property
     def loosenings(self) -> list[Loosening]:
-        sections = {type(values) for parsed in self._parsed for values in parsed.values()}
-        found = [loosening for section in sections for loosening in self._merge(section)[1]]
+        used = {type(values) for parsed in self._parsed for values in parsed.values()}
+        found = [loosening for section in used for loosening in self._merge(section).loosenings]
         return sorted(found, key=lambda loosening: loosening.key)
 
-    def _merge(self, section: type[Section]) -> tuple[Section, list[Loosening], dict[str, Path]]:
+    def _merge(self, section: type[Section]) -> _Merged:
         if section not in self._merged:
-            merged, loosenings, origins = section.model_construct(), [], {}
-            for layer, parsed in zip(self.layers, self._parsed, strict=True):
-                given = parsed.get(section.section)
-                for name in given.model_fields_set if given else ():
-                    marks = section.model_fields[name].metadata
-                    mark = next((m for m in marks if isinstance(m, Tighter)), None)
-                    old, new = getattr(merged, name), getattr(given, name)
-                    value = _combine(old, new, mark)
-                    if layer.from_project and value != old and not _tightens(old, value, mark):
-                        grantable = mark is not Tighter.USER_ONLY
-                        granted = layer.trusted and grantable
-                        key = f"{section.section}.{name}".lstrip(".")
-                        loosenings.append(Loosening(layer.path, key, new, granted, grantable))
-                        if not granted:
-                            continue
-                    merged, origins[name] = merged.model_copy(update={name: value}), layer.path
-            self._merged[section] = merged, loosenings, origins
+            self._merged[section] = _merge(section, self.given(section))
         return self._merged[section]
 
 
+def _merge(section: type[Section], given: list[tuple[Layer, Section]]) -> _Merged:
+    values = dict(section.model_construct())
+    loosenings: list[Loosening] = []
+    sources: dict[str, list[Path]] = {}
+    for layer, said in given:
+        for name in said.model_fields_set:
+            info = section.model_fields[name]
+            mark = next((m for m in info.metadata if isinstance(m, Tighter)), None)
+            old, new = values[name], getattr(said, name)
+            tight, loose = _split(old, new, mark) if layer.from_project else (new, _NOTHING)
+            if loose is not _NOTHING:
+                grantable = mark is not Tighter.USER_ONLY
+                granted = layer.trusted and grantable
+                key = f"{section.section}.{info.alias or name}".lstrip(".")
+                loosenings.append(Loosening(layer.path, key, loose, granted, grantable))
+                new = new if granted else tight
+            if new is not _NOTHING:
+                values[name] = _combine(old, new, mark)
+                earlier = sources.get(name, []) if _joins(old, new, mark) else []
+                sources[name] = [*earlier, layer.path]
+    return _Merged(section.model_construct(set(sources), **values), loosenings, sources)
+
+
+_NOTHING: Any = object()
+
+
+def _joins(old: Any, new: Any, mark: Tighter | None) -> bool:
+    if old is None:
+        return False
+    return isinstance(new, dict) or mark in (Tighter.MORE, Tighter.FEWER)
+
+
 def _combine(old: Any, new: Any, mark: Tighter | None) -> Any:
+    if not _joins(old, new, mark):
+        return new
     if isinstance(new, dict):
         return {**old, **new}
+    # A repeated pattern moves to the end, where it outweighs an earlier negation.
+    repeated = {entry for entry in new if isinstance(entry, str)}
+    kept = (e for e in old if not (e in repeated if isinstance(e, str) else e in new))
+    return type(new)([*kept, *new])
+
+
+def _split(old: Any, new: Any, mark: Tighter | None) -> tuple[Any, Any]:
+    """The part of `new` that a project may set freely, and the part that needs trust."""
+    if isinstance(new, dict):
+        free = {k: v for k, v in new.items() if _tightens_key(old or {}, k, v, mark)}
+        rest = {key: value for key, value in new.items() if key not in free}
+        return free or _NOTHING, rest or _NOTHING
     if mark in (Tighter.MORE, Tighter.FEWER):
-        return type(new)([*old, *(entry for entry in new if entry not in old)])
-    return new
+        # A negated pattern takes entries back, and a repeated one can undo that.
+        inert = {str(e) for e in old or ()}
+        inert = set() if any(entry.startswith("!") for entry in inert) else inert
+        more = mark is Tighter.MORE
+        tight = [entry for entry in new if str(entry).startswith("!") != more]
+        loose = [e for e in new if str(e).startswith("!") == more and str(e) not in inert]
+        return (type(new)(tight) if tight else _NOTHING), loose or _NOTHING
+    return (new, _NOTHING) if _tightens(old, new, mark) else (_NOTHING, new)
+
+
+def _tightens_key(old: dict[Any, Any], key: Any, value: Any, mark: Tighter | None) -> bool:
+    if key in old:
+        return _tightens(old[key], value, mark)
+    if mark is Tighter.HIGHER and isinstance(value, Enum):  # Nothing is stricter than the last.
+        return value is list(type(value))[-1]
+    return mark in (Tighter.MORE, Tighter.NEUTRAL)
 
 
 def _tightens(old: Any, new: Any, mark: Tighter | None) -> bool:
+    if old == new or mark is Tighter.NEUTRAL:
+        return True
     if mark in (Tighter.HIGHER, Tighter.LOWER) and old is not None and new is not None:
         return bool(rank(new) > rank(old)) == (mark is Tighter.HIGHER)
-    if mark is Tighter.MORE and isinstance(new, dict):
-        return all(new[key] == value for key, value in old.items())
-    if mark is Tighter.MORE:  # A negated pattern takes entries back.
-        return not any(str(entry).startswith("!") for entry in new if entry not in old)
-    return mark is Tighter.NEUTRAL
+    return False
 
 
-def _broken(path: Path, problem: object) -> HandrailError:
+def broken(path: Path, problem: object) -> HandrailError:
     return HandrailError(
         "bad_policy",
         f"{path} is not valid: {problem}.",
@@ -140,71 +194,41 @@ def _broken(path: Path, problem: object) -> HandrailError:
     )
 
 
+def sections(plugins: Plugins) -> dict[str, type[Section]]:
+    """Every installed section by name. The keys at the top of the file come first, as ""."""
+    offered = {model.section: model for _, model in plugins.offers("handrail_settings")}
+    return {"": General, **dict(sorted(offered.items()))}
+
+
 @lru_cache(maxsize=64)
-def _parse(plugins: Plugins, path: Path, content: bytes) -> dict[str, Section]:
+def parse(plugins: Plugins, path: Path, content: bytes) -> dict[str, Section]:
     if len(content) > POLICY_BYTES:
-        raise _broken(path, "it is past the limit of 1 MiB")
+        raise broken(path, "it is past the limit of 1 MiB")
     try:
         data = tomllib.loads(content.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
-        raise _broken(path, error) from error
-    tables = {"": {key: data.pop(key) for key in General.model_fields if key in data}, **data}
-    sections: dict[str, type[Section]] = {"": General}
-    if data:
-        sections |= {model.section: model for _, model in plugins.offers("handrail_settings")}
+        raise broken(path, error) from error
+    top = {key: data.pop(key) for key in General.model_fields if key in data}
+    models = sections(plugins) if data else {"": General}
+    if unknown := [name for name in data if not name or name not in models]:
+        raise broken(path, unknown_key(unknown[0], _valid_keys(models)))
     parsed = {}
-    for name, table in tables.items():
-        if name not in sections:
-            raise _broken(path, unknown_key(name, [*General.model_fields, *filter(None, sections)]))
+    for name, table in {"": top, **data}.items():
         try:
-            parsed[name] = sections[name].model_validate(table)
+            parsed[name] = models[name].model_validate(table)
         except ValidationError as error:
-            problem = describe_errors(error, sections[name], name and f"{name}.")
-            raise _broken(path, problem) from error
+            raise broken(path, _describe(error, models[name])) from None
     return parsed
 
 
-def _last_valid(path: Path) -> Store:
-    return Store(f"policies/{digest(str(path))}")
+def _valid_keys(models: Mapping[str, type[Section]]) -> list[str]:
+    inner = (f"{name}.{key}" for name, model in models.items() for key in model.model_fields)
+    return [*filter(None, models), *(key.lstrip(".") for key in inner)]
 
 
-def _read(context: Context, path: Path, problems: list[HandrailError]) -> bytes | None:
-    """The file's content if it is valid, else what it last validly held."""
-    if not os.path.isfile(path):
-        return None
-    try:
-        with path.open("rb") as file:
-            content = file.read(POLICY_BYTES + 1)
-        _parse(context.plugins, path, content)
-    except (OSError, HandrailError) as error:
-        problems.append(error if isinstance(error, HandrailError) else _broken(path, error))
-        with suppress(HandrailError, KeyError):
-            content = str(_last_valid(path).read()["text"]).encode()
-            _parse(context.plugins, path, content)
-            return content
-        return None
-    with suppress(OSError, HandrailError):
-        if _last_valid(path).read().get("text") != (text := content.decode()):
-            with _last_valid(path).edit() as kept:
-                kept["text"] = text
-    return content
-
-
-_merged_policy = lru_cache(maxsize=64)(Policy)
-
-
-def load_policy(context: Context) -> Policy:
-    """The policy in force. Files are read anew each time, so an edit applies to the next call."""
-    problems: list[HandrailError] = []
-    layers = []
-    user_file, project_file = user_policy_file(), context.root / POLICY_FILE
-    if (content := _read(context, user_file, problems)) is not None:
-        layers.append(Layer(user_file, content))
-    if (
-        project_file != user_file
-        and (content := _read(context, project_file, problems)) is not None
-    ):
-        layers.append(Layer(project_file, content, True, context.trusts(project_file, content)))
-    if problems:
-        return Policy(context.plugins, tuple(layers), tuple(problems))
-    return _merged_policy(context.plugins, tuple(layers))
+def _describe(error: ValidationError, model: type[Section]) -> str:
+    for problem in error.errors():
+        key, *deeper = problem["loc"] or [""]
+        if problem["type"] == "extra_forbidden" and not deeper and key in General.model_fields:
+            return f"'{key}' belongs above the first table, not in [{model.section}]"
+    return describe_errors(error, model, model.section and f"{model.section}.")

@@ -15,13 +15,14 @@ class Tighter(Enum):
 
     A project may tighten freely. Any other change, and any change to an unmarked field, waits
     for `handrail trust`. Tables merge by key, and lists marked `MORE` or `FEWER` are joined.
+    Their entries are judged one by one, so those that tighten apply before trust.
     """
 
     HIGHER = auto()
     """A larger number, `true`, or a later member of an enum."""
     LOWER = auto()
     MORE = auto()
-    """Each entry added to the list tightens."""
+    """Each entry added to the list or table tightens, except a pattern negated with `!`."""
     FEWER = auto()
     """Each entry added to the list loosens."""
     NEUTRAL = auto()
@@ -52,6 +53,12 @@ class General(Section):
 
     section = ""
     version: Annotated[Literal[1], Tighter.NEUTRAL] = Field(1, description="The file's format.")
+    include: Annotated[tuple[Annotated[str, Field(pattern="^[^\0]+$")], ...], Tighter.NEUTRAL] = (
+        Field(
+            (),
+            description="Policy files that lie under this one, relative to it. Globs are allowed.",
+        )
+    )
     level: Annotated[Level, Tighter.HIGHER] = Field(
         Level.STANDARD, description="How much is stopped. `HANDRAIL_LEVEL` can only raise it."
     )
@@ -65,6 +72,7 @@ def rank(value: Any) -> Any:
 
 
 def unknown_key(key: str, valid: Iterable[str], prefix: str = "") -> str:
+    key = key[:100]
     nearest = get_close_matches(key, list(valid), 1, 0)
     hint = f"; the nearest valid key is '{prefix}{nearest[0]}'" if nearest else ""
     return f"unknown key '{prefix}{key}'{hint}"
@@ -80,7 +88,8 @@ def describe_errors(error: ValidationError, model: type[BaseModel], prefix: str 
             told.append(unknown_key(key, _keys_under(model, tables), place))
         else:
             name = (place + key).rstrip(".")
-            told.append(f"'{name}': {problem['msg']}" if name else problem["msg"])
+            fault = problem["msg"].removeprefix("Value error, ").rstrip(".")
+            told.append(f"'{name}': {fault}" if name else fault)
     return "; ".join(told)
 
 

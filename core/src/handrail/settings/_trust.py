@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from handrail._errors import HandrailError
 from handrail.state import Store, digest
@@ -19,32 +20,57 @@ def _pin(content: bytes) -> str:
     return digest(content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"), 64)
 
 
+def _pin_of(path: Path) -> str | None:
+    try:
+        return _pin(path.read_bytes()) if os.path.isfile(path) else None
+    except OSError:
+        return None
+
+
 class Trust:
     """Trust belongs to a repository, so it holds in all of its worktrees."""
 
     def __init__(self, context: Context) -> None:
-        self.root = context.root
-        home = context.repo.common_dir if context.repo else context.root
-        self.store = Store(f"trust/{digest(str(home))}")
+        self.root, self.repo = context.root, context.repo
+        self.store = Store(f"trust/{digest(str(self.repo.common_dir if self.repo else self.root))}")
+
+    @property
+    def _roots(self) -> list[Path]:
+        return self.repo.worktrees if self.repo else [self.root]
 
     def _key(self, path: Path) -> str:
-        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+        roots = [self.root] if path.is_relative_to(self.root) else self._roots
+        inside = (path.relative_to(root) for root in roots if path.is_relative_to(root))
+        return next(inside, path).as_posix()
+
+    @cached_property
+    def _pins(self) -> dict[str, Any]:
+        try:
+            return self.store.read()
+        except HandrailError:
+            return {}
+
+    def pinned(self) -> list[Path]:
+        """The files that were trusted, whether or not they have changed since."""
+        return [self.root / key for key in self._pins]
 
     def holds(self, path: Path, content: bytes | None = None) -> bool:
-        try:
-            pins = self.store.read().get(self._key(path), ())
-            if content is None and pins and os.path.isfile(path):
-                content = path.read_bytes()
-        except (HandrailError, OSError):
-            return False
-        return bool(pins) and content is not None and _pin(content) in pins
+        pins = self._pins and self._pins.get(self._key(path))
+        return bool(pins) and (_pin_of(path) if content is None else _pin(content)) in (pins or ())
 
     def grant(self, contents: Mapping[Path, bytes]) -> None:
-        """Pin the content that the person was shown, not what the files hold by now."""
+        """Pin the content that the person was shown, not what the files hold by now.
+
+        An older pin is kept only while another worktree has that content.
+        """
         with self.store.edit() as pins:
             for path, content in contents.items():
-                pins[self._key(path)] = [_pin(content)]
+                key = self._key(path)
+                in_use = {_pin_of(root / key) for root in self._roots if root / key != path}
+                pins[key] = sorted({_pin(content), *in_use.intersection(pins.get(key, ()))})
+        self._pins = pins
 
     def revoke(self) -> None:
         with self.store.edit() as pins:
             pins.clear()
+        self._pins = pins
