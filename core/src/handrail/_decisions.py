@@ -45,6 +45,10 @@ class Finding:
     """The things concerned, such as file names."""
     final: bool = False
     """No approval, override or trial mode can soften it."""
+    personal: bool = False
+    """It comes from the user's own rules, which no project's policy can soften."""
+    footer: str = ""
+    """A line told once, after all findings."""
     guidance: str = ""
     """Text for the agent alone, given whatever the verdict."""
     mask: Callable[[str], str] | None = field(default=None, repr=False, compare=False)
@@ -97,6 +101,7 @@ class Decision:
         parts = list(dict.fromkeys(told))
         if (more := len(parts) - MOST_FINDINGS_TOLD) > 0:
             parts[MOST_FINDINGS_TOLD:] = [f"And {more} more findings."]
+        parts += dict.fromkeys(f.footer for f in self.findings if f.footer and parts)
         return "Handrail: " + "\n".join(parts) if parts else ""
 
     @property

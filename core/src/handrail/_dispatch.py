@@ -30,8 +30,11 @@ def judge(context: Context) -> Work[Decision]:
     context.faults += [p.error for p in context.plugins.broken() if p.judges and p.error]
     findings = yield from _ask_gates(context)
     if findings:
-        findings = yield from _amend(context, findings)
+        findings = yield from _amend(context, findings, "handrail_amend", context.faults)
     findings += [fault_finding(error, context.event.kind) for error in context.faults]
+    stops = [finding for finding in findings if finding.verdict.stops]
+    if stops and context.event.kind is EventKind.BEFORE_TOOL and not any(f.final for f in stops):
+        findings = yield from _amend(context, findings, "handrail_approve", [])
     return (yield from conclude(context, findings))
 
 
@@ -116,15 +119,17 @@ def _only_findings(answers: Iterable[object]) -> list[Finding]:
     return findings
 
 
-def _amend(context: Context, findings: list[Finding]) -> Work[list[Finding]]:
+def _amend(
+    context: Context, findings: list[Finding], hook: str, faults: list[HandrailError]
+) -> Work[list[Finding]]:
     def ask(implementation: Any) -> list[list[Finding]]:
         pairs = call(implementation, findings=tuple(findings), context=context)
         return [_only_findings((old, new)) for old, new in pairs]
 
     proposed: dict[int, list[Finding]] = {}
-    for implementation in context.plugins.implementing("handrail_amend"):
+    for implementation in context.plugins.implementing(hook):
         step = Step(implementation.plugin_name, partial(ask, implementation), STEP_SECONDS)
-        for old, new in (yield from _attempt(step, context.faults)) or ():
+        for old, new in (yield from _attempt(step, faults)) or ():
             proposed.setdefault(id(old), []).append(new)
     return [_settle(finding, proposed.get(id(finding), [])) for finding in findings]
 

@@ -86,11 +86,23 @@ def handrail_gates() -> Iterable[Gate | FileGate]:
 def handrail_amend(
     findings: Sequence[Finding], context: Context
 ) -> Iterable[tuple[Finding, Finding]] | None:
-    """Give `(finding, replacement)` pairs: an approval, an override, a trial period.
+    """Give `(finding, replacement)` pairs: an override, a trial period.
 
     Asked after the gates, if they found anything; every plugin sees the same findings. A
     replacement milder than its finding wins over a stricter one, since a person granted it,
     but is ignored for a `final` finding. Store nothing when `context.dry_run` is set.
+    """
+    raise NotImplementedError
+
+
+@hookspec
+def handrail_approve(
+    findings: Sequence[Finding], context: Context
+) -> Iterable[tuple[Finding, Finding]] | None:
+    """Like `handrail_amend`, but for what a person allows: it sees the amended findings.
+
+    Asked only if they would stop a tool call and none of the stops is final. If it fails, the
+    stop stands.
     """
     raise NotImplementedError
 
