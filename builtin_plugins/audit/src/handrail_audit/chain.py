@@ -16,8 +16,10 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from filelock import lock_descriptor
+
 from handrail import HandrailError
-from handrail.state import locked, state_dir
+from handrail.state import private_dir, state_dir
 
 VERSION = 1
 HEAD_BYTES = 256
@@ -112,8 +114,9 @@ def _open(path: str, flags: int) -> int:
 
 def append(entry: dict[str, Any], retention_days: Callable[[], int | None]) -> None:
     """Add an entry. The line goes first and the head second, so a kill loses neither."""
-    place = folder()
-    with locked(place / "head"), open(f"{place}/head", "r+b", 0, opener=_open) as head_file:
+    place = private_dir(folder())
+    with open(f"{place}/head", "r+b", 0, opener=_open) as head_file:
+        lock_descriptor(head_file.fileno(), poll_interval=0.001)  # Closing the file releases it.
 
         def save(head: Head) -> None:
             head_file.seek(0)
