@@ -1,0 +1,20 @@
+"""Stops git and file operations that would really lose work."""
+
+from typing import TYPE_CHECKING
+
+from handrail import Gate, hookimpl, lazy
+
+if TYPE_CHECKING:
+    from handrail.settings import Section
+
+
+@hookimpl
+def handrail_gates() -> list[Gate]:
+    return [Gate("guard", lazy("handrail_guard.gate:check"), timeout=10)]
+
+
+@hookimpl
+def handrail_settings() -> "list[type[Section]]":
+    from handrail_guard.settings import GuardSettings
+
+    return [GuardSettings]

@@ -1,0 +1,128 @@
+"""Judges deletes and moves."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from handrail import Delete, Gate, Write
+from handrail_guard import guarded, names, unseen
+from handrail_guard.places import is_folder
+from handrail_guard.scene import Scene
+from handrail_guard.stops import Stop
+from handrail_guard.work import has_content
+
+SMALL_BYTES = 1 << 20
+
+
+def judge_sweeps(scene: Scene) -> Iterator[Stop]:
+    """A glob that takes most of the root, the home or the temp folder is as bad as naming it."""
+    swept: dict[Path, list[Delete]] = defaultdict(list)
+    for delete in scene.context.effects_of(Delete):
+        if delete.bulk and delete.path and delete.recursive and not delete.remote:
+            swept[delete.path.parent].append(delete)
+    for folder, found in swept.items():
+        is_temp = str(folder) in scene.places.temp_folders
+        if (is_temp or scene.places.is_vital(folder)) and os.access(folder, os.R_OK):
+            visible = {name for name in os.listdir(folder) if name[0] != "."}
+            spared = visible - {delete.path.name for delete in found if delete.path}
+            if len(spared) * 2 < len(visible) and (len(found) > 1 or not is_temp):
+                yield Stop(
+                    "files.whole-temp" if is_temp else "files.root-or-home", found[0], [str(folder)]
+                )
+
+
+def judge(scene: Scene, delete: Delete) -> Iterator[Stop]:
+    path = delete.path
+    if path is None or delete.remote:
+        yield from unseen.judge(scene, delete)
+        return
+    if delete.moved_to == Path(os.devnull):
+        delete = replace(delete, moved_to=None)
+    if is_folder(path) and not (delete.recursive or delete.moved_to):
+        return
+    if rule := guarded.against_removal(scene, path, moving=bool(delete.moved_to)):
+        yield Stop(rule, delete, [scene.context.name(path)])
+    elif delete.moved_to:
+        yield from _judge_move(scene, delete, path, delete.moved_to)
+    else:
+        for source in scene.line.moved.get(path, ()):
+            yield from judge_loss(scene, delete, source, bulk=delete.bulk or delete.recursive)
+        if path not in scene.line.gone:
+            yield from judge_loss(scene, delete, path, bulk=delete.bulk)
+
+
+def _judge_move(scene: Scene, delete: Delete, path: Path, target: Path) -> Iterator[Stop]:
+    """Content survives a move, but not for long in a temp folder."""
+    if scene.places.is_disposable(target) and not scene.places.project_of(path):
+        yield from judge_loss(scene, delete, path, bulk=delete.bulk)
+
+
+def judge_loss(scene: Scene, effect: Delete | Write, path: Path, *, bulk: bool) -> Iterator[Stop]:
+    """Judge the end of what `path` holds now."""
+    places = scene.places
+    if places.is_disposable(path):
+        return
+    if not places.project_of(path):
+        if scene.strict and effect.recursive and not names.is_cache(path.parts):
+            yield Stop("files.outside", effect, [scene.context.name(path)])
+        elif os.path.lexists(path) and not scene.scratch.holds(path):
+            yield from scene.unless_safe(
+                "files.outside", effect, lambda: scene.work.lost_with(path)
+            )
+    elif scene.paranoid and effect.recursive:
+        yield Stop("files.recursive", effect, [scene.context.name(path)])
+    elif bulk or is_folder(path) or (effect.recursive and not os.path.lexists(path)):
+        yield from scene.unless_safe(
+            "files.delete-work", effect, lambda: _lost_in_bulk(scene, path)
+        )
+    elif has_content(path):
+        yield from _judge_named_file(scene, effect, path)
+
+
+def _lost_in_bulk(scene: Scene, path: Path) -> list[str]:
+    if scene.scratch.holds(path):
+        return []
+    work, line = scene.work, scene.line
+    lost = work.lost_with(path)
+    repo = scene.places.repository(path)
+    if (
+        lost
+        or not repo
+        or not (scene.strict or line.unseen or line.brought_work or path in line.written)
+    ):
+        return lost
+    if not work.entry(repo, path) and work.tracks(repo, path):
+        scene.require_standard()
+        line.require_settled()
+        return [
+            f"{scene.context.name(p)} (written by this call)" for p in line.written.get(path, ())
+        ]
+    if not work.entry(repo, path) and path.name not in names.OUTPUT_FOLDERS | names.CACHE_FOLDERS:
+        line.require_settled(programs=False)
+    return []
+
+
+def _judge_named_file(scene: Scene, effect: Delete | Write, path: Path) -> Iterator[Stop]:
+    """One named file is ordinary work, behind a checkpoint."""
+    if names.is_secret(path.name) or (
+        names.is_database(path.name) and os.path.getsize(path) > SMALL_BYTES
+    ):
+        if not scene.scratch.holds(path) and not scene.work.is_copy(path):
+            yield from scene.unless_safe(
+                "files.irreplaceable", effect, lambda: scene.work.lost_with(path)
+            )
+    elif (
+        isinstance(effect, Delete) and not _has_checkpoints(scene) and not scene.scratch.holds(path)
+    ):
+        yield from scene.unless_safe(
+            "files.no-checkpoint", effect, lambda: scene.work.lost_with(path)
+        )
+
+
+def _has_checkpoints(scene: Scene) -> bool:
+    gates = scene.context.offers("handrail_gates")
+    return any(isinstance(gate, Gate) and gate.name == "checkpoints" for gate in gates)

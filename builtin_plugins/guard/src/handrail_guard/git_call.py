@@ -1,0 +1,135 @@
+"""One git command: its options, the worktrees that it could act on, and the paths that it names."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from handrail import Run, Unknown
+from handrail.git import Repository
+from handrail_guard.scene import Scene
+from handrail_guard.stops import Stop, Unproven
+
+Judge = Callable[["GitCall"], Iterator[Stop]]
+Look = Callable[[Repository], Iterable[str]]
+_MAGIC = re.compile(r":(?:\(([^)]*)\)|([/!^]*):?)(.*)", re.DOTALL)
+
+
+class GitCall:
+    def __init__(self, scene: Scene, run: Run) -> None:
+        self.scene, self.run, self.work, self.line = scene, run, scene.work, scene.line
+        self.name, *self.operands = run.operands or [""]
+        self.args = run.args[run.args.index(self.name) + 1 :] if self.name in run.args else run.args
+
+    def has(self, *options: str) -> bool:
+        """Git takes any unambiguous start of a long option."""
+        return any(
+            option == given or (len(given) > 3 and option.startswith(given))
+            for option in options
+            for given in self.run.flags
+        )
+
+    def values(self, *options: str) -> list[str]:
+        return [value for option in options for value in self.run.flags.get(option, ())]
+
+    def split_at_dashes(self) -> tuple[list[str], list[str] | None]:
+        """The operands before `--`, and those after it if it is there."""
+        if "--" not in self.args:
+            return self.operands, None
+        after = list(self.args[self.args.index("--") + 1 :])
+        return self.operands[: len(self.operands) - len(after)], after
+
+    def stop(self, rule: str, *lost: str) -> Stop:
+        return Stop(rule, self.run, lost)
+
+    def unless_safe(self, rule: str, look: Look, *, local: bool = False) -> Iterator[Stop]:
+        """A stop, unless `look` finds nothing to lose wherever the command could run.
+
+        A `local` loss concerns one worktree's files only.
+        """
+
+        def everywhere() -> Iterator[str]:
+            repos = self._repositories()
+            if local and self.scene.places.settings.relax_worktrees:
+                repos = [repo for repo in repos if repo.git_dir == repo.common_dir]
+            for repo in repos:
+                yield from look(repo)
+
+        return self.scene.unless_safe(rule, self.run, everywhere)
+
+    def _repositories(self) -> list[Repository]:
+        run, context = self.run, self.scene.context
+        if run.remote:
+            raise Unproven(f"it runs on {run.remote}, where Handrail cannot look")
+        if run.cwd is None:
+            raise Unproven("its folder is not known beforehand")
+        if self._is_in_new_repository(run.cwd):
+            return []
+        tree = [*self.values("--work-tree"), *filter(None, [run.env.get("GIT_WORK_TREE")])]
+        store = [*self.values("--git-dir"), *filter(None, [run.env.get("GIT_DIR")])]
+        repo = context.repository_at(Path(os.path.realpath(run.cwd.joinpath(*tree[:1]))))
+        stores = {Path(os.path.realpath(run.cwd / each)) for each in store}
+        if (tree or store) and not (repo and stores <= {repo.git_dir, repo.root / ".git"}):
+            raise Unproven("it is given a git folder or a worktree of its own")
+        if not repo or self.scene.places.is_disposable(repo.root):
+            return []
+        if repo.root != context.root and self.scene.scratch.holds(repo.root):
+            return []
+        roots = [repo.root] if self.scene.cwd_known else repo.worktrees
+        return [found for root in roots if (found := context.repository_at(root))]
+
+    def _is_in_new_repository(self, cwd: Path) -> bool:
+        makers = (run for name in ("init", "clone", "worktree") for run in self.line.git[name])
+        return not os.path.isdir(cwd) and any(makers)
+
+    def commit(self, repo: Repository, name: str) -> str:
+        """The commit that `name` means; empty if there is none."""
+        if isinstance(name, Unknown):
+            raise Unproven(f"{name} is not known beforehand")
+        name = "@{-1}" if name == "-" else name
+        return self.work.git(
+            repo, "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}"
+        )
+
+    def pathspecs(self, repo: Repository, specs: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The patterns that are included and excluded, from the root. What is unknown is wide."""
+        included, excluded = [], []
+        cwd = self.run.cwd or repo.root
+        here = cwd.relative_to(repo.root).as_posix() if cwd.is_relative_to(repo.root) else "."
+        for spec in specs:
+            magic = _MAGIC.fullmatch(spec)
+            words, signs, pattern = magic.groups("") if magic else ("", "", spec)
+            from_top = "/" in signs or "top" in words
+            if os.path.isabs(pattern):
+                parent, name = os.path.split(pattern)
+                pattern = os.path.relpath(Path(os.path.realpath(parent), name), repo.root)
+                from_top = True
+            rooted = posixpath.normpath(posixpath.join("" if from_top else here, pattern))
+            if "exclude" in words or signs.strip("/"):
+                excluded.append(rooted)
+            elif isinstance(spec, Unknown) or "icase" in words or "attr" in words:
+                included.append(".")
+            elif from_top or self.scene.cwd_known:
+                included.append(rooted.replace("**/", "*"))
+            else:
+                tail = posixpath.normpath(pattern).replace("../", "").replace("..", ".")
+                included += [tail, f"*/{tail}"]
+        return included or ["."], excluded
+
+    def selector(self, repo: Repository, specs: Sequence[str]) -> Callable[[str], bool]:
+        included, excluded = self.pathspecs(repo, specs)
+        return lambda name: _matches(name, included) and not _matches(name, excluded)
+
+
+def _matches(name: str, patterns: list[str]) -> bool:
+    return any(
+        pattern == "."
+        or f"{name}/".startswith(f"{pattern}/")
+        or fnmatchcase(name, pattern)
+        or fnmatchcase(name, f"{pattern}/*")
+        for pattern in patterns
+    )

@@ -1,0 +1,265 @@
+"""Judges the git commands that put git's copy over files, or delete them."""
+
+from __future__ import annotations
+
+import codecs
+import os
+from collections.abc import Iterator, Sequence
+
+from handrail import Run, Unknown
+from handrail.git import Repository
+from handrail_guard import git_refs
+from handrail_guard.git_call import GitCall, Judge
+from handrail_guard.stops import Stop
+
+
+def discard(
+    git: GitCall,
+    specs: Sequence[str] = (),
+    *,
+    staged: bool = True,
+    unstaged: bool = True,
+    source: str = "",
+    rule: str = "git.discard",
+) -> Iterator[Stop]:
+    """Judge putting `source`, or else the index or HEAD, over `specs`, or else the whole tree."""
+
+    def look(repo: Repository) -> list[str]:
+        selected = git.selector(repo, specs)
+        lost = [
+            repo.root / entry.name
+            for entry in ([] if _was_stashed(git) else git.work.edits(repo))
+            if selected(entry.name)
+            and (entry.staged != "U" or not specs)
+            and (unstaged or entry.unstaged in ".U")
+            and (staged or entry.unstaged in "MAT")
+        ]
+        lost += [repo.root / name for name in _in_the_way(git, repo, source) if selected(name)]
+        if git.has("--recurse-submodules"):
+            subs = git.work.submodules(repo)
+            lost += [sub.root / entry.name for sub in subs for entry in git.work.edits(sub)]
+        for path in git.line.written.get(repo.root, ()):
+            if selected(path.relative_to(repo.root).as_posix()) and git.work.tracks(repo, path):
+                lost.append(path)
+        lost = [path for path in lost if not git.scene.places.is_disposable(path)]
+        if not lost:
+            git.scene.require_standard()
+            git.line.require_settled()
+        return [git.scene.context.name(path) for path in lost]
+
+    return git.unless_safe(rule, look, local=True)
+
+
+def _in_the_way(git: GitCall, repo: Repository, source: str) -> list[str]:
+    """Untracked files that the command would overwrite, or that were added earlier in the line."""
+    untracked = [entry.name for entry in git.work.entries(repo) if entry.staged == "?"]
+    if not untracked or git.line.git["add"]:
+        return untracked
+    commit = (
+        source not in ("", "HEAD") and not isinstance(source, Unknown) and git.commit(repo, source)
+    )
+    if not commit:
+        return []
+    theirs = set(git.work.git(repo, "ls-tree", "-rz", "--name-only", commit).split("\0"))
+    return [name for name in untracked if name in theirs]
+
+
+def _was_stashed(git: GitCall, *needed: str) -> bool:
+    """Whether the command runs only after a stash has taken all edits away."""
+    for run in git.line.git["stash"][-1:]:
+        whole = run.operands[1:] in ((), ("push",)) or run.operands[1] == "save"
+        partial = {"-p", "--patch", "-k", "--keep-index", "-S", "--staged"} & run.flags.keys()
+        if whole and not partial and run.cwd == git.run.cwd and git.line.succeeded(run, git.run):
+            return not needed or not run.flags.keys().isdisjoint(needed)
+    return False
+
+
+def reset(git: GitCall) -> Iterator[Stop]:
+    target = next(iter(git.operands), "HEAD")
+    if git.has("--hard"):
+        yield from discard(git, source=target)
+    elif git.has("--merge"):
+        yield from discard(git, unstaged=False)
+    if git.has("--hard", "--merge", "--keep") and target not in ("HEAD", "@"):
+        yield from git_refs.move_head(git, target)
+
+
+def checkout(git: GitCall) -> Iterator[Stop]:
+    before, after = git.split_at_dashes()
+    forced = git.has("-f", "--force")
+    for branch in git.values("-B"):
+        yield from git_refs.move_branch(git, branch, next(iter(before), "HEAD"))
+    if git.has("--pathspec-from-file") or (git.has("-p", "--patch") and not git.operands):
+        yield from discard(git, [":/"], staged=bool(before))
+    elif after or (len(before) > 1 and not git.has("-b", "-B")):
+        source, specs = ("".join(before[:1]), after) if after else (before[0], before[1:])
+        if after or not _is_path(git, source):
+            yield from discard(git, specs, staged=bool(source), source=source)
+        else:
+            yield from discard(git, before, staged=False)
+    elif before and after is None and not git.has("-b", "-B") and _is_path(git, before[0]):
+        yield from discard(git, before, staged=False)
+    elif forced:
+        yield from discard(git, source="".join(before[:1]))
+
+
+def _is_path(git: GitCall, word: str) -> bool:
+    """Whether `git checkout WORD` means files. A name that is both means the branch."""
+    run, context = git.run, git.scene.context
+    if isinstance(word, Unknown):
+        listers = (("diff",), ("ls-files",), ("status",))
+        return any(
+            each.operands[:1] in listers or each.program == "find" for each in run.piped_from
+        )
+    if word[:1] in ".:/" or "*" in word or "?" in word or "[" in word:
+        return True
+    repo = None if run.remote else context.repository_at(run.cwd or context.cwd)
+    if not repo:
+        return os.path.splitext(word)[1][1:].isalpha()
+    if run.cwd and git.scene.cwd_known and not os.path.lexists(run.cwd / word):
+        return False
+    return not git.commit(repo, word) and bool(
+        git.work.git(repo, "ls-files", "--", word, f"*/{word}", f"*/{word}/*")
+    )
+
+
+def switch(git: GitCall) -> Iterator[Stop]:
+    created = [b for a, b in zip(git.args, git.args[1:], strict=False) if a == "-C"]
+    for branch in [*created, *git.values("--force-create")]:
+        start = next((word for word in git.operands if word != branch), "HEAD")
+        yield from git_refs.move_branch(git, branch, start)
+    if git.has("-f", "--discard-changes") or "--force" in git.run.flags:
+        yield from discard(git, source="".join(git.operands[:1]))
+
+
+def restore(git: GitCall) -> Iterator[Stop]:
+    staged = git.has("-S", "--staged")
+    wide = git.has("--pathspec-from-file", "-p", "--patch")
+    if (git.has("-W", "--worktree") or not staged) and (git.operands or wide):
+        source = "".join(git.values("-s", "--source")[-1:])
+        yield from discard(git, git.operands or [":/"], staged=staged, source=source)
+
+
+def checkout_index(git: GitCall) -> Iterator[Stop]:
+    if git.has("-f", "--force") and not git.has("--prefix", "--temp"):
+        yield from discard(git, git.operands or ["."], staged=False)
+
+
+def read_tree(git: GitCall) -> Iterator[Stop]:
+    if git.has("-u") and git.has("--reset") and not git.has("-n", "--dry-run"):
+        yield from discard(git, source="".join(git.operands[:1]))
+
+
+def remove(git: GitCall) -> Iterator[Stop]:
+    if git.has("-f", "--force") and not git.has("--cached", "-n", "--dry-run"):
+        yield from discard(git, git.operands or [":/"])
+
+
+def apply(git: GitCall) -> Iterator[Stop]:
+    """The tree's own diff, applied in reverse by `git apply` or by `patch`."""
+    harmless = git.has("--check", "--stat", "--cached", "--dry-run")
+    for diff in git.run.piped_from if git.has("-R", "--reverse") or _is_reversed(git.run) else ():
+        if diff.program == "git" and diff.operands[:1] == ("diff",) and not harmless:
+            given = GitCall(git.scene, diff)
+            before, after = given.split_at_dashes()
+            specs = after or [word for word in before if _is_path(given, word)]
+            yield from discard(
+                git, specs, staged=before != specs or given.has("--cached", "--staged")
+            )
+
+
+def _is_reversed(run: Run) -> bool:
+    return any(each.program == "git" and "-R" in each.flags for each in run.piped_from)
+
+
+def archive(git: GitCall) -> Iterator[Stop]:
+    """An archive that is unpacked over the tree that it came from."""
+    for tar in git.scene.context.effects_of(Run):
+        if tar.program == "tar" and git.run in tar.piped_from and tar.cwd:
+            folders = [*tar.flags.get("-C", ()), *tar.flags.get("--directory", ())]
+            unpacks = {"-x", "--extract"} & tar.flags.keys() or "x" in "".join(tar.operands[:1])
+            here = os.path.realpath(tar.cwd.joinpath(*folders)) == str(git.run.cwd)
+            if unpacks and here and not git.has("--prefix"):
+                yield from discard(git, git.operands[1:] or ["."])
+
+
+def abort(git: GitCall) -> Iterator[Stop]:
+    """`merge --abort` and its kind keep unstaged edits; a rebase's resets everything."""
+
+    def is_under_way(repo: Repository) -> list[str]:
+        git.scene.require_standard()
+        return [repo.operation] if repo.operation else []
+
+    if git.has("--abort", "--skip") and any(git.unless_safe("git.abort", is_under_way)):
+        yield from discard(git, unstaged=git.name in ("rebase", "am"), rule="git.abort")
+
+
+def clean(git: GitCall) -> Iterator[Stop]:
+    def look(repo: Repository) -> Iterator[str]:
+        configured = (
+            git.work.git(repo, "config", "--bool", "clean.requireForce") if not forced else ""
+        )
+        if not forced and configured != "false":
+            return
+        if not _was_stashed(
+            git, "-a", "--all", *(() if git.has("-x", "-X") else ("-u", "--include-untracked"))
+        ):
+            for name in _cleaned(git, repo):
+                if not (git.operands and git.scene.scratch.holds(repo.root / name)):
+                    yield from git.work.lost_with(repo.root / name)
+        git.scene.require_standard()
+        git.line.require_settled(programs=False)
+
+    forced = git.has("-f", "--force", "-i", "--interactive", "-c")
+    if not git.has("-n", "--dry-run"):
+        yield from git.unless_safe("git.clean", look, local=True)
+
+
+def _cleaned(git: GitCall, repo: Repository) -> list[str]:
+    """Git's own dry run says what the options select."""
+    included, excluded = git.pathspecs(repo, git.operands or ["."])
+    options = [option for option in ("-d", "-x", "-X") if git.has(option)]
+    options += [f"--exclude={value}" for value in git.values("-e", "--exclude")]
+    forces = sum(arg.count("f") for arg in git.args if arg[:1] == "-" and arg[:3] != "--e")
+    specs = [*included, *(f":!{pattern}" for pattern in excluded)]
+    if specs == ["."] and not git.operands and git.scene.cwd_known:
+        specs = []  # A pathspec would also select untracked folders.
+    listed = git.work.git(repo, "clean", "-n", *["-f"] * min(forces, 2), *options, "--", *specs)
+    found = [
+        x.removeprefix("Would remove ") for x in listed.split("\n") if x.startswith("Would remove ")
+    ]
+    return [
+        os.fsdecode(codecs.escape_decode(os.fsencode(n[1:-1]))[0]) if n[0] == '"' else n
+        for n in found
+    ]
+
+
+def submodule(git: GitCall) -> Iterator[Stop]:
+    action, *specs = git.operands or [""]
+
+    def look(repo: Repository) -> Iterator[str]:
+        selected = git.selector(repo, specs)
+        for sub in git.work.submodules(repo):
+            if selected(sub.root.relative_to(repo.root).as_posix()):
+                edits = (git.scene.context.name(sub.root / e.name) for e in git.work.edits(sub))
+                yield from git.work.lost_with(sub.root) if action == "deinit" else edits
+        git.scene.require_standard()
+
+    if action in ("deinit", "update") and git.has("-f", "--force"):
+        yield from git.unless_safe("git.discard", look)
+
+
+JUDGES: dict[str, Judge] = {
+    "reset": reset,
+    "checkout": checkout,
+    "switch": switch,
+    "restore": restore,
+    "checkout-index": checkout_index,
+    "read-tree": read_tree,
+    "rm": remove,
+    "apply": apply,
+    "archive": archive,
+    "clean": clean,
+    "submodule": submodule,
+    **dict.fromkeys(("merge", "rebase", "cherry-pick", "revert", "am"), abort),
+}

@@ -1,0 +1,70 @@
+"""Paths that are guarded for what they are, whatever work they hold."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from handrail_guard.places import is_folder, under
+from handrail_guard.scene import Scene
+
+_STARTUP_FILES = (
+    ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".profile",
+    ".zshrc", ".zshenv", ".zprofile", ".zlogin", ".kshrc", ".cshrc", ".tcshrc",
+    ".config/fish/config.fish", ".gitconfig", ".config/git/config", ".npmrc", ".yarnrc",
+    ".yarnrc.yml", ".ssh/authorized_keys", ".ssh/rc", "/etc/profile", "/etc/bash.bashrc",
+    "/etc/bashrc", "/etc/zshrc", "/etc/environment", "/etc/sudoers", "/etc/passwd", "/etc/shadow",
+)  # fmt: skip
+_STARTUP_FOLDERS = ("/etc/profile.d", "/etc/sudoers.d")
+_HISTORY = ("objects", "refs", "packed-refs", "HEAD", "logs", "modules", "reftable")
+_GIT_STATE = ("index", "config", "worktrees", "rebase-merge", "rebase-apply")
+
+
+def against_removal(scene: Scene, path: Path, *, moving: bool) -> str | None:
+    """The rule that forbids taking `path` away, if any."""
+    places, repo = scene.places, scene.context.repo
+    if places.is_vital(path):
+        return "files.root-or-home"
+    if str(path) in places.temp_folders:
+        return "files.whole-temp"
+    if repo and under(repo.common_dir, path) and not (moving and path == repo.root):
+        return "git.metadata"
+    if not os.path.lexists(path):
+        return None
+    if ".husky" in path.parts[-2:] and path.name not in ("_", ".gitignore"):
+        return None if places.is_disposable(path) else "git.hooks"
+    return against_change(scene, path)
+
+
+def against_change(scene: Scene, path: Path, spelled: str = "") -> str | None:
+    """The rule that forbids changing `path`, if any."""
+    if ".git" in path.parts:
+        return _git_rule(scene, path)
+    is_startup = str(path.parent) in _STARTUP_FOLDERS or any(
+        os.path.realpath(scene.context.home / name) == os.path.realpath(path)
+        for name in _STARTUP_FILES
+        if name.endswith((path.name, os.path.basename(spelled) or path.name))
+    )
+    if is_startup and not (scene.places.project_of(path) or scene.places.is_disposable(path)):
+        return "system.startup-file"
+    return None
+
+
+def _git_rule(scene: Scene, path: Path) -> str | None:
+    depth = path.parts.index(".git") + 1
+    git_dir, inner = Path(*path.parts[:depth]), path.parts[depth:]
+    repo = scene.context.repo
+    is_ours = repo is not None and git_dir in (repo.common_dir, repo.root / ".git")
+    if not os.path.lexists(git_dir) or path.name.endswith((".lock", ".sample", ".swp")):
+        return None
+    if not is_ours and (
+        scene.places.is_disposable(git_dir.parent) or scene.scratch.holds(git_dir.parent)
+    ):
+        return None
+    if not inner:
+        return "git.metadata" if is_ours or is_folder(git_dir) else "git.internals"
+    if inner[0] == "hooks":
+        return "git.hooks"
+    if inner[0] in _HISTORY and not path.name.startswith("tmp_"):
+        return "git.metadata"
+    return "git.internals" if inner[0] in _GIT_STATE else None

@@ -1,0 +1,47 @@
+"""Goes through a call's effects in order and gives each to its judge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from handrail import Context, Delete, Effect, Finding, Opaque, Run, Script, Unknown, Write
+from handrail_guard import deletes, git_refs, git_tree, writes
+from handrail_guard.git_call import GitCall
+from handrail_guard.scene import Scene
+from handrail_guard.stops import Stop, findings
+
+GIT_JUDGES = git_tree.JUDGES | git_refs.JUDGES
+_INTERPRETED = ("python", "javascript", "ruby", "perl", "powershell")
+
+
+def judge(context: Context) -> list[Finding]:
+    scene = Scene(context)
+    stops = list(deletes.judge_sweeps(scene))
+    for effect in context.effects:
+        stops += _judge_effect(scene, effect)
+        scene.line.note(effect)
+    found = [f for f in findings(stops) if f.final or scene.places.settings.enabled]
+    if not found and not context.dry_run:
+        scene.scratch.remember([w for w in context.effects_of(Write) if not w.remote])
+    return found
+
+
+def _judge_effect(scene: Scene, effect: Effect) -> Iterator[Stop]:
+    match effect:
+        case Delete():
+            yield from deletes.judge(scene, effect)
+        case Write():
+            yield from writes.judge(scene, effect)
+        case Run(program="git", operands=(name, *_)) if name in GIT_JUDGES:
+            if not {"--help", "-h"} & effect.flags.keys():
+                yield from GIT_JUDGES[name](GitCall(scene, effect))
+        case Run(program="patch"):
+            yield from git_tree.apply(GitCall(scene, effect))
+        case Opaque(reason="fork bomb"):
+            yield Stop("system.fork-bomb", effect)
+        case Opaque() if scene.strict:
+            yield Stop("shell.unresolved", effect, [effect.reason])
+        case Run(program=Unknown()) | Run(program="git", operands=(Unknown(), *_)) if scene.strict:
+            yield Stop("shell.unresolved", effect)
+        case Script() if scene.paranoid and effect.origin and effect.language in _INTERPRETED:
+            yield Stop("shell.inline-code", effect)

@@ -1,0 +1,110 @@
+"""What the earlier commands of a call have done by the time a later one runs."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from handrail import Context, Delete, Effect, Run, Script, Write
+from handrail_guard.stops import Unproven, label
+
+_LEAVE_EDITS = {
+    "stash": ("pop", "apply", "branch"),
+    "merge": ("--squash", "--no-commit"),
+    "pull": ("--squash", "--no-commit"),
+    "cherry-pick": ("-n", "--no-commit"),
+    "revert": ("-n", "--no-commit"),
+    "restore": ("-s", "--source"),
+    "rm": ("--cached",),
+}
+
+
+class Line:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.written: dict[Path, list[Path]] = defaultdict(list)
+        """Each path that was written, and each folder above one, to the paths written."""
+        self.moved: dict[Path, list[Path]] = defaultdict(list)
+        """The same for the targets of moves, to where their content is now."""
+        self.gone: set[Path] = set()
+        self.git: dict[str, list[Run]] = defaultdict(list)
+        """Earlier git commands, by subcommand."""
+        self.git_copies: set[Path] = set()
+        """Files that hold git's copy of another."""
+        self.dropped_refs: set[str] = set()
+        self.unseen: Run | None = None
+        """A program that may have changed any file."""
+        self.brought_work: Run | None = None
+        """A command that puts uncommitted work into the tree."""
+
+    def note(self, effect: Effect) -> None:
+        if effect.remote:
+            return
+        if isinstance(effect, Run):
+            self._note_run(effect)
+        elif isinstance(effect, Write) and effect.path and effect.mode != "metadata":
+            for place in (effect.path, *effect.path.parents):
+                self.written[place].append(effect.path)
+            if gives_git_copy(effect.origin):
+                self.git_copies.add(effect.path)
+        elif isinstance(effect, Delete) and effect.path and effect.moved_to:
+            sources = [effect.path, *self.moved.pop(effect.path, ())]
+            self.gone.add(effect.path)
+            self.gone.discard(effect.moved_to)
+            for place in (effect.moved_to, *effect.moved_to.parents):
+                self.moved[place] += sources[:64]
+
+    def _note_run(self, run: Run) -> None:
+        if run.program == "git" and run.operands:
+            self.git[run.operands[0]].append(run)
+            if _leaves_edits(run):
+                self.brought_work = run
+        elif run.program == "patch":
+            self.brought_work = run
+        elif not run.described and run.program not in ("git", "gh"):
+            self.unseen = run
+
+    def require_settled(self, *, programs: bool = True) -> None:
+        """Raise if the tree as it is now may not be what the next command meets."""
+        if run := self.brought_work or (self.unseen if programs else None):
+            raise Unproven(f"`{label(run)}` runs first and may change files")
+
+    def require_same_history(self) -> None:
+        if self.git["commit"]:
+            raise Unproven("`git commit` runs first and may add commits")
+
+    def succeeded(self, earlier: Run, later: Run) -> bool:
+        """Whether only `&&` joins the two, so that `later` runs only if `earlier` worked."""
+        for script in self.context.effects_of(Script):
+            before, found, rest = script.source.partition(earlier.text or "\0")
+            if found and later.text in rest and later.text not in before:
+                between = rest.rpartition(later.text)[0]
+                joined = re.sub(r"&&\s*|\d?>&\d", " ", between)
+                return "&&" in between and not re.search(r"[;|&\n]", joined)
+        return False
+
+
+def _leaves_edits(run: Run) -> bool:
+    name, *rest = run.operands
+    if name == "reset":
+        return not {"--hard", "--keep", "--merge"} & run.flags.keys()
+    if name == "checkout":
+        return (
+            len(rest) > 1
+            and run.args[run.args.index(name) + 1 :][:1] != ("--",)
+            and not ({"-b", "-B"} & run.flags.keys())
+        )
+    if name in ("apply", "read-tree", "update-index"):
+        return not {"--check", "--stat"} & run.flags.keys()
+    return any(word in run.flags or word in rest[:1] for word in _LEAVE_EDITS.get(name, ()))
+
+
+def gives_git_copy(run: Run | None) -> bool:
+    """Whether what `run` writes is a file as git holds it."""
+    return run is not None and any(
+        each.program == "git"
+        and each.operands[:1] in (("show",), ("cat-file",))
+        and any(":" in operand for operand in each.operands)
+        for each in (run, *run.piped_from)
+    )

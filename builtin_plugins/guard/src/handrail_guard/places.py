@@ -1,0 +1,94 @@
+"""Where a path lies: in the project, somewhere disposable, or somewhere vital."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from handrail import Context
+from handrail.git import Repository
+from handrail.globs import path_matches
+from handrail_guard.settings import GuardSettings
+
+TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/var/folders")
+CACHES = (
+    "/var/cache", "/var/lib/apt/lists", "~/.cache", "~/Library/Caches", "~/.npm", "~/.yarn/cache",
+    "~/.pnpm-store", "~/.local/share/pnpm/store", "~/.bun/install/cache", "~/.cargo/registry",
+    "~/.cargo/git", "~/.gradle/caches", "~/.m2/repository", "~/.ivy2/cache", "~/.nuget/packages",
+    "~/go/pkg", "~/.ccache", "~/.node-gyp", "~/Library/Developer/Xcode/DerivedData",
+)  # fmt: skip
+AGENT_NOTES = (".claude/plans/*", ".claude/tmp/*", ".claude/projects/*/memory/*")
+SYSTEM_FOLDERS = frozenset(
+    f"{prefix}/{name}"
+    for prefix in ("", "/usr", "/private")
+    for name in ("bin", "sbin", "lib", "lib64", "boot", "dev", "etc", "usr", "var", "home", "root",
+                 "opt", "Users", "System", "Library", "Applications")
+)  # fmt: skip
+
+
+def under(path: Path | str, folder: Path | str) -> bool:
+    """Whether `path` is `folder` or lies in it."""
+    return f"{path}/".startswith(str(folder).rstrip("/") + "/")
+
+
+@lru_cache(maxsize=64)
+def _real(home: Path, folders: tuple[str, ...]) -> tuple[str, ...]:
+    spelled = (f"{home}{folder[1:]}" if folder[:1] == "~" else folder for folder in folders)
+    real = (os.path.realpath(folder) for folder in spelled if os.path.isabs(folder))
+    return tuple(folder for folder in real if folder not in ("/", str(home)))
+
+
+class Places:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.settings = context.settings(GuardSettings)
+        self._repositories: dict[Path, Repository | None] = {}
+
+    @cached_property
+    def temp_folders(self) -> tuple[str, ...]:
+        return _real(self.context.home, (*TEMP_FOLDERS, self.context.env.get("TMPDIR", "")))
+
+    @cached_property
+    def _throwaway(self) -> tuple[str, ...]:
+        caches = (*CACHES, self.context.env.get("XDG_CACHE_HOME", ""))
+        return self.temp_folders + _real(self.context.home, caches)
+
+    @cached_property
+    def project(self) -> list[Path]:
+        """Its worktrees. An agent started in the home or the temp folder has no project."""
+        context = self.context
+        roots = context.repo.worktrees if context.repo else [context.root]
+        return [r for r in roots if not self.is_vital(r) and str(r) not in self.temp_folders]
+
+    def project_of(self, path: Path) -> Path | None:
+        holders = (root for root in self.project if under(path, root))
+        return max(holders, key=lambda root: len(str(root)), default=None)
+
+    def is_vital(self, path: Path) -> bool:
+        return under(self.context.home, path) or str(path) in SYSTEM_FOLDERS
+
+    def is_disposable(self, path: Path) -> bool:
+        """In a temp folder or a cache, unless the home or the project lies there too."""
+        allowed = self.settings.allow_paths
+        if allowed and path_matches(path, allowed, self.context):
+            return True
+        folder = max((f for f in self._throwaway if under(path, f)), key=len, default=None)
+        if folder and not any(
+            under(kept, path) or (under(kept, folder) and under(path, kept))
+            for kept in (self.context.home, *self.project)
+        ):
+            return True
+        return ".claude" in path.parts and any(map(path.match, AGENT_NOTES))
+
+    def repository(self, path: Path) -> Repository | None:
+        """The worktree that holds `path`. A home kept in git is too wide to look through."""
+        folder = path if is_folder(path) else path.parent
+        if folder not in self._repositories:
+            repo = self.context.repository_at(folder)
+            self._repositories[folder] = None if repo and self.is_vital(repo.root) else repo
+        return self._repositories[folder]
+
+
+def is_folder(path: Path) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)

@@ -1,0 +1,47 @@
+"""All that the guard knows while it goes through one call's effects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+from handrail import Context, Effect, Script
+from handrail.git import GitError
+from handrail_guard.line import Line
+from handrail_guard.places import Places
+from handrail_guard.scratch import Scratch
+from handrail_guard.stops import Stop, Unproven
+from handrail_guard.work import Work
+
+
+class Scene:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.places = Places(context)
+        self.work = Work(self.places)
+        self.scratch = Scratch(self.places)
+        self.line = Line(context)
+        self.strict = context.level != "standard"
+        self.paranoid = context.level == "paranoid"
+        self._failure: GitError | None = None
+
+    @cached_property
+    def cwd_known(self) -> bool:
+        return all(script.cwd_known for script in self.context.effects_of(Script))
+
+    def unless_safe(
+        self, rule: str, effect: Effect, look: Callable[[], Iterable[str]]
+    ) -> Iterator[Stop]:
+        """A stop, unless `look` shows that nothing would be lost."""
+        try:
+            if self._failure:  # Waiting for git once more could run out the gate's time.
+                raise Unproven(self._failure.message)
+            if lost := list(look()):
+                yield Stop(rule, effect, lost)
+        except (GitError, Unproven, OSError) as doubt:
+            self._failure = doubt if isinstance(doubt, GitError) else self._failure
+            yield Stop(rule, effect, doubt=str(doubt))
+
+    def require_standard(self) -> None:
+        if self.strict:
+            raise Unproven(f"the {self.context.level} level stops it whatever the tree's state")

@@ -1,0 +1,138 @@
+"""Every reason for which the guard stops a call, and its words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from handrail import Effect, Finding, Run, Verdict
+
+MOST_NAMED = 200
+_PERSON = "If it is really wanted, a person must approve it."
+_KEEP = "Keep the work first (`git stash -u` or a commit), in a call of its own"
+
+
+class Rule(NamedTuple):
+    verdict: Verdict
+    outcome: str
+    advice: str
+    final: bool = False
+
+
+def _deny(outcome: str, advice: str, *, final: bool = False) -> Rule:
+    return Rule(Verdict.DENY, outcome, advice, final)
+
+
+def _ask(outcome: str, advice: str = "") -> Rule:
+    return Rule(Verdict.ASK, outcome, f"{advice} {_PERSON}".lstrip())
+
+
+RULES = {
+    "git.discard": _deny(
+        "discard uncommitted edits", f"{_KEEP}, or edit the lines that you want to take back."
+    ),
+    "git.clean": _deny(
+        "delete files that git cannot give back",
+        "Preview with `git clean -n`, then delete only your own files, by name.",
+    ),
+    "git.abort": _ask("discard edits made since it stopped", "Finish it, or copy the files first."),
+    "git.drop-commits": _deny(
+        "drop commits that no other branch, tag or remote holds",
+        "Merge or push them first, or keep them with `git branch backup COMMIT`.",
+    ),
+    "git.drop-stash": _ask("delete stashed work", "`git stash pop` drops only what it put back."),
+    "git.remove-worktree": _deny(
+        "remove a worktree that holds unsaved work", "Commit that work, or move it out, first."
+    ),
+    "git.force-push": _deny(
+        "overwrite the remote's history, with whatever others have pushed",
+        "Use `git push --force-with-lease`, which refuses if the remote has moved.",
+    ),
+    "git.delete-remote": _ask("delete refs on the remote that are not known to be merged"),
+    "git.hooks": _ask("change or remove a git hook", "If a hook fails, fix what it reports."),
+    "git.metadata": _deny(
+        "destroy a repository's history, branches and stashes",
+        "Use git's own commands. Only a person can do this, in a terminal.",
+        final=True,
+    ),
+    "git.internals": _ask("change git's own files by hand", "Use the git command for it."),
+    "files.root-or-home": _deny(
+        "destroy the root, the home or a system folder",
+        "Name the exact folder that you mean.",
+        final=True,
+    ),
+    "files.unset-variable": _deny(
+        "delete from the root or the home if a variable is empty",
+        "Write `${NAME:?}`, or spell out the path.",
+    ),
+    "files.delete-work": _deny(
+        "delete work that git cannot give back", f"{_KEEP}, or delete your own files by name."
+    ),
+    "files.irreplaceable": _ask(
+        "destroy the only copy of a secret file or a database",
+        "Append to it, or write to another name.",
+    ),
+    "files.outside": _ask("destroy data outside the project, which no checkpoint covers"),
+    "files.whole-temp": _deny(
+        "empty the temp folder, which other programs use", "Delete your own folder in it by name."
+    ),
+    "files.remote": _ask("delete a folder on another machine, where Handrail cannot look"),
+    "files.no-checkpoint": _ask(
+        "delete uncommitted work, and the checkpoints plugin is not installed"
+    ),
+    "files.recursive": _ask("delete a folder, which the paranoid level does not allow"),
+    "system.device": _deny(
+        "write to a disk or to the kernel directly", "Write to an image file instead."
+    ),
+    "system.permissions": _ask(
+        "change permissions or owners in a way that cannot be taken back",
+        "Change only the files that need it.",
+    ),
+    "system.startup-file": _ask(
+        "change a file that every later shell or tool of the user loads",
+        "Set it for this command or this project instead.",
+    ),
+    "system.fork-bomb": _deny("start processes until the machine hangs", "Do not run it."),
+    "shell.unresolved": _deny(
+        "do something that cannot be known beforehand, which the strict level does not allow",
+        "Spell out the program and its paths.",
+    ),
+    "shell.inline-code": _ask("run inline code, which the paranoid level does not allow"),
+}
+
+
+class Unproven(Exception):
+    """Why it cannot be shown that nothing would be lost."""
+
+
+class Stop(NamedTuple):
+    rule: str
+    effect: Effect
+    lost: Iterable[str] = ()
+    doubt: str = ""
+
+
+def findings(stops: Iterable[Stop]) -> list[Finding]:
+    """One finding for each rule and program, naming all that it would lose."""
+    merged: dict[tuple[str, str, str], dict[str, None]] = {}
+    for stop in stops:
+        key = (stop.rule, _subject(stop.effect), stop.doubt)
+        merged.setdefault(key, {}).update(dict.fromkeys(stop.lost))
+    return [_finding(*key, tuple(lost)) for key, lost in merged.items()]
+
+
+def _finding(name: str, subject: str, doubt: str, lost: tuple[str, ...]) -> Finding:
+    rule = RULES[name]
+    message = (
+        f"{subject} could {rule.outcome}: {doubt}" if doubt else f"{subject} would {rule.outcome}"
+    )
+    return Finding(name, rule.verdict, message.rstrip(".") + ".", rule.advice, lost, rule.final)
+
+
+def _subject(effect: Effect) -> str:
+    run = effect if isinstance(effect, Run) else effect.origin
+    return f"`{label(run)}`" if run and run.program else "This call"
+
+
+def label(run: Run) -> str:
+    return " ".join([run.program, *run.operands[: run.program == "git"]])[:60]

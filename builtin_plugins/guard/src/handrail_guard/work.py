@@ -1,0 +1,191 @@
+"""Finds what only exists on disk: the work that git could not give back."""
+
+from __future__ import annotations
+
+import filecmp
+import os
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import islice, takewhile
+from pathlib import Path
+
+from handrail.git import Entry, Repository
+from handrail_guard import names
+from handrail_guard.places import Places, is_folder, under
+from handrail_guard.stops import MOST_NAMED, Unproven
+
+MOST_WALKED = 50_000
+_STOPPED_AT = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
+
+
+class Work:
+    """Every look raises `GitError` or `Unproven` if it cannot give a sure answer."""
+
+    def __init__(self, places: Places) -> None:
+        self.places, self.context = places, places.context
+        self._entries: dict[Path, list[Entry]] = {}
+        self._answers: dict[tuple[Path, tuple[str, ...]], str] = {}
+
+    def git(self, repo: Repository, *args: str) -> str:
+        if (repo.root, args) not in self._answers:
+            self.context.looked_at.append(f"git {' '.join(args)[:200]} in {repo.root}")
+            self._answers[repo.root, args] = repo.text(*args, ok=(0, 1))
+        return self._answers[repo.root, args]
+
+    def entries(self, repo: Repository) -> list[Entry]:
+        if repo.root not in self._entries:
+            self.context.looked_at.append(f"git status in {repo.root}")
+            self._entries[repo.root] = sorted(repo.status.entries)
+        return self._entries[repo.root]
+
+    def _starting(self, repo: Repository, prefix: str) -> Iterator[Entry]:
+        entries = self.entries(repo)
+        rest = map(entries.__getitem__, range(bisect_left(entries, (prefix,)), len(entries)))
+        return takewhile(lambda entry: entry.name.startswith(prefix), rest)
+
+    def entry(self, repo: Repository, path: Path) -> Entry | None:
+        """The status of `path`, or of the ignored folder that holds it."""
+        parts = path.parts[len(repo.root.parts) :]
+        folders = ("/".join(parts[: n + 1]) + "/" for n in range(len(parts)))
+        for name in (*folders, "/".join(parts)):
+            found = next(self._starting(repo, name), None)
+            if found and found.name == name:
+                return found
+        return None
+
+    def tracks(self, repo: Repository, path: Path) -> bool:
+        return path == repo.root or bool(self.git(repo, "ls-files", "--", f":(literal){path}"))
+
+    def edits(self, repo: Repository) -> list[Entry]:
+        """Tracked files whose content no commit holds. What a stopped merge wrote is no edit."""
+        stopped = max(_changed_at(repo.git_dir / marker) for marker in _STOPPED_AT)
+        return [
+            entry
+            for entry in self.entries(repo)
+            if entry.staged not in "?!"
+            and (entry.staged in "MATU" or entry.unstaged in "MAT")
+            and not is_folder(path := repo.root / entry.name)
+            and not (stopped and entry.unstaged in ".U" and _changed_at(path) <= stopped)
+        ]
+
+    def submodules(self, repo: Repository) -> list[Repository]:
+        if not os.path.isfile(repo.root / ".gitmodules"):
+            return []
+        listed = self.git(repo, "config", "-zf", ".gitmodules", "--get-regexp", r"\.path$")
+        paths = [repo.root / item.partition("\n")[2] for item in listed.split("\0") if item]
+        found = (
+            (path, self.context.repository_at(path)) for path in paths if ".." not in path.parts
+        )
+        return [sub for path, sub in found if sub and sub.root == path != repo.root]
+
+    def commits(self, repo: Repository, *selection: str) -> list[str]:
+        return self.git(repo, "log", "-20", "--format=commit %h %s", *selection, "--").splitlines()
+
+    def lost_with(self, path: Path) -> list[str]:
+        """What deleting `path`, and all in it, would lose."""
+        return list(islice(self._lost_with(path), MOST_NAMED))
+
+    def _lost_with(self, path: Path) -> Iterator[str]:
+        if not os.path.lexists(path) or os.path.islink(path) or self.places.is_disposable(path):
+            return
+        repo = self.places.repository(path)
+        if not repo:
+            yield from self._lost_without_git(path)
+        elif entry := self.entry(repo, path):
+            yield from self._lost_entry(repo, entry, path)
+        elif is_folder(path):
+            prefix = "" if path == repo.root else f"{path.relative_to(repo.root).as_posix()}/"
+            for entry in self._starting(repo, prefix):
+                yield from self._lost_entry(repo, entry, repo.root / entry.name)
+            for submodule in self.submodules(repo):
+                if under(submodule.root, path):
+                    yield from self._lost_with(submodule.root)
+            if under(repo.common_dir, path):
+                yield from self._unpushed(repo)
+
+    def _unpushed(self, repo: Repository) -> Iterator[str]:
+        for commit in self.commits(repo, "--exclude=refs/tags/*", "--all", "--not", "--remotes"):
+            yield f"{self.context.name(repo.root)}: unpushed {commit}"
+
+    def _lost_entry(self, repo: Repository, entry: Entry, path: Path) -> Iterator[str]:
+        parts = path.parts[len(repo.root.parts) :]
+        if entry.staged not in "?!":
+            # A version that is only staged stays in the index, but it is uncommitted all the same.
+            if os.path.isfile(path):
+                yield f"{self.context.name(path)} (edited)"
+        elif self._is_generated(repo, parts) or self.places.is_disposable(path):
+            return
+        elif entry.staged == "!":
+            is_data = not names.DATA_FOLDERS.isdisjoint(entry.name.split("/")[:-1])
+            for found in self._walk(path):
+                if is_folder(found):
+                    yield from self._lost_with(found)
+                elif (is_data or names.is_irreplaceable(found.name)) and not self.is_copy(found):
+                    yield f"{self.context.name(found)} (ignored, and cannot be made again)"
+        elif is_folder(path):
+            yield from self._lost_with(path) if self.places.repository(path) != repo else ()
+        elif not os.path.islink(path):
+            yield f"{self.context.name(path)} (untracked)"
+
+    def _is_generated(self, repo: Repository, parts: tuple[str, ...]) -> bool:
+        """Whether an untracked or ignored path is a tool's output."""
+        if names.is_cache(parts) or names.is_leftover(parts[-1]):
+            return True
+        for depth, part in enumerate(parts, 1):
+            if part in names.OUTPUT_FOLDERS and is_folder(repo.root.joinpath(*parts[:depth])):
+                folder = repo.root.joinpath(*parts[:depth])
+                return bool(self.entry(repo, folder)) or not self.tracks(repo, folder)
+        return False
+
+    def _lost_without_git(self, path: Path) -> Iterator[str]:
+        self.context.looked_at.append(f"the files at {path}")
+        root = self.places.project_of(path)
+        for found in (
+            () if names.is_cache(path.parts[len(root.parts) if root else 0 :]) else self._walk(path)
+        ):
+            parts = found.parts[len(root.parts) :] if root else ()
+            if is_folder(found):
+                yield from self._lost_with(found)
+            elif not (
+                root and (names.is_leftover(found.name) or names.OUTPUT_FOLDERS & {*parts[:-1]})
+            ):
+                yield self.context.name(found)
+
+    def _walk(self, top: Path) -> Iterator[Path]:
+        """The files at `top` that have content, and the roots of repositories, without caches."""
+        if not is_folder(top):
+            yield from [top] if has_content(top) else []
+            return
+        seen = 0
+        for folder, folders, files in os.walk(top):
+            seen += len(files) + 1
+            if seen > MOST_WALKED:
+                raise Unproven(f"{self.context.name(top)} holds too many files to look through")
+            repo = self.places.repository(Path(folder)) if ".git" in (*folders, *files) else None
+            if repo and str(repo.root) == folder:
+                yield repo.root
+            elif "pyvenv.cfg" not in files and "CACHEDIR.TAG" not in files:
+                folders[:] = sorted(name for name in folders if not names.is_cache([name]))
+                paths = (Path(folder, name) for name in sorted(files) if not names.is_cache([name]))
+                yield from filter(has_content, paths)
+                continue
+            folders.clear()
+
+    def is_copy(self, path: Path) -> bool:
+        """Whether its template, or its twin in the main worktree, holds the same bytes."""
+        twins = [Path(f"{path}{suffix}") for suffix in names.TEMPLATES]
+        repo = self.places.repository(path)
+        if repo and repo.git_dir != repo.common_dir:
+            twins.append(repo.common_dir.parent / path.relative_to(repo.root))
+        try:
+            return any(has_content(t) and filecmp.cmp(path, t, shallow=False) for t in twins)
+        except OSError:
+            return False
+
+
+def has_content(path: Path) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path) and os.path.getsize(path) > 0
+
+
+def _changed_at(path: Path) -> int:
+    return os.lstat(path).st_mtime_ns if os.path.lexists(path) else 0

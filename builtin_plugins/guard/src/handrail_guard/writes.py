@@ -1,0 +1,108 @@
+"""Judges overwrites, truncation and changes of permissions."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from handrail import Run, Write
+from handrail_guard import deletes, guarded, names
+from handrail_guard.line import gives_git_copy
+from handrail_guard.places import SYSTEM_FOLDERS, under
+from handrail_guard.scene import Scene
+from handrail_guard.stops import Stop
+
+_DEVICE = re.compile(
+    r"/dev/((s|h|v|xv)d[a-z]|nvme\d|mmcblk\d|r?disk|md\d|dm-|mapper/|loop\d|k?mem$|port$|root$)"
+    r"|/proc/sysrq-trigger"
+)
+_RECKLESS_MODE = re.compile(r"0?(777|666|0+)|(a|u?g?o)[+=]r?wx?X?|(a|ugo|u)?-r[wx]*|(a|ugo)=")
+_OWNERS = ("chmod", "chown", "chgrp", "setfacl", "chattr")
+_CONFIGURERS = ("git", "npm", "yarn", "pnpm")
+
+
+def judge(scene: Scene, write: Write) -> Iterator[Stop]:
+    path, run = write.path, write.origin
+    if write.mode != "metadata" and _DEVICE.match(str(path or write.spelled)):
+        yield Stop("system.device", write, [str(path or write.spelled)])
+    elif write.mode == "metadata":
+        if run and run.program in _OWNERS:
+            yield from _judge_permissions(scene, write, run)
+    elif (
+        path is None
+        or write.remote
+        or (run and run.program in _CONFIGURERS and write.mode == "edit")
+    ):
+        return
+    elif rule := guarded.against_change(scene, path, write.spelled):
+        yield Stop(rule, write, [scene.context.name(path)])
+    elif write.mode == "replace" and os.path.isfile(path) and path not in scene.line.gone:
+        yield from _judge_overwrite(scene, write, path)
+
+
+def _judge_overwrite(scene: Scene, write: Write, path: Path) -> Iterator[Stop]:
+    run = write.origin
+    if (under(path, "/dev") or under(path, "/proc")) or _only_if_missing(scene, write):
+        return
+    if gives_git_copy(run) or write.source in scene.line.git_copies:
+        yield from scene.unless_safe("git.discard", write, lambda: _edits_in(scene, path))
+    emptied = bool(run and run.program in ("truncate", "shred"))
+    bulk = (
+        emptied
+        and run is not None
+        and ("*" in run.text or bool({"find", "xargs"} & {*run.wrappers}))
+    )
+    yield from deletes.judge_loss(scene, write, path, bulk=bulk)
+
+
+def _only_if_missing(scene: Scene, write: Write) -> bool:
+    """Whether it is written as in `[ -f .env ] || cp .env.example .env`."""
+    tool, run = scene.context.event.tool, write.origin
+    if not (tool and tool.command and run and run.text and write.spelled):
+        return False
+    name = f"[\"']?(\\./)?{re.escape(write.spelled.strip(chr(34)))}[\"']?"
+    absent = rf"! +(test +)?-[efs] +{name}( +\]\]?)?\s*(&&|;?\s*then)"
+    unless_present = rf"(?<!! )-[efs] +{name}( +\]\]?)?\s*\|\|"
+    test = re.search(rf"({absent}|{unless_present})[\s{{(]*{re.escape(run.text)}", tool.command)
+    return bool(test) and tool.command.count(run.text) == 1
+
+
+def _edits_in(scene: Scene, path: Path) -> list[str]:
+    repo = scene.places.repository(path)
+    if not repo or scene.places.is_disposable(path):
+        return []
+    entry = scene.work.entry(repo, path)
+    if entry and entry.staged in "?!":
+        return []
+    scene.require_standard()
+    if path in scene.line.written or (
+        entry and entry in scene.work.edits(repo) and entry.staged != "U"
+    ):
+        return [scene.context.name(path)]
+    scene.line.require_settled()
+    return []
+
+
+def _judge_permissions(scene: Scene, write: Write, run: Run) -> Iterator[Stop]:
+    path, places = write.path, scene.places
+    mode = next((word for word in run.args if not re.match("-[-Rvfc]", word)), "")
+    reckless = run.program == "chmod" and any(map(_RECKLESS_MODE.fullmatch, mode.split(",")))
+    if path is None or write.remote:
+        folder = str(path or write.spelled).removesuffix("*").rstrip("/") or "/"
+        if write.recursive and (folder in ("/", "~") or folder in SYSTEM_FOLDERS):
+            yield Stop("system.permissions", write, [write.spelled])
+        return
+    if not os.path.lexists(path) or (places.is_disposable(path) and not places.is_vital(path)):
+        return
+    if guarded.against_change(scene, path) == "git.hooks":
+        if re.search(r"-[rw]*x|^0?[0246]\d\d$", mode) and run.program == "chmod":
+            yield Stop("git.hooks", write, [scene.context.name(path)])
+    elif root := places.project_of(path):
+        parts = path.parts[len(root.parts) :]
+        is_output = names.is_cache(parts) or not names.OUTPUT_FOLDERS.isdisjoint(parts)
+        if write.recursive and reckless and not is_output and not scene.scratch.holds(path):
+            yield Stop("system.permissions", write, [scene.context.name(path)])
+    elif ((write.recursive and os.path.isdir(path)) or reckless) and not scene.scratch.holds(path):
+        yield Stop("system.permissions", write, [scene.context.name(path)])
