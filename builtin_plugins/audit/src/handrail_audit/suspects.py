@@ -9,7 +9,7 @@ from typing import Any
 
 from handrail_audit.search import Entry, Query, equals, has_rule
 
-APPROVED = "approvals.granted"
+APPROVED = "approved.*"
 MOST_STOPS = 5000
 
 

@@ -1,0 +1,66 @@
+"""Team policy: overrides, protected paths, trial mode, trust and changes with evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from handrail import Check, Command, Context, Finding, Gate, Occasion, hookimpl, lazy
+
+if TYPE_CHECKING:
+    from handrail.settings import Section
+
+
+@hookimpl
+def handrail_settings() -> list[type[Section]]:
+    from handrail_policy.settings import Team
+
+    return [Team]
+
+
+@hookimpl
+def handrail_gates() -> list[Gate]:
+    return [Gate("protected paths", lazy("handrail_policy.protected:check"))]
+
+
+@hookimpl
+def handrail_amend(
+    findings: Sequence[Finding], context: Context
+) -> Iterable[tuple[Finding, Finding]]:
+    from handrail_policy.overrides import amend
+
+    return amend(findings, context)
+
+
+@hookimpl
+def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check] | None:
+    if occasion not in ("status", "doctor", "explain"):
+        return None
+    from handrail_policy.standing import checks
+
+    return checks(context)
+
+
+@hookimpl
+def handrail_commands() -> list[Command]:
+    return [
+        Command(
+            "policy",
+            "handrail_policy.cli:policy",
+            "Show, check or apply the policy.",
+            (
+                "handrail policy show --changed",
+                "handrail policy check proposal.toml",
+                "handrail policy apply proposal.toml",
+                "handrail policy schema",
+            ),
+            people_only=("policy apply",),
+        ),
+        Command(
+            "trust",
+            "handrail_policy.trust:trust",
+            "Let this project's policy loosen yours.",
+            ("handrail trust", "handrail trust --list", "handrail trust --revoke"),
+            people_only=("trust",),
+        ),
+    ]

@@ -1,0 +1,55 @@
+"""A proposed policy file: whether it is valid, and what it would change."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from handrail import Context, Event, HandrailError
+from handrail.settings import Layer, Policy, load_policy, project_policy_file, user_policy_file
+from handrail_policy.standing import as_if_trusted, masked, values
+
+
+@dataclass(frozen=True)
+class Proposal:
+    source: Path
+    content: bytes
+    for_user: bool
+    target: Path
+
+    @classmethod
+    def of(cls, source: Path, content: bytes, for_user: bool, context: Context) -> Proposal:
+        for_user = for_user or source == user_policy_file()
+        target = user_policy_file() if for_user else project_policy_file(context)
+        return cls(source, content, for_user, target)
+
+    def policy(self, context: Context) -> Policy:
+        """What would be in force once a person had applied it."""
+        policy = load_policy(context, {self.target: self.content})
+        return policy if self.for_user else as_if_trusted(policy)
+
+    def problems(self, context: Context) -> list[str]:
+        try:
+            Policy(context.plugins, (Layer(self.source, self.content),))
+        except HandrailError as error:
+            return [error.message]
+        # Only a call shows faults in what the policy names, such as a pack of rules.
+        probe = context.derive(Event.for_command("true", context.root))
+        probe.policy = self.policy(context)
+        return [f.message for f in probe.decide().findings if f.rule.startswith("handrail.")]
+
+    def changes(self, context: Context) -> list[dict[str, Any]]:
+        proposed = self.policy(context)
+        loosened = {each.key for each in proposed.loosenings if each.granted}
+        pairs = zip(values(context.policy, context), values(proposed, context), strict=True)
+        return [
+            {
+                "key": old["key"],
+                "before": masked(old["value"], context),
+                "after": masked(new["value"], context),
+                "loosens": old["key"] in loosened,
+            }
+            for old, new in pairs
+            if old["value"] != new["value"]
+        ]

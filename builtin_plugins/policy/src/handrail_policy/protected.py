@@ -1,0 +1,83 @@
+"""The gate for `protected_paths`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from handrail import Context, Delete, FileEffect, Finding, Verdict, Write
+from handrail.globs import path_matches
+from handrail_policy.settings import Team
+
+MOST_NAMED = 7
+_GENERATED = ("node_modules", ".git", "__pycache__")
+_GENERATED_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
+
+
+def check(context: Context) -> Iterator[Finding]:
+    changes = [e for e in context.effects if isinstance(e, Write | Delete) and not e.remote]
+    in_force = context.settings(Team).protected_paths if changes else ()
+    if not in_force:
+        return
+    users = (team for layer, team in context.policy.given(Team) if not layer.from_project)
+    own = tuple(pattern for team in users for pattern in team.protected_paths)
+    for patterns in filter(None, dict.fromkeys((own, in_force))):
+        reached = (path for change in changes for path in _reached(change, patterns, context))
+        if names := [context.name(path) for path in islice(reached, MOST_NAMED)]:
+            yield Finding(
+                "policy.protected-path",
+                Verdict.DENY,
+                "This would change a path that the policy protects.",
+                "Leave it as it is, or describe the change so that a person can make it.",
+                tuple(dict.fromkeys(names)),
+                personal=patterns == own,
+            )
+            return
+
+
+def _reached(change: FileEffect, patterns: Sequence[str], context: Context) -> Iterator[Path]:
+    path = change.path or change.within
+    if path is None:
+        return
+    source = change.source if isinstance(change, Write) else None
+    if path_matches(path, patterns, context) or _behind_link(path, patterns, context):
+        yield path
+    elif source and os.path.isdir(source):  # A copied folder writes only the names that it holds.
+        copies = (path / each.relative_to(source) for each in _files_in(source))
+        yield from (copy for copy in copies if path_matches(copy, patterns, context))
+    elif change.path and (change.recursive or isinstance(change, Delete)):
+        for folder in _folders_to_search(path, patterns, context):
+            yield from (each for each in _files_in(folder) if path_matches(each, patterns, context))
+
+
+def _fixed_part(pattern: str, context: Context) -> Path:
+    """The deepest place that holds all that the pattern can match."""
+    anchored = "/" in pattern.rstrip("/")
+    literal = re.sub(r"[^/]*[*?\[\\].*", "", pattern) if anchored else ""
+    return context.resolve(literal if literal.startswith("~/") else context.root / literal)
+
+
+def _behind_link(path: Path, patterns: Sequence[str], context: Context) -> bool:
+    """Effects name real paths, while a pattern may name a symlink that leads to them."""
+    named = (context.root / pattern for pattern in patterns if not pattern.startswith(("!", "~")))
+    return any(os.path.islink(link) and path.is_relative_to(link.resolve()) for link in named)
+
+
+def _folders_to_search(folder: Path, patterns: Sequence[str], context: Context) -> list[Path]:
+    places = {_fixed_part(pattern, context) for pattern in patterns if pattern[:1] != "!"}
+    inside = sorted(place for place in places if place.is_relative_to(folder))
+    return inside + [folder] * any(place in folder.parents for place in places)
+
+
+def _files_in(place: Path) -> Iterator[Path]:
+    """A `migrations/` deep in some installed package is not what a pattern means."""
+    if os.path.isfile(place):
+        yield place
+    for folder, folders, files in os.walk(place) if not os.path.islink(place) else ():
+        if os.path.basename(folder) in _GENERATED or any(m in files for m in _GENERATED_MARKS):
+            folders.clear()
+        else:
+            yield from (Path(folder, name) for name in files)

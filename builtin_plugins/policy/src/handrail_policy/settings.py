@@ -1,0 +1,57 @@
+"""The `[policy]` section."""
+
+from collections.abc import Iterator
+from datetime import date
+from enum import StrEnum
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+from handrail.globs import name_matches
+from handrail.settings import Section, Tighter
+
+
+class Override(StrEnum):
+    OFF = "off"
+    WARN = "warn"
+    ASK = "ask"
+    DENY = "deny"
+
+
+class Team(Section):
+    """What holds for the findings of every gate."""
+
+    section = "policy"
+    overrides: Annotated[dict[str, Override], Tighter.HIGHER] = Field(
+        {},
+        description="A rule's id, or a glob of ids, to its verdict. "
+        "A project raises a verdict freely; lowering one waits for trust.",
+    )
+    protected_paths: Annotated[tuple[str, ...], Tighter.MORE] = Field(
+        (), description="Paths that agents may read but not change, as `.gitignore` patterns."
+    )
+    trial_until: Annotated[date | None, Tighter.LOWER] = Field(
+        None, description="Through this day, stops that are not final only warn."
+    )
+
+    @field_validator("overrides", mode="before")
+    @classmethod
+    def _join_dotted_keys(cls, table: Any) -> Any:
+        """TOML reads an unquoted `git.discard` as a table in a table."""
+        return dict(_flattened(table, "")) if isinstance(table, dict) else table
+
+    @field_validator("protected_paths")
+    @classmethod
+    def _compile(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        if any("\0" in pattern for pattern in patterns):
+            raise ValueError("a path cannot hold a null character")
+        name_matches("", patterns)
+        return patterns
+
+
+def _flattened(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

@@ -1,0 +1,90 @@
+"""The policy as it stands: its values, its loosenings and what waits for trust."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from handrail import Check, Context
+from handrail.cli import plain
+from handrail.settings import Loosening, Policy, sections
+from handrail_policy.overrides import trial_end
+
+
+def shown(value: Any, context: Context) -> str:
+    return context.redact(json.dumps(plain(value), ensure_ascii=False))
+
+
+def masked(value: Any, context: Context) -> Any:
+    """A plain value with its secrets masked."""
+    if isinstance(value, dict):
+        return {key: masked(item, context) for key, item in value.items()}
+    if isinstance(value, list):
+        return [masked(item, context) for item in value]
+    return context.redact(value) if isinstance(value, str) else value
+
+
+def values(policy: Policy, context: Context) -> list[dict[str, Any]]:
+    """Every setting, with the files that gave its value; none for a default."""
+    rows = []
+    for name, section in sections(policy.plugins).items():
+        merged, sources = policy.section(section), policy.sources(section)
+        for field, info in section.model_fields.items():
+            value, origins = getattr(merged, field), [str(p) for p in sources.get(field, ())]
+            if (name, field) == ("", "level") and policy.level(context.env) != value:
+                value, origins = policy.level(context.env), ["HANDRAIL_LEVEL"]
+            key = f"{name}.{info.alias or field}".lstrip(".")
+            rows.append({"key": key, "value": plain(value), "origins": origins})
+    return rows
+
+
+def as_if_trusted(policy: Policy) -> Policy:
+    layers = tuple(replace(layer, trusted=True) for layer in policy.layers)
+    return Policy(policy.plugins, layers, policy.problems, policy.places)
+
+
+def other_files(context: Context) -> list[Path]:
+    """The project's files, besides its policy, that count only once they are trusted."""
+    trusting = context.derive()
+    trusting.policy = as_if_trusted(context.policy)  # The policy may be what names them.
+    layers = {layer.path for layer in context.policy.layers}
+    named = dict.fromkeys(trusting.ask("handrail_trust"))
+    return [path for path in named if path not in layers and os.path.isfile(path)]
+
+
+def describe(loosening: Loosening, context: Context) -> str:
+    return (
+        f"{context.name(loosening.path)} sets {loosening.key} = {shown(loosening.value, context)}"
+    )
+
+
+def state_of(loosening: Loosening) -> str:
+    if not loosening.grantable:
+        return "ignored: only the user's own policy can set it"
+    if loosening.granted:
+        return "trusted and in force"
+    if loosening.key == "policy.overrides" and set(loosening.value.values()) != {"off"}:
+        return "waits for trust wherever it lowers a verdict"
+    return "waits for trust"
+
+
+def checks(context: Context) -> Iterator[Check]:
+    trust = "Review it with `handrail trust`, in a terminal."
+    for each in context.policy.loosenings:
+        waiting = each.grantable and not each.granted
+        yield Check(
+            "loosening",
+            "warn" if waiting else "info",
+            f"{describe(each, context)} ({state_of(each)}).",
+            trust if waiting else "",
+            masked(plain(each), context),
+        )
+    if waiting_files := [path for path in other_files(context) if not context.trusts(path)]:
+        names = ", ".join(map(context.name, waiting_files))
+        yield Check("trust", "info", f"Not trusted yet: {names}.", trust, waiting_files)
+    if until := trial_end(context):
+        yield Check("trial mode", "warn", f"Stops only warn, through {until}.", data=until)

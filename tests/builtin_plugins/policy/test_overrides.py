@@ -1,0 +1,128 @@
+from datetime import date, timedelta
+
+import pytest
+
+from handrail import Delete, EventKind, Finding, Gate, Verdict, Write, hookimpl
+from support.demo_gates import DemoGate
+
+
+class Others:
+    @hookimpl
+    def handrail_gates(self):
+        return [Gate("others", self.check, (EventKind.BEFORE_TOOL, EventKind.PROMPT))]
+
+    def check(self, context):
+        yield Finding("tip", Verdict.PASS, guidance="A tip.")
+        if context.event.kind is EventKind.PROMPT:
+            yield Finding("note", Verdict.WARN, "A note.")
+        elif context.event.tool.command == "mine":
+            yield Finding("my.rule", Verdict.DENY, "Mine.", personal=True)
+
+
+@pytest.fixture
+def project(project):
+    return project.use(DemoGate(), Others(), only=["policy"])
+
+
+def loosenings(project, occasion):
+    return [check for check in project.context().health(occasion) if check.name == "loosening"]
+
+
+def verdicts(project, *commands):
+    return " ".join(project.shell(command).verdict for command in commands)
+
+
+def test_a_project_raises_freely_and_lowers_once_trusted(project):
+    project.policy('[policy.overrides]\n"a.*" = "ask"\nb.c = "off"\nd = "deny"')
+    calls = ("pass a.x", "warn a.x", "deny a.x", "deny b.c", "warn d", "final b.c")
+    assert verdicts(project, *calls) == "ask ask deny deny deny deny"
+    (check,) = loosenings(project, "status")
+    assert check.data["value"] == {"a.*": "ask", "b.c": "off"} and "waits" in check.message
+    project.trust("handrail.toml")
+    assert verdicts(project, *calls) == "ask ask ask pass deny deny"
+    assert "in force" in loosenings(project, "doctor")[0].message
+
+
+def test_the_most_specific_key_of_the_last_file_wins(project):
+    project.user_policy('[policy.overrides]\n"a.b" = "ask"\n"a.*" = "warn"\n"*" = "off"')
+    assert verdicts(project, "deny a.b", "deny a.c", "deny z") == "ask warn pass"
+    assert project.shell("ls").guidance == ""
+    project.policy('[policy.overrides]\n"*" = "deny"')
+    assert verdicts(project, "deny a.b", "deny a.c", "deny z", "ls") == "deny deny deny pass"
+    assert project.event("prompt").verdict == "pass"
+
+
+def test_a_broad_glob_neither_stops_guidance_nor_locks_the_user_out(project):
+    project.policy('[policy.overrides]\n"*" = "deny"')
+    assert (project.shell("ls").verdict, project.shell("ls").guidance) == ("pass", "A tip.")
+    assert project.event("prompt").verdict == "warn"
+
+
+def test_no_project_softens_the_users_own_rules(project):
+    project.user_policy('[policy]\nprotected_paths = ["notes.md"]')
+    project.policy(
+        '[policy]\ntrial_until = 2999-01-01\nprotected_paths = ["!notes.md"]\n'
+        '[policy.overrides]\n"*" = "off"',
+        trusted=True,
+    )
+    assert verdicts(project, "mine", "deny a") == "deny pass"
+    assert project.propose("notes.md", "x").verdict == "deny"
+    project.user_policy('[policy.overrides]\n"my.rule" = "warn"')
+    assert verdicts(project, "mine") == "warn"
+
+
+def test_trial_mode_warns_through_its_last_day(project):
+    today = date.today()
+    project.policy(f"[policy]\ntrial_until = {today}")
+    assert verdicts(project, "deny a") == "deny"
+    project.trust("handrail.toml")
+    assert verdicts(project, "deny a", "ask a", "final a") == "warn warn deny"
+    assert f"only warns through {today}" in project.shell("deny a").reason
+    assert "trial mode" in [check.name for check in project.context().health("status")]
+    project.policy(f'[policy]\ntrial_until = "{today - timedelta(1)}"', trusted=True)
+    assert verdicts(project, "deny a") == "deny"
+
+
+def test_protected_paths_hold_for_every_kind_of_change(project, home):
+    names = "db/migrations/1.sql db/seed.sql app/yarn.lock node_modules/x/yarn.lock new/1.sql"
+    for name in (*names.split(), "real/a.txt", "other/notes.txt", home / "keep/a"):
+        project.write(name)
+    (project.root / "linked").symlink_to("real")
+    project.policy(
+        '[policy]\nprotected_paths = ["db/migrations/*.sql", "*.lock", "!ok.lock", '
+        '"linked", "~/keep"]',
+        trusted=True,
+    )
+    root = project.root
+    stopped = [
+        Write(path=root / "db/migrations/2.sql"),
+        Write(path=root / "app/yarn.lock", mode="metadata"),
+        Write(path=root / "real/a.txt"),
+        Write(path=home / "keep/b"),
+        Write(path=root / "db/migrations", source=root / "new", recursive=True),
+        Delete(path=root / "db", recursive=True),
+        Delete(path=root / "app", moved_to=root / "web"),
+        Delete(path=None, within=home / "keep"),
+    ]
+    passed = [
+        Write(path=root / "db/seed.sql"),
+        Write(path=root / "ok.lock"),
+        Write(path=root / "db", mode="metadata"),
+        Write(path=root / "db", source=root / "other", recursive=True),
+        Write(path=root / "a.lock", remote="server"),
+        Delete(path=root / "node_modules", recursive=True),
+        Delete(path=root / "other", recursive=True),
+    ]
+    for effect in stopped + passed:
+        expected = ["policy.protected-path"] if effect in stopped else []
+        assert project.tool("Tool", effect).rules == expected, effect
+
+
+def test_bad_values_are_named(project):
+    for text, told in {
+        '[policy.overrides]\n"a.b" = "block"': "'policy.overrides.a.b': Input should be 'off'",
+        '[policy]\nprotected_paths = ["!"]': "'policy.protected_paths'",
+        '[policy]\ntrial_until = "soon"': "'policy.trial_until'",
+    }.items():
+        project.policy(text)
+        assert told in project.shell("ls").reason
