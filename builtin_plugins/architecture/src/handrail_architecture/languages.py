@@ -1,0 +1,188 @@
+"""For each language: which package a file is in, and which of the project's files it imports."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from posixpath import basename, dirname, splitext
+from typing import ClassVar
+
+from ast_grep_py import SgNode, SgRoot
+
+from handrail_architecture.tree import Tree, above, join, loose_json
+
+
+class Language:
+    grammars: ClassVar[dict[str, str]]
+    """File suffix to ast-grep's name for the language."""
+    manifest: ClassVar[str]
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.files = sorted(name for name in tree.names if splitext(name)[1] in self.grammars)
+
+    def package(self, name: str) -> str | None:
+        """The folder whose children are modules; None if the file's own folder is its module."""
+        return None
+
+    def module(self, name: str, depth: int) -> str:
+        package = self.package(name)
+        if package is None:
+            return dirname(name) or "."
+        return join(package, *name.removeprefix(f"{package}/").split("/")[:depth]) or "."
+
+    def imports(self, name: str) -> Iterable[str | None]:
+        raise NotImplementedError
+
+    def nodes(self, name: str, *kinds: str) -> list[SgNode]:
+        root = SgRoot(self.tree.text(name), self.grammars[splitext(name)[1]]).root()
+        return root.find_all(any=[{"kind": kind} for kind in kinds])
+
+    def first(self, candidates: Iterable[str]) -> str | None:
+        return next((name for name in candidates if name in self.tree.names), None)
+
+
+class Python(Language):
+    manifest = "pyproject.toml"
+    grammars: ClassVar = {".py": "python"}
+
+    def __init__(self, tree: Tree) -> None:
+        super().__init__(tree)
+        packages = sorted({package for name in self.files if (package := self.package(name))})
+        self.tops = {basename(package): dirname(package) for package in packages}
+
+    def package(self, name: str) -> str | None:
+        regular = (f for f in above(name) if f and basename(f) != "src")
+        marked = [folder for folder in regular if f"{folder}/__init__.py" in self.tree.names]
+        namespace = (folder for folder in above(name) if basename(dirname(folder)) == "src")
+        return next(namespace, None) or (marked[-1] if marked else None)
+
+    def module(self, name: str, depth: int) -> str:
+        return super().module(name, depth).removesuffix("/__init__.py")
+
+    def imports(self, name: str) -> Iterator[str | None]:
+        for node in self.nodes(name, "import_statement", "import_from_statement"):
+            with suppress(SyntaxError):
+                statement = ast.parse(node.text()).body[0]
+                if isinstance(statement, ast.Import):
+                    yield from (self._find(name, alias.name, 0) for alias in statement.names)
+                elif isinstance(statement, ast.ImportFrom):
+                    dotted = (f"{statement.module or ''}.{alias.name}" for alias in statement.names)
+                    yield from (self._find(name, each, statement.level) for each in dotted)
+
+    def _find(self, name: str, dotted: str, level: int) -> str | None:
+        parts = dotted.lstrip(".").split(".")
+        if level:
+            starts = [join(name, *[".."] * level)]
+        elif parts[0] in self.tops:
+            starts = [self.tops[parts[0]]]
+        else:
+            starts = ["", "src"] if self.package(name) else [dirname(name), "", "src"]
+        lengths = range(len(parts), -1 if level else 0, -1)
+        stems = (join(start, *parts[:length]) for start in starts for length in lengths)
+        return self.first(stem + end for stem in stems for end in ("/__init__.py", ".py"))
+
+
+class JavaScript(Language):
+    manifest = "package.json"
+    grammars: ClassVar = {
+        **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
+        **dict.fromkeys((".tsx", ".js", ".jsx", ".mjs", ".cjs"), "tsx"),
+    }
+
+    def __init__(self, tree: Tree) -> None:
+        super().__init__(tree)
+        self.workspaces = tree.packages(self.manifest)
+        configs = (n for n in tree.names if basename(n) in ("tsconfig.json", "jsconfig.json"))
+        self.options = {
+            dirname(config): tree.parsed(config, lambda t: loose_json(t).get("compilerOptions", {}))
+            for config in sorted(configs)
+        }
+
+    def package(self, name: str) -> str:
+        folder = self.tree.nearest(name, self.manifest) or ""
+        return join(folder, "src") if name.startswith(join(folder, "src") + "/") else folder
+
+    def imports(self, name: str) -> Iterator[str | None]:
+        for node in self.nodes(name, "import_statement", "export_statement", "call_expression"):
+            source, called = node.field("source"), node.field("function")
+            if called and called.text() in ("require", "import"):
+                source = next(iter(node.find_all(kind="string")), None)
+            if source:
+                stems = self._stems(name, source.text()[1:-1])
+                yield self.first(file for stem in stems for file in self._files(stem))
+
+    def _stems(self, name: str, specifier: str) -> Iterator[str]:
+        if specifier.startswith("."):
+            yield join(dirname(name), specifier)
+            return
+        for folder in (folder for folder in above(name) if folder in self.options):
+            base = join(folder, self.options[folder].get("baseUrl", "."))
+            for alias, targets in self.options[folder].get("paths", {}).items():
+                if found := re.fullmatch(re.escape(alias).replace(r"\*", "(.*)"), specifier):
+                    yield from (
+                        join(base, t.replace("*", "".join(found.groups()))) for t in targets
+                    )
+            if "baseUrl" in self.options[folder]:
+                yield join(base, specifier)
+        for package, folder in self.workspaces.items():
+            if f"{specifier}/".startswith(f"{package}/"):
+                inside = specifier[len(package) + 1 :]
+                yield from (join(folder, "src", inside), join(folder, inside), join(folder, "src"))
+
+    def _files(self, stem: str) -> Iterator[str]:
+        bare, suffix = splitext(stem)
+        starts = (stem, join(stem, "index"))
+        if suffix in self.grammars:  # TypeScript is imported under its compiled name.
+            yield from (stem, *(bare + end for end in self.grammars))
+        yield from (start + end for start in starts for end in (*self.grammars, ".d.ts"))
+
+
+class Go(Language):
+    manifest = "go.mod"
+    grammars: ClassVar = {".go": "go"}
+
+    def __init__(self, tree: Tree) -> None:
+        super().__init__(tree)
+        self.modules = tree.packages(self.manifest)
+        self.file_in = {dirname(name): name for name in self.files}
+
+    def imports(self, name: str) -> Iterator[str | None]:
+        for node in self.nodes(name, "import_spec"):
+            path = node.text().split()[-1][1:-1]
+            for module, folder in self.modules.items():
+                if f"{path}/".startswith(f"{module}/"):
+                    yield self.file_in.get(join(folder, path[len(module) + 1 :]))
+
+
+class Rust(Language):
+    manifest = "Cargo.toml"
+    grammars: ClassVar = {".rs": "rust"}
+
+    def __init__(self, tree: Tree) -> None:
+        super().__init__(tree)
+        crates = tree.packages(self.manifest).items()
+        self.crates = {name.replace("-", "_"): join(folder, "src") for name, folder in crates}
+
+    def package(self, name: str) -> str | None:
+        source = join(self.tree.nearest(name, self.manifest) or "", "src")
+        return source if name.startswith(f"{source}/") else None
+
+    def module(self, name: str, depth: int) -> str:
+        return super().module(name, depth).removesuffix(".rs")  # `a.rs` and `a/` are one module.
+
+    def imports(self, name: str) -> Iterator[str | None]:
+        own = dirname(name) if basename(name) in ("mod.rs", "lib.rs", "main.rs") else name[:-3]
+        starts = self.crates | {"crate": self.package(name) or "", "super": dirname(own)}
+        kinds = ("scoped_identifier", "scoped_type_identifier", "scoped_use_list")
+        for node in self.nodes(name, *kinds):
+            start, _, rest = "".join(node.text().split()).partition("::")
+            if start in starts:
+                for child in re.findall(r"(?:^|^\{|,)(\w+)", re.sub(r"::\{[^{}]*\}", "", rest)):
+                    stem = join(starts[start], child)
+                    yield self.first((f"{stem}.rs", f"{stem}/mod.rs", f"{starts[start]}/lib.rs"))
+
+
+LANGUAGES = (Python, JavaScript, Go, Rust)

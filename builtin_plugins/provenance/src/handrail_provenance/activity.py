@@ -1,0 +1,166 @@
+"""Who changes what, and how often, counted back from HEAD's author date."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from datetime import datetime
+from typing import NamedTuple
+
+from handrail import HandrailError
+from handrail_provenance import gitdata
+from handrail_provenance.changes import area_of
+from handrail_provenance.inquiry import Facts, Inquiry
+
+DAY = 86_400
+HIGH_SCORE = 70
+
+
+class Touch(NamedTuple):
+    """One commit's change to one file, under the file's latest name."""
+
+    commit: str
+    days_ago: float
+    author: str
+    email: str
+    path: str
+    churn: int
+
+
+def _touches(inquiry: Inquiry, name: str, days: int, max_commits: int) -> list[Touch]:
+    head = inquiry.commit_id("HEAD")
+    anchor = int(inquiry.git("log", "-n1", "--format=%at", head, "--"))
+    path = inquiry.repo.root / name
+    only = ("--",) if name == "." else ("--follow", "--", name) if path.is_file() else ("--", name)
+    since = f"--max-age={max(anchor - days * DAY, 0)}"
+    options = ("--no-merges", "--numstat", "-z", "-M", since, f"-n{max_commits + 1}")
+    found = gitdata.log(inquiry, *options, head, *only)
+    if not found and not path.exists():
+        raise HandrailError("not_found", f"{name} does not exist, and no recent commit names it.")
+    inquiry.bounds["commits read"] = {
+        "limit": max_commits,
+        "returned": min(len(found), max_commits),
+        "total": len(found) if len(found) <= max_commits else None,
+        "truncated": len(found) > max_commits,
+    }
+    touches, latest_name = [], dict[str, str]()
+    for commit, stats in found[:max_commits]:
+        if commit["commit"] in inquiry.shallow:  # It would count as the author of every line.
+            continue
+        age = (anchor - datetime.fromisoformat(commit["date"]).timestamp()) / DAY
+        who, renames = (commit["author"], commit["email"].lower()), {}
+        for file in gitdata.numstat(stats):
+            latest: str = latest_name.get(file["path"]) or file["path"]
+            if file["old_path"]:
+                renames[file["old_path"]] = latest
+            touches.append(
+                Touch(commit["commit"], age, *who, latest, file["added"] + file["deleted"])
+            )
+        latest_name |= renames
+    return _within(touches, days)
+
+
+def _within(touches: list[Touch], days: int) -> list[Touch]:
+    return [touch for touch in touches if touch.days_ago <= days]
+
+
+def _counts(touches: list[Touch]) -> dict[str, int]:
+    return {
+        "commits": len({touch.commit for touch in touches}),
+        "churn": sum(touch.churn for touch in touches),
+        "paths": len({touch.path for touch in touches}),
+        "authors": len({touch.email for touch in touches}),
+    }
+
+
+def hotspots(
+    inquiry: Inquiry,
+    path: str | None,
+    windows: tuple[int, ...],
+    group_by: str,
+    directory_depth: int,
+    max_commits: int,
+) -> Facts:
+    name = inquiry.name(path) if path else "."
+    windows = tuple(sorted(set(windows))) or (90,)
+    touches = _touches(inquiry, name, windows[-1], max_commits)
+    reports = []
+    for days in windows:
+        groups = defaultdict(list)
+        for touch in _within(touches, days):
+            key = touch.path if group_by == "file" else area_of(touch.path, directory_depth)
+            groups[key].append(touch)
+        rows: list[Facts] = [{"path": key, **_counts(groups[key])} for key in sorted(groups)]
+        report: Facts = {"days": days, "commits": _counts(_within(touches, days))["commits"]}
+        for title, measure in (("highest_churn", "churn"), ("most_active", "commits")):
+            ranked = sorted(rows, key=lambda row: -row[measure])
+            report[title] = inquiry.cut(f"{title} in {days} days", ranked)
+        reports.append(report)
+    top = "".join(f"; most churn in {row['path']}" for row in reports[-1]["highest_churn"][:1])
+    summary = f"{name}: {reports[-1]['commits']} commits in {windows[-1]} days{top}."
+    return {"summary": summary, "windows": reports}
+
+
+def _share(part: float, whole: float) -> float:
+    return min(part / whole, 1) if whole else 0
+
+
+def authority(inquiry: Inquiry, path: str | None, window_days: int, max_commits: int) -> Facts:
+    name = inquiry.name(path) if path else "."
+    touches = _touches(inquiry, name, window_days, max_commits)
+    whole, by_author = _counts(touches), defaultdict(list)
+    for touch in touches:
+        by_author[touch.email].append(touch)
+    weights = {"commits": 0.5, "churn": 0.3, "paths": 0.2}
+    rows: list[Facts] = []
+    for email, own in by_author.items():
+        counts = {key: count for key, count in _counts(own).items() if key in weights}
+        score = sum(weight * _share(counts[key], whole[key]) for key, weight in weights.items())
+        rows.append(
+            {"author": own[0].author, "email": email, "score": round(100 * score, 1)} | counts
+        )
+    rows.sort(key=lambda row: (-row["score"], row["email"]))
+    leader = f"{rows[0]['author']} leads with {rows[0]['score']}" if rows else "no commits"
+    return {
+        "summary": f"{name} in {window_days} days: {leader}.",
+        "formula": "100 * (0.5 commit share + 0.3 churn share + 0.2 path share)",
+        "totals": whole,
+        "authors": inquiry.cut("authors", rows),
+    }
+
+
+def stability_report(
+    inquiry: Inquiry,
+    path: str | None,
+    recent_window_days: int,
+    baseline_window_days: int,
+    max_commits: int,
+) -> Facts:
+    if recent_window_days > baseline_window_days:
+        raise HandrailError("usage", "The recent window is longer than the baseline window.")
+    name = inquiry.name(path) if path else "."
+    touches = _touches(inquiry, name, baseline_window_days, max_commits)
+    baseline = _counts(touches)
+    authors = Counter({touch.commit: touch.email for touch in touches}.values())
+    changed = (entry.name for entry in inquiry.repo.status.entries if entry.staged != "!")
+    factors = {
+        "baseline_commits": baseline["commits"],
+        "baseline_paths": baseline["paths"],
+        "recent_commits": _counts(_within(touches, recent_window_days))["commits"],
+        "top_author_commits": max(authors.values(), default=0),
+        "uncommitted_paths": sum(name == "." or f"{n}/".startswith(f"{name}/") for n in changed),
+    }
+    # With no commit in the window nobody contends for the path, and any edit is all of the change.
+    ownership = 100 * _share(factors["top_author_commits"], baseline["commits"]) if touches else 100
+    recent = 100 * _share(factors["recent_commits"], baseline["commits"])
+    pending = 100 * _share(factors["uncommitted_paths"], baseline["paths"] or 1)
+    stability = (ownership + (100 - recent) + (100 - pending)) / 3
+    calm = "steady" if stability >= HIGH_SCORE else "watch"
+    assessment = "volatile" if max(recent, pending) >= HIGH_SCORE else calm
+    scores = {"stability": stability, "ownership": ownership, "recent": recent, "pending": pending}
+    return {
+        "summary": f"{name} is {assessment}: stability {stability:.0f} of 100.",
+        "assessment": assessment,
+        "formula": "(ownership + (100 - recent) + (100 - pending)) / 3",
+        "scores": {key: round(score, 1) for key, score in scores.items()},
+        "factors": factors,
+    }

@@ -1,0 +1,115 @@
+"""Git's output as plain values."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from handrail_provenance.inquiry import Facts, Inquiry
+
+LONGEST_FIELD = 200
+# No line of a patch starts with \x01, so it marks where a commit begins.
+LOG_FORMAT = ("--format=%x01%H%x02%P%x02%aN%x02%aE%x02%aI%x02%s%x02", "--encoding=UTF-8")
+_STATUS = {
+    "A": "added",
+    "C": "copied",
+    "D": "deleted",
+    "M": "modified",
+    "R": "renamed",
+    "T": "type changed",
+    "U": "conflicted",
+}
+_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+_COMMIT = re.compile(r"(?:\A|[\n\0])\x01(?=[0-9a-f]{40,64}\x02)")
+
+
+class Hunk(NamedTuple):
+    old_start: int
+    old_lines: int
+    new_start: int
+    new_lines: int
+
+
+def hunks(patch: str) -> list[Hunk]:
+    return [Hunk(*(int(n or 1) for n in found)) for found in _HUNK.findall(patch)]
+
+
+def log(inquiry: Inquiry, *args: str) -> list[tuple[Facts, str]]:
+    """Each commit, with whatever git printed after it."""
+    commits = []
+    for record in _COMMIT.split(inquiry.git("log", *LOG_FORMAT, "--root", *args))[1:]:
+        id_, parents, author, email, date, subject, rest = record.split("\x02", 6)
+        commit = {
+            "commit": id_,
+            "date": date,
+            "author": author[:LONGEST_FIELD],
+            "email": email[:LONGEST_FIELD],
+            "subject": subject,
+            "parents": parents.split(),
+        }
+        commits.append((commit, rest))
+    return commits
+
+
+def shown(inquiry: Inquiry, commit: Facts) -> Facts:
+    subject = inquiry.context.redact(commit["subject"][: LONGEST_FIELD * 10])
+    cut = subject[:LONGEST_FIELD] + ("…" if len(subject) > LONGEST_FIELD else "")
+    edge = {"shallow_boundary": True} if commit["commit"] in inquiry.shallow else {}
+    return commit | {"subject": cut} | edge
+
+
+def recent_commits(inquiry: Inquiry, *args: str) -> list[Facts]:
+    found = inquiry.cut("commits", log(inquiry, f"-n{inquiry.limit + 1}", *args), complete=False)
+    return [shown(inquiry, commit) for commit, _ in found]
+
+
+def numstat(output: str) -> Iterator[Facts]:
+    """The files of `--numstat -z`, with their status if `--raw` came first."""
+    fields = iter(output.lstrip("\0\n").split("\0"))
+    statuses = {}
+    for field in fields:
+        if field.startswith(":"):
+            letter = field.split()[-1][0]
+            names = [next(fields) for _ in range(2 if letter in "RC" else 1)]
+            statuses[names[-1]] = _STATUS.get(letter, "modified")
+        elif "\t" in field:
+            added, deleted, name = field.split("\t", 2)
+            old, name = (None, name) if name else (next(fields), next(fields))
+            yield {
+                "path": name,
+                "status": statuses.get(name, "modified"),
+                "added": 0 if added == "-" else int(added),
+                "deleted": 0 if deleted == "-" else int(deleted),
+                "binary": added == "-",
+                "old_path": old,
+            }
+
+
+def changed_files(inquiry: Inquiry, *revisions: str, path: str = ".") -> list[Facts]:
+    options = ("--raw", "--numstat", "-z", "-M")
+    return list(numstat(inquiry.git("diff", *options, *revisions, "--", path)))
+
+
+def totals(files: list[Facts]) -> Facts:
+    return {"files": len(files)} | {key: sum(f[key] for f in files) for key in ("added", "deleted")}
+
+
+def patch_of(inquiry: Inquiry, key: str, files: list[Facts], *revisions: str) -> str:
+    """The patch of those of `files` that agents may read, masked and bounded."""
+    names = [name for file in files for name in (file["path"], file["old_path"]) if name]
+    allowed = set(inquiry.readable(names))
+    pairs = ({file["path"], file["old_path"] or file["path"]} for file in files)
+    names = [name for pair in pairs if pair <= allowed for name in pair]
+    prefixes = ("--src-prefix=a/", "--dst-prefix=b/")
+    patch = inquiry.git("diff", "-M", *prefixes, *revisions, "--", *names) if names else ""
+    return inquiry.clip(key, patch)
+
+
+def empty_tree(inquiry: Inquiry) -> str:
+    return inquiry.git("hash-object", "-t", "tree", "--stdin").strip()
+
+
+def untracked(inquiry: Inquiry, path: str) -> list[str]:
+    listed = inquiry.git("ls-files", "-z", "--others", "--exclude-standard", "--", path)
+    return listed.split("\0")[:-1]
