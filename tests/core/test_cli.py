@@ -1,0 +1,94 @@
+"""The frame: envelope, exit codes, global options and self-description."""
+
+import json
+import shlex
+from types import SimpleNamespace
+
+import click
+import pytest
+
+from handrail import Command, Finding, Gate, hookimpl
+from handrail._commands.describe import all_commands, input_schema
+from handrail.cli import Invocation
+
+
+def refuse(context):
+    print("a stray line")
+    if "forbidden" in context.event.tool.command:
+        yield Finding("demo.no", "deny", f"Not in {context.cwd.name}.")
+
+
+@pytest.fixture
+def demo(project):
+    gates = hookimpl(lambda: [Gate("demo", refuse)])
+    commands = hookimpl(lambda: [Command("lost", "nowhere:command", "Cannot be imported.")])
+    return project.use(SimpleNamespace(handrail_gates=gates, handrail_commands=commands), only=())
+
+
+def test_exit_codes_and_envelopes(demo):
+    assert demo.cli("check", "ls").exit_code == 0
+    stopped = demo.cli("check", "forbidden", "--json")
+    assert (stopped.exit_code, json.loads(stopped.stdout)["command"]) == (1, "check")
+    assert (stopped.data["verdict"], stopped.data["rules"]) == ("deny", ["demo.no"])
+    assert demo.cli("explain", "forbidden").exit_code == 0
+    failed = demo.cli("engine", "status", "--nonsense", "--json")
+    assert (failed.exit_code, json.loads(failed.stdout)["command"]) == (2, "engine status")
+    assert set(failed.error) == {"code", "message", "hint"}
+
+
+def test_global_options_work_before_and_after_the_command(demo):
+    folder = demo.write("sub/file").parent
+    before = demo.cli("--json", "--cwd", folder, "--no-input", "--offline", "check", "forbidden")
+    after = demo.cli("check", "forbidden", "--offline", "--cwd", folder, "--json", "--no-input")
+    assert before.data == after.data
+    assert "Not in sub." in after.data["reason"]
+    assert demo.cli("check", "ls", "--quiet").stdout == ""
+
+
+def test_a_traceback_needs_verbose(demo):
+    assert "Traceback" not in demo.cli("lost").stderr
+    assert "Traceback" in demo.cli("lost", "--verbose").stderr
+    assert "Did you mean `check`?" in demo.cli("chek").stderr
+
+
+def test_input_comes_inline_from_a_file_or_from_standard_input(demo):
+    given = json.dumps({"command": "forbidden"})
+    demo.write("input.json", "\ufeff" + given)
+    for value in (given, "@input.json", "-"):
+        assert demo.cli("check", "--input", value, stdin=given).exit_code == 1
+    assert "unknown key 'comand'" in demo.cli("check", "--input", '{"comand": "ls"}').stderr
+
+
+def test_the_core_alone_has_no_host_and_no_gate(project):
+    described = project.use(only=()).cli("capabilities", "--json").data
+    assert (described["hosts"], described["gates"]) == ({}, [])
+    assert project.cli("check", "git reset --hard").exit_code == 0
+
+
+def test_every_command_has_help_and_a_schema(project):
+    commands = all_commands(Invocation(project.plugins, {}, project.root))
+    assert [name for name, command in commands.items() if not command.help] == []
+    assert all(json.dumps(input_schema(*each)) for each in commands.items())
+    assert project.cli("schema", "check", "--json").data["required"] == ["command"]
+
+
+def test_every_example_parses(project):
+    commands = all_commands(Invocation(project.plugins, {}, project.root))
+    assert all(command.examples for command in project.plugins.commands)
+    for line in project.cli("examples", "--json").data["examples"]:
+        words = shlex.split(line, comments=True)
+        words = words[words.index("handrail") + 1 :]
+        depth = max(n for n in (1, 2, 3) if " ".join(words[:n]) in commands)
+        command = commands[" ".join(words[:depth])]
+        _, extra, _ = command.make_parser(click.Context(command)).parse_args(words[depth:])
+        assert extra[:1] in ([], [">"], ["<"], ["|"]), line
+
+
+def test_shell_completion_offers_commands(project, monkeypatch):
+    for name, value in (
+        ("_HANDRAIL_COMPLETE", "bash_complete"),
+        ("COMP_WORDS", "handrail uni"),
+        ("COMP_CWORD", "1"),
+    ):
+        monkeypatch.setenv(name, value)
+    assert project.cli().stdout == "plain,uninstall\n"

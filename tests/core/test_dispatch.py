@@ -1,0 +1,123 @@
+"""How gates' answers and plugins' failures add up."""
+
+import itertools
+import sys
+import threading
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from handrail import EventKind, Finding, Gate, Recorder, Run, Script, Verdict, hookimpl
+
+
+def plugin(name, **hooks):
+    marked = {f"handrail_{hook}": hookimpl(function) for hook, function in hooks.items()}
+    return SimpleNamespace(__name__=name, **marked)
+
+
+def gate(name, check, **options):
+    options = {"events": tuple(EventKind), **options}
+    return plugin(name, gates=lambda: [Gate(name, check, **options)])
+
+
+def saying(verdict, **fields):
+    return gate(verdict, lambda _: [Finding(f"demo.{verdict}", verdict, "Said.", **fields)])
+
+
+def crash():
+    raise RuntimeError("boom")
+
+
+def test_the_strictest_answer_wins_in_any_order(project):
+    orders = itertools.permutations([saying("warn"), saying("deny"), saying("ask")])
+    decisions = [project.use(*order, only=()).shell("ls") for order in orders]
+    assert {(d.verdict, *d.rules) for d in decisions} == {("deny", "demo.deny")}
+    assert len({d.reason for d in decisions}) == 1
+
+
+@pytest.mark.parametrize(
+    ("broken", "cause"),
+    [
+        (gate("bad", lambda _: crash()), "failed (RuntimeError: boom)"),
+        (gate("bad", lambda _: sys.exit(0)), "failed (SystemExit: 0)"),
+        (gate("bad", lambda _: ["deny"]), "gave str where a Finding belongs"),
+        (gate("bad", lambda _: threading.Event().wait(9), timeout=0.1), "took over 0.1 seconds"),
+        (plugin("bad", gates=lambda: crash()), "boom"),
+        (plugin("bad", effects=lambda effect: crash()), "boom"),
+        (plugin("bad", amend=lambda findings: crash()), "boom"),
+        (plugin("bad", gatse=lambda: None), "unknown hook handrail_gatse"),
+        (plugin("bad", gates=lambda surprise: []), "surprise"),
+    ],
+)
+def test_a_broken_judge_stops_the_call_and_hides_no_finding(project, broken, cause):
+    decision = project.use(broken, saying("warn"), only=()).shell("ls")
+    assert decision.verdict == "deny"
+    assert all(part in decision.reason for part in ("'bad'", cause, "handrail doctor", "demo.warn"))
+
+
+@pytest.mark.parametrize("kind", ["after_tool", "stop", "prompt", "session_start"])
+def test_a_broken_gate_only_warns_at_other_events(project, kind):
+    assert project.use(gate("bad", lambda _: crash()), only=()).event(kind).verdict == "warn"
+
+
+def test_a_broken_recorder_changes_nothing_and_others_still_record(project):
+    seen = []
+    recorders = [Recorder("bad", lambda *_: crash()), Recorder("good", lambda _, d: seen.append(d))]
+    decision = project.use(plugin("log", reporters=lambda: recorders), only=()).shell("ls")
+    assert (decision.verdict, seen) == ("pass", [decision])
+    project.cli("check", "ls")
+    assert len(seen) == 1
+
+
+def test_a_turn_is_never_made_to_go_on_twice(project):
+    project.use(saying("deny"), only=())
+    assert project.event("stop").verdict == "deny"
+    assert project.event("stop", continued=True).verdict == "warn"
+
+
+@pytest.mark.parametrize(("final", "verdict"), [(False, "pass"), (True, "deny")])
+def test_an_amendment_softens_all_but_a_final_finding(project, final, verdict):
+    waive = plugin(
+        "waive", amend=lambda findings: [(f, replace(f, verdict="pass")) for f in findings]
+    )
+    assert project.use(waive, saying("deny", final=final), only=()).shell("ls").verdict == verdict
+
+
+def test_a_gate_for_enrolled_projects_waits_for_init(project):
+    project.use(
+        gate("size", lambda _: [Finding("size", Verdict.DENY)], enrolled_only=True), only=()
+    )
+    assert project.shell("ls").verdict == "pass"
+    assert project.cli("init", "--json").data["changed"]
+    assert project.shell("ls").verdict == "deny"
+    assert not project.cli("init", "--json").data["changed"]
+
+
+def test_effects_are_expanded_depth_first_across_plugins(project):
+    def words(effect):
+        return (
+            [Run(program=w) for w in effect.source.split()] if isinstance(effect, Script) else None
+        )
+
+    def wrappers(effect):
+        return [Run(program="inner")] if getattr(effect, "program", "") == "outer" else None
+
+    project.use(plugin("a", effects=wrappers), plugin("b", effects=words), only=())
+    assert [e.program for e in project.effects("outer last")[1:]] == ["outer", "inner", "last"]
+
+
+def test_limits_are_refusals(project):
+    project.use(plugin("endless", effects=lambda effect: [effect]), only=())
+    assert "limit of 64 levels" in project.shell("ls").reason
+    assert "limit of 1 MiB" in project.shell("x" * (2**20 + 1)).reason
+
+
+def test_messages_are_redacted_or_withheld(project):
+    mask = plugin("mask", redact=lambda text: text.replace("Said", "***"))
+    assert "***. [demo.deny]" in project.use(mask, saying("deny"), only=()).shell("ls").reason
+    decision = project.use(
+        plugin("mask", redact=lambda text: crash()), saying("deny"), only=()
+    ).shell("ls")
+    assert decision.verdict == "deny"
+    assert "Said" not in decision.reason

@@ -1,0 +1,170 @@
+"""The installed hook as a whole process, with and without its engine."""
+
+import json
+import os
+import shutil
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+
+from handrail.state import state_dir
+from support.installed import Environment
+
+DEMO_GATE = """
+    if "linger" in command:
+        (context.cwd / "lingering").touch()
+        while not (context.cwd / "release").exists():
+            time.sleep(0.02)
+    if "forbidden" in command:
+        yield Finding("demo.no", "deny", f"No, in {context.cwd.name}{context.env.get('NOTE', '')}.")
+"""
+
+
+@pytest.fixture
+def installed(project, tmp_path):
+    environment = Environment(project, tmp_path / "env")
+    environment.add_gate("demo", DEMO_GATE)
+    assert environment.cli("install", "--host", "claude").exit_code == 0
+    yield environment
+    environment.cli("engine", "stop")
+
+
+def engines(installed):
+    found = psutil.process_iter(["cmdline"])
+    lines = {p: p.info["cmdline"] or [""] for p in found}
+    return [
+        p for p, line in lines.items() if line[0] == installed.python and "handrail._engine" in line
+    ]
+
+
+def wait_for(condition):
+    for _ in range(3000):
+        if condition():
+            return
+        time.sleep(0.02)
+    pytest.fail("it never happened")
+
+
+def assert_verdicts_are_right(installed, **env):
+    assert "demo.no" in installed.stop_reason("echo forbidden", **env)
+    assert installed.stop_reason("echo fine", **env) is None
+
+
+def test_the_verdict_is_the_same_without_an_engine(installed):
+    installed.cli("engine", "stop")
+    wait_for(lambda: not engines(installed))
+    assert_verdicts_are_right(installed, HANDRAIL_ENGINE="off")
+    assert not engines(installed)
+    assert_verdicts_are_right(installed)
+    assert installed.data("engine", "status")["requests"] == 2
+
+
+def test_32_cold_clients_start_one_engine_and_keep_their_own_environments(installed):
+    installed.cli("engine", "stop")
+    wait_for(lambda: not engines(installed))
+    with ThreadPoolExecutor(32) as pool:
+        reasons = pool.map(lambda n: installed.stop_reason("forbidden", NOTE=f" #{n}"), range(32))
+    assert all(f"No, in project #{n}." in reason for n, reason in enumerate(reasons))
+    (engine,) = engines(installed)
+    assert os.getsid(engine.pid) == engine.pid
+    assert (
+        state_dir().stat().st_mode
+        | Path(engine.net_connections("unix")[0].laddr).parent.stat().st_mode
+    ) & 0o077 == 0
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
+def test_an_engine_that_dies_or_hangs_mid_request_changes_no_verdict(installed, project, blow):
+    (engine,) = engines(installed)
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(installed.stop_reason, "linger forbidden")
+        wait_for((project.root / "lingering").exists)
+        assert_verdicts_are_right(installed)  # The slow request holds up no other.
+        engine.send_signal(blow)
+        project.write("release")
+    assert "demo.no" in slow.result()
+    assert_verdicts_are_right(installed)
+    if blow == signal.SIGSTOP:
+        engine.resume()
+        wait_for(lambda: engine not in engines(installed))
+
+
+def test_a_state_folder_that_cannot_be_written_changes_no_verdict(installed):
+    shutil.rmtree(state_dir())
+    state_dir().write_text("not a folder")
+    assert_verdicts_are_right(installed)
+
+
+def test_added_and_removed_plugins_and_edited_policies_apply_to_the_next_call(installed, project):
+    installed.add_gate("late", "yield Finding('late.no', 'deny', f'Level {context.level}.')")
+    assert "Level standard" in installed.stop_reason("ls")
+    project.user_policy('level = "strict"')
+    assert "Level strict" in installed.stop_reason("ls")
+    installed.remove_plugin("late")
+    assert installed.stop_reason("ls") is None
+
+
+def test_a_vanished_guard_is_a_fault_until_a_person_forgets_it(installed):
+    installed.remove_plugin("demo")
+    assert "'demo' was there when Handrail was installed" in installed.stop_reason("ls")
+    assert installed.cli("doctor").exit_code == 1
+    assert installed.cli("plugins", "remove", "demo").exit_code == 0
+    assert installed.stop_reason("ls") is None
+
+
+@pytest.mark.parametrize("engine", ["on", "off"])
+def test_a_plugin_that_prints_cannot_cancel_a_denial(installed, engine):
+    installed.add_gate("noisy", "print('hello'); os.system('echo hello'); os.write(1, b'{}')")
+    assert_verdicts_are_right(installed, HANDRAIL_ENGINE=engine)
+
+
+def test_a_plugin_that_ends_the_process_stops_the_call(installed):
+    installed.add_gate("fatal", "os._exit(0)")
+    assert "could not judge this call" in installed.stop_reason("ls")
+
+
+def test_a_plugin_that_cannot_be_imported_stops_calls_only_if_it_judges(installed):
+    installed.add_plugin("lost_log", "import nowhere\ndef handrail_reporters(): ...")
+    assert_verdicts_are_right(installed)
+    installed.add_plugin("lost_gate", "import nowhere\ndef handrail_gates(): ...")
+    reason = installed.stop_reason("forbidden")
+    assert "'lost_gate' failed (ModuleNotFoundError" in reason
+    assert "demo.no" in reason
+
+
+@pytest.mark.parametrize("gone", ["package", "environment"])
+def test_the_client_outlives_a_removed_package(installed, gone):
+    client = installed.home / ".local/share/handrail/client/client.py"
+    hidden = Path(installed.python if gone == "environment" else installed.link)
+    installed.cli("engine", "stop")
+    hidden.rename(hidden.with_suffix(".away"))
+    reason = installed.stop_reason("ls")
+    at_stop = installed.run("python", "-IS", client, "claude", "Stop", "stop", stdin="{}")
+    hidden.with_suffix(".away").rename(hidden)
+    assert "reinstall it" in reason
+    assert ".claude/settings.json" in reason
+    assert (at_stop.exit_code, at_stop.stdout, at_stop.stderr) == (0, "", "")
+
+
+def test_an_oversized_payload_is_refused(installed):
+    reply = installed.hook(json.dumps({"padding": "x" * (17 << 20)}).encode())
+    assert "past the limit of 16 MiB" in reply.stdout
+
+
+def test_a_deep_home_still_gets_an_engine(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / ("deep" * 30)))
+    environment = Environment(project, tmp_path / "env")
+    environment.cli("install", "--host", "claude")
+    assert environment.data("engine", "stop") == {"stopped": True}
+
+
+def test_the_hook_command_gives_the_clients_answer(installed, project):
+    payload = project.context().hosts["claude"].sample_payload("forbidden", project.root)
+    assert "demo.no" in installed.cli("hook", "claude", stdin=json.dumps(payload)).stdout
+    unknown = installed.cli("hook", "nobody", stdin=json.dumps(payload))
+    assert unknown.exit_code == 2
+    assert "adapts the host 'nobody'" in unknown.stderr

@@ -1,0 +1,195 @@
+"""Install, uninstall and doctor, on Claude Code's and Codex's files."""
+
+import json
+import tomllib
+
+import pytest
+
+from handrail._install import transaction
+
+THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "their-hook"}]}
+SETTINGS = {"model": "opus", "hooks": {"PreToolUse": [THEIRS]}, "env": {"NAME": "Zoë"}}
+BOTH = ("install", "--host", "claude", "--host", "codex", "--trust-hooks")
+
+
+@pytest.fixture(autouse=True)
+def unprobed(request, monkeypatch, project):
+    """The self-test starts an engine, so only the tests about it run it."""
+    if "self_test" not in request.node.name:
+        monkeypatch.setattr("handrail._install.health._self_test", lambda host, *_: ok(host))
+    yield
+    project.cli("engine", "stop")
+
+
+def ok(host):
+    from handrail import Check
+
+    return Check(f"{host.name} hook", "info", "Not tried.")
+
+
+def host_files(home):
+    folders = (home / ".claude", home / ".codex")
+    return {path: path.is_file() and path.read_bytes() for f in folders for path in f.rglob("*")}
+
+
+def failures(project):
+    checks = project.cli("doctor", "--json").data["checks"]
+    return [check for check in checks if check["status"] == "fail"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(SETTINGS),
+        json.dumps(SETTINGS, indent="\t", ensure_ascii=False) + "\n",
+        "\ufeff" + json.dumps(SETTINGS, indent=4).replace("\n", "\r\n"),
+        '{"hooks": {"PreToolUse": []}}',
+        "{}",
+        "",
+    ],
+)
+def test_install_keeps_the_rest_repeats_and_is_taken_back_byte_for_byte(project, home, text):
+    path = project.write(home / ".claude/settings.json", text)
+    project.write(home / ".codex/config.toml", '# mine\nmodel = "x"\n')
+    before = host_files(home)
+    assert project.cli(*BOTH).exit_code == 0
+    installed, old = json.loads(path.read_text()), json.loads(text.lstrip("\ufeff") or "{}")
+    assert installed["hooks"]["PreToolUse"][:-1] == old.pop("hooks", {}).get("PreToolUse", [])
+    assert old.items() <= installed.items()
+    assert project.cli(*BOTH, "--json").data["changes"] == []
+    assert failures(project) == []
+    assert project.cli("uninstall", "--yes").exit_code == 0
+    assert host_files(home) == before
+
+
+def test_uninstall_removes_what_install_created(project, home):
+    project.cli(*BOTH)
+    assert project.cli("uninstall", "--json").error["code"] == "not_confirmed"
+    project.cli("uninstall", "--yes")
+    assert not (home / ".claude").exists()
+    assert not (home / ".codex").exists()
+
+
+@pytest.mark.parametrize("reinstall", [False, True])
+def test_uninstall_keeps_later_changes(project, home, reinstall):
+    project.cli(*BOTH)
+    path = home / ".claude/settings.json"
+    settings = json.loads(path.read_text()) | {"theme": "dark"}
+    settings["hooks"]["PreToolUse"].append(THEIRS)
+    path.write_text(json.dumps(settings, indent=2))
+    if reinstall:
+        project.cli(*BOTH)
+    project.cli("uninstall", "--yes")
+    assert json.loads(path.read_text()) == {"theme": "dark", "hooks": {"PreToolUse": [THEIRS]}}
+
+
+def test_the_users_codex_hook_stays_trusted_when_ours_leaves(project, home):
+    project.cli(*BOTH)
+    hooks, config = home / ".codex/hooks.json", home / ".codex/config.toml"
+    settings = json.loads(hooks.read_text())
+    settings["hooks"]["PreToolUse"].append(THEIRS)
+    hooks.write_text(json.dumps(settings))
+    theirs = f'[hooks.state."{hooks}:pre_tool_use:1:0"]\ntrusted_hash = "theirs"\n'
+    config.write_text(f"{config.read_text()}\n{theirs}")
+    project.cli("uninstall", "--yes")
+    states = tomllib.loads(config.read_text())["hooks"]["state"]
+    assert states == {f"{hooks}:pre_tool_use:0:0": {"trusted_hash": "theirs"}}
+
+
+def test_a_dry_run_shows_the_change_and_writes_nothing(project, home):
+    before = set(home.rglob("*"))
+    assert '+    "PreToolUse": [' in project.cli(*BOTH, "--dry-run").stdout
+    assert set(home.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (".codex/hooks.json", '{"hooks": '),
+        (".codex/hooks.json", "[]"),
+        (".codex/hooks.json", '{"hooks": {"PreToolUse": 3}}'),
+        (".codex/hooks.json", b"\xff\xfe{\0}\0"),
+        (".codex/config.toml", "model = "),
+        (".claude/settings.json", "// Claude Code refuses comments\n{}"),
+    ],
+)
+def test_an_unreadable_file_is_named_and_nothing_is_changed(project, home, name, content):
+    project.write(home / name, content)
+    before = host_files(home)
+    run = project.cli(*BOTH, "--json")
+    assert (run.exit_code, host_files(home)) == (2, before)
+    assert str(home / name) in run.error["message"]
+
+
+def test_a_failed_write_takes_back_the_others(project, home, monkeypatch):
+    project.write(home / ".claude/settings.json", json.dumps(SETTINGS))
+    before, write = host_files(home), transaction.write_atomic
+
+    def full_disk(path, *rest):
+        if path.name == "config.toml":
+            raise OSError(28, "No space left on device")
+        write(path, *rest)
+
+    monkeypatch.setattr(transaction, "write_atomic", full_disk)
+    assert "No space left" in project.cli(*BOTH).stderr
+    assert host_files(home) == before
+
+
+def test_a_linked_private_file_stays_linked_and_private(project, home):
+    real = project.write(home / "dotfiles/claude.json", "{}")
+    real.chmod(0o600)
+    (home / ".claude").mkdir()
+    (home / ".claude/settings.json").symlink_to(real)
+    project.cli("install", "--host", "claude")
+    assert "handrail" in real.read_text()
+    assert real.stat().st_mode & 0o777 == 0o600
+
+
+def test_only_found_hosts_are_hooked(project, home, monkeypatch):
+    monkeypatch.setenv("PATH", "/nowhere")
+    assert project.cli("install", "--json").error["code"] == "no_host"
+    (home / ".codex").mkdir()
+    assert project.cli("install", "--json").data["hosts"] == ["codex"]
+
+
+def test_untrusted_codex_is_said_to_be_unprotected(project):
+    run = project.cli("install", "--host", "codex")
+    assert "Codex is not protected yet" in run.stdout
+    assert "--trust-hooks" in run.stdout
+    assert (
+        "Codex is protected"
+        in project.cli("install", "--host", "codex", person=True, stdin="y\n").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "edit", "cause"),
+    [
+        (
+            "project/.claude/settings.local.json",
+            lambda _: '{"disableAllHooks": true}',
+            "disableAllHooks",
+        ),
+        ("project/.codex/config.toml", lambda _: "[features]\nhooks = false", "hooks = false"),
+        (".codex/config.toml", lambda text: text.replace("sha256:", "old:"), "until you trust"),
+        (".codex/hooks.json", lambda text: '{"extra": 1,' + text[1:], "unknown key 'extra'"),
+        (".claude/settings.json", lambda text: text.replace(" -IS", "-moved -IS"), "interpreter"),
+        (".claude/settings.json", lambda _: "{}", "has no hook for PreToolUse"),
+        (".claude/settings.json", lambda text: text[:-9], "cannot be read"),
+    ],
+)
+def test_doctor_names_what_would_make_a_host_skip_us(project, home, name, edit, cause):
+    project.cli(*BOTH)
+    path = home / name
+    project.write(path, edit(path.read_text() if path.exists() else ""))
+    (failure,) = failures(project)
+    assert cause in failure["message"]
+    assert failure["next_step"]
+    assert project.cli("doctor").exit_code == 1
+
+
+def test_the_self_test_shows_a_real_denial_and_finds_a_broken_client(project, home):
+    told = project.cli(*BOTH).stdout.partition("This is what the agent is told:")[2]
+    assert "app.py" in told
+    (home / ".local/share/handrail/client/client.py").unlink()
+    assert any("It fails" in failure["message"] for failure in failures(project))

@@ -1,0 +1,125 @@
+"""What every host's adapter must do."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from handrail import EventKind, Finding, Gate, hookimpl
+from handrail._hook import respond
+from handrail.hosts import Request
+
+HOSTSPECS = Path(__file__).parents[2] / "hostspecs"
+HOSTS = sorted(file.parent.name for file in HOSTSPECS.glob("*/pyproject.toml"))
+pytestmark = pytest.mark.parametrize("name", HOSTS)
+
+
+class Bench:
+    """One host with one gate, whose findings the test sets."""
+
+    def __init__(self, project, name):
+        self.findings, self.seen = [], []
+        gates = hookimpl(lambda: [Gate("probe", self.check, tuple(EventKind))])
+        self.project = project.use(SimpleNamespace(handrail_gates=gates), only=[name])
+        self.host = project.context().hosts[name]
+        self.before_tool = next(e for e, k in self.host.events.items() if k == "before_tool")
+
+    def check(self, context):
+        self.seen.append(context.event)
+        return self.findings
+
+    def send(self, payload, event=None):
+        data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+        env = self.project.context().env
+        event = self.before_tool if event is None else event
+        return respond(
+            self.project.plugins, Request(self.host.name, event, data, self.project.root, env)
+        )
+
+    def sample(self):
+        return self.host.sample_payload("git status", self.project.root)
+
+
+@pytest.fixture
+def bench(project, name):
+    return Bench(project, name)
+
+
+def test_every_recorded_payload_is_read_and_passes(bench, name):
+    files = sorted((HOSTSPECS / name / "payloads").glob("*.json"))
+    for count, file in enumerate(files, 1):
+        event = file.stem.split("-")[0]
+        reply = bench.send(file.read_bytes(), event)
+        assert (reply.exit_code, bench.host.stop_reason(reply)) == (0, None), file.name
+        assert len(bench.seen) == count, file.name
+        assert bench.seen[-1].kind == bench.host.events.get(event, EventKind.OTHER), file.name
+    calls = [event.tool for event in bench.seen if event.kind == "before_tool"]
+    assert {"shell", "write", "mcp"} <= {call.kind for call in calls}
+    assert all(call.effects for call in calls if call.kind in ("shell", "write"))
+
+
+def test_a_shell_call_becomes_a_script_in_the_project(bench):
+    bench.send(bench.sample())
+    (script,) = bench.seen[0].tool.effects
+    assert (script.source, script.cwd) == ("git status", bench.project.root)
+
+
+@pytest.mark.parametrize("verdict", ["deny", "ask"])
+def test_a_stop_reaches_the_agent_with_its_reason(bench, verdict):
+    bench.findings.append(Finding("demo.no", verdict, 'Lost: "é"\x1b.', "Stash first."))
+    reason = bench.host.stop_reason(bench.send(bench.sample()))
+    assert 'Lost: "é"' in reason
+    assert "Stash first." in reason
+
+
+def test_a_warning_does_not_stop(bench):
+    bench.findings.append(Finding("demo.hm", "warn", "Careful."))
+    assert bench.host.stop_reason(bench.send(bench.sample())) is None
+
+
+def test_an_unreadable_payload_stops_the_call(bench):
+    whole = json.dumps(bench.sample()).encode()
+    cases = {
+        whole[:-9]: "not whole JSON",
+        b"": "not whole JSON",
+        b"\xff" + whole: "not whole JSON",
+        b"[]": "not a JSON object",
+        b"{}": "cannot be read",
+        whole.replace(b'"git status"', b"[1]"): "cannot be read",
+        whole.replace(b'"git status"', b"null"): "cannot be read",
+        whole[:-1] + b', "x": ' + b"[" * 65 + b"]" * 65 + b"}": "limit of 64 levels",
+        b"[" * 100_000: "limit of 64 levels",
+        b" " * (2**24 + 1): "limit of 16 MiB",
+    }
+    for payload, cause in cases.items():
+        assert cause in (bench.host.stop_reason(bench.send(payload)) or ""), payload[:200]
+
+
+def test_byte_order_marks_are_no_fault(bench):
+    payload = ("\ufeff\ufeff" + json.dumps(bench.sample())).encode()
+    assert bench.host.stop_reason(bench.send(payload)) is None
+
+
+def test_an_unreadable_payload_never_makes_a_turn_go_on(bench):
+    for event in (e for e, kind in bench.host.events.items() if kind == "stop"):
+        reply = bench.send(b"{", event)
+        assert reply.exit_code == 0
+        assert not {"decision", "followup_message"} & json.loads(reply.stdout or "{}").keys()
+
+
+@pytest.mark.parametrize("scope", ["user", "project"])
+def test_it_installs_and_uninstalls_without_a_trace(bench, name, scope, home):
+    def files():
+        found = (path for path in home.rglob("*") if ".local" not in path.parts)
+        return {path: path.is_file() and path.read_bytes() for path in found}
+
+    before, project = files(), bench.project
+    install = ("install", "--host", name, "--scope", scope, "--trust-hooks", "--json")
+    written = [Path(change["path"]) for change in project.cli(*install).data["changes"]]
+    assert written
+    assert project.cli(*install).data["changes"] == []
+    for path in (path for path in written if path.is_relative_to(project.root)):
+        assert str(home) not in path.read_text()
+    project.cli("uninstall", "--yes")
+    assert files() == before
