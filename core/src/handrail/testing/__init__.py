@@ -12,7 +12,7 @@ import pytest
 
 from handrail.testing._project import CliRun, Project, scratch_environment
 
-__all__ = ["CliRun", "Project", "handrail_home", "handrail_project"]
+__all__ = ["CliRun", "Project", "handrail_home", "handrail_project", "scratch_environment"]
 
 
 @pytest.fixture

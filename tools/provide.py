@@ -1,0 +1,34 @@
+"""Installs what a tox environment needs beyond PyPI: `provide.py FOLDER KIND...`.
+
+`npm` and `conda` put the programs of tests/requirements/KIND.txt into FOLDER. `contrib` installs
+the optional distributions on top of the bundle.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def provide(kind: str, folder: Path) -> None:
+    if kind == "contrib":
+        members = [file.parent for file in ROOT.glob("contrib/*/pyproject.toml")]
+        subprocess.check_call([sys.executable, "-m", "pip", "install", "--quiet", *members])
+        return
+    wanted = (ROOT / f"tests/requirements/{kind}.txt").read_text()
+    place, stamp = folder / kind, folder / f"{kind}.txt"
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    commands = {
+        "npm": ["npm", "install", "--no-audit", "--no-fund", "--prefix", place],
+        "conda": ["micromamba", "create", "-qy", "-c", "conda-forge", "--prefix", place],
+    }
+    subprocess.check_call([*commands[kind], *wanted.split()])
+    stamp.write_text(wanted)
+
+
+if __name__ == "__main__":
+    for kind in sys.argv[2:]:
+        provide(kind, Path(sys.argv[1]))
