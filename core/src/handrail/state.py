@@ -12,7 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from handrail._client.client import PLACE_VARIABLES
+from handrail._client import PLACE_VARIABLES
 from handrail._errors import HandrailError
 
 LOCK_SECONDS = 10

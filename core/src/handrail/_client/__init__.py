@@ -1,1 +1,60 @@
-"""The hook client. The installer copies its two files out of the package, where they run alone."""
+"""Handrail's hook: hands the host's payload to the engine and prints its reply.
+
+The installer copies this package out, and it runs there alone. It is imported at every tool call,
+so it imports nothing that is slow, and all but the usual path lives in `start`.
+"""
+
+import _socket
+import sys
+
+if sys.platform != "win32":
+    import posix
+
+PLACE_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+
+
+def socket_path(python: str, folder: str) -> str:
+    places = [posix.environ.get(name.encode(), b"") for name in PLACE_VARIABLES]
+    key = b"\0".join([ascii(python).encode(), *places])
+    return f"{folder}/{int.from_bytes(key) % 0xC6A4A7935BD1:x}"
+
+
+def exchange(path: str, host: str, event: str, payload: bytes) -> bytes:
+    folder = posix.lstat(path.rpartition("/")[0])
+    if folder.st_uid != posix.getuid() or folder.st_mode & 0o077:
+        raise PermissionError(path)
+    variables = map(b"=".join, posix.environ.items())
+    head = b"\0".join([b"1", host.encode(), event.encode(), posix.getcwdb(), *variables])
+    engine = _socket.socket(_socket.AF_UNIX)
+    engine.settimeout(4)  # A working engine sends dots, so silence means that it hangs.
+    engine.connect(path)
+    engine.sendall(b"%d\n%b%b" % (len(head), head, payload))
+    engine.shutdown(_socket.SHUT_WR)
+    reply = b"".join(iter(lambda: engine.recv(65536), b"")).lstrip(b".")
+    engine.close()
+    if reply.count(b"\0") != 3:
+        raise ConnectionResetError(path)
+    return reply
+
+
+def main(python: str, folder: str, host: str, event: str = "", kind: str = "before_tool") -> int:
+    payload, reply, path, failure = sys.stdin.buffer.read(), b"", "", None
+    if sys.platform != "win32" and posix.environ.get(b"HANDRAIL_ENGINE") != b"off":
+        path = socket_path(python, folder)
+        try:
+            reply = exchange(path, host, event, payload)
+        except OSError as error:
+            failure = error
+    if not reply:
+        from . import start
+
+        if failure:
+            reply = start.revive(
+                python, path, failure, lambda: exchange(path, host, event, payload)
+            )
+        reply = reply or start.decide_alone(python, host, event, kind, payload)
+    exit_code, stdout, stderr, _ = reply.split(b"\0")
+    for stream, text in ((sys.stdout, stdout), (sys.stderr, stderr)):
+        stream.buffer.write(text)
+        stream.flush()
+    return int(exit_code)

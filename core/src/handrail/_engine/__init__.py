@@ -5,7 +5,7 @@ import os
 import sys
 from contextlib import suppress
 
-from handrail._client import client
+from handrail import _client
 from handrail.state import state_dir
 
 LONGEST_SOCKET_PATH = 103
@@ -30,16 +30,16 @@ def python() -> str:
 
 def run_hook(host: str, event: str = "", kind: str = "before_tool") -> int:
     """Do what the installed client does, with the payload on standard input."""
-    return client.main(python(), socket_folder(), host, event, kind)
+    return _client.main(python(), socket_folder(), host, event, kind)
 
 
 def ask_engine(order: str) -> dict[str, int] | None:
     """The running engine's facts, after it takes the order `status` or `stop`."""
     if sys.platform == "win32":
         return None
-    path = client.socket_path(python(), socket_folder())
+    path = _client.socket_path(python(), socket_folder())
     try:
-        return dict(json.loads(client.exchange(path, "", order, b"").split(b"\0")[1]))
+        return dict(json.loads(_client.exchange(path, "", order, b"").split(b"\0")[1]))
     except OSError:
         if order == "stop":
             with suppress(OSError):

@@ -123,13 +123,19 @@ class Plan:
 
 
 def client_files() -> dict[Path, str]:
-    source = files("handrail._client")
-    start = f"main({python()!a}, {socket_folder()!a}, *sys.argv[1:4])"
-    ending = "sys.exit" if os.name == "nt" else "posix._exit"
+    """A script is compiled at every run, so the one that hosts start only imports the client."""
     folder = client_folder()
+    ending = "sys.exit" if os.name == "nt" else "__import__('posix')._exit"
+    script = (
+        f"import sys\nsys.path.insert(0, {str(folder)!a})\nfrom hook_client import main\n"
+        f"{ending}(main({python()!a}, {socket_folder()!a}, *sys.argv[1:4]))\n"
+    )
     return {
-        folder / "client.py": f"{(source / 'client.py').read_text('utf-8')}\n\n{ending}({start})\n",
-        folder / "client_start.py": (source / "client_start.py").read_text("utf-8"),
+        **{
+            folder / "hook_client" / name: (files("handrail._client") / name).read_text("utf-8")
+            for name in ("__init__.py", "start.py")
+        },
+        folder / "client.py": script,
         folder / "hook": f'#!/bin/sh\nexec {shlex.join(client_argv())} "$@"\n',
     }
 

@@ -114,7 +114,8 @@ class Host(ABC):
 
     def protected_files(self, context: Context) -> list[Path]:
         """The files through which our hooks could be changed or switched off."""
-        return [client_folder() / name for name in ("client.py", "client_start.py", "hook")]
+        names = ("client.py", "hook", "hook_client/__init__.py", "hook_client/start.py")
+        return [client_folder() / name for name in names]
 
     def disarms(self, path: Path, before: str, after: str | None) -> bool:
         """Whether this change to a protected file touches our hooks or switches hooks off.
