@@ -1,0 +1,128 @@
+"""Notes effects on files, given the words that name them."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from handrail import Delete, Read, Run, Send, Unknown, Write
+from handrail_shell.state import Anywhere, State
+from handrail_shell.values import Chosen, Stream, is_bulk, join, streams_in
+
+if TYPE_CHECKING:
+    from handrail_shell.interpreter import Shell
+
+Mode = Literal["replace", "append", "edit", "metadata"]
+NO_FILE = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)|/proc/self/fd/\d+")
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\\w")
+_LONGEST_PATH = 4096
+
+
+class Actor:
+    """A program or a redirect, at work in one directory."""
+
+    def __init__(self, shell: Shell, state: State) -> None:
+        self.shell, self.state, self.disk = shell, state, shell.disk
+        self.cwd = state.cwds[0] if len(state.cwds) == 1 else None
+        self.run: Run | None = None
+
+    def locate(self, word: str, *, follow: bool = True) -> str | None:
+        """The path that a word names, if that is known."""
+        if isinstance(word, Unknown) or not 0 < len(word) < _LONGEST_PATH or "\0" in word:
+            return None
+        if _WINDOWS_PATH.match(word) or not (self.cwd or word[0] == "/"):
+            return None
+        if self.state.remote:
+            return (
+                None if word[0] == "~" else posixpath.normpath(posixpath.join(self.cwd or "", word))
+            )
+        return self.disk.resolve(self.cwd or "/", word, follow=follow)
+
+    def places(self, word: str, *, follow: bool = True) -> list[str | None]:
+        """All the paths that it may name."""
+        path = self.locate(word, follow=follow)
+        if path and isinstance(self.cwd, Anywhere) and word[0] != "/" and type(word) is not Chosen:
+            return list(dict.fromkeys([path, *self.disk.elsewhere(word, follow=follow)]))
+        return [path]
+
+    def is_folder(self, word: str) -> bool:
+        path = self.locate(word)
+        return bool(path and not self.state.remote and self.disk.is_folder(path))
+
+    def exists(self, word: str) -> bool:
+        path = self.locate(word, follow=False)
+        return bool(path and not self.state.remote and self.disk.exists(path))
+
+    def path(self, text: str | None) -> Path | None:
+        return self.shell.path(text) if text else None
+
+    def _about(self, word: str, path: str | None) -> dict[str, Any]:
+        prefix = getattr(word, "prefix", "")
+        return {
+            "origin": self.run,
+            "remote": self.state.remote,
+            "path": self.path(path),
+            "spelled": getattr(word, "pattern", "") or word,
+            "within": self.path(self.locate(posixpath.dirname(prefix) or ".")) if prefix else None,
+        }
+
+    def read(self, word: str, **fields: Any) -> Stream:
+        """Read a file. It counts as shown once the stream that this gives is."""
+        if NO_FILE.fullmatch(word):
+            return self.disk.files.get(word) or Stream("" if word == "/dev/null" else None)
+        here = self.locate(word)
+        local = here and not self.state.remote
+        stream = self.disk.content(here) if here and local else Stream()
+        for path in [here] if here and self.disk.exists(here) else self.places(word):
+            stream.reads.append(Read(**self._about(word, path), shown=False, **fields))
+        self.shell.effects += stream.reads
+        return stream
+
+    def write(
+        self, word: str, content: Stream | None = None, mode: Mode = "replace", **fields: Any
+    ) -> None:
+        if not word or NO_FILE.fullmatch(word):
+            return
+        content = content or Stream()
+        fields = {"text": content.text, "source": self.path(content.file)} | fields
+        for path in self.places(word, follow=fields.pop("follow", True)):
+            self.shell.effects.append(Write(**self._about(word, path), mode=mode, **fields))
+            if path and not self.state.remote and mode != "metadata":
+                self._remember(path, content, mode, folder=fields.get("recursive", False))
+
+    def _remember(self, path: str, content: Stream, mode: Mode, *, folder: bool) -> None:
+        if mode == "edit":
+            content = Stream()
+        elif mode == "append" and self.disk.exists(path):
+            old = self.disk.content(path)
+            short = old.text is not None and len(old.text) < _LONGEST_PATH
+            texts = [old.text or "", content.text] if short and content.text is not None else None
+            content = Stream(join(texts) if texts else None, [old, content])
+        self.disk.make(path, None if folder else content)
+
+    def delete(self, word: str, **fields: Any) -> None:
+        if not word:
+            return
+        fields.setdefault("bulk", is_bulk(word))
+        for path in self.places(word, follow=False):
+            self.shell.effects.append(Delete(**self._about(word, path), **fields))
+            if path and not self.state.remote:
+                self.disk.remove(path)
+
+    def send(self, destination: str, method: str, data: list[str], streams: list[Stream]) -> None:
+        """Send words, and the content of streams, to the network."""
+        carried = list(Stream(sources=[*streams, *streams_in(data)]).upstream())
+        files = dict.fromkeys(read.path for s in carried for read in s.reads if read.path)
+        texts = [stream.text for stream in streams if stream.text]
+        self.shell.effects.append(
+            Send(
+                origin=self.run,
+                remote=self.state.remote,
+                destination=destination,
+                method=method,
+                files=tuple(files),
+                data=(*data, *texts),
+            )
+        )

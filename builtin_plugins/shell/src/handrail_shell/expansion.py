@@ -1,0 +1,167 @@
+"""Expands words as bash does: braces, tilde, variables, substitutions, splitting and globs."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from handrail import Unknown
+from handrail_shell.braces import expand_braces
+from handrail_shell.disk import MAGIC, MATCHES, TooMany
+from handrail_shell.parameters import expand_parameter, lookup
+from handrail_shell.state import Anywhere, Io, State, Value
+from handrail_shell.syntax import Parameter, Part, Quoted, Substitution, Word
+from handrail_shell.values import Chosen, Unresolved, concatenate, derived, join, unresolved
+
+if TYPE_CHECKING:
+    from handrail_shell.interpreter import Shell
+
+_TILDE = re.compile(r"((?:[A-Za-z_]\w*=)?)~([\w.+-]*)(?=/|\Z)")
+_LONGEST_VALUE = 1 << 21
+Field = list[tuple[str, bool]]
+"""The pieces of one argument, each with whether it was quoted."""
+
+
+class Expander:
+    def __init__(self, shell: Shell, state: State, io: Io) -> None:
+        self.shell, self.state, self.io = shell, state, io
+        self.cwd = state.cwds[0] if len(state.cwds) == 1 else None
+
+    def arguments(self, words: Iterable[Word]) -> list[str]:
+        values: list[str] = []
+        for word in words:
+            if word.plain:
+                values.append(word.text)
+                continue
+            try:
+                for parts in expand_braces(word.parts):
+                    values += [v for field in self._fields(parts) for v in self._globbed(field)]
+            except TooMany:
+                text = self.text(word)
+                values.append(unresolved(text, re.split(r"[{*?[$`]", text)[0], bulk=True))
+        return values
+
+    def text(self, word: Word) -> str:
+        """One string, neither split nor globbed: an assignment's value, or a heredoc."""
+        if word.plain:
+            return word.text
+        values = [p if isinstance(p, str) else self._value(p) for p in self._tilde(word.parts)]
+        pieces = [join(v, " ") if isinstance(v, tuple) else _plain(v) for v in values]
+        return unresolved(word.text) if sum(map(len, pieces)) > _LONGEST_VALUE else join(pieces)
+
+    def _tilde(self, parts: Sequence[Part]) -> Sequence[Part]:
+        first = parts[0] if parts else None
+        if type(first) is not str or not (found := _TILDE.match(first)) or self.state.remote:
+            return parts
+        rest, user = first[found.end() :], found[2]
+        if not rest and len(parts) > 1:
+            return parts
+        if user in ("", "+", "-"):
+            return [found[1], Parameter(_TILDES[user], quoted=True), rest, *parts[1:]]
+        if user == lookup(self, "USER"):
+            return [found[1], Parameter("HOME", quoted=True), rest, *parts[1:]]
+        return [found[1], Quoted(os.path.expanduser(f"~{user}")), rest, *parts[1:]]
+
+    def _value(self, part: Part) -> Value:
+        if isinstance(part, str):
+            return part
+        if isinstance(part, Parameter):
+            return expand_parameter(self, part)
+        if isinstance(part, Substitution):
+            return self._substituted(part)
+        self.text(part.inner)
+        return unresolved(part.text)
+
+    def _substituted(self, part: Substitution) -> str:
+        io = Io([], self.io.stdin, self.io.wrappers, self.io.calls)
+        self.shell.run(part.body, self.state, io)
+        output = concatenate(io.out)
+        if part.kind != "$":
+            name = f"/dev/fd/{63 + len(self.shell.disk.files)}"
+            self.shell.disk.files[name] = output
+            return unresolved(name, streams=[output])
+        text = output.text
+        if text is None:
+            return unresolved(part.text, streams=[output])
+        if isinstance(text, Unresolved):
+            value = unresolved(text.rstrip("\n"), text.prefix, [output], bulk=text.bulk)
+            value.whole = text.whole
+            return value
+        return derived(text, text.rstrip("\n").replace("\0", ""))
+
+    def _fields(self, parts: Sequence[Part]) -> list[Field]:
+        fields: list[Field] = [[]]
+        for part in self._tilde(parts):
+            if isinstance(part, str):
+                if part or type(part) is Quoted:
+                    fields[-1].append((_plain(part), type(part) is Quoted))
+                continue
+            value = self._value(part)
+            items = list(value) if isinstance(value, tuple) else [value]
+            if not part.quoted:
+                items = [piece for item in items for piece in self._split(item)]
+            if len(fields) + len(items) > 8 * MATCHES:
+                raise TooMany
+            for number, item in enumerate(items):
+                if number:
+                    fields.append([])
+                if item or part.quoted:
+                    fields[-1].append((item, part.quoted))
+        return [field for field in fields if field]
+
+    def _split(self, value: str) -> list[str]:
+        if isinstance(value, Unknown):
+            return _split_known_start(value)
+        separators = lookup(self, "IFS")
+        if not isinstance(separators, str) or isinstance(separators, Unknown):
+            separators = " \t\n"
+        pieces = re.split(f"[{re.escape(separators)}]+", value) if separators else [value]
+        return [value] if len(pieces) == 1 else [derived(value, piece) for piece in pieces]
+
+    def _globbed(self, field: Field) -> list[str]:
+        value = join([text for text, _ in field])
+        bare = "".join("_" if quoted or isinstance(t, Unknown) else t for t, quoted in field)
+        if not MAGIC.search(bare) or "noglob" in self.state.options:
+            return [value]
+        start = re.split(r"[*?[]|[+@!]\(", value.prefix if type(value) is Unresolved else value)[0]
+        if isinstance(value, Unresolved):
+            return [unresolved(value, start, value.streams, bulk=True)]
+        pattern = "".join(glob.escape(text) if quoted else text for text, quoted in field)
+        try:
+            names = self._matches(pattern)
+        except TooMany:
+            return [unresolved(value, start, bulk=True)]
+        chosen = [Chosen(name) for name in names or [value]]
+        for name in chosen:
+            name.pattern = str(value)
+        return [*chosen] if names or "nullglob" not in self.state.options else []
+
+    def _matches(self, pattern: str) -> list[str]:
+        disk, options, absolute = self.shell.disk, self.state.options, pattern.startswith("/")
+        if self.state.remote or not (absolute or self.cwd):
+            return []
+        names = disk.glob(self.cwd or "/", pattern, options)
+        if isinstance(self.cwd, Anywhere) and not absolute:
+            others = (folder for folder in disk.workplaces if folder != self.cwd)
+            names += [f"{f}/{name}" for f in others for name in disk.glob(f, pattern, options)]
+        if len(names) > MATCHES:
+            raise TooMany
+        return names
+
+
+_TILDES = {"": "HOME", "+": "PWD", "-": "OLDPWD"}
+
+
+def _plain(value: str) -> str:
+    return str(value) if type(value) is Quoted else value
+
+
+def _split_known_start(value: str) -> list[str]:
+    """`CMD="rm -rf $X"; $CMD` still names its program and options."""
+    *known, last = re.split(r"[ \t\n]+", getattr(value, "prefix", ""))
+    if not known or not isinstance(value, Unresolved) or not value.startswith(value.prefix):
+        return [value]
+    return [*known, derived(value, value[len(value.prefix) - len(last) :])]

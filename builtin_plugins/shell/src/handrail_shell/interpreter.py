@@ -1,0 +1,256 @@
+"""Walks a script as bash would, noting effects instead of having them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from handrail import Context, Effect, HandrailError, Opaque, Script, Unknown
+from handrail_shell import syntax
+from handrail_shell.commands import run_simple, variants
+from handrail_shell.disk import Disk, matches
+from handrail_shell.expansion import Expander
+from handrail_shell.mending import parse
+from handrail_shell.parameters import Unset, lookup
+from handrail_shell.redirects import Redirection
+from handrail_shell.state import Anywhere, Io, Outcome, State, merge
+from handrail_shell.values import Chosen, Stream, concatenate, derived, streams_in, unresolved
+
+_ROUNDS = 256
+_UNROLLED_STEPS = 4000
+_STEPS = 20_000
+
+
+def effects_of(script: Script, context: Context) -> list[Effect]:
+    cwd = script.cwd.as_posix() if script.cwd else None
+    state = State((cwd if script.cwd_known or not cwd else Anywhere(cwd),), remote=script.remote)
+    shell, io = Shell(context, len(script.source)), Io([])
+    try:
+        shell.run_to_exit(parse(script.source), state, io)
+    except RecursionError:
+        raise syntax.too_deep() from None
+    if script.origin is None or script.origin.shown:
+        for stream in io.out:
+            stream.show()
+    return shell.effects
+
+
+class Shell:
+    def __init__(self, context: Context, size: int) -> None:
+        self.context = context
+        self.disk = Disk(context)
+        self.effects: list[Effect] = []
+        self.steps = 0
+        self.traps: list[tuple[str, State, Io]] = []
+        self._most_steps = _STEPS + size
+        self._paths: dict[str, Path] = {}
+
+    def path(self, text: str) -> Path:
+        return self._paths.get(text) or self._paths.setdefault(text, Path(text))
+
+    def opaque(self, reason: str, text: str, state: State) -> None:
+        self.effects.append(Opaque(reason=reason, text=text, remote=state.remote))
+
+    def step(self) -> None:
+        self.steps += 1
+        if self.steps > self._most_steps:
+            message = f"The command unfolds into more than {self._most_steps} steps."
+            raise HandrailError("over_limit", message, "Split it into smaller steps.")
+
+    def run(self, node: syntax.Node, state: State, io: Io) -> Outcome:
+        try:
+            return _WALKERS[type(node)](self, node, state, io)
+        except Unset:
+            return Outcome(None, state)
+
+    def run_to_exit(self, node: syntax.Node, state: State, io: Io) -> None:
+        """A trap sees the variables of the script's end, over those of when it was set."""
+        end = self.run(node, state, io).either
+        for text, then, inside in self.traps:
+            same_shell = end and inside.wrappers == io.wrappers
+            variables = {**then.variables, **(end.variables if end and same_shell else {})}
+            self.source(text, then._replace(variables=variables), inside, "trap")
+
+    def source(self, text: str, state: State, io: Io, name: str) -> Outcome:
+        """Run text that a command hands to a shell. Its unknown parts stay unknown."""
+        if len(io.calls) >= syntax.NESTING:
+            raise syntax.too_deep()
+        if isinstance(text, Unknown):
+            self.opaque("the code to run is computed", text, state)
+            if getattr(text, "whole", True):
+                return Outcome(state, state)
+        return self.run(parse(str(text)), state, io._replace(calls=(*io.calls, name)))
+
+    def block(self, node: syntax.Block, state: State, io: Io) -> Outcome:
+        outcome = Outcome(state, None)
+        for step in node.steps:
+            if not (current := outcome.either):
+                break
+            outcome = self.run(step, current, io)
+            if outcome.ok and "errexit" in current.options and type(step) is syntax.Simple:
+                outcome = Outcome(outcome.ok, outcome.ok if outcome.failed else None)
+        return outcome
+
+    def chain(self, node: syntax.Chain, state: State, io: Io) -> Outcome:
+        ok, failed = Outcome(state, None)
+        for operator, link in node.links:
+            if operator == "&&" and ok:
+                outcome = self.run(link, ok, io)
+                ok, failed = outcome.ok, merge(failed, outcome.failed)
+            elif operator == "||" and failed:
+                outcome = self.run(link, failed, io)
+                ok, failed = merge(ok, outcome.ok), outcome.failed
+        return Outcome(ok, failed)
+
+    def pipeline(self, node: syntax.Pipeline, state: State, io: Io) -> Outcome:
+        stdin = io.stdin
+        for stage in node.stages:
+            out: list[Stream] = []
+            self.run(stage, state, Io(out, stdin, io.wrappers, (*io.calls, "&")))
+            stdin = concatenate(out)
+        io.out.extend(out)
+        return Outcome(state, state)
+
+    def subshell(self, node: syntax.Subshell, state: State, io: Io) -> Outcome:
+        calls = (*io.calls, "&") if node.background else io.calls
+        self.run(node.body, state, Io(io.out, io.stdin, io.wrappers, calls))
+        return Outcome(state, state)
+
+    def negation(self, node: syntax.Not, state: State, io: Io) -> Outcome:
+        ok, failed = self.run(node.body, state, io)
+        return Outcome(failed, ok)
+
+    def redirected(self, node: syntax.Redirected, state: State, io: Io) -> Outcome:
+        redirection = Redirection(Expander(self, state, io), node.redirects)
+        outcome = self.run(node.body, state, redirection.io)
+        redirection.finish()
+        return outcome
+
+    def branches(self, node: syntax.If, state: State, io: Io) -> Outcome:
+        remaining: State | None = state
+        ends = []
+        for condition, body in node.branches:
+            if not remaining:
+                break
+            taken, remaining = (
+                self.run(condition, remaining, io) if condition else (remaining, None)
+            )
+            ends.append(taken and self.run(body, taken, io).either)
+        return _any_of([*ends, remaining])
+
+    def case(self, node: syntax.Case, state: State, io: Io) -> Outcome:
+        expander = Expander(self, state, io)
+        subject = expander.text(node.subject)
+        ends, falling = [], False
+        for words, body, falls in node.arms:
+            patterns = [expander.text(word) for word in words]
+            unsure = falling or any(isinstance(text, Unknown) for text in (subject, *patterns))
+            if unsure or any(matches(subject, pattern) for pattern in patterns):
+                ends.append(self.run(body, state, io).either)
+                falling |= falls
+                if not (unsure or falls):
+                    return _any_of(ends)
+        return _any_of([*ends, state])
+
+    def for_loop(self, node: syntax.For, state: State, io: Io) -> Outcome:
+        ends = []
+        for variant in variants(state, node.words or ()):
+            expander = Expander(self, variant, io)
+            given = lookup(expander, "@") if node.words is None else expander.arguments(node.words)
+            items = given if isinstance(given, tuple | list) else [unresolved(f"${node.name}")]
+            rounds = [(node.name, item) for item in self._affordable(items, node.name)]
+            ends.append(self._unroll(rounds, node.body, variant, io))
+        return _any_of(ends)
+
+    def _affordable(self, items: Sequence[str], name: str) -> list[str]:
+        """The values for a loop's rounds. One unknown stands for all that are too many."""
+        if len(items) <= (_ROUNDS if self.steps < _UNROLLED_STEPS else 1):
+            return [_looped(item, name) for item in items]
+        first, last = min(items), max(items)
+        common = next((i for i, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), 0)
+        prefix = "" if any(isinstance(item, Unknown) for item in items) else first[:common]
+        return [unresolved(f"${name}", prefix, streams_in(items), bulk=True)]
+
+    def _unroll(
+        self, rounds: list[tuple[str, str]], body: syntax.Node, state: State, io: Io
+    ) -> State:
+        for name, item in rounds:
+            left: list[State] = []
+            end = self.run(body, state.assign({name: item}), io._replace(breaks=left)).either
+            state = reduce(merge, left, end) or state
+        return state
+
+    def while_loop(self, node: syntax.While, state: State, io: Io) -> Outcome:
+        if (name := _reads_lines(node.condition)) and io.stdin and io.stdin.text is not None:
+            text = io.stdin.text
+            lines = text.replace("\0", "\n").splitlines()
+            items = [text] if isinstance(text, Unknown) else lines
+            items = [derived(item, item.strip()) for item in items]
+            rounds = [(name, item) for item in self._affordable(items, name)]
+            return _any_of([self._unroll(rounds, node.body, state, io._replace(stdin=None))])
+        # The second round starts from all that the first may have changed.
+        ends: list[State | None] = []
+        for _ in range(2):
+            entered, skipped = self.run(node.condition, state, io)
+            left: list[State] = []
+            end = entered and self.run(node.body, entered, io._replace(breaks=left)).either
+            ends += [skipped, *left]
+            after = reduce(merge, left, end)
+            if not after or self.steps > _UNROLLED_STEPS or not _moved_on(entered, after):
+                break
+            state = after
+        return _any_of([*ends, after])
+
+    def function(self, node: syntax.Function, state: State, io: Io) -> Outcome:
+        return Outcome(state._replace(functions={**state.functions, node.name: node.body}), None)
+
+    def unparsed(self, node: syntax.Unparsed, state: State, io: Io) -> Outcome:
+        self.opaque("it could not be parsed", node.text, state)
+        return self.run(node.recovered, state, io)
+
+
+def _any_of(states: Sequence[State | None]) -> Outcome:
+    state = reduce(merge, states, None)
+    return Outcome(state, state)
+
+
+def _looped(item: str, name: str) -> str:
+    if isinstance(item, Unknown):
+        return unresolved(item, getattr(item, "prefix", ""), streams_in([item]), bulk=True)
+    return item if isinstance(item, Chosen) else Chosen(item)
+
+
+def _moved_on(before: State | None, after: State) -> bool:
+    """Whether a round changed the directory, or a variable that it had started with."""
+    if before is None or before.cwds != after.cwds:
+        return True
+    return any(after.variables.get(name) != value for name, value in before.variables.items())
+
+
+def _reads_lines(condition: syntax.Node) -> str | None:
+    """The variable of `while IFS= read -r line`."""
+    if isinstance(condition, syntax.Chain):
+        condition = condition.links[0][1]
+    if not isinstance(condition, syntax.Simple):
+        return None
+    words = [word.text for word in condition.words if word.text.isidentifier()]
+    return words[1] if len(words) == 2 and words[0] == "read" else None
+
+
+_WALKERS: dict[type, Callable[[Shell, Any, State, Io], Outcome]] = {
+    syntax.Simple: run_simple,
+    syntax.Block: Shell.block,
+    syntax.Chain: Shell.chain,
+    syntax.Pipeline: Shell.pipeline,
+    syntax.Subshell: Shell.subshell,
+    syntax.Not: Shell.negation,
+    syntax.Redirected: Shell.redirected,
+    syntax.If: Shell.branches,
+    syntax.Case: Shell.case,
+    syntax.For: Shell.for_loop,
+    syntax.While: Shell.while_loop,
+    syntax.Function: Shell.function,
+    syntax.Unparsed: Shell.unparsed,
+}

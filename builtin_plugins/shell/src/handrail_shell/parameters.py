@@ -1,0 +1,139 @@
+"""The values of variables, and what `${...}` does to them."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from handrail import Unknown
+from handrail_shell.disk import matches
+from handrail_shell.state import Value
+from handrail_shell.syntax import Parameter
+from handrail_shell.values import derived, join, streams_in, unresolved
+
+if TYPE_CHECKING:
+    from handrail_shell.expansion import Expander
+
+_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASS|CRED|AUTH|PRIVATE|COOKIE|DSN|_PWD|_PAT$", re.I)
+_SUPPLIED = {"USER", "LOGNAME", "USERNAME"}
+_NEVER_SUPPLIED = {"PWD", "OLDPWD", "_", "PATH"}
+_SLICE = re.compile(r" *(-?\d{1,9})(?:: *(-?\d{1,9}))?")
+_LONGEST_TRIMMED = 512
+
+
+class Unset(Exception):
+    """`${name:?}` met an empty value, so the command is not run."""
+
+
+def lookup(expander: Expander, name: str) -> Value | None:
+    """A variable's value; None if it is not known."""
+    state = expander.state
+    if values := state.variables.get(name):
+        if len(values) == 1:
+            return values[0]
+        return unresolved(f"${name}", streams=streams_in(v for v in values if isinstance(v, str)))
+    if name == "PWD":
+        return expander.cwd and str(expander.cwd)
+    if name == "#" or name.isdecimal():
+        arguments = lookup(expander, "@")
+        if not isinstance(arguments, tuple):
+            return None
+        if name == "#":
+            return str(len(arguments))
+        return join(arguments[int(name[:9]) - 1 :][:1]) if int(name[:9]) else None
+    if state.remote:
+        return "~" if name == "HOME" else None
+    if name == "HOME":
+        return str(expander.shell.context.home)
+    value = expander.shell.context.env.get(name, "")
+    if name in _SUPPLIED or (os.path.isabs(value) and name not in _NEVER_SUPPLIED):
+        return None if _SECRET.search(name) else value or None
+    return None
+
+
+def expand_parameter(expander: Expander, parameter: Parameter) -> Value:
+    value = _selected(expander, parameter)
+    operator = parameter.operator
+    if operator and operator[-1] in "-=?+":
+        return _defaulted(expander, parameter, value)
+    argument = expander.text(parameter.argument) if parameter.argument.parts else ""
+    if value is None or isinstance(argument, Unknown):
+        return unresolved(parameter.text)
+    if not (operator or parameter.prefix or argument):
+        return value
+    items = value if isinstance(value, tuple) else (value,)
+    if parameter.prefix == "#" and not isinstance(value, Unknown):
+        return str(len(value))
+    if operator == ":" and isinstance(value, tuple) and (bounds := _bounds(argument)):
+        return (("", *value) if parameter.name in "@*" else value)[bounds]
+    changed = [None if parameter.prefix else _changed(item, operator, argument) for item in items]
+    known = tuple(item for item in changed if item is not None)
+    if len(known) < len(items):
+        return unresolved(parameter.text, streams=() if parameter.prefix else streams_in(items))
+    return known if isinstance(value, tuple) else known[0]
+
+
+def _selected(expander: Expander, parameter: Parameter) -> Value | None:
+    name = parameter.name
+    value = lookup(expander, "@" if name == "*" else name)
+    index = expander.text(parameter.index) if parameter.index else name if name in "@*" else "0"
+    if not isinstance(value, tuple) or index == "@":
+        return value if index in ("0", "@", "*") else None
+    if index == "*":
+        return join(value, " ") if parameter.quoted and not parameter.prefix else value
+    return join(value[int(index) :][:1]) if re.fullmatch(r"-?\d{1,9}", index) else None
+
+
+def _defaulted(expander: Expander, parameter: Parameter, value: Value | None) -> Value:
+    name, sign = parameter.name, parameter.operator[-1]
+    other = expander.text(parameter.argument)
+    inherited = name in expander.shell.context.env or _SECRET.search(name) or name[:1].isdigit()
+    if value is None and (inherited or sign in "?+" or expander.state.remote):
+        return unresolved(parameter.text)
+    if isinstance(value, Unknown):
+        return unresolved(parameter.text) if sign == "+" else value
+    if sign == "+":
+        return other if value else ""
+    if value or (value is not None and parameter.operator[0] != ":" and not name.isdigit()):
+        return value
+    if sign == "?":
+        raise Unset
+    if sign == "=":
+        expander.state = expander.state.assign({name: other})
+    return other
+
+
+def _bounds(argument: str) -> slice | None:
+    if not (found := _SLICE.fullmatch(argument)):
+        return None
+    start, length = int(found[1]), found[2] and int(found[2])
+    if not isinstance(length, int):
+        return slice(start, None)
+    return slice(start, length if length < 0 else start + length or None)
+
+
+def _changed(value: str, operator: str, argument: str) -> str | None:
+    if isinstance(value, Unknown) or len(value) > _LONGEST_TRIMMED or not operator:
+        return None
+    text: str | None = None
+    if operator[0] in "#%":
+        text = _trimmed(value, operator, argument)
+    elif operator in ("/", "//") and not re.search(r"[*?[]", argument):
+        old, _, new = argument.partition("/")
+        text = value.replace(old, new, 1 if operator == "/" else -1) if old else None
+    elif operator in ("^^", ",,"):
+        text = value.upper() if operator == "^^" else value.lower()
+    elif operator == ":" and (bounds := _bounds(argument)):
+        text = value[bounds]
+    return None if text is None else derived(value, text)
+
+
+def _trimmed(value: str, operator: str, pattern: str) -> str:
+    lengths = range(len(value) + 1)
+    for length in reversed(lengths) if len(operator) == 2 else lengths:
+        cut = length if operator[0] == "#" else len(value) - length
+        head, tail = value[:cut], value[cut:]
+        if matches(head if operator[0] == "#" else tail, pattern):
+            return tail if operator[0] == "#" else head
+    return value

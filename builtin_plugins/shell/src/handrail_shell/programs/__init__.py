@@ -1,0 +1,1 @@
+"""Readers for what a table alone cannot say. A table names one as `module:function`."""

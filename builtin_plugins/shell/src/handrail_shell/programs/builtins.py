@@ -1,0 +1,200 @@
+"""The commands that change the shell's own state."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Sequence
+
+from handrail import Unknown
+from handrail_shell.call import Call
+from handrail_shell.disk import MAGIC, matches
+from handrail_shell.expansion import Expander
+from handrail_shell.parameters import lookup
+from handrail_shell.state import ALTERNATIVES, Anywhere, Outcome, State, Value
+from handrail_shell.values import derived, join, streams_in, unresolved
+
+_LETTER_OPTIONS = {"e": "errexit", "f": "noglob"}
+
+
+def variable(call: Call, name: str) -> Value | None:
+    return call.env.get(name) or lookup(Expander(call.shell, call.state, call.io), name)
+
+
+def _done(call: Call, state: State) -> Outcome:
+    call.output.text = ""
+    return Outcome(state, state)
+
+
+def assignment(call: Call) -> Outcome:
+    call.output.text = ""
+    return Outcome(
+        call.state, call.state if streams_in(call.env.values()) or not call.env else None
+    )
+
+
+def cd(call: Call) -> Outcome:
+    state, stack = call.state, variable(call, "DIRSTACK")
+    stack = stack if isinstance(stack, tuple) else ()
+    here = call.cwd or unresolved("$PWD")
+    target: Value | None = call.operands[0] if call.operands else variable(call, "HOME")
+    if call.program == "popd":
+        target, state = stack[-1] if stack else None, state.assign({"DIRSTACK": stack[:-1]})
+    elif call.program == "pushd":
+        state = state.assign({"DIRSTACK": (*stack[-ALTERNATIVES:], here)})
+    elif target == "-":
+        target = variable(call, "OLDPWD")
+    call.output.text = ""
+    folders = _folders(call, target) if isinstance(target, str) else [None]
+    moved = state._replace(cwds=tuple(folders)).assign({"OLDPWD": here})
+    certain = all(folder and call.disk.is_folder(folder) for folder in folders)
+    # Where the folder is not known, it could be the old one anyway.
+    return Outcome(moved, None if certain or state.remote or folders == [None] else call.state)
+
+
+def _folders(call: Call, target: str) -> Sequence[str | None]:
+    if target in ("", ".") or isinstance(target, Anywhere):
+        return [target if isinstance(target, Anywhere) else call.cwd]
+    if ".." in target and not call.has("-P") and not isinstance(target, Unknown):
+        target = posixpath.normpath(target)
+    places = call.places(target)
+    there = [place for place in places if place and call.disk.is_folder(place)] or places
+    if len(there) > ALTERNATIVES:
+        return [Anywhere(call.cwd)]
+    return there
+
+
+def declare(call: Call) -> Outcome:
+    state = call.state
+    known = [word for word in call.operands if word.partition("=")[0].isidentifier()]
+    names = [word.partition("=")[0] for word in known]
+    for name, word in zip(names, known, strict=True):
+        if name not in call.env and ("=" in word or call.program == "local"):
+            state = state.assign({name: derived(word, word.partition("=")[2])})
+    if call.program == "export" or call.has("-x"):
+        state = state._replace(exported=state.exported.union(names) & state.variables.keys())
+    elif isinstance(local := variable(call, "local names"), tuple) and not call.has("-g"):
+        state = state.assign({"local names": tuple({*local, *names})})
+    return _done(call, state) if call.operands else Outcome(state, state)
+
+
+def unset(call: Call) -> Outcome:
+    if call.has("-f"):
+        kept = {n: body for n, body in call.state.functions.items() if n not in call.operands}
+        return _done(call, call.state._replace(functions=kept))
+    return _done(call, call.state.assign(dict.fromkeys(call.operands, "")))
+
+
+def read(call: Call) -> Outcome:
+    """`read`, `mapfile` and `getopts` give variables values that depend on input."""
+    stdin = call.io.stdin
+    names = [name for name in call.operands + call.values("-a") if name.isidentifier()]
+    text = stdin.text if stdin else None
+    if text is not None and not isinstance(text, Unknown) and len(names) == 1:
+        lines = [derived(text, line) for line in text.splitlines()]
+        if call.program in ("mapfile", "readarray"):
+            return _done(call, call.state.assign({names[0]: tuple(lines)}))
+        if len(lines) == 1 and not call.has("-a", "-d", "-n"):
+            return _done(call, call.state.assign({names[0]: lines[0]}))
+    streams = [stdin] if stdin else []
+    values = {n: unresolved(f"${n}", streams=streams, bulk=bool(stdin)) for n in names or ["REPLY"]}
+    return _done(call, call.state.assign(values))
+
+
+def let(call: Call) -> Outcome:
+    import re
+
+    names = {name for word in call.argv[1:] for name in re.findall(r"[A-Za-z_]\w*", word)}
+    changed = names & call.state.variables.keys()
+    return _done(call, call.state.assign({name: unresolved(f"${name}") for name in changed}))
+
+
+def set_options(call: Call) -> Outcome:
+    state, words = call.state, list(call.argv[1:])
+    options = set(state.options)
+    while words and words[0][:1] in ("-", "+") and words[0] != "--":
+        word = words.pop(0)
+        names = {_LETTER_OPTIONS[letter] for letter in word if letter in _LETTER_OPTIONS}
+        if "o" in word and words:
+            names.add(words.pop(0))
+        options = options | names if word[0] == "-" else options - names
+    if words:
+        state = state.assign({"@": tuple(words[words[0] == "--" :])})
+    state = state._replace(options=frozenset(options))
+    return Outcome(state, state)
+
+
+def shopt(call: Call) -> Outcome:
+    options, names = call.state.options, frozenset(call.operands)
+    changed = options | names if call.has("-s") else options - names if call.has("-u") else options
+    return _done(call, call.state._replace(options=changed))
+
+
+def shift(call: Call) -> Outcome:
+    arguments, count = variable(call, "@"), join(call.operands[:1]) or "1"
+    if isinstance(arguments, tuple) and count.isdecimal():
+        return _done(call, call.state.assign({"@": arguments[int(count[:9]) :]}))
+    return _done(call, call.state.assign({"@": unresolved("$@")}))
+
+
+def alias(call: Call) -> Outcome:
+    pairs = (word.partition("=") for word in call.operands)
+    aliases = {name: text for name, equals, text in pairs if equals}
+    return _done(call, call.state._replace(aliases={**call.state.aliases, **aliases}))
+
+
+def leave(call: Call) -> Outcome | None:
+    """`exit`, `return`, `break` and `continue`."""
+    call.output.text = ""
+    if call.program != "exit":
+        collected = call.io.returns if call.program == "return" else call.io.breaks
+        if collected is None:
+            return None
+        collected.append(call.state)
+    return Outcome(None, None)
+
+
+def evaluate(call: Call) -> Outcome:
+    call.output.text = ""
+    text = join(call.argv[1 + (call.argv[1:2] == ["--"]) :], " ")
+    return call.shell.source(text, call.state, call.io, "eval")
+
+
+def trap(call: Call) -> None:
+    call.output.text = ""
+    if len(call.operands) > 1 and call.operands[0] != "-":
+        call.shell.traps.append((call.operands[0], call.state, call.io))
+
+
+def test(call: Call) -> Outcome | None:
+    """Decides the tests that need no guess, so that a branch not taken is not judged."""
+    call.output.text = ""
+    words = list(call.argv[1:] if call.program == "test" else call.argv[1:-1])
+    negated = words[:1] == ["!"]
+    unsure = any(isinstance(word, Unknown) for word in words)
+    answer = None if unsure else _answer(call, words[negated:])
+    if answer is None:
+        return None
+    return Outcome(call.state, None) if answer != negated else Outcome(None, call.state)
+
+
+def _answer(call: Call, words: list[str]) -> bool | None:
+    match words:
+        case ["-n" | "-z" as sign, text]:
+            return bool(text) == (sign == "-n")
+        case ["-e" | "-f" | "-d" as sign, name] if not isinstance(call.cwd, Anywhere):
+            # What is missing now may yet be made by an earlier command.
+            fits = sign == "-e" or call.is_folder(name) == (sign == "-d")
+            return True if fits and call.exists(name) else None
+        case [left, "=" | "==" | "!=" as sign, right] if not MAGIC.search(right):
+            return matches(left, right) == (sign != "!=")
+        case [left, "-eq" | "-ne" | "-lt" | "-gt" | "-le" | "-ge" as sign, right] if (
+            left.isdecimal()
+            and right.isdecimal()
+            and len(left + right) < 20
+            and call.io.breaks is None
+        ):
+            order = (int(left) > int(right)) - (int(left) < int(right))
+            return (
+                sign in (("-eq", "-le", "-ge"), ("-ne", "-gt", "-ge"), ("-ne", "-lt", "-le"))[order]
+            )
+    return None

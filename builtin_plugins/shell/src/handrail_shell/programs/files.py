@@ -1,0 +1,162 @@
+"""Programs that copy, move, link, make and change files."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+
+from handrail import Unknown
+from handrail_shell.call import Call
+from handrail_shell.disk import TooMany
+from handrail_shell.values import Stream, derived, join, unresolved
+
+
+def into(folder: str, source: str) -> str:
+    """The name that a file gets when it is put in a folder."""
+    name = posixpath.basename(source.rstrip("/"))
+    return join([folder, "" if folder.endswith("/") else "/", _name(source, name)])
+
+
+def _name(source: str, name: str) -> str:
+    return unresolved(name) if isinstance(source, Unknown) else str(name)
+
+
+def _pairs(call: Call) -> Iterator[tuple[str, str]]:
+    """Each source, with the name that it gets."""
+    if folder := call.value("-t", "--target-directory"):
+        yield from ((source, into(folder, source)) for source in call.operands)
+    elif len(call.operands) > 1:
+        *sources, target = call.operands
+        is_folder = len(sources) > 1 or target.endswith("/") or call.is_folder(target)
+        if call.has("-T", "--no-target-directory"):
+            is_folder = False
+        yield from ((source, into(target, source) if is_folder else target) for source in sources)
+
+
+def _spared(call: Call, target: str) -> bool:
+    keeps = call.has("-n", "--no-clobber") or call.value("--update") == "none"
+    return keeps and call.exists(target)
+
+
+def copy(call: Call) -> None:
+    if call.program == "install" and call.has("-d", "--directory"):
+        mkdir(call)
+        return
+    for source, target in _pairs(call):
+        if not _spared(call, target):
+            copy_one(call, source, target, recursive=call.holds("recursive"))
+
+
+def copy_one(call: Call, source: str, target: str, *, recursive: bool) -> None:
+    folder = recursive and call.is_folder(source)
+    content = call.input(source, recursive=folder)
+    if target in ("/dev/stdout", "/dev/stderr", "/dev/tty"):
+        call.pass_on(content)
+    elif folder and call.is_folder(target):
+        _merge(call, source, target)
+    else:
+        call.write(target, content, recursive=folder)
+
+
+def _merge(call: Call, source: str, target: str) -> None:
+    """Copying onto a folder that exists changes only the entries that the source has."""
+    try:
+        names = call.disk.names(call.locate(source) or "")
+    except TooMany:
+        call.write(unresolved(f"{target}/*", f"{target}/", bulk=True), recursive=True)
+        return
+    if call.locate(source) != call.locate(target):
+        for name in names:
+            inner, there = f"{source}/{name}", f"{target}/{name}"
+            path = call.locate(inner, follow=False) or ""
+            folder = call.disk.is_folder(path) and path == call.locate(inner)
+            if folder and call.is_folder(there):
+                _merge(call, inner, there)
+            else:
+                call.write(there, call.disk.content(path), recursive=folder)
+
+
+def move(call: Call) -> None:
+    for source, target in _pairs(call):
+        old, new = call.locate(source, follow=False), call.locate(target, follow=False)
+        if _spared(call, target) or (old and old == new):
+            continue
+        folder = call.is_folder(source)
+        content = call.disk.content(old) if old and not call.state.remote else None
+        call.write(target, content, recursive=folder, follow=False)
+        if new or call.state.remote:
+            call.delete(source, recursive=folder, moved_to=call.path(new))
+        else:
+            call.delete(source, recursive=folder, moved_to=call.path(f"/{target}"))
+        if target == "/dev/null":
+            call.delete(source, recursive=folder)
+
+
+def link(call: Call) -> None:
+    pairs = list(_pairs(call)) or [(word, into(".", word)) for word in call.operands[:1]]
+    if call.has("-n", "-h", "--no-dereference") and len(call.operands) == 2:
+        last = call.operands[1]
+        if call.locate(last) != call.locate(last, follow=False):
+            pairs = [(call.operands[0], last)]
+    for source, target in pairs:
+        if call.exists(target) and not call.has("-f", "--force"):
+            continue
+        path = call.locate(target, follow=False)
+        pointed = call.locate(source)
+        if call.has("-s", "--symbolic") and not call.has("-r", "--relative") and path:
+            pointed = call.locate(join([posixpath.dirname(path), "/", source]))
+            pointed = call.locate(source) if source.startswith("/") else pointed
+        call.write(target, follow=False, source=call.path(pointed))
+        if path and pointed and not call.state.remote:
+            call.disk.make(path, link=pointed)
+
+
+def mkdir(call: Call) -> None:
+    call.output.text = ""
+    for word in call.operands:
+        call.write(word, mode="metadata")
+        path = None if call.state.remote else call.locate(word)
+        while path and not call.disk.exists(path):
+            call.disk.make(path)
+            path = posixpath.dirname(path)
+
+
+def touch(call: Call) -> None:
+    for word in call.operands:
+        call.write(word, mode="metadata")
+        if (path := call.locate(word)) and not call.state.remote and not call.exists(word):
+            call.disk.make(path, Stream(""))
+
+
+def chmod(call: Call) -> None:
+    """A mode such as `-x` looks like an option."""
+    has_mode = not call.has("--reference", "-x", "-w", "-r")
+    for word in call.operands[has_mode:]:
+        call.write(word, mode="metadata", recursive=call.holds("recursive"))
+
+
+def rmdir(call: Call) -> None:
+    """It removes only empty folders, so nothing in one is lost."""
+    for word in call.operands:
+        call.write(word, mode="metadata")
+
+
+def truncate(call: Call) -> None:
+    for word in call.operands:
+        if call.value("-s", "--size") == "0":
+            call.write(word, Stream(""))
+        else:
+            call.write(word)
+
+
+def dd(call: Call) -> None:
+    given = {w.partition("=")[0]: derived(w, w.partition("=")[2]) for w in call.operands}
+    content = call.input(given.get("if", "-"))
+    if given.keys() & {"count", "skip", "seek"}:
+        content = Stream(sources=[content])
+    if given.get("of", "/dev/stdout") == "/dev/stdout":
+        call.copy_out([content])
+    else:
+        call.write(
+            given["of"], content, "append" if "append" in given.get("oflag", "") else "replace"
+        )

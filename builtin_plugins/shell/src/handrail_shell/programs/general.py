@@ -1,0 +1,45 @@
+"""Programs whose table says it all, and those that have none."""
+
+from __future__ import annotations
+
+from handrail import Unknown
+from handrail_shell.call import Call
+from handrail_shell.programs.interpreters import run_file
+from handrail_shell.table import UNLISTED, find_spec
+
+
+def by_table(call: Call) -> None:
+    if call.spec is UNLISTED:
+        _unlisted(call)
+        return
+    roles = call.spec.operands[call.holds("given") :]
+    recursive = call.holds("recursive")
+    inputs = 0
+    for index, word in enumerate(call.operands if roles else ()):
+        role = roles[min(index, len(roles) - 1)]
+        if role == "read":
+            call.pass_on(call.input(word, recursive=recursive and call.is_folder(word)))
+            inputs += 1
+        elif role == "use":
+            call.input(word, recursive=recursive and call.is_folder(word))
+        elif role == "delete":
+            call.delete(word, recursive=recursive)
+        elif role == "write" and word != "-":
+            call.write(word)
+        elif role == "edit":
+            call.write(word, mode="edit")
+        elif role == "metadata":
+            call.write(word, mode="metadata", recursive=recursive)
+    if "read" in roles and not inputs:
+        call.pass_on(call.input())
+
+
+def _unlisted(call: Call) -> None:
+    call.pass_on(call.input())
+    after_dashes = call.flags.get("--")
+    if isinstance(call.program, Unknown):
+        call.opaque("the program is computed")
+    elif "/" in call.argv[0] and run_file(call):
+        return
+    elif after_dashes and find_spec(after_dashes[0]) is not UNLISTED and len(after_dashes) > 1:
+        call.execute(after_dashes)

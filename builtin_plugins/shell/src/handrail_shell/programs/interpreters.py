@@ -1,0 +1,159 @@
+"""Shells, and interpreters of other languages."""
+
+from __future__ import annotations
+
+import re
+
+from handrail import Unknown
+from handrail_shell.call import Call
+from handrail_shell.state import Outcome
+from handrail_shell.table import find_spec
+from handrail_shell.values import Stream, join
+
+_SHEBANG = re.compile(r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:\S*/)?(\S+)")
+_SYSTEM_FOLDERS = ("/usr/", "/bin/", "/sbin/", "/opt/", "/nix/", "/snap/")
+_SHELL_OPTIONS = {"-e": "errexit", "-f": "noglob"}
+
+
+def shell(call: Call) -> None:
+    words = [word for word in call.operands + call.rest if word != "-"]
+    if call.has("-n"):
+        call.describe()
+        return
+    if call.has("-c"):
+        text, name, arguments = join(words[:1]), join(words[1:2]) or call.program, words[2:]
+    elif words and not call.has("-s"):
+        _run_script(call, call.input(words[0]), words[0], words[1:])
+        return
+    else:
+        _run_script(call, call.input(), "-", words)
+        return
+    call.describe()
+    state = call.child(arguments, name)
+    call.shell_out(text, state._replace(options=_options(call)))
+
+
+def _options(call: Call) -> frozenset[str]:
+    named = [name for flag, name in _SHELL_OPTIONS.items() if call.has(flag)]
+    return frozenset(named + call.values("-o", "-O"))
+
+
+def _run_script(call: Call, stream: Stream, name: str, arguments: list[str]) -> None:
+    text = call.disk.text(stream)
+    if text is None:
+        if name != "-" or call.io.stdin:
+            call.opaque("the script to run cannot be read")
+    elif name == "-" or f"script {name}" not in call.io.calls:
+        call.describe()
+        call.io = call.io._replace(calls=(*call.io.calls, f"script {name}"))
+        state = call.child(arguments, name).assign({"BASH_SOURCE": name})
+        call.shell_out(text, state._replace(options=_options(call)), stdin=name != "-")
+
+
+def run_file(call: Call) -> bool:
+    """Look into a program given by its path, if it is a shell script or was just written."""
+    path = call.locate(call.argv[0])
+    if not path or call.state.remote or path.startswith(_SYSTEM_FOLDERS):
+        return False
+    content = call.disk.content(path)
+    if (text := call.disk.text(content)) is None:
+        return False
+    shebang = _SHEBANG.match(text)
+    spec = find_spec(shebang[1] if shebang else "sh")
+    if spec.reader == "interpreters:shell":
+        call.flags = {}
+        _run_script(call, content, call.argv[0], list(call.argv[1:]))
+    elif "language" in spec.entry and path in call.disk.files:
+        call.script(spec.entry["language"], text)
+    return True
+
+
+def source(call: Call) -> Outcome | None:
+    """`source` and `.`"""
+    if len(call.argv) < 2 or f"script {call.argv[1]}" in call.io.calls:
+        return None
+    name = call.argv[1]
+    stream = call.input(name)
+    # Files of settings hold secrets, which must not find their way into effects.
+    is_code = name.endswith((".sh", ".bash", ".zsh")) or stream.text is not None
+    text = call.disk.text(stream) if is_code else None
+    if text is None:
+        if isinstance(name, Unknown) or name == "/dev/stdin":
+            call.opaque("the script to run cannot be read")
+        return None
+    call.describe()
+    state = call.state.assign({"BASH_SOURCE": name})
+    if call.argv[2:]:
+        state = state.assign({"@": tuple(call.argv[2:])})
+    end = call.shell.source(text, state, call.io._replace(returns=[]), f"script {name}").either
+    return Outcome(end, end) if end else None
+
+
+def interpreter(call: Call) -> None:
+    """Code given inline, by heredoc or pipe, or in a file that this command line wrote."""
+    language = call.spec.entry["language"]
+    inline = [v for spec, name, v in call.arguments.options if spec.roles.get(name) == "code"]
+    files = call.operands + call.rest
+    if inline:
+        call.script(language, join(inline, "\n"))
+        call.pass_on(call.input())
+        if call.has("-i", "-n", "-p") and language in ("perl", "ruby"):
+            _filter_files(call, files, join(inline, "\n"))
+    elif files and files[0] not in ("-", "/dev/stdin"):
+        written = call.disk.files.get(call.locate(files[0]) or files[0])
+        if written and written.text is not None:
+            call.script(language, written.text)
+    elif (text := call.disk.text(call.io.stdin)) is not None:
+        call.script(language, text)
+    elif call.io.stdin:
+        call.opaque("the script to run cannot be read")
+
+
+def _filter_files(call: Call, files: list[str], code: str) -> None:
+    for name in files:
+        if call.has("-i"):
+            call.write(name, mode="edit", text=code)
+        else:
+            call.pass_on(call.input(name))
+
+
+def python(call: Call) -> None:
+    if module := call.value("-m"):
+        call.execute([module, *call.rest])
+    else:
+        call.announce()
+        interpreter(call)
+
+
+def windows_shell(call: Call) -> None:
+    """PowerShell and cmd, whose options are whole words in any case."""
+    language, words = call.spec.entry["language"], list(call.argv[1:])
+    for index, word in enumerate(words):
+        option, rest = word.lower().lstrip("-/"), words[index + 1 :]
+        if word[:1] not in "-/" or not option or not rest:
+            continue
+        if rest != ["-"] and ("command".startswith(option) or option == "k"):
+            call.script(language, join(rest, " "))
+            return
+        if language == "powershell" and (option == "ec" or "encodedcommand".startswith(option)):
+            _encoded(call, rest[0])
+            return
+    script = next((word for word in words if word.lower().endswith(".ps1")), None)
+    if text := call.disk.text(call.input(script or "-")):
+        call.script(language, text)
+    elif words and not script and words[0][:1] not in "-/":
+        call.script(language, join(words, " "))
+
+
+def _encoded(call: Call, text: str) -> None:
+    import base64
+
+    try:
+        call.script("powershell", base64.b64decode(text, validate=True).decode("utf-16-le"))
+    except ValueError:
+        call.opaque("the code to run is computed")
+
+
+def evaluate(call: Call) -> None:
+    """`deno eval CODE`."""
+    call.script(call.spec.entry["language"], join(call.operands[:1]))

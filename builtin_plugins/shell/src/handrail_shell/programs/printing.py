@@ -1,0 +1,122 @@
+"""Programs whose output can be worked out."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from handrail import Unknown
+from handrail_shell.call import Call
+from handrail_shell.programs.builtins import variable
+from handrail_shell.state import Anywhere, Outcome
+from handrail_shell.values import Stream, derived, join, streams_in, unresolved
+from handrail_shell.words import unescape
+
+_CONVERSION = re.compile(r"(%[-+ #0-9.*]*[a-zA-Z%])")
+
+
+def _print(call: Call, text: str) -> None:
+    call.output.text = text
+    call.output.sources += streams_in([text])
+
+
+def echo(call: Call) -> None:
+    words, options = list(call.argv[1:]), ""
+    while words and re.fullmatch("-[neE]+", words[0]):
+        options += words.pop(0)
+    if "e" in options:
+        words = [derived(word, unescape(word)) for word in words]
+    _print(call, join([join(words, " "), "" if "n" in options else "\n"]))
+
+
+def printf(call: Call) -> Outcome | None:
+    words = call.operands + call.rest
+    if not words:
+        return None
+    template, pending = words[0], words[:0:-1]
+    pieces: list[str] = []
+    bits = _CONVERSION.split(template)
+    while len(pieces) < 100_000:
+        for index, bit in enumerate(bits):
+            if index % 2 and bit != "%%":
+                pieces.append(_converted(bit, pending.pop() if pending else ""))
+            else:
+                pieces.append("%" if index % 2 else derived(template, unescape(bit)))
+        if not pending or len(bits) == 1:
+            break
+    if name := call.value("-v"):
+        call.output.text = ""
+        return Outcome(call.state.assign({name: join(pieces)}), None)
+    _print(call, join(pieces))
+    return None
+
+
+def _converted(conversion: str, value: str) -> str:
+    if conversion == "%b":
+        return derived(value, unescape(value))
+    if conversion in ("%s", "%d") or isinstance(value, Unknown):
+        return value
+    return unresolved(value)
+
+
+def cat(call: Call) -> None:
+    streams = [call.input(word) for word in call.operands or ["-"]]
+    if call.flags.keys() - {"--"}:
+        call.pass_on(*streams)
+    else:
+        call.copy_out(streams)
+
+
+def tee(call: Call) -> None:
+    call.copy_out([call.input()])
+    for word in call.operands:
+        call.write(word, call.input(), "append" if call.has("-a", "--append") else "replace")
+        if word in ("/dev/stderr", "/dev/tty"):
+            call.input().show()
+
+
+def pwd(call: Call) -> None:
+    if call.cwd:
+        _print(call, "." if isinstance(call.cwd, Anywhere) else f"{call.cwd}\n")
+
+
+def path_part(call: Call) -> None:
+    """`dirname`, `basename`, `realpath` and `readlink -f`."""
+    if not call.operands or isinstance(word := call.operands[0], Unknown):
+        return
+    text: str | None = None
+    if call.program == "basename" and not call.flags:
+        text = posixpath.basename(word.rstrip("/")).removesuffix(join(call.operands[1:2]))
+    elif call.program == "dirname":
+        text = posixpath.dirname(word.rstrip("/") or word) or "."
+    elif call.has("-f", "-e", "-m") or (call.program == "realpath" and not call.flags):
+        text = call.locate(word)
+    if text is not None and (len(call.operands) == 1 or call.program == "basename"):
+        _print(call, derived(word, f"{text}\n"))
+
+
+def mktemp(call: Call) -> None:
+    template = join(call.operands[:1]) or "tmp.XXXXXXXXXX"
+    folder = call.value("-p", "--tmpdir")
+    if not folder and (not call.operands or call.has("-t", "--tmpdir")):
+        temporary = variable(call, "TMPDIR")
+        folder = temporary if isinstance(temporary, str) and temporary else "/tmp"
+    unique = re.sub("X{3,}|$", f"XXXXXX{call.shell.steps}", template, count=1)
+    name = join(
+        [folder or "", "/" * bool(folder), derived(template, unique), *call.values("--suffix")]
+    )
+    if (path := call.locate(name)) and not call.state.remote:
+        call.disk.make(path, None if call.has("-d", "--directory") else Stream(""))
+    _print(call, join([name, "\n"]))
+
+
+def base64(call: Call) -> None:
+    import binascii
+
+    stream = call.input(join(call.operands[:1]) or "-")
+    call.pass_on(stream)
+    if call.has("-d", "-D", "--decode") and type(stream.text) is str:
+        try:
+            call.output.text = binascii.a2b_base64(stream.text).decode()
+        except ValueError:
+            return

@@ -1,0 +1,164 @@
+"""The tables that say what programs' arguments mean. docs/reading-commands.md gives the format."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from handrail import Unknown
+from handrail_shell.values import derived
+
+OPTION_ROLES = ("read", "use", "write", "append", "chdir", "sql", "sql_file", "code", "script")
+_INHERITED = ("values", "attached", "pairs", "single_dash", "chdir", "use")
+_FOLDER = os.path.join(os.path.dirname(__file__), "tables")
+
+
+class Spec:
+    """One program or subcommand."""
+
+    def __init__(self, name: str, entry: dict[str, Any]) -> None:
+        def words(key: str) -> list[str]:
+            value = entry.get(key, "")
+            return ["always"] if value is True else list((value or "").split())
+
+        self.name, self.entry = name, entry
+        self.roles = {option: role for role in OPTION_ROLES for option in words(role)}
+        self.pairs = set(words("pairs"))
+        self.values = {*words("values"), *self.roles, *self.pairs}
+        self.attached = set(words("attached"))
+        self.switches = set(words("switches"))
+        self.operands = words("operands")
+        self.conditions = {
+            key: set(words(key))
+            for key in ("described", "unless", "quiet", "recursive", "dry", "given", "ends")
+        }
+        self.single_dash: bool = entry.get("single_dash", False)
+        self.stops: int = entry.get("stops", 0)
+        self.reader: str = entry.get("reader", "")
+        self.wrapper: bool = entry.get("wrapper", False)
+
+    def spell_out(self, option: str) -> str:
+        """The long option that an abbreviation stands for, where the table lists them."""
+        if not self.switches or option in self.switches or option in self.values:
+            return option
+        fitting = [known for known in self.switches | self.values if known.startswith(option)]
+        shortest = min(fitting, key=len, default=option)
+        return shortest if all(known.startswith(shortest) for known in fitting) else option
+
+
+UNLISTED = Spec("", {})
+
+
+@cache
+def entries() -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {}
+    for name in sorted(os.listdir(_FOLDER)):
+        with open(os.path.join(_FOLDER, name), "rb") as file:
+            for heading, entry in tomllib.load(file).items():
+                names = [""]
+                for level in heading.split():
+                    for parent in names:
+                        found.setdefault(parent, {})
+                    names = [f"{n} {word}".lstrip() for n in names for word in level.split("|")]
+                found.update({each: found.get(each, {}) | entry for each in names})
+    return found
+
+
+@cache
+def spec_named(name: str) -> Spec:
+    entry = dict(entries()[name])
+    if "like" in entry:
+        entry = spec_named(entry.pop("like")).entry | entry
+    if parent := name.rpartition(" ")[0]:
+        above = spec_named(parent).entry
+        for key in () if above.get("own_options") else _INHERITED:
+            if key in above:
+                entry[key] = f"{above[key]} {entry[key]}" if key in entry else above[key]
+    return Spec(name, entry)
+
+
+def find_spec(program: str) -> Spec:
+    for name in (program, program.rstrip("0123456789.")):
+        if name in entries() and " " not in name:
+            return spec_named(name)
+    return UNLISTED
+
+
+class Arguments:
+    """A program's arguments, sorted by its table."""
+
+    def __init__(self, spec: Spec, args: Sequence[str]) -> None:
+        self.spec = spec
+        self.flags: dict[str, tuple[str, ...]] = {}
+        self.options: list[tuple[Spec, str, str]] = []
+        """Each option with a value, in order, with the table that it belongs to."""
+        self.subcommands: list[str] = []
+        self.operands: list[str] = []
+        self.rest: list[str] = []
+        """What follows the operand at which its own options stop."""
+        self._pending = list(args[::-1])
+        self._sort()
+
+    def _sort(self) -> None:
+        pending = self._pending
+        while pending:
+            word = pending.pop()
+            if word == "--":
+                self.flags["--"] = tuple(pending[::-1])
+                while pending:
+                    self._operand(pending.pop())
+            elif len(word) > 1 and word[0] == "-":
+                self._option(word)
+                if not self.spec.conditions["ends"].isdisjoint(self.flags):
+                    self._stop()
+            else:
+                self._operand(word)
+
+    def _stop(self) -> None:
+        self.rest = self._pending[::-1]
+        self._pending.clear()
+
+    def _operand(self, word: str) -> None:
+        name = f"{self.spec.name} {word}"
+        if not self.operands and name in entries() and not isinstance(word, Unknown):
+            self.subcommands.append(word)
+            self.spec = spec_named(name)
+            return
+        self.operands.append(word)
+        if self.spec.entry.get("own_options"):
+            self.spec = UNLISTED
+        elif len(self.operands) == self.spec.stops:
+            self._stop()
+
+    def _option(self, word: str) -> None:
+        spec = self.spec
+        name, equals, value = word.partition("=")
+        if word[1] == "-" or spec.single_dash or name in spec.values or name in spec.switches:
+            name = spec.spell_out(name) if word[1] == "-" else name
+            self._note(name, [derived(word, value)] if equals else self._following(name))
+        elif word[1:].isdigit() or (isinstance(word, Unknown) and word[1] in "$`"):
+            self._note(word, [])
+        else:
+            self._bundle(word)
+
+    def _bundle(self, word: str) -> None:
+        for index, letter in enumerate(word[1:], 2):
+            name, attached = f"-{letter}", word[index:]
+            if name in self.spec.values or name in self.spec.attached or attached[:1] == "=":
+                value = derived(word, attached.removeprefix("="))
+                self._note(name, [value] if attached else self._following(name))
+                return
+            self._note(name, [])
+
+    def _following(self, name: str) -> list[str]:
+        count = (name in self.spec.values and name not in self.spec.attached) + (
+            name in self.spec.pairs
+        )
+        return [self._pending.pop() for _ in range(min(count, len(self._pending)))]
+
+    def _note(self, name: str, values: list[str]) -> None:
+        self.flags[name] = (*self.flags.get(name, ()), *values)
+        self.options += [(self.spec, name, value) for value in values[-1:]]

@@ -1,0 +1,128 @@
+"""What words expand to, and what flows between programs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from handrail import Read, Run, Unknown
+
+_NEAREST_RUNS = 32
+
+
+class Chosen(str):
+    """A value that a glob, a search or a loop chose."""
+
+    pattern = ""
+
+
+class Unresolved(Unknown):
+    """An unknown value, with what is known about it."""
+
+    prefix = ""
+    """The text that it starts with. For a path, that names a folder which holds it."""
+    bulk = False
+    whole = True
+    """Whether no part of it is literal text."""
+    streams: Sequence[Stream] = ()
+    """The output that it is made of."""
+
+
+def unresolved(
+    spelling: str, prefix: str = "", streams: Sequence[Stream] = (), *, bulk: bool = False
+) -> Unresolved:
+    value = Unresolved(spelling)
+    value.prefix, value.streams, value.bulk = prefix, streams, bulk
+    return value
+
+
+def is_bulk(value: str) -> bool:
+    return isinstance(value, Chosen) or (isinstance(value, Unresolved) and value.bulk)
+
+
+def streams_in(values: Iterable[str]) -> list[Stream]:
+    return [stream for v in values if isinstance(v, Unresolved) for stream in v.streams]
+
+
+def join(values: Sequence[str], separator: str = "") -> str:
+    """Like `str.join`, but what is unknown or chosen stays so."""
+    if len(values) == 1:
+        return values[0]
+    text, bulk = separator.join(values), any(map(is_bulk, values))
+    for index, value in enumerate(values):
+        if isinstance(value, Unknown):
+            prefix = separator.join([*values[:index], getattr(value, "prefix", "")])
+            joined = unresolved(text, prefix, streams_in(values)[-_NEAREST_RUNS:], bulk=bulk)
+            joined.whole = text.strip() == value and getattr(value, "whole", True)
+            return joined
+    return Chosen(text) if bulk else text
+
+
+def derived(value: str, text: str) -> str:
+    """`text`, a part of `value`, as unknown or as chosen as that is."""
+    if isinstance(value, Unresolved):
+        cut = len(value) - len(text) if value.endswith(text) else 0
+        if cut and len(text) == 0:
+            return text
+        part = unresolved(text, value.prefix[cut:], value.streams, bulk=value.bulk)
+        part.whole = value.whole
+        return part
+    return type(value)(text)
+
+
+def amend(effect: object, **fields: object) -> None:
+    """Set what only later commands tell, on an effect that no gate has seen yet."""
+    vars(effect).update(fields)
+
+
+class Stream:
+    """Output on its way to a pipe, a file, a variable or the agent."""
+
+    def __init__(self, text: str | None = None, sources: Sequence[Stream] = ()) -> None:
+        self.text = text
+        self.file: str | None = None
+        """The file of which it is an exact copy."""
+        self.sources = list(sources)
+        """The streams whose content it carries."""
+        self.reads: list[Read] = []
+        self.run: Run | None = None
+        self.runs = runs_behind(sources)
+        """The programs that had a part in it, nearest last."""
+        self._shown = False
+
+    def upstream(self) -> Iterator[Stream]:
+        pending, seen = [self], {self}
+        while pending:
+            stream = pending.pop()
+            yield stream
+            pending += [source for source in stream.sources if source not in seen]
+            seen.update(stream.sources)
+
+    def show(self) -> None:
+        """It reaches the agent, and so does all that it carries."""
+        pending = [self]
+        while pending:
+            stream = pending.pop()
+            if not stream._shown:
+                stream._shown = True
+                pending += stream.sources
+                for effect in (stream.run, *stream.reads):
+                    if effect:
+                        amend(effect, shown=True)
+
+
+def runs_behind(streams: Sequence[Stream]) -> tuple[Run, ...]:
+    if not streams:
+        return ()
+    runs = dict.fromkeys(run for stream in streams[-_NEAREST_RUNS:] for run in stream.runs)
+    return tuple(runs)[-_NEAREST_RUNS:]
+
+
+def concatenate(streams: Sequence[Stream]) -> Stream:
+    speaking = [stream for stream in streams if stream.text != ""]
+    if len(streams) == 1:
+        return streams[0]
+    texts = [stream.text for stream in speaking if stream.text is not None]
+    whole = Stream(join(texts) if len(texts) == len(speaking) else None, streams)
+    whole.runs = runs_behind(speaking or streams)
+    whole.file = speaking[0].file if len(speaking) == 1 else None
+    return whole

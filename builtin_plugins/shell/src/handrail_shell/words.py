@@ -1,0 +1,224 @@
+"""Reads one word: its quotes, escapes, expansions and substitutions."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+
+from handrail_shell.syntax import (
+    NESTING,
+    Arithmetic,
+    Node,
+    Parameter,
+    Part,
+    Quoted,
+    Substitution,
+    Word,
+    too_deep,
+)
+
+_PLAIN = re.compile(r"[\w./,:+@%=^-]+(?=[ \t\n;&|)]|\Z)")
+_BARE = re.compile(r"""[^ \t\n;&|()<>\\'"`$]+""")
+_IN_BRACES = re.compile(r"""[^}\\'"`$]+""")
+_IN_BRACKETS = re.compile(r"""[^]\\'"`$]+""")
+_IN_PARENTHESES = re.compile(r"""[^()\\'"`$]+""")
+_IN_QUOTES = re.compile(r'[^"\\`$]+')
+_IN_HEREDOC = re.compile(r"[^\\`$]+")
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
+_BRACED_NAME = re.compile(r"([#!](?=[\w@*]))?([A-Za-z_]\w*|[0-9]+|[@*#?$!-]|)")
+_OPERATOR = re.compile(r":?[-=?+]|##?|%%?|/[/#%]?|\^\^?|,,?|[:@]|")
+_UNTIL_BACKTICK = re.compile(r"((?:[^`\\]|\\.)*+)(`?)", re.DOTALL)
+_UNTIL_QUOTE = re.compile(r"((?:[^'\\]|\\.)*+)('?)", re.DOTALL)
+_ESCAPE = re.compile(r"\\(x[\da-fA-F]{1,2}|u[\da-fA-F]{1,4}|U[\da-fA-F]{1,8}|[0-7]{1,3}|.)")
+_LETTERS = dict(zip("abeEfnrtv\\'\"", "\a\b\x1b\x1b\f\n\r\t\v\\'\"", strict=True))
+
+
+def unescape(text: str) -> str:
+    """The meaning of backslashes in `$'...'`, `printf` and `echo -e`."""
+
+    def character(match: re.Match[str]) -> str:
+        code = match[1]
+        if code[0] in "01234567":
+            return chr(int(code, 8))
+        if len(code) > 1:
+            return chr(min(int(code[1:], 16), 0x10FFFF))
+        return _LETTERS.get(code, match[0])
+
+    return _ESCAPE.sub(character, text)
+
+
+class WordReader(ABC):
+    def __init__(self, source: str, depth: int = 0) -> None:
+        self.source, self.at, self.depth = source, 0, depth
+        self.broken = False
+        """Whether something was left open."""
+        self._not_arithmetic: set[int] = set()
+
+    @abstractmethod
+    def script(self, *, nested: bool = False) -> Node:
+        """The commands up to the end, or if `nested` up to the closing parenthesis."""
+
+    def descend(self) -> None:
+        self.depth += 1
+        if self.depth > NESTING:
+            raise too_deep()
+
+    def take(self, text: str) -> bool:
+        found = self.source.startswith(text, self.at)
+        self.at += len(text) * found
+        return found
+
+    def match(self, pattern: re.Pattern[str]) -> re.Match[str]:
+        """Consume a pattern that may be empty, and so always matches."""
+        found = pattern.match(self.source, self.at)
+        assert found
+        self.at = found.end()
+        return found
+
+    def _close(self, text: str) -> None:
+        self.broken |= not self.take(text)
+
+    def word(self) -> Word:
+        start = self.at
+        if plain := _PLAIN.match(self.source, start):
+            self.at = plain.end()
+            return Word(plain[0], (plain[0],), plain=True)
+        parts: list[Part] = []
+        while True:
+            parts += self._parts(_BARE)
+            opening = self.at
+            if self.take("<(") or self.take(">("):
+                parts.append(self._substitution(self.source[opening], opening, quoted=True))
+            elif parts and self.source[opening - 1] in "?*+@!" and self.take("("):
+                parts += ["(", *self._balanced(), ")"]
+            else:
+                break
+        text = self.source[start : self.at]
+        if "\\\n" in text:
+            text = text.replace("\\\n", "")
+            if _PLAIN.fullmatch(text):
+                return Word(text, (text,), plain=True)
+        return Word(text, parts)
+
+    def heredoc(self) -> Word:
+        """The whole source, as the body of a heredoc whose delimiter is not quoted."""
+        return Word(self.source, self._quoted(_IN_HEREDOC, "$`\\"))
+
+    def arithmetic(self) -> Arithmetic | None:
+        """`((...))`, unless it turns out to be a subshell in a subshell."""
+        start, broken = self.at, self.broken
+        if start in self._not_arithmetic or not self.take("(("):
+            return None
+        parts = self._balanced()
+        if self.take(")"):
+            text = self.source[start : self.at]
+            return Arithmetic(Word(text[2:-2], parts), f"${text}")
+        self._not_arithmetic.add(start)
+        self.at, self.broken = start, broken
+        return None
+
+    def _balanced(self) -> list[Part]:
+        self.descend()
+        parts = self._parts(_IN_PARENTHESES)
+        while self.take("("):
+            parts += ["(", *self._balanced(), ")", *self._parts(_IN_PARENTHESES)]
+        self._close(")")
+        self.depth -= 1
+        return parts
+
+    def _parts(self, literal: re.Pattern[str]) -> list[Part]:
+        parts: list[Part] = []
+        source = self.source
+        while self.at < len(source):
+            if found := literal.match(source, self.at):
+                parts.append(found[0])
+                self.at = found.end()
+            elif self.take('"') or self.take('$"'):
+                parts += self._quoted(_IN_QUOTES, '$`\\"')
+                self._close('"')
+            elif self.take("'"):
+                end = source.find("'", self.at)
+                end = len(source) if end < 0 else end
+                parts.append(Quoted(source[self.at : end]))
+                self.at = end
+                self._close("'")
+            elif self.take("$'"):
+                text, closed = self.match(_UNTIL_QUOTE).groups()
+                self.broken |= not closed
+                parts.append(Quoted(unescape(text).partition("\0")[0]))
+            elif self.take("\\"):
+                if not self.take("\n"):
+                    parts.append(Quoted(source[self.at : self.at + 1] or "\\"))
+                    self.at = min(self.at + 1, len(source))
+            elif source[self.at] in "$`":
+                parts.append(self._expansion(quoted=False))
+            else:
+                break
+        return parts
+
+    def _quoted(self, literal: re.Pattern[str], escapable: str) -> list[Part]:
+        parts: list[Part] = []
+        source = self.source
+        while self.at < len(source):
+            if found := literal.match(source, self.at):
+                parts.append(Quoted(found[0]))
+                self.at = found.end()
+            elif self.take("\\"):
+                following = source[self.at : self.at + 1]
+                if following and following in escapable:
+                    parts.append(Quoted(following))
+                    self.at += 1
+                elif not self.take("\n"):
+                    parts.append(Quoted("\\"))
+            elif source[self.at] in "$`":
+                parts.append(self._expansion(quoted=True))
+            else:
+                break
+        return parts or [Quoted("")]
+
+    def _expansion(self, *, quoted: bool) -> Part:
+        start = self.at
+        if self.take("`"):
+            text, closed = self.match(_UNTIL_BACKTICK).groups()
+            self.broken |= not closed
+            inner = re.sub(r'\\([$`\\"])' if quoted else r"\\([$`\\])", r"\1", text)
+            body = type(self)(inner, self.depth + 1).script()
+            return Substitution("$", body, self.source[start : self.at], quoted)
+        self.at += 1
+        if name := _NAME.match(self.source, self.at):
+            self.at = name.end()
+            return Parameter(name[0], quoted)
+        if self.take("{"):
+            return self._parameter(start, quoted)
+        if arithmetic := self.arithmetic():
+            return arithmetic
+        if self.take("("):
+            return self._substitution("$", start, quoted=quoted)
+        return Quoted("$")
+
+    def _substitution(self, kind: str, start: int, *, quoted: bool) -> Substitution:
+        self.descend()
+        body = self.script(nested=True)
+        self._close(")")
+        self.depth -= 1
+        return Substitution(kind, body, self.source[start : self.at], quoted)
+
+    def _parameter(self, start: int, quoted: bool) -> Parameter:
+        self.descend()
+        prefix, name = self.match(_BRACED_NAME).groups("")
+        parameter = Parameter(name, quoted)
+        parameter.prefix = prefix
+        if self.take("["):
+            parameter.index = self._until(_IN_BRACKETS, "]")
+        parameter.operator = self.match(_OPERATOR)[0]
+        parameter.argument = self._until(_IN_BRACES, "}")
+        parameter.text = self.source[start : self.at]
+        self.depth -= 1
+        return parameter
+
+    def _until(self, literal: re.Pattern[str], closer: str) -> Word:
+        start = self.at
+        parts = self._parts(literal)
+        word = Word(self.source[start : self.at], parts)
+        self._close(closer)
+        return word
