@@ -1,0 +1,156 @@
+"""Copies what git could not give back into the vault."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from handrail import Context
+from handrail.git import Entry, Repository
+from handrail_checkpoints.settings import CheckpointSettings
+from handrail_checkpoints.vault import Kept, Tree, Vault
+
+MIB = 1 << 20
+MOST_FILES = 10_000
+MOST_SKIPS_NAMED = 100
+COPY_SECONDS = 4
+_INSTALLED = frozenset(
+    ("node_modules", "__pycache__", ".venv", ".tox", ".mypy_cache", ".ruff_cache", ".pytest_cache")
+)
+_OUTPUT = _INSTALLED | {"build", "dist", "target", "out", "coverage", "tmp", ".cache", ".next"}
+_LITTER = (".pyc", ".o", ".class", ".log", ".tmp", ".swp", ".DS_Store", ".coverage", "cache")
+
+
+def is_output(name: str) -> bool:
+    """Whether the name says that a tool made it."""
+    return name.endswith(_LITTER) or not _OUTPUT.isdisjoint(name.split("/")[:-1])
+
+
+def repository(context: Context, root: Path) -> Repository | None:
+    repo = context.repository_at(root)
+    return repo if repo and repo.root == root else None
+
+
+class Capture:
+    """`named` are files that the call deletes or replaces. They are kept first, even if ignored."""
+
+    def __init__(self, context: Context, vault: Vault, named: Collection[str] = ()) -> None:
+        self.vault, self.named = vault, named
+        self.repo = repository(context, vault.root)
+        settings = context.settings(CheckpointSettings)
+        self.room = settings.max_size_mb * MIB // 2
+        self.largest = min(settings.max_file_mb * MIB, self.room)
+        self.tree = Tree()
+        self.stamps: dict[str, Any] = {}
+        """Each file's stat and content, so that the next capture need not read it."""
+        self._known: dict[str, Any] = {}
+        self._deadline = 0.0
+
+    def run(self, known: dict[str, Any]) -> Tree:
+        """Raises `GitError` if git cannot look, and `OSError` if the vault cannot be written."""
+        entries = self._from_git(self.repo) if self.repo else self._from_disk()
+        self._known, self._deadline = known, time.monotonic() + COPY_SECONDS
+        for entry in entries[:MOST_FILES]:
+            self._keep(entry)
+        if len(entries) > MOST_FILES:
+            self._skip("...", f"past the first {MOST_FILES:,} files")
+        return self.tree
+
+    def _from_git(self, repo: Repository) -> list[Entry]:
+        self.tree.head = repo.status.head
+        wanted = {}
+        for entry in repo.status.entries:
+            name = entry.name
+            if entry.staged == "?":
+                if name[-1] != "/" and _INSTALLED.isdisjoint(name.split("/")):
+                    wanted[name] = entry
+            elif entry.staged == "!":
+                if name[-1] == "/":
+                    inside = (n for n in self.named if n.startswith(name) and not is_output(n))
+                    wanted |= {n: Entry(n, "!", "!") for n in inside}
+                elif not name.endswith(_LITTER):
+                    wanted[name] = entry
+            elif "D" in (entry.staged, entry.unstaged):
+                self._keep_staged(repo, entry)
+                self.tree.deleted.append(name)
+            else:
+                self._keep_staged(repo, entry)
+                wanted[name] = entry
+        self.tree.deleted = [name for name in self.tree.deleted if name not in wanted]
+        return sorted(wanted.values(), key=lambda e: (e.name not in self.named, e.staged == "?"))
+
+    def _from_disk(self) -> list[Entry]:
+        def walk() -> Iterator[str]:
+            for folder, folders, files in os.walk(self.vault.root):
+                folders[:] = sorted(set(folders) - _OUTPUT - {".git"})
+                prefix = os.path.relpath(folder, self.vault.root).replace(os.sep, "/") + "/"
+                yield from (prefix.removeprefix("./") + name for name in sorted(files))
+                if time.monotonic() > deadline:
+                    return
+
+        deadline = time.monotonic() + 1
+        names = dict.fromkeys([*self.named, *islice(walk(), MOST_FILES + 1)])
+        return [Entry(name, "?", "?") for name in names if not is_output(name)]
+
+    def _keep_staged(self, repo: Repository, entry: Entry) -> None:
+        if entry.staged not in "MAT" or entry.unstaged == "." or self._is_folder(entry.name):
+            return
+        content = entry.blob
+        if not self.vault.has(content):
+            if int(repo.text("cat-file", "-s", entry.blob)) > self.largest:
+                self._skip(f"{entry.name} (staged)", "too large")
+                return
+            content = self.vault.put(repo.run("cat-file", "blob", entry.blob))
+        self.tree.staged[entry.name] = Kept(content, stat.S_IFREG | 0o644, 0)
+
+    def _is_folder(self, name: str) -> bool:
+        return os.path.isdir(self.vault.root / name)
+
+    def _keep(self, entry: Entry) -> None:
+        name, ignored = entry.name, entry.staged == "!"
+        path = f"{self.vault.root}/{name}"
+        try:
+            info = os.lstat(path)
+        except OSError:
+            return
+        if not (stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode)):
+            return
+        largest = MIB if ignored and name not in self.named else self.largest
+        stamp = [info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino]
+        *known_stamp, content = self._known.get(name, [None])
+        if info.st_size > min(largest, self.room):
+            self._skip(name, f"too large ({info.st_size / MIB:.1f} MiB)")
+        elif content := content if known_stamp == stamp else self._copy(name, path, info):
+            self.room -= info.st_size
+            self.tree.files[name] = Kept(content, info.st_mode, info.st_size, ignored)
+            if _has_settled(info):
+                self.stamps[name] = [*stamp, content]
+
+    def _copy(self, name: str, path: str, info: os.stat_result) -> str | None:
+        if time.monotonic() > self._deadline:
+            self._skip(name, "not reached in time")
+            return None
+        try:
+            is_link = stat.S_ISLNK(info.st_mode)
+            data = os.fsencode(os.readlink(path)) if is_link else Path(path).read_bytes()
+        except OSError as error:
+            self._skip(name, f"cannot be read ({error.strerror})")
+            return None
+        return self.vault.put(data)
+
+    def _skip(self, name: str, reason: str) -> None:
+        if len(self.tree.skipped) < MOST_SKIPS_NAMED:
+            self.tree.skipped[name] = reason
+        else:
+            self.tree.skipped["..."] = "and more"
+
+
+def _has_settled(info: os.stat_result) -> bool:
+    """A file changed within one tick of the filesystem's clock could change again unnoticed."""
+    tick = 20_000_000 if info.st_ctime_ns % 1_000_000_000 else 2_000_000_000
+    return time.time_ns() - info.st_ctime_ns > tick

@@ -1,0 +1,167 @@
+"""Works out what an undo would write, and writes it."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from handrail import HandrailError
+from handrail_checkpoints.commits import committed, fetch
+from handrail_checkpoints.timeline import Timeline
+from handrail_checkpoints.vault import Checkpoint, Kept, Tree, Vault, content_id
+
+
+@dataclass
+class Step:
+    path: str
+    action: str
+    """`recreate`, `overwrite` or `remove`."""
+    replaces_later_edits: bool = False
+    kept: Kept | None = field(default=None, repr=False)
+
+
+@dataclass
+class Plan:
+    checkpoint: Checkpoint
+    steps: list[Step] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+
+def versions(timeline: Timeline, tree: Tree, names: Collection[str]) -> dict[str, Kept]:
+    """The files among `names` as they were, with their content in the vault."""
+    unchanged = set(names) - tree.files.keys() - {*tree.deleted} - tree.skipped.keys()
+    found = committed(timeline.repo, tree.head, unchanged)
+    fetched = fetch(timeline.repo, found, timeline.vault) if timeline.repo and found else {}
+    return fetched | {name: tree.files[name] for name in names if name in tree.files}
+
+
+def choose(timeline: Timeline, start: str | None, paths: list[str], *, staged: bool) -> Plan | None:
+    """The plan for a chosen checkpoint, else for the last loss, else for the paths' last change."""
+    if start:
+        checkpoint = timeline.find(start)
+        return _plan(timeline, checkpoint, _names_of(timeline, checkpoint, paths), staged=staged)
+    newest_first = timeline.checkpoints[::-1]
+    for checkpoint in newest_first:
+        names = (
+            timeline.vault.tree(checkpoint).staged if staged else timeline.vault.lost(checkpoint)
+        )
+        if (
+            plan := _plan(timeline, checkpoint, _among(names, paths), staged=staged)
+        ).steps or plan.skipped:
+            return plan
+    for checkpoint in newest_first if paths else ():
+        if (
+            plan := _plan(
+                timeline, checkpoint, _names_of(timeline, checkpoint, paths), staged=staged
+            )
+        ).steps:
+            return plan
+    return None
+
+
+def _among(names: Iterable[str], paths: list[str]) -> set[str]:
+    folders = tuple("" if path == "." else f"{path}/" for path in paths)
+    return {name for name in names if not paths or f"{name}/".startswith(folders)}
+
+
+def _names_of(timeline: Timeline, checkpoint: Checkpoint, paths: list[str]) -> set[str]:
+    """Files that were committed then and edited by later calls are restored only when named."""
+    if checkpoint.is_undo and not paths:
+        return set(checkpoint.touched)
+    tree, now = timeline.vault.tree(checkpoint), timeline.now
+    names = {*tree.files, *tree.staged, *checkpoint.touched, *now.deleted}
+    names |= timeline.vault.lost(checkpoint).keys()
+    return _among(names | ({*now.files, *paths} if paths else set()), paths)
+
+
+def _plan(timeline: Timeline, checkpoint: Checkpoint, names: set[str], *, staged: bool) -> Plan:
+    plan = Plan(checkpoint)
+    if not names:
+        return plan
+    root, tree, after = (
+        timeline.vault.root,
+        timeline.vault.tree(checkpoint),
+        timeline.after(checkpoint),
+    )
+    wanted = versions(timeline, tree, names)
+    if staged:
+        wanted = {
+            name: kept._replace(mode=wanted.get(name, kept).mode)
+            for name, kept in tree.staged.items()
+            if name in names
+        }
+    lost = timeline.vault.lost(checkpoint)
+    for name in sorted(names):
+        kept, present = wanted.get(name), on_disk(root / name)
+        edited = name in timeline.now.files and timeline.now.files[name] != after.files.get(name)
+        if not kept:
+            if checkpoint.is_undo and name in checkpoint.touched and present and not edited:
+                plan.steps.append(Step(name, "remove"))
+            elif name in lost and not staged:
+                plan.skipped[name] = "git no longer holds its content here; try `git restore`"
+        elif obstacle := _obstacle(root, name):
+            plan.skipped[name] = obstacle
+        elif not present or present[:2] != kept[:2]:
+            plan.steps.append(Step(name, "overwrite" if present else "recreate", edited, kept))
+    plan.skipped |= {
+        name: f"was not kept: {why}"
+        for name, why in tree.skipped.items()
+        if not os.path.lexists(root / name)
+    }
+    return plan
+
+
+def on_disk(path: Path) -> Kept | None:
+    try:
+        info = path.lstat()
+        if stat.S_ISLNK(info.st_mode):
+            return Kept(content_id(os.fsencode(os.readlink(path))), info.st_mode, info.st_size)
+        return (
+            Kept(content_id(path.read_bytes()), info.st_mode, info.st_size)
+            if path.is_file()
+            else None
+        )
+    except OSError:
+        return None
+
+
+def _obstacle(root: Path, name: str) -> str | None:
+    path = root / name
+    if path.is_dir() and not path.is_symlink():
+        return "a folder now has its name"
+    for parent in Path(name).parents[:-1]:
+        if (root / parent).is_symlink() or (root / parent).is_file():
+            return f"{parent} is no longer a folder"
+    return None
+
+
+def carry_out(plan: Plan, vault: Vault) -> None:
+    """Each file is replaced whole or not at all. One that fails does not hold up the rest."""
+    for step in plan.steps:
+        path = vault.root / step.path
+        try:
+            if step.kept:
+                _write(path, vault.get(step.kept.content), step.kept.mode)
+            else:
+                path.unlink()
+        except (OSError, HandrailError) as error:
+            plan.skipped[step.path] = str(error)
+    plan.steps = [step for step in plan.steps if step.path not in plan.skipped]
+
+
+def _write(path: Path, data: bytes, mode: int) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".handrail-{os.urandom(6).hex()}.tmp")
+    try:
+        if stat.S_ISLNK(mode):
+            draft.symlink_to(os.fsdecode(data))
+        else:
+            draft.touch(0o600, exist_ok=False)
+            draft.write_bytes(data)
+            draft.chmod(stat.S_IMODE(mode))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
