@@ -61,6 +61,8 @@ class Finding:
     commit: str | None = None
     fingerprint: str | None = None
     """Identifies the finding by content, so that a baseline survives moved lines."""
+    size: int | None = None
+    """How large the problem is, such as a file's length. A baseline excuses it until it grows."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "verdict", Verdict(self.verdict))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from handrail._decisions import Finding
+from handrail._decisions import Finding, Verdict
 from handrail._effects import Delete, Effect, Write
 from handrail._limits import PAYLOAD_BYTES
 from handrail._offers import Check
@@ -55,14 +55,17 @@ class Change:
         if self.after is None:
             texts = (e.text for e in self.effects if isinstance(e, Write) and e.text)
             return [(None, line) for text in texts for line in _lines(text)]
-        old = Counter(_lines(self.before))
-        added: list[tuple[int | None, str]] = []
-        for number, line in enumerate(_lines(self.after), 1):
-            if old.get(line):
-                old[line] -= 1
-            else:
-                added.append((number, line))
-        return added
+        return list(_new_lines(self.before, self.after))
+
+
+def _new_lines(before: str, after: str) -> Iterator[tuple[int, str]]:
+    """A line that only moved is not new."""
+    old = Counter(_lines(before))
+    for number, line in enumerate(_lines(after), 1):
+        if old.get(line):
+            old[line] -= 1
+        else:
+            yield number, line
 
 
 def _lines(text: str) -> list[str]:
@@ -107,6 +110,11 @@ class SourceFile:
     def text(self) -> str:
         return self.data.decode("utf-8-sig", "replace")
 
+    def since(self, before: bytes) -> SourceFile:
+        """This file as a diff from its earlier content."""
+        lines = _new_lines(before.decode("utf-8-sig", "replace"), self.text)
+        return replace(self, before=before, added=frozenset(number for number, _ in lines))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
@@ -119,3 +127,13 @@ class Report:
     """File name to the reason why it was not read."""
     facts: Mapping[str, Any] = field(default_factory=dict)
     """Plain values about the run, such as the commit and the number of files."""
+
+    @property
+    def shown(self) -> list[Finding]:
+        """The findings that are not silent."""
+        return [finding for finding in self.findings if finding.verdict is not Verdict.PASS]
+
+    @property
+    def failed(self) -> bool:
+        stops = any(finding.verdict.stops for finding in self.findings)
+        return stops or any(check.status == "fail" for check in self.checks)
