@@ -19,7 +19,7 @@ from handrail.git import Repository
 from handrail.state import Store, digest
 
 if TYPE_CHECKING:
-    from handrail._decisions import Decision
+    from handrail._decisions import Decision, Finding
     from handrail.hosts import Host
     from handrail.settings import Level, Policy, Section
 
@@ -228,6 +228,17 @@ class Context:
         from handrail._watch import perform
 
         return perform(judge(self))
+
+    def amended(self, findings: list[Finding]) -> list[Finding]:
+        """Findings made outside `decide`, as in a scan, after the policy's overrides."""
+        from handrail._dispatch import amend
+        from handrail._watch import perform
+
+        faults: list[HandrailError] = []
+        findings = perform(amend(self, findings, "handrail_amend", faults))
+        if faults:
+            raise faults[0]
+        return findings
 
     def call(self, *argv: str) -> Any:
         """Run another plugin's command in this process and give the `data` of its `--json`.

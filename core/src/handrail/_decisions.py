@@ -67,6 +67,12 @@ class Finding:
     def __post_init__(self) -> None:
         object.__setattr__(self, "verdict", Verdict(self.verdict))
 
+    @property
+    def place(self) -> str:
+        """`path:line:column`, as far as known, and the commit if it is in history."""
+        place = ":".join(str(part) for part in (self.path, self.line, self.column) if part)
+        return f"{place} in {self.commit[:10]}" if self.commit else place
+
     def describe(self) -> str:
         """The message, details, rule and next step, in a few plain lines."""
         lines = [f"{self.message} [{self.rule}]"]

@@ -30,11 +30,11 @@ def judge(context: Context) -> Work[Decision]:
     context.faults += [p.error for p in context.plugins.broken() if p.judges and p.error]
     findings = yield from _ask_gates(context)
     if findings:
-        findings = yield from _amend(context, findings, "handrail_amend", context.faults)
+        findings = yield from amend(context, findings, "handrail_amend", context.faults)
     findings += [fault_finding(error, context.event.kind) for error in context.faults]
     stops = [finding for finding in findings if finding.verdict.stops]
     if stops and context.event.kind is EventKind.BEFORE_TOOL and not any(f.final for f in stops):
-        findings = yield from _amend(context, findings, "handrail_approve", [])
+        findings = yield from amend(context, findings, "handrail_approve", [])
     return (yield from conclude(context, findings))
 
 
@@ -119,7 +119,7 @@ def _only_findings(answers: Iterable[object]) -> list[Finding]:
     return findings
 
 
-def _amend(
+def amend(
     context: Context, findings: list[Finding], hook: str, faults: list[HandrailError]
 ) -> Work[list[Finding]]:
     def ask(implementation: Any) -> list[list[Finding]]:

@@ -137,3 +137,12 @@ class Report:
     def failed(self) -> bool:
         stops = any(finding.verdict.stops for finding in self.findings)
         return stops or any(check.status == "fail" for check in self.checks)
+
+    @property
+    def told_facts(self) -> dict[str, str]:
+        """The facts as text, without the empty ones."""
+        return {
+            name.replace("_", " "): ", ".join(map(str, v)) if isinstance(v, list) else str(v)
+            for name, v in self.facts.items()
+            if v not in (None, [])
+        }
