@@ -1,6 +1,17 @@
 """Keeps credentials out of files, commits, logs and the model's context."""
 
-from handrail import hookimpl, lazy
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from handrail import Context, FileGate, Gate, hookimpl, lazy
+
+if TYPE_CHECKING:
+    from handrail.settings import Section
+
+CONFIG_FILE = ".gitleaks.toml"
+IGNORE_FILE = ".gitleaksignore"
 
 _redact = lazy("handrail_secrets.detect:redact")
 
@@ -8,3 +19,24 @@ _redact = lazy("handrail_secrets.detect:redact")
 @hookimpl
 def handrail_redact(text: str) -> str:
     return str(_redact(text))
+
+
+@hookimpl
+def handrail_gates() -> list[Gate | FileGate]:
+    return [
+        FileGate("secrets", lazy("handrail_secrets.scanner:check_files")),
+    ]
+
+
+@hookimpl
+def handrail_settings() -> list[type[Section]]:
+    from handrail_secrets.settings import Secrets
+
+    return [Secrets]
+
+
+@hookimpl
+def handrail_trust(context: Context) -> list[Path]:
+    from handrail_secrets.scanner import Scanner
+
+    return [path for path in Scanner(context).files if path.is_relative_to(context.root)]

@@ -38,7 +38,7 @@ _ASSIGNED = (
     r"""(?(3)([^\s"'`\\]{%(n)d,500}+)(?=\\?["'`])"""
     r"""|([^\s"'`\\,;&<>()\[\]{}]{%(n)d,500}+)(?![^\s"'`\\,;&<)}\]]))"""
 )
-_LOGIN = r"""([^\s:/@"'<>]{0,100}+):([^\s/"'<>]{1,200})@([\w.-]{1,200}|\[|\$)"""
+_LOGIN = r"""([^\s:/@"'<>]{0,100}+):([^\s/"'<>,]{1,200})@([\w.-]{1,200}|\[|\$)"""
 _LOCAL = r"(?i)[^.]*$|127\.|0\.0\.|.*(example|\.(test|local|localhost|invalid)$)"
 
 
@@ -103,6 +103,10 @@ def _assigned(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
     group, operator = 5 if found[3] else 6, found[2].strip()
     if not (operator or name.startswith("-") or name.isupper() or name == "password"):
         return None
+    if lead.removesuffix(stem).endswith(b"::") or (
+        operator == b"," and not lead.removesuffix(stem).endswith((b"('", b'("'))
+    ):
+        return None  # A type's name, or neighbours in a list.
     value = _text(found[group])
     kind = "curl-auth-header" if found[4] else _named_kind(name.lower(), value)
     plainly_given = found[3] or found[4] or found[2] == b"=" or name.startswith("--")
@@ -157,7 +161,7 @@ def _in_option(
 
 _WORD = r"""["']?([^\s"'`]{3,500}+)"""
 _OPTIONS = (
-    ("curl ", "curl-auth-user", rf"""[^\n|;]{{0,300}}?(?<= )(?:-u|--user)[ =]?["']?[^\s:]{{0,99}}:{_WORD}"""),
+    ("curl", "curl-auth-user", rf"[^\n|;]{{0,300}}? (?:-u|--user)[ =]?[^\s:]{{0,99}}:{_WORD}"),
     ("Bearer ", "curl-auth-header", r"([\w.~+/=-]{12,2000}+)"),
     ("mysql", GENERIC, rf"[^\n|;]{{0,200}}? -p{_WORD}"),
     ("sshpass ", GENERIC, rf"-p ?{_WORD}"),
@@ -232,7 +236,7 @@ def find(data: bytes, *, eager: bool = False) -> list[Secret]:
     return _without_overlaps(found) if found else found
 
 
-_VAGUE = (GENERIC, "curl-auth-header", "curl-auth-user", "url-credentials", "registry-login")
+VAGUE = (GENERIC, "curl-auth-header", "curl-auth-user", "url-credentials", "registry-login")
 
 
 def _without_overlaps(found: list[Secret]) -> list[Secret]:
@@ -240,7 +244,7 @@ def _without_overlaps(found: list[Secret]) -> list[Secret]:
     joined: list[Secret] = []
     for secret in sorted(found, key=lambda s: (s.start, -s.end, _RANKS.get(s.kind, len(_RANKS)))):
         if joined and secret.start < (last := joined[-1]).end:
-            kind = secret.kind if last.kind in _VAGUE else last.kind
+            kind = secret.kind if last.kind in VAGUE else last.kind
             joined[-1] = Secret(kind, last.start, max(last.end, secret.end))
         else:
             joined.append(secret)

@@ -174,7 +174,7 @@ MARKED = tuple(
         ("slack-legacy-workspace-token", "xoxa-|xoxr-", r"(?:\d{1,14}-){0,4}A{20,64}"),
         ("slack-webhook-url", "hooks.slack.com/", "[a-z]{8,9}/(?:C{8,20}/){2,3}A{23,32}"),
         ("discord-webhook-url", "discord.com/api/webhooks/", r"\d{17,20}/U{60,68}"),
-        ("microsoft-teams-webhook", ".webhook.office.com/webhookb2/", r"[\w@/-]{150,250}", "L{1,40}"),
+        ("microsoft-teams-webhook", "webhook.office.com/webhookb2/", r"[\w@/-]{150,250}"),
         ("telegram-bot-api-token", ":AA", "U{33}", r"(?:bot)?\d{8,10}"),
         ("twilio-api-key", "SK", "[0-9a-f]{32}"),
         ("sendgrid-api-token", "SG.", r"U{22}\.U{43}"),
@@ -202,7 +202,7 @@ MARKED = tuple(
         ("intra42-client-secret", "s-s4t2ud-|s-s4t2af-", "H{64}"),
         # Of no one vendor
         ("jwt", "eyJ", r"U{10,2000}\.eyU{10,16000}\.U{20,2000}"),
-        ("private-key", "PuTTY-User-Key-File-", r"\d: (?s:.{0,2000}?)Private-Lines: \d+(?:\s+B{20,64}=*)+"),
+        ("private-key", "Private-Lines: ", r"\d+(?:\s+B{20,64}=*)+"),
         (
             "private-key",
             "-----BEGIN ",

@@ -20,24 +20,29 @@ _DIGEST = (
     r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$|(sha\d+|md5|pbkdf2\w*)[-:$]|\$\w{1,8}\$|0x"
 )
 
-_SECRET_WORDS = frozenset(
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_SECRET_WORDS = _words(
     "secret secrets token password passwd passphrase credential credentials creds apikey "
     "accesskey secretkey privatekey authtoken accesstoken apitoken clientsecret pgpassword "
-    "sshpass authorization".split()
+    "sshpass authorization"
 )
-_SECRET_AT_END = frozenset(("pass", "pwd", "pw", "pat", "auth", "key"))
-_PLAIN_BEFORE = frozenset(
+_SECRET_AT_END = _words("pass pwd pw pat auth key")
+_PLAIN_BEFORE = _words(
     "public pub publishable site anon cache primary foreign sort partition hash lookup row object "
     "s3 idempotency routing storage redis map index group unique dedup host gpg ssh project issue "
     "page next continuation sync cancel cancellation csrf xsrf eos bos pad max min num input "
-    "output total first second old no skip use has is enable disable require websocket".split()
+    "output total first second old no skip use has is enable disable require websocket"
 )
-_PLAIN_AFTER = frozenset(
+_PLAIN_AFTER = _words(
     "id ids url uri endpoint path file dir name names type kind length len size count limit "
     "header field param prefix suffix hash digest sha sha1 sha256 md5 checksum fingerprint ttl "
     "expiry expires expiration timeout lifetime format pattern regex label ref arn version mode "
     "enabled required helper store provider manager backend policy budget usage address chars "
-    "alphabet algorithm method location region user username scope set present exists".split()
+    "alphabet algorithm method location region user username scope set present exists"
 )
 
 
@@ -61,6 +66,10 @@ def is_made_up(value: str) -> bool:
 
 def is_wordy(value: str) -> bool:
     """Whether it is mostly pronounceable words, as names and sentences are."""
+    if re.fullmatch(r"(?:[a-z]{1,12}\d{0,4}[_.-]){2,}[a-z]{1,12}\d{0,4}", value, re.I) and (
+        value.islower() or value.isupper()
+    ):
+        return True
     words = re.findall("[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])", value)
     spoken = sum(len(word) for word in words if _pronounceable(word.lower()))
     return spoken >= 0.6 * len(re.findall("[A-Za-z0-9]", value))

@@ -1,0 +1,162 @@
+"""The detector together with a project's own rules and suppressions."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from handrail import Context, EventKind, Finding, HandrailError, SourceFile, Verdict
+from handrail.globs import path_matches
+from handrail.state import digest
+from handrail_secrets import CONFIG_FILE, IGNORE_FILE, detect
+from handrail_secrets.kinds import MARKED, NAMED
+from handrail_secrets.leaks import Leak, locate
+from handrail_secrets.settings import Secrets
+
+if TYPE_CHECKING:
+    from handrail_secrets.gitleaks import Allowlist, Rule
+
+MOST_EXTENDS = 4
+ADVICE = "Read it from the environment or a git-ignored .env instead."
+_LOCKFILE = r"(\.lock|\.lockfile|-lock\.json|-lock\.yaml|shrinkwrap\.json|go\.sum|\.lock\.hcl)$"
+_BUILT_IN = {*(kind.id for kind in MARKED), *(kind.id for kind in NAMED), *detect.VAGUE}
+
+
+class Scanner:
+    """In a hook, an untrusted file of the project can add rules but suppress nothing."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.rules: list[Rule] = []
+        self.allowlists: list[tuple[str | None, Allowlist]] = []
+        self.disabled: set[str] = set()
+        self.ignored: dict[tuple[str, ...], list[str]] = {}
+        self.files: list[Path] = []
+        self.untrusted: list[Path] = []
+        self.problem: HandrailError | None = None
+        try:
+            self._read_ignores(context.root / IGNORE_FILE)
+            self._read_config()
+        except HandrailError as error:
+            self.problem = error
+
+    def _content(self, path: Path) -> tuple[bytes, bool]:
+        """A suppression file's content, and whether it counts."""
+        context = self.context
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise HandrailError("io", f"{path} cannot be read: {error.strerror}.") from error
+        self.files.append(path)
+        counts = context.event.kind is EventKind.OTHER or context.trusts(path, content)
+        if not counts:
+            self.untrusted.append(path)
+        return content, counts
+
+    def _read_ignores(self, path: Path) -> None:
+        content, counts = self._content(path) if os.path.isfile(path) else (b"", False)
+        for entry in content.decode("utf-8-sig", "replace").splitlines() if counts else ():
+            parts = entry.strip().replace("\\", "/").split(":")
+            if len(parts) in (3, 4) and not parts[0].startswith("#"):
+                commit, name, rule, line = ["", *parts][-4:]
+                self.ignored.setdefault((commit, name.removeprefix("./"), line), []).append(rule)
+
+    def _read_config(self) -> None:
+        env, root = self.context.env, self.context.root
+        path = root / (env.get("GITLEAKS_CONFIG") or CONFIG_FILE)
+        if env.get("GITLEAKS_CONFIG_TOML") and not env.get("GITLEAKS_CONFIG"):
+            self._add(Path("GITLEAKS_CONFIG_TOML"), env["GITLEAKS_CONFIG_TOML"].encode(), True, 0)
+        elif env.get("GITLEAKS_CONFIG") or os.path.isfile(path):
+            content, counts = self._content(path)
+            self._add(path, content, counts or not path.is_relative_to(root), 0)
+
+    def _add(self, path: Path, content: bytes, counts: bool, depth: int) -> None:
+        from handrail_secrets import gitleaks
+
+        config = gitleaks.parse(path, content)
+        for rule in config.rules:
+            if counts or rule.id not in _BUILT_IN:
+                self.allowlists += [(rule.id, allowlist) for allowlist in rule.allowlists]
+            if not any(rule.id == known.id and known.regex for known in self.rules):
+                self.rules.append(rule)
+        if counts:
+            self.allowlists += [(None, allowlist) for allowlist in config.allowlists]
+            self.disabled |= set(config.extend.disabledrules)
+        if config.extend.path:
+            base = self.context.root / config.extend.path
+            if depth >= MOST_EXTENDS or not os.path.isfile(base):
+                raise gitleaks.broken(path, f"it extends {base}, which is missing or extends it")
+            content, base_counts = self._content(base)
+            self._add(base, content, counts and base_counts, depth + 1)
+
+    def leaks(self, name: str, data: bytes, commit: str | None = None) -> list[Leak]:
+        """What no file suppresses. Those with `gitleaks:allow` are still among them."""
+        spans = [(s.start, s.end, s.kind, b"") for s in detect.find(data)]
+        if self.rules:
+            lowered = data.lower()
+            spans += [
+                (s, e, r.id, m) for r in self.rules for s, e, m in r.spans(name, data, lowered)
+            ]
+        if not spans or self.exempts(self.context.root / name):
+            return []
+        leaks = list(locate(name, data, commit, spans))
+        kept = [leak for leak in leaks if self._complete(leak, leaks) and not self._quiet(leak)]
+        kept.sort(key=lambda leak: (leak.line, leak.column, leak.kind not in _BUILT_IN))
+        return list({(leak.line, leak.column): leak for leak in kept}.values())
+
+    def exempts(self, path: Path) -> bool:
+        return path_matches(path, self.context.settings(Secrets).allow_paths, self.context)
+
+    def _complete(self, leak: Leak, leaks: list[Leak]) -> bool:
+        rule = next((rule for rule in self.rules if rule.id == leak.kind), None)
+        if rule is None or leak.kind in _BUILT_IN:
+            return True
+        return not rule.skipreport and all(
+            any(companion.accompanies(leak, other) for other in leaks)
+            for companion in rule.required
+        )
+
+    def _quiet(self, leak: Leak) -> bool:
+        places = ((commit, leak.name, str(leak.line)) for commit in ("", leak.commit or ""))
+        ignored = [rule for place in places for rule in self.ignored.get(place, ())]
+        return (
+            (leak.kind == detect.GENERIC and bool(re.search(_LOCKFILE, leak.name)))
+            or leak.kind in self.disabled
+            or leak.kind in ignored
+            or detect.GENERIC in ignored
+            or any(
+                (rule is None or leak.answers_to(rule)) and allowlist.allows(leak)
+                for rule, allowlist in self.allowlists
+            )
+        )
+
+    def added(self, name: str, data: bytes, before: bytes, commit: str | None = None) -> list[Leak]:
+        """The leaks whose values the earlier content did not have."""
+        leaks = self.leaks(name, data, commit)
+        if not (leaks and before):
+            return leaks
+        old = {leak.value for leak in self.leaks(name, before)}
+        return [leak for leak in leaks if leak.value not in old]
+
+
+def check_files(files: Iterable[SourceFile], context: Context) -> Iterator[Finding]:
+    scanner = context.once(Scanner)
+    if scanner.problem:
+        raise scanner.problem
+    for file in files:
+        for leak in scanner.added(file.name, file.data, file.before or b"", file.commit):
+            if not leak.allowed_inline:
+                yield Finding(
+                    f"secrets.{leak.kind}",
+                    Verdict.DENY,
+                    f"A credential ({leak.kind}) is in this file.",
+                    f"{ADVICE} If it was ever shared, revoke it.",
+                    path=file.name,
+                    line=leak.line,
+                    column=leak.column,
+                    commit=file.commit,
+                    fingerprint=digest(leak.value, 32),
+                )
