@@ -1,0 +1,128 @@
+"""The LOC gate: once too many lines are uncommitted, more edits wait for a commit."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from handrail import Context, Finding, Run, Verdict
+from handrail.git import GitError, Repository
+from handrail_loc import counting
+from handrail_loc.settings import Loc
+
+MENDING_LINES = 100
+"""The room for mending whatever made a commit fail."""
+MOST_BYTES = 1 << 20
+ENOUGH_LINES = 100_000
+
+
+def _start(path: Path, size: int) -> bytes:
+    with suppress(OSError):
+        if path.is_file() and not path.is_symlink():
+            with path.open("rb") as file:
+                return file.read(size)
+    return b""
+
+
+def _blob_id(data: bytes, like: str) -> str:
+    algorithm = "sha1" if len(like) == 40 else "sha256"
+    return hashlib.new(algorithm, b"blob %d\0" % len(data) + data).hexdigest()
+
+
+def _tracked(repo: Repository, context: Context) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    if all(entry.staged in "?!" for entry in repo.status.entries):
+        return counts
+    options = ("--numstat", "-z", "--find-renames", "--ignore-cr-at-eol")
+    fields = iter(repo.text("diff", *options, "HEAD", "--").split("\0")[:-1])
+    for field in fields:
+        added, deleted, name = field.split("\t", 2)
+        if not name:
+            _, name = next(fields), next(fields)
+        if added != "-" and counting.counts_name(name, context):
+            head = _start(repo.root / name, counting.HEAD_CHARS).decode("utf-8", "replace")
+            if counting.counts_content(head):
+                counts[name] = int(added) + int(deleted)
+    return counts
+
+
+def uncommitted(repo: Repository, context: Context) -> dict[str, int]:
+    """Lines added plus lines deleted against HEAD, for each counted file, new ones included."""
+    counts, entries = _tracked(repo, context), repo.status.entries
+    deleted = {entry.blob: entry.name for entry in entries if entry.unstaged == "D"}
+    total = 0
+    for entry in entries:
+        if (
+            entry.staged == "?"
+            and total < ENOUGH_LINES
+            and counting.counts_name(entry.name, context)
+        ):
+            data = _start(repo.root / entry.name, MOST_BYTES)
+            if deleted and (moved := deleted.pop(_blob_id(data, next(iter(deleted))), None)):
+                counts.pop(moved, None)
+            elif counting.counts_content(text := data.decode("utf-8", "replace")):
+                counts[entry.name] = counting.length(text)
+                total += counts[entry.name]
+    if sum(counts.values()) >= context.settings(Loc).max_uncommitted_lines:
+        for name in counting.marked_generated(counts, context):
+            del counts[name]
+    return counts
+
+
+def check(context: Context) -> list[Finding]:
+    commits = any(
+        r.program == "git" and r.operands[:1] == ("commit",) for r in context.effects_of(Run)
+    )
+    if not (commits or context.changes) or not context.repo or context.repo.operation:
+        return []
+    try:
+        if commits:
+            _note_attempt(context.repo, context)
+            return []
+        return list(_judge(context.repo, context))
+    except GitError as error:
+        # Nothing is lost by an uncounted edit, so a slow repository does not stop work.
+        context.looked_at.append(f"uncommitted lines were not counted: {error}")
+        return []
+
+
+def _note_attempt(repo: Repository, context: Context) -> None:
+    """If a git hook refuses this commit, the agent must be able to edit what it objects to."""
+    if context.dry_run or not repo.status.head:
+        return
+    total = sum(uncommitted(repo, context).values())
+    if total >= context.settings(Loc).max_uncommitted_lines:
+        with suppress(OSError), context.project_store("loc").edit() as attempt:
+            if attempt.get("head") != repo.status.head:
+                attempt.update(head=repo.status.head, lines=total)
+
+
+def _judge(repo: Repository, context: Context) -> Iterator[Finding]:
+    adding = {
+        name: change
+        for name, change in context.once(counting.authored).items()
+        if change.after is None or change.added
+    }
+    if not adding or not repo.status.head:
+        return
+    limit, counts = context.settings(Loc).max_uncommitted_lines, uncommitted(repo, context)
+    total = sum(counts.values())
+    coming = sum(len(change.added) for change in adding.values() if not counting.is_copy(change))
+    if total + coming < limit or all(counting.git_leaves_out(name, context) for name in adding):
+        return
+    attempt = context.project_store("loc").read()
+    mending = attempt.get("head") == repo.status.head and total < attempt["lines"] + MENDING_LINES
+    if total < limit or mending:
+        message = f"With this change about {total + coming} lines are uncommitted."
+        yield Finding("loc.uncommitted", Verdict.WARN, message, "Commit before the next edit.")
+        return
+    largest = sorted(counts, key=counts.__getitem__, reverse=True)
+    yield Finding(
+        "loc.uncommitted",
+        Verdict.DENY,
+        f"{total} lines are uncommitted; edits wait for a commit at {limit}.",
+        "Commit the work so far, then go on.",
+        tuple(f"{name}: {counts[name]}" for name in largest if counts[name]),
+    )
