@@ -1,0 +1,18 @@
+"""One page that needs no other file, no script and no network."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from handrail import Report
+from handrail.cli import printable
+
+
+def render(report: Report) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html").render(report=report)

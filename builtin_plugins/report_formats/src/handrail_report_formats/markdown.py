@@ -1,0 +1,44 @@
+"""GitHub-flavoured Markdown, for a job summary or a comment."""
+
+import re
+from collections.abc import Sequence
+
+from handrail import Report
+from handrail.cli import printable
+
+MOST_ROWS = 300
+"""A job summary over 1 MiB is dropped."""
+MOST_CHARACTERS = 400
+
+
+def _text(value: object) -> str:
+    """Entities, since a backslash does not stop mentions and bare links."""
+    text = printable(value)[:MOST_CHARACTERS]
+    text = re.sub(r"[\\`*_{}\[\]<>|&~$!#]", lambda found: f"&#{ord(found[0])};", text)
+    return re.sub(r"(@|:(?=//|\w+:)|(?<=www)\.)", "\\1&#8203;", text)
+
+
+def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
+    if not rows:
+        return []
+    cells = [header, ["---"] * len(header), *(list(map(_text, row)) for row in rows[:MOST_ROWS])]
+    more = [f"And {len(rows) - MOST_ROWS} more.", ""] if len(rows) > MOST_ROWS else []
+    return [f"### {title}", "", *(f"| {' | '.join(row)} |" for row in cells), "", *more]
+
+
+def render(report: Report) -> str:
+    checks = [(c.name, c.status, f"{c.message} {c.next_step}".strip()) for c in report.checks]
+    findings = [
+        (f.verdict, f.place, f.rule, " ".join((f.message, *f.details, f.advice)).strip())
+        for f in report.shown
+    ]
+    lines = [
+        f"## {_text(report.title)}: {'failed' if report.failed else 'passed'}",
+        "",
+        *(f"- {_text(name)}: {_text(value)}" for name, value in report.told_facts.items()),
+        "",
+        *_table("Checks", ("Check", "Result", "Details"), checks),
+        *_table("Findings", ("Verdict", "Place", "Rule", "Details"), findings),
+        *_table("Skipped", ("File", "Why"), list(report.skipped.items())),
+    ]
+    return "\n".join(lines)

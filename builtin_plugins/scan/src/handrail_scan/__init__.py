@@ -1,0 +1,34 @@
+"""The same file gates before a commit and in CI."""
+
+from handrail import Command, hookimpl
+
+
+@hookimpl
+def handrail_commands() -> list[Command]:
+    return [
+        Command(
+            "scan",
+            "handrail_scan.commands:scan",
+            "Check files, staged changes, a diff or history for secrets and other findings.",
+            examples=(
+                "handrail scan",
+                "handrail scan --staged",
+                "handrail scan --base origin/main --format sarif --out handrail.sarif",
+                "handrail scan --history",
+                "handrail scan --write-baseline",
+            ),
+        ),
+        Command(
+            "report",
+            "handrail_scan.commands:report",
+            "Write a governance report: the scan, the tests, install health and the risk policy.",
+            examples=("handrail report", "handrail report --format html --out report.html"),
+        ),
+        Command(
+            "git-hook",
+            "handrail_scan.git_hook:git_hook",
+            "Scan what is staged before each commit.",
+            examples=("handrail git-hook install", "handrail git-hook uninstall"),
+            people_only=("git-hook uninstall",),
+        ),
+    ]

@@ -1,0 +1,151 @@
+"""`handrail scan` and `handrail report`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from handrail import Context, Format, Report
+from handrail.cli import Invocation, Result, plain
+from handrail.state import write_atomic
+from handrail_scan import baseline
+from handrail_scan.scanning import context_for, scan_listing
+from handrail_scan.sources import Listing
+
+_BY_SUFFIX = {
+    ".json": "json",
+    ".md": "markdown",
+    ".sarif": "sarif",
+    ".xml": "junit",
+    ".html": "html",
+}
+_SHARED = (
+    click.argument("paths", nargs=-1, type=click.Path(readable=False)),
+    click.option(
+        "--format",
+        "formats",
+        multiple=True,
+        metavar="NAME",
+        help="terminal, json, markdown, sarif, junit, github, html, or a plugin's.",
+    ),
+    click.option(
+        "--out",
+        "outs",
+        multiple=True,
+        metavar="FILE",
+        help="Write the matching --format here. Repeat both for several files.",
+    ),
+    click.option("--baseline", "known", metavar="FILE", help="Leave out the findings in it."),
+    click.option("--config", metavar="FILE", help="Use this as the project's policy, trusted."),
+)
+
+
+def _shared_options(function: Callable[..., Result]) -> Callable[..., Result]:
+    for option in reversed(_SHARED):
+        function = option(function)
+    return function
+
+
+class _Outputs:
+    """Each --out takes the --format in the same position, or else the one its suffix names."""
+
+    def __init__(self, context: Context, formats: Sequence[str], outs: Sequence[str]) -> None:
+        guessed = [_BY_SUFFIX.get(Path(out).suffix, "terminal") for out in outs[len(formats) :]]
+        *names, shown = [*formats, *guessed, "terminal"][: len(outs) + 1]
+        if len(formats) > len(outs) + 1:
+            raise click.UsageError("Only one --format can go without an --out.")
+        self.shown = Format.named(shown, context)
+        self.files = [
+            (Format.named(name, context), context.cwd / os.path.expanduser(out))
+            for name, out in zip(names, outs, strict=True)
+        ]
+
+    def deliver(self, report: Report) -> Result:
+        for form, path in self.files:
+            text = click.unstyle(form.render(report)).removesuffix("\n") + "\n"
+            content = text.encode("utf-8", "backslashreplace")
+            if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
+                path.write_bytes(content)
+            else:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                write_atomic(path, content)
+        data = {"failed": report.failed, **plain(report)}
+        return Result(data, self.shown.render(report), report.failed)
+
+
+def _listing(context: Context, paths: Sequence[str], config: str | None) -> Listing:
+    places = [context.resolve(path) for path in paths] or [context.root]
+    return Listing(
+        context_for(context, places, context.resolve(config) if config else None), places
+    )
+
+
+@click.command()
+@_shared_options
+@click.option("--staged", is_flag=True, help="Only what the next commit adds.")
+@click.option("--base", metavar="REF", help="Only what was added since the branch left REF.")
+@click.option("--history", is_flag=True, help="What each commit added; with --base, since REF.")
+@click.option(
+    "--write-baseline",
+    is_flag=False,
+    flag_value=baseline.DEFAULT_NAME,
+    metavar="[FILE]",
+    help=f"Record the findings as known, by default in {baseline.DEFAULT_NAME}.",
+)
+@click.pass_obj
+def scan(invocation: Invocation, /, **asked: Any) -> Result:
+    """Run every file gate over PATHS, or over the whole project."""
+    context = invocation.context
+    outputs = _Outputs(context, asked["formats"], asked["outs"])
+    listing = _listing(context, asked["paths"], asked["config"])
+    scope = _fill(listing, asked["staged"], asked["base"], asked["history"])
+    known = context.resolve(asked["known"]) if asked["known"] else None
+    if not (name := asked["write_baseline"]):
+        return outputs.deliver(scan_listing(listing, scope, known, invocation.shows_progress))
+    findings = scan_listing(listing, scope, None, invocation.shows_progress).shown
+    default = known or listing.context.root / name
+    path = default if name == baseline.DEFAULT_NAME else context.resolve(name)
+    baseline.write(path, findings)
+    spelled = os.path.relpath(path, context.cwd)
+    told = f"Findings recorded: {len(findings)}. Pass `--baseline {spelled}` to leave them out."
+    return Result({"baseline": path, "recorded": len(findings)}, told)
+
+
+def _fill(listing: Listing, staged: bool, base: str | None, history: bool) -> str:
+    if staged and (base or history):
+        raise click.UsageError("--staged cannot be combined with --base or --history.")
+    if staged:
+        listing.staged()
+        return "staged changes"
+    if history:
+        listing.history(base)
+        return f"history since {base}" if base else "history"
+    if base:
+        listing.since(base)
+        return f"changes since {base}"
+    listing.tree()
+    return "files"
+
+
+@click.command()
+@_shared_options
+@click.option("--no-tests", is_flag=True, help="Do not run the project's checks.")
+@click.pass_obj
+def report(invocation: Invocation, /, **asked: Any) -> Result:
+    """Scan, run the project's checks, and add install health and the risk policy."""
+    from handrail_scan import governance
+
+    context = invocation.context
+    outputs = _Outputs(context, asked["formats"], asked["outs"])
+    listing = _listing(context, asked["paths"], asked["config"])
+    listing.tree()
+    known = context.resolve(asked["known"]) if asked["known"] else None
+    scanned = scan_listing(listing, "files", known, invocation.shows_progress)
+    facts = {**governance.facts(listing.context), **scanned.facts}
+    checks = (*governance.checks(listing.context, scanned, not asked["no_tests"]), *scanned.checks)
+    return outputs.deliver(replace(scanned, title="Handrail report", checks=checks, facts=facts))

@@ -1,0 +1,130 @@
+"""`handrail git-hook`: a marked block in the repository's pre-commit hook."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from handrail import Context, Format, HandrailError
+from handrail.cli import Invocation, Result, check_lines, plain
+from handrail.state import write_atomic
+from handrail_scan.scanning import context_for, scan_listing
+from handrail_scan.sources import Listing
+
+START, END = "# >>> handrail", "# <<< handrail"
+NEW_FILE = "#!/bin/sh\n"
+_BLOCK = re.compile(rf"^{START}(.*?)\r?\n.*?^{END}(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+_CREATED, _WRAPS = " (made this file)", " (runs pre-commit.before-handrail)"
+_MISSING = "Handrail is not installed, so this commit was not scanned."
+
+
+@click.group("git-hook")
+def git_hook() -> None:
+    """Scan what is staged before each commit."""
+
+
+def _hook_file(context: Context) -> Path:
+    if not (repo := context.repo):
+        raise HandrailError("no_repository", "This is not a git repository.", "Run `git init`.")
+    query = ("config", "-z", "--show-scope", "--path", "--get-all", "core.hooksPath")
+    fields = repo.text(*query, ok=(0, 1)).split("\0")
+    # Handrail's own calls to git turn hooks off, in the scope `command`.
+    settings = [
+        pair for pair in zip(fields[::2], fields[1::2], strict=False) if pair[0] != "command"
+    ]
+    if not settings:
+        return repo.common_dir / "hooks" / "pre-commit"
+    scope, folder = settings[-1][0], repo.root / settings[-1][1]
+    if scope in ("global", "system") and not folder.is_relative_to(repo.root):
+        raise HandrailError(
+            "shared_hooks",
+            f"The hooks in {folder} serve all of your repositories.",
+            "To scan in all of them, add `handrail git-hook run` to its pre-commit file.",
+        )
+    # husky regenerates `.husky/_`, whose scripts run those in the folder above.
+    return (folder.parent if folder.name == "_" else folder) / "pre-commit"
+
+
+def _block(note: str, shared: bool) -> str:
+    """A hook that others check out finds Handrail on PATH; a private one names this install."""
+    python = shlex.quote(Path(sys.executable).as_posix())
+    own = f"[ -x {python} ] && {python} -Pc 'import handrail' 2>/dev/null"
+    ways = [] if shared else [(own, f"{python} -Pm handrail")]
+    ways.append(("command -v handrail >/dev/null 2>&1", "handrail"))
+    tries = "el".join(f"if {test}; then\n  {run} git-hook run || exit 1\n" for test, run in ways)
+    earlier = '"$0.before-handrail"'
+    onward = f'[ ! -x {earlier} ] || exec {earlier} "$@"\n' if note == _WRAPS else ""
+    return f"{START}{note}\n{tries}else\n  echo '{_MISSING}' >&2\nfi\n{onward}{END}\n"
+
+
+def _take_out(path: Path) -> bool:
+    text = os.fsdecode(path.read_bytes()) if path.is_file() else ""
+    if not (block := _BLOCK.search(text)):
+        return False
+    rest = text[: block.start()] + text[block.end() :]
+    if block[1] == _WRAPS:
+        _set_aside(path).replace(path)
+    elif block[1] == _CREATED and rest == NEW_FILE:
+        path.unlink()
+    else:
+        write_atomic(path, os.fsencode(rest))
+    return True
+
+
+def _set_aside(path: Path) -> Path:
+    return path.with_name(f"{path.name}.before-handrail")
+
+
+@git_hook.command()
+@click.pass_obj
+def install(invocation: Invocation) -> Result:
+    """Add the scan to the pre-commit hook, keeping whatever the hook already does."""
+    context = invocation.context
+    path = _hook_file(context)
+    assert context.repo
+    shared = not path.is_relative_to(context.repo.common_dir)
+    _take_out(path)
+    text = os.fsdecode(path.read_bytes()) if path.is_file() else ""
+    shebang = text.partition("\n")[0] + "\n" if text.startswith("#!") else ""
+    is_shell = re.search(r"\b(ba|da|z|k)?sh\b", shebang) if shebang else "\0" not in text
+    if not os.path.lexists(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomic(path, os.fsencode(NEW_FILE + _block(_CREATED, shared)), 0o755)
+    elif is_shell and not path.is_symlink() and (shared or os.access(path, os.X_OK)):
+        # First, since a hook often ends in `exec` or `exit`.
+        write_atomic(path, os.fsencode(shebang + _block("", shared) + text[len(shebang) :]))
+    else:
+        path.replace(_set_aside(path))
+        write_atomic(path, os.fsencode(NEW_FILE + _block(_WRAPS, shared)), 0o755)
+    return Result({"path": path}, f"{context.name(path)} now scans what is staged.")
+
+
+@git_hook.command()
+@click.pass_obj
+def uninstall(invocation: Invocation) -> Result:
+    """Leave the pre-commit hook as it was before."""
+    path = _hook_file(invocation.context)
+    removed = _take_out(path)
+    told = "Removed Handrail from" if removed else "Handrail was not in"
+    return Result({"path": path, "removed": removed}, f"{told} {invocation.context.name(path)}.")
+
+
+@git_hook.command()
+@click.pass_obj
+def run(invocation: Invocation) -> Result:
+    """What the hook does: scan what is staged, and show other plugins' warnings about it."""
+    paths = [invocation.context.root]
+    context = context_for(invocation.context, paths, None)
+    listing = Listing(context, paths)
+    listing.staged()
+    report = scan_listing(listing, "staged changes", None, invocation.shows_progress)
+    notes = [check for check in context.health("commit") if check.status != "ok"]
+    lines = [check_lines(notes)] if notes else []
+    if report.shown:
+        lines.append(Format.named("terminal", context).render(report))
+    return Result({**plain(report), "notes": notes}, "\n".join(lines), report.failed)

@@ -1,0 +1,185 @@
+"""Reads the listed files and puts them to the file gates, on every core."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import os
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import click
+
+from handrail import Context, FileGate, Finding, HandrailError, PluginError, SourceFile
+from handrail_scan.sources import Item
+
+BATCH_BYTES = 1 << 20
+BATCH_FILES = 500
+PARALLEL_BATCHES = 4
+MOST_WORKERS = 8
+_WIDE = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+class Outcome(NamedTuple):
+    findings: list[Finding]
+    skipped: dict[str, str]
+    read: int
+
+
+def file_gates(context: Context) -> list[tuple[str, FileGate]]:
+    """A scan that lacked one of its gates would look clean, so a broken one is an error."""
+    for plugin in context.plugins.found.values():
+        if plugin.error and (not plugin.hooks or "handrail_gates" in plugin.hooks):
+            raise plugin.error
+    gates = [
+        (implementation.plugin_name, gate)
+        for implementation in context.plugins.implementing("handrail_gates")
+        for gate in context.plugins.offered_by(implementation, "handrail_gates")
+        if isinstance(gate, FileGate)
+    ]
+    if not gates:
+        hint = "Install a plugin that has one, such as `secrets`."
+        raise HandrailError("no_gates", "No file gate is installed.", hint)
+    return [(plugin, gate) for plugin, gate in gates if context.enrolled or not gate.enrolled_only]
+
+
+def _encoding(head: bytes) -> str | None:
+    """The encoding of a file that starts so; None if it is binary."""
+    if b"\0" not in head:
+        return "utf-8"
+    for mark, name in _WIDE.items():
+        if head.startswith(mark):
+            return name
+    for text, zeros, name in ((0, 1, "utf-16-le"), (1, 0, "utf-16-be")):
+        if b"\0" not in head[text::2] and head[zeros::2].count(0) > len(head) * 0.4:
+            return name
+    return None
+
+
+def _as_utf8(file: io.BufferedIOBase) -> bytes | None:
+    encoding = _encoding(file.read(8000))
+    if encoding is None:
+        return None
+    file.seek(0)
+    data = file.read()
+    data = data if encoding == "utf-8" else data.decode(encoding, "replace").encode()
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def _blobs(context: Context, batch: Sequence[Item]) -> dict[str, bytes | None]:
+    wanted = list({blob for item in batch for blob in (item.blob, item.before) if blob})
+    if not (wanted and context.repo):
+        return {}
+    asked = "".join(f"{blob}\n" for blob in wanted).encode()
+    stream = io.BytesIO(
+        context.repo.run("cat-file", "--batch=%(objectsize)", stdin=asked, timeout=None)
+    )
+    blobs = {}
+    for blob in wanted:
+        if (size := stream.readline().strip()).isdigit():
+            blobs[blob] = _as_utf8(io.BytesIO(stream.read(int(size))))
+            stream.read(1)
+    return blobs
+
+
+def _read(context: Context, batch: Sequence[Item], skipped: dict[str, str]) -> Iterator[SourceFile]:
+    blobs = _blobs(context, batch)
+    for item in batch:
+        if item.blob:
+            data = blobs[item.blob]
+        else:
+            try:
+                with open(f"{context.root}/{item.name}", "rb") as file:
+                    data = _as_utf8(file)
+            except OSError as error:
+                skipped[item.name] = f"unreadable: {error.strerror}"
+                continue
+        if data is None:
+            skipped[item.name] = "binary"
+            continue
+        source = SourceFile(name=item.name, data=data, commit=item.commit)
+        yield source if item.before is None else source.since(blobs.get(item.before) or b"")
+
+
+def _check(context: Context, batch: Sequence[Item]) -> Outcome:
+    skipped: dict[str, str] = {}
+    files = list(_read(context, batch, skipped))
+    findings: list[Finding] = []
+    for plugin, gate in context.once(file_gates):
+        try:
+            findings += gate.check_files(files, context)
+        except HandrailError as error:
+            # As the base class, which survives the way back from a worker.
+            raise HandrailError(error.code, error.message, error.hint) from error
+        except Exception as error:
+            failure = PluginError(plugin, f"failed ({type(error).__name__}: {str(error)[:300]})")
+            raise HandrailError(failure.code, failure.message, failure.hint) from error
+    return Outcome([_redacted(finding, context) for finding in findings], skipped, len(files))
+
+
+def _redacted(finding: Finding, context: Context) -> Finding:
+    details = tuple(map(context.redact, finding.details))
+    return replace(finding, message=context.redact(finding.message), details=details, mask=None)
+
+
+def _batches(items: Sequence[Item]) -> Iterator[list[Item]]:
+    batch: list[Item] = []
+    size = 0
+    for item in items:
+        if batch and (size + item.size > BATCH_BYTES or len(batch) == BATCH_FILES):
+            yield batch
+            batch, size = [], 0
+        batch.append(item)
+        size += item.size
+    if batch:
+        yield batch
+
+
+_inherited: list[Context] = []
+"""In a forked worker: the context, which cannot be pickled."""
+
+
+def _check_in_worker(batch: Sequence[Item]) -> Outcome:
+    return _check(_inherited[0], batch)
+
+
+def _outcomes(context: Context, batches: list[list[Item]]) -> Iterator[Outcome]:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    can_fork = hasattr(os, "fork") and threading.active_count() == 1
+    if len(batches) < PARALLEL_BATCHES or cores == 1 or not can_fork:
+        yield from map(partial(_check, context), batches)
+        return
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    workers = min(cores, MOST_WORKERS)
+    with ProcessPoolExecutor(workers, get_context("fork"), _inherited.append, (context,)) as pool:
+        yield from pool.map(_check_in_worker, batches)
+
+
+def run_gates(context: Context, items: Sequence[Item], progress: bool) -> Outcome:
+    context.once(file_gates)
+    batches = list(_batches(items))
+    findings: list[Finding] = []
+    skipped: dict[str, str] = {}
+    read = 0
+    hidden = not progress or len(batches) < PARALLEL_BATCHES
+    with click.progressbar(
+        length=len(items), label="Scanning", show_pos=True, file=sys.stderr, hidden=hidden
+    ) as bar:
+        for outcome, batch in zip(_outcomes(context, batches), batches, strict=True):
+            findings += outcome.findings
+            skipped |= outcome.skipped
+            read += outcome.read
+            bar.update(len(batch))
+    findings.sort(key=lambda f: (f.path or "", f.line or 0, f.column or 0, f.rule))
+    return Outcome(findings, skipped, read)

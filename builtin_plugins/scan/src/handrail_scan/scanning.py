@@ -1,0 +1,63 @@
+"""One scan, from what was asked to a report."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from handrail import Check, Context, Event, EventKind, HandrailError, Report, Verdict
+from handrail.settings import Layer, Policy
+from handrail_scan import baseline
+from handrail_scan.runner import file_gates, run_gates
+from handrail_scan.sources import Listing
+
+
+def context_for(context: Context, paths: Sequence[Path], config: Path | None) -> Context:
+    """The context of the project that holds the paths. Its policy and names apply."""
+    common = Path(os.path.commonpath(paths))
+    folder = common if os.path.isdir(common) and not os.path.islink(common) else common.parent
+    there = context.derive(Event(kind=EventKind.OTHER, cwd=folder), dry_run=False)
+    if not there.repo and folder.is_relative_to(context.root):
+        there = context.derive(dry_run=False)
+    if config:
+        # Whoever names the file on the command line vouches for it: CI has nobody to ask.
+        users = tuple(layer for layer in there.policy.layers if not layer.from_project)
+        there.policy = Policy(there.plugins, (*users, Layer(config, _content(config), True)))
+    if there.policy.problems:
+        raise there.policy.problems[0]
+    return there
+
+
+def _content(config: Path) -> bytes:
+    try:
+        return config.read_bytes()
+    except OSError as error:
+        message = f"The policy {config} cannot be read: {error.strerror}."
+        raise HandrailError("bad_policy", message, "Check the path.") from error
+
+
+def scan_listing(listing: Listing, scope: str, known: Path | None, progress: bool) -> Report:
+    context = listing.context
+    excused = baseline.read(known) if known else {}
+    found, skipped, read = run_gates(context, listing.items, progress)
+    found = [f for f in context.amended(found) if f.verdict is not Verdict.PASS] if found else []
+    findings = baseline.new_findings(found, excused)
+    gates = sorted({gate.name for _, gate in context.once(file_gates)})
+    facts = {"scope": scope, "files": read, "gates": gates}
+    if known:
+        facts |= {"baseline": context.name(known), "baselined": len(found) - len(findings)}
+    waiting = [loosening.key for loosening in context.policy.loosenings if not loosening.granted]
+    untrusted = Check(
+        "policy",
+        "warn",
+        f"Not in force until trusted: {', '.join(waiting)}.",
+        "Run `handrail trust`, or in CI pass `--config handrail.toml`.",
+    )
+    return Report(
+        title="Handrail scan",
+        findings=tuple(findings),
+        checks=(untrusted,) if waiting else (),
+        skipped=dict(sorted((listing.skipped | skipped).items())),
+        facts=facts,
+    )

@@ -1,0 +1,168 @@
+"""Lists what a scan covers: a tree, the index, a diff or history. Nothing is read here."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from handrail import Context, HandrailError
+from handrail.git import GitError, Repository
+
+MOST_BYTES = 64 << 20
+_RAW = ("--raw", "-z", "--no-abbrev", "--find-renames", "--diff-filter=d")
+_NOT_FILES = {"120000": "a symbolic link", "160000": "a submodule"}
+
+
+class Item(NamedTuple):
+    name: str
+    size: int = 0
+    blob: str = ""
+    """Empty for a file on disk."""
+    before: str | None = None
+    """In a diff, the earlier blob; empty for a new file."""
+    commit: str | None = None
+
+
+class Listing:
+    def __init__(self, context: Context, paths: Sequence[Path]) -> None:
+        self.context, self.paths = context, paths
+        self.items: list[Item] = []
+        self.skipped: dict[str, str] = {}
+
+    @property
+    def repo(self) -> Repository:
+        if not self.context.repo:
+            message = f"{self.context.root} is not in a git repository."
+            raise HandrailError("no_repository", message, "Scan its paths instead.")
+        return self.context.repo
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self.context.root).as_posix()
+
+    def tree(self) -> None:
+        for path in self.paths:
+            if not os.path.lexists(path):
+                raise HandrailError("no_such_path", f"{path} does not exist.", "Check the path.")
+            self._on_disk(Item(self._name(path)))
+        self.items = list(dict.fromkeys(self.items))
+
+    def _on_disk(self, item: Item) -> None:
+        path = f"{self.context.root}/{item.name}"
+        try:
+            status = os.lstat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return  # Tracked, but deleted.
+        except OSError as error:
+            self.skipped[item.name] = f"unreadable: {error.strerror}"
+            return
+        if stat.S_ISREG(status.st_mode):
+            self._add(Item(item.name, status.st_size, "", item.before))
+        elif stat.S_ISDIR(status.st_mode):
+            prefix = "" if item.name == "." else f"{item.name}/"
+            for name in self._folder(Path(path), prefix):
+                self._on_disk(Item(prefix + name.removesuffix("/"), before=item.before))
+        else:
+            link = stat.S_ISLNK(status.st_mode)
+            self.skipped[item.name] = "a symbolic link" if link else "not a regular file"
+
+    def _add(self, item: Item) -> None:
+        if item.size > MOST_BYTES:
+            self.skipped[item.name] = f"larger than {MOST_BYTES >> 20} MiB"
+        else:
+            self.items.append(item)
+
+    def _folder(self, folder: Path, prefix: str) -> list[str]:
+        """The names in a folder that git does not ignore, whether or not it is in a repository."""
+        if not os.access(folder, os.R_OK | os.X_OK):
+            self.skipped[prefix or "./"] = "unreadable: Permission denied"
+            return []
+        if (repo := Repository.find(folder)) and (names := self._known(repo, folder, prefix)):
+            return names
+        # Outside a repository, or in an ignored folder that was asked for by name.
+        with tempfile.TemporaryDirectory() as empty:
+            for part in ("objects", "refs"):
+                Path(empty, part).mkdir()
+            Path(empty, "HEAD").write_text("ref: refs/heads/main\n")
+            return self._known(Repository(folder, Path(empty)), folder, prefix)
+
+    def _known(self, repo: Repository, folder: Path, prefix: str) -> list[str]:
+        inner = "" if folder == repo.root else f"{folder.relative_to(repo.root).as_posix()}/"
+        argv, env = repo.command("ls-files", "-zco", "--exclude-standard", f":(literal){inner}")
+        done = subprocess.run(argv, env=env, capture_output=True, stdin=subprocess.DEVNULL)
+        told = os.fsdecode(done.stderr)
+        if done.returncode:
+            raise GitError(f"`git ls-files` failed: {told.strip()[:300]}")
+        for name, why in re.findall("could not open directory '(.*)': (.*)", told):
+            self.skipped[prefix + name.removeprefix(inner)] = f"unreadable: {why}"
+        names = (name[len(inner) :] for name in os.fsdecode(done.stdout).split("\0"))
+        return sorted(set(filter(None, names)))
+
+    def _git(self, *args: str) -> str:
+        # `git commit -a` and `git commit FILE` show their hooks a temporary index.
+        index = self.context.env.get("GIT_INDEX_FILE")
+        env = {"GIT_INDEX_FILE": index} if index else {}
+        within = [f":(literal){self._name(path)}" for path in self.paths if path != self.repo.root]
+        return os.fsdecode(self.repo.run(*args, "--", *within, env=env, timeout=None))
+
+    def _commit(self, base: str) -> str:
+        asked = ("rev-parse", "-q", "--verify", "--end-of-options", f"{base}^{{commit}}")
+        if commit := self.repo.text(*asked, ok=(0, 1)):
+            return commit
+        hint = "Check the name. A CI checkout needs the history: `fetch-depth: 0`."
+        raise HandrailError("unknown_base", f"There is no commit '{base}'.", hint)
+
+    def staged(self) -> None:
+        self._add_changed(self._changed(self._git("diff", "--cached", *_RAW)))
+
+    def since(self, base: str) -> None:
+        """From where the branch left `base` to the working tree."""
+        fork = self.repo.text("merge-base", self._commit(base), "HEAD", ok=(0, 1), timeout=None)
+        if not fork:
+            hint = "A CI checkout needs the history: `fetch-depth: 0`."
+            raise HandrailError("unknown_base", f"HEAD shares no history with '{base}'.", hint)
+        untracked = self._git("ls-files", "-zo", "--exclude-standard").split("\0")[:-1]
+        new = (Item(name.removesuffix("/"), before="") for name in untracked)
+        for item in (*self._changed(self._git("diff", *_RAW, fork)), *new):
+            self._on_disk(item)
+
+    def history(self, base: str | None) -> None:
+        commits = f"{self._commit(base)}..HEAD" if base else "--all"
+        order = ("--reverse", "--topo-order", "--full-history", "--root", "-c", "--format=%H")
+        self._add_changed(self._changed(self._git("log", *_RAW, *order, commits)))
+        if (self.repo.common_dir / "shallow").exists():
+            self.skipped["(earlier commits)"] = "the clone is shallow"
+
+    def _changed(self, raw: str) -> Iterator[Item]:
+        """The files in git's raw diff format. A merge has one colon for each parent."""
+        fields, commit = iter(raw.split("\0")), None
+        for field in fields:
+            if not (field := field.strip()).startswith(":"):
+                commit = field or commit
+                continue
+            parents, words = field.count(":"), field.lstrip(":").split()
+            name = next(fields)
+            if parents == 1 and words[-1][0] in "RC":
+                name = next(fields)
+            mode, blob = words[parents], words[-2]
+            before = words[parents + 1] if words[0].startswith("100") else ""
+            if mode in _NOT_FILES:
+                self.skipped[name] = _NOT_FILES[mode]
+            elif mode.startswith("100") and blob != before:
+                yield Item(name, 0, blob, before, commit)
+
+    def _add_changed(self, changed: Iterable[Item]) -> None:
+        first = {(item.name, item.blob): item for item in reversed(list(changed))}
+        items = list(first.values())[::-1]
+        asked = "".join(f"{item.blob}\n" for item in items).encode()
+        sizes = self.repo.run("cat-file", "--batch-check=%(objectsize)", stdin=asked, timeout=None)
+        for item, size in zip(items, sizes.splitlines(), strict=True):
+            if size.isdigit():
+                self._add(item._replace(size=int(size)))
+            else:
+                self.skipped[item.name] = "not in this partial clone"
