@@ -212,6 +212,9 @@ def test_found_from_subfolders_worktrees_and_nested_repositories(project, home):
         )
     project.write(home / "plain/handrail.toml", 'level = "paranoid"')
     assert at(project, project.write(home / "plain/sub/x").parent).level == "paranoid"
+    assert (
+        at(project, project.write(home / "plain/sub/handrail.toml", "").parent).level == "paranoid"
+    )
     assert at(project, home).level == "standard"
 
 

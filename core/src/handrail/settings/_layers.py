@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import stat
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -67,12 +68,12 @@ def _path(name: str, folder: Path, context: Context) -> Path:
 
 
 def _enclosing(context: Context) -> list[Path]:
-    """The files of the repositories around this one: a submodule is no way out of a policy."""
+    """The files of the projects around this one: a submodule is no way out of a policy."""
     found, folder = [], os.fspath(context.root)
     while folder != (folder := os.path.dirname(folder)):
-        if os.access(f"{folder}/{POLICY_FILE}", os.F_OK) and context.repo:
-            outer = context.repository_at(Path(folder))
-            if outer and outer.common_dir != context.repo.common_dir:
+        if os.access(f"{folder}/{POLICY_FILE}", os.F_OK):
+            inner, outer = context.repo, context.repository_at(Path(folder))
+            if not inner or (outer and outer.common_dir != inner.common_dir):
                 found.append(Path(folder, POLICY_FILE))
     return found[::-1]
 
@@ -127,15 +128,16 @@ class _Reader:
             if path in self.drafts:
                 parse(self.context.plugins, path, self.drafts[path])
                 return self.drafts[path]
-            if os.path.isfile(path):
-                return self._read(path)
-            if required_by:
-                raise broken(path, f"{required_by} names it, but there is no such file")
-            if not os.path.lexists(path):
+            return self._read(path)
+        except (FileNotFoundError, NotADirectoryError):
+            if not (required_by or os.path.islink(path)):
                 return None
-            raise broken(path, "it is not a regular file")
-        except (OSError, HandrailError) as error:
-            self.problems.append(error if isinstance(error, HandrailError) else broken(path, error))
+            missing = f"{required_by or 'a link'} names it, but there is no such file"
+            self.problems.append(broken(path, missing))
+        except OSError as error:
+            self.problems.append(broken(path, error.strerror))
+        except HandrailError as error:
+            self.problems.append(error)
         with suppress(HandrailError, KeyError):
             content = str(_last_valid(path).read()["text"]).encode()
             parse(self.context.plugins, path, content)
@@ -143,9 +145,11 @@ class _Reader:
         return None
 
     def _read(self, path: Path) -> bytes:
-        with open(path, "rb", 0) as file:
-            status = os.fstat(file.fileno())
-            content = file.read(min(status.st_size, POLICY_BYTES) + 1)
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise broken(path, "it is not a regular file")
+        with open(path, "rb") as file:
+            content = file.read(POLICY_BYTES + 1 if status.st_size > POLICY_BYTES else -1)
         parse(self.context.plugins, path, content)
         with suppress(OSError, HandrailError):
             _remember(path, content, status.st_ctime_ns, self.context.home)
