@@ -66,6 +66,7 @@ COMMANDS = (
         "handrail._commands.engine:hook",
         "Answer a host's hook call.",
         ("handrail hook claude PreToolUse",),
+        people_only=("hook",),  # An agent could forge a prompt or a result with it.
     ),
     Command(
         "engine",

@@ -65,7 +65,10 @@ class Claude(CommonHost):
             "The output of a failed tool cannot be replaced.",
         ),
     )
-    disarming_arguments = {"claude": ("--bare", "--safe-mode", "disableAllHooks")}
+    disarming_arguments = dict.fromkeys(
+        ("claude", "claude-code"),
+        ("--bare", "--safe-mode", "disableAllHooks", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"),
+    )
 
     def tool_call(self, payload: ClaudePayload, cwd: Path) -> ToolCall:
         return read_call(payload.tool_name, payload.tool_input or {}, cwd, payload.tool_use_id)

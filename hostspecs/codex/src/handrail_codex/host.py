@@ -79,7 +79,14 @@ class Codex(CommonHost):
             "A call's directory is known only from the transcript, and not in code mode.",
         ),
     )
-    disarming_arguments = {"codex": ("features.hooks=false", "--disable hooks", "--disable=hooks")}
+    disarming_arguments = {
+        "codex": (
+            "features.hooks=false",
+            "--disable hooks",
+            "--disable=hooks",
+            "features disable hooks",
+        )
+    }
 
     def tool_call(self, payload: CodexPayload, cwd: Path) -> ToolCall:
         name, arguments, call_id = payload.tool_name, payload.tool_input or {}, payload.tool_use_id
