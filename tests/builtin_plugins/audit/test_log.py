@@ -111,6 +111,7 @@ def test_filters(project):
     assert entries(project, "--tool", "Remove")[0]["reads"] == ["/etc/hosts"]
     assert len(entries(project, "--project", "src", "--since", "1h")) == 5
     assert entries(project, "--project", "..") == entries(project, "--until", "1h") == []
+    assert entries(project, "--after", entries(project)[2]["hash"]) == entries(project)[3:]
     assert project.cli("log", "--since", "soon", "--json").error["code"] == "usage"
     (day,) = project.cli("log", "--activity", "--json").data["days"]
     assert [day[verdict] for verdict in ("pass", "warn", "ask", "deny")] == [3, 0, 1, 1]

@@ -82,6 +82,10 @@ def read_head() -> Head:
     return Head.parse(path.read_bytes() if path.exists() else b"")
 
 
+def seal(body: bytes, link: Link) -> bytes:
+    return b'%b,"seq":%d,"hash":"%b"}\n' % (body, link.seq, link.hash.encode())
+
+
 def unseal(line: bytes) -> tuple[bytes, Link] | None:
     """A line's body and the link that it claims; None if it is no entry."""
     start = line.rfind(b',"seq":')
@@ -132,7 +136,7 @@ def append(entry: dict[str, Any], retention_days: Callable[[], int | None]) -> N
             stamp = f"{now}.{nanoseconds // 1_000_000:03}Z"
             body = _encode({"v": VERSION, "time": stamp, **entry})[:-1].encode()
             link = last.follow(body)
-            file.write(b'%b,"seq":%d,"hash":"%b"}\n' % (body, link.seq, link.hash.encode()))
+            file.write(seal(body, link))
             file.flush()
             save(Head(link, head.pruned, head.day, file.tell()))
 

@@ -52,6 +52,7 @@ def _moment(_: click.Context, option: click.Parameter, text: str | None) -> str 
 @click.option("--grep", metavar="TEXT", help="Only entries that hold this text.")
 @click.option("--since", metavar="WHEN", callback=_moment, help="An age such as 7d, or a date.")
 @click.option("--until", metavar="WHEN", callback=_moment, help="An age such as 2h, or a date.")
+@click.option("--after", metavar="HASH", help="Only entries after the one with this hash.")
 @click.option(
     "--limit", "-n", type=click.IntRange(0), default=50, help="The newest so many; 0 for all."
 )
@@ -117,7 +118,9 @@ def _query(context: Context, filters: dict[str, Any]) -> Query:
         "grep": search.mentions,
     }
     conditions = [make(filters[name]) for name, make in makers.items() if filters[name]]
-    return Query(conditions, filters["since"] or "", filters["until"] or "~")
+    return Query(
+        conditions, filters["since"] or "", filters["until"] or "~", filters["after"] or ""
+    )
 
 
 def _follow(entries: list[Entry], later: Iterator[Entry], show: Callable[[Entry], str]) -> None:

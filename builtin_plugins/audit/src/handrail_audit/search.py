@@ -65,6 +65,8 @@ class Query:
     since: str = ""
     until: str = "~"
     """Times as the log writes them, so that they compare as text."""
+    after: str = ""
+    """An entry's hash. If it was pruned, all entries come after it."""
 
     def newest_first(self) -> Iterator[Entry]:
         conditions = None
@@ -94,6 +96,10 @@ class Query:
             if path.stem < self.since[:10]:
                 return
             for block in chain.blocks_backwards(path):
+                at = block.find(b'"hash":"%b"}\n' % _spelled(self.after)) if self.after else -1
+                if at >= 0:
+                    yield block[block.index(b"\n", at) + 1 :]
+                    return
                 if _time_of(block) <= self.until:
                     yield block
 
