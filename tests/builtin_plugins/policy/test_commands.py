@@ -122,6 +122,12 @@ def test_apply_needs_a_person_and_keeps_what_it_replaces(project):
     assert user_policy_file().read_text() == LOOSE
 
 
+def test_apply_does_not_write_through_a_link_out_of_the_project(project, home):
+    (project.root / "handrail.toml").symlink_to(project.write(home / ".profile", "# Mine"))
+    run = as_person(project, "policy", "apply", project.write("new.toml", LOOSE))
+    assert run.exit_code == 2 and (home / ".profile").read_text() == "# Mine"
+
+
 def test_the_published_schema_is_current(project):
     bundled = [path.parent.name for path in ROOT.glob("[bh]*/*/pyproject.toml")]
     schema = project.use(only=bundled).cli("policy", "schema", "--json").data

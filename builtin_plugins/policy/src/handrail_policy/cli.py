@@ -93,6 +93,10 @@ def apply(invocation: Invocation, file: str, user: bool, since: str) -> Result:
     invocation.require_person()
     context = invocation.context
     proposal = _proposal(file, user, context)
+    real = proposal.target.resolve()
+    if not proposal.for_user and not real.is_relative_to(proposal.target.parent):
+        message = f"{proposal.target} is a link to {real}, outside the project."
+        raise HandrailError("outside_project", message, "Remove the link, or edit that file.")
     evidence = _evidence(proposal, since, context)
     if evidence.failed:
         return evidence
