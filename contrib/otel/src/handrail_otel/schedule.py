@@ -1,0 +1,71 @@
+"""The hook's whole part: now and then, start an export and do not wait for it."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from typing import Annotated
+
+from pydantic import Field
+
+from handrail import Check, Context, Decision
+from handrail.settings import Section, Tighter
+from handrail.state import Store
+
+
+class Otel(Section):
+    """The export of the audit log. Only the user's own policy can set it."""
+
+    section = "otel"
+    endpoint: Annotated[str, Tighter.USER_ONLY] = Field(
+        default="",
+        pattern="^(https?://.+)?$",
+        description="The collector's OTLP/HTTP address for logs, which usually ends in /v1/logs.",
+    )
+    interval_seconds: Annotated[int, Tighter.USER_ONLY] = Field(
+        default=30, ge=1, le=3600, description="How long entries gather before they are sent."
+    )
+
+
+def progress() -> Store:
+    """`sent`: the hash of the last entry that the collector took. `error`: the last failure."""
+    return Store("otel/progress")
+
+
+def export_soon(context: Context, _: Decision) -> None:
+    settings, schedule = context.settings(Otel), Store("otel/schedule")
+
+    def pending(due: float) -> bool:
+        return 0 < due - time.time() <= settings.interval_seconds
+
+    if not settings.endpoint or pending(schedule.read().get("due", 0)):
+        return
+    with schedule.edit() as state:
+        if pending(state.get("due", 0)):
+            return
+        state["due"] = time.time() + settings.interval_seconds
+    _start(context, settings.interval_seconds)
+
+
+def _start(context: Context, delay: int) -> None:
+    import subprocess
+
+    process = subprocess.Popen(
+        [sys.executable, "-EP", "-m", "handrail", "otel", "export", f"--delay={delay}"],
+        cwd=context.home,
+        env=context.env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    threading.Thread(target=process.wait, daemon=True).start()
+
+
+def health(context: Context) -> list[Check]:
+    if not context.settings(Otel).endpoint:
+        return [Check("otel", "info", "Nothing is exported: otel.endpoint is not set.")]
+    if error := progress().read().get("error"):
+        return [Check("otel", "warn", error, "Try `handrail otel export`.")]
+    return [Check("otel", "ok", "The audit log is exported.")]
