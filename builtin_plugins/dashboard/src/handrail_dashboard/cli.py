@@ -1,0 +1,36 @@
+"""`handrail dashboard`."""
+
+import json
+import logging
+import secrets
+import socket
+import webbrowser
+
+import click
+from werkzeug.serving import make_server
+
+from handrail.cli import Invocation
+from handrail_dashboard.app import create_app
+
+LOOPBACK = "127.0.0.1"
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, a free one.")
+@click.option("--open", "launch", is_flag=True, help="Open it in your browser.")
+@click.pass_obj
+def dashboard(invocation: Invocation, port: int, launch: bool) -> None:
+    """Serve the dashboard to this machine alone, until interrupted."""
+    token = secrets.token_urlsafe(24)
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)  # Its request lines hold the token.
+    with socket.create_server((LOOPBACK, port)) as listener:
+        port = listener.getsockname()[1]
+        app = create_app(invocation.context, token, port)
+        server = make_server(LOOPBACK, port, app, threaded=True, fd=listener.fileno())
+        url = f"http://{LOOPBACK}:{port}/{token}/"
+        envelope = {"ok": True, "command": invocation.command, "data": {"url": url}}
+        told = f"{url}\nThe link is the key: keep it to yourself. Ctrl-C ends the dashboard."
+        click.echo(json.dumps(envelope) if invocation.json else told)
+        if launch:
+            webbrowser.open(url)
+        server.serve_forever()

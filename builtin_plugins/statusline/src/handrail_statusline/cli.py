@@ -1,0 +1,55 @@
+"""`handrail statusline`."""
+
+from __future__ import annotations
+
+import json
+import select
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from handrail import Context, Event, EventKind
+from handrail.cli import Invocation, Result, printable
+
+WAIT_SECONDS = 0.05
+
+
+@click.command()
+@click.pass_obj
+def statusline(invocation: Invocation) -> Result:
+    """Print the level and whatever needs attention, in one line.
+
+    A host may give its session as JSON on standard input; its `cwd` is then the folder meant.
+    """
+    folder = _hosts_folder() or invocation.cwd
+    context = invocation.context.derive(Event(kind=EventKind.OTHER, cwd=folder))
+    notes = list(_notes(context))
+    line = " · ".join([f"Handrail {context.level}", *notes])
+    return Result({"level": context.level, "notes": notes, "line": line}, printable(line))
+
+
+def _hosts_folder() -> Path | None:
+    with suppress(OSError):  # An open pipe that stays silent must not hold up the line.
+        if sys.stdin.isatty() or not select.select([sys.stdin], [], [], WAIT_SECONDS)[0]:
+            return None
+    with suppress(ValueError, LookupError, TypeError, OSError, RecursionError):
+        folder = Path(json.loads(sys.stdin.buffer.read())["cwd"])
+        return folder if folder.is_dir() else None
+    return None
+
+
+def _notes(context: Context) -> Iterator[str]:
+    checks = context.health("status")
+    failed = [check.name for check in checks if check.status == "fail"]
+    if "hosts" in failed:
+        yield "not installed"
+    if broken := [name for name in dict.fromkeys(failed) if name != "hosts"]:
+        yield f"broken: {', '.join(broken)}"
+    yield from (f"trial through {check.data}" for check in checks if check.name == "trial mode")
+    for title, granted in (("loosened", True), ("awaiting trust", False)):
+        loosenings = (each for each in context.policy.loosenings if each.grantable)
+        if keys := dict.fromkeys(each.key for each in loosenings if each.granted is granted):
+            yield f"{title}: {', '.join(keys)}"
