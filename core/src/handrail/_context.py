@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from handrail import _limits
-from handrail._effects import Delete, Effect, Opaque, Run, Script, Write
+from handrail._effects import Delete, Effect, Opaque, Read, Run, Script, Write
 from handrail._errors import HandrailError, blame
-from handrail._events import Event, EventKind
+from handrail._events import Event, EventKind, ToolCall
 from handrail._files import Change, collect_changes
 from handrail._offers import Check, Occasion
 from handrail._plugins import Plugins, call
@@ -239,6 +239,12 @@ class Context:
         if faults:
             raise faults[0]
         return findings
+
+    def withholds(self, *paths: Path) -> str:
+        """Why an agent may not read these files; empty if it may. Ask before showing content."""
+        tool = ToolCall(name="Read", kind="read", effects=tuple(Read(path=p) for p in paths))
+        decision = self.derive(Event(kind=EventKind.BEFORE_TOOL, cwd=self.cwd, tool=tool)).decide()
+        return decision.reason if decision.verdict.stops else ""
 
     def call(self, *argv: str) -> Any:
         """Run another plugin's command in this process and give the `data` of its `--json`.

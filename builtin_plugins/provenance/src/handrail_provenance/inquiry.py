@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from handrail import Event, EventKind, HandrailError, Read, ToolCall
+from handrail import HandrailError
 from handrail.cli import Invocation
 
 T = TypeVar("T")
@@ -115,11 +115,7 @@ class Inquiry:
 
     def refusal(self, *names: str) -> str:
         """Why the policy keeps these files' content from agents; empty if it does not."""
-        reads = tuple(Read(path=self.repo.root / name, spelled=name) for name in names)
-        tool = ToolCall(name="Read", kind="read", effects=reads)
-        event = Event(kind=EventKind.BEFORE_TOOL, cwd=self.repo.root, tool=tool)
-        decision = self.context.derive(event).decide()
-        return decision.reason if decision.verdict.stops else ""
+        return self.context.withholds(*(self.repo.root / name for name in names))
 
     def readable(self, names: list[str]) -> list[str]:
         if not self.refusal(*names):

@@ -28,6 +28,8 @@ class Capabilities:
     """The kinds of tool whose output a hook can replace."""
     nested_instructions: Collection[str] = ()
     """Instruction files in subfolders that it gives the agent by itself."""
+    starting_instructions: Collection[str] = ()
+    """Instruction files that it gives the agent from the folder where it starts, and above."""
     needs_trust: bool = False
     """It skips a hook until the user trusts it."""
     tested_with: str = ""
@@ -72,6 +74,10 @@ class Host(ABC):
     """The events worth a hook, by the host's names."""
     disarming_arguments: ClassVar[Mapping[str, Collection[str]]] = {}
     """For each of its programs, the words that start it without hooks."""
+    answering_arguments: ClassVar[tuple[str, ...]] = ()
+    """They make its program answer the prompt on standard input afresh, changing nothing."""
+    session_variables: ClassVar[tuple[str, ...]] = ()
+    """The environment variables that it sets for its agent's commands."""
 
     @abstractmethod
     def parse(self, payload: dict[str, Any], request: Request) -> Event:

@@ -59,6 +59,7 @@ class Claude(CommonHost):
         ),
         replaces_output=("shell", "read", "fetch", "mcp"),
         nested_instructions=("CLAUDE.md",),
+        starting_instructions=("CLAUDE.md",),
         tested_with="2.1.358",
         limits=(
             "`--bare` and `--safe-mode` start it without hooks.",
@@ -69,6 +70,8 @@ class Claude(CommonHost):
         ("claude", "claude-code"),
         ("--bare", "--safe-mode", "disableAllHooks", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"),
     )
+    answering_arguments = ("--print", "--tools=", "--strict-mcp-config", "--no-session-persistence")
+    session_variables = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT")
 
     def tool_call(self, payload: ClaudePayload, cwd: Path) -> ToolCall:
         return read_call(payload.tool_name, payload.tool_input or {}, cwd, payload.tool_use_id)

@@ -72,6 +72,7 @@ class Codex(CommonHost):
             EventKind.AFTER_TOOL,
         ),
         replaces_output=("shell", "mcp"),
+        starting_instructions=("AGENTS.md",),
         needs_trust=True,
         tested_with="0.177.4",
         limits=(
@@ -87,6 +88,11 @@ class Codex(CommonHost):
             "features disable hooks",
         )
     }
+    answering_arguments = (
+        *("exec", "--sandbox=read-only", "--disable=shell_tool"),
+        *("--skip-git-repo-check", "--ephemeral"),
+    )
+    session_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID")
 
     def tool_call(self, payload: CodexPayload, cwd: Path) -> ToolCall:
         name, arguments, call_id = payload.tool_name, payload.tool_input or {}, payload.tool_use_id
