@@ -1,0 +1,13 @@
+"""The default rule packs: what can be decided from a command alone."""
+
+from pathlib import Path
+
+from handrail import RulePack, hookimpl
+
+_NAMES = ("git", "system", "downloads", "databases", "containers", "cloud", "publishing", "risk")
+_PACKS = [RulePack(Path(__file__).with_name(f"{name}.toml")) for name in _NAMES]
+
+
+@hookimpl
+def handrail_rules() -> list[RulePack]:
+    return _PACKS

@@ -1,0 +1,91 @@
+"""`handrail rules`."""
+
+from __future__ import annotations
+
+from difflib import get_close_matches
+from typing import Any
+
+import click
+
+from handrail import HandrailError
+from handrail.cli import Invocation, Result, printable, table
+from handrail_rules import scaffold, vendor
+from handrail_rules.book import Entry, rulebook
+from handrail_rules.examples import Outcome, verify
+from handrail_rules.packs import parse, read
+
+
+@click.group(commands=[scaffold.new, vendor.add, vendor.update, vendor.remove])
+def rules() -> None:
+    """List, test, write and fetch rule packs."""
+
+
+def _summary(entry: Entry) -> dict[str, Any]:
+    told = entry.rule.model_dump(include={"id", "verdict", "level", "reason", "advice"})
+    return told | {"pack": entry.pack.name, "origin": entry.pack.origin, "file": entry.pack.path}
+
+
+@rules.command("list")
+@click.option("--pack", metavar="NAME", help="Only the rules of this pack.")
+@click.pass_obj
+def list_rules(invocation: Invocation, pack: str | None) -> Result:
+    """List the rules of all packs in force, with the verdicts that their packs give them."""
+    book = rulebook(invocation.context)
+    names = sorted({each.name for each in book.packs})
+    if pack and pack not in names:
+        raise HandrailError(
+            "unknown_pack", f"There is no pack '{pack}'.", f"Packs: {', '.join(names)}."
+        )
+    found = [_summary(e) for e in book.by_id.values() if pack in (None, e.pack.name)]
+    columns = ("id", "verdict", "level", "pack", "origin")
+    rows = [[name.upper() for name in columns], *([rule[c] for c in columns] for rule in found)]
+    problems = [error.message for _, error in book.problems]
+    text = "\n".join([table(rows), *map(printable, problems)])
+    return Result({"rules": found, "problems": problems}, text, bool(problems))
+
+
+@rules.command()
+@click.argument("rule_id", metavar="ID")
+@click.pass_obj
+def show(invocation: Invocation, rule_id: str) -> Result:
+    """Show one rule as its pack has it, with its examples."""
+    import tomlkit
+
+    known = rulebook(invocation.context).by_id
+    if rule_id not in known:
+        nearest = get_close_matches(rule_id, known, 1)
+        hint = f"Did you mean {nearest[0]}?" if nearest else "`handrail rules list` lists them."
+        raise HandrailError("unknown_rule", f"No pack has a rule '{rule_id}'.", hint)
+    entry = known[rule_id]
+    rule = entry.rule if entry.pack.problem else entry.pack.source().rule[entry.number]
+    written = {"verdict": rule.verdict} | rule.model_dump(exclude_defaults=True)
+    document = tomlkit.item({"rule": [{"id": rule.id} | written]})
+    for value in document["rule"][0].values():
+        if isinstance(value, tomlkit.items.Array):
+            value.multiline(len(value) > 1)
+    lines = [f"# {entry.pack.path}", *tomlkit.dumps(document).splitlines()]
+    return Result(_summary(entry) | written, "\n".join(map(printable, lines)))
+
+
+@rules.command("verify")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.pass_obj
+def verify_packs(invocation: Invocation, files: tuple[str, ...]) -> Result:
+    """Test the examples of each FILE, or of all packs in force. No example is run."""
+    context, outcomes = invocation.context, []
+    for path in map(context.resolve, files):
+        outcomes.append(verify(parse(read(path), path), path, context))
+    if not files:
+        book = rulebook(context)
+        outcomes = [verify(p.source(), p.path, context) for p in book.packs if not p.problem]
+        outcomes += [Outcome(pack.name, failures=[error.message]) for pack, error in book.problems]
+        outcomes += [Outcome("policy", failures=[e.message]) for e in context.policy.problems]
+    lines = []
+    for each in outcomes:
+        status = click.style("fail", fg="red") if each.failures else click.style("ok  ", fg="green")
+        lines.append(
+            f"{status}  {printable(each.pack)}: {each.rules} rules, {each.examples} examples"
+        )
+        lines += [f"      {printable(failure)}" for failure in each.failures]
+        lines += [f"      Lacking examples: {', '.join(each.untested)}"] if each.untested else []
+    return Result({"packs": outcomes}, "\n".join(lines), any(each.failures for each in outcomes))

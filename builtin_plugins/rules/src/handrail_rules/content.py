@@ -1,0 +1,131 @@
+"""Rules about what a file holds, for a proposed write and for a scan alike."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from handrail import Change, Context, Finding, HandrailError, Verdict
+from handrail.globs import path_matches
+from handrail_rules.book import Book, Entry
+from handrail_rules.patterns import line_spans
+
+Spans = list[tuple[int, int]] | None
+"""The first and last line of each match; None if the pattern does not apply to the file."""
+
+
+class Subject(NamedTuple):
+    name: str
+    text: str
+    added: list[int] | None
+    """The numbers of the new lines, in order; None for all."""
+    whole: bool = True
+    """False if only the added text is known."""
+
+
+def unchecked(_context: Context) -> list[Finding]:
+    """With `Context.once`: a warning for each rule that could not be checked."""
+    return []
+
+
+def change_hits(book: Book, context: Context) -> dict[Entry, list[str]]:
+    hits: dict[Entry, list[str]] = {}
+    changes = [change for change in context.changes if not change.deleted]
+    for entry in book.kinds["content"]:
+        subjects = [
+            _subject(change, context) for change in changes if covers(entry, change.path, context)
+        ]
+        for subject, line in violations(entry, subjects, context) if subjects else ():
+            place = f"{subject.name}:{line}" if line and subject.whole else subject.name
+            hits.setdefault(entry, []).append(place)
+    return hits
+
+
+def covers(entry: Entry, path: Path, context: Context) -> bool:
+    """A rule without paths holds for the whole project, but not for the file that spells it."""
+    patterns = entry.rule.paths or ["*"]
+    return path != entry.pack.path and path_matches(path, patterns, context)
+
+
+def _subject(change: Change, context: Context) -> Subject:
+    name = context.name(change.path)
+    if change.after is None:
+        return Subject(name, "\n".join(line for _, line in change.added), None, whole=False)
+    text = change.after.removeprefix("\ufeff").replace("\r\n", "\n")
+    return Subject(name, text, [number for number, _ in change.added if number])
+
+
+def violations(
+    entry: Entry, subjects: Sequence[Subject], context: Context
+) -> Iterator[tuple[Subject, int | None]]:
+    """Each line that breaks the rule, or None for a file that lacks what it expects."""
+    rule = entry.rule
+    absent = rule.expect == "absent"
+    whole_file = rule.scope == "file" or (absent and not rule.scope)
+    subjects = [s for s in subjects if (s.whole or not absent) and (whole_file or s.added != [])]
+    by_semgrep = _semgrep(entry, subjects, context) if rule.semgrep and subjects else {}
+    for number, subject in enumerate(subjects):
+        added = None if whole_file else subject.added
+        found = [
+            [line for span in spans if (line := _first_added(span, added))]
+            for spans in (*_spans(entry, subject), by_semgrep.get(number))
+            if spans is not None
+        ]
+        fired = [bool(lines) != absent for lines in found]
+        if any(fired) and (rule.combine == "any" or all(fired)):
+            lines = sorted({line for lines in found for line in lines})
+            yield from [(subject, None)] if absent else [(subject, line) for line in lines]
+
+
+def _spans(entry: Entry, subject: Subject) -> Iterator[Spans]:
+    rule = entry.rule
+    for pattern in rule.regex:
+        yield list(line_spans(pattern, subject.text))
+    for pattern in rule.ast:
+        from handrail_rules.syntax import node_spans
+
+        yield node_spans(pattern, rule.language, subject.name, subject.text)
+
+
+def _first_added(span: tuple[int, int], added: list[int] | None) -> int | None:
+    if added is None:
+        return span[0]
+    place = bisect_left(added, span[0])
+    return added[place] if place < len(added) and added[place] <= span[1] else None
+
+
+def semgrep_files(entry: Entry) -> list[Path]:
+    return [(entry.pack.path.parent / name).resolve() for name in entry.rule.semgrep]
+
+
+def _semgrep(entry: Entry, subjects: Sequence[Subject], context: Context) -> dict[int, Spans]:
+    try:
+        return _run_semgrep(entry, subjects, context)
+    except HandrailError as error:
+        missing = error.code == "unknown_command"
+        cause = "The plugin 'semgrep' is not installed." if missing else error.message
+        advice = "Install it from Handrail's contrib/semgrep." if missing else error.hint
+        message = f"The rule {entry.rule.id} was not checked. {cause}"
+        context.once(unchecked).append(Finding("rules.unchecked", Verdict.WARN, message, advice))
+        return {}
+
+
+def _run_semgrep(entry: Entry, subjects: Sequence[Subject], context: Context) -> dict[int, Spans]:
+    pack, configs = entry.pack, semgrep_files(entry)
+    if pack.origin == "project" and not all(map(context.trusts, [pack.path, *configs])):
+        advice = "A person can allow it with `handrail trust`."
+        raise HandrailError("untrusted", "It runs Semgrep, which needs trust.", advice)
+    with TemporaryDirectory(prefix="handrail-") as folder:
+        for number, subject in enumerate(subjects):
+            parts = [part for part in subject.name.split("/") if part not in ("", "..")]
+            copy = Path(folder, str(number), *parts)
+            copy.parent.mkdir(parents=True)
+            copy.write_bytes(subject.text.encode(errors="replace"))
+        matches = context.call("semgrep", *(f"--config={file}" for file in configs), folder)
+    found: dict[int, list[tuple[int, int]]] = {number: [] for number in range(len(subjects))}
+    for match in matches:
+        found[int(match["path"].partition("/")[0])].append((match["line"], match["end_line"]))
+    return dict(found)

@@ -1,0 +1,100 @@
+"""Turns matched rules into findings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from handrail import Context, Delete, Finding, SourceFile, Verdict, Write
+from handrail.state import digest
+from handrail_rules.book import Book, Entry, lock_file, rulebook
+from handrail_rules.matching import find_hits
+from handrail_rules.session import finding_for, held_by_lock, in_session
+
+
+def check_call(context: Context) -> list[Finding]:
+    book = rulebook(context)
+    findings = _problems(book) if book.problems else []
+    hits = find_hits(book, context)
+    for entry, details in hits.items():
+        context.looked_at.append(f"the rule {entry.rule.id}, from the pack '{entry.pack.name}'")
+        findings += in_session(entry, tuple(dict.fromkeys(details)), context)
+    if "stateful" in book.kinds:
+        findings += held_by_lock(book, {finding.rule for finding in findings}, context)
+    if book.packs and book.packs[-1].origin != "installed" and not context.read_only:
+        findings += _pack_edits(book, context)
+    if "content" in book.kinds:
+        from handrail_rules.content import unchecked
+
+        findings += context.once(unchecked)
+    return findings
+
+
+def _problems(book: Book) -> list[Finding]:
+    """An installed pack that was never readable is a missing guard, so it fails closed."""
+    return [
+        Finding(
+            "rules.broken-pack",
+            Verdict.DENY if pack.origin == "installed" and not pack.compiled else Verdict.WARN,
+            error.message,
+            error.hint,
+            final=True,
+        )
+        for pack, error in book.problems
+    ]
+
+
+def _pack_edits(book: Book, context: Context) -> Iterator[Finding]:
+    """A pack in force is part of the policy. `handrail.toml` has its own protection."""
+    own = [p for p in book.packs if p.origin != "installed" and p.compiled and not p.inline]
+    files = {pack.path for pack in own}
+    locks = (lock_file(context, origin) for origin in ("user", "project"))
+    files |= {lock for lock in locks if any(file.parent == lock.parent for file in files)}
+    real = {file.resolve() for file in files} | files
+    for effect in context.effects:
+        if not isinstance(effect, Write | Delete) or effect.remote or not effect.path:
+            continue
+        below = isinstance(effect, Delete) and any(f.is_relative_to(effect.path) for f in real)
+        if below or effect.path in real:
+            yield Finding(
+                "rules.pack-edit",
+                Verdict.DENY,
+                "This changes a rule pack that is in force, which is for a person to do.",
+                "Draft the change in another file and test it with `handrail rules verify FILE`.",
+                (context.name(effect.path),),
+            )
+
+
+def check_files(files: Iterable[SourceFile], context: Context) -> Iterator[Finding]:
+    from handrail_rules.content import unchecked
+
+    book = rulebook(context)
+    yield from _problems(book)
+    entries = [entry for entry in book.kinds.get("content", ()) if not entry.rule.skills]
+    batch = list(files) if entries else []
+    for entry in entries:
+        yield from _scan(entry, batch, context)
+    yield from context.once(unchecked)
+
+
+def _scan(entry: Entry, files: list[SourceFile], context: Context) -> Iterator[Finding]:
+    from handrail_rules.content import Subject, covers, violations
+
+    plain = replace(finding_for(entry, (), context), guidance="", ends_session=False)
+    for commit in dict.fromkeys(file.commit for file in files):
+        subjects = [
+            Subject(
+                f.name, f.text.replace("\r\n", "\n"), None if f.added is None else sorted(f.added)
+            )
+            for f in files
+            if f.commit == commit and covers(entry, context.root / f.name, context)
+        ]
+        lines: dict[str, list[str]] = {}
+        for subject, line in violations(entry, subjects, context):
+            if subject.name not in lines:
+                lines[subject.name] = subject.text.split("\n")
+            text = lines[subject.name][line - 1].strip() if line else ""
+            fingerprint = digest(f"{plain.rule}\0{subject.name}\0{text}")
+            yield replace(
+                plain, path=subject.name, line=line, commit=commit, fingerprint=fingerprint
+            )

@@ -1,0 +1,164 @@
+"""Which rules a tool call matches."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import takewhile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from handrail import Context, Delete, Effect, FileEffect, Read, Run, Send, Write
+from handrail.globs import path_matches
+from handrail_rules.book import Book, Entry
+from handrail_rules.patterns import Arguments, command_pattern, fits, request_matches, searches
+
+if TYPE_CHECKING:
+    from handrail_rules.model import Rule
+
+Hits = dict[Entry, list[str]]
+"""Each rule that matched, with the commands, addresses or files that it matched."""
+_ACCESS: dict[type[Effect], str] = {Read: "read", Write: "write", Delete: "delete"}
+_LONGEST_DETAIL = 160
+
+
+def find_hits(book: Book, context: Context) -> Hits:
+    tool, hits = context.event.tool, Hits()
+    if tool is None:
+        return hits
+    for effect in context.effects:
+        for entry, detail in _effect_hits(book, effect, context):
+            hits.setdefault(entry, []).append(detail)
+    for entry in _tool_rules(book, tool.name) if "tool" in book.kinds else ():
+        if not entry.rule.text or _has_text(entry.rule, _input_text(context)):
+            hits[entry] = [tool.name]
+    if "content" in book.kinds and context.changes:
+        from handrail_rules.content import change_hits
+
+        hits |= change_hits(book, context)
+    return {entry: found for entry, found in hits.items() if _for_tool(entry.rule, tool.name)}
+
+
+def _effect_hits(book: Book, effect: Effect, context: Context) -> Iterator[tuple[Entry, str]]:
+    if isinstance(effect, Run):
+        if near := book.near(effect):
+            arguments = Arguments(effect)
+            for entry in near:
+                if _run_matches(entry, arguments, context):
+                    yield entry, _shortened(effect.text or _line(effect), context)
+    elif isinstance(effect, Send):
+        for entry in book.kinds.get("send", ()):
+            if _send_matches(entry.rule, effect, context):
+                yield entry, _shortened(f"{effect.method} {effect.destination}", context)
+    elif isinstance(effect, FileEffect):
+        for entry in book.kinds.get(_ACCESS.get(type(effect), ""), ()):
+            if path := _touched(entry.rule, effect, context):
+                yield entry, context.name(path)
+
+
+def _shortened(text: str, context: Context) -> str:
+    """Masked first, since a secret that is cut in two is no longer recognised."""
+    line = context.redact(text.partition("\n")[0])
+    return line if len(line) <= _LONGEST_DETAIL else line[:_LONGEST_DETAIL] + "..."
+
+
+def _line(run: Run) -> str:
+    return " ".join([run.program, *run.args])
+
+
+def _input_text(context: Context) -> str:
+    tool = context.event.tool
+    return (tool.command or json.dumps(dict(tool.input), ensure_ascii=False)) if tool else ""
+
+
+def _has_text(rule: Rule, text: str) -> bool:
+    return any(searches(pattern, text) for pattern in rule.text)
+
+
+def _is_one_of(lines: list[str], arguments: Arguments) -> bool:
+    return any(command_pattern(line).matches(arguments) for line in lines)
+
+
+def _fed_by(lines: list[str], run: Run) -> bool:
+    return bool(lines) and any(_is_one_of(lines, Arguments(each)) for each in run.piped_from)
+
+
+def _run_matches(entry: Entry, arguments: Arguments, context: Context) -> bool:
+    rule, run = entry.rule, arguments.run
+    if (rule.piped_from and not _fed_by(rule.piped_from, run)) or _fed_by(rule.not_piped_from, run):
+        return False
+    exemptions = (*entry.pack.compiled["unless"], *rule.unless)
+    return (
+        _is_one_of(rule.run, arguments)
+        and not any(arguments.has(word, bundled=False) for word in exemptions)
+        and (not rule.text or _has_text(rule, _line(run) + (f"\n{run.stdin}" if run.stdin else "")))
+        and (not rule.paths or _run_touches(rule, run, context))
+        and not (rule.unless_after and _follows(rule.unless_after, run, context))
+    )
+
+
+def _follows(lines: list[str], run: Run, context: Context) -> bool:
+    """Whether the call has itself made what this command names."""
+    runs = [each for each in context.effects_of(Run) if each.remote == run.remote]
+    return any(
+        earlier.operands[-1:] == run.operands[-1:] and _is_one_of(lines, Arguments(earlier))
+        for earlier in runs[: runs.index(run)]
+    )
+
+
+def _run_touches(rule: Rule, run: Run, context: Context) -> bool:
+    return any(
+        _ACCESS.get(type(effect)) in rule.access and _touched(rule, effect, context)
+        for effect in context.once(_files_by_program).get(run, ())
+    )
+
+
+def _files_by_program(context: Context) -> dict[Run, list[FileEffect]]:
+    found: dict[Run, list[FileEffect]] = {}
+    for effect in context.effects_of(FileEffect):
+        run = effect.origin
+        while run:
+            found.setdefault(run, []).append(effect)
+            run = run.origin
+    return found
+
+
+def _send_matches(rule: Rule, send: Send, context: Context) -> bool:
+    return (
+        any(request_matches(line, send) for line in rule.sends)
+        and (not rule.text or _has_text(rule, "\n".join([send.destination, *send.data])))
+        and (not rule.paths or any(path_matches(f, rule.paths, context) for f in send.files))
+    )
+
+
+def _touched(rule: Rule, effect: FileEffect, context: Context) -> Path | None:
+    """The path of the rule that an effect reaches, itself or through a folder above it."""
+    path = effect.path or effect.within
+    if path is None or effect.remote:
+        return None
+    if path_matches(path, rule.paths, context):
+        return path
+    if effect.recursive and effect.path and isinstance(effect, Delete):
+        for pattern in rule.paths:
+            fixed = "/".join(takewhile(_is_plain, pattern.split("/")))
+            place = context.resolve(fixed) if fixed[:1] == "~" else context.root / fixed
+            if fixed and place.is_relative_to(path) and place.exists():
+                return place
+    return None
+
+
+def _is_plain(part: str) -> bool:
+    return not any(character in part for character in "*?[!")
+
+
+def _for_tool(rule: Rule, name: str) -> bool:
+    def among(words: list[str]) -> bool:
+        return any(fits(name, word) or fits(name.lower(), word) for word in words)
+
+    return (not rule.tools or among(rule.tools)) and not among(rule.except_tools)
+
+
+@lru_cache(maxsize=256)
+def _tool_rules(book: Book, name: str) -> list[Entry]:
+    return [entry for entry in book.kinds["tool"] if _for_tool(entry.rule, name)]

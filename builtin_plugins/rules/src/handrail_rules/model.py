@@ -1,0 +1,157 @@
+"""The pack format, and the `[rules]` section that shares it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from handrail.settings import Section, Tighter
+from handrail_rules.patterns import check_command, check_regex, check_request, check_word
+
+
+def _each(check: Callable[[str], object]) -> AfterValidator:
+    def validate(values: list[str]) -> list[str]:
+        for value in values:
+            check(value)
+        return values
+
+    return AfterValidator(validate)
+
+
+def _check_glob(pattern: str) -> None:
+    from handrail.globs import name_matches
+
+    name_matches("name", [pattern])
+
+
+_one_or_many = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+Texts = Annotated[list[Annotated[str, Field(min_length=1)]], _one_or_many]
+Commands = Annotated[Texts, _each(check_command)]
+Words = Annotated[Texts, _each(check_word)]
+Regexes = Annotated[Texts, _each(check_regex)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Example(_Table):
+    """A call that is not a shell command."""
+
+    path: str = Field("", description="A file that is written, relative to the project.")
+    content: str = Field("", description="What is written to it.")
+    tool: str = Field("Write", description="The tool's name.")
+    input: dict[str, Any] = Field({}, description="The tool's arguments.")
+
+
+Examples = Annotated[list[str | Example], _one_or_many]
+
+
+class Rule(_Table):
+    id: str = Field(pattern=r"^[A-Za-z0-9][\w./-]{0,127}$", description="Names it in findings.")
+    verdict: Literal[
+        "pass", "warn", "ask", "deny", "block-once", "require-override", "end-session"
+    ] = Field("deny", description="With `pass` it is silent until a policy raises it.")
+    level: Literal["standard", "strict", "paranoid"] = Field(
+        "standard", description="Below this level its verdict is `pass`."
+    )
+    reason: str = Field("", description="What would be lost, in one sentence.")
+    advice: str = Field("", description="The safe alternative.")
+    guide: str = Field("", description="Text for the agent, whatever the verdict.")
+    guide_once: bool = Field(False, description="Give it once, and again after compaction.")
+    skills: Texts = Field([], description="The rule holds only until these skills are loaded.")
+
+    run: Commands = Field([], description="Command patterns.")
+    unless: Words = Field([], description="Arguments that exempt a command.")
+    piped_from: Commands = Field([], description="Commands whose output it must receive.")
+    not_piped_from: Commands = Field([], description="Commands whose output exempts it.")
+    unless_after: Commands = Field(
+        [], description="Earlier commands that exempt it if they end in the same operand."
+    )
+    sends: Annotated[Texts, _each(check_request)] = Field([], description="Method and address.")
+    text: Regexes = Field([], description="RE2, searched in a command, request or tool input.")
+    tools: Words = Field([], description="Tool names, such as `mcp__db__drop_*`.")
+    except_tools: Words = Field([], description="Tool names that are exempt.")
+    paths: Annotated[Texts, _each(_check_glob)] = Field([], description="`.gitignore` patterns.")
+    access: Annotated[list[Literal["read", "write", "delete"]], _one_or_many] = Field(
+        ["write", "delete"], description="What must be done to those paths."
+    )
+
+    regex: Regexes = Field([], description="RE2 patterns for a file's content.")
+    ast: Texts = Field([], description="ast-grep patterns for a file's content.")
+    language: str = Field("", description="For `ast`; by default the file's extension tells.")
+    semgrep: Texts = Field([], description="Semgrep rule files, relative to this file.")
+    expect: Literal["present", "absent"] = Field("present", description="When the rule fires.")
+    combine: Literal["any", "all"] = Field("any", description="How many patterns must be so.")
+    scope: Literal["added", "file"] | None = Field(
+        None, description="Added lines (the default for `present`) or the whole file."
+    )
+
+    stops: Examples = Field([], description="Examples that it must match.")
+    passes: Examples = Field([], description="Examples that it must leave alone.")
+
+    @property
+    def reads_content(self) -> bool:
+        return bool(self.regex or self.ast or self.semgrep)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        call = bool(self.run or self.sends)
+        faults = {
+            "needs `run`, `sends`, `tools`, `paths`, `regex`, `ast` or `semgrep`": not (
+                call or self.tools or self.paths or self.reads_content
+            ),
+            'needs a `reason`, or a `guide` and `verdict = "pass"`': not (
+                self.reason or (self.guide and self.verdict == "pass")
+            ),
+            "cannot match both content and `run` or `sends`": call and self.reads_content,
+            "needs `run` for what narrows a command": not self.run
+            and (self.unless or self.piped_from or self.not_piped_from or self.unless_after),
+            "uses `text` on files, whose content `regex` matches": self.text
+            and not call
+            and (self.paths or self.reads_content),
+            "needs `regex`, `ast` or `semgrep` for `expect` and `scope`": not self.reads_content
+            and (self.scope or self.expect == "absent"),
+        }
+        for fault, holds in faults.items():
+            if holds:
+                raise ValueError(f"the rule '{self.id}' {fault}")
+        if self.ast:
+            from handrail_rules.syntax import check_patterns
+
+            check_patterns(self.ast, self.language)
+        return self
+
+
+def _unique(rules: list[Rule]) -> list[Rule]:
+    for name, count in Counter(rule.id for rule in rules).most_common(1):
+        if count > 1:
+            raise ValueError(f"the id '{name}' is used {count} times")
+    return rules
+
+
+Rules = Annotated[list[Rule], AfterValidator(_unique)]
+
+
+class PackFile(_Table):
+    version: Literal[1] = Field(1, description="The file's format.")
+    name: str = Field("", description="By default, the file's name.")
+    description: str = Field("", description="What the pack is for.")
+    unless: Words = Field([], description="Arguments that exempt a command from every rule here.")
+    rule: Rules = Field([], description="The rules.")
+
+
+class RulesSettings(Section):
+    """Rules of your own. They only add findings, so a project's apply without trust."""
+
+    section = "rules"
+    packs: Annotated[list[str], Tighter.MORE] = Field(
+        [], description="Pack files or globs, relative to this file."
+    )
+    rule: Annotated[Rules, Tighter.MORE] = Field([], description="Rules in the pack format.")
+    without: Annotated[list[str], Tighter.FEWER] = Field(
+        [], description="The names of installed packs to leave out."
+    )

@@ -1,0 +1,168 @@
+"""Reads one pack. Validating 1,000 rules is slow, so the compiled form is kept in the state folder.
+
+That copy also stays in force while the file is broken.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+import tomllib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from handrail import HandrailError
+from handrail.state import Store, digest, private_dir, write_atomic
+from handrail_rules.patterns import command_pattern
+
+if TYPE_CHECKING:
+    from handrail_rules.model import PackFile, Rule
+
+T = TypeVar("T")
+CACHE_VERSION = 1
+PACK_BYTES = 4 << 20
+_SETTLED_NS = 50_000_000
+_STATEFUL = ("block-once", "require-override", "end-session")
+
+
+@dataclass(eq=False)
+class Pack:
+    path: Path
+    origin: str
+    compiled: dict[str, Any]
+    problem: HandrailError | None = None
+    inline: PackFile | None = None
+    """The rules, if they are written in a policy file."""
+    _rules: dict[int, Rule] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return str(self.compiled.get("name") or self.path.stem)
+
+    def rule(self, number: int) -> Rule:
+        """A rule without its examples, built when a call first comes near it."""
+        if number not in self._rules:
+            from handrail_rules.model import Rule
+
+            self._rules[number] = Rule.model_construct(**self.compiled["rules"][number])
+        return self._rules[number]
+
+    def source(self) -> PackFile:
+        """The pack as it is written, examples included."""
+        return self.inline or parse(read(self.path), self.path)
+
+
+def content_hash(content: bytes) -> str:
+    """The same, however an editor or a checkout ends the lines."""
+    return digest(content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"), 64)
+
+
+def bad_pack(path: Path | str, problem: object) -> HandrailError:
+    hint = "Mend it, then run `handrail rules verify`."
+    return HandrailError("bad_pack", f"The rule pack {path} is not valid: {problem}.", hint)
+
+
+def read(path: Path) -> bytes:
+    if not os.path.isfile(path):
+        raise bad_pack(path, "there is no such file")
+    try:
+        with path.open("rb") as file:
+            return file.read(PACK_BYTES + 1)
+    except OSError as error:
+        raise bad_pack(path, error.strerror) from error
+
+
+def parse(content: bytes, path: Path | str) -> PackFile:
+    """A pack file, or the rules written in a policy file."""
+    from pydantic import ValidationError
+
+    from handrail.settings import describe_errors
+    from handrail_rules.model import PackFile
+
+    if len(content) > PACK_BYTES:
+        raise bad_pack(path, "it is past the limit of 4 MiB")
+    try:
+        data = tomllib.loads(content.decode("utf-8-sig"))
+        if isinstance(data.get("rules"), dict):
+            data = {"rule": data["rules"].get("rule", [])}
+        return PackFile.model_validate(data)
+    except ValidationError as error:
+        raise bad_pack(path, describe_errors(error, PackFile)) from error
+    except (ValueError, RecursionError) as error:
+        raise bad_pack(path, error) from error
+
+
+def compile_pack(pack: PackFile) -> dict[str, Any]:
+    """Plain values: the rules, and their numbers by what a call must have to come near them."""
+    programs: dict[str, dict[str, list[int]]] = {}
+    kinds: dict[str, list[int]] = {}
+    for number, rule in enumerate(pack.rule):
+        for program, operand in {key for line in rule.run for key in command_pattern(line).keys()}:  # noqa: SIM118
+            programs.setdefault(program, {}).setdefault(operand, []).append(number)
+        for kind in _kinds(rule):
+            kinds.setdefault(kind, []).append(number)
+    rules = [r.model_dump(exclude_defaults=True, exclude={"stops", "passes"}) for r in pack.rule]
+    index = {"programs": programs, "kinds": kinds}
+    return {"name": pack.name, "unless": pack.unless, "rules": rules, **index}
+
+
+def _kinds(rule: Rule) -> list[str]:
+    kinds = ["stateful"] if rule.verdict in _STATEFUL or rule.skills or rule.guide_once else []
+    if rule.run or rule.sends:
+        return [*kinds, "send"] if rule.sends else kinds
+    if rule.reads_content:
+        return [*kinds, "content"]
+    return [*kinds, *(rule.access if rule.paths else ["tool"])]
+
+
+def _compiled(path: Path, origin: str, pinned: str | None) -> Pack:
+    store = Store(f"rules/{digest(str(path))}", CACHE_VERSION)
+    kept: dict[str, Any] = {}
+    with suppress(HandrailError):
+        kept = store.read()
+    try:
+        content = read(path)
+        found = content_hash(content)
+        if pinned and found != pinned:
+            raise HandrailError(
+                "pack_changed",
+                f"The rule pack {path} does not have the hash in its lock file.",
+                f"Restore it, or in a terminal run `handrail rules update {path.stem} --force`.",
+            )
+        if kept.get("hash") != found:
+            kept = compile_pack(parse(content, path)) | {"hash": found}
+            with suppress(OSError):
+                private_dir(store.path.parent)
+                stored = json.dumps({"version": CACHE_VERSION, "data": kept})
+                write_atomic(store.path, stored, 0o600)
+    except HandrailError as error:
+        return Pack(path, origin, kept, error)
+    return Pack(path, origin, kept)
+
+
+@lru_cache(maxsize=512)
+def _while_unchanged(_stamp: object, compute: Callable[..., Any], *arguments: Any) -> Any:
+    return compute(*arguments)
+
+
+def until_changed(compute: Callable[..., T], path: Path, *arguments: object) -> T:
+    """`compute(path, ...)`, worked out anew only when the file has changed."""
+    try:
+        status = os.stat(path)
+        stamp: object = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    except (OSError, ValueError):
+        stamp = None
+    else:  # Two edits within one tick of the file system's clock would look the same.
+        if abs(time.time_ns() - status.st_ctime_ns) < _SETTLED_NS:
+            return compute(path, *arguments)
+    value: T = _while_unchanged(stamp, compute, path, *arguments)
+    return value
+
+
+def load(path: Path, origin: str, pinned: str | None = None) -> Pack:
+    return until_changed(_compiled, path, origin, pinned)

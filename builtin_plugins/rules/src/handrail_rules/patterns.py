@@ -1,0 +1,204 @@
+"""The patterns of a rule: words, command lines and requests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from functools import cached_property, lru_cache
+from typing import Any
+
+from handrail import Run, Send
+
+_SWITCHED_OFF = ("false", "none", "0")
+GAP, END = "...", "$"
+
+
+@lru_cache(maxsize=8192)
+def _regex(pattern: str) -> Any:
+    import re2  # type: ignore[import-untyped]
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(pattern.encode(), options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")
+        raise ValueError(f"RE2 rejects the pattern '{pattern}': {cause}") from None
+
+
+def check_regex(pattern: str) -> str:
+    _regex(pattern)
+    return pattern
+
+
+def searches(pattern: str, text: str) -> bool:
+    return bool(_regex(pattern).search(text.encode(errors="replace")))
+
+
+def line_spans(pattern: str, text: str) -> Iterable[tuple[int, int]]:
+    """The first and last line of each match. `^` and `$` hold at every line."""
+    data, line, position = text.encode(errors="replace"), 1, 0
+    for found in _regex(f"(?m){pattern}").finditer(data):
+        start, end = found.span()
+        line, position = line + data.count(b"\n", position, start), start
+        yield line, line + data.count(b"\n", start, max(start, end - 1))
+
+
+def _choices(word: str) -> list[str]:
+    return [word] if word.startswith("re:") or "=re:" in word else word.split("|")
+
+
+def _is(text: str, choice: str) -> bool:
+    if choice.startswith("re:"):
+        return bool(_regex(choice[3:]).fullmatch(text.encode(errors="replace")))
+    if "*" in choice:
+        return fnmatchcase(text, choice.replace("[", "[[]").replace("?", "[?]"))
+    return text == choice
+
+
+def fits(text: str, word: str) -> bool:
+    """Whether `text` is one of a word's choices, as in `rm|delete-*` or `re:(?i)flush.+`."""
+    return any(_is(text, choice) for choice in _choices(word))
+
+
+def _is_option(word: str) -> bool:
+    return word.startswith("-") and word not in ("-", "--")
+
+
+class Arguments:
+    """One program's words. They read right even if no table says which options take values."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    @cached_property
+    def options(self) -> list[tuple[str, str | None, str | None]]:
+        """Each option that stands as a word: its name, its `=` value and the word after it."""
+        args, found = self.run.args, []
+        for position, word in enumerate(args):
+            is_value = position and word in self.run.flags.get(args[position - 1], ())
+            if word == "--" and not is_value:
+                break
+            if _is_option(word) and not is_value:
+                name, equals, value = word.partition("=")
+                following = args[position + 1] if position + 1 < len(args) else None
+                found.append((name, value if equals else None, following))
+        return found
+
+    @cached_property
+    def doubtful(self) -> set[str]:
+        """Operands that may be the value of an option that no table knows."""
+        flags = self.run.flags
+        return {
+            following
+            for name, value, following in self.options
+            if value is None and following is not None and not flags.get(name)
+        }
+
+    def has(self, word: str, *, bundled: bool) -> bool:
+        return any(self._has(choice, bundled) for choice in _choices(word))
+
+    def _has(self, choice: str, bundled: bool) -> bool:
+        if not _is_option(choice):
+            variables = (f"{name}={value}" for name, value in self.run.env.items())
+            words = (*self.run.args, *variables) if "=" in choice else self.run.args
+            return any(_is(word, choice) for word in words)
+        wanted, equals, wanted_value = choice.partition("=")
+        spelled = [option for option in self.options if _is(option[0], wanted)]
+        if equals:
+            values = [value if value is not None else after for _, value, after in spelled]
+            given = [*values, *self.run.flags.get(wanted, ())]
+            return any(value is not None and _is(value, wanted_value) for value in given)
+        if spelled:
+            return (spelled[-1][1] or "").lower() not in _SWITCHED_OFF
+        return bundled and wanted in self.run.flags
+
+    def follow(self, path: list[str]) -> bool:
+        """Whether the operands begin with these words."""
+        operands, places = self.run.operands, {0}
+        for word in path:
+            if word == END:
+                return len(operands) in places
+            if word == GAP:
+                places = set(range(min(places), len(operands) + 1))
+                continue
+            reached, open_here = set(), False
+            for place in range(min(places), len(operands)):
+                if open_here or place in places:
+                    if fits(operands[place], word):
+                        reached.add(place + 1)
+                    open_here = operands[place] in self.doubtful
+            if not (places := reached):
+                return False
+        return True
+
+
+class CommandPattern:
+    """A line such as `docker compose down -v|--volumes !--dry-run`."""
+
+    def __init__(self, line: str) -> None:
+        words = line.split()
+        self.env: list[tuple[str, str]] = []
+        while words and "=" in words[0] and words[0].partition("=")[0].isidentifier():
+            name, _, value = words.pop(0).partition("=")
+            self.env.append((name, value))
+        if not words or words[0][0] in "-+!" or words[0].startswith("re:"):
+            raise ValueError(f"the pattern '{line}' does not begin with a program")
+        self.programs, *rest = words
+        if any("*" in name[:-1] or "/" in name for name in self.programs.split("|")):
+            raise ValueError(f"in '{line}', name the program without a folder, and `*` last")
+        self.needed = [w.removeprefix("+") for w in rest if _is_option(w) or w[0] == "+"]
+        self.barred = [w[1:] for w in rest if w[0] == "!"]
+        self.path = [w for w in rest if not _is_option(w) and w[0] not in "+!"]
+
+    def keys(self) -> list[tuple[str, str]]:
+        """Pairs of a program and an operand, or "", of which every match has one."""
+        plain = [w for w in self.path if w not in (GAP, END) and "*" not in w and "re:" not in w]
+        operands = plain[-1].split("|") if plain else [""]
+        return [(program, operand) for program in self.programs.split("|") for operand in operands]
+
+    def matches(self, arguments: Arguments) -> bool:
+        run = arguments.run
+        return (
+            fits(run.program, self.programs)
+            and all(name in run.env and fits(run.env[name], value) for name, value in self.env)
+            and arguments.follow(self.path)
+            and all(arguments.has(word, bundled=True) for word in self.needed)
+            and not any(arguments.has(word, bundled=True) for word in self.barred)
+        )
+
+
+command_pattern = lru_cache(maxsize=8192)(CommandPattern)
+
+
+def check_word(word: str) -> str:
+    _, marker, pattern = word.partition("re:")
+    if marker and (word.lstrip("+!").startswith("re:") or "=re:" in word):
+        check_regex(pattern)
+    return word
+
+
+def check_command(line: str) -> str:
+    command_pattern(line)
+    for word in line.split():
+        check_word(word)
+    return line
+
+
+def check_request(line: str) -> str:
+    if len(line.split()) != 2:
+        raise ValueError(f"'{line}' is not a method and an address, as in 'DELETE example.com/*'")
+    for word in line.split():
+        check_word(word)
+    return line
+
+
+def request_matches(line: str, send: Send) -> bool:
+    """Addresses are compared without scheme, user and query."""
+    methods, addresses = line.split()
+    bare = send.destination.partition("?")[0].partition("#")[0].split("://", 1)[-1]
+    host, slash, path = bare.partition("/")
+    host = host.rpartition("@")[2]
+    address = ((host if "$" in host else host.lower()) + slash + path).rstrip("/")
+    listed = fits(address, addresses.removeprefix("!"))
+    return fits(send.method.upper(), methods) and listed != addresses.startswith("!")

@@ -1,0 +1,163 @@
+"""Packs from git. They are copied in, so that teammates run nothing and hooks fetch nothing."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+import click
+
+from handrail import Context, HandrailError
+from handrail.cli import Invocation, Result, printable
+from handrail.git import GitError, Repository
+from handrail.state import write_atomic
+from handrail_rules.book import lock_file, rulebook
+from handrail_rules.examples import verify
+from handrail_rules.lock import NAME, Pin, read_lock, vendored_file, write_lock
+from handrail_rules.model import PackFile
+from handrail_rules.packs import content_hash, parse
+
+FETCH_SECONDS = 120
+_for_user = click.option("--user", is_flag=True, help="For all your projects, not this one.")
+
+
+def _lock(invocation: Invocation, user: bool) -> Path:
+    return lock_file(invocation.context, "user" if user else "project")
+
+
+def _fetch(invocation: Invocation, url: str, ref: str, path: str | None) -> tuple[Pin, bytes]:
+    context = invocation.context
+    if re.match(r"https?://[^/]*@|\w+://[^/]*:[^/]*@", url):
+        message = "The address holds credentials, which would end up in the lock file."
+        raise HandrailError("usage", message, "Use a git credential helper or SSH instead.")
+    local = ":" not in url.partition("/")[0] or Path(url).is_absolute()
+    if not local and not url.startswith("file://"):
+        invocation.require_network()
+    env = {k: v for k, v in context.env.items() if k[:4] != "GIT_" or "SS" in k or "CONFIG_G" in k}
+    env["GIT_ALLOW_PROTOCOL"] = "file:git:http:https:ssh"
+    with TemporaryDirectory(prefix="handrail-") as folder:
+        repo = Repository(Path(folder), Path(folder, ".git"))
+        repo.run("init", "-q", "--template=")
+        source = str(context.root / url) if local else url
+        try:
+            repo.run("fetch", "-q", "--depth=1", "--", source, ref, env=env, timeout=FETCH_SECONDS)
+        except GitError as error:
+            hint = "Check the address and the ref: a branch, a tag or a whole commit id."
+            raise HandrailError("fetch_failed", error.message, hint) from error
+        commit = repo.text("rev-parse", "FETCH_HEAD^{commit}")
+        path = path or _only_pack(repo, commit)
+        try:
+            content = repo.run("cat-file", "blob", f"{commit}:{path}")
+        except GitError as error:
+            raise HandrailError("no_pack", f"{url} has no file {path} at {ref}.") from error
+    return Pin(url, ref, path, commit, content_hash(content)), content
+
+
+def _only_pack(repo: Repository, commit: str) -> str:
+    listed = repo.text("grep", "-lzE", r"\[\[ *rule *\]\]", commit, "--", "*.toml", ok=(0, 1))
+    names = [name.partition(":")[2] for name in listed.split("\0") if name]
+    if len(names) != 1:
+        found = f"several packs: {', '.join(names)}" if names else "no TOML file with a [[rule]]"
+        raise HandrailError("no_pack", f"The repository has {found}.", "Name one with --path.")
+    return names[0]
+
+
+def _accept(pack: PackFile, file: Path, context: Context) -> None:
+    known = rulebook(context).by_id
+    faults = [
+        f"the id '{rule.id}' is taken by the pack '{known[rule.id].pack.name}'"
+        for rule in pack.rule
+        if rule.id in known and known[rule.id].pack.path != file
+    ]
+    faults += [f"{r.id} names Semgrep files, which are not copied" for r in pack.rule if r.semgrep]
+    if faults := faults or verify(pack, file, context).failures:
+        message = f"The pack '{file.stem}' is refused: {'; '.join(faults[:5])}."
+        raise HandrailError("pack_refused", message, "Nothing was changed.")
+
+
+def _store(lock: Path, fetched: dict[str, tuple[Pin, bytes]]) -> None:
+    pins = read_lock(lock)
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    for name, (pin, content) in fetched.items():
+        write_atomic(vendored_file(lock, name), content)
+        pins[name] = pin
+        write_lock(lock, pins)
+
+
+def _chosen(lock: Path, names: tuple[str, ...]) -> dict[str, Pin]:
+    pins = read_lock(lock)
+    for name in set(names) - pins.keys():
+        hint = f"Packs from git: {', '.join(pins) or 'none'}."
+        raise HandrailError("unknown_pack", f"There is no pack '{name}' in {lock}.", hint)
+    return {name: pins[name] for name in names or pins}
+
+
+@click.command()
+@click.argument("url")
+@click.option("--ref", default="HEAD", help="A branch, a tag or a whole commit id.")
+@click.option("--path", help="The pack's file, if the repository has several.")
+@click.option("--name", help="What to call it here.")
+@_for_user
+@click.pass_obj
+def add(
+    invocation: Invocation, url: str, ref: str, path: str | None, name: str | None, user: bool
+) -> Result:
+    """Copy a pack from the git repository at URL, if its examples hold, and lock it."""
+    context, lock = invocation.context, _lock(invocation, user)
+    if context.resolve(url).exists() and (user or context.cwd != context.root):
+        url = str(context.resolve(url))
+    pin, content = _fetch(invocation, url, ref, path)
+    pack = parse(content, pin.path)
+    name = name or pack.name or PurePosixPath(url).stem
+    if not re.fullmatch(NAME, name):
+        raise HandrailError("usage", f"'{name}' cannot name a pack.", "Choose one with --name.")
+    file = vendored_file(lock, name)
+    if name in read_lock(lock) or file.exists():
+        hint = f"Run `handrail rules update {name}`, or choose another --name."
+        raise HandrailError("exists", f"There is already a pack '{name}'.", hint)
+    _accept(pack, file, context)
+    _store(lock, {name: (pin, content)})
+    text = f"Added {name} at {pin.commit[:12]}, with {len(pack.rule)} rules."
+    commit = "" if user else f" Commit {context.name(lock.parent)}."
+    return Result({"name": name, "file": file, **pin._asdict()}, text + commit)
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--ref", help="Follow this branch, tag or commit from now on.")
+@click.option("--force", is_flag=True, help="Replace a copy that was edited here.")
+@_for_user
+@click.pass_obj
+def update(
+    invocation: Invocation, names: tuple[str, ...], ref: str | None, force: bool, user: bool
+) -> Result:
+    """Fetch packs again. If the examples of one fail, all stay as they are."""
+    lock, fetched = _lock(invocation, user), {}
+    old = _chosen(lock, names)
+    for name, pin in old.items():
+        file = vendored_file(lock, name)
+        if not force and file.exists() and content_hash(file.read_bytes()) != pin.sha256:
+            raise HandrailError("pack_changed", f"{file} was edited.", "Replace it with --force.")
+        fetched[name] = _fetch(invocation, pin.url, ref or pin.ref, pin.path)
+        _accept(parse(fetched[name][1], pin.path), file, invocation.context)
+    _store(lock, fetched)
+    moves = [{"name": n, "from": old[n].commit, "to": p.commit} for n, (p, _) in fetched.items()]
+    lines = [
+        f"{m['name']}: " + ("up to date" if m["from"] == m["to"] else f"now at {m['to'][:12]}")
+        for m in moves
+    ]
+    return Result({"packs": moves}, "\n".join(map(printable, lines)) or "No packs are from git.")
+
+
+@click.command()
+@click.argument("name")
+@_for_user
+@click.pass_obj
+def remove(invocation: Invocation, name: str, user: bool) -> Result:
+    """Take out a pack that came from git."""
+    lock = _lock(invocation, user)
+    _chosen(lock, (name,))
+    write_lock(lock, {other: pin for other, pin in read_lock(lock).items() if other != name})
+    vendored_file(lock, name).unlink(missing_ok=True)
+    return Result({"name": name}, f"Removed {name}.")
