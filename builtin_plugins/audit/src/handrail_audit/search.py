@@ -47,9 +47,12 @@ def has_rule(glob: str) -> Condition:
     literal = max(re.split(r"[*?]|\[.*\]", f"\0{glob}\0"), key=len)
     needle = b'"'.join(map(_spelled, literal.split("\0")))
     return Condition(
-        [needle if needle != b'"' else b'"rules":', b'"also":'],
+        [needle] if needle.strip(b'"') else [b'"rules":', b'"also":'],
         lambda entry: any(fnmatchcase(rule, glob) for rule in entry["rules"] + entry["also"]),
     )
+
+
+ANY_CHANGE = Condition([b'"writes":', b'"deletes":'])
 
 
 def changes(path: Path) -> Condition:
@@ -100,7 +103,8 @@ class Query:
                 if at >= 0:
                     yield block[block.index(b"\n", at) + 1 :]
                     return
-                if _time_of(block) <= self.until:
+                ends = (_time_of(block), _time_of(block[block.rfind(b"\n", 0, -1) + 1 :]))
+                if min(ends) <= self.until and max(ends) >= self.since:
                     yield block
 
     def _matching(self, lines: list[bytes], conditions: Sequence[Condition]) -> Iterator[Entry]:
