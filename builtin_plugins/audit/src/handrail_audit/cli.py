@@ -118,6 +118,7 @@ def _query(context: Context, filters: dict[str, Any]) -> Query:
         "grep": search.mentions,
     }
     conditions = [make(filters[name]) for name, make in makers.items() if filters[name]]
+    conditions += [search.ANY_CHANGE] if filters["path"] else []
     return Query(
         conditions, filters["since"] or "", filters["until"] or "~", filters["after"] or ""
     )
