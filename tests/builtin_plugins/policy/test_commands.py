@@ -72,7 +72,7 @@ def test_check_diffs_and_replays_without_changing_anything(project, home):
     project.write("new.toml", '[policy]\nprotected_paths = ["db/"]\n' + LOOSE + '"c.d" = "deny"')
     stored = {path: path.read_bytes() for path in state_dir().rglob("*") if path.is_file()}
     data = project.cli("policy", "check", "new.toml", "--json").data
-    assert [(c["key"], c["loosens"]) for c in data["changes"]] == [
+    assert [(c["key"], c["needs_trust"]) for c in data["changes"]] == [
         ("policy.overrides", True),
         ("policy.protected_paths", False),
     ]
@@ -98,6 +98,15 @@ def test_a_policy_already_in_place_is_compared_with_the_log(project):
     assert "audit plugin is not installed" in project.cli("policy", "check").stdout
 
 
+def test_an_included_file_is_checked_where_it_lies_and_a_missing_pack_is_a_fault(project):
+    project.use(only=["policy", "rules"]).policy('level = "strict"\ninclude = ["team.toml"]')
+    team = project.write("team.toml", "")
+    data = project.cli("policy", "check", team, "--json").data
+    assert (data["target"], data["changes"]) == (str(team), [])
+    run = project.cli("policy", "check", "-", stdin='[rules]\npacks = ["nope.toml"]')
+    assert run.exit_code == 1 and "nope.toml" in run.stdout
+
+
 def test_an_invalid_proposal_fails_the_check_and_is_not_applied(project):
     for text, told in {"levle = 1": "new.toml is not valid", 'include = ["x"]': "no such"}.items():
         project.write("new.toml", text)
@@ -115,7 +124,7 @@ def test_apply_needs_a_person_and_keeps_what_it_replaces(project):
     assert as_person(project, "policy", "apply", "new.toml", answer="n\n").exit_code == 2
     assert own.read_text().startswith("# Uncommitted")
     run = as_person(project, "policy", "apply", "new.toml")
-    assert "(loosens)" in run.stderr and own.read_text() == LOOSE
+    assert "(needs trust)" in run.stderr and own.read_text() == LOOSE
     assert Path(run.stdout.split("kept in ")[1].rstrip(".\n")).read_text().startswith("# Unc")
     assert project.shell("deny a.b").verdict == "pass"
     as_person(project, "policy", "apply", "new.toml", "--user")

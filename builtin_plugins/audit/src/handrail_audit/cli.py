@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any
@@ -70,7 +71,7 @@ def log(
     activity: bool,
     verify: bool,
     **filters: Any,
-) -> Result:
+) -> Result | None:
     """Show Handrail's decisions on every host, oldest first."""
     narrowed = any(value for name, value in filters.items() if verify or name != "since")
     if follow + suspect + activity + verify > 1 or ((activity or verify) and narrowed):
@@ -90,7 +91,9 @@ def log(
     later = query.follow() if follow else None
     entries = list(islice(query.newest_first(), limit or None))[::-1]
     if later:
-        _follow(entries, later, json.dumps if invocation.json else _line)
+        with suppress(KeyboardInterrupt):
+            _follow(entries, later, json.dumps if invocation.json else _line)
+        return None
     if filters["id"] and not entries:
         hint = "`handrail log --stops` lists recent stops."
         raise HandrailError("unknown_id", f"No decision has the id '{filters['id']}'.", hint)

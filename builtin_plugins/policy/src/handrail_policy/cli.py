@@ -147,7 +147,9 @@ def _evidence(proposal: Proposal, since: str, context: Context) -> Result:
     lines = ["Valid. It changes:" if changes else "Valid. No value in force changes."]
     for change in changes:
         before, after = (standing.shown(change[side], context) for side in ("before", "after"))
-        lines.append(f"  {change['key']}: {before} -> {after}" + "  (loosens)" * change["loosens"])
+        lines.append(
+            f"  {change['key']}: {before} -> {after}" + "  (needs trust)" * change["needs_trust"]
+        )
     lines += [f"{each.key} is {standing.state_of(each)}." for each in ignored]
     data |= {"changes": changes, "ignored": [each.key for each in ignored], "replay": replayed}
     return Result(data, "\n".join([*map(printable, lines), *_replay_lines(replayed, since)]))

@@ -20,7 +20,10 @@ class Proposal:
 
     @classmethod
     def of(cls, source: Path, content: bytes, for_user: bool, context: Context) -> Proposal:
-        for_user = for_user or source == user_policy_file()
+        in_place = {layer.path: not layer.from_project for layer in context.policy.layers}
+        in_place[user_policy_file()] = True
+        if source in in_place and (in_place[source] or not for_user):
+            return cls(source, content, in_place[source], source)
         target = user_policy_file() if for_user else project_policy_file(context)
         return cls(source, content, for_user, target)
 
@@ -37,7 +40,7 @@ class Proposal:
         # Only a call shows faults in what the policy names, such as a pack of rules.
         probe = context.derive(Event.for_command("true", context.root))
         probe.policy = self.policy(context)
-        return [f.message for f in probe.decide().findings if f.rule.startswith("handrail.")]
+        return [f.message for f in probe.decide().findings if f.final]
 
     def changes(self, context: Context) -> list[dict[str, Any]]:
         proposed = self.policy(context)
@@ -48,7 +51,7 @@ class Proposal:
                 "key": old["key"],
                 "before": masked(old["value"], context),
                 "after": masked(new["value"], context),
-                "loosens": old["key"] in loosened,
+                "needs_trust": old["key"] in loosened,
             }
             for old, new in pairs
             if old["value"] != new["value"]

@@ -33,7 +33,11 @@ def statusline(invocation: Invocation) -> Result:
 
 def _hosts_folder() -> Path | None:
     with suppress(OSError):  # An open pipe that stays silent must not hold up the line.
-        if sys.stdin.isatty() or not select.select([sys.stdin], [], [], WAIT_SECONDS)[0]:
+        if (
+            not sys.stdin
+            or sys.stdin.isatty()
+            or not select.select([sys.stdin], [], [], WAIT_SECONDS)[0]
+        ):
             return None
     with suppress(ValueError, LookupError, TypeError, OSError, RecursionError):
         folder = Path(json.loads(sys.stdin.buffer.read())["cwd"])
