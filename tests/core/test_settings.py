@@ -87,12 +87,12 @@ def test_mixed_lists_and_tables_are_judged_entry_by_entry(project):
         'levels = {a = "standard", b = "paranoid", c = "strict"}'
     )
     values = demo(project)
-    assert (values.deny, values.allow) == (("a", "b"), ("x/", "y", "!x/keep"))
+    assert (values.deny, values.allow) == (("a", "b"), ("x/", "y"))
     assert values.layers == {"ui": "1", "db": "3"}
     assert values.levels == {"a": "strict", "b": "paranoid"}
     assert {key: value for key, (value, _) in loosenings(project).items()} == {
         "demo.deny": ["!a"],
-        "demo.allow": ["z"],
+        "demo.allow": ["!x/keep", "z"],
         "demo.layers": {"ui": "2"},
         "demo.levels": {"a": "standard", "c": "strict"},
     }

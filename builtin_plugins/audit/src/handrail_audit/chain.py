@@ -55,7 +55,8 @@ class Head(NamedTuple):
         """A lost head starts a new chain, which `verify` then shows as a break."""
         try:
             version, last, pruned, day, size = json.loads(stored.decode())
-            head = cls(Link(*last), Link(*pruned), day, size)
+            links = (Link(int(seq), str(hashed)) for seq, hashed in (last, pruned))
+            head = cls(next(links), next(links), str(date.fromisoformat(day)), int(size))
         except (ValueError, TypeError):
             return cls()
         if version != VERSION:

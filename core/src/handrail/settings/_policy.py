@@ -159,14 +159,14 @@ def _split(old: Any, new: Any, mark: Tighter | None) -> tuple[Any, Any]:
         free = {k: v for k, v in new.items() if _tightens_key(old or {}, k, v, mark)}
         rest = {key: value for key, value in new.items() if key not in free}
         return free or _NOTHING, rest or _NOTHING
-    if mark in (Tighter.MORE, Tighter.FEWER):
-        # A negated pattern takes entries back, and a repeated one can undo that.
-        inert = {str(e) for e in old or ()}
-        inert = set() if any(entry.startswith("!") for entry in inert) else inert
-        more = mark is Tighter.MORE
-        tight = [entry for entry in new if str(entry).startswith("!") != more]
-        loose = [e for e in new if str(e).startswith("!") == more and str(e) not in inert]
-        return (type(new)(tight) if tight else _NOTHING), loose or _NOTHING
+    if mark is Tighter.MORE:  # A negated pattern takes entries back.
+        negated = [entry for entry in new if isinstance(entry, str) and entry.startswith("!")]
+        tight = [entry for entry in new if not (isinstance(entry, str) and entry.startswith("!"))]
+        return (type(new)(tight) if tight else _NOTHING), negated or _NOTHING
+    if mark is Tighter.FEWER:  # Not every list reads `!` as a negation, so no entry is free.
+        known = {str(entry) for entry in old or ()}
+        negates = any(entry.startswith("!") for entry in known)  # A repeat could undo that.
+        return _NOTHING, [entry for entry in new if negates or str(entry) not in known] or _NOTHING
     return (new, _NOTHING) if _tightens(old, new, mark) else (_NOTHING, new)
 
 
