@@ -111,6 +111,11 @@ class Host(ABC):
         """Whatever would make it skip our installed hooks, each with one next step."""
         return ()
 
+    def instructions_given(self, context: Context, folder: Path) -> Collection[str]:
+        """The files in a subfolder that it gives the agent by itself after this tool call."""
+        tool = context.event.tool
+        return self.capabilities.nested_instructions if tool and tool.kind == "read" else ()
+
     def detect(self, context: Context) -> bool:
         from shutil import which
 

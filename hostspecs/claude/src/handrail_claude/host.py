@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from handrail import Check, Context, Decision, Event, EventKind, ToolCall, ToolResult
+from handrail import Check, Context, Decision, Event, EventKind, Run, ToolCall, ToolResult
 from handrail.hosts import (
     Capabilities,
     CommonHost,
@@ -26,6 +26,7 @@ MANAGED_SETTINGS = (
 )
 # Set in a settings file's `env`, these reach the hook or switch it off.
 GUARDED_VARIABLES = ("HANDRAIL_", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "HOME", "XDG_")
+VIEWERS = ("cat", "grep", "sed")
 
 
 class ClaudePayload(CommonPayload):
@@ -72,6 +73,20 @@ class Claude(CommonHost):
     )
     answering_arguments = ("--print", "--tools=", "--strict-mcp-config", "--no-session-persistence")
     session_variables = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT")
+
+    def instructions_given(self, context: Context, folder: Path) -> Collection[str]:
+        """It reads `AGENTS.md` only for its Read tool, and only where no `CLAUDE.md` rules."""
+        tool, runs = context.event.tool, context.effects_of(Run)
+        if tool and tool.name == "Read":
+            above = (f for f in (folder, *folder.parents) if f.is_relative_to(context.root))
+            ruled = any((f / "CLAUDE.md").is_file() for f in above)
+            return ("CLAUDE.md",) if ruled else ("AGENTS.md",)
+        views = len(runs) == 1 and runs[0].program in VIEWERS and context.read_only
+        return (
+            self.capabilities.nested_instructions
+            if views or (tool and tool.kind == "write")
+            else ()
+        )
 
     def tool_call(self, payload: ClaudePayload, cwd: Path) -> ToolCall:
         return read_call(payload.tool_name, payload.tool_input or {}, cwd, payload.tool_use_id)
