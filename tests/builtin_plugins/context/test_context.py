@@ -1,0 +1,171 @@
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from pathlib import Path
+
+import pytest
+
+from handrail import Check, Finding, Gate, Read, Skill, ToolCall, Verdict, hookimpl
+from support import real_hosts
+from support.installed import Installation
+
+
+class Neighbour:
+    """Stands for the plugins that write the brief and stop prompts."""
+
+    skills = ()
+
+    @hookimpl
+    def handrail_health(self, occasion):
+        return [Check("ticket", "info", "T1 is open.", "Verify.")] if occasion == "brief" else []
+
+    @hookimpl
+    def handrail_gates(self):
+        def check(context):
+            return [Finding("no", Verdict.DENY, "No.")] if context.event.text == "stop" else []
+
+        return [Gate("no", check, ("prompt",))]
+
+    @hookimpl
+    def handrail_skills(self):
+        return self.skills
+
+
+@pytest.fixture
+def nested(project):
+    project.write("AGENTS.md", "ROOT")
+    project.write("pkg/AGENTS.md", "\ufeffOUTER\r\n")
+    project.write("pkg/api/CLAUDE.md", "INNER")
+    project.write("pkg/api/app.py")
+    return project.use(Neighbour(), only=["context", "claude", "codex", "secrets"])
+
+
+def touch(project, name, host="codex", kind="read", event="after_tool", **fields):
+    tool = ToolCall(name=kind.title(), kind=kind, effects=(Read(path=project.root / name),))
+    return project.event(event, tool=tool, host=host, **fields).guidance
+
+
+def test_instructions_come_once_outermost_first_and_again_after_compaction(nested):
+    assert touch(nested, "pkg/api/app.py", event="before_tool") == ""
+    told = touch(nested, "pkg/api/app.py")
+    assert told.endswith("## pkg/AGENTS.md\nOUTER\n\n## pkg/api/CLAUDE.md\nINNER")
+    assert "ROOT" not in told
+    assert touch(nested, "pkg/api/other.py") == ""
+    assert touch(nested, "pkg/api/app.py", agent_id="helper") == told
+    nested.event("session_start", host="codex", source="resume")
+    assert touch(nested, "pkg/api/app.py") == ""
+    assert nested.event("before_compact", host="codex").guidance == ""
+    brief = nested.event("session_start", host="codex", source="compact").guidance
+    assert "T1 is open. Next: Verify." in brief and "pkg/api/CLAUDE.md" in brief
+    assert touch(nested, "pkg/api/app.py") == told
+
+
+def test_parallel_calls_do_not_repeat_each_other(nested):
+    with ThreadPoolExecutor(6) as pool:
+        told = list(pool.map(lambda _: touch(nested, "pkg/x.py"), range(6)))
+    assert sum("OUTER" in each for each in told) == 1
+
+
+def test_what_the_host_gives_itself_is_left_out(nested):
+    assert touch(nested, "pkg/x.py", "claude") == touch(nested, "pkg/api/app.py", "claude") == ""
+    assert touch(nested, "pkg/api/app.py", "claude", "shell") == ""
+    assert "INNER" in touch(nested, "pkg/api/app.py", "claude", "shell", session_id="2")
+    nested.write("CLAUDE.md")
+    assert "OUTER" in touch(nested, "pkg/x.py", "claude", session_id="5")
+    nested.write("pkg/CLAUDE.md", "See @AGENTS.md")
+    assert touch(nested, "pkg/x.py", "claude", session_id="3") == ""
+    nested.event("session_start", host="codex", cwd=nested.root / "pkg", session_id="4")
+    assert touch(nested, "pkg/x.py", session_id="4") == ""
+
+
+def test_what_is_over_budget_or_unheard_follows_later(nested):
+    nested.write("pkg/AGENTS.md", "é" * 5000)
+    first = touch(nested, "pkg/api/app.py")
+    assert len(first.encode()) <= 3072 and "Read the rest of pkg/AGENTS.md" in first
+    nested.event("before_compact", host="codex")
+    assert nested.event("prompt", host="codex", text="stop").verdict == "deny"
+    later = nested.event("prompt", host="codex", text="go").guidance
+    assert "INNER" in later and "T1 is open." in later
+    assert nested.event("prompt", host="codex", text="go").guidance == ""
+
+
+def test_links_dependencies_and_secrets_stay_out(nested, home):
+    token = "ghp_" + "a1B2c3D4e5F6g7H8i9J0" + "kLmNoPqRsTuVwXyZ"
+    nested.write("node_modules/x/AGENTS.md", "FOREIGN")
+    nested.write("keys/AGENTS.md", f"Use {token}")
+    for folder, target in {"a": nested.write(".env"), "b": nested.write(home / "x.md")}.items():
+        (nested.root / folder).mkdir()
+        (nested.root / folder / "AGENTS.md").symlink_to(target)
+    assert [touch(nested, f"{folder}/f") for folder in ("a", "b", "node_modules/x")] == [""] * 3
+    told = touch(nested, "keys/f")
+    assert "Use " in told and token not in told
+
+
+def test_commands(nested):
+    found = nested.cli("context", "discover", "pkg/api", "--include-root", "--json").data["files"]
+    assert [file["path"] for file in found] == ["AGENTS.md", "pkg/AGENTS.md", "pkg/api/CLAUDE.md"]
+    given = '{"session_id": "s", "paths": ["pkg/x"]}'
+    first, second = (
+        nested.cli("context", "touched-paths", "--json", "--input", given).data for _ in "12"
+    )
+    assert first["new_files"] == second["repeated_files"] == ["pkg/AGENTS.md"]
+    assert second["guidance"] == ""
+    assert nested.cli("session", "show", "--json").data["state"]["context"]["session"] == "s"
+    assert "pkg/AGENTS.md" in nested.cli("session", "render-compaction", "s").stdout
+    touch(nested, "pkg/x", session_id="old")
+    folder = nested.context(None).derive().session_store("x").path.parent.parent
+    old = next(f for f in folder.iterdir() if '"old"' in (f / "context.json").read_text())
+    os.utime(old, (0, 0))
+    assert "Would remove 1" in nested.cli("session", "cleanup", "--dry-run").stdout
+    nested.cli("session", "cleanup")
+    assert [s["session"] for s in nested.cli("session", "list", "--json").data["sessions"]] == ["s"]
+    assert nested.cli("session", "show", "old", "--json").error["code"] == "unknown_session"
+
+
+def test_references_go_by_path_and_fall_back_to_the_defaults(project, home):
+    def chosen(*paths):
+        return [
+            each["name"] for each in project.cli("references", *paths, "--json").data["references"]
+        ]
+
+    neighbour = Neighbour()
+    neighbour.skills = [Skill(home / "skill")]
+    project.use(neighbour, only=["context"])
+    project.write(home / "skill/references/data.md", '---\r\npaths: ["*.sql"]\r\n---\r\n')
+    project.write(home / "skill/references/plans.md", "---\ndefault: true\n---\n")
+    project.write("docs/auth.md")
+    project.policy('[context.references]\n"docs/auth.md" = ["src/auth/"]\n')
+    assert chosen("README.md") == ["plans"]
+    assert chosen("src/auth/x.sql") == ["auth", "data"]
+    project.write("db/1.sql")
+    assert chosen() == ["data"]
+
+
+def test_the_stored_format_opens(nested):
+    store = nested.context().session_store("context")
+    store.path.parent.mkdir(parents=True)
+    shutil.copy(Path(__file__).parents[2] / "formats/context-session-v1.json", store.path)
+    told = touch(nested, "pkg/x.py")
+    assert "OUTER" not in told and "INNER" in told
+
+
+@pytest.mark.hosts
+@pytest.mark.parametrize(
+    ("host", "at_root"), [("claude", "AGENTS.md"), ("claude", "CLAUDE.md"), ("codex", "AGENTS.md")]
+)
+def test_a_real_host_hears_each_file_exactly_once(project, home, host, at_root):
+    ways = [
+        lambda path: real_hosts.shell(f"cat {path}"),
+        lambda path: real_hosts.shell(f"head {path} | sort"),
+        lambda path: real_hosts.write(path.with_name("new.txt"), "text"),
+        *[lambda path: real_hosts.tool("Read", {"file_path": str(path)})] * (host == "claude"),
+    ]
+    project.write(at_root)
+    steps = []
+    for number, (way, name) in enumerate(product(ways, ("AGENTS.md", "CLAUDE.md"))):
+        project.write(f"part{number}/{name}", f"RULE-{number}.")
+        steps.append(way(project.write(f"part{number}/a.txt")))
+    Installation(project).data("install", "--host", host)
+    heard = real_hosts.drive(host, home, project.root, [*steps, real_hosts.say("Done.")]).requests
+    assert [heard[-1].count(f"RULE-{number}.") for number in range(len(steps))] == [1] * len(steps)
