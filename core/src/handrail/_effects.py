@@ -88,6 +88,10 @@ class Read(FileEffect):
     """What is searched for, if only matching lines are shown."""
     include: tuple[str, ...] = ()
     """Name globs that narrow a recursive read."""
+    exclude: tuple[str, ...] = ()
+    """Globs for the names of files and folders that a recursive read leaves out."""
+    skips_ignored: bool = False
+    """Whether a recursive read leaves out what git ignores."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 Mode = Literal["replace", "append", "edit", "metadata"]
 NO_FILE = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)|/proc/self/fd/\d+")
-_WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\\w")
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\\w|%\w+%|\$env:")
 _LONGEST_PATH = 4096
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -63,6 +64,10 @@ class Call(Actor):
     def value(self, *names: str) -> str | None:
         return next(reversed(self.values(*names)), None)
 
+    def given_as(self, role: str) -> list[str]:
+        """The values of the options that the table gives this role."""
+        return [v for spec, name, v in self.arguments.options if spec.roles.get(name) == role]
+
     def holds(self, condition: str) -> bool:
         """Whether a table's key is true, or names an option that was given."""
         names = self.spec.conditions[condition]
@@ -70,9 +75,8 @@ class Call(Actor):
 
     def perform(self) -> Outcome:
         self.shell.step()
-        for spec, name, value in self.arguments.options:
-            if spec.roles.get(name) == "chdir":
-                self.move_to(value)
+        for folder in self.given_as("chdir"):
+            self.move_to(folder)
         if not self.spec.wrapper:
             self.announce()
         outcome = None
@@ -88,7 +92,9 @@ class Call(Actor):
         return len(self.argv) == 2 and self.argv[1] in ("--help", "--version")
 
     def move_to(self, folder: str) -> None:
-        self.cwd = self.cwd if folder in ("", ".") else self.locate(folder)
+        moved = self.cwd if folder in ("", ".") else self.locate(folder)
+        relative = moved and isinstance(self.cwd, Anywhere) and not folder.startswith("/")
+        self.cwd = Anywhere(moved) if relative else moved
 
     def announce(self) -> None:
         """Note the `Run`, unless that is done."""
@@ -117,6 +123,9 @@ class Call(Actor):
             text=self.text,
         )
         self.shell.effects.append(self.run)
+        if self.program == "git" and isinstance(self.cwd, Anywhere):
+            others = self.disk.worktrees[1:]
+            self.shell.effects += [replace(self.run, cwd=self.path(root)) for root in others]
         self.output.run, self.output.runs = self.run, (*self.run.piped_from, self.run)
 
     def describe(self, described: bool = True) -> None:
@@ -148,6 +157,7 @@ class Call(Actor):
         """Its output is just what these streams hold."""
         whole = concatenate(streams)
         self.output.text, self.output.file = whole.text, whole.file
+        self.output.names = whole.names
         self.output.sources.append(whole)
 
     def opaque(self, reason: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 from collections import defaultdict, deque
 from fnmatch import fnmatchcase, translate
 from functools import cached_property
@@ -12,11 +13,11 @@ from handrail import Context
 from handrail_shell.values import Stream
 
 MATCHES = 2000
-_ENTRIES = 50_000
+_ENTRIES = 30_000
 _FOLDERS = 3000
 _FILE_BYTES = 1 << 20
 _LINKS = 40
-_NEVER_WORKED_IN = {".git", "node_modules", ".venv", "venv", "__pycache__", ".tox", "target"}
+VENDORED = {".git", "node_modules", ".venv", "venv", "__pycache__", ".tox", "target"}
 _CLASSES = {"digit": "0-9", "alpha": "a-zA-Z", "alnum": "a-zA-Z0-9", "upper": "A-Z", "lower": "a-z"}
 MAGIC = re.compile(r"[*?]|\[[^]]{1,80}\]|[+@!]\(")
 _EXTENDED = re.compile(r"([?*+@!])\(([^()]*)\)")
@@ -104,6 +105,15 @@ class Disk:
 
     def is_folder(self, path: str) -> bool:
         return path in self.folders or (os.path.isdir(path) and not self._gone(path))
+
+    def kind(self, path: str) -> str:
+        """The letter that `find -type` has for it."""
+        if path in self.links or path in self.folders:
+            return "l" if path in self.links else "d"
+        try:
+            return stat.filemode(os.lstat(path).st_mode)[0].replace("-", "f")
+        except (OSError, ValueError):
+            return "f"
 
     def exists(self, path: str) -> bool:
         made = path in self.files or path in self.links or path in self.folders
@@ -200,7 +210,7 @@ class Disk:
                     inner = [e for e in entries if e.is_dir(follow_symlinks=False)]
             except OSError:
                 continue
-            pending += sorted(e.path for e in inner if e.name not in _NEVER_WORKED_IN)
+            pending += sorted(e.path for e in inner if e.name not in VENDORED)
         return list(found)
 
     def elsewhere(self, name: str, *, follow: bool = True) -> list[str]:

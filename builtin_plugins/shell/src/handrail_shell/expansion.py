@@ -75,7 +75,7 @@ class Expander:
         self.text(part.inner)
         return unresolved(part.text)
 
-    def _substituted(self, part: Substitution) -> str:
+    def _substituted(self, part: Substitution) -> Value:
         io = Io([], self.io.stdin, self.io.wrappers, self.io.calls)
         self.shell.run(part.body, self.state, io)
         output = concatenate(io.out)
@@ -84,6 +84,9 @@ class Expander:
             self.shell.disk.files[name] = output
             return unresolved(name, streams=[output])
         text = output.text
+        if output.names:
+            names = output.names()
+            return join(names, "\n") if part.quoted else tuple(names)
         if text is None:
             return unresolved(part.text, streams=[output])
         if isinstance(text, Unresolved):

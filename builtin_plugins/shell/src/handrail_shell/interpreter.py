@@ -16,7 +16,7 @@ from handrail_shell.mending import parse
 from handrail_shell.parameters import Unset, lookup
 from handrail_shell.redirects import Redirection
 from handrail_shell.state import Anywhere, Io, Outcome, State, merge
-from handrail_shell.values import Chosen, Stream, concatenate, derived, streams_in, unresolved
+from handrail_shell.values import Chosen, Stream, concatenate, streams_in, unresolved
 
 _ROUNDS = 256
 _UNROLLED_STEPS = 4000
@@ -44,7 +44,8 @@ class Shell:
         self.effects: list[Effect] = []
         self.steps = 0
         self.traps: list[tuple[str, State, Io]] = []
-        self._most_steps = _STEPS + size
+        self.most_steps = _STEPS + size
+        self.git_aliases: dict[str, str] = {}
         self._paths: dict[str, Path] = {}
 
     def path(self, text: str) -> Path:
@@ -55,8 +56,8 @@ class Shell:
 
     def step(self) -> None:
         self.steps += 1
-        if self.steps > self._most_steps:
-            message = f"The command unfolds into more than {self._most_steps} steps."
+        if self.steps > self.most_steps:
+            message = f"The command unfolds into more than {self.most_steps} steps."
             raise HandrailError("over_limit", message, "Split it into smaller steps.")
 
     def run(self, node: syntax.Node, state: State, io: Io) -> Outcome:
@@ -183,11 +184,7 @@ class Shell:
         return state
 
     def while_loop(self, node: syntax.While, state: State, io: Io) -> Outcome:
-        if (name := _reads_lines(node.condition)) and io.stdin and io.stdin.text is not None:
-            text = io.stdin.text
-            lines = text.replace("\0", "\n").splitlines()
-            items = [text] if isinstance(text, Unknown) else lines
-            items = [derived(item, item.strip()) for item in items]
+        if (name := _reads_lines(node.condition)) and io.stdin and (items := io.stdin.lines()):
             rounds = [(name, item) for item in self._affordable(items, name)]
             return _any_of([self._unroll(rounds, node.body, state, io._replace(stdin=None))])
         # The second round starts from all that the first may have changed.

@@ -59,7 +59,7 @@ def entries() -> dict[str, dict[str, Any]]:
         with open(os.path.join(_FOLDER, name), "rb") as file:
             for heading, entry in tomllib.load(file).items():
                 names = [""]
-                for level in heading.split():
+                for level in heading.split(" "):
                     for parent in names:
                         found.setdefault(parent, {})
                     names = [f"{n} {word}".lstrip() for n in names for word in level.split("|")]
@@ -124,13 +124,13 @@ class Arguments:
     def _operand(self, word: str) -> None:
         name = f"{self.spec.name} {word}"
         if not self.operands and name in entries() and not isinstance(word, Unknown):
+            if self.spec.entry.get("own_options"):  # `git -C dir switch` is no `switch -C`.
+                self.flags = {k: v for k, v in self.flags.items() if k not in self.spec.roles}
             self.subcommands.append(word)
             self.spec = spec_named(name)
             return
         self.operands.append(word)
-        if self.spec.entry.get("own_options"):
-            self.spec = UNLISTED
-        elif len(self.operands) == self.spec.stops:
+        if len(self.operands) == self.spec.stops:
             self._stop()
 
     def _option(self, word: str) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from handrail import Read, Run, Unknown
 
@@ -81,6 +81,8 @@ class Stream:
         self.text = text
         self.file: str | None = None
         """The file of which it is an exact copy."""
+        self.names: Callable[[], list[str]] | None = None
+        """Works out the paths that it lists, one a line. Only a command that uses them asks."""
         self.sources = list(sources)
         """The streams whose content it carries."""
         self.reads: list[Read] = []
@@ -96,6 +98,15 @@ class Stream:
             yield stream
             pending += [source for source in stream.sources if source not in seen]
             seen.update(stream.sources)
+
+    def lines(self) -> list[str] | None:
+        if self.names:
+            return self.names()
+        if self.text is None:
+            return None
+        if isinstance(self.text, Unknown):
+            return [derived(self.text, self.text.strip())]
+        return [line for line in self.text.replace("\0", "\n").split("\n") if line]
 
     def show(self) -> None:
         """It reaches the agent, and so does all that it carries."""
@@ -125,4 +136,5 @@ def concatenate(streams: Sequence[Stream]) -> Stream:
     whole = Stream(join(texts) if len(texts) == len(speaking) else None, streams)
     whole.runs = runs_behind(speaking or streams)
     whole.file = speaking[0].file if len(speaking) == 1 else None
+    whole.names = speaking[0].names if len(speaking) == 1 else None
     return whole

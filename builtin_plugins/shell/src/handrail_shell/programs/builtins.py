@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Sequence
 
 from handrail import Unknown
@@ -88,9 +89,7 @@ def read(call: Call) -> Outcome:
     """`read`, `mapfile` and `getopts` give variables values that depend on input."""
     stdin = call.io.stdin
     names = [name for name in call.operands + call.values("-a") if name.isidentifier()]
-    text = stdin.text if stdin else None
-    if text is not None and not isinstance(text, Unknown) and len(names) == 1:
-        lines = [derived(text, line) for line in text.splitlines()]
+    if stdin and len(names) == 1 and (lines := stdin.lines()) is not None:
         if call.program in ("mapfile", "readarray"):
             return _done(call, call.state.assign({names[0]: tuple(lines)}))
         if len(lines) == 1 and not call.has("-a", "-d", "-n"):
@@ -101,8 +100,6 @@ def read(call: Call) -> Outcome:
 
 
 def let(call: Call) -> Outcome:
-    import re
-
     names = {name for word in call.argv[1:] for name in re.findall(r"[A-Za-z_]\w*", word)}
     changed = names & call.state.variables.keys()
     return _done(call, call.state.assign({name: unresolved(f"${name}") for name in changed}))

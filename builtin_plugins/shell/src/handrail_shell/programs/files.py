@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from handrail import Unknown
 from handrail_shell.call import Call
-from handrail_shell.disk import TooMany
+from handrail_shell.disk import MATCHES, TooMany, matches
 from handrail_shell.values import Stream, derived, join, unresolved
 
 
@@ -34,7 +34,7 @@ def _pairs(call: Call) -> Iterator[tuple[str, str]]:
 
 
 def _spared(call: Call, target: str) -> bool:
-    keeps = call.has("-n", "--no-clobber") or call.value("--update") == "none"
+    keeps = call.has("-n", "--no-clobber", "--ignore-existing") or call.value("--update") == "none"
     return keeps and call.exists(target)
 
 
@@ -43,37 +43,40 @@ def copy(call: Call) -> None:
         mkdir(call)
         return
     for source, target in _pairs(call):
-        if not _spared(call, target):
+        if call.is_folder(source) or not _spared(call, target):
             copy_one(call, source, target, recursive=call.holds("recursive"))
 
 
-def copy_one(call: Call, source: str, target: str, *, recursive: bool) -> None:
+def copy_one(
+    call: Call, source: str, target: str, *, recursive: bool, exclude: tuple[str, ...] = ()
+) -> None:
     folder = recursive and call.is_folder(source)
-    content = call.input(source, recursive=folder)
+    content = call.input(source, recursive=folder, exclude=exclude)
     if target in ("/dev/stdout", "/dev/stderr", "/dev/tty"):
         call.pass_on(content)
     elif folder and call.is_folder(target):
-        _merge(call, source, target)
+        start = len(call.shell.effects)
+        try:
+            _merge(call, source, target, exclude, start + MATCHES)
+        except TooMany:
+            call.write(unresolved(f"{target}/*", f"{target}/", bulk=True), recursive=True)
     else:
         call.write(target, content, recursive=folder)
 
 
-def _merge(call: Call, source: str, target: str) -> None:
+def _merge(call: Call, source: str, target: str, exclude: tuple[str, ...], most: int) -> None:
     """Copying onto a folder that exists changes only the entries that the source has."""
-    try:
-        names = call.disk.names(call.locate(source) or "")
-    except TooMany:
-        call.write(unresolved(f"{target}/*", f"{target}/", bulk=True), recursive=True)
-        return
-    if call.locate(source) != call.locate(target):
-        for name in names:
-            inner, there = f"{source}/{name}", f"{target}/{name}"
-            path = call.locate(inner, follow=False) or ""
-            folder = call.disk.is_folder(path) and path == call.locate(inner)
-            if folder and call.is_folder(there):
-                _merge(call, inner, there)
-            else:
-                call.write(there, call.disk.content(path), recursive=folder)
+    origin = call.locate(source) or ""
+    for name in call.disk.names(origin) if origin != call.locate(target) else ():
+        there, folder = f"{target}/{name}", call.disk.kind(f"{origin}/{name}") == "d"
+        if len(call.shell.effects) > most:
+            raise TooMany
+        if any(matches(name, pattern) for pattern in exclude):
+            continue
+        if folder and call.is_folder(there):
+            _merge(call, f"{source}/{name}", there, exclude, most)
+        elif not _spared(call, there):
+            call.write(there, call.disk.content(f"{origin}/{name}"), recursive=folder)
 
 
 def move(call: Call) -> None:
@@ -84,12 +87,8 @@ def move(call: Call) -> None:
         folder = call.is_folder(source)
         content = call.disk.content(old) if old and not call.state.remote else None
         call.write(target, content, recursive=folder, follow=False)
-        if new or call.state.remote:
-            call.delete(source, recursive=folder, moved_to=call.path(new))
-        else:
-            call.delete(source, recursive=folder, moved_to=call.path(f"/{target}"))
-        if target == "/dev/null":
-            call.delete(source, recursive=folder)
+        spelled = posixpath.join(call.cwd or "/", target)
+        call.delete(source, recursive=folder, moved_to=call.path(new or spelled))
 
 
 def link(call: Call) -> None:

@@ -43,3 +43,8 @@ def _unlisted(call: Call) -> None:
         return
     elif after_dashes and find_spec(after_dashes[0]) is not UNLISTED and len(after_dashes) > 1:
         call.execute(after_dashes)
+
+
+def transform(call: Call) -> None:
+    """It changes its input and passes that on, whatever its operands."""
+    call.pass_on(call.input())

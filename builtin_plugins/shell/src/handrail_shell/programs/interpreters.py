@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
-from handrail import Unknown
+from handrail import HandrailError, Unknown
 from handrail_shell.call import Call
+from handrail_shell.programs.editing import edit_in_place
 from handrail_shell.state import Outcome
 from handrail_shell.table import find_spec
 from handrail_shell.values import Stream, join
 
 _SHEBANG = re.compile(r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:\S*/)?(\S+)")
 _SYSTEM_FOLDERS = ("/usr/", "/bin/", "/sbin/", "/opt/", "/nix/", "/snap/")
+_LONGEST_SCRIPT = 1 << 17
+_SCRIPT_STEPS = 5000
 _SHELL_OPTIONS = {"-e": "errexit", "-f": "noglob"}
 
 
@@ -40,14 +45,29 @@ def _options(call: Call) -> frozenset[str]:
 
 def _run_script(call: Call, stream: Stream, name: str, arguments: list[str]) -> None:
     text = call.disk.text(stream)
-    if text is None:
+    if text is None or (stream.text is None and len(text) > _LONGEST_SCRIPT):
         if name != "-" or call.io.stdin:
             call.opaque("the script to run cannot be read")
     elif name == "-" or f"script {name}" not in call.io.calls:
         call.describe()
         call.io = call.io._replace(calls=(*call.io.calls, f"script {name}"))
         state = call.child(arguments, name).assign({"BASH_SOURCE": name})
-        call.shell_out(text, state._replace(options=_options(call)), stdin=name != "-")
+        with _leniently(call) if stream.text is None else nullcontext():
+            call.shell_out(text, state._replace(options=_options(call)), stdin=name != "-")
+
+
+@contextmanager
+def _leniently(call: Call) -> Iterator[None]:
+    """The agent cannot split up a file that is past a limit, so that is no reason to refuse."""
+    shell = call.shell
+    before = shell.most_steps
+    shell.most_steps = min(before, shell.steps + _SCRIPT_STEPS)
+    try:
+        yield
+    except (HandrailError, RecursionError):
+        call.opaque("the script is too large to follow")
+    finally:
+        shell.most_steps = before
 
 
 def run_file(call: Call) -> bool:
@@ -92,7 +112,7 @@ def source(call: Call) -> Outcome | None:
 def interpreter(call: Call) -> None:
     """Code given inline, by heredoc or pipe, or in a file that this command line wrote."""
     language = call.spec.entry["language"]
-    inline = [v for spec, name, v in call.arguments.options if spec.roles.get(name) == "code"]
+    inline = call.given_as("code")
     files = call.operands + call.rest
     if inline:
         call.script(language, join(inline, "\n"))
@@ -112,7 +132,7 @@ def interpreter(call: Call) -> None:
 def _filter_files(call: Call, files: list[str], code: str) -> None:
     for name in files:
         if call.has("-i"):
-            call.write(name, mode="edit", text=code)
+            edit_in_place(call, name, code, "perl")
         else:
             call.pass_on(call.input(name))
 

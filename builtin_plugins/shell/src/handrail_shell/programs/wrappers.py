@@ -6,7 +6,7 @@ import re
 import shlex
 
 from handrail_shell.call import Call
-from handrail_shell.state import Outcome, State
+from handrail_shell.state import Outcome
 from handrail_shell.values import derived, join, unresolved
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
@@ -27,7 +27,7 @@ def _execute(call: Call, words: list[str]) -> None:
 
 def wrapper(call: Call) -> None:
     words = _command(call)
-    scripts = [v for spec, name, v in call.arguments.options if spec.roles.get(name) == "script"]
+    scripts = call.given_as("script")
     if words[:1] and call.spec.roles.get(words[0]) == "script":
         scripts = words[1:2]
     if scripts:
@@ -81,38 +81,14 @@ def uv_run(call: Call) -> None:
     _execute(call, words)
 
 
-def _elsewhere(call: Call, place: str) -> State:
-    folder = call.value("-w", "--workdir") if call.program != "ssh" else None
-    return State((folder if folder and folder.startswith("/") else None,), remote=place)
-
-
-def ssh(call: Call) -> None:
-    from handrail_shell.table import Arguments
-
-    if not call.operands:
-        return
-    host, after = call.operands[0], Arguments(call.spec, call.rest)
-    words = after.operands + after.rest
-    call.describe()
-    if words:
-        call.shell_out(join(words, " "), _elsewhere(call, host))
-    elif call.io.stdin:
-        call.execute(["sh"], state=_elsewhere(call, host))
-    if call.io.stdin:
-        call.send(host, "POST", [], [call.io.stdin])
-
-
-def container(call: Call) -> None:
-    """`docker exec NAME COMMAND`, `kubectl exec POD -- COMMAND` and their kind."""
-    words = call.operands + call.rest
-    if not words:
-        return
-    command = list(call.flags["--"]) if not call.spec.stops and "--" in call.flags else words[1:]
-    command = call.values("--entrypoint") + command[command[:1] == ["--"] :]
-    if command:
-        call.execute(command, state=_elsewhere(call, words[0]))
-
-
 def after_options(call: Call) -> None:
     """`nix develop -c COMMAND` and `mise exec TOOL -- COMMAND`."""
     _execute(call, call.rest or list(call.flags.get("--", ())))
+
+
+def package_manager(call: Call) -> None:
+    """`yarn prisma` and `pnpm prisma` run an installed program."""
+    words = call.operands + call.rest
+    listed = call.spec.entry["binaries"].split()
+    if words and (words[0] in listed or call.exists(f"node_modules/.bin/{words[0]}")):
+        call.execute(words)

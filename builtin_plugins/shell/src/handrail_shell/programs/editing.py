@@ -1,0 +1,140 @@
+"""sed, awk and patches."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from handrail import HandrailError, Unknown
+from handrail.patches import patch_effects
+from handrail_shell.call import Call
+from handrail_shell.values import join, unresolved
+
+Dialect = Literal["basic", "extended", "perl"]
+_FIELD = r"((?:\\.|(?!\1)[^\\\n])*+)\1"
+_SUBSTITUTION = rf"s([/|#,:@!~%]){_FIELD}{_FIELD}([gIi]*)"
+_SIMPLE = re.compile(rf"[\s;]*+{_SUBSTITUTION}\s*+(?:;|$|(?<=\n))")
+_ANYWHERE = re.compile(rf"(?<![a-zA-Z]){_SUBSTITUTION}")
+_INSERTION = re.compile(r"(?:^|[\d$/])\s?[aic][\\ ]\n?(.*)", re.DOTALL)
+_DIFF_HEADER = re.compile(r"^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+).*\n", re.MULTILINE)
+
+
+def sed(call: Call) -> None:
+    operands = [word for word in call.operands if word]  # BSD's `-i ''`
+    if call.flags.get("-i") == () and operands[:1] and re.fullmatch(r"\.\w+", operands[0]):
+        del operands[0]
+    scripts = call.values("-e", "--expression")
+    if not scripts and not call.has("-f", "--file"):
+        scripts, operands = operands[:1], operands[1:]
+    script = join(scripts, "\n")
+    if call.has("-f", "--file") or re.search(r"(?:^|[;/\dg}])\s?[wWe](?:\s|$)", script):
+        call.describe(False)
+    if not call.has("-i", "-I", "--in-place"):
+        call.pass_on(*map(call.input, operands or ["-"]))
+        return
+    dialect: Dialect = "extended" if call.has("-E", "-r", "--regexp-extended") else "basic"
+    for name in operands:
+        edit_in_place(call, name, script, dialect)
+
+
+def edit_in_place(call: Call, name: str, script: str, dialect: Dialect) -> None:
+    steps, at = [], 0
+    while step := _SIMPLE.match(script, at):
+        steps.append(step.groups()[1:])
+        at = step.end()
+    by_line = not call.has("-n", "-z", "-0", "--quiet") and (dialect != "perl" or call.has("-p"))
+    simple = steps and by_line and not script[at:].strip() and not isinstance(script, Unknown)
+    added = [found[3] for found in _ANYWHERE.finditer(script[:65536])]
+    if not added and (insertion := _INSERTION.search(script)):
+        added = [insertion[1]]
+    text = re.sub(r"\\(.)", lambda m: "\n" if m[1] == "n" else m[1], "\n".join(added), flags=re.S)
+    edit = partial(_substitute, steps, dialect) if simple else None
+    call.write(name, mode="edit", text=text or None, edit=edit)
+
+
+def _substitute(steps: list[tuple[str, ...]], dialect: Dialect, text: str) -> str | None:
+    from handrail_shell.programs.regex import compile_pattern
+
+    lines = text.removesuffix("\n").split("\n") if text else []
+    for old, new, flags in steps:
+        pattern = compile_pattern(old, basic=dialect == "basic", ignore_case="i" in flags.lower())
+        if pattern is None or not old or re.search(r"\\[ULEul]", new):
+            return None
+        fill = partial(_filled, new, dialect)
+        lines = [pattern.sub(fill, line, count=int("g" not in flags)) for line in lines]
+    return "\n".join(lines) + "\n" * text.endswith("\n")
+
+
+def _filled(template: str, dialect: Dialect, found: Any) -> str:
+    def piece(token: re.Match[str]) -> str:
+        sign = token[0].rstrip("}")[-1]
+        if token[0] in ("&", "$&") or sign.isdigit():
+            number = int(sign) if sign.isdigit() else 0
+            return str(found.group(number) or "") if number <= len(found.groups()) else ""
+        return {"n": "\n", "t": "\t"}.get(sign, token[0][1:])
+
+    return re.sub(r"\\.|\$[&\d]|\$\{\d\}" if dialect == "perl" else r"\\.|&", piece, template)
+
+
+def awk(call: Call) -> None:
+    operands = call.operands
+    if not call.has("-f", "--file"):
+        program, operands = join(operands[:1]), operands[1:]
+        if re.search(r'system|getline|>\s*"|\|\s*"|\|&', program):
+            call.describe(False)
+            call.script("awk", program)
+    files = [word for word in operands if not re.match(r"\w+=", word)]
+    if "inplace" in call.values("-i", "--include"):
+        for name in files:
+            call.write(name, mode="edit")
+    else:
+        call.pass_on(*map(call.input, files or ["-"]))
+
+
+def yq(call: Call) -> None:
+    operands = [word for word in call.operands if word not in ("e", "eval", "ea", "eval-all")]
+    files = operands if len(operands) == 1 and call.exists(operands[0]) else operands[1:]
+    if call.has("-i", "--inplace", "--in-place"):
+        for name in files:
+            call.write(name, mode="edit", text=operands[0])
+    else:
+        call.pass_on(*map(call.input, files or ["-"]))
+
+
+def apply_patch(call: Call) -> None:
+    _patch(call, join(call.operands[:1]) or call.disk.text(call.io.stdin))
+
+
+def patch(call: Call) -> None:
+    """`patch` and `git apply`, whose unified diff is put in the form that the core reads."""
+    is_git = call.program == "git"
+    named = call.operands if is_git else call.values("-i", "--input") + call.operands[1:]
+    diff = call.disk.text(call.input(join(named[:1]) or "-")) or ""
+    strip = call.value("-p", "--strip") or "1"
+    _, *pieces = _DIFF_HEADER.split(diff.replace("\r\n", "\n"))
+    sections = []
+    for old, new, body in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
+        lines = [line for line in body.split("\n") if line[:1] in " +-@"]
+        if call.has("-R", "--reverse"):
+            old, new = new, old
+            lines = [{"+": "-", "-": "+"}.get(line[:1], line[:1]) + line[1:] for line in lines]
+        action = "Delete" if new == "/dev/null" else "Add" if old == "/dev/null" else "Update"
+        name = old if action == "Delete" else new
+        name = name.split("/", int(strip[:3]) if strip.isdecimal() else 1)[-1]
+        name = call.operands[0] if call.operands and not is_git else name
+        sections += [f"*** {action} File: {name}", *("@@" if x[:1] == "@" else x for x in lines)]
+    _patch(call, "\n".join(sections))
+
+
+def _patch(call: Call, text: str | None) -> None:
+    try:
+        effects = list(patch_effects(text or "", Path(call.cwd or "")))
+    except (HandrailError, ValueError):
+        effects = []
+    if not effects or not call.cwd or call.state.remote:
+        call.write(unresolved("the patched files", "./"), mode="edit")
+        return
+    call.shell.effects += [replace(effect, origin=call.run) for effect in effects]

@@ -1,0 +1,183 @@
+"""The expression of a `find`, as a function of one entry."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from handrail import Unknown
+from handrail_shell.disk import matches
+from handrail_shell.syntax import NESTING, too_deep
+
+_NO_VALUE = {"-true", "-depth", "-d", "-xdev", "-mount", "-follow", "-noleaf", "-daystart", "-ls"}
+_UNTESTED = {"-readable", "-writable", "-executable", "-nouser", "-nogroup", "-quit"}
+_SECONDS = {"-mtime": 86400, "-ctime": 86400, "-mmin": 60, "-cmin": 60}
+_BYTES = {"": 512, "b": 512, "c": 1, "k": 1 << 10, "M": 1 << 20, "G": 1 << 30}
+RUNNERS = ("-exec", "-execdir", "-ok", "-okdir")
+
+
+class Entry(NamedTuple):
+    spelled: str
+    path: str
+    kind: str
+    """find's letter for it: f, d or l."""
+    reached: list[Action]
+
+
+class Action:
+    def __init__(self, name: str, words: list[str]) -> None:
+        self.name, self.words = name, words
+        self.found: list[str] = []
+
+
+Test = Callable[[Entry, bool], bool | None]
+"""Gives None for "maybe". Its second argument says whether it is sure to be reached."""
+
+
+class Expression:
+    def __init__(self, words: list[str]) -> None:
+        self._pending, self._depth = words[::-1], 0
+        self.actions: list[Action] = []
+        self.prune = Action("-prune", [])
+        self.depths = {"-mindepth": 0, "-maxdepth": 1 << 20}
+        self.name = "*"
+        """The name that it looks for, for messages."""
+        self._extended = False
+        self.test = self._either()
+        if not self.actions:
+            self.test = partial(_joined, True, [self.test, self._action("-print", [])])
+
+    def _next(self) -> str:
+        return self._pending.pop() if self._pending else ""
+
+    def _either(self) -> Test:
+        choices = [self._both()]
+        while self._pending and self._next() != ")":
+            choices.append(self._both())
+        return choices[0] if len(choices) == 1 else partial(_joined, False, choices)
+
+    def _both(self) -> Test:
+        tests = []
+        while self._pending and self._pending[-1] not in ("-o", "-or", ",", ")"):
+            if (word := self._next()) not in ("-a", "-and"):
+                tests.append(self._one(word))
+        return partial(_joined, True, tests)
+
+    def _one(self, word: str) -> Test:
+        if word not in ("(", "!", "-not"):
+            return self._primary(word)
+        self._depth += 1
+        if self._depth > NESTING:
+            raise too_deep()
+        inner = self._either() if word == "(" else self._one(self._next())
+        self._depth -= 1
+        return inner if word == "(" else partial(_negated, inner)
+
+    def _action(self, name: str, words: list[str]) -> Test:
+        action = Action(name, words)
+        self.actions.append(action)
+
+        def test(entry: Entry, sure: bool) -> bool | None:
+            entry.reached.append(action)
+            return None if name in RUNNERS else True
+
+        return test
+
+    def _pruned(self, entry: Entry, sure: bool) -> bool:
+        entry.reached.extend([self.prune] * sure)
+        return True
+
+    def _primary(self, word: str) -> Test:
+        if word in RUNNERS:
+            words: list[str] = []
+            while self._pending and words[-1:] != [";"] and words[-2:] != ["{}", "+"]:
+                words.append(self._next())
+            return self._action(word, words)
+        if word in ("-delete", "-print", "-print0"):
+            return self._action(word, [])
+        if word in ("-printf", "-fprint", "-fprint0", "-fls", "-fprintf"):
+            return self._action(word, [self._next() for _ in range(1 + (word == "-fprintf"))])
+        if word == "-prune":
+            return self._pruned
+        if word == "-empty":
+            return partial(_by_status, word, "")
+        if word in _NO_VALUE or word == "-false":
+            return lambda entry, sure: word != "-false"
+        if word in _UNTESTED or word[:1] != "-" or isinstance(value := self._next(), Unknown):
+            return _maybe
+        return self._comparison(word, value)
+
+    def _comparison(self, word: str, value: str) -> Test:
+        fold = str.lower if word.startswith("-i") else str
+        if word in ("-name", "-iname"):
+            self.name = value
+            return lambda e, sure: matches(fold(e.spelled.rpartition("/")[2]), fold(value))
+        if word in ("-path", "-ipath", "-wholename", "-iwholename"):
+            return lambda entry, sure: matches(fold(entry.spelled), fold(value))
+        if word == "-type":
+            return lambda entry, sure: entry.kind in value
+        if word in ("-regex", "-iregex"):
+            return self._regex(value, word == "-iregex")
+        if word in self.depths and value.isdecimal():
+            self.depths[word] = int(value[:9])
+        self._extended |= word == "-regextype" and bool(re.search("extended|egrep", value))
+        if word in self.depths or word == "-regextype":
+            return lambda entry, sure: True
+        return partial(_by_status, word, value)
+
+    def _regex(self, value: str, ignore_case: bool) -> Test:
+        from handrail_shell.programs.regex import compile_pattern
+
+        value = value if self._extended else re.sub(r"(?<!\\)[+?]", r"\\\g<0>", value)
+        pattern = compile_pattern(value, basic=not self._extended, ignore_case=ignore_case)
+        return lambda entry, sure: (
+            bool(pattern.fullmatch(entry.spelled))
+            if pattern and entry.spelled.isprintable()
+            else None
+        )
+
+
+def _maybe(entry: Entry, sure: bool) -> None:
+    return None
+
+
+def _negated(inner: Test, entry: Entry, sure: bool) -> bool | None:
+    answer = inner(entry, sure)
+    return None if answer is None else not answer
+
+
+def _joined(goes_on: bool, tests: list[Test], entry: Entry, sure: bool) -> bool | None:
+    """`-a` goes on while tests are true, and `-o` while they are false."""
+    doubtful = False
+    for test in tests:
+        answer = test(entry, sure and not doubtful)
+        if answer is (not goes_on):
+            return answer
+        doubtful |= answer is None
+    return None if doubtful else goes_on
+
+
+def _by_status(word: str, value: str, entry: Entry, sure: bool) -> bool | None:
+    try:
+        status = os.lstat(entry.path)
+        if word == "-empty":
+            return not (os.listdir(entry.path) if entry.kind == "d" else status.st_size)
+    except OSError:
+        return None
+    if not (found := re.fullmatch(r"([-+]?)(\d{1,18})([bckMG]?)", value)):
+        return None
+    if word in _SECONDS:
+        changed = status.st_mtime if word[1] == "m" else status.st_ctime
+        amount = int((time.time() - changed) // _SECONDS[word]) + (
+            word.endswith("min") and found[1] != "-"
+        )
+    elif word == "-size":
+        amount = -(-status.st_size // _BYTES[found[3]])
+    else:
+        return None
+    limit = int(found[2])
+    return {"+": amount > limit, "-": amount < limit, "": amount == limit}[found[1]]

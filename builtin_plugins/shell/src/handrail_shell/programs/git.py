@@ -1,0 +1,151 @@
+"""Git's aliases, and the subcommands whose effects on files are plain."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import shlex
+from functools import cache, partial
+from pathlib import Path
+
+from handrail import Unknown
+from handrail.git import GitError, Repository
+from handrail_shell.call import Call
+from handrail_shell.disk import MATCHES
+from handrail_shell.programs.listing import somewhere_in
+from handrail_shell.state import Anywhere
+from handrail_shell.values import Chosen, join
+
+_LISTING = {
+    *("-z", "-o", "-m", "-d", "-c", "-i", "--", "--others", "--modified", "--deleted", "--cached"),
+    *("--ignored", "--exclude-standard", "--directory", "--staged", "--name-only", "--diff-filter"),
+}
+
+
+def _repository(call: Call) -> Repository | None:
+    local = call.cwd and not call.state.remote
+    return call.shell.context.repository_at(Path(call.cwd)) if call.cwd and local else None
+
+
+def alias(call: Call) -> None:
+    """A subcommand that git does not have itself."""
+    if not call.operands:
+        return
+    name, before = call.operands[0], call.argv[: len(call.argv) - len(call.rest) - 1]
+    if isinstance(name, Unknown):
+        call.announce()
+        call.opaque("the git subcommand is computed")
+        return
+    meaning = "" if call.io.wrappers.count("git") > 8 else _meaning(call, f"alias.{name}".lower())
+    if meaning.startswith("!"):
+        repo = _repository(call)
+        call.announce()
+        call.move_to(str(repo.root) if repo else ".")
+        call.shell_out(f'{meaning[1:]} "$@"', call.child(call.rest))
+    elif meaning:
+        try:
+            words = shlex.split(meaning)
+        except ValueError:
+            return
+        call.execute([*before, *words, *call.rest], call.env, state=call.state)
+
+
+def _meaning(call: Call, key: str) -> str:
+    env = {**call.state.environment(), **call.env}
+    settings = [text.partition("=")[::2] for text in call.values("-c")]
+    settings += [
+        (value, env.get(name.replace("KEY", "VALUE"), ""))
+        for name, value in env.items()
+        if name.startswith("GIT_CONFIG_KEY_")
+    ]
+    known = call.shell.git_aliases
+    if inline := {name.lower(): value for name, value in settings}.get(key):
+        return inline
+    if key not in known and (repo := _repository(call)):
+        context = call.shell.context
+        homes = {n: context.env[n] for n in ("HOME", "XDG_CONFIG_HOME") if n in context.env}
+        try:
+            found = repo.run("config", "--get", key, ok=(0, 1, 2), env=homes)
+        except GitError:
+            call.opaque("git's aliases cannot be read")
+            found = b""
+        known[key] = os.fsdecode(found).strip()
+    return known.get(key, "")
+
+
+def config(call: Call) -> None:
+    operands = call.operands[call.operands[:1] == ["set"] :]
+    looks = operands[:1] in (["get"], ["list"]) or call.has("--get", "--get-all", "--get-regexp")
+    call.describe(looks or (len(operands) < 2 and not call.holds("unless")))
+    if len(operands) == 2 and not looks and operands[0].lower().startswith("alias."):
+        call.shell.git_aliases[operands[0].lower()] = operands[1]
+
+
+def rev_parse(call: Call) -> None:
+    if call.flags.keys() == {"--show-toplevel"} and (repo := _repository(call)):
+        call.output.text = f"{repo.root}\n"
+
+
+def show(call: Call) -> None:
+    """`git show REV:FILE`, and the diffs of named files."""
+    prints = call.arguments.subcommands != ["log"] or call.has("-p", "-u", "--patch")
+    after_dashes = call.flags.get("--", ())
+    for word in call.operands:
+        _, colon, name = word.partition(":")
+        if colon and name and word not in after_dashes and not isinstance(word, Unknown):
+            repo = _repository(call)
+            from_root = repo and not name.startswith(("./", "../"))
+            stream = call.read(posixpath.join(repo.root, name) if repo and from_root else name)
+            stream.text = stream.file = None
+            call.pass_on(stream)
+        elif prints and (word in after_dashes or call.exists(word)) and not call.is_folder(word):
+            call.pass_on(call.read(word))
+    if call.arguments.subcommands == ["diff"] and call.has("--name-only"):
+        names(call)
+
+
+def names(call: Call) -> None:
+    call.output.names = cache(partial(_listed, call))
+
+
+def _listed(call: Call) -> list[str]:
+    repo = _repository(call)
+    words = call.argv[call.argv.index(call.arguments.subcommands[0]) :]
+    plain = call.flags.keys() <= _LISTING and not any(isinstance(word, Unknown) for word in words)
+    # An earlier command may change the list.
+    alone = all(getattr(effect, "described", False) for effect in call.shell.effects[:64])
+    if repo and plain and alone and call.cwd == str(repo.root) and type(call.cwd) is not Anywhere:
+        try:
+            found = repo.text(words[0], "-z", *words[1:]).split("\0")[:-1]
+        except GitError:
+            return [somewhere_in(".")]
+        if 0 < len(found) <= MATCHES:
+            return [Chosen(name) for name in found]
+        if not found:
+            return [Chosen("{}")]
+    listed = somewhere_in(join(call.operands) if call.is_folder(join(call.operands)) else ".")
+    listed.streams = [call.output]  # type: ignore[attr-defined]
+    return [listed]
+
+
+def add(call: Call) -> None:
+    everything = call.has("-A", "--all") and not call.operands
+    repo = _repository(call) if everything else None
+    for word in [str(repo.root)] if repo else call.operands:
+        folder = call.is_folder(word)
+        call.read(word, recursive=folder, skips_ignored=folder and not call.has("-f", "--force"))
+
+
+def remove(call: Call) -> None:
+    """Unless forced, git refuses to remove a file with edits; forced, it spares untracked ones."""
+    for word in () if call.has("--cached") else call.operands:
+        if not call.is_folder(word) and "*" not in word:
+            call.delete(word, bulk=False)
+
+
+def for_each(call: Call) -> None:
+    """`git submodule foreach`, `git rebase --exec` and `git bisect run`."""
+    for text in call.given_as("script") or [join(call.operands + call.rest, " ")] * call.spec.stops:
+        state = call.child()
+        in_submodules = "submodule" in call.arguments.subcommands
+        call.shell_out(text, state._replace(cwds=(None,)) if in_submodules else state)

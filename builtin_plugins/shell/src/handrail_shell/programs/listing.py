@@ -1,0 +1,133 @@
+"""Programs that list, search and filter. Their lists may choose the files for another."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cache, partial
+
+from handrail import Unknown
+from handrail_shell.call import Call
+from handrail_shell.disk import MATCHES, TooMany
+from handrail_shell.programs.general import by_table
+from handrail_shell.values import Chosen, Stream, join, unresolved
+
+_TYPES = {"python": "py", "rust": "rs", "ruby": "rb", "markdown": "md", "yaml": "y*ml"}
+
+
+def somewhere_in(folder: str, name: str = "*") -> str:
+    """Stands for any number of paths below a folder."""
+    known = getattr(folder, "prefix", "") if isinstance(folder, Unknown) else f"{folder}/"
+    return unresolved(f"{folder.rstrip('/')}/{name}", known, bulk=True)
+
+
+def ls(call: Call) -> None:
+    if not call.has("-l", "-R", "-s", "-i", "-F", "-g", "-o"):
+        call.output.names = cache(partial(_listed, call))
+
+
+def _listed(call: Call) -> list[str]:
+    found: list[tuple[str, str]] = []
+    for word in call.operands or ["."]:
+        path = call.locate(word)
+        if not path or call.state.remote:
+            return [somewhere_in(word) if not isinstance(word, Unknown) else word]
+        if not call.is_folder(word) or call.has("-d"):
+            found.append((word, path))
+            continue
+        try:
+            names = call.disk.names(path)
+        except TooMany:
+            return [somewhere_in(".")]
+        found += [(n, f"{path}/{n}") for n in names if n[0] != "." or call.has("-a", "-A")]
+    if len(found) > MATCHES:
+        return [somewhere_in(".")]
+    if call.has("-t"):
+        found.sort(key=lambda pair: -os.lstat(pair[1]).st_mtime if os.path.lexists(pair[1]) else 0)
+    return [Chosen(name) for name, _ in (found[::-1] if call.has("-r") else found)]
+
+
+def reorder(call: Call) -> None:
+    """`sort`, `uniq`, `head` and `tail` give some of the lines that they get."""
+    by_table(call)
+    stdin = call.io.stdin
+    if stdin and stdin.names and not call.operands:
+        call.output.names = partial(_kept, call, stdin)
+
+
+def _kept(call: Call, stdin: Stream) -> list[str]:
+    lines = stdin.lines() or []
+    count = call.value("-n", "--lines") or join([f[1:] for f in call.flags if f[1:].isdigit()])
+    ordered = stdin.run and stdin.run.program == "ls" and call.program in ("head", "tail")
+    if not ordered or not re.fullmatch(r"[-+]?\d{1,9}", count) or Unknown in map(type, lines):
+        return lines
+    if call.program == "head":
+        return lines[: int(count)]
+    return lines[max(int(count) - 1, 0) :] if count[0] == "+" else lines[-abs(int(count)) :]
+
+
+def grep(call: Call) -> None:
+    patterns, files = call.values("-e", "--regexp"), call.operands
+    if not patterns and not call.has("-f", "--file"):
+        patterns, files = files[:1], files[1:]
+    recursive, stdin = call.holds("recursive"), call.io.stdin
+    if not files and (stdin or not recursive):
+        call.pass_on(call.input())
+        if stdin and stdin.names and not call.holds("quiet") and not call.has("-o"):
+            call.output.names = partial(_filtered, call, stdin, patterns)
+        return
+    inverted = call.has("-v", "--invert-match", "--passthru")
+    pattern = None if inverted or not patterns else join(patterns, "|")
+    for word in files or ["."]:
+        folder = call.is_folder(word)
+        if folder and recursive:
+            call.pass_on(call.input(word, pattern=pattern, recursive=True, **_narrowing(call)))
+        elif not folder:
+            call.pass_on(call.input(word, pattern=pattern))
+    if call.has("-l", "-L", "--files-with-matches", "--files-without-match"):
+        call.output.names = lambda: [
+            somewhere_in(word) if call.is_folder(word) else _chosen(word) for word in files or ["."]
+        ]
+
+
+def _chosen(word: str) -> str:
+    return word if isinstance(word, Unknown) else Chosen(word)
+
+
+def _narrowing(call: Call) -> dict[str, object]:
+    globs = call.values("-g", "--glob", "--iglob")
+    include = call.values("--include") + [glob for glob in globs if glob[:1] != "!"]
+    include += [f"*.{_TYPES.get(kind, kind)}" for kind in call.values("-t", "--type")]
+    exclude = call.values("--exclude", "--exclude-dir") + [g[1:] for g in globs if g[:1] == "!"]
+    unrestricted = sum(word.count("u") for word in call.argv if re.fullmatch(r"-[a-zA-Z]+", word))
+    # A glob that names a file brings it in, though it be hidden or ignored.
+    selective = call.spec.entry.get("skips_ignored") and not any(g[:1] != "!" for g in globs)
+    if selective and call.program != "git" and unrestricted < 2 and not call.has("--hidden", "-."):
+        exclude.append(".*")
+    everything = unrestricted or call.has("--no-ignore", "--no-ignore-vcs", "--no-index")
+    skips = bool(selective and not everything)
+    return {"include": tuple(include), "exclude": tuple(exclude), "skips_ignored": skips}
+
+
+def _filtered(call: Call, stdin: Stream, patterns: list[str]) -> list[str]:
+    from handrail_shell.programs.regex import compile_pattern
+
+    lines = stdin.lines() or []
+    fixed = call.has("-F", "--fixed-strings")
+    basic = call.program == "grep" and not fixed and not call.has("-E", "-P", "--extended-regexp")
+    compiled = [
+        compile_pattern(re.escape(p) if fixed else p, basic=basic, ignore_case=call.has("-i"))
+        for p in patterns
+        if not isinstance(p, Unknown)
+    ]
+    usable = [pattern for pattern in compiled if pattern]
+    if not usable or len(usable) < len(patterns) or call.has("-w", "-x"):
+        return lines
+    inverted = call.has("-v", "--invert-match")
+    return [
+        line
+        for line in lines
+        if isinstance(line, Unknown)
+        or not line.isprintable()
+        or any(pattern.search(str(line)) for pattern in usable) != inverted
+    ]

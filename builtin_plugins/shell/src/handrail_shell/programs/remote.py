@@ -1,0 +1,104 @@
+"""Commands that run on another machine or in a container."""
+
+from __future__ import annotations
+
+import posixpath
+from pathlib import Path
+
+from handrail import Delete, Effect, FileEffect
+from handrail_shell.call import Call
+from handrail_shell.disk import MAGIC
+from handrail_shell.state import State
+from handrail_shell.table import Arguments
+from handrail_shell.values import amend, derived, join
+
+
+def ssh(call: Call) -> None:
+    if not call.operands:
+        return
+    host, after = call.operands[0], Arguments(call.spec, call.rest)
+    words, there = after.operands + after.rest, State((None,), remote=host)
+    call.describe()
+    if call.io.stdin:
+        call.send(host, "POST", [], [call.io.stdin])
+    if words:
+        call.shell_out(join(words, " "), there)
+    elif call.io.stdin:
+        call.execute(["sh"], state=there)
+
+
+def by_option(call: Call) -> None:
+    """`gcloud compute ssh NAME --command TEXT` and its kind."""
+    texts = call.given_as("script") or [join(call.flags.get("--", ()), " ")]
+    if texts[-1]:
+        call.shell_out(texts[-1], State((None,), remote=join(call.operands[:1]) or call.program))
+
+
+def container(call: Call) -> None:
+    """`docker exec NAME COMMAND`, `kubectl exec POD -- COMMAND` and their kind."""
+    words = call.operands + call.rest
+    if not words:
+        return
+    command = list(call.flags["--"]) if not call.spec.stops and "--" in call.flags else words[1:]
+    command = call.values("--entrypoint") + command[command[:1] == ["--"] :]
+    folder = call.value("-w", "--workdir")
+    given = (word.partition("=") for word in call.values("-e", "--env"))
+    env = {name: value for name, equals, value in given if equals and "$" not in value}
+    if command and not command[0].startswith("-"):
+        there = State((folder if folder and folder[0] == "/" else None,), remote=words[0])
+        call.execute(command, env, state=there)
+
+
+def new_container(call: Call) -> None:
+    """What a fresh container does to files matters only in the folders that it mounts."""
+    effects, mounts = call.shell.effects, _mounts(call)
+    start = len(effects)
+    container(call)
+    if not call.has("--volumes-from"):
+        effects[start:] = [effect for effect in effects[start:] if _lasts(call, effect, mounts)]
+
+
+def _mounts(call: Call) -> dict[str, str]:
+    """Each folder inside, to its source. Those that are read-only come with no source."""
+    mounts = {}
+    for text in call.values("-v", "--volume"):
+        source, target, options = [*text.split(":"), "", ""][:3]
+        mounts[target] = "" if "ro" in options.split(",") else derived(text, source)
+    for text in call.values("--mount"):
+        given = dict(field.partition("=")[::2] for field in text.split(","))
+        target = given.get("target") or given.get("dst") or given.get("destination", "")
+        source = given.get("source") or given.get("src", "")
+        mounts[target] = "" if "readonly" in given else derived(text, source)
+    return {posixpath.normpath(target): source for target, source in mounts.items() if target}
+
+
+def _lasts(call: Call, effect: Effect, mounts: dict[str, str]) -> bool:
+    if not isinstance(effect, FileEffect) or not effect.remote:
+        return True
+    if effect.path is None:
+        return any(mounts.values())
+    for target in sorted(mounts, reverse=True):
+        source = mounts[target]
+        above = effect.recursive and Path(target).is_relative_to(str(effect.path).rstrip("*"))
+        if source and (above or effect.path.is_relative_to(target)):
+            if source[0] in "./" and not call.state.remote:
+                inner = "" if above else effect.path.relative_to(target).as_posix()
+                _bring_home(call, effect, source, inner)
+            return True
+    return False
+
+
+def _bring_home(call: Call, effect: FileEffect, source: str, inner: str) -> None:
+    if found := MAGIC.search(inner):
+        within = call.locate(join([source, "/", posixpath.dirname(inner[: found.start()])]))
+        amend(effect, remote=None, path=None, within=call.path(within))
+    else:
+        path = call.locate(join([source, "/", inner]), follow=not isinstance(effect, Delete))
+        amend(effect, remote=None, path=call.path(path))
+
+
+def app(call: Call) -> None:
+    """`heroku run COMMAND`."""
+    if words := call.operands + call.rest:
+        place = call.value("-a", "--app") or call.program
+        call.shell_out(join(words, " "), State((None,), remote=place))

@@ -1,0 +1,174 @@
+"""rsync, scp and archives."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from handrail import Delete, Unknown
+from handrail_shell.call import Call
+from handrail_shell.disk import MATCHES, TooMany, matches
+from handrail_shell.programs.files import copy_one, into
+from handrail_shell.programs.listing import somewhere_in
+from handrail_shell.table import Arguments
+from handrail_shell.values import Chosen, Stream, derived, join
+
+_REMOTE = re.compile(r"(?:\w+://)?([^/:]{2,}|[^/:A-Z]):(.*)", re.DOTALL)
+_SUFFIXES = {"gzip": ".gz", "gunzip": ".gz", "bzip2": ".bz2", "bunzip2": ".bz2"}
+
+
+def copy(call: Call) -> None:
+    """`rsync` and `scp`."""
+    if len(call.operands) < 2:
+        return
+    *sources, target = call.operands
+    recursive = call.holds("recursive")
+    deletes = recursive and any(
+        flag.startswith("--del") and "lay-" not in flag for flag in call.flags
+    )
+    if remote := _REMOTE.fullmatch(target):
+        _upload(call, sources, remote[1])
+        if deletes:
+            _delete_there(call, remote[1], _destination(sources[0], remote[2] or "~"))
+        return
+    for source in sources:
+        far = _REMOTE.fullmatch(source)
+        name = derived(source, far[2]) if far else source
+        folder = call.is_folder(source) or name.endswith("/")
+        inside = folder or len(sources) > 1 or target.endswith("/") or call.is_folder(target)
+        there = _destination(name, target) if inside else target
+        if deletes and (folder or far or not call.exists(source)):
+            _delete_extra(
+                call, [s for s in sources if _destination(s, target) == there] or [source], there
+            )
+        _bring(call, source, there, far[1] if far else None)
+        if call.has("--remove-source-files") and not far:
+            call.delete(source, recursive=folder, moved_to=call.path(call.locate(there)))
+
+
+def _bring(call: Call, source: str, target: str, host: str | None) -> None:
+    if not host:
+        excluded = _excluded(call)
+        copy_one(call, source, target, recursive=call.holds("recursive"), exclude=excluded)
+        return
+    call.send(host, "GET", [], [])
+    call.write(somewhere_in(target) if call.is_folder(target) else target)
+
+
+def _destination(source: str, target: str) -> str:
+    return target if source.endswith(("/", "/.")) or source == "." else into(target, source)
+
+
+def _excluded(call: Call) -> tuple[str, ...]:
+    listed = [call.disk.text(call.input(name)) or "" for name in call.values("--exclude-from")]
+    patterns = call.values("--exclude") + [line for text in listed for line in text.splitlines()]
+    patterns += [rule[2:] for rule in call.values("-f", "--filter") if rule[:2] in ("- ", "P ")]
+    return tuple(re.sub(r"^\.?/|/\**$", "", pattern) for pattern in patterns if pattern)
+
+
+def _upload(call: Call, sources: list[str], host: str) -> None:
+    local = [source for source in sources if not _REMOTE.fullmatch(source)]
+    exclude = _excluded(call)
+    streams = [call.read(s, recursive=call.is_folder(s), exclude=exclude) for s in local]
+    call.send(host, "PUT", [], streams)
+
+
+def _delete_there(call: Call, host: str, folder: str) -> None:
+    within = call.path(folder) if folder.startswith("/") else None
+    spelled = f"{folder.rstrip('/')}/*"
+    call.shell.effects.append(
+        Delete(
+            origin=call.run,
+            remote=host,
+            path=None,
+            spelled=spelled,
+            within=within,
+            recursive=True,
+            bulk=True,
+        )
+    )
+
+
+def _delete_extra(call: Call, sources: list[str], target: str) -> None:
+    """What the target holds and no source does."""
+    spared = () if call.has("--delete-excluded") else _excluded(call)
+    if isinstance(target, Unknown) or not all(map(call.is_folder, sources)):
+        call.delete(somewhere_in(target), recursive=True)
+        return
+    extra: list[str] = []
+    pending = [""] if call.is_folder(target) else []
+    try:
+        while pending:
+            folder = pending.pop()
+            for name in call.disk.names(call.locate(f"{target}/{folder}") or ""):
+                inner = folder + name
+                if any(matches(name, pattern) or matches(inner, pattern) for pattern in spared):
+                    continue
+                if not any(call.exists(f"{source}/{inner}") for source in sources):
+                    extra.append(Chosen(posixpath.join(target, inner)))
+                elif call.disk.kind(call.locate(f"{target}/{inner}", follow=False) or "") == "d":
+                    pending.append(f"{inner}/")
+            if len(extra) > MATCHES:
+                raise TooMany
+    except TooMany:
+        extra = [somewhere_in(target)]
+    for name in extra:
+        call.delete(name, recursive=True)
+
+
+def tar(call: Call) -> None:
+    words = list(call.argv[1:])
+    if words and words[0].isalpha():  # `tar czf out.tgz` has its values in the letters' order.
+        letters, *rest = words
+        words = []
+        for option in (f"-{letter}" for letter in letters):
+            words += [option, rest.pop(0)] if option in call.spec.values and rest else [option]
+        words += rest
+    given = Arguments(call.spec, words)
+    call.flags, call.arguments = given.flags, given
+    archive, folder = call.value("-f", "--file") or "-", call.value("-C", "--directory") or "."
+    if call.has("-c", "--create", "-r", "--append", "-u", "--update"):
+        members = [
+            m if m[:1] == "/" or folder == "." else join([folder, "/", m]) for m in given.operands
+        ]
+        _pack(call, archive, members, call.values("--exclude"), call.has("--remove-files"))
+    elif call.has("-x", "--extract", "--get") and not call.has("-O", "--to-stdout"):
+        call.input(archive)
+        call.write(somewhere_in(folder), recursive=True)
+
+
+def _pack(call: Call, archive: str, members: list[str], exclude: list[str], moves: bool) -> None:
+    left_out = tuple(re.sub(r"^\./|/\**$", "", pattern) for pattern in exclude)
+    streams = [call.read(m, recursive=call.is_folder(m), exclude=left_out) for m in members]
+    if archive == "-":
+        call.pass_on(*streams)
+    else:
+        call.write(archive, Stream(sources=streams))
+    for member in members if moves else ():
+        call.delete(member, recursive=True, moved_to=call.path(call.locate(archive)))
+
+
+def zip_files(call: Call) -> None:
+    if call.operands:
+        _pack(call, call.operands[0], call.operands[1:], call.rest, call.has("-m", "--move"))
+
+
+def unzip(call: Call) -> None:
+    for archive in call.operands[:1]:
+        call.input(archive)
+        if not call.has("-l", "-t", "-p", "-c", "-v", "-Z"):
+            call.write(somewhere_in(call.value("-d") or "."), recursive=True)
+
+
+def compress(call: Call) -> None:
+    """gzip and its kind put one file in the place of another."""
+    if call.has("-c", "--stdout") or not call.operands:
+        call.pass_on(*map(call.input, call.operands or ["-"]))
+        return
+    expands = "un" in call.program or call.has("-d", "--decompress")
+    for word in call.operands:
+        suffix = _SUFFIXES.get(call.program, ".xz")
+        target = derived(word, posixpath.splitext(word)[0] if expands else word + suffix)
+        call.write(target, Stream(sources=[call.input(word)]))
+        if not call.has("-k", "--keep"):
+            call.delete(word, moved_to=call.path(call.locate(target) or "/"))
