@@ -1,0 +1,103 @@
+"""`handrail receipt`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from handrail import HandrailError
+from handrail.cli import Invocation, Result
+from handrail_workflow.commands.shared import lines, ticket_argument
+from handrail_workflow.evidence import document, receipts
+from handrail_workflow.layout import Layout
+from handrail_workflow.tickets import shelf
+from handrail_workflow.tickets.ticket import Ticket, now
+
+
+def _ticket(invocation: Invocation, ticket_id: str | None) -> tuple[Layout, Ticket]:
+    """Without an id: the ticket under way, or else the one that was verified last."""
+    layout = invocation.context.once(Layout)
+    latest = None if ticket_id or shelf.current(layout) else document.load(layout, None)
+    return layout, shelf.find(layout, latest.ticket if latest else ticket_id).sound()
+
+
+def _saved(layout: Layout, ticket: Ticket, receipt: dict[str, Any]) -> Result:
+    receipts.save(ticket, receipt)
+    path = layout.context.name(ticket.folder / receipts.RECEIPT_FILE)
+    rows = [f"Wrote {path} ({receipt['status']})"]
+    rows += [f"  Unproven: {message}" for message in receipt.get("unproven", ())]
+    return Result({"path": path, "receipt": receipt}, lines(rows))
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def receipt(ctx: click.Context) -> Result | None:
+    """Write and validate the account of a ticket's work. Alone, it fills the receipt."""
+    return None if ctx.invoked_subcommand else ctx.invoke(fill)
+
+
+@receipt.command()
+@ticket_argument
+@click.pass_obj
+def draft(invocation: Invocation, ticket_id: str | None) -> Result:
+    """Write a receipt that holds the scope and the plan, and claims nothing."""
+    layout, ticket = _ticket(invocation, ticket_id)
+    return _saved(layout, ticket, receipts.draft(ticket) | receipts.authored(ticket))
+
+
+@receipt.command()
+@ticket_argument
+@click.pass_obj
+def fill(invocation: Invocation, ticket_id: str | None) -> Result:
+    """Write the receipt from the ticket, its record, its evidence and the diff."""
+    layout, ticket = _ticket(invocation, ticket_id)
+    return _saved(layout, ticket, receipts.filled(layout, ticket) | receipts.authored(ticket))
+
+
+@receipt.command()
+@ticket_argument
+@click.option("--provider", required=True, help="Who or what produced it.")
+@click.option("--commit", required=True, help="The commit that it is about.")
+@click.option("--limits", required=True, help="What it does not show.")
+@click.option("--result", help="What it found.")
+@click.option("--provider-version", "version")
+@click.option("--command", help="How it was produced.")
+@click.option("--path", "paths", multiple=True, help="A path that it covers.")
+@click.option("--artifact", help="Its report: a URL, or a file, whose hash is then kept.")
+@click.option("--time", help="When it was produced.")
+@click.pass_obj
+def attach(invocation: Invocation, /, ticket_id: str | None, **entry: Any) -> Result:
+    """Add outside evidence, such as a code scan. It never stands in for `handrail verify`."""
+    layout, ticket = _ticket(invocation, ticket_id)
+    wanted = ("rev-parse", "-q", "--verify", "--end-of-options", f"{entry['commit']}^{{commit}}")
+    if not (commit := layout.repo.text(*wanted, ok=(0, 1, 128))):
+        raise HandrailError("usage", f"There is no commit '{entry['commit']}'.", "Fetch it first.")
+    entry = {k: layout.context.redact(v) if isinstance(v, str) else v for k, v in entry.items()}
+    entry |= {"commit": commit, "attached": now()}
+    entry["artifact_sha256"] = entry["artifact"] and receipts.artifact_hash(
+        layout, entry["artifact"]
+    )
+    authored = receipts.authored(ticket)
+    authored["outside_evidence"].append(entry)
+    return _saved(layout, ticket, receipts.filled(layout, ticket) | authored)
+
+
+@receipt.command()
+@click.argument("target", metavar="[ID|FILE]", required=False)
+@click.pass_obj
+def validate(invocation: Invocation, target: str | None) -> Result:
+    """Work the receipt out again from the record and the diff, and list every difference."""
+    if target and (path := invocation.context.resolve(target)).is_file():
+        about = receipts.load(path).get("ticket")
+        layout, ticket = _ticket(
+            invocation, str(about.get("id") if isinstance(about, dict) else "?")
+        )
+    else:
+        layout, ticket = _ticket(invocation, target)
+        path = ticket.folder / receipts.RECEIPT_FILE
+    failures, advisory = receipts.validate(layout, ticket, receipts.load(path))
+    rows = [f"The receipt of {ticket.id} is {'not valid:' if failures else 'valid.'}"]
+    rows += [*(f"  {failure}" for failure in failures), *(f"Advisory: {a}" for a in advisory)]
+    data = {"ticket": ticket.id, "valid": not failures, "failures": failures, "advisory": advisory}
+    return Result(data, lines(rows), bool(failures))

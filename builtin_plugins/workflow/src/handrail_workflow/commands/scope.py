@@ -1,0 +1,142 @@
+"""`handrail scope`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from handrail import HandrailError
+from handrail.cli import Invocation, Result
+from handrail.globs import name_matches
+from handrail_workflow.commands.shared import amend, force_option, lines, opened
+from handrail_workflow.layout import Layout
+from handrail_workflow.tickets import opening, shelf, views
+from handrail_workflow.tickets.standing import Standing
+from handrail_workflow.tickets.ticket import Ticket, one_line
+
+F = TypeVar("F", bound=Callable[..., Any])
+_ticket = click.option("--ticket", "ticket_id", metavar="ID", help="If not the one under way.")
+_paths = click.argument("paths", nargs=-1, required=True)
+
+
+def _many(flag: str, name: str, metavar: str, summary: str) -> Callable[[F], F]:
+    return click.option(flag, name, metavar=metavar, multiple=True, help=summary)
+
+
+def _pattern(layout: Layout, given: str) -> str:
+    """A path as typed in any folder, as a pattern from the project's root."""
+    if given.startswith(("*", "!")):
+        return given
+    path = layout.context.cwd / given
+    if (name := layout.name(layout.context.resolve(given))) is None:
+        if os.path.realpath(path) == str(layout.root):
+            return "*"
+        raise HandrailError("usage", f"{given} is outside the project.", "Name a path inside it.")
+    # A bare name would match in every folder.
+    return "/" * ("/" not in name) + name + "/" * (given.endswith("/") or path.is_dir())
+
+
+def _shown(layout: Layout, ticket: Ticket) -> Result:
+    outside = Standing(layout, ticket).outside_scope
+    rows = views.scope_lines(ticket) or ["No scope is declared. `handrail scope set` declares one."]
+    rows += [f"Changed outside the scope: {name}" for name in outside]
+    data = {"ticket": ticket.id, **views.scope_of(ticket), "changed_outside": outside}
+    return Result(data | {"exempt": layout.settings.exempt}, lines([views.heading(ticket), *rows]))
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def scope(ctx: click.Context) -> Result | None:
+    """Declare which files the work may change, and its plan. Alone, it shows them."""
+    return None if ctx.invoked_subcommand else _shown(*opened(ctx.obj, None))
+
+
+@scope.command()
+@_ticket
+@click.pass_obj
+def show(invocation: Invocation, ticket_id: str | None) -> Result:
+    """Show the scope, and any change outside it."""
+    return _shown(*opened(invocation, ticket_id))
+
+
+@scope.command("set")
+@click.option("--goal", help="What the work is for, in one sentence.")
+@_many("--covers", "scope", "TEXT", "Something that the work includes.")
+@_many("--non-goal", "out_of_scope", "TEXT", "Something that it leaves out.")
+@_many("--done-when", "done_when", "TEXT", "Something to be observed at the end.")
+@_many("--in", "files_in", "PATH", "A file, folder or pattern that may change. Others may not.")
+@_many("--out", "files_out", "PATH", "One that must not change.")
+@_many("--verify", "verify_commands", "COMMAND", "One more check for `handrail verify` to run.")
+@_many("--order", "patch_order", "STEP", "The steps, in the order in which they are made.")
+@click.option("--rollback", metavar="COMMAND", help="How to take the work back. It is never run.")
+@click.option("--blast-radius", type=click.Choice(("contained", "moderate", "high"), False))
+@click.option(
+    "--checkpoint",
+    "checkpoint_files",
+    type=click.IntRange(1),
+    metavar="FILES",
+    help="Ask a person once the work goes past this many files.",
+)
+@_ticket
+@force_option
+@click.pass_obj
+def set_(invocation: Invocation, /, ticket_id: str | None, force: bool, **given: Any) -> Result:
+    """Set parts of the scope and the plan. With no ticket under way, --goal opens a task."""
+    layout = invocation.context.once(Layout)
+    for key in ("files_in", "files_out"):
+        given[key] = tuple(_pattern(layout, path) for path in given[key])
+    fields = {
+        key: list(map(str.strip, value)) if isinstance(value, tuple) else one_line(str(value))
+        for key, value in given.items()
+        if value
+    }
+    if not fields:
+        raise HandrailError("usage", "Nothing to set.", "See `handrail scope set --help`.")
+    if given["goal"] and not ticket_id and not shelf.default(layout):
+        opening.begin(layout, opening.create(layout, given["goal"], "", {"type": "task"}))
+    _, ticket = opened(invocation, ticket_id)
+    return _shown(layout, amend(ticket, fields, f"Scope set: {', '.join(fields)}", force=force))
+
+
+@scope.command()
+@_paths
+@_ticket
+@click.pass_obj
+def add(invocation: Invocation, paths: tuple[str, ...], ticket_id: str | None) -> Result:
+    """Widen the scope. An agent's use of it is put to a person."""
+    layout, ticket = opened(invocation, ticket_id)
+    new = [_pattern(layout, path) for path in paths]
+    allowed, barred = ticket.values("files_in"), ticket.values("files_out")
+    still_barred = [entry for entry in barred if entry not in new]
+    still_barred += [f"!{entry}" for entry in new if name_matches(entry.lstrip("/"), still_barred)]
+    fields = {"files_out": still_barred}
+    if allowed or not barred:
+        fields["files_in"] = list(dict.fromkeys([*allowed, *new]))
+    return _shown(layout, amend(ticket, fields, f"Scope widened: {', '.join(new)}", force=True))
+
+
+@scope.command()
+@_paths
+@_ticket
+@click.pass_obj
+def remove(invocation: Invocation, paths: tuple[str, ...], ticket_id: str | None) -> Result:
+    """Narrow the scope."""
+    layout, ticket = opened(invocation, ticket_id)
+    old = [_pattern(layout, path) for path in paths]
+    kept = [entry for entry in ticket.values("files_in") if entry not in old]
+    fields = {"files_out": list(dict.fromkeys([*ticket.values("files_out"), *old]))}
+    fields |= {"files_in": kept} if kept else {}
+    return _shown(layout, amend(ticket, fields, f"Scope narrowed: {', '.join(old)}", force=False))
+
+
+@scope.command()
+@_ticket
+@click.pass_obj
+def clear(invocation: Invocation, ticket_id: str | None) -> Result:
+    """Let any file change. An agent's use of it is put to a person."""
+    layout, ticket = opened(invocation, ticket_id)
+    fields = {"files_in": None, "files_out": None}
+    return _shown(layout, amend(ticket, fields, "Scope cleared", force=True))

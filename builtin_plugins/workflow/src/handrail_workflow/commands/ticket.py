@@ -1,0 +1,255 @@
+"""`handrail ticket`."""
+
+from __future__ import annotations
+
+import click
+
+from handrail import HandrailError
+from handrail.cli import Invocation, Result, table
+from handrail_workflow.commands.shared import (
+    amend,
+    force_option,
+    lines,
+    opened,
+    ticket_argument,
+    told,
+)
+from handrail_workflow.discipline import cycle
+from handrail_workflow.evidence import document
+from handrail_workflow.gates.session import sessions_by_ticket
+from handrail_workflow.layout import Layout
+from handrail_workflow.tickets import closing, opening, phases, shelf, views
+from handrail_workflow.tickets.frontmatter import Value
+from handrail_workflow.tickets.standing import Standing
+from handrail_workflow.tickets.ticket import DROPPED, PHASES, STATUSES, TYPES, Ticket, one_line
+
+WAIVABLE = ("red-green", "size", "weakening", "review", "blockers", *PHASES[:4])
+_parent = click.option("--parent", metavar="ID", help="The epic or feature that it is part of.")
+_blocked_on = click.option("--blocked-on", metavar="ID", multiple=True, help="Must be done first.")
+_issue = click.option("--external-issue", metavar="URL", help="Its issue in a tracker.")
+
+
+@click.group()
+def ticket() -> None:
+    """Open, advance and close tickets. Without ID, a command means the one under way here."""
+
+
+def _relations(
+    layout: Layout, parent: str | None, blocked_on: tuple[str, ...]
+) -> dict[str, Value | None]:
+    return {
+        "parent": parent and shelf.find(layout, parent).id,
+        "blocked_on": [shelf.find(layout, name).id for name in blocked_on if name]
+        if blocked_on
+        else None,
+    }
+
+
+@ticket.command()
+@click.argument("slug")
+@click.option("--type", "type", type=click.Choice(TYPES), default="task", show_default=True)
+@click.option("--title", default="", help="Its heading. The slug, if not given.")
+@click.option("--goal", default="", help="What it is for, in one sentence.")
+@click.option("--backlog", is_flag=True, help="File it for later, and stay on the present work.")
+@_parent
+@_blocked_on
+@_issue
+@click.pass_obj
+def new(
+    invocation: Invocation,
+    slug: str,
+    type: str,
+    title: str,
+    goal: str,
+    backlog: bool,
+    parent: str | None,
+    blocked_on: tuple[str, ...],
+    external_issue: str | None,
+) -> Result:
+    """Open a ticket and begin work on it."""
+    layout = invocation.context.once(Layout)
+    fields = _relations(layout, parent, blocked_on)
+    fields |= {"type": type, "goal": one_line(goal), "external_issue": external_issue}
+    made = opening.create(layout, slug, title, fields | {"status": "backlog" if backlog else None})
+    if not backlog:
+        opening.begin(layout, made)
+    return told(layout, made, [f"Opened {type} {made.id} in {layout.context.name(made.folder)}/"])
+
+
+@ticket.command("list")
+@click.option("--all", "everything", is_flag=True, help="Also finished and archived tickets.")
+@click.pass_obj
+def list_(invocation: Invocation, everything: bool) -> Result:
+    """List the open tickets."""
+    layout, sessions = invocation.context.once(Layout), sessions_by_ticket(invocation.context)
+    found = shelf.everything(layout, archived=everything)
+    found = [t for t in found if everything or t.active or t.status == "backlog"]
+    rows = [(t.id, t.type, t.phase, t.status, t.title) for t in found if not t.problem]
+    problems = lines(t.fault.message for t in found if t.problem)
+    text = "\n".join(filter(None, (table(rows), problems))) or "No open tickets."
+    return Result({"tickets": [views.summary(layout, t, sessions) for t in found]}, text)
+
+
+@ticket.command()
+@ticket_argument
+@click.pass_obj
+def show(invocation: Invocation, ticket_id: str | None) -> Result:
+    """Show a ticket, what keeps it open, and the next step."""
+    layout, found = opened(invocation, ticket_id)
+    obstacles = Standing(layout, found).obstacles if found.active else []
+    rows = [views.heading(found), *views.scope_lines(found)]
+    rows += [f"Open: {obstacle.message}" for obstacle in obstacles]
+    return told(
+        layout,
+        found,
+        rows,
+        scope=views.scope_of(found),
+        children=[child.id for child in shelf.children(layout, found)],
+        obstacles=obstacles,
+        evidence=document.load(layout, found),
+        last_test_run=cycle.step(found),
+        waivers=found.reasons("waivers"),
+        work_log=found.work_log,
+        body=found.body,
+    )
+
+
+@ticket.command()
+@click.argument("ticket_id", metavar="ID")
+@click.pass_obj
+def start(invocation: Invocation, ticket_id: str) -> Result:
+    """Work on an existing ticket, reopening it if need be."""
+    layout, found = opened(invocation, ticket_id)
+    layout.require_enrolment()
+    if found.folder.parent != layout.tickets:
+        found = Ticket(found.folder.rename(layout.tickets / found.folder.name))
+    if found.status != "in_progress":
+        phase = "implement" if found.phase == "done" else found.phase
+        found = found.changed({"status": "in_progress", "phase": phase}, "Started").save()
+    opening.begin(layout, found)
+    return told(layout, found, [views.heading(found)])
+
+
+@ticket.command()
+@ticket_argument
+@click.option("--to", type=click.Choice(PHASES[:-1]), help="The phase. The next, if not given.")
+@click.pass_obj
+def advance(invocation: Invocation, ticket_id: str | None, to: str | None) -> Result:
+    """Move a ticket to its next phase, if it has what that phase needs."""
+    layout, found = opened(invocation, ticket_id)
+    phase = to or phases.following(found)
+    gaps = phases.gaps(layout, found, phase)
+    if phase == "done" or not found.active:
+        gaps = ["only `handrail ticket close` ends a ticket" if found.active else "it is not open"]
+    if gaps:
+        rows = [f"{found.id} cannot enter {phase}:", *(f"  {gap}" for gap in gaps)]
+        return told(layout, found, rows, failed=True, missing=gaps)
+    if not shelf.current(layout):
+        opening.begin(layout, found)
+    found = found.changed({"phase": phase}, f"Phase: {found.phase} to {phase}").save()
+    return told(layout, found, [views.heading(found)], missing=[])
+
+
+@ticket.command()
+@ticket_argument
+@click.pass_obj
+def close(invocation: Invocation, ticket_id: str | None) -> Result:
+    """Close a ticket, on passing evidence for the present content."""
+    layout, found = opened(invocation, ticket_id)
+    if found.status == "done" and not closing.recheck(layout, [found])[0]:
+        return told(layout, found, [f"{found.id} is already closed."], closed=[], obstacles=[])
+    if obstacles := closing.close(layout, found, offline=invocation.offline):
+        rows = [f"{found.id} stays open:", *(f"  {obstacle.message}" for obstacle in obstacles)]
+        found = Ticket(found.folder)
+        return told(layout, found, rows, failed=True, closed=[], obstacles=obstacles)
+    parents, siblings = closing.close_parents(layout, found)
+    rows = [f"Closed {each.id}: {each.title}" for each in (found, *parents)]
+    rows += [f"Next: `handrail ticket start {each.id}` ({each.title})" for each in siblings[:1]]
+    closed = [each.id for each in (found, *parents)]
+    return told(layout, Ticket(found.folder), rows, closed=closed, obstacles=[])
+
+
+@ticket.command("set")
+@ticket_argument
+@click.option("--type", "type", type=click.Choice(TYPES))
+@click.option("--status", type=click.Choice([status for status in STATUSES if status != "done"]))
+@_parent
+@_blocked_on
+@_issue
+@force_option
+@click.pass_obj
+def set_(
+    invocation: Invocation,
+    ticket_id: str | None,
+    type: str | None,
+    status: str | None,
+    parent: str | None,
+    blocked_on: tuple[str, ...],
+    external_issue: str | None,
+    force: bool,
+) -> Result:
+    """Change a ticket's type, status or relations. An empty value removes a relation."""
+    layout, found = opened(invocation, ticket_id)
+    given = _relations(layout, parent, blocked_on)
+    given |= {"type": type, "status": status, "external_issue": external_issue}
+    fields = {key: value for key, value in given.items() if value is not None}
+    if not fields:
+        raise HandrailError("usage", "Nothing to set.", "See `handrail ticket set --help`.")
+    note = "Set " + ", ".join(f"{key} to {value or 'nothing'}" for key, value in fields.items())
+    if type == "feature" != found.type:
+        fields |= {"phase": "intake", "inspiration_contract": "v1"}
+    found = amend(found, dict(fields), note, force=force)
+    opening.scaffold(found)
+    return told(layout, found, [views.heading(found)])
+
+
+@ticket.command()
+@click.argument("ticket_id", metavar="ID")
+@click.argument("gate", type=click.Choice(WAIVABLE))
+@click.argument("reason", nargs=-1, required=True)
+@click.pass_obj
+def waive(invocation: Invocation, ticket_id: str, gate: str, reason: tuple[str, ...]) -> Result:
+    """Lift one gate for a ticket. An agent's use of it is put to a person.
+
+    Passing evidence cannot be waived.
+    """
+    layout, found = opened(invocation, ticket_id)
+    if not (why := one_line(" ".join(reason))):
+        raise HandrailError("usage", "The reason is empty.", "Say why the gate does not fit.")
+    fields = found.waiving([gate], why)
+    if gate == "weakening":
+        fields = found.waiving([each.subject for each in Standing(layout, found).weakenings], why)
+    elif gate == "blockers":
+        fields = {"blocked_on_override": why}
+    elif gate in PHASES:
+        fields = {"phase_skips": [*found.values("phase_skips"), f"{gate}: {why}"]}
+    found = amend(found, fields, f"Waived {gate}: {why}", force=True)
+    return told(layout, found, [f"Waived {gate} for {found.id}."])
+
+
+@ticket.command()
+@click.argument("ticket_id", metavar="ID")
+@click.argument("text", nargs=-1, required=True)
+@click.pass_obj
+def log(invocation: Invocation, ticket_id: str, text: tuple[str, ...]) -> Result:
+    """Add a line to a ticket's work log."""
+    _, found = opened(invocation, ticket_id)
+    found = found.changed({}, invocation.context.redact(" ".join(text))).save()
+    return Result({"id": found.id, "work_log": found.work_log}, f"Logged in {found.id}.")
+
+
+@ticket.command()
+@ticket_argument
+@click.pass_obj
+def archive(invocation: Invocation, ticket_id: str | None) -> Result:
+    """Move a finished ticket, or all of them, to `completed/`."""
+    layout = invocation.context.once(Layout)
+    found = [shelf.find(layout, ticket_id)] if ticket_id else shelf.everything(layout)
+    finished = [t for t in found if t.status in ("done", *DROPPED) and not t.active]
+    if ticket_id and not finished:
+        raise HandrailError("open_ticket", f"{found[0].id} is open.", "Close or cancel it first.")
+    moving = [each for each in finished if each.folder.parent == layout.tickets]
+    for each in moving:
+        (layout.tickets / shelf.ARCHIVE).mkdir(exist_ok=True)
+        each.folder.rename(layout.tickets / shelf.ARCHIVE / each.folder.name)
+    return Result({"archived": [each.id for each in moving]}, f"Archived: {len(moving)}.")

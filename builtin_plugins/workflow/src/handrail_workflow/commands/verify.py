@@ -1,0 +1,76 @@
+"""`handrail verify`."""
+
+from __future__ import annotations
+
+import click
+
+from handrail.cli import Invocation, Result, plain, printable, table
+from handrail_workflow.commands.shared import lines, ticket_argument
+from handrail_workflow.content import Content
+from handrail_workflow.evidence import discovery, document, verifying
+from handrail_workflow.evidence.running import Outcome
+from handrail_workflow.layout import Layout
+from handrail_workflow.tickets import limits, shelf
+from handrail_workflow.tickets.standing import Standing, to_grow
+from handrail_workflow.tickets.ticket import Ticket
+
+TAIL_LINES, TAIL_CHARACTERS = 40, 4000
+
+
+def _tail(layout: Layout, check: Outcome) -> str:
+    if check.status != "failed":
+        return ""
+    # Redacted before it is cut, so that no secret is left in halves.
+    text = layout.context.redact(check.output[-16 * TAIL_CHARACTERS :])
+    return "\n".join(text.rstrip().splitlines()[-TAIL_LINES:])[-TAIL_CHARACTERS:]
+
+
+def _next_step(layout: Layout, ticket: Ticket | None) -> str:
+    if ticket:
+        return Standing(layout, Ticket(ticket.folder)).next_step
+    needed, why = limits.outgrown(layout, None, Standing(layout, None).code_lines)
+    return needed and f"This change has no ticket, and {why}. {to_grow(None, needed)}"
+
+
+@click.command()
+@ticket_argument
+@click.option("--no-write", is_flag=True, help="Write no evidence into the project, as in CI.")
+@click.option("--list", "only_list", is_flag=True, help="Show the commands and run none.")
+@click.pass_obj
+def verify(
+    invocation: Invocation, ticket_id: str | None, no_write: bool, only_list: bool
+) -> Result:
+    """Run the tests, scenarios, lint, types, build, dependency drift and audit.
+
+    Writes `verify.md` for the ticket under way, or for ID. Exits with 1 if a check fails or no
+    test runs.
+    """
+    layout = invocation.context.once(Layout)
+    write = invocation.context.enrolled and not no_write
+    ticket = shelf.default(layout) if write and not ticket_id else None
+    if ticket_id:
+        ticket = shelf.find(layout, ticket_id)
+    if ticket and ticket.sound().status == "done" and not ticket.active:
+        write = False  # The evidence that it was closed on stays.
+    if only_list:
+        steps = discovery.plan(Content(layout), ticket.values("verify_commands") if ticket else ())
+        rows = [(step.kind, step.folder, step.command, step.obstacle) for step in steps]
+        return Result({"steps": steps}, table(rows) or verifying.NO_TESTS)
+
+    def announce(step: discovery.Step) -> None:
+        if invocation.shows_progress:
+            click.echo(f"Running {printable(step.command)}", err=True)
+
+    evidence = verifying.verify(
+        layout, ticket, write=write, offline=invocation.offline, announce=announce
+    )
+    tails = [_tail(layout, check) for check in evidence.checks]
+    path = layout.context.name(document.place(layout, ticket)) if write else None
+    next_step = _next_step(layout, ticket) if write else ""
+    report = [line for tail in tails for line in tail.expandtabs().splitlines()]
+    report += map(str, evidence.checks)
+    report.append(("Passed." if evidence.passed else "Failed.") + (f" See {path}" if path else ""))
+    data = plain(evidence) | {"path": path, "next_step": next_step}
+    for check, tail in zip(data["checks"], tails, strict=True):
+        check["output"] = tail
+    return Result(data, lines([*report, next_step and f"Next: {next_step}"]), not evidence.passed)

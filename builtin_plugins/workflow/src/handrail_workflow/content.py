@@ -1,0 +1,158 @@
+"""The project's content, tickets aside, and how it differs from a commit. Git is only read."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from handrail.git import GitError, Repository
+from handrail.state import digest
+from handrail_workflow.layout import LITTER, Layout, read, tidy
+
+GIT_SECONDS = 60
+DELETED = "deleted"
+Blobs = dict[str, str]
+
+
+def lines_of(repo: Repository, *args: str) -> list[str]:
+    """The entries of a git listing that was asked for with `-z`."""
+    return [line for line in repo.text(*args, timeout=GIT_SECONDS).split("\0") if line]
+
+
+def head(repo: Repository) -> str | None:
+    return repo.text("rev-parse", "-q", "--verify", "HEAD", ok=(0, 1)) or None
+
+
+def _blobs(repo: Repository, left_out: tuple[str, ...]) -> Blobs:
+    """Git's object id for each file as it is on disk, so that committing changes nothing."""
+    excludes = [f"--exclude={pattern}" for pattern in LITTER]
+    unsure = set(lines_of(repo, "ls-files", "-z", "-m", "-o", "--exclude-standard", *excludes))
+    blobs = {}
+    for line in lines_of(repo, "ls-files", "-z", "-s", "-v"):
+        facts, _, name = line.partition("\t")
+        tag, mode, blobs[name], _ = facts.split()
+        # Git does not look at files marked assume-unchanged or skip-worktree, nor in submodules.
+        if (tag != "H" or mode == "160000") and os.path.lexists(repo.root / name):
+            unsure.add(name)
+    plain = []
+    for name in (name.rstrip("/") for name in unsure if not name.startswith(left_out)):
+        path = repo.root / name
+        if path.is_symlink():
+            target = os.fsencode(os.readlink(path))
+            blobs[name] = hashlib.sha1(b"blob %d\0%s" % (len(target), target)).hexdigest()
+        elif path.is_file():
+            plain.append(name)
+        elif (inner := Repository.find(path)) and inner.root == path:
+            changed = inner.status.head is None or any(
+                entry.staged != "!" for entry in inner.status.entries
+            )
+            blobs[name] = _digest(_blobs(inner, ())) if changed else str(inner.status.head)
+        elif not (path.is_dir() and name in blobs):
+            blobs.pop(name, None)
+    listing = b"".join(_quoted(name) for name in plain)
+    if plain:
+        ids = repo.run("hash-object", "--stdin-paths", stdin=listing, timeout=GIT_SECONDS)
+        blobs.update(zip(plain, ids.decode().split(), strict=True))
+    return {name: blob for name, blob in blobs.items() if not name.startswith(left_out)}
+
+
+def _quoted(name: str) -> bytes:
+    return b'"%s"\n' % b"".join(b"\\%03o" % byte for byte in os.fsencode(name))
+
+
+def _digest(blobs: Blobs) -> str:
+    return digest("".join(f"{name}\0{blobs[name]}\0" for name in sorted(blobs)), 64)
+
+
+class Content:
+    """The files as they are at the moment when this is made."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.blobs = _blobs(layout.repo, layout.own)
+
+    @cached_property
+    def hash(self) -> str:
+        return _digest(self.blobs)
+
+    @cached_property
+    def code_hash(self) -> str:
+        return _digest({n: blob for n, blob in self.blobs.items() if self.layout.needs_test(n)})
+
+    def is_that_of(self, commit: str) -> bool:
+        tree = _tree(self.layout.repo, commit)
+        changed = differing(tree or {}, self.blobs)
+        return tree is not None and all(name.startswith(self.layout.own) for name in changed)
+
+    def since(self, base: str | None, already: Blobs | None = None) -> Diff:
+        """The work since `base`, without the files that still hold what `already` says."""
+        repo = self.layout.repo
+        present = _tree(repo, "HEAD") or {}
+        committed: set[str] = set()
+        old = _tree(repo, base) if base else {}
+        if old is None:  # Rewritten away, or beyond a shallow clone.
+            old = present
+        elif old != present:
+            committed = _committed_since(repo, base)
+        files = {
+            name: self.blobs.get(name, DELETED)
+            for name in sorted(committed | differing(present, self.blobs))
+            if self.blobs.get(name) != old.get(name)
+            and self.blobs.get(name, DELETED) != (already or {}).get(name)
+            and not name.startswith(self.layout.own)
+        }
+        return Diff(self.layout, files, old)
+
+
+def differing(one: Blobs, other: Blobs) -> set[str]:
+    return {name for name, _ in one.items() ^ other.items()}
+
+
+def _tree(repo: Repository, commit: str) -> Blobs | None:
+    try:
+        lines = lines_of(repo, "ls-tree", "-r", "-z", "--end-of-options", commit)
+    except GitError:
+        return None
+    return {line.partition("\t")[2]: line.split(None, 3)[2] for line in lines}
+
+
+def _committed_since(repo: Repository, base: str | None) -> set[str]:
+    """What was committed on this branch. What a merge, a pull or a rebase brought is not."""
+    others = ("--not", "--remotes=*/main", "--remotes=*/master")
+    log = ("log", "-z", "--format=", "--name-only", "--no-renames", "--first-parent", "--no-merges")
+    span = f"{base}..HEAD" if base else "HEAD"
+    names = lines_of(repo, *log, span, *others)
+    if email := repo.text("config", "user.email", ok=(0, 1)):
+        names += lines_of(repo, *log, "-F", f"--author=<{email}>", span)
+    return set(names)
+
+
+@dataclass
+class Diff:
+    layout: Layout
+    files: Blobs
+    old: Blobs
+
+    def texts(self, names: Iterable[str]) -> dict[str, tuple[str, str]]:
+        """The earlier and the present text of these files."""
+        names = list(names)
+        known = [name for name in names if name in self.old]
+        asked = "".join(f"{self.old[name]}\n" for name in known).encode()
+        repo, before, offset = self.layout.repo, {}, 0
+        output = repo.run("cat-file", "--batch", stdin=asked, timeout=GIT_SECONDS) if known else b""
+        for name in known:
+            start = output.index(b"\n", offset) + 1
+            size = output[offset:start].split()[-1]
+            offset = start + int(size) + 1 if size.isdigit() else start
+            before[name] = tidy(output[start : offset - 1].decode("utf-8", "replace"))
+        return {name: (before.get(name, ""), read(self.layout.root / name)) for name in names}
+
+
+def changed_lines(before: str, after: str) -> int:
+    """A rewritten line counts once."""
+    old, new = (Counter(filter(None, map(str.strip, t.splitlines()))) for t in (before, after))
+    return max((new - old).total(), (old - new).total())

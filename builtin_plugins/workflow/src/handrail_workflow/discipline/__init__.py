@@ -1,0 +1,1 @@
+"""RED, GREEN, REFACTOR, and changes that weaken checks."""

@@ -1,0 +1,57 @@
+"""Finds the test cases in a source file, in any common language, by their look."""
+
+from __future__ import annotations
+
+import re
+
+_DECLARATION = re.compile(
+    r"""[ \t]*(?:
+        (?:async[ ]+)?def[ ]+(test\w*)
+      | func[ ]+(?:\([^)]*\)[ ]*)?((?:Test|Example|Fuzz)\w*)\(
+      | (?:[xf]?it|x?test|specify|Deno\.test|@test)(?:\.\w+)*[ (]+["'`](.{1,300}?)["'`][ ]*[,{d)]
+      | Scenario(?:[ ]Outline)?:[ ]*(.+)
+      | (?:public[ ]+)?function[ ]+(test\w*)
+    )""",
+    re.VERBOSE,
+)
+_ATTRIBUTE = re.compile(r"[ \t]*(?:#\[(?:\w+::)?(?:rs)?test\b|@Test\b|\[(?:Fact|Test|Theory)\b)")
+_FUNCTION = re.compile(r"[ \t]*(?:\w+ )+(\w+) ?\(")
+_COMMENT = ("#", "//", "/*", "* ")
+
+
+def code_lines(text: str) -> list[str]:
+    """The lines that are neither blank nor comments."""
+    return [
+        line
+        for line in text.split("\n")
+        if (bare := line.lstrip()) and (bare.startswith("#[") or not bare.startswith(_COMMENT))
+    ]
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def cases(text: str) -> dict[str, str]:
+    """Each test's name with its body, less all that a formatter might change."""
+    found: dict[str, list[str]] = {}
+    body: list[str] | None = None
+    depth, marked = 0, False
+    for line in code_lines(text):
+        match = _DECLARATION.match(line) or (_FUNCTION.match(line) if marked else None)
+        if match:
+            name = next(group for group in match.groups() if group)
+            while name in found:
+                name = f"{name.partition(' #')[0]} #{len(found)}"
+            body, depth, marked = (
+                found.setdefault(name, [line[match.end() :]]),
+                _indent(line),
+                False,
+            )
+        elif _ATTRIBUTE.match(line):
+            marked = True
+        elif body is not None and (_indent(line) > depth or line.lstrip().startswith(")")):
+            body.append(line)
+        else:
+            body = None
+    return {name: re.sub(r"""[\s'"`,;(){}]""", "", "".join(b)) for name, b in found.items()}

@@ -1,0 +1,144 @@
+"""Whether a change to test, lint or CI configuration makes it more lenient.
+
+A file is read as a set of statements: `key.path=value` if it is structured, else its lines. It is
+weakened if a lenient statement appears or a demanding one goes.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+from handrail_workflow.discipline.cases import code_lines
+
+_CHECKERS = r"ruff|pytest|mypy|pyright|coverage|flake8|pylint|tox|bandit|behave"
+_JS_SCRIPTS = r"scripts\.(?:test|lint|type-?check|check)"
+_FILES = [
+    # The file's name, and the statements in it that concern checks.
+    (r"pyproject\.toml", rf"tool\.(?:{_CHECKERS})"),
+    (r"setup\.cfg", rf"(?:tool:)?(?:{_CHECKERS})"),
+    (r"package\.json", rf"{_JS_SCRIPTS}|jest\.|eslintConfig\.|mocha\."),
+    (r"Cargo\.toml", r"(?:workspace\.)?lints\.|.*\.(?:test|doctest|autotests|harness)="),
+    (r"conftest\.py", r".*(?:collect_ignore|pytest_ignore_collect|pytest_collection_modify)"),
+    (r"(?:GNU)?[Mm]akefile|[Jj]ustfile", r".*(?:test|lint|ruff|mypy|clippy|\bvet\b|\btsc\b)"),
+    (
+        r"\.?(?:ruff|clippy|pytest)\.toml|\.?(?:pytest|mypy|tox|behave)\.ini|\.(?:flake8|coveragerc)"
+        r"|\.?pylintrc|pyrightconfig\.json|[jt]sconfig[\w.-]*\.json|biome\.jsonc?|\.sqlfluff"
+        r"|\.(?:eslintrc|mocharc|nycrc|oxlintrc|golangci|rubocop)[\w.]*|\.shellcheckrc"
+        r"|(?:eslint|jest|vitest|playwright|cypress)\.config\.\w+|\.(?:eslint|prettier)ignore"
+        r"|\.pre-commit-config\.yaml|\.gitlab-ci\.yml|azure-pipelines\.yml|Jenkinsfile"
+        r"|\.github/workflows/[^/]+\.ya?ml|\.circleci/config\.yml",
+        r"",
+    ),
+]
+_ANY_FILE = re.compile("(?:^|/)(?:" + "|".join(f"({names})" for names, _ in _FILES) + ")$")
+_LENIENT = re.compile(
+    r"ignore|exclude|\bomit\b|skip|disable|deselect|norecursedirs|passWithNoTests|exit-zero"
+    r"|addopts.*(?:-k|-m|--co)\b|\bpytest\b.* -[km] |modifyitems|\|\| *(?:true|:|exit 0)|; *exit 0"
+    r"|continue-on-error|allow_failure|\bif: *(?:\$\{\{ *)?false|when: *(?:never|manual)|^-\w"
+    r"|[=:\[] *['\"]?(?:off|allow)['\"]?(?:[],]|$)|['\"]: *\[?0\b|rules\.\S+=0$"
+    r"|(?:strict|disallow|noImplicit|noUnused|check|warn|test|enabled)\w*['\"]? *[=:] *false",
+    re.IGNORECASE,
+)
+_HARMLESS = re.compile(
+    r"(?:disable|ignore|skip|continue-on-error|allow_failure)[\w-]*['\"]? *[=:] *false"
+    r"|warn_unused_ignores|node_modules|\bdist\b|\.venv|skipLibCheck|--ignore-scripts|^import ",
+    re.IGNORECASE,
+)
+_DEMANDING = re.compile(
+    r"select|strict|error|deny|forbid|disallow|noImplicit|noUnused|warn_|enable|extends|recommended"
+    rf"|testpaths|testMatch|include|{_JS_SCRIPTS}|pull_request|^- id:|^(?:test|lint|check)\w*:"
+    r"|\b(?:pytest|unittest|ruff|mypy|pyright|tox|eslint|tsc|jest|vitest|clippy|golangci-lint)\b"
+    r"|\b(?:npm|pnpm|yarn|bun|go|cargo|make|handrail) "
+    r"(?:run )?(?:test|lint|vet|check|verify|report)",
+    re.IGNORECASE,
+)
+_IDLE = re.compile(r"^(?:- )?(?:uses|rev|repo|name|image|key):|\binstall\b|no test specified")
+_FLOOR = re.compile(r"fail.under|threshold|\b(?:lines|branches|functions|statements)\b", re.I)
+_CEILING = re.compile(r"max.(?:complexity|warnings)", re.IGNORECASE)
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+
+
+def is_config(name: str) -> bool:
+    return bool(_ANY_FILE.search(name))
+
+
+def _flattened(key: str, value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        for inner, item in value.items():
+            yield from _flattened(f"{key}.{inner}".lstrip("."), item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _flattened(key, item)
+    else:
+        yield f"{key}={value}"
+
+
+def _from_ini(text: str) -> Iterator[str]:
+    section = key = ""
+    for line in code_lines(text):
+        if line.startswith("["):
+            section = line.strip("[] ")
+            continue
+        if not line[0].isspace():
+            key, _, line = line.partition("=")
+        yield from (f"{section}.{key.strip()}={v.strip()}" for v in line.split(",") if v.strip())
+
+
+def _statements(name: str, text: str) -> set[str]:
+    """Raises `ValueError` for a structured file that does not parse."""
+    if name.endswith(".toml"):
+        return set(_flattened("", tomllib.loads(text)))
+    if name.endswith(".json"):
+        bare = re.sub(r",\s*(?=[]}])", "", "\n".join(code_lines(text)))
+        return set(_flattened("", json.loads(bare or "{}")))
+    if name.endswith((".ini", ".cfg", ".flake8", ".coveragerc", "pylintrc", ".sqlfluff")):
+        return set(_from_ini(text))
+    return _lines(text)
+
+
+def _lines(text: str) -> set[str]:
+    return {line.strip().rstrip(",").replace("'", '"') for line in code_lines(text)}
+
+
+def _is_lenient(statement: str) -> bool:
+    return bool(_LENIENT.search(statement)) and not _HARMLESS.search(statement)
+
+
+def _kept(old: str, added: set[str]) -> bool:
+    """Whether a statement lives on in a longer or a stricter one."""
+    if bound := _FLOOR.search(old) or _CEILING.search(old):
+        shape, numbers = _NUMBER.sub("", old), list(map(float, _NUMBER.findall(old)))
+        for new in (new for new in added if _NUMBER.sub("", new) == shape):
+            others = list(map(float, _NUMBER.findall(new)))
+            return others >= numbers if bound.re is _FLOOR else others <= numbers
+    elif not _DEMANDING.search(old.removeprefix("tool.").removeprefix("ruff.")):
+        return True
+    words = set(re.findall(r"[\w.:/-]+", old.replace("=", " "))) - {"-", "run:"}
+    return any(words <= set(re.findall(r"[\w.:/-]+", new.replace("=", " "))) for new in added)
+
+
+def weakened(name: str, before: str, after: str) -> str:
+    """How the change weakens the file, in words; empty if it does not."""
+    match = _ANY_FILE.search(name)
+    if not match or not match.lastindex or before == after:
+        return ""
+    try:
+        old, new = _statements(name, before), _statements(name, after)
+    except (ValueError, RecursionError):
+        old, new = _lines(before), _lines(after)
+    concerns = re.compile(_FILES[match.lastindex - 1][1])
+    added, removed = (
+        {re.sub(rf"^tool\.(?:{_CHECKERS})\.", "", s) for s in statements if concerns.match(s)}
+        for statements in (new - old, old - new)
+    )
+    for statement in sorted(added):
+        if _is_lenient(f"ignore {statement}" if name.endswith("ignore") else statement):
+            return f"adds `{statement[:120]}`"
+    for statement in sorted(removed) if not name.endswith("ignore") else ():
+        if not (_is_lenient(statement) or _IDLE.search(statement)) and not _kept(statement, added):
+            return f"drops `{statement[:120]}`"
+    return ""

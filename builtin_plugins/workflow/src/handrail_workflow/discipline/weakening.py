@@ -1,0 +1,113 @@
+"""Finds changes that would let checks pass without the code getting better."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from handrail_workflow.discipline import configs
+from handrail_workflow.discipline.cases import cases, code_lines
+from handrail_workflow.layout import CODE, Layout, Role
+
+Texts = Mapping[str, tuple[str, str]]
+"""File name to its text before and after."""
+
+_ASSERTION = re.compile(
+    r"(?<![\w'\"])(?:assert(?! +(?:True|1)\s*$)(?:_\w+|[A-Z]\w*)?\b|expect\(|raises\(|"
+    r"require\.\w+\(|t\.(?:Error|Fatal|Fail)\w*\(|should[. ]|Then )"
+)
+_SKIP = re.compile(
+    r"(?<![\w'\"])(?:(?:pytest\.|mark\.|unittest\.|self\.|@)(?:skip|xfail|importorskip|"
+    r"expectedFailure)|SkipTest\b|(?:it|test|describe|suite|context|t)\.(?:skip|only|todo|fixme)\b|"
+    r"(?:xit|xtest|xdescribe|fit|fdescribe)[ (]+['\"`]|[tb]\.Skip|@(?:Disabled|Ignore|wip)\b|"
+    r"__test__ *= *False)|#\[ignore\b|[{,] *(?:skip|todo): *(?:true|['\"])"
+)
+_SUPPRESSION = re.compile(
+    r"(?:#|//|/\*|--) *(?:(?:ruff: *|flake8: *)?noqa|(?:type|pyright|ty|mypy): *ignore|nosec|"
+    r"pylint: *disable|pragma: *no cover|(?:es|ox|style)lint-disable|biome-ignore|nolint|"
+    r"@ts-(?:ignore|nocheck|expect-error)|(?:istanbul|c8|v8) ignore|shellcheck disable|"
+    r"rubocop:disable|deno-lint-ignore)|#!?\[(?:allow|expect)\(|@SuppressWarnings",
+    re.IGNORECASE,
+)
+
+
+class Weakening(NamedTuple):
+    name: str
+    kind: str
+    told: str
+
+    @property
+    def subject(self) -> str:
+        """How a ticket's waivers name it."""
+        return f"{self.kind} in {self.name}"
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.told}"
+
+
+def concerns(layout: Layout, name: str) -> bool:
+    return layout.role(name) in (Role.TEST, Role.CODE) or configs.is_config(name)
+
+
+def _count(pattern: re.Pattern[str], text: str) -> int:
+    lines = (line for line in code_lines(text) if not line.startswith(("import ", "from ")))
+    return sum(len(pattern.findall(line)) for line in lines)
+
+
+def _change(texts: Texts, count: Callable[[str], int]) -> dict[str, int]:
+    return {name: count(after) - count(before) for name, (before, after) in texts.items()}
+
+
+def _lost(texts: Texts, elsewhere: Callable[[], Texts]) -> Iterator[Weakening]:
+    """Tests and assertions that are gone. Moved and renamed ones are not."""
+    for kind, count in (
+        ("deleted tests", lambda text: len(cases(text))),
+        ("removed assertions", lambda text: _count(_ASSERTION, text)),
+    ):
+        change = _change(texts, count)
+        if sum(change.values()) >= 0:
+            continue
+        arrived = {
+            title
+            for before, after in elsewhere().values()
+            for title in cases(after).keys() - cases(before).keys()
+        }
+        for name in (name for name, difference in change.items() if difference < 0):
+            before, after = texts[name]
+            gone = cases(before).keys() - cases(after).keys()
+            if gone and gone <= arrived:
+                continue
+            if kind == "deleted tests":
+                yield Weakening(name, kind, f"deletes {', '.join(sorted(gone)[:5])}")
+            elif len(cases(after)) >= len(cases(before)):
+                yield Weakening(name, kind, f"removes {-change[name]} of its assertions")
+
+
+def find(layout: Layout, texts: Texts, elsewhere: Callable[[], Texts] = dict) -> list[Weakening]:
+    """`elsewhere` gives test files that were changed earlier, to which a test may have moved."""
+    roles = {name: layout.role(name) for name in texts}
+    sources = {
+        name: pair
+        for name, pair in texts.items()
+        if roles[name] in (Role.TEST, Role.CODE)
+        and os.path.splitext(name)[1] in CODE | {".feature", ".bats"}
+    }
+    tests = {
+        name: pair
+        for name, pair in sources.items()
+        if roles[name] is Role.TEST or (name.endswith(".rs") and "test]" in "".join(pair))
+    }
+    found = list(_lost(tests, elsewhere))
+    for kind, told, files, count in (
+        ("skipped tests", "skips tests", tests, lambda text: _count(_SKIP, text)),
+        ("suppressions", "silences a linter", sources, lambda t: len(_SUPPRESSION.findall(t))),
+    ):
+        change = _change(files, count)
+        if sum(change.values()) > 0:
+            found += [Weakening(name, kind, told) for name in change if change[name] > 0]
+    for name, (before, after) in texts.items():
+        if roles[name] is not Role.EXEMPT and (told := configs.weakened(name, before, after)):
+            found.append(Weakening(name, "config", told))
+    return found

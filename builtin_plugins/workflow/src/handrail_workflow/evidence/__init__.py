@@ -1,0 +1,1 @@
+"""Finding and running checks, and the documents that record them."""

@@ -1,0 +1,108 @@
+"""`verify.md`: a page for people, the same facts as JSON, and a checksum over both."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from handrail import Context, HandrailError
+from handrail.cli import plain
+from handrail.state import digest
+from handrail_workflow.evidence.running import Outcome
+from handrail_workflow.layout import Layout, read
+from handrail_workflow.tickets.ticket import Ticket
+
+EVIDENCE_FILE = "verify.md"
+MOST_SEALS = 500
+_OPENING = "<!-- handrail:evidence:1\n"
+_CHECKSUM = re.compile(r"<!-- checksum:(\w+) -->\s*\Z")
+
+
+def _checksum(text: str) -> str:
+    """Blanks do not count, so that a checkout or a formatter may change them."""
+    return digest("".join(text.split()), 32)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    ticket: str | None
+    passed: bool
+    tree: str
+    """The hash of the content, tickets aside."""
+    commit: str | None
+    at: str
+    checks: list[Outcome]
+
+    @property
+    def _page(self) -> str:
+        lines = [
+            f"# Verification: {'passed' if self.passed else 'failed'}\n",
+            "Written by `handrail verify`. Any edit voids it.\n",
+            f"- Ticket: `{self.ticket or 'none'}`",
+            f"- Content: `{self.tree}`",
+            f"- Last commit: `{self.commit or 'none'}`",
+            f"- Time: {self.at}",
+            "\n## Checks\n",
+            *(f"- {str(check).replace('<!--', '<! --')}" for check in self.checks),
+        ]
+        facts = json.dumps(plain(self)).replace(">", "\\u003e").replace("<", "\\u003c")
+        return "\n".join([*lines, "", f"{_OPENING}{facts}\n-->\n"])
+
+    @property
+    def checksum(self) -> str:
+        return _checksum(self._page)
+
+    @property
+    def text(self) -> str:
+        return f"{self._page}\n<!-- checksum:{self.checksum} -->\n"
+
+
+def parse(text: str) -> Evidence | None:
+    """None unless the text is just as Handrail wrote it."""
+    stamp = _CHECKSUM.search(text)
+    if not stamp or stamp[1] != _checksum(text[: stamp.start()]):
+        return None
+    try:
+        facts = json.loads(text.partition(_OPENING)[2].partition("-->")[0])
+        return Evidence(**facts | {"checks": [Outcome(**check) for check in facts["checks"]]})
+    except (ValueError, TypeError, KeyError):
+        return None
+
+
+def place(layout: Layout, ticket: Ticket | None) -> Path:
+    """With no ticket: the latest evidence in this checkout, whichever ticket it was for."""
+    return (ticket.folder if ticket else layout.local) / EVIDENCE_FILE
+
+
+def load(layout: Layout, ticket: Ticket | None) -> Evidence | None:
+    evidence = parse(read(place(layout, ticket)))
+    return evidence if evidence and (not ticket or evidence.ticket == ticket.id) else None
+
+
+def fault(layout: Layout, ticket: Ticket | None, tree: str | None) -> str:
+    """Why the evidence does not prove the content `tree`, or any if None; empty if it does."""
+    evidence = load(layout, ticket)
+    if not evidence:
+        is_there = place(layout, ticket).exists()
+        return f"{EVIDENCE_FILE} was written or edited by hand" if is_there else "it is unverified"
+    if tree and evidence.tree != tree:
+        return "the evidence is stale: files have changed since `handrail verify` ran"
+    failed = [str(check) for check in evidence.checks if check.status == "failed"]
+    return "" if evidence.passed else f"its checks failed: {'; '.join(failed[:3])}"
+
+
+def seal(context: Context, evidence: Evidence) -> None:
+    """Note, out of the project's reach, that a real run wrote this. A sandbox may forbid it."""
+    with suppress(OSError, HandrailError), context.project_store("evidence").edit() as store:
+        earlier = [known for known in store.get("seals", []) if known != evidence.checksum]
+        store["seals"] = [*earlier[-MOST_SEALS:], evidence.checksum]
+
+
+def is_sealed(context: Context, evidence: Evidence) -> bool:
+    try:
+        return evidence.checksum in context.project_store("evidence").read().get("seals", ())
+    except HandrailError:
+        return False

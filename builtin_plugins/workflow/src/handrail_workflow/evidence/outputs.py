@@ -1,0 +1,99 @@
+"""Reads counts and failures from what test runners print."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+# Each gives a line, or a part of one, that holds counts such as `3 passed`.
+_SUMMARIES = re.compile(
+    r"^[= ]*((?:\d+ \w+(?: \w+)?, )*\d+ \w+(?: \w+)?) in [\d.]+ ?s"  # pytest
+    r"|^ *Tests:? +(\d.*)"  # Jest, Vitest
+    r"|^test result: \w+\. (.*)"  # cargo
+    r"|^ +(\d+ (?:passing|failing|pending|pass|fail|skip|passed|failed))(?: \(\S+\))?$"  # Mocha
+    r"|^\d+ scenarios? \((.*)\)"  # Cucumber
+    r"|^(\d+ scenarios? passed, .*)"  # behave
+    r"|^(?:ok|FAILED) \| (\d+ passed.*)",  # Deno
+    re.MULTILINE,
+)
+_COUNT = re.compile(r"(\d+) (?:scenarios? )?([a-z]+)")
+_WORDS = {
+    **dict.fromkeys(("passed", "passing", "pass", "xpassed"), "passed"),
+    **dict.fromkeys(("failed", "failing", "fail", "error", "errors", "undefined"), "failed"),
+    **dict.fromkeys(("skipped", "skip", "pending", "ignored", "todo", "xfailed"), "skipped"),
+}
+_NODE = re.compile(r"^[#\u2139] (pass|fail|skipped) (\d+)$", re.MULTILINE)
+_GO = re.compile(r"^--- (PASS|FAIL|SKIP): ", re.MULTILINE)
+_UNITTEST = re.compile(r"^Ran (\d+) tests? in \S+\s+(?:OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
+_TAP = re.compile(r"^(not )?ok \d+(.*)", re.MULTILINE)
+_NO_TESTS = re.compile(
+    r"^\W*(?:no tests? (?:ran|found|files found|specified|to run)|Error: no test specified"
+    r"|0 (?:scenarios|examples|tests)\b|Nothing to be done)|make.*: Nothing to be done"
+    r"|\[no test files\]|\[no tests to run\]",
+    re.MULTILINE | re.IGNORECASE,
+)
+_GO_PASSED = re.compile(r"^ok[ \t]+\S+[ \t]+(?:\(cached\)|[\d.]+s)(?!.*no tests)", re.MULTILINE)
+_FAILURE = re.compile(
+    r"^[ \t]*(?:FAILED|ERROR|FAIL|--- FAIL|not ok|\(fail\)|[\u25cf\u2715\u2716\u00d7]|\d+\) |-->)"
+    r".*|^test .* FAILED$|^_+ .* _+$|^\S+_test\.go:\d+:\d+.*|^ +\S+\.feature:\d+ .*",
+    re.MULTILINE,
+)
+_NEVER_STARTED = re.compile(
+    r"command not found|: not found|No module named|Missing script|No rule to make target"
+    r"|usage:|is not recognized as|Permission denied|no such command|could not find `Cargo",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    counts: dict[str, int] | None
+    """`passed`, `failed` and `skipped`; None if the runner gives no count."""
+    failures: tuple[str, ...]
+    outcome: Literal["red", "green"] | None
+    """None if no test was run."""
+
+
+def plain_text(output: str) -> str:
+    return _ESCAPES.sub("", output).replace("\r\n", "\n")
+
+
+def counts(text: str) -> dict[str, int] | None:
+    found: list[tuple[str, int]] = []
+    for summary in _SUMMARIES.finditer(text):
+        line = summary[summary.lastindex or 0]
+        pairs = [(word, int(number)) for number, word in _COUNT.findall(line) if word in _WORDS]
+        found += pairs or ([("pass", 0)] if re.search("deselected|total|warning", line) else [])
+    found += [(word, int(number)) for word, number in _NODE.findall(text)]
+    found += [(word.lower(), 1) for word in _GO.findall(text)]
+    for ran, details in _UNITTEST.findall(text):
+        given = dict(re.findall(r"(?:\(|, )(failures|errors|skipped)=(\d+)", details))
+        others = [("skip" if word == "skipped" else "fail", int(n)) for word, n in given.items()]
+        found += [*others, ("pass", max(0, int(ran) - sum(number for _, number in others)))]
+    for failed, rest in _TAP.findall(text) if not found else ():
+        found.append(("fail" if failed else "skip" if "# skip" in rest.lower() else "pass", 1))
+    if not found and (not _NO_TESTS.search(text) or _GO_PASSED.search(text)):
+        return None
+    totals = dict.fromkeys(("passed", "failed", "skipped"), 0)
+    for word, number in found:
+        totals[_WORDS[word]] += number
+    return totals
+
+
+def reading(output: str, exit_code: int | None) -> Reading:
+    text = plain_text(output)
+    counted = counts(text)
+    failures = tuple(line.strip()[:300] for line in _FAILURE.findall(text)[:200])
+    outcome: Literal["red", "green"] | None = None
+    if counted and counted["failed"]:
+        outcome = "red"
+    elif counted and counted["passed"]:
+        outcome = "red" if exit_code and failures else "green"
+    elif exit_code and (failures or not counted):  # Such as a test that does not compile yet.
+        started = exit_code not in (126, 127) and (failures or not _NEVER_STARTED.search(text))
+        outcome = "red" if started else None
+    elif not counted and (exit_code == 0 or _GO_PASSED.search(text)):
+        outcome = "red" if failures and exit_code is None else "green"
+    return Reading(counted, failures, outcome)

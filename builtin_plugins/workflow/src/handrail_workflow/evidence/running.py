@@ -1,0 +1,111 @@
+"""Runs one check and judges it."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from handrail_workflow.evidence import outputs
+from handrail_workflow.evidence.discovery import Step
+from handrail_workflow.layout import Layout
+from handrail_workflow.settings import Verify
+
+COUNTED = ("test", "scenarios")
+MOST_OUTPUT = 8 << 20
+AUDIT_SECONDS = 90
+# These would let whoever calls `verify` choose which tests count.
+_SELECTORS = ("PYTEST_ADDOPTS", "PYTEST_CURRENT_TEST", "MAKEFLAGS", "NODE_TEST_CONTEXT")
+_UNREACHABLE = re.compile(
+    r"ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|ETIMEDOUT|audit endpoint|ConnectionError"
+    r"|dns error|dial tcp|resolve host|name resolution|Network is unreachable|Failed to fetch"
+    r"|couldn't fetch advisory|Failed to upgrade `pip`|error sending request",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    kind: str
+    command: str
+    folder: str
+    status: Literal["passed", "failed", "not run"]
+    exit_code: int | None = None
+    counts: dict[str, int] | None = None
+    seconds: float = 0
+    note: str = ""
+    output: str = field(default="", repr=False)
+
+    def __str__(self) -> str:
+        facts = [] if self.exit_code is None else [f"exit {self.exit_code}"]
+        facts += [f"{n} {word}" for word, n in (self.counts or {}).items() if n or word == "passed"]
+        command = "" if not self.command else f" `{' '.join(self.command.split())}`"
+        place = "" if self.folder == "." else f" in `{self.folder}`"
+        told = ", ".join([*facts, *filter(None, [self.note])])
+        return f"{self.kind} {self.status}:{command}{place} ({told})"
+
+
+def _environment(layout: Layout, step: Step, scratch: str) -> dict[str, str]:
+    """Caches go to a scratch folder, so that Python's tools leave nothing in the project."""
+    env = {name: value for name, value in layout.context.env.items() if name not in _SELECTORS}
+    env |= {"CI": "true", "NO_COLOR": "1", "PYTHONDONTWRITEBYTECODE": "1", "RUFF_NO_CACHE": "true"}
+    env |= {"MYPY_CACHE_DIR": scratch, "PYTEST_ADDOPTS": f"-o cache_dir={Path(scratch).as_posix()}"}
+    if re.search(r"\bpytest -q\b", step.command):  # As `python -m pytest` has it.
+        paths = [str(layout.root / step.folder), env.get("PYTHONPATH", "")]
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    return env
+
+
+def _execute(layout: Layout, step: Step, seconds: float) -> tuple[int | None, str]:
+    """The exit code, None if time ran out, and the end of the output."""
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(
+            step.command,
+            shell=True,
+            cwd=layout.root / step.folder,
+            env=_environment(layout, step, scratch),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        code = None
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                code = process.wait(seconds)
+        finally:
+            if code is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+                process.wait()
+        output.seek(max(0, output.seek(0, os.SEEK_END) - MOST_OUTPUT))
+        return code, outputs.plain_text(output.read().decode("utf-8", "replace"))
+
+
+def run(layout: Layout, step: Step, *, offline: bool) -> Outcome:
+    about = step.kind, layout.context.redact(step.command), step.folder
+    if step.obstacle:
+        return Outcome(*about, "failed" if step.kind in COUNTED else "not run", note=step.obstacle)
+    if offline and step.kind == "audit":
+        return Outcome(*about, "not run", note="it needs the network")
+    limit = AUDIT_SECONDS if step.kind == "audit" else layout.context.settings(Verify).timeout
+    start = time.monotonic()
+    code, output = _execute(layout, step, limit)
+    seconds = round(time.monotonic() - start, 1)
+    counts = outputs.counts(output) if step.kind in (*COUNTED, "scope") else None
+    status: Literal["passed", "failed", "not run"] = "passed" if code == 0 else "failed"
+    note = f"stopped after {limit:g} seconds" if code is None else ""
+    if code != 0 and step.kind in ("deps", "audit") and _UNREACHABLE.search(output):
+        status, note = "not run", "the network cannot be reached"
+    elif counts and counts["failed"]:
+        status = "failed"
+    elif counts and not counts["passed"]:
+        status, note = "failed", "no tests ran"
+    return Outcome(*about, status, code, counts, seconds, note, output)

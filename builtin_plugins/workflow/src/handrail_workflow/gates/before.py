@@ -1,0 +1,112 @@
+"""The gate before a tool call."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from handrail import Context, Finding, Verdict
+from handrail_workflow.gates import calls, edits, tickets
+from handrail_workflow.gates.session import Session
+from handrail_workflow.layout import Layout, tidy
+from handrail_workflow.tickets import limits, shelf
+from handrail_workflow.tickets.ticket import Ticket
+
+MOST_PENDING = 12
+
+
+def check(context: Context) -> list[Finding] | None:
+    own = context.once(calls.own)
+    if (context.read_only and not own) or not context.repo:
+        return None
+    session = context.once(Session)
+    layout, ticket = session.layout, session.ticket
+    changed = edits.proposed(layout, context.changes)
+    findings = [*tickets.check(session), *_commands(session, own)]
+    if ticket and changed:
+        findings += edits.against_ticket(layout, _as_proposed(context, ticket), changed)
+    note: dict[str, Any] = {}
+    if weakenings := edits.weakenings(layout, ticket, changed):
+        findings.append(edits.weakening_finding(weakenings))
+        note["weakenings"] = [each.subject for each in weakenings]
+    if checkpoint := _checkpoint(session, changed):
+        findings.append(checkpoint)
+        note["checkpoint"] = True
+    if any(finding.rule == "workflow.loosen" for finding in findings):
+        note["loosens"] = True
+    if own or calls.is_opaque(context):
+        note["at"] = time.time_ns()
+        if ticket:
+            note["ticket"] = [ticket.folder.name, ticket.text]
+    if note and not any(finding.verdict is Verdict.DENY for finding in findings):
+        _remember(session, note)
+    if own and ticket and not context.dry_run:
+        _point_at(layout, ticket)
+    return findings
+
+
+def _as_proposed(context: Context, ticket: Ticket) -> Ticket:
+    """One patch may bring the plan, the next phase and the first code together."""
+    inside = [c for c in context.changes if c.path.parent == ticket.folder and not c.deleted]
+    texts = {c.path: tidy(c.after) for c in inside if c.after is not None}
+    return Ticket(ticket.folder, texts) if texts else ticket
+
+
+def _remember(session: Session, note: dict[str, Any]) -> None:
+    """The hook after the tool runs only if the call was let through, by a person if need be."""
+    with session.edit() as state:
+        pending = [*state.get("pending", {}).items(), (session.call_key, note)]
+        state["pending"] = dict(pending[-MOST_PENDING:])
+
+
+def _point_at(layout: Layout, ticket: Ticket) -> None:
+    """A command cannot know its session, so it is shown which ticket that session means."""
+    current = shelf.current(layout)
+    if not current or current.folder != ticket.folder:
+        with suppress(OSError):
+            shelf.make_current(layout, ticket)
+
+
+def _checkpoint(session: Session, changed: edits.Edits) -> Finding | None:
+    layout = session.layout
+    limit = limits.checkpoint(layout, session.ticket) if changed else None
+    if not limit or session.state.get("past_checkpoint"):
+        return None
+    new = [name for name in changed if limits.in_radius(layout, name)]
+    earlier = [n for n in session.state.get("touched", {}) if limits.in_radius(layout, n)]
+    if not new or len(names := sorted({*earlier, *new})) <= limit:
+        return None
+    message = f"The work would reach {len(names)} files, past the checkpoint of {limit}."
+    advice = "Tell the person your plan. They are asked once."
+    return Finding("workflow.checkpoint", Verdict.ASK, message, advice, tuple(names))
+
+
+def _commands(session: Session, own: list[calls.Own]) -> Iterator[Finding]:
+    """The commands refuse to loosen a ticket, except in the forms that are asked about here."""
+    ticket, closing = session.ticket, False
+    for call in own:
+        line = [" ".join(("handrail", *call.words))[:300]]
+        if call.starts("ticket waive") or (
+            call.starts("ticket set", "scope set") and call.may_have("--force")
+        ):
+            yield tickets.for_person("This loosens a ticket.", line)
+        elif call.starts("scope add", "scope clear"):
+            target = ticket or shelf.default(session.layout)
+            if call.may_have("--ticket") or (target and limits.is_scoped(target)):
+                yield tickets.for_person("This widens the declared scope.", line)
+        elif call.starts("ticket close"):
+            closing = True
+            if ticket and (doubts := session.state.get("doubts")):
+                message = f"Ticket {ticket.id} was loosened by a script, without anyone's consent."
+                yield tickets.for_person(message, doubts)
+        elif ticket and not closing and limits.is_scoped(ticket) and _leaves(call, ticket):
+            yield tickets.for_person(f"This leaves ticket {ticket.id} and its scope behind.", line)
+
+
+def _leaves(call: calls.Own, ticket: Ticket) -> bool:
+    if call.starts("ticket new"):
+        return not call.has("--backlog")
+    own_names = {ticket.id.lower(), ticket.slug, ticket.folder.name.lower()}
+    return call.starts("ticket start") and not own_names & {word.lower() for word in call.words}

@@ -1,0 +1,128 @@
+"""Judges changes to the project's files against the session's ticket."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+
+from handrail import Change, Delete, Finding, Verdict
+from handrail.git import GitError
+from handrail_workflow.content import Content, lines_of
+from handrail_workflow.discipline import cycle, weakening
+from handrail_workflow.discipline.cases import cases
+from handrail_workflow.layout import Layout, Role, read, tidy
+from handrail_workflow.tickets import limits, phases
+from handrail_workflow.tickets.standing import to_plan
+from handrail_workflow.tickets.ticket import Ticket
+
+MOST_IN_FOLDER = 500
+Edits = Mapping[str, tuple[str, str | None]]
+"""File name to its text before, and after if that is known."""
+
+
+def proposed(layout: Layout, changes: list[Change]) -> Edits:
+    """The changes to the project's own files. A folder stands for the files in it."""
+    edits: dict[str, tuple[str, str | None]] = {}
+    for change in changes:
+        name, last = layout.name(change.path), change.effects[-1]
+        if name is None or name.startswith(".git/") or layout.role(name) is Role.META:
+            continue
+        if not (isinstance(last, Delete) and os.path.isdir(change.path)):
+            if not os.path.isdir(getattr(last, "source", None) or change.path):
+                after = change.after
+                edits[name] = tidy(change.before), None if after is None else tidy(after)
+            continue
+        for inner in _files_in(layout, name):
+            text = read(layout.root / inner)
+            edits[inner] = text, ""
+            if moved := last.moved_to and layout.name(last.moved_to):
+                edits[moved + inner.removeprefix(name)] = "", text
+    return {name: pair for name, pair in edits.items() if pair[0] != pair[1]}
+
+
+def _files_in(layout: Layout, folder: str) -> list[str]:
+    if layout.role(f"{folder}/") is Role.EXEMPT:
+        return []
+    listing = ("ls-files", "-z", "-c", "-o", "--exclude-standard", "--", f":(literal){folder}")
+    names = lines_of(layout.repo, *listing)
+    return list(islice((n for n in names if layout.role(n) is not Role.META), MOST_IN_FOLDER))
+
+
+def _matter(layout: Layout, names: list[str]) -> tuple[str, ...]:
+    """Ignored files are nobody's work, and resolving a merge is not the ticket's."""
+    if not names or layout.repo.operation:
+        return ()
+    return tuple(name for name in names[:20] if not layout.ignored(name)) + tuple(names[20:])
+
+
+def against_ticket(layout: Layout, ticket: Ticket, edits: Edits) -> Iterator[Finding]:
+    """The stops that an edit meets, whether it is proposed or already made."""
+    code = [name for name in edits if layout.role(name) is Role.CODE]
+    if ticket.problem:
+        if _matter(layout, code):
+            yield Finding("workflow.ticket", Verdict.DENY, ticket.fault.message, ticket.fault.hint)
+        return
+    outside = [name for name in edits if limits.outside_scope(layout, ticket, name)]
+    if names := _matter(layout, outside):
+        message = f"This changes files outside the scope of ticket {ticket.id}."
+        advice = "Keep to the scope, or run `handrail scope add PATH`, which is put to a person."
+        yield Finding("workflow.scope", Verdict.DENY, message, advice, names)
+    if not code:
+        return
+    if gaps := phases.before_code(layout, ticket):
+        if _matter(layout, code):
+            message = f"Ticket {ticket.id} is not ready for code."
+            advice = f"{to_plan(layout, ticket)} Tests, docs and scratch/ are open meanwhile."
+            yield Finding("workflow.phase", Verdict.DENY, message, advice, tuple(gaps))
+    elif names := _matter(layout, _untested(layout, ticket, edits)):
+        message = f"Ticket {ticket.id} is test-first, and no test run has been seen yet."
+        advice = (
+            "Write a test that fails without this change, and run it (`handrail verify` does). "
+            "To refactor, first show that the tests pass."
+        )
+        yield Finding("workflow.red", Verdict.DENY, message, advice, names)
+
+
+def _untested(layout: Layout, ticket: Ticket, edits: Edits) -> list[str]:
+    if ticket.type not in ("task", "feature") or ticket.waived("red-green"):
+        return []
+    if cycle.step(ticket) != "none":
+        return []
+    return [
+        name
+        for name, (before, after) in edits.items()
+        if layout.needs_test(name)
+        # Rust keeps tests beside the code.
+        and not (name.endswith(".rs") and cases(after or "") not in ({}, cases(before)))
+    ]
+
+
+def weakenings(layout: Layout, ticket: Ticket | None, edits: Edits) -> list[weakening.Weakening]:
+    def elsewhere() -> weakening.Texts:
+        with suppress(GitError):
+            diff = Content(layout).since("HEAD")
+            return diff.texts(
+                n for n in diff.files if layout.role(n) is Role.TEST and n not in edits
+            )
+        return {}
+
+    known = {
+        name: (before, after)
+        for name, (before, after) in edits.items()
+        if after is not None and weakening.concerns(layout, name)
+    }
+    found = weakening.find(layout, known, elsewhere) if known else []
+    names = _matter(layout, [each.name for each in found])
+    return [each for each in found if each.name in names]
+
+
+def weakening_finding(found: list[weakening.Weakening]) -> Finding:
+    return Finding(
+        "workflow.weaken",
+        Verdict.ASK,
+        "This makes the checks easier to pass.",
+        "Mend the code instead. If the check itself is wrong, say why: a person decides.",
+        tuple(map(str, found)),
+    )

@@ -1,0 +1,77 @@
+"""The end of a turn: at most one reminder, and none if nothing was changed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from handrail import Context, EventKind, Finding, Verdict
+from handrail_workflow.content import Content
+from handrail_workflow.evidence import document
+from handrail_workflow.gates.after import outgrown
+from handrail_workflow.gates.session import Session
+from handrail_workflow.layout import Role
+
+_VERDICT = re.compile(r"(?<![Nn][Oo][Tt] )\b(CONFIDENT|BLOCKED)\b")
+_HOW_TO_END = (
+    "End with CONFIDENT (what was done, what is open, what is next) "
+    "or BLOCKED (what you tried, what you need)."
+)
+
+
+def at_boundary(context: Context) -> None:
+    session = context.once(Session)
+    if folder_name := session.state.get("ticket"):
+        session.claim(folder_name, release=context.event.kind is EventKind.SESSION_END)
+    if session.state.get("turn") or session.state.get("reminded"):
+        with session.edit() as state:
+            # Some hosts hand the reminder over as a prompt. It must not earn another.
+            state["turn"] = state.get("turn", []) if state.get("reminded") else []
+
+
+def at_stop(context: Context) -> list[Finding] | None:
+    session = context.once(Session)
+    if context.event.agent_id or not context.repo:
+        return None
+    if not session.state.get("turn") and not session.state.get("reminded"):
+        return None
+    with session.edit() as state:
+        was_reminded = state.get("reminded") or context.event.continued
+        layout = session.layout
+        changed = [name for name in state.get("turn", []) if not layout.ignored(name)]
+        findings = list(_unfinished(session, changed)) if changed else []
+        state["reminded"] = bool(findings) and not was_reminded
+        if not state["reminded"]:
+            state["turn"] = []
+    if not was_reminded:
+        return findings
+    # The agent has had its reminder. Only a claim without evidence is worth a person's attention.
+    unproven = (finding for finding in findings if finding.rule == "workflow.unverified")
+    return [replace(finding, verdict=Verdict.WARN, advice="") for finding in unproven]
+
+
+def _unfinished(session: Session, changed: list[str]) -> Iterator[Finding]:
+    layout, text = session.layout, session.context.event.text
+    verdict = (_VERDICT.findall(text) or [""])[-1]
+    if verdict == "BLOCKED":
+        return
+    if text and not verdict and layout.settings.verdict:
+        message = "This turn changed files, and ended without a verdict."
+        yield Finding("workflow.verdict", Verdict.DENY, message, _HOW_TO_END)
+    if all(layout.role(name) in (Role.PROSE, Role.EXEMPT) for name in changed):
+        return
+    if fault := _unverified(session):
+        message = f"The change{'' if session.ticket else ', which has no ticket,'} is not proven"
+        advice = "Run `handrail verify`. If it cannot pass, end with BLOCKED and say why."
+        yield Finding("workflow.unverified", Verdict.DENY, f"{message}: {fault}.", advice)
+    finding = outgrown(session, again=True)
+    if finding and finding.fingerprint != session.state.get("noticed_at_stop"):
+        session.state["noticed_at_stop"] = finding.fingerprint
+        yield replace(finding, verdict=Verdict.DENY)
+
+
+def _unverified(session: Session) -> str:
+    layout, content = session.layout, Content(session.layout)
+    fault = document.fault(layout, None, content.hash)
+    return fault and document.fault(layout, session.ticket, content.hash)

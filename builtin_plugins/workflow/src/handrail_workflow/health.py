@@ -1,0 +1,162 @@
+"""The workflow's lines in `status`, `doctor`, `explain`, `report`, the brief and the git hook."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from handrail import Check, Context
+from handrail_workflow import knowledge
+from handrail_workflow.content import Content, lines_of
+from handrail_workflow.discipline import cycle
+from handrail_workflow.evidence import discovery, document, verifying
+from handrail_workflow.evidence.running import COUNTED
+from handrail_workflow.gates.session import Session
+from handrail_workflow.layout import Layout, Role
+from handrail_workflow.tickets import closing, limits, shelf, views
+from handrail_workflow.tickets.standing import Standing, to_grow
+from handrail_workflow.tickets.ticket import Ticket
+
+_IN_PLAIN_WORDS = {
+    "phase": "It is still being planned, or waits for other work. No code is written until then.",
+    "children": "It is made of smaller pieces, and not all of them are finished.",
+    "size": "It has turned out bigger than expected, so it needs more planning.",
+    "scope": "Files were changed that were not part of the agreement. You decide if they may be.",
+    "weakening": "A check was made easier to pass. You decide if that is all right.",
+    "red-green": "Nothing shows yet that it works: a test must fail first, and then pass.",
+    "evidence": "The automatic checks have not passed on the files as they are now.",
+    "review": "The checks pass. It waits for a second opinion.",
+    "": "The checks pass on the files as they are now. It only needs to be closed.",
+}
+
+
+def checks(occasion: str, context: Context) -> Iterator[Check]:
+    if not context.repo:
+        yield Check("workflow", "warn", "Tickets and evidence need git.", "Run `git init`.")
+    elif occasion in _OCCASIONS:
+        yield from _OCCASIONS[occasion](context.once(Layout))
+
+
+def _status(layout: Layout) -> Iterator[Check]:
+    ticket = shelf.current(layout)
+    if ticket and ticket.problem:
+        yield from _broken([ticket])
+    elif ticket:
+        data = {key: getattr(ticket, key) for key in ("id", "title", "type", "phase")}
+        yield Check(
+            "ticket", "info", views.heading(ticket), data=data | {"step": cycle.step(ticket)}
+        )
+
+
+def _broken(tickets: list[Ticket]) -> Iterator[Check]:
+    for ticket in tickets:
+        if ticket.problem:
+            yield Check("tickets", "fail", ticket.fault.message, ticket.fault.hint)
+
+
+def _doctor(layout: Layout) -> Iterator[Check]:
+    yield from _broken(shelf.everything(layout))
+    yield from knowledge.path_checks(layout)
+    steps = discovery.plan(Content(layout))
+    if not any(step.kind in COUNTED for step in steps):
+        yield Check("verify", "warn", f"No ticket can close, as {verifying.NO_TESTS}.")
+    for step in (step for step in steps if step.obstacle):
+        yield Check("verify", "warn", f"`{step.command}` cannot run: {step.obstacle}.")
+
+
+def _explain(layout: Layout) -> Iterator[Check]:
+    tickets = shelf.everything(layout, archived=False)
+    yield from _broken(tickets)
+    ticket = shelf.default(layout)
+    if ticket and not ticket.problem:
+        standing = Standing(layout, ticket)
+        code = standing.obstacles[0].code if standing.obstacles else ""
+        message = f'Work on "{ticket.title}" ({ticket.id}) is under way. {_IN_PLAIN_WORDS[code]}'
+        data = {"ticket": ticket.id, "obstacles": standing.obstacles}
+        yield Check("work", "info" if code else "ok", message, standing.next_step, data)
+    elif not ticket:
+        yield _without_ticket(layout)
+    waiting = [t for t in tickets if t.active or t.status == "backlog"]
+    if others := [t for t in waiting if not ticket or t.folder != ticket.folder]:
+        message = f"Other pieces of work that are not finished: {len(others)}."
+        yield Check("waiting", "info", message, "`handrail ticket list` shows them.")
+
+
+def _without_ticket(layout: Layout) -> Check:
+    standing = Standing(layout, None)
+    changed = [n for n in standing.diff.files if layout.role(n) in (Role.CODE, Role.TEST)]
+    if not changed:
+        start = "Tell the agent what you want. It opens a ticket for anything beyond a small fix."
+        return Check("work", "ok", "No work is under way.", start)
+    if not document.fault(layout, None, standing.content.hash):
+        message = (
+            "The latest changes have passed the automatic checks, and are not yet saved in git."
+        )
+        return Check("work", "ok", message, "Look them over and commit them.")
+    message = "There are changes that belong to no ticket and have not passed the automatic checks."
+    return Check("work", "info", message, "Run `handrail verify`.")
+
+
+def _brief(layout: Layout) -> Iterator[Check]:
+    if ticket := layout.context.once(Session).ticket:
+        rows = [f"{views.heading(ticket)}, in {layout.context.name(ticket.folder)}/"]
+        rows += views.scope_lines(ticket)
+        rows += [f"Last in the work log: {line}" for line in ticket.work_log[-1:]]
+        message = layout.context.redact("\n".join(row[:400] for row in rows))
+        next_step = Standing(layout, ticket).next_step
+        yield Check("ticket", "info", message, next_step, {"id": ticket.id})
+    paths = [knowledge.document(layout, name) for name in knowledge.DOCUMENTS]
+    paths.append(knowledge.learnings(layout) / knowledge.INDEX)
+    if names := [layout.context.name(path) for path in paths if path.exists()]:
+        yield Check("knowledge", "info", f"Before planning, look in: {', '.join(names)}")
+
+
+def _unproven(faults: dict[str, str]) -> Iterator[Check]:
+    for name, fault in faults.items():
+        remedy = f"Run `handrail ticket start {name}`, `handrail verify`, `handrail ticket close`."
+        yield Check("tickets", "fail", f"{name} says it is done, but {fault}.", remedy)
+
+
+def _report(layout: Layout) -> Iterator[Check]:
+    tickets = shelf.everything(layout)
+    yield from _broken(tickets)
+    done = [ticket for ticket in tickets if ticket.status == "done"]
+    faults, older = closing.recheck(layout, done)
+    yield from _unproven(faults)
+    proven = len(done) - len(faults) - len(older)
+    message = f"{proven} closed on intact evidence, {len(older)} closed before enrolment."
+    data = {"proven": proven, "before_enrolment": len(older), "unproven": faults}
+    yield Check("tickets", "info" if faults else "ok", message, data=data)
+
+
+def _commit(layout: Layout) -> Iterator[Check]:
+    """Only warns: people commit unfinished work for good reasons."""
+    staged = lines_of(layout.repo, "diff", "--cached", "--name-only", "-z")
+    folders = {shelf.folder_of(layout, layout.root / name) for name in staged}
+    tickets = [t for folder in folders if folder and (t := Ticket(folder)).text]
+    faults, _ = closing.recheck(layout, [ticket for ticket in tickets if ticket.status == "done"])
+    for check in (*_broken(tickets), *_unproven(faults)):
+        yield Check(check.name, "warn", check.message, check.next_step)
+    if layout.repo.operation or not any(layout.role(n) in (Role.CODE, Role.TEST) for n in staged):
+        return
+    ticket = shelf.current(layout)
+    standing = Standing(layout, ticket)
+    if ticket and not ticket.problem:
+        has_code = any(layout.role(name) is Role.CODE for name in staged)
+        told = ("size", "scope", "weakening", *(["phase"] if has_code else []))
+        for obstacle in (each for each in standing.obstacles if each.code in told):
+            yield Check("ticket", "warn", f"{ticket.id}: {obstacle.message}.", obstacle.remedy)
+    elif not tickets:
+        lines = {name: count for name, count in standing.code_lines.items() if name in staged}
+        needed, why = limits.outgrown(layout, None, lines)
+        if needed:
+            yield Check("ticket", "warn", f"This has no ticket: {why}.", to_grow(None, needed))
+
+
+_OCCASIONS = {
+    "status": _status,
+    "doctor": _doctor,
+    "explain": _explain,
+    "brief": _brief,
+    "report": _report,
+    "commit": _commit,
+}

@@ -1,0 +1,149 @@
+"""Where the workflow's files live, and what part each file of the project plays.
+
+This is the one resolver: gates and commands both ask it.
+"""
+
+from __future__ import annotations
+
+import os
+from enum import StrEnum
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from handrail import Context, HandrailError
+from handrail.git import Repository
+from handrail.globs import name_matches
+from handrail.state import write_atomic
+from handrail_workflow.settings import Paths, Workflow
+
+LARGEST_TEXT = 4 << 20
+_SOURCE = (
+    "py pyi pyx js jsx mjs cjs ts tsx mts cts vue svelte astro go rs rb php java kt kts scala "
+    "swift c h cc cpp hpp cs fs m mm dart ex exs erl hs clj lua pl r jl zig sh bash ps1"
+)
+TESTABLE = frozenset(f".{suffix}" for suffix in _SOURCE.split())
+CODE = TESTABLE | {".html", ".css", ".scss", ".sql", ".tf", ".proto", ".graphql"}
+LITTER = (
+    *("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/"),
+    *(".tox/", ".venv/", "/venv/", "*.egg-info/", ".coverage", "htmlcov/", "node_modules/"),
+    *("/coverage/", "/target/", "*.tsbuildinfo", ".eslintcache", ".DS_Store", ".handrail-*.tmp"),
+)
+"""What tools leave behind. It is no part of the content, even where git does not ignore it."""
+_DERIVED = (
+    *LITTER,
+    *("dist/", "/build/", "*.lock", "*.lockb", "package-lock.json", "pnpm-lock.yaml", "go.sum"),
+    *("/.claude/", "/.codex/", "/.cursor/", "/.agents/", "/.gemini/", "/.opencode/"),
+)
+_PROSE = ("*.md", "*.mdx", "*.rst", "*.adoc", "LICENSE*", "NOTICE*")
+
+
+class Role(StrEnum):
+    META = "meta"
+    """Tickets and the rest of the workflow's own files."""
+    EXEMPT = "exempt"
+    TEST = "test"
+    PROSE = "prose"
+    CODE = "code"
+    OTHER = "other"
+
+
+def read(path: Path) -> str:
+    """A file's text with plain line ends; empty if it is missing, huge or no regular file."""
+    try:
+        if os.path.isfile(path) and os.path.getsize(path) <= LARGEST_TEXT:
+            return tidy(path.read_bytes().decode("utf-8", "replace"))
+    except OSError:
+        pass
+    return ""
+
+
+def tidy(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+@lru_cache(maxsize=8192)
+def _role(name: str, tests: tuple[str, ...], exempt: tuple[str, ...]) -> Role:
+    for patterns, role in (
+        (_DERIVED, Role.EXEMPT),
+        (exempt, Role.EXEMPT),
+        (_PROSE, Role.PROSE),
+        (tests, Role.TEST),
+    ):
+        if name_matches(name, patterns):
+            return role
+    is_code = os.path.splitext(name)[1].lower() in CODE and ".config." not in name
+    return Role.CODE if is_code else Role.OTHER
+
+
+class Layout:
+    """Get it with `context.once(Layout)`."""
+
+    def __init__(self, context: Context) -> None:
+        self.context, self.root = context, context.root
+        self.settings, self.paths = context.settings(Workflow), context.settings(Paths)
+        self.home = self.place(self.paths.project_root or self._default_home())
+        self.tickets = self.home / "tickets"
+        self.local = self.home / ".local"
+        """What belongs to this checkout alone. It keeps itself out of git."""
+
+    def _default_home(self) -> str:
+        if os.path.isdir(self.root / ".project/tickets"):
+            return ".project"
+        return ".safeword-project" if os.path.isdir(self.root / ".safeword-project") else ".project"
+
+    def place(self, configured: str) -> Path:
+        return Path(os.path.realpath(self.root / configured))
+
+    def name(self, path: Path) -> str | None:
+        """The name of a path in the project, as git spells it."""
+        text, root = path.as_posix(), self.root.as_posix().rstrip("/") + "/"
+        return text[len(root) :] if text.startswith(root) else None
+
+    @property
+    def repo(self) -> Repository:
+        if not self.context.repo:
+            raise HandrailError(
+                "no_repository", f"{self.root} is not in a git repository.", "Run `git init`."
+            )
+        return self.context.repo
+
+    @cached_property
+    def own(self) -> tuple[str, ...]:
+        """The prefixes of the names that are left out of the content."""
+        names = map(self.name, (self.tickets, self.local, self.home / "learnings"))
+        return tuple(f"{name}/" for name in names if name)
+
+    @cached_property
+    def _tests(self) -> tuple[str, ...]:
+        folders = (self.name(self.place(p)) for p in (self.paths.features, self.paths.steps) if p)
+        return (*self.settings.tests, *(f"/{folder}/" for folder in folders if folder))
+
+    def role(self, name: str) -> Role:
+        if name.startswith(self.own) or name == "handrail.toml":
+            return Role.META
+        role = _role(name, self._tests, self.settings.exempt)
+        at_home = self.home != self.root and (self.root / name).parent == self.home
+        return Role.META if at_home and role in (Role.PROSE, Role.OTHER) else role
+
+    def needs_test(self, name: str) -> bool:
+        return (
+            self.role(name) is Role.CODE
+            and os.path.splitext(name)[1].lower() in TESTABLE
+            and name_matches(name, self.settings.test_first)
+        )
+
+    def ignored(self, name: str) -> bool:
+        """Starts git, so ask only when about to speak up."""
+        return bool(self.repo.run("check-ignore", "--", f"./{name}", ok=(0, 1, 128)))
+
+    def require_enrolment(self) -> None:
+        if not self.context.enrolled:
+            raise HandrailError(
+                "not_enrolled", "This project is not enrolled.", "Run `handrail init` first."
+            )
+
+    def write_local(self, name: str, text: str) -> Path:
+        self.local.mkdir(parents=True, exist_ok=True)
+        write_atomic(self.local / ".gitignore", "*\n")
+        write_atomic(self.local / name, text)
+        return self.local / name

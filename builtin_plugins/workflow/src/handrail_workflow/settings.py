@@ -1,0 +1,101 @@
+"""The `[workflow]`, `[verify]`, `[paths]` and `[docs]` sections."""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+
+from handrail.settings import Section, Tighter
+
+# `verify` runs in the agent's sandbox and in CI, where no trust can be read. What it runs and
+# where tickets live must be the same there as in the hook, so those values are neutral.
+Commands = Annotated[tuple[str, ...] | None, Tighter.NEUTRAL]
+Place = Annotated[str | None, Tighter.NEUTRAL]
+
+
+class Review(StrEnum):
+    OFF = "off"
+    ANY = "any"
+    INDEPENDENT = "independent"
+
+
+class Workflow(Section):
+    section = "workflow"
+    patch_files: Annotated[int, Tighter.LOWER] = Field(
+        2, ge=1, description="The most code files in a patch, or in a change without a ticket."
+    )
+    patch_lines: Annotated[int, Tighter.LOWER] = Field(
+        50, ge=1, description="The most changed lines of code in a patch."
+    )
+    task_files: Annotated[int, Tighter.LOWER] = Field(
+        4, ge=1, description="The most code files in a task. Beyond it, the work is a feature."
+    )
+    checkpoint_files: Annotated[int | None, Tighter.LOWER] = Field(
+        None, ge=1, description="A person is asked once when the work goes past this many files."
+    )
+    exempt: Annotated[tuple[str, ...], Tighter.FEWER] = Field(
+        ("/docs/", "/scripts/", "/scratch/", "/tmp/", ".scratch/", "scratch_*", "tmp_*"),
+        description="Paths outside the blast radius: they need no scope, plan or failing test.",
+    )
+    tests: Annotated[tuple[str, ...], Tighter.FEWER] = Field(
+        (
+            *("tests/", "test/", "__tests__/", "/spec/", "/e2e/", "testdata/", "*.feature"),
+            *("**/features/steps/", "step_definitions/", "test_*", "tests.py", "tests.rs"),
+            *("conftest.py", "*_test.*", "*_spec.rb", "*.test.*", "*.spec.*", "/test.*"),
+        ),
+        description="Paths that hold tests.",
+    )
+    test_first: Annotated[tuple[str, ...], Tighter.NEUTRAL] = Field(
+        ("*",), description="The code for which tasks and features need a test that failed first."
+    )
+    require_review: Annotated[Review, Tighter.HIGHER] = Field(
+        Review.OFF, description="The passing `handrail review` that closes a task or a feature."
+    )
+    verdict: Annotated[bool, Tighter.HIGHER] = Field(
+        True, description="Whether an editing turn must end with CONFIDENT or BLOCKED."
+    )
+
+
+class Verify(Section):
+    section = "verify"
+    test: Commands = Field(None, description="Test commands, in place of those found.")
+    scenarios: Commands = Field(None, description="Gherkin commands, in place of those found.")
+    lint: Commands = Field(None, description="Lint commands. An empty list runs none.")
+    types: Commands = Field(None, description="Type checks. An empty list runs none.")
+    build: Commands = Field(None, description="Build commands. An empty list runs none.")
+    deps: Commands = Field(None, description="Dependency drift checks. An empty list runs none.")
+    audit: Commands = Field(None, description="Dependency audits. An empty list runs none.")
+    timeout: Annotated[float, Tighter.NEUTRAL] = Field(
+        1800, gt=0, description="The seconds after which one command counts as failed."
+    )
+
+
+class Paths(Section):
+    section = "paths"
+    project_root: Place = Field(
+        None,
+        validation_alias=AliasChoices("project_root", "projectRoot"),
+        description="Holds tickets and learnings; `.project` if unset. Also spelt `projectRoot`.",
+    )
+    principles: Place = Field(None, description="The file of the project's principles.")
+    personas: Place = Field(None, description="The file that says who the product is for.")
+    glossary: Place = Field(None, description="The file of the project's terms.")
+    surfaces: Place = Field(None, description="The file that lists where users meet the product.")
+    architecture: Place = Field(None, description="The file or folder of architecture decisions.")
+    features: Place = Field(None, description="One more folder of Gherkin features.")
+    steps: Place = Field(None, description="One more folder of step definitions.")
+
+
+class Source(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+    type: Literal["local", "url", "git"]
+    path: str = ""
+    url: str = ""
+    repo: str = ""
+
+
+class Docs(Section):
+    section = "docs"
+    sources: Annotated[tuple[Source, ...] | None, Tighter.NEUTRAL] = Field(
+        None, description="Where the documentation lives, for audits: `local`, `url` or `git`."
+    )

@@ -1,0 +1,1 @@
+"""Tickets: their files, their phases, and what it takes to close one."""

@@ -1,0 +1,98 @@
+"""The limits that a ticket sets on its work, and the changes to a ticket that loosen them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from handrail.globs import name_matches
+from handrail_workflow.layout import Layout, Role
+from handrail_workflow.tickets.ticket import TYPES, Ticket
+
+
+def is_scoped(ticket: Ticket) -> bool:
+    return bool(ticket.values("files_in") or ticket.values("files_out"))
+
+
+def _matches(name: str, entries: list[str]) -> bool:
+    """An entry is a pattern, or a plain name such as `app/[id]/page.tsx`."""
+    return name_matches(name, entries) or any(
+        f"{name}/".startswith(entry.strip("/") + "/") for entry in entries
+    )
+
+
+def declares(ticket: Ticket, name: str) -> bool:
+    return _matches(name, ticket.values("files_in"))
+
+
+def in_radius(layout: Layout, name: str) -> bool:
+    return layout.role(name) not in (Role.META, Role.EXEMPT, Role.TEST)
+
+
+def outside_scope(layout: Layout, ticket: Ticket, name: str) -> bool:
+    allowed, barred = ticket.values("files_in"), ticket.values("files_out")
+    if barred and layout.role(name) is not Role.META and _matches(name, barred):
+        return True
+    return bool(allowed) and in_radius(layout, name) and not _matches(name, allowed)
+
+
+def checkpoint(layout: Layout, ticket: Ticket | None) -> int | None:
+    """The number of files past which a person is asked."""
+    own = ticket.value("checkpoint_files") if ticket else ""
+    limits = (layout.settings.checkpoint_files, int(own) if own.isdecimal() else None)
+    return min(filter(None, limits), default=None)
+
+
+def outgrown(layout: Layout, ticket: Ticket | None, lines: dict[str, int]) -> tuple[str, str]:
+    """The type that this much changed code needs, and why; empty if the ticket's will do."""
+    settings, total = layout.settings, sum(lines.values())
+    if len(lines) > settings.task_files:
+        needed = "feature"
+    elif len(lines) > settings.patch_files or total > settings.patch_lines:
+        needed = "task"
+    else:
+        return "", ""
+    if ticket and (TYPES.index(ticket.type) >= TYPES.index(needed) or ticket.waived("size")):
+        return "", ""
+    files = f"{len(lines)} code file{'s' * (len(lines) != 1)}"
+    return needed, f"{total} changed lines in {files} is the size of a {needed}"
+
+
+def _added(before: Ticket, after: Ticket, key: str) -> list[str]:
+    return [entry for entry in after.values(key) if entry not in before.values(key)]
+
+
+def _widened(before: Ticket, after: Ticket) -> Iterable[str]:
+    allowed = before.values("files_in")
+    if allowed and not after.values("files_in"):
+        yield "removes the limit on which files may change"
+    for entry in _added(before, after, "files_in") if allowed else ():
+        if any(sign in entry for sign in "*?") or not _matches(entry.lstrip("/"), allowed):
+            yield f"adds {entry} to the scope"
+    reopened = [e for e in _added(after, before, "files_in") if e.startswith("!")]
+    reopened += [e for e in _added(before, after, "files_out") if e.startswith("!")]
+    for entry in [*_added(after, before, "files_out"), *reopened]:
+        yield f"lets {entry.lstrip('!')} be changed"
+    if is_scoped(before) and before.active and not after.active and after.status != "done":
+        yield f"lifts the scope by setting the ticket to {after.status}"
+
+
+def loosenings(before: Ticket, after: Ticket) -> list[str]:
+    """What a person must agree to, in words."""
+    found = list(_widened(before, after))
+    for key, told in (("waivers", "waives"), ("phase_skips", "skips the phase")):
+        found += [f"{told} {entry}" for entry in _added(before, after, key)]
+    if _added(before, after, "blocked_on_override"):
+        found.append("overrides its blockers")
+    if not before.fields:
+        return found
+    for key, told in (("blocked_on", "the blocker"), ("verify_commands", "the check")):
+        found += [f"drops {told} {entry}" for entry in _added(after, before, key)]
+    old, new = (ticket.value("checkpoint_files") for ticket in (before, after))
+    if old.isdecimal() and not (new.isdecimal() and 0 < int(new) <= int(old)):
+        found.append("puts off the human checkpoint")
+    if before.value("inspiration_contract") and not after.value("inspiration_contract"):
+        found.append("drops the need for product inspiration")
+    is_lighter = TYPES.index(after.type) < TYPES.index(before.type)
+    if is_lighter or (after.type == "epic" != before.type):
+        found.append(f"turns the {before.type} into: {after.type}")
+    return found

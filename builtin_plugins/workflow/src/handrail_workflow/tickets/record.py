@@ -1,0 +1,52 @@
+"""`record.json`: what Handrail itself saw of a ticket. It travels with the ticket, to CI too."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from handrail.state import digest, write_atomic
+from handrail_workflow.layout import read
+
+RECORD_FILE = "record.json"
+VERSION = 1
+
+
+def _checksum(folder: Path, data: dict[str, Any]) -> str:
+    ticket = folder.name.partition("-")[0]
+    return digest(json.dumps([ticket, data], sort_keys=True), 32)
+
+
+@dataclass
+class Record:
+    base: str | None = "HEAD"
+    """The commit at which the work began; None if there was none."""
+    already_changed: dict[str, str] = field(default_factory=dict)
+    """Files that differed from it then. They are not this ticket's until they change again."""
+    runs: list[dict[str, Any]] = field(default_factory=list)
+    """Observed test runs, oldest first."""
+    closed: dict[str, Any] = field(default_factory=dict)
+    """What `handrail ticket close` rested on."""
+    exists: bool = False
+
+    @classmethod
+    def load(cls, folder: Path) -> Record:
+        """An edited record proves nothing, so it reads as an empty one."""
+        text = read(folder / RECORD_FILE)
+        try:
+            stored = json.loads(text)
+            checksum = stored.pop("checksum")
+            if checksum == _checksum(folder, stored) and stored.pop("version") == VERSION:
+                return cls(**stored, exists=True)
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            pass
+        return cls(exists=bool(text))
+
+    def save(self, folder: Path) -> None:
+        data = {"version": VERSION, **asdict(self)}
+        del data["exists"]
+        text = json.dumps(data | {"checksum": _checksum(folder, data)}, indent=2)
+        write_atomic(folder / RECORD_FILE, text + "\n")
+        self.exists = True

@@ -1,0 +1,158 @@
+"""One ticket, as it is on disk or as a change would leave it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from handrail import HandrailError
+from handrail.state import write_atomic
+from handrail_workflow.layout import read
+from handrail_workflow.tickets import frontmatter
+from handrail_workflow.tickets.frontmatter import Value
+from handrail_workflow.tickets.record import Record
+
+TICKET_FILE = "ticket.md"
+TYPES = ("patch", "task", "feature", "epic")
+PHASES = (
+    *("intake", "define-behavior", "scenario-gate", "plan-implementation"),
+    *("implement", "verify", "done"),
+)
+DROPPED = ("cancelled", "superseded", "wontfix")
+STATUSES = ("in_progress", "blocked", "backlog", "done", *DROPPED)
+_WORK_LOG = re.compile(r"^## Work Log *\n(?:(?!## ).*\n)*", re.MULTILINE | re.IGNORECASE)
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+class Ticket:
+    """A broken ticket still opens: it has a `problem` and no fields."""
+
+    def __init__(self, folder: Path, proposed: Mapping[Path, str] | None = None) -> None:
+        self.folder, self.path = folder, folder / TICKET_FILE
+        self.proposed = proposed or {}
+        self.text = self.file(TICKET_FILE)
+        self.fields: dict[str, Value] = {}
+        self.body = self.problem = ""
+        try:
+            self.fields, self.body = frontmatter.parse(self.text)
+        except frontmatter.Broken as error:
+            self.problem = str(error)
+
+    def file(self, name: str) -> str:
+        path = self.folder / name
+        return self.proposed[path] if path in self.proposed else read(path)
+
+    def value(self, key: str) -> str:
+        value = self.fields.get(key, "")
+        return value if isinstance(value, str) else "; ".join(value)
+
+    def values(self, key: str) -> list[str]:
+        value = self.fields.get(key) or []
+        return [value] if isinstance(value, str) else value
+
+    def reasons(self, key: str) -> dict[str, str]:
+        """A list of `subject: reason` entries. One without a reason does not count."""
+        pairs = (entry.partition(": ") for entry in self.values(key))
+        return {subject.strip(): reason.strip() for subject, _, reason in pairs if reason.strip()}
+
+    @property
+    def id(self) -> str:
+        return self.value("id") or self.folder.name.partition("-")[0]
+
+    @property
+    def slug(self) -> str:
+        return self.value("slug") or self.folder.name.removeprefix(self.id).lstrip("-")
+
+    @property
+    def type(self) -> str:
+        given = self.value("type").lower()
+        return given if given in TYPES else "task"
+
+    @property
+    def status(self) -> str:
+        return self.value("status").lower().replace("-", "_") or "in_progress"
+
+    @property
+    def phase(self) -> str:
+        given = self.value("phase").lower()
+        return given if given in PHASES else "intake" if self.type == "feature" else "implement"
+
+    @property
+    def active(self) -> bool:
+        """Whether its gates hold. A hand-written `done` does not lift them."""
+        if self.status == "done":
+            return self.record.exists and not self.record.closed
+        return bool(self.text) and self.status not in ("backlog", *DROPPED)
+
+    @property
+    def title(self) -> str:
+        heading = re.search(r"^# +(.+)", self.body, re.MULTILINE)
+        return self.value("title") or (heading[1].strip() if heading else self.slug)
+
+    @property
+    def goal(self) -> str:
+        line = re.search(r"^\*\*Goal:\*\* *([^{\s].*)", self.body, re.MULTILINE)
+        return self.value("goal") or (line[1].strip() if line else "")
+
+    @property
+    def work_log(self) -> list[str]:
+        section = _WORK_LOG.search(self.body + "\n")
+        return re.findall(r"^- (.+)", section[0], re.MULTILINE) if section else []
+
+    @cached_property
+    def record(self) -> Record:
+        return Record.load(self.folder)
+
+    def waived(self, subject: str) -> bool:
+        return subject in self.reasons("waivers")
+
+    def waiving(self, subjects: list[str], reason: str) -> dict[str, Value]:
+        new = [f"{subject}: {one_line(reason)}" for subject in subjects if not self.waived(subject)]
+        return {"waivers": [*self.values("waivers"), *new]}
+
+    @property
+    def fault(self) -> HandrailError:
+        return HandrailError(
+            "broken_ticket",
+            f"{self.path} cannot be read: {self.problem}.",
+            "Repair that file with any editor. Repairs are never stopped.",
+        )
+
+    def sound(self) -> Ticket:
+        if self.problem:
+            raise self.fault
+        return self
+
+    def changed(self, fields: Mapping[str, Value | None], note: str = "") -> Ticket:
+        """This ticket with other fields and a line in its work log. Nothing is written yet."""
+        text = frontmatter.updated(self.sound().text, {**fields, "last_modified": now()})
+        if note:
+            text = text.removesuffix("\n") + "\n"
+            text += "" if _WORK_LOG.search(text) else "\n## Work Log\n"
+            section = _WORK_LOG.search(text)
+            assert section
+            earlier, rest = text[: section.end()].rstrip("\n"), text[section.end() :]
+            gap = "\n" if earlier.rpartition("\n")[2].startswith(("- ", "  ")) else "\n\n"
+            text = f"{earlier}{gap}- {now()} {one_line(note)}\n" + (rest and f"\n{rest}")
+        return Ticket(self.folder, {self.path: text})
+
+    def save(self) -> Ticket:
+        """Write it, with the line ends that the file has."""
+        old = self.path.read_bytes() if self.path.exists() else b""
+        try:
+            old.decode()
+        except UnicodeDecodeError:
+            self.problem = "it is not UTF-8, so rewriting it would lose characters"
+            raise self.fault from None
+        write_atomic(self.path, self.text.replace("\n", "\r\n") if b"\r\n" in old else self.text)
+        return self

@@ -1,0 +1,46 @@
+"""Tickets as plain values, for `--json` and for other plugins."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from handrail_workflow.layout import Layout
+from handrail_workflow.tickets.ticket import Ticket
+
+_SCOPE_LISTS = (
+    *("scope", "out_of_scope", "done_when", "files_in", "files_out"),
+    *("verify_commands", "patch_order"),
+)
+_SCOPE_VALUES = ("rollback", "blast_radius", "checkpoint_files")
+
+
+def summary(layout: Layout, ticket: Ticket, sessions: dict[str, dict[str, str]]) -> dict[str, Any]:
+    own = ("id", "slug", "title", "type", "phase", "status", "goal")
+    values = ("parent", "epic", "external_issue", "created", "last_modified")
+    lists = ("blocked_on", "depends_on", "external_prs")
+    return {
+        **{key: getattr(ticket, key) for key in own},
+        **{key: ticket.value(key) or None for key in values},
+        **{key: ticket.values(key) for key in lists},
+        "path": layout.name(ticket.folder) or ticket.folder.as_posix(),
+        "archived": ticket.folder.parent != layout.tickets,
+        "sessions": sessions.get(ticket.folder.name, {}),
+        "problem": ticket.fault.message if ticket.problem else None,
+    }
+
+
+def scope_of(ticket: Ticket) -> dict[str, Any]:
+    return {
+        "goal": ticket.goal or None,
+        **{key: ticket.values(key) for key in _SCOPE_LISTS},
+        **{key: ticket.value(key) or None for key in _SCOPE_VALUES},
+    }
+
+
+def scope_lines(ticket: Ticket) -> list[str]:
+    given = {key: ticket.value(key) or value for key, value in scope_of(ticket).items() if value}
+    return [f"{key.replace('_', ' ').capitalize()}: {value}" for key, value in given.items()]
+
+
+def heading(ticket: Ticket) -> str:
+    return f"{ticket.id} {ticket.title} ({ticket.type}, {ticket.phase}, {ticket.status})"
