@@ -8,9 +8,9 @@ from typing import NamedTuple
 from handrail import Context, Opaque, Read, Run, Unknown
 
 _TEST_COMMAND = re.compile(
-    r"(?:python[\d.]* (?:-\w+ )*(?:-m )?)?"
+    r"(?:python[\d.]* )?"
     r"(?:py\.?test|unittest|behave|tox|(?:\S*/)?manage\.py test)\b"
-    r"|(?:npx |bunx )?(?:jest|vitest|mocha|ava|cucumber-js|rspec|phpunit|bats|playwright test)\b"
+    r"|(?:jest|vitest|mocha|ava|cucumber-js|rspec|phpunit|bats|playwright test)\b"
     r"|(?:npm|pnpm|yarn|bun) (?:run )?(?:test|t)\b|node (?:\S+ )*--test\b"
     r"|(?:go|cargo|deno|make|just|dotnet|mix|swift|mvn|gradlew?) (?:-\S+ )*(?:test|nextest)\b"
 )
@@ -38,9 +38,7 @@ class Own(NamedTuple):
 
 def _own(run: Run) -> Own | None:
     args = list(run.args)
-    if run.program.startswith("python") and args[:2] == ["-m", "handrail"]:
-        del args[:2]
-    elif run.program != "handrail":
+    if run.program != "handrail":
         return None
     if "--cwd" in args:
         del args[args.index("--cwd") : args.index("--cwd") + 2]
@@ -54,9 +52,14 @@ def own(context: Context) -> list[Own]:
     return [found for run in context.effects_of(Run) if not run.remote and (found := _own(run))]
 
 
+def _moves_history(run: Run) -> bool:
+    """What a checkout, a stash or a merge puts on disk is not the agent's writing."""
+    return run.program == "git" and not {"apply", "rm", "mv"}.intersection(run.args[:4])
+
+
 def _unseen_runs(context: Context) -> list[Run]:
-    runs = context.effects_of(Run)
-    return [r for r in runs if not (r.described or r.remote or r.program == "git" or _own(r))]
+    runs = (run for run in context.effects_of(Run) if not (run.described or run.remote))
+    return [run for run in runs if not (_own(run) or _moves_history(run))]
 
 
 def is_opaque(context: Context) -> bool:
