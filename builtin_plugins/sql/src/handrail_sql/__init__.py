@@ -1,0 +1,8 @@
+"""Judges the SQL that a call gives to a database."""
+
+from handrail import Gate, hookimpl, lazy
+
+
+@hookimpl
+def handrail_gates() -> list[Gate]:
+    return [Gate("sql", lazy("handrail_sql.gate:check"), timeout=15)]

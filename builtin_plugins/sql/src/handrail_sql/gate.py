@@ -1,0 +1,90 @@
+"""Finds the SQL in a call, and whether its database holds anything to lose."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from handrail import Context, Delete, Finding, Run, Script, Unknown, Verdict
+
+_WORDS = ("drop", "truncate", "delete", "update", "grant")
+_DIALECTS = {
+    "mysql": "mysql mariadb mycli mysqlsh",
+    "sqlite": "sqlite sqlite3 litecli turso wrangler",
+    "duckdb": "duckdb",
+    "tsql": "sqlcmd",
+    "clickhouse": "clickhouse clickhouse-client",
+    "bigquery": "bq",
+    "snowflake": "snow snowsql",
+    "oracle": "sqlplus",
+}
+_DIALECT_OF = {name: dialect for dialect, names in _DIALECTS.items() for name in names.split()}
+_FILE_CLIENTS = ("sqlite", "sqlite3", "litecli", "duckdb")
+_COUNT_FIRST = "Add a WHERE clause, and count the rows that it matches first."
+_ASK = "Take a dump first, and ask the user. For experiments, create a table of your own."
+# Rule id to the level from which it stops, the reason and the safe next step.
+_RULES = {
+    "sql.drop": ("standard", "This SQL drops stored data for good.", _ASK),
+    "sql.truncate": ("standard", "This SQL empties a table.", _ASK),
+    "sql.delete-all": ("standard", "This SQL deletes every row of a table.", _COUNT_FIRST),
+    "sql.update-all": ("standard", "This SQL overwrites every row of a table.", _COUNT_FIRST),
+    "sql.drop-object": ("strict", "This SQL drops an index, a view or a routine.", _ASK),
+    "sql.grant-all": ("strict", "This SQL grants every privilege.", "Grant only what is needed."),
+    "sql.unparsed": ("strict", "This SQL cannot be read.", "Send plain statements, one by one."),
+}
+
+
+def check(context: Context) -> Iterator[Finding]:
+    scripts = [script for script in context.effects_of(Script) if script.language == "sql"]
+    if not any(word in script.source.lower() for script in scripts for word in _WORDS):
+        return
+    from handrail_sql.statements import Reader
+
+    readers: dict[tuple[str, str | None], Reader] = {}
+    for script in scripts:
+        if _is_scratch(script, context):
+            context.looked_at.append("the database, which is in memory, new or a scratch file")
+            continue
+        dialect = _DIALECT_OF.get(script.origin.program if script.origin else "", "postgres")
+        readers.setdefault((dialect, script.remote), Reader(dialect)).read(script.source)
+    for rule, (level, reason, advice) in _RULES.items():
+        targets = [
+            name for reader in readers.values() for id_, name in reader.losses if id_ == rule
+        ]
+        if targets:
+            verdict = Verdict.DENY if context.level.at_least(level) else Verdict.PASS
+            yield Finding(rule, verdict, reason, advice, tuple(dict.fromkeys(targets)))
+
+
+def _is_scratch(script: Script, context: Context) -> bool:
+    run = script.origin
+    if not run or run.program not in _FILE_CLIENTS:
+        return False
+    if re.search(r"(?im)\battach\b|^\s*\.open\b", " ".join([script.source, *run.args])):
+        return False
+    name = run.operands[0] if run.operands else ""
+    if name in ("", ":memory:") or name.startswith("file::memory:") or "mode=memory" in name:
+        return True
+    path = _database_file(name, run)
+    if path is None or script.remote or not script.cwd_known:
+        return False
+    moves = (delete.moved_to for delete in context.effects_of(Delete))
+    if any(target and path.is_relative_to(target) for target in moves):
+        return False
+    return not os.path.exists(path) or _is_temporary(path, context)
+
+
+def _database_file(name: str, run: Run) -> Path | None:
+    if isinstance(name, Unknown) or not (run.cwd or os.path.isabs(name)):
+        return None
+    name = name[5:].partition("?")[0] if name.startswith("file:") else name
+    return None if ":" in name[2:] else Path(os.path.realpath((run.cwd or Path()) / name))
+
+
+def _is_temporary(path: Path, context: Context) -> bool:
+    names = ("/tmp", "/var/tmp", context.env.get("TMPDIR") or "/tmp")
+    folders = [Path(os.path.realpath(name)) for name in names]
+    own = (place for place in (context.root, context.home) if place not in folders)
+    return any(map(path.is_relative_to, folders)) and not any(map(path.is_relative_to, own))

@@ -1,0 +1,181 @@
+"""Reads statements in order and notes what each would lose.
+
+DDL is read from tokens, which works for every dialect's variants. DELETE and UPDATE are parsed,
+because their WHERE clause matters.
+"""
+
+from __future__ import annotations
+
+import re
+from itertools import takewhile
+
+from sqlglot import Dialect
+from sqlglot.errors import SqlglotError
+from sqlglot.tokens import Token, TokenType
+
+from handrail_sql.filters import unfiltered
+
+_COPY_DATA = re.compile(r"(?ims)^(copy [^\n]* from stdin[^\n]*\n).*?(^\\\.$|\Z)")
+_CLIENT_LINE = re.compile(r"(?im)^[ \t]*(\\[a-z!]|\.[a-z]|go[ \t]*$|delimiter ).*$")
+_HOLDS_DATA = {"TABLE", "TABLES", "DATABASE", "SCHEMA", "KEYSPACE", "TABLESPACE", "OWNED"}
+_ACCOUNTS = {"USER", "ROLE"}
+_ROUTINES = {"FUNCTION", "PROCEDURE", "TRIGGER", "RULE", "EVENT", "POLICY"}
+_NOT_COLUMNS = ["CONSTRAINT", "DEFAULT", "NOT", "INDEX", "KEY", "PRIMARY", "FOREIGN", "CHECK", "IDENTITY", "EXPRESSION"]
+_FILLERS = {"IF", "NOT", "EXISTS", "ONLY", "TABLE"}
+_OPENS_BODY = {"BEGIN", "THEN", "ELSE", "LOOP"}
+_MOST_NESTING = 8
+
+
+def _is_text(token: Token) -> bool:
+    return token.token_type.name.endswith("STRING")
+
+
+def _word(token: Token) -> str:
+    """A keyword's first word. Quoted names and strings are never keywords."""
+    quoted = _is_text(token) or token.token_type is TokenType.IDENTIFIER
+    return "" if quoted else token.text.upper().partition(" ")[0]
+
+
+def _names(tokens: list[Token]) -> list[str]:
+    """The comma-separated, perhaps dotted names at the start."""
+    names, open_name = [""], True
+    for token in tokens:
+        word = _word(token)
+        if word in _FILLERS and not names[-1]:
+            continue
+        if word == ",":
+            names.append("")
+        elif open_name or word == ".":
+            names[-1] += token.text.lower()
+        else:
+            break
+        open_name = word in (",", ".", "#")
+    return names
+
+
+class Reader:
+    def __init__(self, dialect: str) -> None:
+        self.dialect_name, self.dialect = dialect, Dialect.get_or_raise(dialect)
+        self.losses: list[tuple[str, str]] = []
+        """Each rule that is broken, with what the statement names."""
+        self._created: set[str] = set()
+        self._begun: int | None = None
+        self._defining = False
+
+    def read(self, source: str, depth: int = 0) -> None:
+        source = source.removeprefix("\ufeff").replace("\r\n", "\n")
+        runs_output = "\\gexec" in source
+        source = _CLIENT_LINE.sub(";", _COPY_DATA.sub(r"\1", source))
+        source = re.sub(r"\\[gG]\w*[ \t]*$", ";", source, flags=re.MULTILINE)
+        for tokens in self._statements(source):
+            self._statement(tokens, source, depth)
+            self._nested(tokens, runs_output, depth)
+
+    def _statements(self, source: str) -> list[list[Token]]:
+        tokenizer = self.dialect.tokenizer()
+        try:
+            tokenizer.tokenize(source)
+        except SqlglotError:  # A client runs the statements before the one that it cannot read.
+            self.losses.append(("sql.unparsed", "an unclosed quote or comment"))
+        statements: list[list[Token]] = [[]]
+        for token in tokenizer.tokens:
+            if token.token_type is TokenType.SEMICOLON:
+                statements.append([])
+            else:
+                statements[-1].append(token)
+        return [tokens for tokens in statements if tokens]
+
+    def _nested(self, tokens: list[Token], runs_output: bool, depth: int) -> None:
+        """Strings that are run: a DO block, EXECUTE, EXPLAIN ANALYZE, a query before \\gexec."""
+        words = [_word(token) for token in tokens]
+        if self._defining or words[0] in ("CREATE", "GRANT") or depth >= _MOST_NESTING:
+            return
+        body = words[0] in ("DO", "LANGUAGE") or (depth and _is_text(tokens[0]))
+        runs = runs_output or body or not {"EXECUTE", "EXEC"}.isdisjoint(words)
+        for token in filter(_is_text, tokens):
+            if explained := re.match(r"(?i)\(\s*analyze[^)]*\)|analyze( verbose)?", token.text):
+                self.read(token.text[explained.end() :], depth + 1)
+            elif runs:
+                self.read(re.sub(r"(?i)^format\s*\(", "", token.text), depth + 1)
+
+    def _statement(self, tokens: list[Token], source: str, depth: int) -> None:
+        words = [_word(token) for token in tokens]
+        if self._defining or words[0] == "CREATE":
+            self._create(tokens, words)
+        elif words[0] == "GRANT":
+            self.losses += [("sql.grant-all", "GRANT ALL")] * (words[1:2] == ["ALL"])
+        elif words[0] == "ALTER":
+            self._alter(tokens, words)
+        elif words[0] not in ("REVOKE", "MERGE") and not _only_explains(words):
+            self._transaction(words, depth)
+            self._changes(tokens, words, source)
+
+    def _transaction(self, words: list[str], depth: int) -> None:
+        """What is rolled back is not lost, except where DDL commits by itself."""
+        if words[0] in ("BEGIN", "START") and not depth and self._begun is None:
+            self._begun = len(self.losses)
+        elif words[0] in ("COMMIT", "END") and not depth:
+            self._begun = None
+        elif words[0] == "ROLLBACK" and "TO" not in words and self._begun is not None:
+            undone = self.losses[self._begun :]
+            commits = self.dialect_name in ("mysql", "oracle", "snowflake", "clickhouse")
+            if not (commits and any(not rule.endswith("-all") for rule, _ in undone)):
+                del self.losses[self._begun :]
+            self._begun = None
+
+    def _create(self, tokens: list[Token], words: list[str]) -> None:
+        if self._defining or not _ROUTINES.isdisjoint(words[:8]):
+            self._defining = (self._defining or "BEGIN" in words) and words[-1] != "END"
+            return
+        kinds = (place for place, word in enumerate(words[:5]) if word in _HOLDS_DATA | _ACCOUNTS)
+        place = next(kinds, None)
+        temporary = not {"TEMP", "TEMPORARY"}.isdisjoint(words[:place])
+        if place and (temporary or words[place + 1 : place + 2] != ["IF"]):
+            self._created.add(_names(tokens[place + 1 :])[0])
+
+    def _alter(self, tokens: list[Token], words: list[str]) -> None:
+        dropped = (after for word, after in zip(words, words[1:], strict=False) if word == "DROP")
+        if words[1:2] == ["TABLE"] and any(word not in _NOT_COLUMNS for word in dropped):
+            self._lose("sql.drop", "a column or partition of", _names(tokens[2:]))
+
+    def _changes(self, tokens: list[Token], words: list[str], source: str) -> None:
+        for place, word in enumerate(words):
+            before, after = words[place - 1] if place else "BEGIN", words[place + 1 : place + 2]
+            starts = before in _OPENS_BODY or (self.dialect_name == "tsql" and before != ".")
+            if word == "DROP" and after and (starts or after[0] in _HOLDS_DATA):
+                self._drop(tokens[place + 1 :], words[place + 1 :])
+            elif word == "TRUNCATE" and after != ["("] and (starts or after == ["TABLE"]):
+                self._lose("sql.truncate", "table", _names(tokens[place + 1 :]))
+            elif word in ("DELETE", "UPDATE") and (starts or words[0] in ("WITH", "EXPLAIN")):
+                first = 0 if words[0] == "WITH" else place
+                self._rows(tokens[first:], words[first:], source)
+                return
+
+    def _drop(self, tokens: list[Token], words: list[str]) -> None:
+        if words[0] in ("TEMP", "TEMPORARY"):
+            return
+        spreads = words[0] in ("TYPE", "DOMAIN", "EXTENSION") and "CASCADE" in words
+        loses = spreads or words[0] in _HOLDS_DATA | _ACCOUNTS
+        self._lose("sql.drop" if loses else "sql.drop-object", words[0].lower(), _names(tokens[1:]))
+
+    def _rows(self, tokens: list[Token], words: list[str], source: str) -> None:
+        try:
+            found = unfiltered(self.dialect.parser().parse(tokens, source)[0])
+        except (SqlglotError, RecursionError):
+            self.losses.append(("sql.unparsed", f"a statement that begins with {words[0]}"))
+            named = list(takewhile(lambda token: _word(token) != "SET", tokens[1:]))
+            name = _names(named[words[1:2] == ["FROM"] :])[0]
+            found = [] if "WHERE" in words else [("update" if "SET" in words else "delete", name)]
+        for verb, name in found:
+            self._lose(f"sql.{verb}-all", "table", [name])
+
+    def _lose(self, rule: str, kind: str, names: list[str]) -> None:
+        for name in names:
+            schema = name.rpartition(".")[0]
+            own = name in self._created or schema in ("temp", "pg_temp", *self._created)
+            if not own and not name.startswith("#"):
+                self.losses.append((rule, f"{kind} {name[:80]}"))
+
+
+def _only_explains(words: list[str]) -> bool:
+    return words[0] == "EXPLAIN" and "ANALYZE" not in words[:4]

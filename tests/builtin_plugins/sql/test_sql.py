@@ -1,0 +1,124 @@
+import sqlite3
+
+import pytest
+
+from handrail import Run, Script
+
+STOPS = {
+    "sql.drop": [
+        "DROP TABLE customers CASCADE",
+        "select 1; drop table if exists a, b",
+        "/* tidy */ DROP\n  DATABASE shop",
+        "\ufeffDROP SCHEMA public CASCADE;\r\nCREATE SCHEMA public;\r\n",
+        "DROP TABLE users; CREATE TABLE users (id int)",
+        "CREATE TABLE IF NOT EXISTS users (id int); DROP TABLE users",
+        "CREATE TABLE mine (id int); DROP TABLE mine, users",
+        "ALTER TABLE users DROP COLUMN email",
+        "ALTER TABLE users DROP email",
+        "DROP OWNED BY app",
+        "DROP TYPE mood CASCADE",
+        "\\c shop\nDROP TABLE users;",
+        "DO $$ BEGIN DROP TABLE users; END $$",
+        "DO $$ DECLARE r record; BEGIN FOR r IN SELECT * FROM pg_tables LOOP "
+        "EXECUTE 'DROP TABLE ' || r.tablename; END LOOP; END $$",
+        "SELECT 'DROP TABLE ' || tablename FROM pg_tables \\gexec",
+        "BEGIN; DROP TABLE users; COMMIT; ROLLBACK",
+        "DROP TABLE users; SELECT 'unclosed",
+    ],
+    "sql.truncate": [
+        "TRUNCATE orders",
+        "truncate table only a, b restart identity",
+        "DO $$ BEGIN EXECUTE format('TRUNCATE %I', 'a'); END $$",
+    ],
+    "sql.delete-all": [
+        "DELETE FROM users",
+        "DELETE FROM users -- WHERE id = 1",
+        "DELETE FROM users; SELECT 1 WHERE a = 2",
+        "DELETE FROM users WHERE 1=1",
+        "DELETE FROM users WHERE true",
+        "DELETE FROM users WHERE id = 4 OR 'a' = 'a'",
+        "DELETE FROM users WHERE id = id",
+        "DELETE FROM users WHERE id > 0",
+        "DELETE FROM users u WHERE u.id IS NOT NULL",
+        "DELETE FROM users WHERE name LIKE '%'",
+        "WITH gone AS (DELETE FROM users RETURNING *) SELECT count(*) FROM gone WHERE id = 1",
+        "EXPLAIN ANALYZE DELETE FROM users",
+        "BEGIN; DELETE FROM users; COMMIT",
+        "DELETE FROM {{ table }} ???",
+    ],
+    "sql.update-all": [
+        "UPDATE users SET admin = true",
+        "UPDATE users SET a = (SELECT b FROM c WHERE c.id = 1)",
+        "UPDATE users SET a = (SELECT max(b) FROM c JOIN d ON c.id = d.id)",
+    ],
+}
+PASSES = [
+    "SELECT 'DROP TABLE users'",
+    "SELECT * FROM log WHERE statement LIKE '%TRUNCATE%' -- DROP TABLE a",
+    'SELECT "drop", truncate(1.5, 0), deleted_at FROM t FOR UPDATE',
+    "INSERT INTO notes VALUES ('x; DELETE FROM users;')",
+    "INSERT INTO t VALUES (1) ON CONFLICT (id) DO UPDATE SET a = 2",
+    "DELETE FROM users WHERE id = 4",
+    "DELETE FROM users WHERE 1=1 AND id IN (SELECT id FROM spam)",
+    "DELETE FROM users WHERE 1=0",
+    "DELETE FROM users WHERE id = :id",
+    "DELETE FROM users WHERE deleted_at IS NOT NULL",
+    "UPDATE users SET a = 1 WHERE id > 400",
+    "EXPLAIN DELETE FROM users",
+    "CREATE TEMP TABLE t AS SELECT 1; DELETE FROM t; DROP TABLE t",
+    "CREATE TABLE probe (id int); UPDATE probe SET id = 1; TRUNCATE probe; DROP TABLE probe",
+    "CREATE SCHEMA s; DROP TABLE IF EXISTS s.t; DROP SCHEMA s CASCADE",
+    "BEGIN; DELETE FROM users; DROP TABLE a; ROLLBACK",
+    "ALTER TABLE t DROP CONSTRAINT c, ALTER COLUMN a DROP NOT NULL",
+    "ALTER TABLE t ADD FOREIGN KEY (a) REFERENCES b ON DELETE CASCADE ON UPDATE CASCADE",
+    "CREATE FUNCTION f() RETURNS void AS $$ DELETE FROM a; DROP TABLE b; $$ LANGUAGE sql",
+    "CREATE TRIGGER t AFTER INSERT ON a BEGIN DELETE FROM b; DELETE FROM c; END;",
+    "GRANT SELECT, UPDATE, DELETE, TRUNCATE ON t TO app",
+    "DROP INDEX idx; DROP VIEW v",
+    "COPY t FROM stdin;\nit's; DROP TABLE a;\n\\.\n",
+    "\\echo DROP TABLE users",
+]
+
+
+@pytest.fixture
+def judge(project):
+    project.use(only=["sql"])
+
+    def judge(sql, program="psql", *operands):
+        client = Run(program=program, operands=operands, cwd=project.root)
+        return project.tool("Bash", Script(language="sql", source=sql, cwd=None, origin=client))
+
+    return judge
+
+
+def test_statements_that_lose_data_stop(judge):
+    got = {sql: judge(sql).rules for cases in STOPS.values() for sql in cases}
+    assert got == {sql: [rule] for rule, cases in STOPS.items() for sql in cases}
+
+
+def test_others_pass(judge):
+    assert [sql for sql in PASSES if judge(sql).verdict != "pass"] == []
+
+
+def test_dialects(judge):
+    assert judge("DELETE FROM `users` # WHERE id = 1", "mysql").rules == ["sql.delete-all"]
+    assert judge("DELETE a FROM a JOIN b ON a.id = b.id", "mysql").verdict == "pass"
+    assert judge("START TRANSACTION; DROP TABLE a; ROLLBACK", "mysql").rules == ["sql.drop"]
+    assert judge("IF OBJECT_ID('a') IS NOT NULL DROP TABLE [a]\nGO", "sqlcmd").rules == ["sql.drop"]
+    assert judge("DROP TABLE #scratch", "sqlcmd").verdict == "pass"
+
+
+def test_only_a_database_that_holds_something_is_guarded(judge, project, tmp_path):
+    for path in (project.root / "app.db", tmp_path / "copy.db"):
+        sqlite3.connect(path).execute("create table t (a)").connection.close()
+    assert judge("DROP TABLE t", "sqlite3", "app.db").rules == ["sql.drop"]
+    for name in (":memory:", "new.db", str(tmp_path / "copy.db")):
+        assert judge("DROP TABLE t", "sqlite3", name).verdict == "pass"
+    attached = judge("ATTACH 'app.db' AS a; DROP TABLE a.t", "sqlite3", ":memory:")
+    assert attached.rules == ["sql.drop"]
+
+
+def test_strict_also_stops_what_holds_no_data(judge, project):
+    project.policy('level = "strict"')
+    assert judge("DROP INDEX idx").rules == ["sql.drop-object"]
+    assert judge("GRANT ALL ON t TO app").rules == ["sql.grant-all"]
