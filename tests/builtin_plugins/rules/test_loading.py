@@ -1,0 +1,104 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from handrail import RulePack, hookimpl
+from handrail.state import state_dir
+from handrail_rules import packs
+from support.rules import pack_rule, rule
+
+LISTS = '[rules]\npacks = ["team.toml"]\n'
+FORMATS = Path(__file__).parents[2] / "formats"
+
+
+def test_an_edit_applies_to_the_next_call_however_it_is_saved(project):
+    project.policy(LISTS)
+    for word in ("aa", "bb", "cc"):
+        text = pack_rule(run=f"acme {word}")
+        project.write("team.toml", "\ufeff" + text.replace("\n", "\r\n"))
+        assert [project.shell(f"acme {w}").rules for w in (word, "zz")] == [["team.rule"], []]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[[rule", "not valid"),
+        (pack_rule(rnu="acme"), "unknown key 'rule.0.rnu'; the nearest valid key is 'rule.0.run'"),
+        (pack_rule(run="a") + pack_rule(run="b"), "the id 'team.rule' is used 2 times"),
+        (pack_rule(regex="(?<=a)b"), "RE2 rejects the pattern '(?<=a)b'"),
+        (pack_rule(run="acme +re:("), "RE2 rejects"),
+        (pack_rule(run="--force"), "does not begin with a program"),
+        (pack_rule(ast="a($X)", language="cobol"), "the language 'cobol'"),
+        (pack_rule(), "needs `run`"),
+        (pack_rule(run="a", reason=None), "needs a `reason`"),
+    ],
+)
+def test_a_broken_pack_is_named_and_switches_nothing_off(project, text, cause):
+    project.policy(LISTS + rule("inline", run="other"))
+    project.write("team.toml", pack_rule(run="acme"))
+    assert project.shell("acme").rules == ["team.rule"]
+    project.write("team.toml", text)
+    harmless = project.shell("ls")
+    assert harmless.verdict == "warn"
+    assert cause in harmless.reason and "team.toml" in harmless.reason
+    rules = project.shell("acme; other; killall node").rules
+    assert rules == ["inline", "process.broad-kill", "team.rule"]
+    assert project.cli("rules", "verify", "team.toml").exit_code == 2
+
+
+def test_a_project_cannot_replace_or_soften_other_rules(project):
+    project.user_policy(rule("mine", run="acme"))
+    weak = rule("mine", run="x", verdict="pass") + rule("system.shutdown", run="x", verdict="pass")
+    project.policy(weak + '[policy.overrides]\nmine = "off"\n', trusted=True)
+    decision = project.shell("acme; reboot")
+    assert decision.rules == ["mine", "system.shutdown"]
+    assert "the id 'mine' is taken" in decision.reason
+
+
+def test_leaving_a_pack_out_needs_trust(project):
+    project.policy('[rules]\nwithout = ["system"]\n')
+    assert project.shell("reboot").verdict == "deny"
+    project.trust("handrail.toml")
+    assert project.shell("reboot").verdict == "pass"
+
+
+def test_an_unreadable_installed_pack_fails_closed(project):
+    class Plugin:
+        @hookimpl
+        def handrail_rules(self):
+            return [RulePack(project.root / "gone.toml")]
+
+    assert project.use(Plugin()).shell("ls").rules == ["rules.broken-pack"]
+
+
+def test_agents_cannot_change_a_pack_in_force(project):
+    project.policy('[rules]\npacks = ["policy/*.toml"]\n')
+    project.write("policy/team.toml", pack_rule(run="acme"))
+    project.commit()
+    for command in ("echo > policy/team.toml", "rm -r policy", "mv policy/team.toml x"):
+        assert "rules.pack-edit" in project.shell(command).rules
+    assert project.shell("cat policy/team.toml > draft.toml").verdict == "pass"
+
+
+def test_a_new_process_uses_the_cache_and_works_without_it(project, monkeypatch):
+    path = project.write("team.toml", pack_rule(run="acme"))
+    first = packs._compiled(path, "project", None).compiled
+    with monkeypatch.context() as patch:
+        patch.setattr(packs, "parse", None)
+        assert packs._compiled(path, "project", None).compiled == first
+    shutil.rmtree(state_dir() / "rules")
+    (state_dir() / "rules").write_text("in the way")
+    assert packs._compiled(path, "project", None).compiled == first
+
+
+def test_the_stored_formats_still_open(project):
+    path = project.write("team.toml", "broken")
+    project.policy(LISTS)
+    cache = state_dir() / "rules" / f"{packs.digest(str(path))}.json"
+    project.write(cache, (FORMATS / "rules-cache-1.json").read_bytes())
+    session = project.context().session_store("rules").path
+    project.write(session, (FORMATS / "rules-session-1.json").read_bytes())
+    assert project.shell("ls").ends_session
+    project.write(".handrail/packs/lock.json", (FORMATS / "rules-lock-1.json").read_bytes())
+    assert project.cli("rules", "remove", "acme", person=True).exit_code == 0
