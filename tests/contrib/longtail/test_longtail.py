@@ -1,0 +1,11 @@
+import tomllib
+from importlib.resources import files
+
+PACK = files("handrail_longtail") / "longtail.toml"
+
+
+def test_examples_hold_with_everything_installed(project):
+    assert project.cli("rules", "verify", PACK).exit_code == 0
+    for rule in tomllib.loads(PACK.read_text())["rule"]:
+        assert [c for c in rule["stops"] if rule["id"] not in project.shell(c).rules] == []
+        assert [c for c in rule["passes"] if project.shell(c).verdict != "pass"] == []
