@@ -121,3 +121,20 @@ def test_messages_are_redacted_or_withheld(project):
     ).shell("ls")
     assert decision.verdict == "deny"
     assert "Said" not in decision.reason
+
+
+def test_one_requests_slow_effects_hold_up_no_other(project):
+    entered, release = threading.Event(), threading.Event()
+
+    def effects(effect):
+        if effect.source == "slow":
+            entered.set()
+            release.wait()
+
+    project.use(plugin("reader", effects=effects), only=())
+    slow = threading.Thread(target=project.shell, args=["slow"])
+    slow.start()
+    entered.wait()
+    assert project.shell("quick").verdict == "pass"
+    release.set()
+    slow.join()

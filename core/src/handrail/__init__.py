@@ -4,6 +4,7 @@ Everything here is cheap to import. The other public modules (`cli`, `git`, `glo
 `patches`, `settings`, `state`, `testing`) are imported by name where they are needed.
 """
 
+from handrail._caching import cached_property
 from handrail._context import Context
 from handrail._decisions import Decision, Finding, Verdict
 from handrail._effects import (
@@ -69,6 +70,7 @@ __all__ = [
     "Unknown",
     "Verdict",
     "Write",
+    "cached_property",
     "check",
     "hookimpl",
     "lazy",

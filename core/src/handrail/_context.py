@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from handrail import _limits
+from handrail._caching import cached_property
 from handrail._effects import Delete, Effect, Opaque, Read, Run, Script, Write
 from handrail._errors import HandrailError, blame
 from handrail._events import Event, EventKind, ToolCall

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from handrail._caching import cached_property
 from handrail._decisions import Finding, Verdict
 from handrail._effects import Delete, Effect, Write
 from handrail._limits import PAYLOAD_BYTES

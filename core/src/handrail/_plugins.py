@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 import pluggy
 
 from handrail import hookspecs
+from handrail._caching import cached_property
 from handrail._commands import COMMANDS
 from handrail._errors import HandrailError, PluginError, blame
 from handrail._offers import Command

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+import subprocess
 from collections.abc import Mapping
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from handrail._caching import cached_property
 from handrail._errors import HandrailError
 
 LOOK_SECONDS = 3
@@ -219,6 +221,12 @@ def _line(file: Path) -> str:
     return os.fsdecode(file.read_bytes()).strip() if os.path.isfile(file) else ""
 
 
+class _Git(subprocess.Popen[bytes]):
+    def wait(self, timeout: float | None = None) -> int:
+        """Its pipes have closed, so it is ending; a timed wait would first sleep for 1 ms."""
+        return super().wait()
+
+
 def _output(
     name: str,
     argv: list[str],
@@ -227,14 +235,17 @@ def _output(
     ok: tuple[int, ...],
     timeout: float | None,
 ) -> bytes:
-    import subprocess
-
+    pipe = subprocess.PIPE
     try:
-        done = subprocess.run(argv, input=stdin, env=env, capture_output=True, timeout=timeout)
+        with _Git(argv, env=env, stdin=pipe, stdout=pipe, stderr=pipe) as git:
+            try:
+                output, complaint = git.communicate(stdin, timeout)
+            finally:
+                git.kill()
     except subprocess.TimeoutExpired:
         raise GitError(f"`git {name}` took over {timeout:g} seconds.") from None
     except (OSError, ValueError) as error:
         raise GitError(f"`git {name}` could not be started: {error}.") from error
-    if done.returncode not in ok:
-        raise GitError(f"`git {name}` failed: {os.fsdecode(done.stderr).strip()[:300]}")
-    return done.stdout
+    if git.returncode not in ok:
+        raise GitError(f"`git {name}` failed: {os.fsdecode(complaint).strip()[:300]}")
+    return output

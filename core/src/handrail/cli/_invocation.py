@@ -8,12 +8,12 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import click
 
+from handrail._caching import cached_property
 from handrail._context import Context
 from handrail._errors import HandrailError
 from handrail._events import Event, EventKind

@@ -6,12 +6,13 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
 from pydantic import ValidationError
 
+from handrail._caching import cached_property
 from handrail._errors import HandrailError
 from handrail._limits import POLICY_BYTES
 from handrail._plugins import Plugins

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from handrail._caching import cached_property
 from handrail._errors import HandrailError
 from handrail.state import Store, digest
 
