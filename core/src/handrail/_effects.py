@@ -50,6 +50,8 @@ class Run(Effect):
     operands: tuple[str, ...] = ()
     """The words that are neither options nor their values; subcommands come first."""
     cwd: Path | None = None
+    cwd_known: bool = True
+    """False if it may run in another folder of `cwd`'s repository."""
     env: Mapping[str, str] = field(default_factory=dict)
     """Variables that the command line sets for it."""
     wrappers: tuple[str, ...] = ()

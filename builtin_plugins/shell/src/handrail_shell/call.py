@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -114,6 +113,7 @@ class Call(Actor):
             flags=flags,
             operands=tuple(operands),
             cwd=self.path(self.cwd),
+            cwd_known=not isinstance(self.cwd, Anywhere),
             env={**self.state.environment(), **self.env} if self.state.exported else self.env,
             wrappers=self.io.wrappers,
             stdin=stdin.text if stdin else None,
@@ -123,9 +123,6 @@ class Call(Actor):
             text=self.text,
         )
         self.shell.effects.append(self.run)
-        if self.program == "git" and isinstance(self.cwd, Anywhere):
-            others = self.disk.worktrees[1:]
-            self.shell.effects += [replace(self.run, cwd=self.path(root)) for root in others]
         self.output.run, self.output.runs = self.run, (*self.run.piped_from, self.run)
 
     def describe(self, described: bool = True) -> None:
