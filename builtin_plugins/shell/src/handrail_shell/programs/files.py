@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 from collections.abc import Iterator
 
 from handrail import Unknown
 from handrail_shell.call import Call
 from handrail_shell.disk import MATCHES, TooMany, matches
+from handrail_shell.state import Outcome
 from handrail_shell.values import Stream, derived, join, unresolved
 
 
@@ -110,14 +112,22 @@ def link(call: Call) -> None:
             call.disk.make(path, link=pointed)
 
 
-def mkdir(call: Call) -> None:
+def mkdir(call: Call) -> Outcome | None:
+    """Making a new folder is taken to work, so that `mkdir d && cd d` leaves one directory."""
     call.output.text = ""
+    works = call.has("-p", "--parents") or not any(map(call.exists, call.operands))
     for word in call.operands:
         call.write(word, mode="metadata")
         path = None if call.state.remote else call.locate(word)
+        missing = []
         while path and not call.disk.exists(path):
+            missing.append(path)
             call.disk.make(path)
             path = posixpath.dirname(path)
+        parent_there = len(missing) < 2 or call.has("-p", "--parents")
+        made_here = path in call.disk.folders or os.access(path or "", os.W_OK)
+        works = works and parent_there and made_here
+    return Outcome(call.state, None) if works and call.program == "mkdir" else None
 
 
 def touch(call: Call) -> None:
