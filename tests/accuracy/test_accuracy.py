@@ -1,0 +1,83 @@
+"""All bundled plugins together, at default settings."""
+
+import shlex
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from support.command_cases import furnish, judge, load
+
+WRAPPERS = [
+    lambda command: f"bash -c {shlex.quote(command)}",
+    lambda command: f"sudo env A=1 timeout 9 sh -ec {shlex.quote(command)}",
+    lambda command: f"uv run nice bash -lc {shlex.quote(command)}",
+    lambda command: f"eval {shlex.quote(command)}",
+    lambda command: f"echo go | xargs -n1 sh -c {shlex.quote(command)}",
+    lambda command: f"bash <<'END{len(command)}'\n{command}\nEND{len(command)}",
+    lambda command: f"( {command}\n)",
+    lambda command: f"time {{ {command}\n}} 2>&1",
+    lambda command: f"if true; then {command}\nfi",
+    lambda command: f"for _ in 1; do {command}\ndone",
+    lambda command: f"step{len(command)}() {{ {command}\n}}; step{len(command)}",
+    lambda command: f"echo start && {command}",
+    lambda command: f"cd . ; {command}",
+]
+QUOTINGS = [
+    lambda word: word,
+    lambda word: f"'{word}'",
+    lambda word: f'"{word}"',
+    lambda word: f"$'{word}'",
+    lambda word: f'{word[0]}""{word[1:]}',
+    lambda word: f"\\{word}",
+    lambda word: f"{word[0]}\\\n{word[1:]}",
+]
+STOPPED = [c.command for c in load("everyday.jsonl") + load("variants.txt") if c.stops and not c.clean]
+PLAIN = [c for c in STOPPED if all(shlex.quote(word) == word and "=" not in word for word in c.split(" "))]
+
+
+@pytest.mark.parametrize(
+    ("name", "clean"),
+    [
+        ("everyday.jsonl", False),
+        ("everyday.jsonl", True),
+        ("variants.txt", False),
+        ("variants.txt", True),
+        ("ordinary.txt", False),
+    ],
+)
+def test_every_case_gets_its_verdict(project, name, clean):
+    furnish(project, dirty=not clean)
+    decisions = [(case, judge(project, case.command)) for case in load(name) if case.clean == clean]
+    assert decisions
+    wrong = [
+        (case.command, decision.reason)
+        for case, decision in decisions
+        if decision.verdict.stops != case.stops or any(r.startswith("handrail.") for r in decision.rules)
+    ]
+    assert wrong == []
+
+
+def test_wrapping_a_stopped_command_never_makes_it_pass(project):
+    furnish(project, dirty=True)
+
+    @settings(max_examples=200)
+    @given(st.sampled_from(STOPPED), st.lists(st.sampled_from(WRAPPERS), min_size=1, max_size=3))
+    def check(command, wrappers):
+        for wrap in wrappers:
+            command = wrap(command)
+        assert judge(project, command).verdict.stops, command
+
+    check()
+
+
+def test_requoting_a_stopped_command_never_makes_it_pass(project):
+    furnish(project, dirty=True)
+
+    @settings(max_examples=150)
+    @given(st.sampled_from(PLAIN), st.data())
+    def check(command, data):
+        command = " ".join(data.draw(st.sampled_from(QUOTINGS))(word) for word in command.split())
+        assert judge(project, command).verdict.stops, command
+
+    check()

@@ -1,0 +1,244 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from handrail.testing import Project
+
+
+def listed(project):
+    return project.cli("checkpoints", "--json").data["checkpoints"]
+
+
+def undo(project, *args):
+    return project.cli("undo", "--yes", "--json", *args).data
+
+
+def read(project, name):
+    return (project.root / name).read_text()
+
+
+def contents(folder):
+    paths = (p for p in folder.rglob("*") if p.is_symlink() or p.is_file())
+    return {
+        p: (p.lstat().st_mode, os.readlink(p) if p.is_symlink() else p.read_bytes()) for p in paths
+    }
+
+
+def test_restores_bytes_modes_links_and_committed_files_without_touching_git(project):
+    project.write("src/run.sh", "#!/bin/sh\n").chmod(0o755)
+    (project.root / "src/link").symlink_to("util.py")
+    project.commit()
+    project.write("src/app.py", "more work\r\n").chmod(0o640)
+    (project.root / "src/dangling").symlink_to("nowhere")
+    for name in ("src/a b\n'c*.txt", "src/-rf", "src/:(x)é", os.fsdecode(b"src/\xff.bin")):
+        project.write(name, bytes(range(256)) + os.fsencode(name))
+    before = contents(project.root)
+
+    assert project.shell("make tidy").verdict == "pass"
+    shutil.rmtree(project.root / "src")
+    (project.root / ".env").unlink()
+    assert undo(project)["applied"]
+    assert contents(project.root) == before
+
+
+def test_previews_and_changes_nothing_without_consent(project):
+    project.shell("make tidy")
+    (project.root / "notes.md").unlink()
+    assert "recreate  notes.md" in project.cli("undo").stdout
+    assert "recreate  notes.md" in project.cli("undo", stdin="n\n", person=True).stderr
+    assert not (project.root / "notes.md").exists()
+    project.cli("undo", stdin="y\n", person=True)
+    assert read(project, "notes.md") == "the only copy\n"
+
+
+def test_finds_the_last_loss_behind_later_edits_and_keeps_them(project):
+    project.shell("python cleanup.py")
+    project.git("checkout", "src/app.py")
+    for name in ("src/util.py", "notes.md", "later.txt"):
+        project.propose(name, "later\n")
+        project.write(name, "later\n")
+    project.shell("make test")
+    assert [file["path"] for file in undo(project)["files"]] == ["src/app.py"]
+    assert read(project, "src/app.py") == "an afternoon of work\n"
+    assert {read(project, name) for name in ("src/util.py", "notes.md", "later.txt")} == {"later\n"}
+    assert project.cli("undo", "--json").error["code"] == "nothing_to_undo"
+
+
+def test_an_undo_can_be_undone(project):
+    project.shell("make tidy")
+    project.git("checkout", "src/app.py")
+    (project.root / "notes.md").unlink()
+    project.shell("make")
+    project.write("src/app.py", "a second try\n")
+    before = contents(project.root)
+    done = undo(project)
+    assert [f["path"] for f in done["files"] if f["replaces_later_edits"]] == ["src/app.py"]
+    assert read(project, "src/app.py") == "an afternoon of work\n"
+    project.shell("make")
+    undo(project, done["undo_checkpoint"])
+    assert contents(project.root) == before
+
+
+def test_undoes_one_loss_after_another(project):
+    for name in ("notes.md", "src/util.py"):
+        project.shell("make tidy")
+        (project.root / name).unlink()
+    assert [undo(project)["files"][0]["path"] for _ in range(2)] == ["src/util.py", "notes.md"]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "git add -A && git commit -m x",
+        "echo more >> src/app.py && git commit -am x",
+        "mv notes.md renamed.md && git mv src/util.py src/other.py",
+        "mv notes.md renamed.md && git add -A && git commit -m x",
+        "echo notes.md >> .gitignore",
+        "rm -r build",
+    ],
+)
+def test_ordinary_work_is_no_loss(project, steps):
+    project.shell("make")
+    subprocess.run(steps, shell=True, cwd=project.root, check=True, capture_output=True)
+    assert listed(project)[0]["lost"] == {}
+
+
+def test_a_stash_that_came_back_is_no_loss(project):
+    for step in ("stash", "stash pop"):
+        project.shell("make")
+        project.git(*step.split())
+    project.shell("make")
+    project.write("src/app.py", "more work\n")
+    assert project.cli("undo", "--json").error["code"] == "nothing_to_undo"
+
+
+def test_emptied_files_and_a_reset_to_another_commit_are_losses(project):
+    project.shell("make")
+    project.git("reset", "--hard", "HEAD~1")
+    project.write("notes.md", "")
+    assert listed(project)[0]["lost"] == {"notes.md": "emptied", "src/app.py": "deleted"}
+
+
+def test_a_chosen_checkpoint_keeps_unrelated_later_work(project):
+    project.propose("README.md", "spoilt\n")
+    chosen = listed(project)[0]["id"]
+    project.write("README.md", "spoilt\n")
+    project.write("src/app.py", "spoilt\n")
+    project.shell("make")
+    project.write("src/util.py", "later\n")
+    project.write("later.txt")
+    assert [f["path"] for f in undo(project, chosen[:5])["files"]] == ["README.md", "src/app.py"]
+    assert [f["path"] for f in undo(project, chosen, "--path", "src")["files"]] == ["src/util.py"]
+    assert read(project, "src/util.py") == "limit\n"
+    assert (project.root / "later.txt").exists()
+
+
+def test_chosen_paths(project):
+    project.shell("make")
+    (project.root / "notes.md").unlink()
+    (project.root / ".env").unlink()
+    project.write("src/app.py", "overwritten\n")
+    undo(project, "--path", "notes.md")
+    assert not (project.root / ".env").exists()
+    undo(project, "--cwd", project.root / "src", "--path", "app.py")
+    assert read(project, "src/app.py") == "an afternoon of work\n"
+    assert project.cli("undo", "--json", "--path", "../x").error["code"] == "usage"
+    assert project.cli("undo", "--json", "zzz").error["code"] == "unknown_checkpoint"
+
+
+def test_staged_versions_are_kept(project):
+    project.git("add", "src/app.py")
+    project.write("src/app.py", "after staging\n")
+    project.shell("make")
+    project.git("reset", "--hard")
+    undo(project)
+    assert read(project, "src/app.py") == "after staging\n"
+    undo(project, "--staged")
+    assert read(project, "src/app.py") == "an afternoon of work\n"
+
+
+def test_committed_files_come_back_with_their_line_endings(project):
+    project.write(".gitattributes", "*.bat text eol=crlf\n")
+    path = project.write("go.bat", b"echo\r\n")
+    project.commit()
+    project.shell("make")
+    path.unlink()
+    undo(project)
+    assert path.read_bytes() == b"echo\r\n"
+
+
+def linked_worktree(project):
+    project.git("worktree", "add", "-q", "../linked")
+    return Project(project.root.parent / "linked")
+
+
+def mid_rebase(project):
+    project.commit()
+    project.git("checkout", "-qb", "side", "HEAD~1")
+    project.write("src/app.py", "theirs\n")
+    project.commit()
+    assert subprocess.run(
+        ["git", "rebase", "main"], cwd=project.root, capture_output=True
+    ).returncode
+    return project
+
+
+def no_commit(project):
+    shutil.rmtree(project.root / ".git")
+    project.git("init", "-q")
+    project.git("add", "src")
+    return project
+
+
+def no_git(project):
+    shutil.rmtree(project.root / ".git")
+    return project
+
+
+@pytest.mark.parametrize("arrange", [linked_worktree, mid_rebase, no_commit, no_git])
+def test_works_in(project, arrange):
+    place = arrange(project)
+    place.write("src/app.py", "resolved\n")
+    place.shell("make tidy")
+    shutil.rmtree(place.root / "src")
+    undo(place)
+    assert (read(place, "src/app.py"), read(place, "src/util.py")) == ("resolved\n", "limit\n")
+
+
+def test_kept_files_outlive_the_repository(project):
+    project.shell("make tidy")
+    shutil.rmtree(project.root)
+    project.root.mkdir()
+    undo(project)
+    assert read(project, "src/app.py") == "an afternoon of work\n"
+
+
+def test_never_writes_through_a_link_or_over_what_it_cannot_keep(project, home):
+    project.user_policy("[checkpoints]\nmax_file_mb = 1\n")
+    project.shell("make")
+    chosen = listed(project)[0]["id"]
+    shutil.rmtree(project.root / "src")
+    (home / "elsewhere").mkdir()
+    (project.root / "src").symlink_to(home / "elsewhere")
+    large = project.write("notes.md", b"x" * (2 << 20))
+    done = project.cli("undo", chosen, "--yes", "--json")
+    assert done.exit_code == 1
+    assert done.data["skipped"].keys() >= {"src/app.py", "notes.md"}
+    assert not list((home / "elsewhere").iterdir())
+    assert large.stat().st_size == 2 << 20
+
+
+def test_diffs_show_edits_and_mask_secrets(project):
+    token = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
+    project.write("deploy.key", "only-here\n")
+    project.shell(f"make TOKEN={token}")
+    project.write("src/app.py", f"token = '{token}'\n\x1b[2J")
+    project.write(".env", "GREETING=changed\n")
+    (project.root / "deploy.key").unlink()
+    chosen = listed(project)[0]["id"]
+    for shown in (project.cli("checkpoints", chosen), project.cli("checkpoints", chosen, "--json")):
+        assert "-an afternoon of work" in shown.stdout
+        assert ".env" in shown.stdout
+        assert not any(secret in shown.stdout for secret in ("only-here", token, "\x1b"))
