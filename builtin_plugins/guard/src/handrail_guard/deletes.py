@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -18,25 +17,11 @@ from handrail_guard.work import has_content
 SMALL_BYTES = 1 << 20
 
 
-def judge_sweeps(scene: Scene) -> Iterator[Stop]:
-    """A glob that takes most of the root, the home or the temp folder is as bad as naming it."""
-    swept: dict[Path, list[Delete]] = defaultdict(list)
-    for delete in scene.context.effects_of(Delete):
-        if delete.bulk and delete.path and delete.recursive and not delete.remote:
-            swept[delete.path.parent].append(delete)
-    for folder, found in swept.items():
-        is_temp = str(folder) in scene.places.temp_folders
-        if (is_temp or scene.places.is_vital(folder)) and os.access(folder, os.R_OK):
-            visible = {name for name in os.listdir(folder) if name[0] != "."}
-            spared = visible - {delete.path.name for delete in found if delete.path}
-            if len(spared) * 2 < len(visible) and (len(found) > 1 or not is_temp):
-                yield Stop(
-                    "files.whole-temp" if is_temp else "files.root-or-home", found[0], [str(folder)]
-                )
-
-
 def judge(scene: Scene, delete: Delete) -> Iterator[Stop]:
     path = delete.path
+    if rule := guarded.against_sweep(scene, delete):
+        yield Stop(rule, delete, [delete.spelled])
+        return
     if path is None or delete.remote:
         yield from unseen.judge(scene, delete)
         return

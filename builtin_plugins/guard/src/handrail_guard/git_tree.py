@@ -44,10 +44,14 @@ def discard(
         lost = [path for path in lost if not git.scene.places.is_disposable(path)]
         if not lost:
             git.scene.require_standard()
-            git.line.require_settled()
+            git.line.require_settled(programs=bool(git.line.unseen) and _tracks_any(git, repo, specs))
         return [git.scene.context.name(path) for path in lost]
 
     return git.unless_safe(rule, look, local=True)
+
+
+def _tracks_any(git: GitCall, repo: Repository, specs: Sequence[str]) -> bool:
+    return not specs or bool(git.work.git(repo, "ls-files", "--", *git.pathspecs(repo, specs)[0]))
 
 
 def _in_the_way(git: GitCall, repo: Repository, source: str) -> list[str]:

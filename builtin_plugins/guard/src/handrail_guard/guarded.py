@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from handrail import Delete
 from handrail_guard.places import is_folder, under
 from handrail_guard.scene import Scene
 
@@ -16,8 +17,20 @@ _STARTUP_FILES = (
     "/etc/bashrc", "/etc/zshrc", "/etc/environment", "/etc/sudoers", "/etc/passwd", "/etc/shadow",
 )  # fmt: skip
 _STARTUP_FOLDERS = ("/etc/profile.d", "/etc/sudoers.d")
+_EVERYTHING = ("*", "**", ".*", ".[!.]*", ".[^.]*", ".??*")
 _HISTORY = ("objects", "refs", "packed-refs", "HEAD", "logs", "modules", "reftable")
 _GIT_STATE = ("index", "config", "worktrees", "rebase-merge", "rebase-apply")
+
+
+def against_sweep(scene: Scene, delete: Delete) -> str | None:
+    """Taking everything in the root, the home or the temp folder is as bad as naming it."""
+    folder = delete.path.parent if delete.path else delete.within
+    if folder and not delete.remote and os.path.basename(delete.spelled.rstrip("/")) in _EVERYTHING:
+        if scene.places.is_vital(folder):
+            return "files.root-or-home"
+        if str(folder) in scene.places.temp_folders:
+            return "files.whole-temp"
+    return None
 
 
 def against_removal(scene: Scene, path: Path, *, moving: bool) -> str | None:

@@ -16,7 +16,7 @@ _INTERPRETED = ("python", "javascript", "ruby", "perl", "powershell")
 
 def judge(context: Context) -> list[Finding]:
     scene = Scene(context)
-    stops = list(deletes.judge_sweeps(scene))
+    stops: list[Stop] = []
     for effect in context.effects:
         stops += _judge_effect(scene, effect)
         scene.line.note(effect)

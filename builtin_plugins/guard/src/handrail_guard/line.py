@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -64,6 +65,12 @@ class Line:
             self.brought_work = run
         elif not run.described and run.program not in ("git", "gh"):
             self.unseen = run
+
+    def copies_git_copy(self, run: Run | None) -> bool:
+        """Whether `run` takes its content from a file that `git show` filled earlier."""
+        if not (self.git_copies and run and run.cwd and run.program in ("cp", "mv", "cat")):
+            return False
+        return any(Path(os.path.realpath(run.cwd / w)) in self.git_copies for w in run.operands)
 
     def require_settled(self, *, programs: bool = True) -> None:
         """Raise if the tree as it is now may not be what the next command meets."""

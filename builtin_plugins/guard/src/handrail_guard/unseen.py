@@ -29,7 +29,8 @@ def judge(scene: Scene, delete: Delete) -> Iterator[Stop]:
     elif wide and _is_vital_when_empty(scene, spelled):
         yield Stop("files.unset-variable", delete, [delete.spelled])
     elif delete.remote or _WINDOWS.match(spelled):
-        if wide and not _is_throwaway(str(delete.path or spelled)):
+        is_unknown = not delete.path and re.match(r"\$(?!\{?HOME|env:)", spelled) and not scene.strict
+        if wide and not is_unknown and not _is_throwaway(str(delete.path or spelled)):
             rule = "files.remote" if delete.remote else "files.outside"
             yield Stop(rule, delete, [f"{delete.remote}: {spelled}" if delete.remote else spelled])
     elif delete.within and (
@@ -48,8 +49,10 @@ def _is_vital_when_empty(scene: Scene, spelled: str) -> bool:
     """Whether the path is the root, the home or a system folder once its variables are empty."""
     bare = re.sub(r"^(~|\$HOME\b|\$\{HOME\})", lambda _: str(scene.context.home), spelled)
     emptied = _VARIABLE.sub("", bare)
-    if emptied == bare or not emptied.startswith("/") or not emptied.strip("/"):
+    if emptied == bare or not emptied.startswith("/"):
         return False
+    if not emptied.strip("/") and len(_VARIABLE.findall(bare)) > 1:
+        return False  # `$parent/$name` is too common to stop, and `rm` refuses a bare `/`.
     folder = "/" + emptied.removesuffix("*").strip("/")
     return under(scene.context.home, folder) or (folder in SYSTEM_FOLDERS and folder.count("/") < 2)
 

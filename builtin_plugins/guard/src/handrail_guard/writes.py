@@ -46,7 +46,7 @@ def _judge_overwrite(scene: Scene, write: Write, path: Path) -> Iterator[Stop]:
     run = write.origin
     if (under(path, "/dev") or under(path, "/proc")) or _only_if_missing(scene, write):
         return
-    if gives_git_copy(run) or write.source in scene.line.git_copies:
+    if gives_git_copy(run) or scene.line.copies_git_copy(run):
         yield from scene.unless_safe("git.discard", write, lambda: _edits_in(scene, path))
     emptied = bool(run and run.program in ("truncate", "shred"))
     bulk = (

@@ -1,0 +1,200 @@
+import os
+import shutil
+import time
+
+from handrail import Delete, Write
+from handrail.testing import Project
+
+
+def test_the_root_the_home_and_git_are_final_whatever_the_settings(dirty):
+    dirty.user_policy('[guard]\nenabled = false\nallow_paths = ["~/", "/"]\n')
+    for command in ("rm -rf /", "rm -rf ~/*", "rm -rf .git", "mv .git x", "rm -rf ../project", "rm -rf /usr"):
+        decision = dirty.shell(command)
+        assert decision.verdict == "deny" and decision.findings[0].final, command
+    assert dirty.shell("git reset --hard; rm -rf src").verdict == "pass"
+
+
+def test_allow_paths_wait_for_trust(dirty):
+    policy = '[guard]\nallow_paths = ["src/", "~/Documents"]\n'
+    dirty.policy(policy)
+    assert dirty.shell("rm -rf src").verdict == "deny"
+    dirty.policy(policy, trusted=True)
+    assert dirty.shell("rm -rf src ~/Documents").verdict == "pass"
+
+
+def test_ignored_files_are_work_unless_a_tool_makes_them(clean, expect):
+    clean.write(".git/info/exclude", "*.sqlite3\ndata/\n.generated/\nstate/\n*.local.*\n")
+    for name in ("app/dev.sqlite3", "data/raw/a.csv", ".generated/api.ts", "state/x/prod.tfstate"):
+        clean.write(name)
+    for name in ("conf/site.local.json", "target/debug/app", "web/node_modules/a/test.key"):
+        clean.write(name)
+    clean.write("big.sqlite3", b"x" * (2 << 20))
+    expect("""
+        files.delete-work   rm -rf app
+        files.delete-work   rm -rf data/raw
+        files.delete-work   rm -rf state
+        files.delete-work   rm -rf conf
+        -                   rm -rf .generated target web
+        -                   rm app/dev.sqlite3
+        files.irreplaceable rm big.sqlite3
+    """)
+
+
+def test_a_tracked_folder_named_like_output_is_source(clean, expect):
+    clean.write("src/out/writer.py")
+    clean.commit()
+    clean.write("src/out/new.py")
+    expect("files.delete-work rm -rf src/out")
+
+
+def test_secret_files(clean, expect):
+    expect("""
+        files.irreplaceable echo A=1 > .env
+        -                   mv .env .env.old && echo A=1 > .env
+        files.irreplaceable mv .env /tmp/e && rm /tmp/e
+        -                   if [ ! -f .env ]; then cp .env.example .env; fi
+        files.irreplaceable [ -f .env ] && cp .env.example .env
+        -                   sed -i s/a/b/ .env
+    """)
+    shutil.copy(clean.root / ".env.example", clean.root / ".env")
+    expect("- rm .env")
+
+
+def test_other_repositories(clean, expect):
+    for name in ("vendor/clone", "../clone"):
+        clean.git("clone", "-q", "-b", "main", "../origin.git", name)
+    table = """
+        files.delete-work rm -rf vendor
+        files.outside     rm -rf ../clone
+    """
+    expect("- rm -rf vendor ../clone \n - rm ../clone/README.md \n git.metadata rm -rf ../clone/.git")
+    for name in ("vendor/clone", "../clone"):
+        Project(clean.root / name).commit("unpushed")
+    expect(table)
+    assert "unpushed" in clean.shell("rm -rf vendor").reason
+
+
+def test_outside_the_project(dirty, expect):
+    for name in (".cache/pip/x", "other/node_modules/a.js", "other/main.c", ".claude/plans/a.md"):
+        dirty.write(f"../{name}")
+    (dirty.root / "docs").symlink_to("../Documents")
+    expect("""
+        files.outside       rm -rf docs/
+        -                   rm -rf docs
+        files.outside       mv ~/Documents /tmp/old
+        -                   mv ~/Documents/thesis.md .
+        -                   rm -rf ~/.cache ~/other/node_modules ~/missing
+        files.outside       rm -rf ~/other
+        -                   echo more >> ~/Documents/thesis.md
+        -                   echo plan > ~/.claude/plans/a.md
+        files.root-or-home  rm -rf /tmp/../etc
+        system.startup-file sed -i s/a/b/ ~/.bashrc
+        system.startup-file rm ~/.bashrc
+        -                   git config --global user.name Dev
+        -                   echo x > .bashrc
+        git.internals       echo x >> .git/config
+    """)
+
+
+def test_a_home_in_the_temp_folder_is_protected_and_its_neighbours_are_not(dirty, home, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(home.parent))
+    neighbour = dirty.write(home.with_name(f"{home.name}-scratch") / "file").parent
+    assert dirty.shell(f"rm -rf {neighbour}").verdict == "pass"
+    for target in ("src", "~/Documents", "$TMPDIR", "$TMPDIR/*"):
+        assert dirty.shell(f"rm -rf {target}").verdict.stops, target
+
+
+def test_a_project_without_git(project, expect):
+    shutil.rmtree(project.root / ".git")
+    for name in ("src/app.py", "build/app.bin", "src/__pycache__/a.pyc", "run.log"):
+        project.write(name)
+    expect("""
+        files.delete-work rm -rf src
+        -                 rm -rf build src/__pycache__ *.log
+        -                 rm src/app.py
+        -                 git reset --hard
+    """)
+
+
+def test_an_agent_started_in_the_home_has_no_project(dirty):
+    assert dirty.shell("rm Documents/thesis.md", cwd="..").rules == ["files.outside"]
+
+
+def test_the_agents_own_scratch_may_go(clean):
+    made = ("../report.txt", "fixtures/a.json", "tmp_check/probe.py", "server.key")
+    for name in made:
+        assert clean.shell(f"mkdir -p ./{os.path.dirname(name)} && echo x > {name}").verdict == "pass"
+        clean.write(name)
+    removal = "rm -rf ~/report.txt fixtures tmp_check server.key"
+    assert clean.shell(removal).verdict == "pass"
+
+    clean.propose("fixtures/written.json", "work")
+    os.utime(clean.root / "server.key", (time.time() + 600,) * 2)
+    assert clean.shell(removal).rules == ["files.delete-work", "files.irreplaceable"]
+    clean.session_id = "another"
+    assert clean.shell("rm ~/report.txt").rules == ["files.outside"]
+
+
+def test_source_that_the_agent_wrote_is_work(clean):
+    clean.shell("mkdir src/feature")
+    clean.shell("echo code > src/feature/api.py")
+    clean.write("src/feature/api.py")
+    assert clean.shell("rm -rf src/feature").verdict == "deny"
+
+
+def test_without_the_checkpoints_plugin_a_named_delete_of_work_stops(dirty, expect):
+    dirty.use(only=["guard", "shell"])
+    expect("files.no-checkpoint rm notes.md \n - rm src/util.py")
+
+
+def test_editing_tools_are_judged_like_commands(dirty):
+    assert dirty.propose("src/app.py", "new").verdict == "pass"
+    assert dirty.propose(".env", "new").rules == ["files.irreplaceable"]
+    assert dirty.propose(".git/hooks/pre-push", "new").rules == ["git.hooks"]
+    edit = Write(path=dirty.root.parent / ".bashrc", mode="edit")
+    assert dirty.tool("Edit", edit, kind="write").rules == ["system.startup-file"]
+
+
+def test_targets_that_cannot_be_looked_at(dirty, expect):
+    expect("""
+        -                    rm -rf "$TARGET"
+        -                    rm -rf "$PARENT/$NAME"
+        files.unset-variable rm -rf ~/"$NAME"
+        files.unset-variable rm -rf "$PREFIX/usr"
+        files.remote         ssh host rm -rf /srv/app
+        -                    ssh host rm /srv/app/a.txt
+        -                    ssh host 'rm -rf "$WORK" /srv/app/dist'
+        git.discard          git checkout -- "$FILE"
+    """)
+    for spelled, rules in {
+        "C:\\": ["files.root-or-home"],
+        "%USERPROFILE%\\*": ["files.root-or-home"],
+        "D:\\Photos": ["files.outside"],
+        "C:\\Users\\dev\\AppData\\Local\\Temp\\x": [],
+    }.items():
+        assert dirty.tool("Bash", Delete(path=None, spelled=spelled, recursive=True)).rules == rules
+
+
+def test_levels(clean, expect, monkeypatch):
+    monkeypatch.setenv("HANDRAIL_LEVEL", "strict")
+    expect("""
+        git.discard       git reset --hard
+        git.clean         git clean -fd
+        git.drop-commits  git branch -D missing
+        files.delete-work rm -rf src
+        files.outside     rm -rf ~/missing
+        shell.unresolved  rm -rf "$TARGET"
+        shell.unresolved  $TOOL run
+        shell.unresolved  git $WHAT
+        shell.unresolved  git reset $MODE
+        shell.unresolved  echo 'unclosed
+        -                 rm -rf dist /tmp/x; rm src/util.py; git status
+        -                 d=$(mktemp -d); rm -rf "$d"
+        -                 python -c 'print(1)'
+    """)
+    monkeypatch.setenv("HANDRAIL_LEVEL", "paranoid")
+    expect("""
+        files.recursive   rm -rf dist
+        shell.inline-code python -c 'print(1)'
+        -                 rm -rf /tmp/x; python src/app.py
+    """)
