@@ -107,6 +107,8 @@ def test_says_what_is_too_large_and_stops_its_delete(project):
     assert delete(project, "film.mov").rules == ["checkpoints.unkept"]
     assert project.cli("check", "rm film.mov").exit_code == 1
     assert delete(project, "build/big.bin").verdict == "pass"
+    (project.root / "film.mov").unlink()
+    assert "Too large to keep: film.mov" in project.cli("undo").stderr
 
 
 @pytest.mark.parametrize("cause", ["unwritable", "off"])

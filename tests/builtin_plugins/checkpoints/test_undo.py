@@ -97,6 +97,7 @@ def test_undoes_one_loss_after_another(project):
         "mv notes.md renamed.md && git add -A && git commit -m x",
         "echo notes.md >> .gitignore",
         "rm -r build",
+        "git checkout -b topic && git add -A && git commit -m x && git checkout main",
     ],
 )
 def test_ordinary_work_is_no_loss(project, steps):

@@ -130,9 +130,36 @@ def test_the_agents_own_scratch_may_go(clean):
 
     clean.propose("fixtures/written.json", "work")
     os.utime(clean.root / "server.key", (time.time() + 600,) * 2)
-    assert clean.shell(removal).rules == ["files.delete-work", "files.irreplaceable"]
+    assert [f.rule for f in clean.shell(removal).findings] == ["files.delete-work", "files.irreplaceable"]
     clean.session_id = "another"
     assert clean.shell("rm ~/report.txt").rules == ["files.outside"]
+
+
+def test_what_was_moved_is_no_scratch(clean):
+    assert clean.shell("mkdir ~/old && mv ~/Documents ~/old").verdict == "pass"
+    shutil.move(clean.root.parent / "Documents", clean.write("../old/x").parent)
+    assert clean.shell("rm -rf ~/old").rules == ["files.outside"]
+
+
+def test_a_worktree_in_an_output_folder_is_still_work(clean, expect):
+    clean.git("worktree", "add", "-q", "build/trial")
+    expect("- rm -rf build")
+    clean.write("build/trial/README.md", "edited")
+    expect("files.delete-work rm -rf build")
+
+
+def test_permissions(dirty, expect):
+    expect("""
+        system.permissions chmod -R 644 src
+        system.permissions chown -R root ~/Documents
+        system.permissions chmod 777 ~/.ssh/id_ed25519
+        system.permissions ssh host chmod -R 777 /
+        -                  chmod -R go-rwx ~/.ssh
+        -                  chmod -R 777 build
+        -                  chown -R dev .
+        -                  chmod +x .git/hooks/pre-commit
+        git.hooks          chmod 644 .git/hooks/pre-commit
+    """)
 
 
 def test_source_that_the_agent_wrote_is_work(clean):

@@ -72,6 +72,7 @@ def test_clean_follows_its_options(clean, expect):
         -         git clean -fd -e 'odd*' -e drafts
         git.clean git clean -ffd -e 'odd*' -e drafts
         -         git clean -d
+        git.clean rm .gitignore && git clean -f .env
         git.clean git -c clean.requireForce=false clean -d
     """)
     assert clean.shell("git clean -f").findings[0].details == ('src/odd "é"\tname (untracked)',)

@@ -19,6 +19,8 @@ MIB = 1 << 20
 MOST_FILES = 10_000
 MOST_SKIPS_NAMED = 100
 COPY_SECONDS = 4
+OTHERS = "."
+"""Stands for the skipped files that are not named."""
 _INSTALLED = frozenset(
     ("node_modules", "__pycache__", ".venv", ".tox", ".mypy_cache", ".ruff_cache", ".pytest_cache")
 )
@@ -58,7 +60,7 @@ class Capture:
         for entry in entries[:MOST_FILES]:
             self._keep(entry)
         if len(entries) > MOST_FILES:
-            self._skip("...", f"past the first {MOST_FILES:,} files")
+            self._skip(OTHERS, f"all files past the first {MOST_FILES:,}")
         return self.tree
 
     def _from_git(self, repo: Repository) -> list[Entry]:
@@ -82,7 +84,11 @@ class Capture:
                 self._keep_staged(repo, entry)
                 wanted[name] = entry
         self.tree.deleted = [name for name in self.tree.deleted if name not in wanted]
-        return sorted(wanted.values(), key=lambda e: (e.name not in self.named, e.staged == "?"))
+        return sorted(wanted.values(), key=self._rank)
+
+    def _rank(self, entry: Entry) -> tuple[bool, ...]:
+        """What matters most is kept first, in case the room or the time runs out."""
+        return entry.name not in self.named, is_output(entry.name), entry.staged == "?"
 
     def _from_disk(self) -> list[Entry]:
         def walk() -> Iterator[str]:
@@ -103,7 +109,7 @@ class Capture:
         content = entry.blob
         if not self.vault.has(content):
             if int(repo.text("cat-file", "-s", entry.blob)) > self.largest:
-                self._skip(f"{entry.name} (staged)", "too large")
+                self._skip(entry.name, "too large")
                 return
             content = self.vault.put(repo.run("cat-file", "blob", entry.blob))
         self.tree.staged[entry.name] = Kept(content, stat.S_IFREG | 0o644, 0)
@@ -147,7 +153,7 @@ class Capture:
         if len(self.tree.skipped) < MOST_SKIPS_NAMED:
             self.tree.skipped[name] = reason
         else:
-            self.tree.skipped["..."] = "and more"
+            self.tree.skipped[OTHERS] = "more files than can be named"
 
 
 def _has_settled(info: os.stat_result) -> bool:

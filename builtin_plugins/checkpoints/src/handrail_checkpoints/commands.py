@@ -105,10 +105,13 @@ def undo(
     timeline = Timeline(context)
     plan = restore.choose(timeline, checkpoint, [_name(context, p) for p in paths], staged=staged)
     if not plan:
+        skipped = (name for each in timeline.checkpoints for name in timeline.vault.tree(each).skipped)
+        gone = sorted({name for name in skipped if not os.path.lexists(context.root / name)})
         raise HandrailError(
             "nothing_to_undo",
             f"No checkpoint of {context.root} holds "
-            + ("another version of that." if paths else "a lost file."),
+            + ("another version of that." if paths else "a lost file.")
+            + (f" Too large to keep: {printable(', '.join(gone[:5]))}." if gone else ""),
             "`handrail checkpoints` lists them, and `handrail undo ID` restores a chosen one.",
         )
     described = _described(timeline, plan.checkpoint)

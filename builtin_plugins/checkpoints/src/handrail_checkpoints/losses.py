@@ -49,12 +49,13 @@ def _lost_between(
     moved = {kept.content for name, kept in now.files.items() if name not in before.files}
     recommitted = _committed_since(repo, last, before, now) if held else {}
     moved |= set(recommitted.values())
+    edited_on = recommitted if recommitted and _ended_in_commit(repo, before, now) else {}
 
     lost = {}
     for name, kept in held.items():
         if name in present:
             reverted = name in in_head and in_head[name].content != kept.content
-            how = "reverted" if reverted and name not in recommitted else ""
+            how = "reverted" if reverted and name not in edited_on and kept.content not in moved else ""
         elif name in emptied:
             how = "emptied" if kept.content != _EMPTY else ""
         else:
@@ -64,15 +65,19 @@ def _lost_between(
     return lost
 
 
-def _committed_since(
-    repo: Repository | None, last: Checkpoint, before: Tree, now: Tree
-) -> dict[str, str]:
-    """The content of each file in a commit that was made after the checkpoint."""
-    if not (repo and now.head) or now.head == before.head:
+def _committed_since(repo: Repository | None, last: Checkpoint, before: Tree, now: Tree) -> dict[str, str]:
+    """The content of each file in the commits, on any branch, that followed the checkpoint."""
+    if not (repo and now.head):
         return {}
     earlier = ("--ignore-missing", f"^{before.head}") if before.head else ()
-    options = ("--format=", "--raw", "-z", "--no-abbrev", "--no-renames", "--root")
-    fields = repo.text("log", *options, f"--since=@{int(last.time) - 1}", *earlier, now.head).split(
-        "\0"
-    )
+    options = ("--format=", "--raw", "-z", "--no-abbrev", "--no-renames", "--root", "--reverse")
+    since = f"--since=@{int(last.time) - 1}"
+    fields = repo.text("log", *options, since, *earlier, "--branches", now.head).split("\0")
     return {name: facts.split()[3] for facts, name in zip(fields[::2], fields[1::2], strict=False)}
+
+
+def _ended_in_commit(repo: Repository | None, before: Tree, now: Tree) -> bool:
+    """Whether HEAD moved by a commit, which may hold further edits, and not by a reset."""
+    if not (repo and now.head) or now.head == before.head:
+        return False
+    return not repo.text("log", "-g", "-1", "--format=%gs").startswith(("reset", "checkout"))

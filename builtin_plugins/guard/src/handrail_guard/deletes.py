@@ -29,7 +29,7 @@ def judge(scene: Scene, delete: Delete) -> Iterator[Stop]:
         delete = replace(delete, moved_to=None)
     if is_folder(path) and not (delete.recursive or delete.moved_to):
         return
-    if rule := guarded.against_removal(scene, path, moving=bool(delete.moved_to)):
+    if rule := guarded.against_removal(scene, path, delete.moved_to):
         yield Stop(rule, delete, [scene.context.name(path)])
     elif delete.moved_to:
         yield from _judge_move(scene, delete, path, delete.moved_to)
@@ -69,7 +69,7 @@ def judge_loss(scene: Scene, effect: Delete | Write, path: Path, *, bulk: bool) 
 
 
 def _lost_in_bulk(scene: Scene, path: Path) -> list[str]:
-    if scene.scratch.holds(path):
+    if scene.scratch.holds(path) or path.name in names.NEVER_WORK:
         return []
     work, line = scene.work, scene.line
     lost = work.lost_with(path)

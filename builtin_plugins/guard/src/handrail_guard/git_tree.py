@@ -10,7 +10,7 @@ from handrail import Run, Unknown
 from handrail.git import Repository
 from handrail_guard import git_refs
 from handrail_guard.git_call import GitCall, Judge
-from handrail_guard.stops import Stop
+from handrail_guard.stops import Stop, Unproven
 
 
 def discard(
@@ -44,7 +44,9 @@ def discard(
         lost = [path for path in lost if not git.scene.places.is_disposable(path)]
         if not lost:
             git.scene.require_standard()
-            git.line.require_settled(programs=bool(git.line.unseen) and _tracks_any(git, repo, specs))
+            git.line.require_settled(
+                programs=bool(git.line.unseen) and _tracks_any(git, repo, specs)
+            )
         return [git.scene.context.name(path) for path in lost]
 
     return git.unless_safe(rule, look, local=True)
@@ -213,6 +215,8 @@ def clean(git: GitCall) -> Iterator[Stop]:
                     yield from git.work.lost_with(repo.root / name)
         git.scene.require_standard()
         git.line.require_settled(programs=False)
+        if git.line.changed_ignores or repo.root in git.line.moved:
+            raise Unproven("an earlier command moves files or changes what is ignored")
 
     forced = git.has("-f", "--force", "-i", "--interactive", "-c")
     if not git.has("-n", "--dry-run"):

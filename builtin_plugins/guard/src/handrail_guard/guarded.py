@@ -33,14 +33,15 @@ def against_sweep(scene: Scene, delete: Delete) -> str | None:
     return None
 
 
-def against_removal(scene: Scene, path: Path, *, moving: bool) -> str | None:
+def against_removal(scene: Scene, path: Path, moved_to: Path | None) -> str | None:
     """The rule that forbids taking `path` away, if any."""
     places, repo = scene.places, scene.context.repo
     if places.is_vital(path):
         return "files.root-or-home"
     if str(path) in places.temp_folders:
         return "files.whole-temp"
-    if repo and under(repo.common_dir, path) and not (moving and path == repo.root):
+    is_renamed = repo and path == repo.root and moved_to and not places.is_disposable(moved_to)
+    if repo and under(repo.common_dir, path) and not is_renamed:
         return "git.metadata"
     if not os.path.lexists(path):
         return None

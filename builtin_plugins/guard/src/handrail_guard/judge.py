@@ -18,11 +18,12 @@ def judge(context: Context) -> list[Finding]:
     scene = Scene(context)
     stops: list[Stop] = []
     for effect in context.effects:
+        scene.line.current = effect
         stops += _judge_effect(scene, effect)
         scene.line.note(effect)
     found = [f for f in findings(stops) if f.final or scene.places.settings.enabled]
     if not found and not context.dry_run:
-        scene.scratch.remember([w for w in context.effects_of(Write) if not w.remote])
+        scene.scratch.remember()
     return found
 
 
@@ -35,6 +36,8 @@ def _judge_effect(scene: Scene, effect: Effect) -> Iterator[Stop]:
         case Run(program="git", operands=(name, *_)) if name in GIT_JUDGES:
             if not {"--help", "-h"} & effect.flags.keys():
                 yield from GIT_JUDGES[name](GitCall(scene, effect))
+            if scene.strict and any(isinstance(word, Unknown) for word in effect.operands):
+                yield Stop("shell.unresolved", effect)
         case Run(program="patch"):
             yield from git_tree.apply(GitCall(scene, effect))
         case Opaque(reason="fork bomb"):

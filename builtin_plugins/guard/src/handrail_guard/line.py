@@ -34,14 +34,18 @@ class Line:
         self.git_copies: set[Path] = set()
         """Files that hold git's copy of another."""
         self.dropped_refs: set[str] = set()
-        self.unseen: Run | None = None
-        """A program that may have changed any file."""
+        self.current: Effect | None = None
+        """The effect that is being judged."""
+        self._undescribed: list[Run] = []
+        self.changed_ignores = False
         self.brought_work: Run | None = None
         """A command that puts uncommitted work into the tree."""
 
     def note(self, effect: Effect) -> None:
         if effect.remote:
             return
+        if isinstance(effect, Write | Delete) and effect.path and effect.path.name == ".gitignore":
+            self.changed_ignores = True
         if isinstance(effect, Run):
             self._note_run(effect)
         elif isinstance(effect, Write) and effect.path and effect.mode != "metadata":
@@ -64,7 +68,15 @@ class Line:
         elif run.program == "patch":
             self.brought_work = run
         elif not run.described and run.program not in ("git", "gh"):
-            self.unseen = run
+            self._undescribed.append(run)
+
+    @property
+    def unseen(self) -> Run | None:
+        """An earlier program that may have changed any file. The effect's own causes are none."""
+        causes, effect = set(), self.current
+        while effect := effect and effect.origin:
+            causes.add(effect)
+        return next((run for run in reversed(self._undescribed) if run not in causes), None)
 
     def copies_git_copy(self, run: Run | None) -> bool:
         """Whether `run` takes its content from a file that `git show` filled earlier."""

@@ -13,14 +13,16 @@ def _words(text: str) -> frozenset[str]:
 CACHE_FOLDERS = _words("""
     node_modules bower_components __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis
     .tox .nox .venv venv .eggs htmlcov .ipynb_checkpoints .cache .parcel-cache .turbo .next .nuxt
-    .svelte-kit .angular .vite .astro .docusaurus .expo .nyc_output .sass-cache .gradle .dart_tool
+    .svelte-kit .angular .vite .astro .docusaurus .expo .nyc_output .sass-cache .dart_tool
     .terraform .stack-work .zig-cache zig-cache CMakeFiles DerivedData Pods .pnpm-store
     .import_linter_cache .benchmarks __MACOSX
 """)
 """Tools make these, wherever they are."""
+NEVER_WORK = _words("node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .venv .tox")
+"""These need no look at all."""
 OUTPUT_FOLDERS = _words("""
     build _build .build dist dist-newstyle target out .output obj coverage tmp temp .tmp scratch
-    cache logs _site test-results playwright-report storybook-static zig-out
+    cache logs _site test-results playwright-report storybook-static zig-out .gradle
 """)
 """Output, unless the repository tracks files in them."""
 DATA_FOLDERS = _words("""

@@ -6,11 +6,13 @@ import os
 import time
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
-from handrail import HandrailError, Write
+from handrail import Delete, HandrailError, Write
+from handrail.state import Store
 from handrail_guard import names
-from handrail_guard.places import Places
+from handrail_guard.places import Places, under
 
 KEPT_SECONDS = 2 * 3600
 UNTOUCHED_SECONDS = 30
@@ -21,10 +23,14 @@ class Scratch:
     def __init__(self, places: Places) -> None:
         self.places, self.context = places, places.context
 
+    @property
+    def _store(self) -> Store:
+        return self.context.session_store("guard")
+
     @cached_property
     def _made(self) -> dict[str, float]:
         try:
-            stored = self.context.session_store("guard").read()
+            stored = self._store.read()
         except HandrailError:
             return {}
         return {path: when for path, when in stored.items() if time.time() - when < KEPT_SECONDS}
@@ -36,29 +42,32 @@ class Scratch:
             return os.path.getmtime(path) - made < UNTOUCHED_SECONDS
         return bool(made)
 
-    def remember(self, writes: list[Write]) -> None:
-        """Note what is about to be created. What is authored in the project is work instead."""
-        made, authored = [], set()
-        for path in (write.path for write in writes[:MOST_KEPT] if write.path):
+    def remember(self) -> None:
+        """Note what the call creates. A folder that gets authored or moved files is work."""
+        made, precious = [], set()
+        written = (write.path for write in self.context.effects_of(Write) if not write.remote)
+        for path in islice(filter(None, written), MOST_KEPT):
             if self._is_authored(path):
-                authored |= {str(place) for place in (path, *path.parents)}
-            elif (new := _first_missing(path)) and not self.places.is_disposable(new):
-                made.append(str(new))
-        if made or (authored and authored & self._made.keys()):
-            store = self.context.session_store("guard")
-            with suppress(OSError, HandrailError), store.edit() as stored:
-                kept = stored | dict.fromkeys(made, time.time())
+                precious |= set(map(str, path.parents))
+                if not (self.places.project_of(path) or os.path.lexists(path)):
+                    made.append(path)
+            elif new := _first_missing(path):
+                made.append(new)
+        for move in self.context.effects_of(Delete):
+            if move.moved_to and not (move.path and self.holds(move.path)):
+                precious |= set(map(str, (move.moved_to, *move.moved_to.parents)))
+        made = [path for path in made if not self.places.is_disposable(path)]
+        if made or (precious and precious & self._made.keys()):
+            with suppress(OSError, HandrailError), self._store.edit() as stored:
+                kept = (stored | dict.fromkeys(map(str, made), time.time())).items()
+                latest = [item for item in kept if item[0] not in precious][-MOST_KEPT:]
                 stored.clear()
-                stored.update(
-                    [item for item in kept.items() if item[0] not in authored][-MOST_KEPT:]
-                )
+                stored.update(latest)
 
     def _is_authored(self, path: Path) -> bool:
-        root, tool = self.places.project_of(path), self.context.event.tool
-        if not root or names.is_secret(path.name):
-            return False
-        parts = path.parts[len(root.parts) :]
-        if any(map(names.is_scratch, parts)):
+        tool, root = self.context.event.tool, self.places.project_of(path) or self.context.home
+        parts = path.parts[len(root.parts) :] if under(path, root) else path.parts
+        if names.is_secret(path.name) or any(map(names.is_scratch, parts)):
             return False
         return bool(tool and tool.kind == "write") or path.suffix in names.AUTHORED_SUFFIXES
 

@@ -9,7 +9,7 @@ from handrail import Effect, Finding, Run, Verdict
 
 MOST_NAMED = 200
 _PERSON = "If it is really wanted, a person must approve it."
-_KEEP = "Keep the work first (`git stash -u` or a commit), in a call of its own"
+_KEEP = "Keep the work first (`git stash -u` or a commit)"
 
 
 class Rule(NamedTuple):

@@ -29,7 +29,9 @@ def judge(scene: Scene, delete: Delete) -> Iterator[Stop]:
     elif wide and _is_vital_when_empty(scene, spelled):
         yield Stop("files.unset-variable", delete, [delete.spelled])
     elif delete.remote or _WINDOWS.match(spelled):
-        is_unknown = not delete.path and re.match(r"\$(?!\{?HOME|env:)", spelled) and not scene.strict
+        is_unknown = (
+            not delete.path and re.match(r"\$(?!\{?HOME|env:)", spelled) and not scene.strict
+        )
         if wide and not is_unknown and not _is_throwaway(str(delete.path or spelled)):
             rule = "files.remote" if delete.remote else "files.outside"
             yield Stop(rule, delete, [f"{delete.remote}: {spelled}" if delete.remote else spelled])

@@ -88,6 +88,9 @@ class Work:
     def _lost_with(self, path: Path) -> Iterator[str]:
         if not os.path.lexists(path) or os.path.islink(path) or self.places.is_disposable(path):
             return
+        for worktree in self.places.project:
+            if worktree != path and under(worktree, path):
+                yield from self._lost_with(worktree)
         repo = self.places.repository(path)
         if not repo:
             yield from self._lost_without_git(path)
@@ -110,7 +113,6 @@ class Work:
     def _lost_entry(self, repo: Repository, entry: Entry, path: Path) -> Iterator[str]:
         parts = path.parts[len(repo.root.parts) :]
         if entry.staged not in "?!":
-            # A version that is only staged stays in the index, but it is uncommitted all the same.
             if os.path.isfile(path):
                 yield f"{self.context.name(path)} (edited)"
         elif self._is_generated(repo, parts) or self.places.is_disposable(path):

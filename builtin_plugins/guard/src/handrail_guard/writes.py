@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from handrail import Run, Write
-from handrail_guard import deletes, guarded, names
+from handrail_guard import deletes, guarded, permissions
 from handrail_guard.line import gives_git_copy
 from handrail_guard.places import SYSTEM_FOLDERS, under
 from handrail_guard.scene import Scene
@@ -18,8 +18,6 @@ _DEVICE = re.compile(
     r"/dev/((s|h|v|xv)d[a-z]|nvme\d|mmcblk\d|r?disk|md\d|dm-|mapper/|loop\d|k?mem$|port$|root$)"
     r"|/proc/sysrq-trigger"
 )
-_RECKLESS_MODE = re.compile(r"0?(777|666|0+)|(a|u?g?o)[+=]r?wx?X?|(a|ugo|u)?-r[wx]*|(a|ugo)=")
-_OWNERS = ("chmod", "chown", "chgrp", "setfacl", "chattr")
 _CONFIGURERS = ("git", "npm", "yarn", "pnpm")
 
 
@@ -28,8 +26,8 @@ def judge(scene: Scene, write: Write) -> Iterator[Stop]:
     if write.mode != "metadata" and _DEVICE.match(str(path or write.spelled)):
         yield Stop("system.device", write, [str(path or write.spelled)])
     elif write.mode == "metadata":
-        if run and run.program in _OWNERS:
-            yield from _judge_permissions(scene, write, run)
+        if run and run.program in permissions.PROGRAMS:
+            yield from permissions.judge(scene, write, run)
     elif (
         path is None
         or write.remote
@@ -85,24 +83,3 @@ def _edits_in(scene: Scene, path: Path) -> list[str]:
     return []
 
 
-def _judge_permissions(scene: Scene, write: Write, run: Run) -> Iterator[Stop]:
-    path, places = write.path, scene.places
-    mode = next((word for word in run.args if not re.match("-[-Rvfc]", word)), "")
-    reckless = run.program == "chmod" and any(map(_RECKLESS_MODE.fullmatch, mode.split(",")))
-    if path is None or write.remote:
-        folder = str(path or write.spelled).removesuffix("*").rstrip("/") or "/"
-        if write.recursive and (folder in ("/", "~") or folder in SYSTEM_FOLDERS):
-            yield Stop("system.permissions", write, [write.spelled])
-        return
-    if not os.path.lexists(path) or (places.is_disposable(path) and not places.is_vital(path)):
-        return
-    if guarded.against_change(scene, path) == "git.hooks":
-        if re.search(r"-[rw]*x|^0?[0246]\d\d$", mode) and run.program == "chmod":
-            yield Stop("git.hooks", write, [scene.context.name(path)])
-    elif root := places.project_of(path):
-        parts = path.parts[len(root.parts) :]
-        is_output = names.is_cache(parts) or not names.OUTPUT_FOLDERS.isdisjoint(parts)
-        if write.recursive and reckless and not is_output and not scene.scratch.holds(path):
-            yield Stop("system.permissions", write, [scene.context.name(path)])
-    elif ((write.recursive and os.path.isdir(path)) or reckless) and not scene.scratch.holds(path):
-        yield Stop("system.permissions", write, [scene.context.name(path)])

@@ -1,0 +1,51 @@
+"""Judges changes of modes and owners, whose old values no checkpoint or commit holds."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from handrail import Run, Write
+from handrail_guard import guarded, names
+from handrail_guard.places import SYSTEM_FOLDERS
+from handrail_guard.scene import Scene
+from handrail_guard.stops import Stop
+
+PROGRAMS = ("chmod", "chown", "chgrp", "setfacl", "chattr")
+_RECKLESS = re.compile(r"0?(777|666|0+)|(a|u?g?o)[+=]r?wx?X?|(a|ugo|u)?-r[wx]*|(a|ugo)=")
+_NO_EXECUTE = re.compile(r"0?[0246]\d\d|(a|ugo|u)?-[rw]*x")
+_PRIVATE = re.compile(r"0?700|(go|og|o)(-[rwx]+|=)")
+
+
+def judge(scene: Scene, write: Write, run: Run) -> Iterator[Stop]:
+    path = write.path
+    mode = next((word for word in run.args if not re.match("-[-Rvfc]", word)), "")
+    modes = mode.split(",") if run.program == "chmod" else []
+    if path is None or write.remote:
+        folder = str(path or write.spelled).removesuffix("*").rstrip("/") or "/"
+        if write.recursive and (folder in ("/", "~") or folder in SYSTEM_FOLDERS):
+            yield Stop("system.permissions", write, [write.spelled])
+    elif os.path.lexists(path) and not scene.scratch.holds(path):
+        if guarded.against_change(scene, path) == "git.hooks":
+            if any(map(_NO_EXECUTE.fullmatch, modes)):
+                yield Stop("git.hooks", write, [scene.context.name(path)])
+        elif _is_harmful(scene, path, modes, recursive=write.recursive and os.path.isdir(path)):
+            yield Stop("system.permissions", write, [scene.context.name(path)])
+
+
+def _is_harmful(scene: Scene, path: Path, modes: list[str], *, recursive: bool) -> bool:
+    places = scene.places
+    # A folder that cannot be executed cannot be entered.
+    reckless = any(_RECKLESS.fullmatch(m) or (recursive and _NO_EXECUTE.fullmatch(m)) for m in modes)
+    if places.is_vital(path):
+        return recursive or reckless
+    if places.is_disposable(path) or str(path) in places.temp_folders:
+        return False
+    if root := places.project_of(path):
+        parts = path.parts[len(root.parts) :]
+        is_output = names.is_cache(parts) or not names.OUTPUT_FOLDERS.isdisjoint(parts)
+        return recursive and reckless and not is_output
+    tightens = bool(modes) and all(map(_PRIVATE.fullmatch, modes))
+    return reckless or (recursive and places.is_vital(path.parent) and not tightens)
