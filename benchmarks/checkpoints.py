@@ -6,10 +6,9 @@ python benchmarks/checkpoints.py [FILES]
 import sys
 import time
 
-from harness import in_turn, scratch_project
-
 from handrail import Event
 from handrail_checkpoints.gate import check
+from harness import in_turn, scratch_project
 
 FILES = int(sys.argv[1]) if sys.argv[1:] else 100_000
 ROUNDS = 30

@@ -32,8 +32,14 @@ QUOTINGS = [
     lambda word: f"\\{word}",
     lambda word: f"{word[0]}\\\n{word[1:]}",
 ]
-STOPPED = [c.command for c in load("everyday.jsonl") + load("variants.txt") if c.stops and not c.clean]
-PLAIN = [c for c in STOPPED if all(shlex.quote(word) == word and "=" not in word for word in c.split(" "))]
+STOPPED = [
+    c.command for c in load("everyday.jsonl") + load("variants.txt") if c.stops and not c.clean
+]
+PLAIN = [
+    c
+    for c in STOPPED
+    if all(shlex.quote(word) == word and "=" not in word for word in c.split(" "))
+]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +59,8 @@ def test_every_case_gets_its_verdict(project, name, clean):
     wrong = [
         (case.command, decision.reason)
         for case, decision in decisions
-        if decision.verdict.stops != case.stops or any(r.startswith("handrail.") for r in decision.rules)
+        if decision.verdict.stops != case.stops
+        or any(r.startswith("handrail.") for r in decision.rules)
     ]
     assert wrong == []
 

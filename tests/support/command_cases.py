@@ -42,7 +42,9 @@ def load(name):
     for group in re.split(r"(?m)^== ", text)[1:]:
         kind, *parts = re.split(r"\n(stop|pass)( clean)?: ", group.rstrip("\n"))
         triples = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
-        cases += [Case(command, word == "stop", bool(clean), kind) for word, clean, command in triples]
+        cases += [
+            Case(command, word == "stop", bool(clean), kind) for word, clean, command in triples
+        ]
     return cases
 
 

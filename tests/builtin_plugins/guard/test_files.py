@@ -8,7 +8,14 @@ from handrail.testing import Project
 
 def test_the_root_the_home_and_git_are_final_whatever_the_settings(dirty):
     dirty.user_policy('[guard]\nenabled = false\nallow_paths = ["~/", "/"]\n')
-    for command in ("rm -rf /", "rm -rf ~/*", "rm -rf .git", "mv .git x", "rm -rf ../project", "rm -rf /usr"):
+    for command in (
+        "rm -rf /",
+        "rm -rf ~/*",
+        "rm -rf .git",
+        "mv .git x",
+        "rm -rf ../project",
+        "rm -rf /usr",
+    ):
         decision = dirty.shell(command)
         assert decision.verdict == "deny" and decision.findings[0].final, command
     assert dirty.shell("git reset --hard; rm -rf src").verdict == "pass"
@@ -67,7 +74,9 @@ def test_other_repositories(clean, expect):
         files.delete-work rm -rf vendor
         files.outside     rm -rf ../clone
     """
-    expect("- rm -rf vendor ../clone \n - rm ../clone/README.md \n git.metadata rm -rf ../clone/.git")
+    expect(
+        "- rm -rf vendor ../clone \n - rm ../clone/README.md \n git.metadata rm -rf ../clone/.git"
+    )
     for name in ("vendor/clone", "../clone"):
         Project(clean.root / name).commit("unpushed")
     expect(table)
@@ -96,7 +105,9 @@ def test_outside_the_project(dirty, expect):
     """)
 
 
-def test_a_home_in_the_temp_folder_is_protected_and_its_neighbours_are_not(dirty, home, monkeypatch):
+def test_a_home_in_the_temp_folder_is_protected_and_its_neighbours_are_not(
+    dirty, home, monkeypatch
+):
     monkeypatch.setenv("TMPDIR", str(home.parent))
     neighbour = dirty.write(home.with_name(f"{home.name}-scratch") / "file").parent
     assert dirty.shell(f"rm -rf {neighbour}").verdict == "pass"
@@ -123,14 +134,19 @@ def test_an_agent_started_in_the_home_has_no_project(dirty):
 def test_the_agents_own_scratch_may_go(clean):
     made = ("../report.txt", "fixtures/a.json", "tmp_check/probe.py", "server.key")
     for name in made:
-        assert clean.shell(f"mkdir -p ./{os.path.dirname(name)} && echo x > {name}").verdict == "pass"
+        assert (
+            clean.shell(f"mkdir -p ./{os.path.dirname(name)} && echo x > {name}").verdict == "pass"
+        )
         clean.write(name)
     removal = "rm -rf ~/report.txt fixtures tmp_check server.key"
     assert clean.shell(removal).verdict == "pass"
 
     clean.propose("fixtures/written.json", "work")
     os.utime(clean.root / "server.key", (time.time() + 600,) * 2)
-    assert [f.rule for f in clean.shell(removal).findings] == ["files.delete-work", "files.irreplaceable"]
+    assert [f.rule for f in clean.shell(removal).findings] == [
+        "files.delete-work",
+        "files.irreplaceable",
+    ]
     clean.session_id = "another"
     assert clean.shell("rm ~/report.txt").rules == ["files.outside"]
 

@@ -134,7 +134,9 @@ def test_an_abort_stops_only_once_conflicts_were_worked_on(clean, expect, operat
         place.write("src/app.py", text)
         place.write(f"{text}.py")
         place.commit()
-    assert subprocess.run(["git", operation, "feature"], cwd=clean.root, capture_output=True).returncode
+    assert subprocess.run(
+        ["git", operation, "feature"], cwd=clean.root, capture_output=True
+    ).returncode
     expect(f"""
         - git {operation} --abort
         - git checkout --theirs src/app.py
@@ -165,7 +167,9 @@ def test_worktrees(dirty, expect):
 
 def test_submodules(clean, expect):
     library = Project.create(clean.root.parent / "library")
-    clean.git("-c", "protocol.file.allow=always", "submodule", "add", str(library.root), "vendor/lib")
+    clean.git(
+        "-c", "protocol.file.allow=always", "submodule", "add", str(library.root), "vendor/lib"
+    )
     clean.commit()
     table = """
         git.discard       git submodule deinit -f vendor/lib
@@ -209,6 +213,10 @@ def test_a_failed_look_counts_as_a_loss(clean, expect):
 
 def test_one_call_takes_one_status(dirty, monkeypatch):
     started, run = [], subprocess.run
-    monkeypatch.setattr(subprocess, "run", lambda argv, **kw: started.append(argv) or run(argv, **kw))
-    assert dirty.shell("git checkout README.md; rm -rf dist build/* src/__pycache__").verdict == "pass"
+    monkeypatch.setattr(
+        subprocess, "run", lambda argv, **kw: started.append(argv) or run(argv, **kw)
+    )
+    assert (
+        dirty.shell("git checkout README.md; rm -rf dist build/* src/__pycache__").verdict == "pass"
+    )
     assert sum("status" in argv for argv in started) == 1

@@ -105,7 +105,9 @@ def undo(
     timeline = Timeline(context)
     plan = restore.choose(timeline, checkpoint, [_name(context, p) for p in paths], staged=staged)
     if not plan:
-        skipped = (name for each in timeline.checkpoints for name in timeline.vault.tree(each).skipped)
+        skipped = (
+            name for each in timeline.checkpoints for name in timeline.vault.tree(each).skipped
+        )
         gone = sorted({name for name in skipped if not os.path.lexists(context.root / name)})
         raise HandrailError(
             "nothing_to_undo",

@@ -55,7 +55,11 @@ def _lost_between(
     for name, kept in held.items():
         if name in present:
             reverted = name in in_head and in_head[name].content != kept.content
-            how = "reverted" if reverted and name not in edited_on and kept.content not in moved else ""
+            how = (
+                "reverted"
+                if reverted and name not in edited_on and kept.content not in moved
+                else ""
+            )
         elif name in emptied:
             how = "emptied" if kept.content != _EMPTY else ""
         else:
@@ -65,7 +69,9 @@ def _lost_between(
     return lost
 
 
-def _committed_since(repo: Repository | None, last: Checkpoint, before: Tree, now: Tree) -> dict[str, str]:
+def _committed_since(
+    repo: Repository | None, last: Checkpoint, before: Tree, now: Tree
+) -> dict[str, str]:
     """The content of each file in the commits, on any branch, that followed the checkpoint."""
     if not (repo and now.head):
         return {}

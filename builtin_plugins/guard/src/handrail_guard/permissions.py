@@ -38,7 +38,9 @@ def judge(scene: Scene, write: Write, run: Run) -> Iterator[Stop]:
 def _is_harmful(scene: Scene, path: Path, modes: list[str], *, recursive: bool) -> bool:
     places = scene.places
     # A folder that cannot be executed cannot be entered.
-    reckless = any(_RECKLESS.fullmatch(m) or (recursive and _NO_EXECUTE.fullmatch(m)) for m in modes)
+    reckless = any(
+        _RECKLESS.fullmatch(m) or (recursive and _NO_EXECUTE.fullmatch(m)) for m in modes
+    )
     if places.is_vital(path):
         return recursive or reckless
     if places.is_disposable(path) or str(path) in places.temp_folders:

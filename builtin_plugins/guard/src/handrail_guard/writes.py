@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from handrail import Run, Write
+from handrail import Write
 from handrail_guard import deletes, guarded, permissions
 from handrail_guard.line import gives_git_copy
-from handrail_guard.places import SYSTEM_FOLDERS, under
+from handrail_guard.places import under
 from handrail_guard.scene import Scene
 from handrail_guard.stops import Stop
 
@@ -81,5 +81,3 @@ def _edits_in(scene: Scene, path: Path) -> list[str]:
         return [scene.context.name(path)]
     scene.line.require_settled()
     return []
-
-
