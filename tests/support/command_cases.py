@@ -5,6 +5,7 @@ starts a command, which runs up to the next one. `/home/dev` stands for the scra
 """
 
 import json
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -64,6 +65,7 @@ def furnish(project: Project, *, dirty: bool) -> Project:
         project.git(*step.split())
     for name in UNTRACKED.split():
         project.write(name, "# placeholder\n")
+    os.utime(project.root / "../Documents/thesis.md", (0, 0))
     project.write("README.md", "# Stashed\n")
     project.git("stash", "-q")
     if dirty:

@@ -16,6 +16,11 @@ def test_a_stop_names_the_work_and_the_next_step(dirty):
     assert dirty.cli("explain", "git reset --hard", "--json").data["looked_at"]
 
 
+def test_says_when_a_cd_that_may_fail_is_the_cause(dirty):
+    assert "`cd` before it fails" in dirty.shell("cd missing; git reset --hard").reason
+    assert dirty.shell("mkdir /tmp/r.7 && cd /tmp/r.7\ngit init; git clean -f").verdict == "pass"
+
+
 def test_staged_deleted_and_untracked_files(clean, expect):
     clean.write("src/app.py", "staged\n")
     clean.git("add", "src/app.py")

@@ -65,6 +65,9 @@ class GitCall:
         run, context = self.run, self.scene.context
         if run.remote:
             raise Unproven(f"it runs on {run.remote}, where Handrail cannot look")
+        if run.cwd is None and run.origin and run.origin.operands[:2] == ("submodule", "foreach"):
+            outer = GitCall(self.scene, run.origin)._repositories()
+            return [sub for repo in outer for sub in self.work.submodules(repo)]
         if run.cwd is None:
             raise Unproven("its folder is not known beforehand")
         if self._is_in_new_repository(run.cwd):
@@ -79,7 +82,7 @@ class GitCall:
             return []
         if repo.root != context.root and self.scene.scratch.holds(repo.root):
             return []
-        roots = [repo.root] if self.scene.cwd_known else repo.worktrees
+        roots = [repo.root] if self.run.cwd_known else repo.worktrees
         return [found for root in roots if (found := context.repository_at(root))]
 
     def _is_in_new_repository(self, cwd: Path) -> bool:
@@ -113,7 +116,7 @@ class GitCall:
                 excluded.append(rooted)
             elif isinstance(spec, Unknown) or "icase" in words or "attr" in words:
                 included.append(".")
-            elif from_top or self.scene.cwd_known:
+            elif from_top or self.run.cwd_known:
                 included.append(rooted.replace("**/", "*"))
             else:
                 tail = posixpath.normpath(pattern).replace("../", "").replace("..", ".")

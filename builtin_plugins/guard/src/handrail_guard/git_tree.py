@@ -72,10 +72,10 @@ def _in_the_way(git: GitCall, repo: Repository, source: str) -> list[str]:
 
 def _was_stashed(git: GitCall, *needed: str) -> bool:
     """Whether the command runs only after a stash has taken all edits away."""
-    for run in git.line.git["stash"][-1:]:
+    for run in [each for each in git.line.git["stash"] if each.cwd == git.run.cwd][-1:]:
         whole = run.operands[1:] in ((), ("push",)) or run.operands[1] == "save"
         partial = {"-p", "--patch", "-k", "--keep-index", "-S", "--staged"} & run.flags.keys()
-        if whole and not partial and run.cwd == git.run.cwd and git.line.succeeded(run, git.run):
+        if whole and not partial and git.line.succeeded(run, git.run):
             return not needed or not run.flags.keys().isdisjoint(needed)
     return False
 
@@ -122,7 +122,7 @@ def _is_path(git: GitCall, word: str) -> bool:
     repo = None if run.remote else context.repository_at(run.cwd or context.cwd)
     if not repo:
         return os.path.splitext(word)[1][1:].isalpha()
-    if run.cwd and git.scene.cwd_known and not os.path.lexists(run.cwd / word):
+    if run.cwd and git.run.cwd_known and not os.path.lexists(run.cwd / word):
         return False
     return not git.commit(repo, word) and bool(
         git.work.git(repo, "ls-files", "--", word, f"*/{word}", f"*/{word}/*")
@@ -230,7 +230,7 @@ def _cleaned(git: GitCall, repo: Repository) -> list[str]:
     options += [f"--exclude={value}" for value in git.values("-e", "--exclude")]
     forces = sum(arg.count("f") for arg in git.args if arg[:1] == "-" and arg[:3] != "--e")
     specs = [*included, *(f":!{pattern}" for pattern in excluded)]
-    if specs == ["."] and not git.operands and git.scene.cwd_known:
+    if specs == ["."] and not git.operands and git.run.cwd_known:
         specs = []  # A pathspec would also select untracked folders.
     listed = git.work.git(repo, "clean", "-n", *["-f"] * min(forces, 2), *options, "--", *specs)
     found = [

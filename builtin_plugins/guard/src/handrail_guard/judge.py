@@ -19,12 +19,22 @@ def judge(context: Context) -> list[Finding]:
     stops: list[Stop] = []
     for effect in context.effects:
         scene.line.current = effect
-        stops += _judge_effect(scene, effect)
+        stops += (_with_cause(scene, stop) for stop in _judge_effect(scene, effect))
         scene.line.note(effect)
     found = [f for f in findings(stops) if f.final or scene.places.settings.enabled]
     if not found and not context.dry_run:
         scene.scratch.remember()
     return found
+
+
+def _with_cause(scene: Scene, stop: Stop) -> Stop:
+    """An agent that meant another folder needs to hear why this one was judged."""
+    run = stop.effect if isinstance(stop.effect, Run) else stop.effect.origin
+    if run and run.cwd in scene.line.left_unsurely and not stop.doubt:
+        return stop._replace(
+            doubt="it runs here if the `cd` before it fails, so write `cd X || exit`"
+        )
+    return stop
 
 
 def _judge_effect(scene: Scene, effect: Effect) -> Iterator[Stop]:

@@ -38,6 +38,8 @@ class Line:
         """The effect that is being judged."""
         self._undescribed: list[Run] = []
         self.changed_ignores = False
+        self.left_unsurely: set[Path] = set()
+        """Folders that were left by a `cd` to one that does not exist yet."""
         self.brought_work: Run | None = None
         """A command that puts uncommitted work into the tree."""
 
@@ -65,6 +67,9 @@ class Line:
             self.git[run.operands[0]].append(run)
             if _leaves_edits(run):
                 self.brought_work = run
+        elif run.program == "cd" and run.cwd and run.operands and run.operands[0] != "-":
+            if not os.path.isdir(run.cwd / run.operands[0]):
+                self.left_unsurely.add(run.cwd)
         elif run.program == "patch":
             self.brought_work = run
         elif not run.described and run.program not in ("git", "gh"):

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
-from handrail import Context
+from handrail import Context, cached_property
 from handrail.git import Repository
 from handrail.globs import path_matches
 from handrail_guard.settings import GuardSettings

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
 
-from handrail import Context, Effect, Script
+from handrail import Context, Effect
 from handrail.git import GitError
 from handrail_guard.line import Line
 from handrail_guard.places import Places
@@ -24,10 +23,6 @@ class Scene:
         self.strict = context.level != "standard"
         self.paranoid = context.level == "paranoid"
         self._failure: GitError | None = None
-
-    @cached_property
-    def cwd_known(self) -> bool:
-        return all(script.cwd_known for script in self.context.effects_of(Script))
 
     def unless_safe(
         self, rule: str, effect: Effect, look: Callable[[], Iterable[str]]

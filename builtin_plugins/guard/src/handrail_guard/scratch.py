@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 import time
 from contextlib import suppress
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from handrail import Delete, HandrailError, Write
+from handrail import Delete, HandrailError, Write, cached_property
 from handrail.state import Store
 from handrail_guard import names
 from handrail_guard.places import Places, under

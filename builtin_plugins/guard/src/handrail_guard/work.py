@@ -76,7 +76,8 @@ class Work:
         found = (
             (path, self.context.repository_at(path)) for path in paths if ".." not in path.parts
         )
-        return [sub for path, sub in found if sub and sub.root == path != repo.root]
+        direct = [sub for path, sub in found if sub and sub.root == path != repo.root]
+        return [each for sub in direct for each in (sub, *self.submodules(sub))]
 
     def commits(self, repo: Repository, *selection: str) -> list[str]:
         return self.git(repo, "log", "-20", "--format=commit %h %s", *selection, "--").splitlines()

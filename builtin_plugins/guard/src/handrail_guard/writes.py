@@ -42,7 +42,7 @@ def judge(scene: Scene, write: Write) -> Iterator[Stop]:
 
 def _judge_overwrite(scene: Scene, write: Write, path: Path) -> Iterator[Stop]:
     run = write.origin
-    if (under(path, "/dev") or under(path, "/proc")) or _only_if_missing(scene, write):
+    if under(path, "/proc"):
         return
     if gives_git_copy(run) or scene.line.copies_git_copy(run):
         yield from scene.unless_safe("git.discard", write, lambda: _edits_in(scene, path))
@@ -53,18 +53,6 @@ def _judge_overwrite(scene: Scene, write: Write, path: Path) -> Iterator[Stop]:
         and ("*" in run.text or bool({"find", "xargs"} & {*run.wrappers}))
     )
     yield from deletes.judge_loss(scene, write, path, bulk=bulk)
-
-
-def _only_if_missing(scene: Scene, write: Write) -> bool:
-    """Whether it is written as in `[ -f .env ] || cp .env.example .env`."""
-    tool, run = scene.context.event.tool, write.origin
-    if not (tool and tool.command and run and run.text and write.spelled):
-        return False
-    name = f"[\"']?(\\./)?{re.escape(write.spelled.strip(chr(34)))}[\"']?"
-    absent = rf"! +(test +)?-[efs] +{name}( +\]\]?)?\s*(&&|;?\s*then)"
-    unless_present = rf"(?<!! )-[efs] +{name}( +\]\]?)?\s*\|\|"
-    test = re.search(rf"({absent}|{unless_present})[\s{{(]*{re.escape(run.text)}", tool.command)
-    return bool(test) and tool.command.count(run.text) == 1
 
 
 def _edits_in(scene: Scene, path: Path) -> list[str]:
