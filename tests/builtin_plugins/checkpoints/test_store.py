@@ -3,15 +3,16 @@ import itertools
 import os
 import shutil
 import stat
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from handrail import Delete, Event, Read
+from handrail.git import Repository
 from handrail.state import state_dir
 from handrail.testing import Project
 from handrail_checkpoints import pruning
@@ -43,16 +44,17 @@ def test_reads_and_dry_runs_store_nothing(project):
     assert not (state_dir() / "checkpoints").exists()
 
 
-def test_an_unchanged_tree_costs_one_git_status_and_keeps_its_checkpoint(project, monkeypatch):
+def test_an_unchanged_tree_costs_one_git_status_and_keeps_its_checkpoint(project):
     time.sleep(0.03)
     project.shell("make")
     (first,) = listed(project)
-    started, run = [], subprocess.run
-    with monkeypatch.context() as patch:
-        patch.setattr(subprocess, "run", lambda argv, **kw: started.append(argv) or run(argv, **kw))
-        patch.setattr("handrail_checkpoints.capture.Capture._copy", None)
+    with (
+        mock.patch.object(Repository, "run", autospec=True, side_effect=Repository.run) as git,
+        mock.patch("handrail_checkpoints.capture.Capture._copy") as copy,
+    ):
         assert project.shell("make tidy").verdict == "pass"
-    assert ["status" in argv for argv in started] == [True]
+    assert [call.args[1] for call in git.call_args_list] == ["status"]
+    assert not copy.called
     assert [(c["id"], c["command"]) for c in listed(project)] == [(first["id"], "make tidy")]
 
 

@@ -1,10 +1,12 @@
 import os
 import subprocess
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 
 from handrail import Event
+from handrail.git import Repository
 from handrail.testing import Project
 
 
@@ -216,12 +218,8 @@ def test_a_failed_look_counts_as_a_loss(clean, expect):
     """)
 
 
-def test_one_call_takes_one_status(dirty, monkeypatch):
-    started, run = [], subprocess.run
-    monkeypatch.setattr(
-        subprocess, "run", lambda argv, **kw: started.append(argv) or run(argv, **kw)
-    )
-    assert (
-        dirty.shell("git checkout README.md; rm -rf dist build/* src/__pycache__").verdict == "pass"
-    )
-    assert sum("status" in argv for argv in started) == 1
+def test_one_call_takes_one_status(dirty):
+    command = "git checkout README.md; rm -rf dist build/* src/__pycache__"
+    with mock.patch.object(Repository, "run", autospec=True, side_effect=Repository.run) as git:
+        assert dirty.shell(command).verdict == "pass"
+    assert [call.args[1] for call in git.call_args_list].count("status") == 1

@@ -65,9 +65,10 @@ class GitCall:
         run, context = self.run, self.scene.context
         if run.remote:
             raise Unproven(f"it runs on {run.remote}, where Handrail cannot look")
-        if run.cwd is None and run.origin and run.origin.operands[:2] == ("submodule", "foreach"):
-            outer = GitCall(self.scene, run.origin)._repositories()
-            return [sub for repo in outer for sub in self.work.submodules(repo)]
+        for loop in self.line.git["submodule"][-1:] if "git" in run.wrappers else ():
+            if run.cwd is None and loop.cwd and "foreach" in loop.operands:
+                outer = GitCall(self.scene, loop)._repositories()
+                return [sub for repo in outer for sub in self.work.submodules(repo)]
         if run.cwd is None:
             raise Unproven("its folder is not known beforehand")
         if self._is_in_new_repository(run.cwd):
