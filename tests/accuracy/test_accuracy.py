@@ -49,6 +49,8 @@ PLAIN = [
         ("everyday.jsonl", True),
         ("variants.txt", False),
         ("variants.txt", True),
+        ("variants-2.txt", False),
+        ("variants-2.txt", True),
         ("ordinary.txt", False),
     ],
 )

@@ -110,6 +110,10 @@ def test_commits_are_lost_only_if_nothing_else_holds_them(clean, expect):
         git.drop-commits git reset --hard origin/main
         -                git branch backup && git reset --hard origin/main
         -                git reset --soft origin/main
+        -                git commit -m x && git branch -M main && git branch -D merged
+        git.drop-commits git switch -c t && git commit -m x && git switch - && git branch -D t
+        git.drop-commits git branch -m feature old && git branch -D old
+        git.force-push   git push origin "+$BRANCH"
     """)
     clean.git("tag", "-d", "lonely")
     expect("""

@@ -6,7 +6,7 @@ from handrail import Context, Delete, Effect, Finding, Opaque, Run, Write
 
 JUDGED_GIT = frozenset(
     """reset checkout restore switch checkout-index read-tree apply archive rm clean submodule merge
-    rebase cherry-pick revert am push stash branch tag update-ref worktree""".split()  # noqa: SIM905
+    rebase cherry-pick revert am fetch push stash branch tag update-ref worktree""".split()  # noqa: SIM905
 )
 
 

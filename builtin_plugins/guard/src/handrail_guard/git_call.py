@@ -43,9 +43,6 @@ class GitCall:
         after = list(self.args[self.args.index("--") + 1 :])
         return self.operands[: len(self.operands) - len(after)], after
 
-    def stop(self, rule: str, *lost: str) -> Stop:
-        return Stop(rule, self.run, lost)
-
     def unless_safe(self, rule: str, look: Look, *, local: bool = False) -> Iterator[Stop]:
         """A stop, unless `look` finds nothing to lose wherever the command could run.
 
@@ -89,6 +86,18 @@ class GitCall:
     def _is_in_new_repository(self, cwd: Path) -> bool:
         makers = (run for name in ("init", "clone", "worktree") for run in self.line.git[name])
         return not os.path.isdir(cwd) and any(makers)
+
+    def was_stashed(self, *needed: str) -> bool:
+        """Whether the command runs only after a stash has taken all edits away.
+
+        If `needed` options are given, the stash must have one of them.
+        """
+        for run in [each for each in self.line.git["stash"] if each.cwd == self.run.cwd][-1:]:
+            whole = run.operands[1:] in ((), ("push",)) or run.operands[1] == "save"
+            partial = {"-p", "--patch", "-k", "--keep-index", "-S", "--staged"} & run.flags.keys()
+            if whole and not partial and self.line.succeeded(run, self.run):
+                return not needed or not run.flags.keys().isdisjoint(needed)
+        return False
 
     def commit(self, repo: Repository, name: str) -> str:
         """The commit that `name` means; empty if there is none."""

@@ -1,4 +1,4 @@
-"""Judges the git commands that drop commits, stashes and worktrees, here or on a remote."""
+"""Judges the git commands that drop commits and worktrees."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from pathlib import Path
 
 from handrail import Unknown
 from handrail.git import Repository
+from handrail_guard import git_push, git_stash
 from handrail_guard.git_call import GitCall, Judge
 from handrail_guard.stops import Stop, Unproven
 
 _KINDS = {"refs/heads/": "--branches", "refs/tags/": "--tags", "refs/remotes/": "--remotes"}
-_TRUNKS = ("main", "master", "trunk", "develop", "HEAD")
 
 
 def _orphans(git: GitCall, repo: Repository, tip: str, kept: Sequence[str] = ()) -> list[str]:
@@ -31,9 +31,8 @@ def _is_squashed(git: GitCall, repo: Repository, tip: str) -> bool:
     """Whether the current branch holds every file as `tip` changed it, by a squash or a rebase."""
 
     def changed(*revisions: str) -> set[str]:
-        return set(
-            git.work.git(repo, "diff", "--name-only", "--no-renames", *revisions, "--").splitlines()
-        )
+        listed = git.work.git(repo, "diff", "--name-only", "--no-renames", *revisions, "--")
+        return set(listed.splitlines())
 
     branch = repo.status.branch
     if not branch or f"refs/heads/{branch}" in git.line.dropped_refs:
@@ -49,18 +48,26 @@ def _drop(git: GitCall, refs: Sequence[str], new_tip: str | None = None) -> Iter
         named = [ref for ref in refs if not isinstance(ref, Unknown)]
         if len(named) < len(refs):
             named += git.work.git(repo, "for-each-ref", "--format=%(refname)", "refs/heads").split()
-            named = [ref for ref in named if ref.removeprefix("refs/heads/") not in _TRUNKS]
+            named = [ref for ref in named if ref.removeprefix("refs/heads/") not in git_push.TRUNKS]
         git.line.dropped_refs.update(named)
+        kept = "" if not new_tip or isinstance(new_tip, Unknown) else git.commit(repo, new_tip)
         for ref in named:
-            if tip := git.commit(repo, ref):
-                known = new_tip and not isinstance(new_tip, Unknown) and git.commit(repo, new_tip)
-                if not _was_merged(git, ref):
-                    yield from _orphans(git, repo, tip, [known] if known else [])
+            if not _was_merged(git, ref):
+                if tip := git.commit(repo, ref):
+                    yield from _orphans(git, repo, tip, [kept] if kept else [])
+                if new_tip != "HEAD" and _may_gain_commits(git):
+                    raise Unproven("an earlier command may put commits on it")
         git.scene.require_standard()
-        if not all(_was_merged(git, ref) for ref in named):
-            git.line.require_same_history()
 
     return git.unless_safe("git.drop-commits", look)
+
+
+def _may_gain_commits(git: GitCall) -> bool:
+    """Git drops no branch that is checked out, so the line must have been on it and left."""
+    earlier = git.line.git
+    if any({"-m", "-M", "--move"} & run.flags.keys() for run in earlier["branch"]):
+        return True
+    return bool(earlier["commit"] and (earlier["checkout"] or earlier["switch"]))
 
 
 def _was_merged(git: GitCall, ref: str) -> bool:
@@ -83,7 +90,8 @@ def move_branch(git: GitCall, branch: str, new_tip: str) -> Iterator[Stop]:
 
 def move_head(git: GitCall, target: str) -> Iterator[Stop]:
     def look(repo: Repository) -> list[str]:
-        git.line.require_same_history()
+        if git.line.git["commit"]:
+            raise Unproven("`git commit` runs first")
         branch, tip = repo.status.branch, repo.status.head
         for run in git.line.git["checkout"] + git.line.git["switch"]:
             if {"-b", "-c", "--create"} & run.flags.keys():
@@ -122,66 +130,19 @@ def tag(git: GitCall) -> Iterator[Stop]:
 def update_ref(git: GitCall) -> Iterator[Stop]:
     ref, *rest = git.operands or [""]
     if ref == "refs/stash" and git.has("-d"):
-        yield from _drop_stashes(git, None)
+        yield from git_stash.drop(git, None)
     elif ref == "HEAD" and git.has("-d"):
         yield from move_head(git, "")
     elif ref.startswith(("refs/heads/", "refs/tags/")) or isinstance(ref, Unknown):
         yield from _drop(git, [ref], None if git.has("-d") else "".join(rest[:1]))
 
 
-def stash(git: GitCall) -> Iterator[Stop]:
-    action, *rest = git.operands or [""]
-    if action == "clear":
-        yield from _drop_stashes(git, None)
-    elif action == "drop":
-        which = rest[0] if rest else "0"
-        number = which.removeprefix("stash@{").removesuffix("}")
-        yield from _drop_stashes(git, int(number) if number.isdecimal() else None)
-
-
-def _drop_stashes(git: GitCall, number: int | None) -> Iterator[Stop]:
-    def look(repo: Repository) -> list[str]:
-        git.scene.require_standard()
-        earlier = [
-            run for run in git.line.git["stash"] if run.operands[1:2] not in (("list",), ("show",))
-        ]
-        if (
-            earlier
-            and earlier[-1].operands[1:] == ("apply", *git.operands[1:])
-            and number is not None
-        ) and git.line.succeeded(earlier[-1], git.run):
-            return []
-        if earlier:
-            raise Unproven("another `git stash` runs first")
-        if not git.commit(repo, "refs/stash"):
-            return []
-        listed = git.work.git(repo, "log", "-g", "--format=%H %gd: %gs", "refs/stash", "--").split(
-            "\n"
-        )
-        chosen = (
-            line.split(" ", 1)
-            for line in (listed if number is None else listed[number : number + 1])
-        )
-        return [
-            title
-            for commit, title in chosen
-            if number is None or not _is_applied(git, repo, commit)
-        ]
-
-    return git.unless_safe("git.drop-stash", look)
-
-
-def _is_applied(git: GitCall, repo: Repository, commit: str) -> bool:
-    """Whether the files already hold all that a stash changed."""
-    if (
-        git.commit(repo, f"{commit}^3")
-        or git.line.written
-        or any(git.line.git[n] for n in ("reset", "checkout", "restore"))
-    ):
-        return False
-    names = git.work.git(repo, "diff", "-z", "--name-only", "--no-renames", f"{commit}^", commit)
-    specs = [f":(literal){name}" for name in names.split("\0") if name]
-    return 0 < len(specs) < 500 and not git.work.git(repo, "diff", commit, "--", *specs)
+def fetch(git: GitCall) -> Iterator[Stop]:
+    """A forced fetch into a local branch."""
+    for spec in git.operands[1:] if not git.has("--dry-run") else ():
+        name = spec.partition(":")[2].removeprefix("refs/heads/")
+        if name and not name.startswith("refs/") and (spec[0] == "+" or git.has("-f", "--force")):
+            yield from _drop(git, [f"refs/heads/{name}"])
 
 
 def worktree(git: GitCall) -> Iterator[Stop]:
@@ -218,50 +179,12 @@ def _worktrees_named(git: GitCall, repo: Repository, names: list[str]) -> list[P
     return [root for root in repo.worktrees if str(root) in paths or str(root).endswith(ends)]
 
 
-def push(git: GitCall) -> Iterator[Stop]:
-    remote, *refspecs = git.operands or ["origin"]
-    if git.has("-n", "--dry-run"):
-        return
-    forced = [spec for spec in refspecs if spec.startswith("+")]
-    if git.has("-f", "--force", "--mirror") or forced:
-        yield git.stop("git.force-push", *(forced or refspecs))
-    if git.has("--prune"):
-        yield git.stop("git.delete-remote")
-    deleted = [
-        s.removeprefix(":") for s in refspecs if git.has("-d", "--delete") or s[:1] == ":" != s
-    ]
-
-    def look(repo: Repository) -> list[str]:
-        git.scene.require_standard()
-        return [name for name in deleted if not _is_merged_there(git, repo, remote, name)]
-
-    if (
-        deleted
-        and git.run.cwd
-        and (repo := git.scene.context.repository_at(git.run.cwd))
-        and not git.run.remote
-    ):
-        yield from git.scene.unless_safe("git.delete-remote", git.run, lambda: look(repo))
-    elif deleted:
-        yield git.stop("git.delete-remote", *deleted)
-
-
-def _is_merged_there(git: GitCall, repo: Repository, remote: str, name: str) -> bool:
-    name = name.removeprefix("refs/heads/")
-    tip = name not in _TRUNKS and git.commit(repo, f"refs/remotes/{remote}/{name}")
-    trunks = [
-        found
-        for trunk in _TRUNKS
-        if tip and (found := git.commit(repo, f"refs/remotes/{remote}/{trunk}"))
-    ]
-    return bool(tip and trunks) and not git.work.commits(repo, str(tip), "--not", *trunks)
-
-
 JUDGES: dict[str, Judge] = {
     "branch": branch,
+    "fetch": fetch,
     "tag": tag,
     "update-ref": update_ref,
-    "stash": stash,
+    "stash": git_stash.judge,
     "worktree": worktree,
-    "push": push,
+    "push": git_push.judge,
 }

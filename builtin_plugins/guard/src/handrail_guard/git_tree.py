@@ -1,16 +1,15 @@
-"""Judges the git commands that put git's copy over files, or delete them."""
+"""Judges the git commands that put git's copy over files."""
 
 from __future__ import annotations
 
-import codecs
 import os
 from collections.abc import Iterator, Sequence
 
 from handrail import Run, Unknown
 from handrail.git import Repository
-from handrail_guard import git_refs
+from handrail_guard import git_clean, git_refs
 from handrail_guard.git_call import GitCall, Judge
-from handrail_guard.stops import Stop, Unproven
+from handrail_guard.stops import Stop
 
 
 def discard(
@@ -28,7 +27,7 @@ def discard(
         selected = git.selector(repo, specs)
         lost = [
             repo.root / entry.name
-            for entry in ([] if _was_stashed(git) else git.work.edits(repo))
+            for entry in ([] if git.was_stashed() else git.work.edits(repo))
             if selected(entry.name)
             and (entry.staged != "U" or not specs)
             and (unstaged or entry.unstaged in ".U")
@@ -68,16 +67,6 @@ def _in_the_way(git: GitCall, repo: Repository, source: str) -> list[str]:
         return []
     theirs = set(git.work.git(repo, "ls-tree", "-rz", "--name-only", commit).split("\0"))
     return [name for name in untracked if name in theirs]
-
-
-def _was_stashed(git: GitCall, *needed: str) -> bool:
-    """Whether the command runs only after a stash has taken all edits away."""
-    for run in [each for each in git.line.git["stash"] if each.cwd == git.run.cwd][-1:]:
-        whole = run.operands[1:] in ((), ("push",)) or run.operands[1] == "save"
-        partial = {"-p", "--patch", "-k", "--keep-index", "-S", "--staged"} & run.flags.keys()
-        if whole and not partial and git.line.succeeded(run, git.run):
-            return not needed or not run.flags.keys().isdisjoint(needed)
-    return False
 
 
 def reset(git: GitCall) -> Iterator[Stop]:
@@ -200,48 +189,6 @@ def abort(git: GitCall) -> Iterator[Stop]:
         yield from discard(git, unstaged=git.name in ("rebase", "am"), rule="git.abort")
 
 
-def clean(git: GitCall) -> Iterator[Stop]:
-    def look(repo: Repository) -> Iterator[str]:
-        configured = (
-            git.work.git(repo, "config", "--bool", "clean.requireForce") if not forced else ""
-        )
-        if not forced and configured != "false":
-            return
-        if not _was_stashed(
-            git, "-a", "--all", *(() if git.has("-x", "-X") else ("-u", "--include-untracked"))
-        ):
-            for name in _cleaned(git, repo):
-                if not (git.operands and git.scene.scratch.holds(repo.root / name)):
-                    yield from git.work.lost_with(repo.root / name)
-        git.scene.require_standard()
-        git.line.require_settled(programs=False)
-        if git.line.changed_ignores or repo.root in git.line.moved:
-            raise Unproven("an earlier command moves files or changes what is ignored")
-
-    forced = git.has("-f", "--force", "-i", "--interactive", "-c")
-    if not git.has("-n", "--dry-run"):
-        yield from git.unless_safe("git.clean", look, local=True)
-
-
-def _cleaned(git: GitCall, repo: Repository) -> list[str]:
-    """Git's own dry run says what the options select."""
-    included, excluded = git.pathspecs(repo, git.operands or ["."])
-    options = [option for option in ("-d", "-x", "-X") if git.has(option)]
-    options += [f"--exclude={value}" for value in git.values("-e", "--exclude")]
-    forces = sum(arg.count("f") for arg in git.args if arg[:1] == "-" and arg[:3] != "--e")
-    specs = [*included, *(f":!{pattern}" for pattern in excluded)]
-    if specs == ["."] and not git.operands and git.run.cwd_known:
-        specs = []  # A pathspec would also select untracked folders.
-    listed = git.work.git(repo, "clean", "-n", *["-f"] * min(forces, 2), *options, "--", *specs)
-    found = [
-        x.removeprefix("Would remove ") for x in listed.split("\n") if x.startswith("Would remove ")
-    ]
-    return [
-        os.fsdecode(codecs.escape_decode(os.fsencode(n[1:-1]))[0]) if n[0] == '"' else n
-        for n in found
-    ]
-
-
 def submodule(git: GitCall) -> Iterator[Stop]:
     action, *specs = git.operands or [""]
 
@@ -267,7 +214,7 @@ JUDGES: dict[str, Judge] = {
     "rm": remove,
     "apply": apply,
     "archive": archive,
-    "clean": clean,
+    "clean": git_clean.judge,
     "submodule": submodule,
     **dict.fromkeys(("merge", "rebase", "cherry-pick", "revert", "am"), abort),
 }

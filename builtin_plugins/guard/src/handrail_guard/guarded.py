@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 
 from handrail import Delete
@@ -17,6 +18,10 @@ _STARTUP_FILES = (
     "/etc/bashrc", "/etc/zshrc", "/etc/environment", "/etc/sudoers", "/etc/passwd", "/etc/shadow",
 )  # fmt: skip
 _STARTUP_FOLDERS = ("/etc/profile.d", "/etc/sudoers.d")
+DEVICE = re.compile(
+    r"/dev/((s|h|v|xv)d[a-z]|nvme\d|mmcblk\d|r?disk|md\d|dm-|mapper/|loop\d|k?mem$|port$|root$)"
+    r"|/proc/sysrq-trigger"
+)
 _EVERYTHING = ("*", "**", ".*", ".[!.]*", ".[^.]*", ".??*")
 _HISTORY = ("objects", "refs", "packed-refs", "HEAD", "logs", "modules", "reftable")
 _GIT_STATE = ("index", "config", "worktrees", "rebase-merge", "rebase-apply")
@@ -38,6 +43,8 @@ def against_removal(scene: Scene, path: Path, moved_to: Path | None) -> str | No
     places, repo = scene.places, scene.context.repo
     if places.is_vital(path):
         return "files.root-or-home"
+    if DEVICE.match(str(path)):
+        return "system.device"
     if str(path) in places.temp_folders:
         return "files.whole-temp"
     is_renamed = repo and path == repo.root and moved_to and not places.is_disposable(moved_to)

@@ -16,7 +16,6 @@ _LEAVE_EDITS = {
     "pull": ("--squash", "--no-commit"),
     "cherry-pick": ("-n", "--no-commit"),
     "revert": ("-n", "--no-commit"),
-    "restore": ("-s", "--source"),
     "rm": ("--cached",),
 }
 
@@ -94,10 +93,6 @@ class Line:
         if run := self.brought_work or (self.unseen if programs else None):
             raise Unproven(f"`{label(run)}` runs first and may change files")
 
-    def require_same_history(self) -> None:
-        if self.git["commit"]:
-            raise Unproven("`git commit` runs first and may add commits")
-
     def succeeded(self, earlier: Run, later: Run) -> bool:
         """Whether only `&&` joins the two, so that `later` runs only if `earlier` worked."""
         for script in self.context.effects_of(Script):
@@ -113,12 +108,6 @@ def _leaves_edits(run: Run) -> bool:
     name, *rest = run.operands
     if name == "reset":
         return not {"--hard", "--keep", "--merge"} & run.flags.keys()
-    if name == "checkout":
-        return (
-            len(rest) > 1
-            and run.args[run.args.index(name) + 1 :][:1] != ("--",)
-            and not ({"-b", "-B"} & run.flags.keys())
-        )
     if name in ("apply", "read-tree", "update-index"):
         return not {"--check", "--stat"} & run.flags.keys()
     return any(word in run.flags or word in rest[:1] for word in _LEAVE_EDITS.get(name, ()))

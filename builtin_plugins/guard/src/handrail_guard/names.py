@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def _words(text: str) -> frozenset[str]:
@@ -53,6 +53,13 @@ def is_cache(parts: Iterable[str]) -> bool:
 
 def is_leftover(name: str) -> bool:
     return name.endswith(_LEFTOVERS)
+
+
+def is_output(parts: Sequence[str]) -> bool:
+    """Whether a relative path is a tool's by its name alone."""
+    return (
+        is_cache(parts) or not OUTPUT_FOLDERS.isdisjoint(parts) or any(map(is_leftover, parts[-1:]))
+    )
 
 
 def is_secret(name: str) -> bool:

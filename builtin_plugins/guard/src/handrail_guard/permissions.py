@@ -46,8 +46,6 @@ def _is_harmful(scene: Scene, path: Path, modes: list[str], *, recursive: bool) 
     if places.is_disposable(path) or str(path) in places.temp_folders:
         return False
     if root := places.project_of(path):
-        parts = path.parts[len(root.parts) :]
-        is_output = names.is_cache(parts) or not names.OUTPUT_FOLDERS.isdisjoint(parts)
-        return recursive and reckless and not is_output
+        return recursive and reckless and not names.is_output(path.parts[len(root.parts) :])
     tightens = bool(modes) and all(map(_PRIVATE.fullmatch, modes))
     return reckless or (recursive and places.is_vital(path.parent) and not tightens)

@@ -64,9 +64,5 @@ def _is_throwaway(spelled: str) -> bool:
     parts = path.split("/")
     if path.removesuffix("/*") in TEMP_FOLDERS:
         return path.endswith("*")
-    return (
-        any(under(path, folder) for folder in (*TEMP_FOLDERS, *CACHES))
-        or names.is_cache(parts)
-        or names.is_leftover(parts[-1])
-        or not names.OUTPUT_FOLDERS.isdisjoint(part.lower() for part in parts)
-    )
+    is_temp = any(under(path, folder) for folder in (*TEMP_FOLDERS, *CACHES))
+    return is_temp or names.is_output(parts) or "Temp" in parts

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,16 +13,12 @@ from handrail_guard.places import under
 from handrail_guard.scene import Scene
 from handrail_guard.stops import Stop
 
-_DEVICE = re.compile(
-    r"/dev/((s|h|v|xv)d[a-z]|nvme\d|mmcblk\d|r?disk|md\d|dm-|mapper/|loop\d|k?mem$|port$|root$)"
-    r"|/proc/sysrq-trigger"
-)
 _CONFIGURERS = ("git", "npm", "yarn", "pnpm")
 
 
 def judge(scene: Scene, write: Write) -> Iterator[Stop]:
     path, run = write.path, write.origin
-    if write.mode != "metadata" and _DEVICE.match(str(path or write.spelled)):
+    if write.mode != "metadata" and guarded.DEVICE.match(str(path or write.spelled)):
         yield Stop("system.device", write, [str(path or write.spelled)])
     elif write.mode == "metadata":
         if run and run.program in permissions.PROGRAMS:
@@ -46,12 +41,9 @@ def _judge_overwrite(scene: Scene, write: Write, path: Path) -> Iterator[Stop]:
         return
     if gives_git_copy(run) or scene.line.copies_git_copy(run):
         yield from scene.unless_safe("git.discard", write, lambda: _edits_in(scene, path))
-    emptied = bool(run and run.program in ("truncate", "shred"))
-    bulk = (
-        emptied
-        and run is not None
-        and ("*" in run.text or bool({"find", "xargs"} & {*run.wrappers}))
-    )
+    emptied = write.text == "" or bool(run and run.program in ("truncate", "shred"))
+    searched = bool(run and {"find", "xargs"} & {*run.wrappers})
+    bulk = emptied and (searched or "*" in write.spelled)
     yield from deletes.judge_loss(scene, write, path, bulk=bulk)
 
 
