@@ -112,3 +112,11 @@ def sql(call: Call) -> None:
             call.opaque("the SQL to run cannot be read")
         else:
             call.script("sql", text)
+
+
+def keygen(call: Call) -> None:
+    """`ssh-keygen` asks before it replaces a key, so it does so only when it is fed an answer."""
+    generates = not call.has("-l", "-y", "-p", "-c", "-e", "-i", "-s", "-B", "-R", "-F", "-H", "-Y")
+    for key in call.values("-f") if generates else ():
+        if call.io.stdin or not call.exists(key):
+            call.write(key)
