@@ -55,17 +55,18 @@ def _drop(git: GitCall, refs: Sequence[str], new_tip: str | None = None) -> Iter
             if not _was_merged(git, ref):
                 if tip := git.commit(repo, ref):
                     yield from _orphans(git, repo, tip, [kept] if kept else [])
-                if new_tip != "HEAD" and _may_gain_commits(git):
+                if new_tip != "HEAD" and _may_gain_commits(git, ref):
                     raise Unproven("an earlier command may put commits on it")
         git.scene.require_standard()
 
     return git.unless_safe("git.drop-commits", look)
 
 
-def _may_gain_commits(git: GitCall) -> bool:
+def _may_gain_commits(git: GitCall, ref: str) -> bool:
     """Git drops no branch that is checked out, so the line must have been on it and left."""
     earlier = git.line.git
-    if any({"-m", "-M", "--move"} & run.flags.keys() for run in earlier["branch"]):
+    renames = (run for run in earlier["branch"] if {"-m", "-M", "--move"} & run.flags.keys())
+    if any(ref == f"refs/heads/{run.operands[-1]}" for run in renames):
         return True
     return bool(earlier["commit"] and (earlier["checkout"] or earlier["switch"]))
 

@@ -13,6 +13,7 @@ from handrail_guard.places import under
 from handrail_guard.scene import Scene
 from handrail_guard.stops import Stop
 
+_EMPTIERS = ("truncate", "shred", ":", "true")
 _CONFIGURERS = ("git", "npm", "yarn", "pnpm")
 
 
@@ -41,7 +42,7 @@ def _judge_overwrite(scene: Scene, write: Write, path: Path) -> Iterator[Stop]:
         return
     if gives_git_copy(run) or scene.line.copies_git_copy(run):
         yield from scene.unless_safe("git.discard", write, lambda: _edits_in(scene, path))
-    emptied = write.text == "" or bool(run and run.program in ("truncate", "shred"))
+    emptied = write.text == "" or not run or run.program in _EMPTIERS
     searched = bool(run and {"find", "xargs"} & {*run.wrappers})
     bulk = emptied and (searched or "*" in write.spelled)
     yield from deletes.judge_loss(scene, write, path, bulk=bulk)
