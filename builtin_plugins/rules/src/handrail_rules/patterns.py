@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
-from handrail import Run, Send
+from handrail import Run, Send, cached_property
 
 _SWITCHED_OFF = ("false", "none", "0")
 GAP, END = "...", "$"

@@ -7,11 +7,11 @@ because their WHERE clause matters.
 from __future__ import annotations
 
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from sqlglot import Dialect
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from handrail_sql.filters import unfiltered
 
@@ -20,7 +20,8 @@ _CLIENT_LINE = re.compile(r"(?im)^[ \t]*(\\[a-z!]|\.[a-z]|go[ \t]*$|delimiter ).
 _HOLDS_DATA = {"TABLE", "TABLES", "DATABASE", "SCHEMA", "KEYSPACE", "TABLESPACE", "OWNED"}
 _ACCOUNTS = {"USER", "ROLE"}
 _ROUTINES = {"FUNCTION", "PROCEDURE", "TRIGGER", "RULE", "EVENT", "POLICY"}
-_NOT_COLUMNS = ["CONSTRAINT", "DEFAULT", "NOT", "INDEX", "KEY", "PRIMARY", "FOREIGN", "CHECK", "IDENTITY", "EXPRESSION"]
+_KEYS = {"CONSTRAINT", "INDEX", "KEY", "PRIMARY", "FOREIGN", "CHECK"}
+_NOT_COLUMNS = _KEYS | {"DEFAULT", "NOT", "IDENTITY", "EXPRESSION"}
 _FILLERS = {"IF", "NOT", "EXISTS", "ONLY", "TABLE"}
 _OPENS_BODY = {"BEGIN", "THEN", "ELSE", "LOOP"}
 _MOST_NESTING = 8
@@ -134,7 +135,7 @@ class Reader:
             self._created.add(_names(tokens[place + 1 :])[0])
 
     def _alter(self, tokens: list[Token], words: list[str]) -> None:
-        dropped = (after for word, after in zip(words, words[1:], strict=False) if word == "DROP")
+        dropped = (after for word, after in pairwise(words) if word == "DROP")
         if words[1:2] == ["TABLE"] and any(word not in _NOT_COLUMNS for word in dropped):
             self._lose("sql.drop", "a column or partition of", _names(tokens[2:]))
 

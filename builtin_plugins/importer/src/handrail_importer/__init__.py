@@ -1,0 +1,15 @@
+"""Turns other guards' settings into a policy proposal."""
+
+from handrail import Command, hookimpl
+
+
+@hookimpl
+def handrail_commands() -> list[Command]:
+    return [
+        Command(
+            "import",
+            "handrail_importer.command:import_settings",
+            "Turn another guard's settings into a policy proposal.",
+            ("handrail import", "handrail import codewarden.json --out drafts"),
+        )
+    ]

@@ -1,0 +1,111 @@
+"""A proposal in the making, and the files that feed it."""
+
+from __future__ import annotations
+
+import json
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from handrail import Context, HandrailError
+from handrail.settings import Layer, Policy, project_policy_file, user_policy_file
+
+SOURCE_BYTES = 4 << 20
+
+
+def read(path: Path) -> dict[str, Any]:
+    try:
+        if not path.is_file() or path.stat().st_size > SOURCE_BYTES:
+            raise ValueError("it is not a file of at most 4 MiB")
+        text = path.read_text("utf-8-sig")
+        data = tomllib.loads(text) if path.suffix == ".toml" else json.loads(text)
+        if not isinstance(data, dict):
+            raise ValueError("it does not hold an object")
+    except (OSError, ValueError, RecursionError) as error:
+        raise bad_source(path, error) from error
+    return data
+
+
+def bad_source(path: Path, problem: object) -> HandrailError:
+    return HandrailError("bad_source", f"{path} cannot be read: {problem}.", "Nothing was written.")
+
+
+def flattened(data: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in data.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key}.")
+        elif key not in ("version", "$schema") and value not in (None, []):
+            yield prefix + key, value
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def anchored(path: str) -> str:
+    """A literal path as a pattern. A relative one starts at the project's root."""
+    escaped = path.replace("\\", "/").replace("[", "\\[")
+    return escaped if escaped.startswith(("/", "~/", "./", "**/")) else f"./{escaped}"
+
+
+class Draft:
+    """The present policy file, with each setting added only if this installation accepts it."""
+
+    def __init__(self, context: Context, for_user: bool) -> None:
+        self.context, self.for_user = context, for_user
+        self.target = user_policy_file() if for_user else project_policy_file(context)
+        present = self.target.read_bytes() if self.target.is_file() else b""
+        Policy(context.plugins, (Layer(self.target, present),))
+        self.document = tomlkit.parse(present.decode("utf-8-sig").replace("\r\n", "\n"))
+        self.rules: dict[str, dict[str, Any]] = {}
+        self.source = Path()
+        self.sources: list[Path] = []
+        self.left: list[dict[str, str]] = []
+
+    def open(self, path: Path) -> dict[str, Any]:
+        self.source = path
+        self.sources.append(path)
+        return read(path)
+
+    def leave(self, what: str, why: str = "Handrail has no such setting") -> None:
+        self.left.append({"file": self.context.name(self.source), "what": what, "why": why})
+
+    def _accepts(self, what: str, table: dict[str, Any]) -> bool:
+        try:
+            Policy(self.context.plugins, (Layer(Path("It"), tomlkit.dumps(table).encode()),))
+        except HandrailError as error:
+            self.leave(what, error.message.removeprefix("It is not valid: ").rstrip("."))
+            return False
+        return True
+
+    def set(self, what: str, key: str, value: Any) -> None:
+        """Set `section.name`. Lists and tables are joined with what is there."""
+        section, _, name = key.rpartition(".")
+        if not self._accepts(what, {section: {name: value}} if section else {name: value}):
+            return
+        table: Any = self.document.setdefault(section, {}) if section else self.document
+        if name in table and isinstance(value, list):
+            table[name].extend(entry for entry in value if entry not in table[name])
+        elif name in table and isinstance(value, dict):
+            table[name].update(value)
+        else:
+            table[name] = value
+
+    def override(self, what: str, rule: str, verdict: str) -> None:
+        self.set(what, "policy.overrides", {rule: verdict})
+
+    def add_rule(self, rule: dict[str, Any]) -> None:
+        rule = {key: value for key, value in rule.items() if value}
+        if self._accepts(f"the rule {rule.get('id')}", {"rules": {"rule": [rule]}}):
+            self.rules[rule["id"]] = rule
+
+    def text(self) -> str:
+        """Importing twice gives the same proposal: a rule replaces its earlier copy."""
+        if self.rules:
+            table: Any = self.document.setdefault("rules", tomlkit.table(True))
+            present = {rule["id"]: rule.unwrap() for rule in table.pop("rule", [])}
+            table["rule"] = list((present | self.rules).values())
+        return tomlkit.dumps(self.document)

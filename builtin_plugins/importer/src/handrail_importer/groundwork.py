@@ -1,0 +1,132 @@
+"""Groundwork's policy files, with their plugins and includes."""
+
+from __future__ import annotations
+
+import glob
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from handrail_importer.draft import Draft, anchored, as_list, bad_source
+
+_EDIT_TOOLS = {"edit", "write", "patch", "apply_patch", "edit_file", "morph-mcp_edit_file"}
+# From mildest to strictest.
+_VERDICTS = {
+    "block_tool": "deny",
+    "require_human_override": "require-override",
+    "stop_session": "end-session",
+}
+_SCOPES = {"changed_lines": "added", "full_file": "file"}
+_REFINEMENTS = ("strictness", "severity", "include_rule_ids", "exclude_rule_ids", "timeout_s")
+
+
+def policy(draft: Draft, path: Path, trail: tuple[Path, ...] = ()) -> None:
+    if path in trail:
+        raise bad_source(path, "it includes itself")
+    data = draft.open(path)
+    for key in ("plugins", "plugin", "includes", "include"):
+        for name in as_list(data.get(key)):
+            found = _plugin(draft, name, path) if key[0] == "p" else _files(name, path.parent)
+            if not found:
+                draft.source = path
+                draft.leave(f"{key}: {name}", "there is no such file")
+            for file in found:
+                policy(draft, file, (*trail, path))
+    draft.source = path
+    for rule in data.get("rules", ()):
+        _rule(draft, rule)
+
+
+def _files(name: str, folder: Path) -> list[Path]:
+    names = glob.glob(str(Path(name).expanduser()), root_dir=folder, recursive=True)
+    return sorted((folder / each).resolve() for each in names if (folder / each).is_file())
+
+
+def _plugin(draft: Draft, name: str, path: Path) -> list[Path]:
+    candidates = [
+        root / ".groundwork" / folder / f"{dot}{name}.toml"
+        for root in (draft.context.root, draft.context.home)
+        for folder in ("", "plugins", "policies")
+        for dot in (".", "")
+    ]
+    return _files(name, path.parent) or [file for file in candidates if file.is_file()][:1]
+
+
+def _rule(draft: Draft, rule: dict[str, Any]) -> None:
+    name = rule["id"]
+    for earlier in [key for key in draft.rules if key.partition("/")[0] == name]:
+        del draft.rules[earlier]  # There, a repeated id replaces the whole earlier rule.
+    tools = {tool.lower() for tool in as_list(rule.get("tools_include"))} or _EDIT_TOOLS
+    if others := sorted(tools - _EDIT_TOOLS - {"read", "*"}):
+        draft.leave(f"{name}: the tools {', '.join(others)}", "paths are guarded in every tool")
+    reads = ["read"] if tools & {"read", "*"} else []
+    common = {
+        "paths": [anchored(pattern) for pattern in as_list(rule["match"])],
+        "access": reads and [*reads, *(["write", "delete"] if tools != {"read"} else [])],
+        "except_tools": as_list(rule.get("tools_exclude")),
+    }
+    parts = [
+        common | content | act for content in _contents(draft, rule) for act in _acts(draft, rule)
+    ]
+    for number, part in enumerate(parts, 1):
+        draft.add_rule({"id": name if number == 1 else f"{name}/{number}", **part})
+
+
+def _contents(draft: Draft, rule: dict[str, Any]) -> list[dict[str, Any]]:
+    """Matchers that differ in language or expectation become rules of their own."""
+    groups: dict[tuple[str, str], dict[str, Any]] = {}
+    matchers, every = as_list(rule.get("content")), rule.get("content_mode") == "all"
+    for matcher in matchers:
+        if "selector" in matcher:
+            draft.leave(f"the rule {rule['id']}", "ast-grep selectors are not supported")
+            return []
+        for key in (key for key in _REFINEMENTS if key in matcher):
+            draft.leave(f"{rule['id']}: {key}", "the rule is carried without it")
+        language, expect = matcher.get("language", ""), matcher.get("expect", "present")
+        scope = _SCOPES[rule.get("scope", "changed_lines")]
+        shared = {
+            "language": language,
+            "expect": expect,
+            "scope": scope,
+            "combine": every and "all",
+        }
+        group = groups.setdefault((language, expect), shared)
+        if matcher.get("type") == "semgrep":
+            group.setdefault("semgrep", []).extend(_configs(draft, matcher))
+        else:
+            group.setdefault("ast", []).append(matcher["pattern"])
+    if every and len(groups) > 1:
+        draft.leave(f"the rule {rule['id']}", "`all` cannot mix languages or expectations")
+        return []
+    return list(groups.values()) or [{}]
+
+
+def _configs(draft: Draft, matcher: dict[str, Any]) -> Iterator[str]:
+    for config in as_list(matcher["configs"]):
+        found = _files(config, draft.source.parent) or _files(config, draft.context.root)
+        if not found:
+            draft.leave(f"the Semgrep config {config}", "hooks can use only local rule files")
+        yield from (str(file) if draft.for_user else draft.context.name(file) for file in found)
+
+
+def _acts(draft: Draft, rule: dict[str, Any]) -> list[dict[str, Any]]:
+    actions = {action["type"]: action for action in rule["actions"]}
+    reports = rule.get("severity") in ("advisory", "warn")
+    fallback = rule.get("description") or "The project's policy does not allow this change."
+    acts: list[dict[str, Any]] = []
+    for kind in [kind for kind in _VERDICTS if kind in actions][-1:]:
+        verdict = "warn" if reports and kind != "stop_session" else _VERDICTS[kind]
+        acts.append({"verdict": verdict, "reason": actions[kind].get("message", fallback)})
+    if skills := [action for action in rule["actions"] if action["type"] == "ensure_skill_loaded"]:
+        blocks = any(action.get("mode") == "block" for action in skills) and not reports
+        reason = skills[0].get("message") or rule.get("description") or "This work needs a skill."
+        names = [name for action in skills for name in as_list(action["skills"])]
+        acts.append({"verdict": "deny" if blocks else "warn", "reason": reason, "skills": names})
+    acts += [
+        {"verdict": "pass", "guide": action["text"], "guide_once": action.get("once_per_session")}
+        for action in rule["actions"]
+        if action["type"] == "inject_prompt"
+    ]
+    for kind in sorted(actions.keys() - {*_VERDICTS, "ensure_skill_loaded", "inject_prompt"}):
+        draft.leave(f"{rule['id']}: the action {kind}", "Handrail has no such action")
+    return acts

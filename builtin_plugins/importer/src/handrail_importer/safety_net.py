@@ -1,0 +1,139 @@
+"""CC Safety Net: `policy.json`, `rule.json` and rulebooks of both versions."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from handrail_importer.draft import Draft, anchored, flattened
+
+_SETTINGS = {
+    "safety.level": "level",
+    "workflow.worktree_mode": "guard.relax_worktrees",
+    "destructive_command_protection.enabled": "guard.enabled",
+}
+_PATHS = {
+    "destructive_command_protection.allow_paths": "guard.allow_paths",
+    "secret_protection.deny_paths": "secrets.secret_paths",
+    "secret_protection.allow_paths": "secrets.allow_paths",
+}
+_OVERRIDES = "destructive_command_protection.overrides."
+# Each of Handrail's rules, with all the rules of theirs that it covers.
+_COVERS = {
+    "git.discard": "git.reset-hard git.reset-merge git.checkout-ambiguous git.checkout-double-dash "
+    "git.checkout-force git.checkout-pathspec-from-file git.checkout-ref-path git.rm-force "
+    "git.restore-unstaged git.restore-worktree git.switch-discard-changes git.switch-force",
+    "git.clean": "git.clean-force",
+    "git.abort": "git.merge-abort git.rebase-abort",
+    "git.drop-commits": "git.branch-force-delete git.tag-delete",
+    "git.drop-stash": "git.stash-clear git.stash-drop",
+    "git.remove-worktree": "git.worktree-remove-force",
+    "git.force-push": "git.push-force git.push-mirror",
+    "git.delete-remote": "git.push-delete",
+    "git.destroy-reflog": "git.reflog-delete",
+    "disk.format": "mkfs.device",
+    "system.device": "dd.device-write",
+    "files.outside": "rm.recursive-force-outside-cwd",
+}
+_ADVICE = {
+    "hard_stop": "Do not try it another way.",
+    "use_alternative": "Use the safer way instead.",
+    "scope_down": "Narrow it to what you mean.",
+    "manual_only": "Ask the user to run it.",
+    "stop_and_explain": "Stop, and tell the user why you wanted it.",
+}
+
+
+def policy(draft: Draft, path: Path) -> None:
+    values = dict(flattened(draft.open(path)))
+    for key, value in values.items():
+        if key in _SETTINGS:
+            draft.set(key, _SETTINGS[key], value)
+        elif key in _PATHS:
+            draft.set(key, _PATHS[key], [anchored(each) for each in value])
+        elif key == "audit.retention_days" and draft.for_user:
+            draft.set(key, key, value)
+        elif key == "secret_protection.enabled":
+            if not value:
+                draft.leave(key, "name the files that agents may read in secrets.allow_paths")
+        elif key.startswith(_OVERRIDES):
+            _override(draft, key, values)
+        elif key.startswith("safety.overrides."):
+            draft.leave(key, "these go by `level` alone")
+        elif key.startswith("secret_protection.overrides."):
+            draft.leave(key, "name the files in secrets.allow_paths or secrets.secret_paths")
+        else:
+            draft.leave(key)
+
+
+def _override(draft: Draft, key: str, values: dict[str, Any]) -> None:
+    """An import never switches off more than the original did."""
+    name = key.removeprefix(_OVERRIDES)
+    ours = next((rule for rule, theirs in _COVERS.items() if name in theirs.split()), None)
+    if ours is None:
+        draft.leave(key, "no rule corresponds; `handrail explain COMMAND` names the one that acts")
+    elif values[key] != "off":
+        draft.override(key, ours, "deny")
+    elif all(values.get(_OVERRIDES + each) == "off" for each in _COVERS[ours].split()):
+        draft.override(key, ours, "off")
+    else:
+        draft.leave(key, f"{ours} covers more, and stops only when work would be lost")
+
+
+def rule_list(draft: Draft, path: Path) -> None:
+    listing = draft.open(path)
+    if listing.get("transparent_wrappers"):
+        draft.leave("transparent_wrappers", "Handrail has its own table of wrappers")
+    for source in listing.get("rules", ()):
+        name = source.rpartition("/")[2]
+        folders = (path.parent / name, path.parent / "rules" / name)
+        books = [f / "rulebook.json" for f in folders if (f / "rulebook.json").is_file()]
+        if books:
+            rulebook(draft, books[0])
+        else:
+            draft.source = path
+            draft.leave(f"the rulebook {source}", "there is no local copy of it")
+    draft.source = path
+    for name, override in listing.get("overrides", {}).items():
+        if not (rule := draft.rules.get(f"custom.{name}")):
+            draft.leave(f"overrides.{name}", "no rulebook here has that rule")
+        elif override == "off":
+            rule["verdict"] = "pass"
+        else:
+            rule["reason"] = override["reason"]
+            rule["advice"] = _ADVICE.get(override.get("intent"), rule["advice"])
+
+
+def _word(token: str) -> str:
+    """A literal token as a word of a pattern."""
+    if re.fullmatch(r"[^\s|*!+$][^\s|*]*", token) and "re:" not in token and token != "...":
+        return token
+    return "re:" + "".join(r"\s" if each.isspace() else re.escape(each) for each in token)
+
+
+def rulebook(draft: Draft, path: Path) -> None:
+    book = draft.open(path)
+    fixtures = book.get("tests", ())
+    for rule in book["rules"]:
+        match = rule.get("match") or {
+            "command_path": [rule["subcommand"]] if rule.get("subcommand") else [],
+            "any_args": rule["block_args"],
+        }
+        head = " ".join([rule["command"], *map(_word, match["command_path"])])
+        own = [each for each in fixtures if rule["command"] in re.split(r"[\s/]", each["command"])]
+        draft.add_rule(
+            {
+                "id": f"custom.{book.get('name', 'rules')}/{rule['name']}",
+                "reason": rule["reason"],
+                "advice": _ADVICE.get(rule.get("intent"), _ADVICE["manual_only"]),
+                "run": [f"{head} +{_word(arg)}" for arg in match.get("any_args", ())] or [head],
+                "unless": [_word(arg) for arg in match.get("exclude_args", ())],
+                "stops": [
+                    each["command"]
+                    for each in fixtures
+                    if each["expect"] == "blocked" and each.get("rule") == rule["name"]
+                ],
+                "passes": [each["command"] for each in own if each["expect"] == "allowed"],
+            }
+        )

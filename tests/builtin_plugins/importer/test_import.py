@@ -1,0 +1,166 @@
+import json
+import tomllib
+
+import pytest
+
+PROPOSAL = "handrail.proposal.toml"
+
+
+def imported(project, files, user=False):
+    """Import, have `policy check` accept the proposal, and put it in force."""
+    for name, content in files.items():
+        text = content if isinstance(content, str) else json.dumps(content, indent=1)
+        project.write(name, "\ufeff" + text.replace("\n", "\r\n"))
+    (proposal,) = project.cli("import", "--json").data["proposals"]
+    check = project.cli("policy", "check", proposal["file"], *["--user"] * user)
+    assert check.exit_code == 0, check.stdout + check.stderr
+    text = (project.root / proposal["file"]).read_text()
+    project.user_policy(text) if user else project.policy(text, trusted=True)
+    return tomllib.loads(text), [each["what"] for each in proposal["not_carried"]]
+
+
+def test_cc_safety_net(project):
+    project.policy("# Ours\n[guard]\nallow_paths = ['cache/']\n")
+    keep = {
+        "command_path": ["stack", "drop"],
+        "any_args": ["a|b c", "prod"],
+        "exclude_args": ["-n"],
+    }
+    second = {
+        "rulebook_version": 2,
+        "name": "two",
+        "rules": [{"name": "keep", "command": "acme", "match": keep, "reason": "No."}],
+        "tests": [
+            {"command": "acme stack drop 'a|b c'", "expect": "blocked", "rule": "keep"},
+            {"command": "acme stack drop prod -n", "expect": "allowed"},
+            {"command": "acme stack drop dev", "expect": "blocked", "rule": "keep"},
+        ],
+    }
+    add = {"name": "add", "command": "git", "subcommand": "add", "block_args": ["-A", "."]}
+    first = {"rulebook_version": 1, "name": "one", "rules": [add | {"reason": "Name files."}]}
+    overrides = {"git.clean-force": "off", "git.reset-hard": "off"}
+    policy, left = imported(
+        project,
+        {
+            ".cc-safety-net/policy.json": {
+                "version": 1,
+                "safety": {"level": "strict"},
+                "destructive_command_protection": {"overrides": overrides, "allow_paths": ["~/x"]},
+                "secret_protection": {"deny_paths": ["hr/pay.csv"]},
+            },
+            ".cc-safety-net/rules/rule.json": {
+                "rules": ["one", "acme/books#main/two", "gone"],
+                "overrides": {"one/add": {"reason": "Ours."}},
+            },
+            ".cc-safety-net/rules/one/rulebook.json": first,
+            ".cc-safety-net/rules/two/rulebook.json": second,
+        },
+    )
+    assert policy["level"] == "strict"
+    assert policy["guard"]["allow_paths"] == ["cache/", "~/x"]
+    assert policy["policy"]["overrides"] == {"git.clean": "off"}
+    assert left == [
+        "destructive_command_protection.overrides.git.reset-hard",
+        "the rulebook gone",
+        "custom.two/keep does not stop 'acme stack drop dev'",
+    ]
+    assert "Ours. [custom.one/add]" in project.shell("git add -vA").reason
+    assert project.shell("acme -v stack drop prod").rules == ["custom.two/keep"]
+    assert policy["secrets"] == {"secret_paths": ["./hr/pay.csv"]}
+    assert (project.root / PROPOSAL).read_text().count("# Ours") == 1
+    assert project.cli("import").exit_code == 0
+
+
+GROUNDWORK = """
+version = 1
+plugins = ["groundwork-logs"]
+[[rules]]
+id = "guard"
+match = "*.sql"
+actions = [
+  {type = "inject_prompt", text = "Mind the data.", once_per_session = true},
+  {type = "ensure_skill_loaded", skills = ["db"], mode = "block"},
+]
+[[rules]]
+id = "picky"
+match = "**"
+content = [{pattern = "a", selector = "b"}]
+actions = [{type = "block_tool"}]
+"""
+LOGS = """
+[[rules]]
+id = "logs"
+match = ["src/**/*.ts"]
+content = [{pattern = "console.log($$$)", language = "typescript"}]
+actions = [{type = "require_human_override", message = "No logs."}]
+"""
+
+
+def test_groundwork(project):
+    files = {"groundwork.toml": GROUNDWORK, ".groundwork/groundwork-logs.toml": LOGS}
+    assert imported(project, files)[1] == ["the rule picky"]
+    assert project.propose("deep/a.sql", "x").verdict == "pass"
+    stopped = project.propose("a.sql", "x")
+    assert (stopped.rules, stopped.guidance) == (["guard"], "Mind the data.")
+    assert project.propose("src/a/b.ts", "console.log(1)").rules == ["logs"]
+
+
+def test_code_warden(project):
+    rules = [
+        {"id": "deploy", "pattern": r"\bmake\s+deploy\b", "tier": "blocked", "message": "No."},
+        {"id": "odd", "pattern": "a(?!b)", "tier": "high"},
+    ]
+    config = {
+        "thresholds": {"max_file_length": 250},
+        "lint": {"exclude_paths": ["generated/"]},
+        "risk_policy": {"actions": {"dependency_change": {"tier": "high"}}, "command_rules": rules},
+        "external_evidence": {"providers": [{"category": "x"}]},
+    }
+    policy, left = imported(project, {"codewarden.json": config})
+    assert policy["loc"] == {"max_file_lines": 250, "exclude": ["./generated/"]}
+    assert left == ["the rule odd", "external_evidence.providers"]
+    assert project.shell("npm install left-pad").rules == ["risk.dependency-change"]
+    assert project.shell("make deploy").rules == ["deploy"]
+
+
+def test_yoloing_safe_goes_to_the_users_policy(project, home):
+    config = {
+        "credential_patterns": [r"\.vault$", r"\.env(?!\.x)"],
+        "zero_access_paths": ["~/private/"],
+        "disable_rules": ["package_publishing", "brew_commands", "credential_access"],
+    }
+    policy, left = imported(project, {home / ".claude/yoloing-safe.json": config}, user=True)
+    assert policy["secrets"]["secret_paths"] == ["*.vault", "~/private/"]
+    assert left == [r"credential_patterns: \.env(?!\.x)", "disable_rules: credential_access"]
+    assert project.shell("npm publish").verdict == "pass"
+
+
+def test_safeword(project):
+    config = {"paths": {"projectRoot": "plan"}, "reviewGate": True, "selfReport": {"file": True}}
+    policy, left = imported(project, {".safeword/config.json": config})
+    assert policy["paths"] == {"project_root": "plan"}
+    assert (policy["enrolled"], policy["workflow"]) == (True, {"require_review": "any"})
+    assert left == ["selfReport.file"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("codewarden.json", "{", "Expecting"),
+        ("codewarden.json", '{"lint": {"exclude_paths": [1]}}', "wrong type"),
+        ("groundwork.toml", "[[rules]]\nid = 'a'", "'match' is missing"),
+        ("groundwork.toml", "includes = ['groundwork.toml']", "includes itself"),
+    ],
+)
+def test_a_broken_source_is_named_and_nothing_is_written(project, name, text, cause):
+    project.write(name, text)
+    message = project.cli("import", "--json").error["message"]
+    assert name in message and cause in message
+    assert not (project.root / PROPOSAL).exists()
+
+
+def test_an_edited_proposal_is_kept(project):
+    project.write("codewarden.json", "{}")
+    project.write(PROPOSAL, "# mine")
+    assert project.cli("import", "--json").error["code"] == "exists"
+    assert project.cli("import", "--force").exit_code == 0
