@@ -23,6 +23,7 @@ TRACKED = {
 UNTRACKED = """
     .env node_modules/a/index.js dist/bundle.js.map dist/assets/a.css build/out.log build/a.o
     .venv/pyvenv.cfg src/__pycache__/app.pyc .git/hooks/pre-commit ../Documents/thesis.md
+    ../Documents/shop.db
     ../.bashrc ../.npmrc ../.aws/credentials ../.ssh/id_ed25519 ../.ssh/id_ed25519.pub
 """
 

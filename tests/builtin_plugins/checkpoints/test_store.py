@@ -203,11 +203,13 @@ def test_a_full_disk_at_any_step_loses_nothing(project, monkeypatch):
 
     project.shell("make tidy")
     (project.root / "notes.md").unlink()
+    stored = set(Vault(project.root).objects.iterdir())
     for step in range(4):
         project.write("src/app.py", f"try {step}\n")
         with monkeypatch.context() as patch:
             patch.setattr(Path, "replace", fail_at(step, full)[0])
             assert "No space left" in delete(project, "src/app.py").reason
+        assert set(Vault(project.root).objects.iterdir()) == stored
         assert_whole(project)
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", fail_at(0, full)[0])

@@ -22,7 +22,7 @@ def checks(context: Context, *, probe: bool) -> list[Check]:
     folder = next(place for place in (vault.objects, *vault.objects.parents) if place.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         return [Check(NAME, "fail", "None can be taken.", f"Make {folder} a writable folder.")]
-    index = vault.index.read()
+    index = vault.stamps.read() | vault.index.read()  # Either, if damaged, prevents checkpoints.
     count, size = len(index.get("checkpoints", ())), index.get("bytes", 0)
     data = {"count": count, "bytes": size}
     found = [Check(NAME, "ok", f"{count} kept here, in {size / MIB:.1f} MiB.", data=data)]

@@ -32,7 +32,7 @@ def take(
     branch = capture.repo.status.branch if capture.repo else None
     settings = context.settings(CheckpointSettings)
     with vault.stamps.edit() as stamps:
-        with vault.index.edit() as index:
+        with vault.all_or_nothing(), vault.index.edit() as index:
             earlier = [Checkpoint(**each) for each in index.get("checkpoints", ())]
             # Only the last checkpoint's content is sure to have outlived pruning.
             trusted = earlier and stamps.get("tree") == earlier[-1].tree
@@ -52,7 +52,7 @@ def take(
             else:
                 with suppress(HandrailError):  # A damaged checkpoint must not prevent new ones.
                     record_losses(vault, capture.repo, earlier, tree)
-            size = index.get("bytes", 0) + vault.added_bytes
+            size = index.get("bytes", 0) + sum(vault.added.values())
             kept, size, unused = pruning.prune(vault, [*earlier, new], size, settings)
             index.update(root=str(root), bytes=size, checkpoints=[vars(each) for each in kept])
         stamps.update(tree=new.tree, files=capture.stamps)

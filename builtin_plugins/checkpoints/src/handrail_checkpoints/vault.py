@@ -9,6 +9,8 @@ from __future__ import annotations
 import hashlib
 import json
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,8 +71,19 @@ class Vault:
         name = f"{FOLDER}/{digest(str(root))}"
         self.index, self.stamps = Store(f"{name}/index"), Store(f"{name}/stamps")
         self.objects = state_dir() / name / "objects"
-        self.added_bytes = 0
+        self.added: dict[str, int] = {}
+        """What was written, with its size on disk."""
         self._unwritten: dict[str, bytes] = {}
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """A checkpoint that fails on a full disk gives back the room that it took."""
+        try:
+            yield
+        except (OSError, HandrailError):
+            for content in self.added:
+                (self.objects / content).unlink(missing_ok=True)
+            raise
 
     def has(self, content: str) -> bool:
         return content in self._unwritten or (self.objects / content).exists()
@@ -84,7 +97,7 @@ class Vault:
         else:
             packed = zlib.compress(data, 1)
             write_atomic(private_dir(self.objects) / content, packed, 0o600)
-            self.added_bytes += len(packed)
+            self.added[content] = len(packed)
         return content
 
     def get(self, content: str) -> bytes:

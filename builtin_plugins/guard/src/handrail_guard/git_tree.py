@@ -19,21 +19,28 @@ def discard(
     staged: bool = True,
     unstaged: bool = True,
     source: str = "",
+    overlay: bool = False,
     rule: str = "git.discard",
 ) -> Iterator[Stop]:
-    """Judge putting `source`, or else the index or HEAD, over `specs`, or else the whole tree."""
+    """Judge putting `source`, or else the index or HEAD, over `specs`, or else the whole tree.
+
+    An `overlay` leaves alone the files that its source does not hold.
+    """
 
     def look(repo: Repository) -> list[str]:
         selected = git.selector(repo, specs)
-        lost = [
-            repo.root / entry.name
+        edits = [
+            entry
             for entry in ([] if git.was_stashed() else git.work.edits(repo))
-            if selected(entry.name)
-            and (entry.staged != "U" or not specs)
+            if (entry.staged != "U" or not specs)
             and (unstaged or entry.unstaged in ".U")
             and (staged or entry.unstaged in "MAT")
         ]
-        lost += [repo.root / name for name in _in_the_way(git, repo, source) if selected(name)]
+        added = [e.name for e in edits if overlay and "A" in (e.staged, e.unstaged)]
+        spared = set(added) - set(_held(git, repo, source or "HEAD", added))
+        names = [entry.name for entry in edits if entry.name not in spared]
+        names += _in_the_way(git, repo, source)
+        lost = [repo.root / name for name in names if selected(name)]
         if git.has("--recurse-submodules"):
             subs = git.work.submodules(repo)
             lost += [sub.root / entry.name for sub in subs for entry in git.work.edits(sub)]
@@ -55,18 +62,25 @@ def _tracks_any(git: GitCall, repo: Repository, specs: Sequence[str]) -> bool:
     return not specs or bool(git.work.git(repo, "ls-files", "--", *git.pathspecs(repo, specs)[0]))
 
 
+def _held(git: GitCall, repo: Repository, source: str, names: list[str]) -> list[str]:
+    """Those of `names` that the commit holds; all of them if it is not known beforehand."""
+    commit = names and not isinstance(source, Unknown) and git.commit(repo, source)
+    if not commit:
+        return names if names and isinstance(source, Unknown) else []
+    theirs = set(git.work.git(repo, "ls-tree", "-rz", "--name-only", commit).split("\0"))
+    return [name for name in names if name in theirs]
+
+
 def _in_the_way(git: GitCall, repo: Repository, source: str) -> list[str]:
     """Untracked files that the command would overwrite, or that were added earlier in the line."""
-    untracked = [entry.name for entry in git.work.entries(repo) if entry.staged == "?"]
-    if not untracked or git.line.git["add"]:
-        return untracked
-    commit = (
-        source not in ("", "HEAD") and not isinstance(source, Unknown) and git.commit(repo, source)
-    )
-    if not commit:
-        return []
-    theirs = set(git.work.git(repo, "ls-tree", "-rz", "--name-only", commit).split("\0"))
-    return [name for name in untracked if name in theirs]
+    entries = git.work.entries(repo)
+    untracked = [entry.name for entry in entries if entry.staged in "?!" and entry.name[-1] != "/"]
+    if git.line.git["add"]:
+        return [entry.name for entry in entries if entry.staged == "?"]
+    if source == "HEAD" or isinstance(source, Unknown):
+        removed = {entry.name for entry in entries if entry.staged == "D"}
+        return [name for name in untracked if name in removed]
+    return _held(git, repo, source, untracked) if source else []
 
 
 def reset(git: GitCall) -> Iterator[Stop]:
@@ -88,14 +102,15 @@ def checkout(git: GitCall) -> Iterator[Stop]:
         yield from discard(git, [":/"], staged=bool(before))
     elif after or (len(before) > 1 and not git.has("-b", "-B")):
         source, specs = ("".join(before[:1]), after) if after else (before[0], before[1:])
+        overlay = bool(source) and not git.has("--no-overlay")
         if after or not _is_path(git, source):
-            yield from discard(git, specs, staged=bool(source), source=source)
+            yield from discard(git, specs, staged=bool(source), source=source, overlay=overlay)
         else:
             yield from discard(git, before, staged=False)
     elif before and after is None and not git.has("-b", "-B") and _is_path(git, before[0]):
         yield from discard(git, before, staged=False)
     elif forced:
-        yield from discard(git, source="".join(before[:1]))
+        yield from discard(git, source="".join(before[:1]) or "HEAD")
 
 
 def _is_path(git: GitCall, word: str) -> bool:
@@ -124,14 +139,14 @@ def switch(git: GitCall) -> Iterator[Stop]:
         start = next((word for word in git.operands if word != branch), "HEAD")
         yield from git_refs.move_branch(git, branch, start)
     if git.has("-f", "--discard-changes") or "--force" in git.run.flags:
-        yield from discard(git, source="".join(git.operands[:1]))
+        yield from discard(git, source="".join(git.operands[:1]) or "HEAD")
 
 
 def restore(git: GitCall) -> Iterator[Stop]:
     staged = git.has("-S", "--staged")
     wide = git.has("--pathspec-from-file", "-p", "--patch")
     if (git.has("-W", "--worktree") or not staged) and (git.operands or wide):
-        source = "".join(git.values("-s", "--source")[-1:])
+        source = "".join(git.values("-s", "--source")[-1:]) or ("HEAD" if staged else "")
         yield from discard(git, git.operands or [":/"], staged=staged, source=source)
 
 
@@ -142,7 +157,7 @@ def checkout_index(git: GitCall) -> Iterator[Stop]:
 
 def read_tree(git: GitCall) -> Iterator[Stop]:
     if git.has("-u") and git.has("--reset") and not git.has("-n", "--dry-run"):
-        yield from discard(git, source="".join(git.operands[:1]))
+        yield from discard(git, source="".join(git.operands[:1]) or "HEAD")
 
 
 def remove(git: GitCall) -> Iterator[Stop]:
@@ -175,7 +190,9 @@ def archive(git: GitCall) -> Iterator[Stop]:
             unpacks = {"-x", "--extract"} & tar.flags.keys() or "x" in "".join(tar.operands[:1])
             here = os.path.realpath(tar.cwd.joinpath(*folders)) == str(git.run.cwd)
             if unpacks and here and not git.has("--prefix"):
-                yield from discard(git, git.operands[1:] or ["."])
+                yield from discard(
+                    git, git.operands[1:] or ["."], source="".join(git.operands[:1]), overlay=True
+                )
 
 
 def abort(git: GitCall) -> Iterator[Stop]:

@@ -35,7 +35,9 @@ class Work:
     def entries(self, repo: Repository) -> list[Entry]:
         if repo.root not in self._entries:
             self.context.looked_at.append(f"git status in {repo.root}")
-            self._entries[repo.root] = sorted(repo.status.entries)
+            # A file that was removed from the index is listed again as untracked, and comes second.
+            entries = sorted(repo.status.entries, key=lambda e: (e.name, e.staged in "?!"))
+            self._entries[repo.root] = entries
         return self._entries[repo.root]
 
     def _starting(self, repo: Repository, prefix: str) -> Iterator[Entry]:

@@ -56,9 +56,9 @@ def _edits_in(scene: Scene, path: Path) -> list[str]:
     if entry and entry.staged in "?!":
         return []
     scene.require_standard()
-    if path in scene.line.written or (
-        entry and entry in scene.work.edits(repo) and entry.staged != "U"
-    ):
+    removed_from_index = entry and entry.staged == "D"
+    edited = entry and entry.staged != "U" and entry in scene.work.edits(repo)
+    if edited or removed_from_index or path in scene.line.written:
         return [scene.context.name(path)]
     scene.line.require_settled()
     return []
