@@ -136,7 +136,9 @@ class Arguments:
     def _option(self, word: str) -> None:
         spec = self.spec
         name, equals, value = word.partition("=")
-        if word[1] == "-" or spec.single_dash or name in spec.values or name in spec.switches:
+        if len(word) == 3 and equals and name in spec.values:  # As in `cut -d=`.
+            self._note(name, [equals])
+        elif word[1] == "-" or spec.single_dash or name in spec.values or name in spec.switches:
             name = spec.spell_out(name) if word[1] == "-" else name
             self._note(name, [derived(word, value)] if equals else self._following(name))
         elif word[1:].isdigit() or (isinstance(word, Unknown) and word[1] in "$`"):
@@ -148,7 +150,7 @@ class Arguments:
         for index, letter in enumerate(word[1:], 2):
             name, attached = f"-{letter}", word[index:]
             if name in self.spec.values or name in self.spec.attached or attached[:1] == "=":
-                value = derived(word, attached.removeprefix("="))
+                value = derived(word, attached.removeprefix("=") or attached)
                 self._note(name, [value] if attached else self._following(name))
                 return
             self._note(name, [])
