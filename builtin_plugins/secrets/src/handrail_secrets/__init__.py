@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from handrail import Context, FileGate, Gate, hookimpl, lazy
+from handrail import Context, EventKind, FileGate, Gate, hookimpl, lazy
 
 if TYPE_CHECKING:
     from handrail.settings import Section
@@ -24,6 +24,8 @@ def handrail_redact(text: str) -> str:
 @hookimpl
 def handrail_gates() -> list[Gate | FileGate]:
     return [
+        Gate("secrets", lazy("handrail_secrets.gate:before_tool"), timeout=10),
+        Gate("secrets", lazy("handrail_secrets.gate:after_tool"), (EventKind.AFTER_TOOL,)),
         FileGate("secrets", lazy("handrail_secrets.scanner:check_files")),
     ]
 

@@ -1,0 +1,152 @@
+"""Secret files that git would stage, and credentials that a commit would record."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from handrail import Context, Finding, Run, Unknown, Verdict
+from handrail.git import GitError, Repository
+from handrail_secrets import files
+from handrail_secrets.leaks import Leak
+from handrail_secrets.routes import has
+from handrail_secrets.scanner import Scanner
+from handrail_secrets.writes import stop
+
+MOST_NEW_FILES = 2000
+MOST_NEW_BYTES = 64 << 20
+_DIFF = ("diff", "-U0", "--find-renames", "--src-prefix=a/", "--dst-prefix=b/", "--diff-filter=d")
+
+Addition = tuple[str, bytes, bytes]
+"""A file's name, its new lines at their numbers, and the lines that they replace."""
+
+
+def check(context: Context) -> Iterator[Finding]:
+    added: list[Run] = []
+    for run in context.effects_of(Run):
+        action = run.operands[0] if run.program == "git" and run.operands else ""
+        if action not in ("add", "stage", "commit") or run.remote or "--dry-run" in run.flags:
+            continue
+        cwd = run.cwd or context.cwd
+        repo = context.repository_at(cwd)
+        try:
+            if action != "commit" and "-n" not in run.flags:
+                added.append(run)
+                yield from _secret_files(_staged_by(run, cwd, repo, context), context)
+            elif action == "commit" and repo:
+                mine = [add for add in added if (add.cwd or context.cwd).is_relative_to(repo.root)]
+                yield from _check_commit(repo, run, mine, context)
+        except GitError as error:
+            message = f"This was not checked for secrets: {error}"
+            yield Finding("secrets.commit", Verdict.WARN, message, "Run `handrail scan --staged`.")
+
+
+def _pathspecs(run: Run, repo: Repository) -> list[str]:
+    """Relative to the root. None at all stands for the whole tree, as does an unknown one."""
+    if any(isinstance(word, Unknown) for word in run.operands[1:]):
+        return []
+    cwd = run.cwd or repo.root
+    return [w if w[:1] == ":" else os.path.relpath(cwd / w, repo.root) for w in run.operands[1:]]
+
+
+def _untracked(run: Run, repo: Repository) -> list[str]:
+    """The new files that a `git add` would stage."""
+    if has(run, "-u", "--update") or not (run.operands[1:] or has(run, "-A", "--all")):
+        return []
+    ignoring = () if has(run, "-f", "--force") else ("--exclude-standard",)
+    listed = repo.text("ls-files", "-zo", *ignoring, "--", *_pathspecs(run, repo), ok=(0, 128))
+    return listed.split("\0")[:-1]
+
+
+def _staged_by(run: Run, cwd: Path, repo: Repository | None, context: Context) -> list[Path]:
+    named = [Path(os.path.normpath(cwd / word)) for word in run.operands[1:] if word[:1] != ":"]
+    if not repo:
+        return named
+    # Naming a tracked file stages its edits or its removal, which the commit's check covers.
+    named = [path for path in named if files.may_be_secret(path.as_posix())]
+    named = [path for path in named if not files.is_tracked(path, context)]
+    return [*named, *(repo.root / name for name in _untracked(run, repo))]
+
+
+def _secret_files(paths: Sequence[Path], context: Context) -> Iterator[Finding]:
+    secret = [
+        context.name(path)
+        for path in dict.fromkeys(paths)
+        if files.is_secret(path, context)
+        and not files.is_shareable(path)
+        and not files.newly_ignored(path, context)
+    ]
+    if secret:
+        yield Finding(
+            "secrets.commit",
+            Verdict.DENY,
+            "This would put secret files into git's history.",
+            "List them in .gitignore, and commit a template without values instead.",
+            tuple(secret),
+        )
+
+
+def _additions(patch: bytes) -> Iterator[Addition]:
+    for section in patch.split(b"\ndiff --git "):
+        head, *hunks = re.split(rb"\n@@ -\S+ \+(\d+).*", section)
+        name = os.fsdecode(head.rpartition(b"\n+++ ")[2]).strip('\t"').removeprefix("b/")
+        new: list[bytes] = []
+        old: list[bytes] = []
+        for start, hunk in zip(hunks[::2], hunks[1::2], strict=True):
+            lines = hunk.split(b"\n")
+            new += [b""] * (int(start) - 1 - len(new))
+            new += [line[1:] for line in lines if line[:1] == b"+"]
+            old += [line[1:] for line in lines if line[:1] == b"-"]
+        if new:
+            yield name, b"\n".join(new), b"\n".join(old)
+
+
+def _new_files(repo: Repository, names: Sequence[str]) -> Iterator[Addition]:
+    size = 0
+    for number, name in enumerate(names):
+        if number >= MOST_NEW_FILES or size > MOST_NEW_BYTES:
+            raise GitError("it adds too many new files to read in time.")
+        text = files.content(repo.root / name) or ""
+        size += len(text)
+        if "\0" not in text[:8000]:
+            yield name, text.encode(), b""
+
+
+def _check_commit(
+    repo: Repository, commit: Run, adds: list[Run], context: Context
+) -> Iterator[Finding]:
+    """The index, with the files that this command line stages first as they are on disk."""
+    takers = [*adds, *([commit] if commit.operands[1:] or has(commit, "-a", "--all") else [])]
+    staged = {each[0]: each for each in _additions(repo.run(*_DIFF, "--cached"))}
+    if commit.operands[1:] and not has(commit, "-i", "--include"):
+        staged.clear()
+    base = ("HEAD",) if takers and repo.status.head else ()
+    for specs in {tuple(_pathspecs(run, repo)) for run in takers}:
+        for name in repo.text("diff", "-z", "--name-only", "--", *specs, ok=(0, 128)).split("\0"):
+            staged.pop(name, None)
+        staged |= {a[0]: a for a in _additions(repo.run(*_DIFF, *base, "--", *specs, ok=(0, 128)))}
+    new = [name for add in adds for name in _untracked(add, repo)]
+    new = [name for name in new if not files.newly_ignored(repo.root / name, context)]
+    scanner = context.once(Scanner)
+    leaks = [
+        leak
+        for name, data, before in (*staged.values(), *_new_files(repo, new))
+        for leak in scanner.added(name, data, before)
+        if not leak.allowed_inline
+    ]
+    if leaks := _not_moved(leaks, repo, scanner):
+        yield stop("secrets.commit", "This commit would record a credential.", leaks, scanner)
+    elif any(files.may_be_secret(f"/{name}") for name in staged):
+        fresh = [repo.root / entry.name for entry in repo.status.entries if entry.staged == "A"]
+        yield from _secret_files(fresh, context)
+
+
+def _not_moved(leaks: list[Leak], repo: Repository, scanner: Scanner) -> list[Leak]:
+    """Git sees no rename until it is staged, so what deleted files held is looked up here."""
+    if not (leaks and repo.status.head):
+        return leaks
+    gone = repo.run("diff", "-U0", "--no-renames", "--diff-filter=D", "HEAD", "--")
+    known = {leak.value for leak in scanner.leaks("(deleted)", gone.replace(b"\n-", b"\n"))}
+    return [leak for leak in leaks if leak.value not in known]

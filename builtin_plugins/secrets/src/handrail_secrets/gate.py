@@ -1,0 +1,56 @@
+"""The hook's two gates: before a tool, and over its output."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
+
+from handrail import Context, Finding, Read, Verdict
+from handrail_secrets import commits, detect, files, looks, reads, variables, writes
+from handrail_secrets.scanner import Scanner
+
+MOST_FINDINGS = 20
+
+
+def before_tool(context: Context) -> Iterator[Finding]:
+    checks = (writes.check_changes, writes.check_call, reads.check, variables.check, commits.check)
+    return chain.from_iterable(islice(check(context), MOST_FINDINGS) for check in checks)
+
+
+def _known_values(text: str, context: Context) -> list[str]:
+    """The values of secret variables and of the project's `.env`, whatever their format."""
+    dotenv = (files.content(context.root / ".env") or "").splitlines()[:500]
+    pairs = chain(context.env.items(), filter(None, map(files.setting, dotenv)))
+    found = (value for name, value in pairs if looks.is_secret_name(name) and value in text)
+    return sorted((value for value in found if looks.is_random(value, 10)), key=len, reverse=True)
+
+
+def _mask(values: list[str], text: str) -> str:
+    text = detect.redact(text, eager=False)
+    for value in values:
+        text = text.replace(value, detect.MASK.decode())
+    return text
+
+
+def after_tool(context: Context) -> Iterator[Finding]:
+    tool, result = context.event.tool, context.event.result
+    # A writing tool's result repeats the file for the host's display, not for the model.
+    if not (tool and result and result.text) or tool.kind in ("write", "internal"):
+        return
+    values = _known_values(result.text, context)
+    kinds = {secret.kind for secret in detect.find(result.text.encode("utf-8", "replace"))}
+    if not (kinds or values):
+        return
+    read = [effect.path for effect in context.effects_of(Read)]
+    if tool.kind == "read" and read and all(p and context.once(Scanner).exempts(p) for p in read):
+        return
+    host = context.hosts.get(context.event.host)
+    told = ", ".join(sorted(kinds)) or "a secret variable's value"
+    if host and tool.kind in host.capabilities.replaces_output and not result.failed:
+        message = f"A credential in the output ({told}) was replaced with [redacted]."
+        advice = "The real value is unchanged. Do not write the mask back."
+    else:
+        message = f"The output exposed a credential ({told}) to the model."
+        advice = "Do not repeat it. Tell the user, who should revoke it if it is real."
+    yield Finding("secrets.output", Verdict.WARN, message, advice, mask=partial(_mask, values))

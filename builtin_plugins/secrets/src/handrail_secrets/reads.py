@@ -1,0 +1,167 @@
+"""Secret files on their way to the model, to the network or to an unprotected copy."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from fnmatch import fnmatch
+from pathlib import Path
+
+from handrail import Context, Finding, Read, Run, Send, Verdict
+from handrail_secrets import files, routes, sieve
+from handrail_secrets.scanner import Scanner
+from handrail_secrets.variables import environment_lines
+
+_LIST_NAMES = "Programs can load it without showing it. To see its names: `cut -d= -f1 FILE`."
+_HIDING = ("-o", "--only-matching", "-q", "-c", "-l")
+
+
+def check(context: Context) -> Iterator[Finding]:
+    for read in context.effects_of(Read):
+        if read.recursive and read.path and not read.remote:
+            yield from _folder(read, read.path, context)
+        elif files.is_secret(path := _path(read, context), context, read.spelled):
+            yield from _file(read, path, context)
+    for send in context.effects_of(Send):
+        if not routes.is_local(send):
+            yield from _upload(send, context)
+
+
+def _path(read: Read, context: Context) -> Path:
+    """One that is unknown or on another machine is judged by its name, as if it were absent."""
+    if read.path and not read.remote:
+        return read.path
+    return Path("/…", (read.spelled or str(read.path)).replace("\\", "/").lstrip("/"))
+
+
+def _stop(rule: str, message: str, advice: str) -> Finding:
+    return Finding(f"secrets.{rule}", Verdict.DENY, message, advice)
+
+
+def _sent(name: str) -> Finding:
+    advice = "Leave it out. If it must go there, a person should send it."
+    return _stop("upload", f"This would send the secrets in {name} over the network.", advice)
+
+
+def _surviving(read: Read, lines: list[sieve.Line], consumers: list[Run]) -> list[sieve.Line]:
+    if read.origin:
+        return sieve.through(lines, [read.origin, *consumers])
+    return sieve.search(lines, read.pattern) if read.pattern else lines
+
+
+def _file(read: Read, path: Path, context: Context) -> Iterator[Finding]:
+    name = context.name(path) if path == read.path else read.spelled
+    consumers = routes.downstream(read.origin, context)
+    if not _reveals(read, path, consumers, context):
+        return
+    copies = routes.written_by([read.origin, *consumers], context) if read.origin else []
+    if routes.sends_on(read.origin, context):
+        yield _sent(name)
+    elif read.shown and not sieve.is_consumed(consumers):
+        yield _stop("read", f"This would show the secrets in {name} to the model.", _LIST_NAMES)
+    elif read.origin and _copies(read.origin, consumers):
+        for copy in copies:
+            if not files.may_be_secret(copy.as_posix()) and not files.is_secret(copy, context):
+                message = f"This would copy the secrets in {name} to {context.name(copy)}."
+                yield _stop("copy", message, "Use the file where it is, or keep its name.")
+
+
+def _copies(origin: Run, consumers: list[Run]) -> bool:
+    """Whether what is written holds what was read, unlike a signature or a program's log."""
+    copiers = "cp|mv|install|rsync|ln|tar|zip|7z"
+    return bool(re.fullmatch(copiers, origin.program)) or not (
+        origin.program in ("openssl", "python", "python3", "node")
+        or sieve.is_consumed([origin, *consumers])
+    )
+
+
+def _reveals(read: Read, path: Path, consumers: list[Run], context: Context) -> bool:
+    if path.name == "environ":
+        return sieve.leaks(_surviving(read, environment_lines(context), consumers))
+    text = files.content(path)
+    lines = _surviving(read, sieve.lines_of(text or ""), consumers)
+    if sieve.leaks(lines):
+        return True
+    runs = [read.origin, *consumers] if read.origin else []
+    if lines and (read.pattern or any(map(sieve.is_search, runs))):
+        return False  # The search shows only plain settings.
+    # Nothing was seen to leak, but the file may differ by then: only hiding values is proof.
+    hiders = [run for run in runs if not sieve.is_search(run) or routes.has(run, *_HIDING)]
+    probe = sieve.ONE_SETTING
+    if text is None and not re.search(r"env|vars|credentials|rc$|json$", path.name):
+        probe = sieve.ONE_VALUE
+    return sieve.leaks(sieve.through([probe], hiders))
+
+
+def _reached(read: Read, folder: Path, context: Context) -> Iterator[Path]:
+    """The secret files of which a recursive read would give out a value."""
+    globs = [*read.include, *(f"!{glob}" for glob in read.exclude)]
+    wanted = [name for glob in globs if glob[:1] != "!" for name in _names(glob)]
+    unwanted = [name for glob in globs if glob[:1] == "!" for name in _names(glob[1:])]
+
+    def enters(name: str) -> bool:
+        return not any(fnmatch(name, glob) for glob in unwanted)
+
+    # A host's own search tool is ripgrep, where a matching glob overrides every ignore file.
+    skips_ignored = read.skips_ignored or not (read.origin or wanted)
+    for path in files.secrets_under(folder, context, enters):
+        named = not wanted or any(fnmatch(path.name, glob) for glob in wanted)
+        found = named and enters(path.name) and _found_in(read, path, context)
+        if found and not (skips_ignored and files.is_ignored(path, context)):
+            yield path
+
+
+def _names(glob: str) -> list[str]:
+    """A glob's alternatives, for file names."""
+    braces = re.fullmatch("([^{]*){([^}]*)}(.*)", glob)
+    globs = [braces[1] + each + braces[3] for each in braces[2].split(",")] if braces else [glob]
+    return [each.removesuffix("/**").rstrip("/").rpartition("/")[2] for each in globs]
+
+
+def _found_in(read: Read, path: Path, context: Context) -> bool:
+    prefix = f"{read.spelled.rstrip('/')}/{path.relative_to(read.path or '/')}:"
+    lines = _surviving(read, sieve.lines_of(files.content(path) or ""), [])
+    lines = [sieve.Line(prefix + line.text, line.value) for line in lines]
+    consumers = routes.downstream(read.origin, context)
+    return sieve.leaks(sieve.through(lines, consumers)) and files.is_secret(path, context)
+
+
+def _folder(read: Read, folder: Path, context: Context) -> Iterator[Finding]:
+    consumers = routes.downstream(read.origin, context)
+    if routes.sends_on(read.origin, context):
+        yield from _sent_folder(read, folder, context)
+    elif read.shown and not sieve.is_consumed(consumers):
+        if path := next(_reached(read, folder, context), None):
+            message = f"This would show secret lines of {context.name(path)} to the model."
+            advice = f"Narrow the search, or leave {path.name} out of it."
+            yield _stop("read", message, advice)
+    elif files.is_secret_folder(folder) and read.origin and _copies(read.origin, consumers):
+        copies = routes.written_by([read.origin, *consumers], context)
+        if any(folder.name not in copy.name for copy in copies):
+            message = f"This would copy the secrets in {context.name(folder)} elsewhere."
+            yield _stop("copy", message, "Use them where they are.")
+
+
+def _sent_folder(read: Read, folder: Path, context: Context) -> Iterator[Finding]:
+    if files.is_secret_folder(folder):
+        yield _sent(context.name(folder))
+    elif read.origin and any(re.search("-from|filter", flag) for flag in read.origin.flags):
+        return  # What it leaves out is listed elsewhere.
+    else:
+        read = replace(read, exclude=(*read.exclude, *routes.values(read.origin, "--exclude")))
+        if path := next(_reached(read, folder, context), None):
+            yield _sent(context.name(path))
+
+
+def _upload(send: Send, context: Context) -> Iterator[Finding]:
+    for path in send.files:
+        if path.is_dir() or files.is_secret_folder(path):
+            yield from _sent_folder(Read(path=path, origin=send.origin), path, context)
+        elif files.is_secret(path, context) or _holds_credential(path, context):
+            yield _sent(context.name(path))
+
+
+def _holds_credential(path: Path, context: Context) -> bool:
+    leaks = context.once(Scanner).leaks(context.name(path), (files.content(path) or "").encode())
+    return any(not leak.allowed_inline for leak in leaks)

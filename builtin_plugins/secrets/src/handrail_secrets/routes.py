@@ -1,0 +1,59 @@
+"""Where a program's output ends up: with the agent, in a file or on the network."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from handrail import Context, Run, Send, Write
+
+_LOOPBACK = r"(\w+://)?([^/@]*@)?(localhost|127\.[\d.]+|\[?::1\]?|0\.0\.0\.0)([:/?]|$)"
+
+
+def is_local(send: Send) -> bool:
+    return bool(re.match(_LOOPBACK, send.destination))
+
+
+def downstream(run: Run | None, context: Context) -> list[Run]:
+    return context.once(_consumers).get(run, []) if run else []
+
+
+def _consumers(context: Context) -> dict[Run, list[Run]]:
+    consumers: dict[Run, list[Run]] = {}
+    for run in context.effects_of(Run):
+        for source in run.piped_from:
+            consumers.setdefault(source, []).append(run)
+    return consumers
+
+
+def has(run: Run | None, *flags: str) -> bool:
+    return bool(run and not run.flags.keys().isdisjoint(flags))
+
+
+def values(run: Run | None, *flags: str) -> list[str]:
+    return [value for flag in flags for value in run.flags.get(flag, ())] if run else []
+
+
+def logins(run: Run) -> list[str]:
+    """The arguments in which a request says who is asking."""
+    return values(run, "-H", "--header", "-u", "--user", "--oauth2-bearer")
+
+
+def sends_on(source: Run | None, context: Context) -> bool:
+    """Whether its output goes to another machine, other than to log in there."""
+    for send in context.effects_of(Send):
+        sender = send.origin
+        if source and sender and source in sender.piped_from and not is_local(send):
+            in_login = any(f"({source.program} " in value for value in logins(sender))
+            if not (in_login or "login" in sender.args):
+                return True
+    return False
+
+
+def written_by(runs: Sequence[Run], context: Context) -> list[Path]:
+    return [
+        write.path
+        for write in context.effects_of(Write)
+        if write.origin in runs and write.path and write.mode != "metadata" and not write.remote
+    ]

@@ -1,0 +1,146 @@
+"""Credentials in what a call would write, and in the call itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from handrail import Change, Context, Finding, Run, Script, Send, Verdict, Write
+from handrail.hosts import texts_in
+from handrail_secrets import CONFIG_FILE, IGNORE_FILE, detect, files, routes
+from handrail_secrets.leaks import Leak
+from handrail_secrets.scanner import ADVICE, Scanner
+
+_SUPPRESSION_FILES = (CONFIG_FILE, IGNORE_FILE, ".handrail-baseline.json")
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode("utf-8", "replace")
+
+
+def _suppression(what: str) -> Finding:
+    message = f"{what} would hide findings from the secret scanner."
+    return Finding("secrets.suppression", Verdict.ASK, message, "That is for a person to decide.")
+
+
+def stop(rule: str, message: str, leaks: Iterable[Leak], scanner: Scanner) -> Finding:
+    advice = ADVICE
+    if scanner.untrusted:
+        advice += f" {scanner.untrusted[0].name} counts only after a person runs `handrail trust`."
+    places = tuple(f"{leak.name}:{leak.line}: {leak.kind}" for leak in leaks)
+    return Finding(rule, Verdict.DENY, message, advice, places)
+
+
+def check_changes(context: Context) -> Iterator[Finding]:
+    written = [change for change in context.changes if not change.deleted]
+    if written and (problem := context.once(Scanner).problem):
+        yield Finding("secrets.config", Verdict.WARN, problem.message, problem.hint)
+    for change in written:
+        if all(effect.origin and effect.origin.program == "git" for effect in change.effects):
+            continue
+        if change.path.name in _SUPPRESSION_FILES and (change.after is None or change.added):
+            yield _suppression(f"Adding to {context.name(change.path)}")
+        elif not _only_moves(change):
+            yield from _check_content(change, context)
+
+
+def _only_moves(change: Change) -> bool:
+    """A copy adds nothing new to the disk. That of a secret file is judged as a read."""
+    return all(isinstance(e, Write) and e.source and e.text is None for e in change.effects)
+
+
+def _earlier(change: Change) -> str:
+    sources = (e.source for e in change.effects if isinstance(e, Write) and e.source)
+    return "\n".join([change.before, *(Change(source).before for source in sources)])
+
+
+def _check_content(change: Change, context: Context) -> Iterator[Finding]:
+    scanner, name = context.once(Scanner), context.name(change.path)
+    after = change.after
+    data = _bytes("\n".join(line for _, line in change.added) if after is None else after)
+    leaks = scanner.leaks(name, data)
+    if not (leaks or detect.MASK in data):
+        return
+    before = _bytes(_earlier(change))
+    old = scanner.leaks(name, before)
+    lost = {leak.value for leak in old} - {leak.value for leak in leaks}
+    if after is not None and lost and data.count(detect.MASK) > before.count(detect.MASK):
+        yield Finding(
+            "secrets.masked",
+            Verdict.DENY,
+            f"This would replace a value in {name} with the mask that you were shown for it.",
+            "Edit around that line instead of rewriting it.",
+        )
+    known, allowed = {o.value for o in old}, {o.value for o in old if o.allowed_inline}
+    new = [leak for leak in leaks if leak.value not in known and not leak.allowed_inline]
+    hidden = [leak for leak in leaks if leak.allowed_inline and leak.value not in allowed]
+    if not (new or hidden) or files.is_store(change.path, context):
+        return
+    if new and files.may_be_secret(change.path.as_posix()):
+        message = f"This would write a credential into {name}, which git does not ignore."
+        yield Finding("secrets.write", Verdict.DENY, message, "Add it to .gitignore first.")
+    elif new:
+        yield stop("secrets.write", f"This would write a credential into {name}.", new, scanner)
+    else:
+        yield _suppression(f"A new `gitleaks:allow` in {name}")
+
+
+def check_call(context: Context) -> Iterator[Finding]:
+    tool = context.event.tool
+    if not tool or tool.kind in ("read", "write", "internal"):
+        return
+    text = tool.command if tool.kind == "shell" and tool.command else "\n".join(_texts(tool.input))
+    if "--write-baseline" in text and any(map(_writes_baseline, context.effects_of(Run))):
+        yield _suppression("A new baseline")
+    data = _bytes(text)
+    if not detect.find(data):
+        return
+    scanner = context.once(Scanner)
+    leaks = [leak for leak in scanner.leaks("(call)", data) if not _excused(leak, context)]
+    if kinds := ", ".join(sorted({leak.kind for leak in leaks if not leak.allowed_inline})):
+        rule, what = ("command", "command") if tool.kind == "shell" else ("upload", "tool's input")
+        advice = 'Keep it in the environment or a git-ignored .env, and refer to it as "$NAME".'
+        message = f"The {what} holds a credential ({kinds})."
+        yield Finding(f"secrets.{rule}", Verdict.DENY, message, advice)
+    elif leaks:
+        yield _suppression("This `gitleaks:allow`")
+
+
+def _texts(arguments: object) -> Iterator[str]:
+    """Each argument with its name, which may be all that marks a value as a secret."""
+    if isinstance(arguments, dict):
+        for name, value in arguments.items():
+            yield from [f"{name}: {value}"] if isinstance(value, str) else _texts(value)
+    else:
+        yield from texts_in(arguments)
+
+
+def _writes_baseline(run: Run) -> bool:
+    return any(word.startswith("--write-baseline") for word in run.args) and "scan" in run.args
+
+
+def _excused(leak: Leak, context: Context) -> bool:
+    """Whether it only goes into files, whose content is judged, or to a server on this machine."""
+    value = leak.value.decode("utf-8", "replace")
+    sends = context.effects_of(Send)
+    if sends and all(map(routes.is_local, sends)) and leak.kind in (*detect.VAGUE, "jwt"):
+        return True
+    writers = {w.origin for w in context.effects_of(Write) if w.origin and w.mode != "metadata"}
+    writers |= {source for writer in writers for source in writer.piped_from}
+    interpreters = {script.origin for script in context.effects_of(Script)}
+    writers = {run for run in writers if run.described or run in interpreters}
+    writers -= {send.origin for send in sends}
+    holders = (
+        run
+        for run in context.effects_of(Run)
+        if any(value in word for word in (*run.args, *run.env.values(), run.stdin or ""))
+    )
+    return all(run in writers for run in holders) and any(
+        _is_judged(value, change, context) for change in context.changes
+    )
+
+
+def _is_judged(value: str, change: Change, context: Context) -> bool:
+    """In a file already, in what is known to be written, or bound for a proper store."""
+    written = (e.text or "" for e in change.effects if isinstance(e, Write))
+    texts = (change.before, change.after or "", *written)
+    return any(value in text for text in texts) or files.is_store(change.path, context)

@@ -1,0 +1,141 @@
+import base64
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from handrail_secrets.detect import find, redact
+from handrail_secrets.kinds import MARKED, NAMED
+from handrail_secrets.looks import is_secret_name
+from support.tokens import TEMPLATES, made_up, near_miss, private_key, token
+
+
+def kinds(text):
+    return [secret.kind for secret in find(text.encode())]
+
+
+def test_every_kind_has_a_template():
+    assert {kind.id for kind in (*MARKED, *NAMED)} == {*TEMPLATES, "private-key"}
+    assert len(TEMPLATES) >= 150
+
+
+def test_every_kind_finds_its_hit_and_not_its_near_miss():
+    assert {kind: kinds(f"use {token(kind)} here") for kind in TEMPLATES} == {
+        kind: [kind] for kind in TEMPLATES
+    }
+    assert [kind for kind in TEMPLATES if kinds(f"use {near_miss(kind)} here")] == []
+
+
+def test_tokens_are_found_however_they_are_quoted():
+    for frame in ('x = "{}"', "'{}'", "?t={}&a=1", "a\\n{}\\n", "t%3D{}", "<a>{}</a>", "é{}\r\n"):
+        assert kinds(frame.format(token())) == ["github-pat"], frame
+
+
+def test_private_keys_need_a_body():
+    for label in ("", "RSA ", "EC ", "OPENSSH ", "ENCRYPTED "):
+        key = private_key(label)
+        assert redact(f"a\n{key}b") == "a\n[redacted]\nb"
+        assert kinds(json.dumps({"k": key})) == kinds(key[:150]) == ["private-key"]
+    assert kinds('if line == "-----BEGIN RSA PRIVATE KEY-----":\n    parse(line)') == []
+    assert kinds(private_key().replace("PRIVATE", "PUBLIC")) == []
+
+
+def test_base64_is_looked_into_at_every_alignment():
+    for lead in ("", "a=", "u:p ", "name: "):
+        wrapped = base64.b64encode(f"{lead}{token('aws-access-token')}\n".encode()).decode()
+        assert kinds(f"data: {wrapped}") == ["aws-access-token"]
+    assert kinds(base64.encodebytes(private_key().encode()).decode()) == ["private-key"]
+    assert kinds(base64.b64encode(b"the key to this secret is a token of thanks").decode()) == []
+
+
+HITS = """
+api_key = "<a32>"
+  "clientSecret": "<u40>",
+export SERVICE_TOKEN=<h40>
+password: <a14>
+DB_PASSWORD = '<a6>!<a7>'
+const apiKey: string = `<a28>`;
+secret_key := "<l32>"
+'auth_token' => '<a24>',
+os.environ["STRIPE_KEY"] = "<a30>"
+os.environ.setdefault("API_KEY", "<a30>")
+ENV SECRET_KEY_BASE <h64>
+<password><a16></password>
+//registry.example.org/:_authToken=<a36>
+deploy --token <a32> --force
+curl -H "Authorization: Bearer <a40>" https://api.acme.io
+curl -H 'X-Api-Key: <a32>' https://api.acme.io
+curl -u admin:<a16> https://api.acme.io
+postgres://app:<a14>@db.example.com:5432/app
+https://deploy:hunter22@git.acme.io/app.git
+redis://:<h32>@cache:6379
+Server=db;User Id=sa;Password=<a16>;
+"""
+QUIET = """
+api_key = "your-api-key-here"
+API_KEY=xxxxxxxxxxxxxxxxxxxxxxxx
+token = "ghp_xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx"
+aws_access_key_id = AKIAIOSFODNN7EXAMPLE
+aws_secret_access_key = wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY
+password = os.environ["DATABASE_PASSWORD_2"]
+secret = settings.oauth2_client_secret_v2
+token: ${{ secrets.GITHUB_TOKEN }}
+api_key = "<h8>-<h4>-<h4>-<h4>-<h12>"
+commit = "<h40>"
+token_hash = "<h64>"
+password_hash = "$2b$12$<a53>"
+cache_key = "<h32>"
+public_key = "<b43>="
+key = "<a32>"
+"integrity": "sha512-<b86>==",
+secret_name = "prod-db-password-v2"
+password = "correct horse battery staple"
+postgres://postgres:postgres@localhost:5432/app
+postgres://user:${DB_PASSWORD}@db.acme.io/app
+https://user:password@proxy.acme.io:8080
+https://acme.io:8443/@scope/name
+next_page_token = "<a40>"
+"AWS::IAM::AccessKey": "<h16>",
+['gss_krb5_lucid_key', 'gss_krb5_rfc1964_keydata']
+ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI<b43> dev@laptop
+TOKEN_PATTERN = "[A-Za-z0-9_]{36,255}"
+password_file = "/run/secrets/db_password_1"
+class sk-spinner-with-a-very-long-and-wordy-name-for-it
+"""
+
+
+@pytest.mark.parametrize(("lines", "count"), [(HITS, 1), (QUIET, 0)])
+def test_assignments_and_urls(lines, count):
+    assert [t for t in lines.strip().split("\n") if len(kinds(made_up(t))) != count] == []
+
+
+def test_secret_names():
+    secret = "GH_TOKEN PGPASSWORD STRIPE_SECRET_KEY apiKey DB_PASS MYSQL_PWD SECRET_KEY_BASE"
+    plain = "PWD OLDPWD PATH KEY SSH_AUTH_SOCK AUTHOR TOKEN_FILE MAX_TOKENS PUBLIC_KEY GPG_KEY"
+    assert [name for name in f"{secret} {plain}".split() if is_secret_name(name)] == secret.split()
+
+
+def test_the_redactor_masks_weak_passwords_too(project):
+    redacted = project.context().redact
+    for frame in (
+        "PGPASSWORD={} psql",
+        "mysql -u root -p{} app",
+        "login --password {} --verbose",
+        "curl -u bob:{} https://acme.io",
+        "git clone https://bob:{}@acme.io/a.git",
+        '{{"password": "{}"}}',
+    ):
+        assert redacted(frame.format("hunter")) == frame.format("[redacted]")
+    for text in ("git status", "API_KEY=$KEY run", "the token expired", "--token-file a.txt"):
+        assert redacted(text) == text
+
+
+def test_a_token_across_a_chunk_boundary_is_found_once():
+    for offset in range(-8, 3):
+        assert kinds(" " * ((1 << 18) + offset) + token()) == ["github-pat"]
+
+
+@given(st.text(), st.text())
+def test_no_token_survives_redaction(before, after):
+    assert token() not in redact(f"{before}\ud800 {token()} {after}")
