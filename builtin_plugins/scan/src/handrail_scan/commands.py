@@ -147,5 +147,6 @@ def report(invocation: Invocation, /, **asked: Any) -> Result:
     known = context.resolve(asked["known"]) if asked["known"] else None
     scanned = scan_listing(listing, "files", known, invocation.shows_progress)
     facts = {**governance.facts(listing.context), **scanned.facts}
-    checks = (*governance.checks(listing.context, scanned, not asked["no_tests"]), *scanned.checks)
+    more = governance.checks(listing.context, scanned, not asked["no_tests"], invocation.offline)
+    checks = (*more, *scanned.checks)
     return outputs.deliver(replace(scanned, title="Handrail report", checks=checks, facts=facts))

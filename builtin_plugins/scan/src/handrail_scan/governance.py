@@ -22,8 +22,9 @@ def facts(context: Context) -> dict[str, Any]:
     return told | {"time": now, "handrail": version("handrail")}
 
 
-def checks(context: Context, scanned: Report, run_tests: bool) -> Iterator[Check]:
-    tests = _tests(context) if run_tests else [Check("tests", "info", "Not run: --no-tests.")]
+def checks(context: Context, scanned: Report, run_tests: bool, offline: bool) -> Iterator[Check]:
+    not_run = Check("tests", "info", "Not run: --no-tests.")
+    tests = _tests(context, offline) if run_tests else [not_run]
     for check in (_scan(scanned), *tests, *context.health("report"), _risk(context)):
         yield replace(check, message=context.redact(check.message))
 
@@ -43,10 +44,10 @@ def _unavailable(name: str, plugin: str, error: HandrailError) -> Check:
     return Check(name, "fail", error.message, error.hint)
 
 
-def _tests(context: Context) -> list[Check]:
+def _tests(context: Context, offline: bool) -> list[Check]:
     """The checks are rerun. No stored result is believed."""
     try:
-        evidence = context.call("verify", "--no-write")
+        evidence = context.call("verify", "--no-write", *["--offline"] * offline)
     except HandrailError as error:
         return [_unavailable("tests", "workflow", error)]
     return [_outcome(outcome) for outcome in evidence["checks"]]
