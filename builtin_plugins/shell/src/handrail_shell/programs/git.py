@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import shlex
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -141,6 +142,35 @@ def remove(call: Call) -> None:
     for word in () if call.has("--cached") else call.operands:
         if not call.is_folder(word) and "*" not in word:
             call.delete(word, bulk=False)
+        elif call.has("-r") or "*" in word:
+            for name in _files(call, ["ls-files"], [word]):
+                call.delete(name, bulk=False)
+
+
+def restore(call: Call) -> None:
+    """Files taken from another commit. Going back to the index or to HEAD is a discard instead."""
+    if call.arguments.subcommands == ["checkout"]:
+        first = call.operands[:1]
+        sources = [w for w in first if w not in call.flags.get("--", ()) and not call.exists(w)]
+        words = call.operands[1:]
+    else:
+        index_only = call.has("-S", "--staged") and not call.has("-W", "--worktree")
+        sources, words = [] if index_only else call.values("-s", "--source"), call.operands
+    if sources and words and sources[-1] != "HEAD":
+        differing = ["diff", "--name-only", "--no-renames", "--end-of-options", sources[-1]]
+        for name in _files(call, differing, words):
+            call.write(name, mode="edit")
+
+
+def _files(call: Call, query: list[str], words: list[str]) -> list[str]:
+    """The files that a query lists for pathspecs. If git cannot say, those named outright."""
+    repo = _repository(call)
+    if repo and not any(isinstance(word, Unknown) for word in (*query, *words)):
+        pathspecs = [w if w.startswith(":") else os.path.join(call.cwd or "", w) for w in words]
+        with suppress(GitError):
+            listed = repo.text(query[0], "-z", *query[1:], "--", *pathspecs).split("\0")[:-1]
+            return [os.path.join(repo.root, name) for name in listed[:MATCHES]]
+    return [word for word in words if not call.is_folder(word)]
 
 
 def for_each(call: Call) -> None:
