@@ -13,6 +13,10 @@ from handrail_self_protection.places import POLICY_FILE, Place, checkpoint_store
 from handrail_self_protection.stops import findings
 
 _LINKERS = {"ln": None, "link": None, "cp": {"-l", "--link", "-s", "--symbolic-link"}}
+_OUTPUTS = frozenset(("-o", "--out", "--output"))
+_REWRITES = frozenset(
+    ("-i", "--in-place", "--inplace", "--write", "--fix", "put", "set", "unset", "edit", "fmt")
+)
 
 
 def check(context: Context) -> list[Finding]:
@@ -43,14 +47,21 @@ def _reads_checkpoints(read: Read) -> bool:
 
 
 def _handed_over(run: Run, context: Context) -> Iterator[tuple[str, str]]:
-    """What a program without a table does is unknown, so it gets neither store nor client."""
-    for word in run.args:
-        if "handrail" in word and run.cwd and not isinstance(word, Unknown) and "\0" not in word:
-            path = Path(os.path.realpath(run.cwd / word.rpartition("=")[2]))
-            if path.is_relative_to(checkpoint_store()):
-                yield "checkpoints", context.name(checkpoint_store())
-            elif path.is_relative_to(data_dir() / "client"):
-                yield "people-only", context.name(path)
+    """A program without a table gets neither store nor client, nor a file to rewrite."""
+    rewrites = not _REWRITES.isdisjoint(run.args) and "--check" not in run.args
+    rewrites = rewrites and run.program not in ("git", "handrail")
+    for previous, word in zip(("", *run.args), run.args, strict=False):
+        option, _, value = word.rpartition("=")
+        written = rewrites or (option or previous) in _OUTPUTS
+        if not (written or "handrail" in word) or isinstance(word, Unknown) or "\0" in word:
+            continue
+        path = Path(os.path.realpath((run.cwd or context.cwd) / value))
+        if path.is_relative_to(checkpoint_store()):
+            yield "checkpoints", context.name(checkpoint_store())
+        elif path.is_relative_to(data_dir() / "client"):
+            yield "people-only", context.name(path)
+        elif written and os.path.isfile(path):
+            yield from _changed(Write(path=path, mode="edit"), context)
 
 
 def _changed(effect: Write | Delete, context: Context) -> Iterator[tuple[str, str]]:
@@ -136,7 +147,7 @@ def _result(effect: Write | Delete, place: Place, context: Context) -> str | Non
     if isinstance(effect, Write) and effect.mode == "metadata":
         hides = effect.origin is None or effect.origin.program not in ("touch", "mkdir")
         return "" if hides else _text(Path(place.path))
-    return next(change.after for change in context.changes if change.path == effect.path)
+    return next((change.after for change in context.changes if effect in change.effects), None)
 
 
 def _disarmed(place: Place, after: str | None) -> bool:
