@@ -1,0 +1,51 @@
+"""Lint on edit with the project's own tools, and a look at its dependencies at the start."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from handrail import Check, Command, Context, EventKind, Gate, Occasion, hookimpl, lazy
+
+if TYPE_CHECKING:
+    from handrail.settings import Section
+
+
+@hookimpl
+def handrail_gates() -> list[Gate]:
+    after_edit, at_start = (lazy(f"handrail_lint.gates:{n}") for n in ("after_edit", "at_start"))
+    return [
+        Gate("lint", after_edit, (EventKind.AFTER_TOOL,), enrolled_only=True, timeout=25),
+        Gate("dependencies", at_start, (EventKind.SESSION_START,), enrolled_only=True, timeout=25),
+    ]
+
+
+@hookimpl
+def handrail_commands() -> list[Command]:
+    summary = "Fix and lint files with the project's own tools, or offer starter configs."
+    examples = ("handrail lint", "handrail lint --no-fix src/app.py", "handrail lint --starter")
+    return [Command("lint", "handrail_lint.cli:lint", summary, examples)]
+
+
+@hookimpl
+def handrail_settings() -> list[type[Section]]:
+    from handrail_lint.settings import Lint
+
+    return [Lint]
+
+
+@hookimpl
+def handrail_trust(context: Context) -> list[Path]:
+    from handrail_lint.health import files_to_trust
+
+    return files_to_trust(context) if context.enrolled else []
+
+
+@hookimpl
+def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check] | None:
+    if occasion not in ("doctor", "explain") or not context.enrolled:
+        return None
+    from handrail_lint import health
+
+    return health.doctor(context) if occasion == "doctor" else health.explain(context)

@@ -1,0 +1,68 @@
+"""`handrail lint`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from handrail import Context, HandrailError
+from handrail.cli import Invocation, Result, printable
+from handrail.state import write_atomic
+from handrail_lint import dependencies, running, tools
+from handrail_lint.settings import Lint
+from handrail_lint.starters import starters
+
+SECONDS = 1800
+
+
+@click.command()
+@click.argument("paths", nargs=-1)
+@click.option("--no-fix", is_flag=True, help="Report, and rewrite nothing.")
+@click.option("--starter", is_flag=True, help="Offer configs for what the project uses.")
+@click.option("--yes", is_flag=True, help="With --starter: write them without asking.")
+@click.pass_obj
+def lint(
+    invocation: Invocation, paths: tuple[str, ...], no_fix: bool, starter: bool, yes: bool
+) -> Result:
+    """Fix and lint PATHS, or the uncommitted files, with the project's own tools."""
+    if starter:
+        return _offer(invocation, yes)
+    context = invocation.context
+    files = [file for file in _files(context, paths) if running.is_lintable(context, file)]
+    jobs = [job for file in files for job in tools.jobs(context, file)]
+    fix = context.settings(Lint).fix and not no_fix
+    outcome = running.run(context, jobs, fix=fix, seconds=SECONDS)
+    outcome.problems = context.redact("\n".join(outcome.problems)).splitlines()
+    rows = [*(f"Fixed {name}" for name in outcome.rewritten), *outcome.problems, *outcome.not_run]
+    linted = len({job.file for job in jobs if job.program})
+    rows.append(f"Files linted: {linted}. Problems: {len(outcome.problems)}.")
+    return Result(outcome, "\n".join(map(printable, rows)), bool(outcome.problems))
+
+
+def _files(context: Context, paths: tuple[str, ...]) -> list[Path]:
+    if not paths:
+        entries = context.repo.status.entries if context.repo else ()
+        return [context.root / entry.name for entry in entries if entry.staged != "!"]
+    files = []
+    for given in paths:
+        if not (path := context.resolve(given)).exists():
+            raise HandrailError("not_found", f"{given} does not exist.")
+        known = (context.root / name for name in context.once(dependencies.listed))
+        files += [file for file in known if file.is_relative_to(path)] if path.is_dir() else [path]
+    return files
+
+
+def _offer(invocation: Invocation, yes: bool) -> Result:
+    offers = list(starters(invocation.context))
+    names = ", ".join(offer.file for offer in offers)
+    write = bool(offers) and invocation.confirm(f"Write {names}?", yes=yes)
+    rows = []
+    for offer in offers:
+        if write:
+            write_atomic(invocation.context.root / offer.file, offer.text)
+        rows.append(f"Wrote {offer.file}" if write else f"# {offer.file}\n{offer.text}")
+        rows.append(f"To get its tools: {offer.install}")
+    rows += ["Nothing was written. Add --yes to write them."] if offers and not write else []
+    text = "\n".join(rows) or "Every language that was found has its linter set up."
+    return Result({"starters": offers, "written": write}, text)

@@ -1,0 +1,26 @@
+"""The `[lint]` section."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from handrail.settings import Section, Tighter
+
+
+class Lint(Section):
+    section = "lint"
+    on_edit: Annotated[bool, Tighter.NEUTRAL] = Field(
+        True, description="Whether edited files are linted. It happens only in trusted projects."
+    )
+    fix: Annotated[bool, Tighter.LOWER] = Field(
+        True, description="Whether linters and formatters may rewrite the edited file."
+    )
+    fix_sql: Annotated[bool, Tighter.LOWER] = Field(
+        False, description="Whether SQLFluff may. A rewritten migration changes its checksum."
+    )
+    exclude: Annotated[tuple[str, ...], Tighter.NEUTRAL] = Field(
+        (), description="Paths that are never linted."
+    )
+    install_dependencies: Annotated[bool, Tighter.LOWER] = Field(
+        False, description="Install missing or stale dependencies, as locked, at a session's start."
+    )

@@ -1,0 +1,54 @@
+import re
+import shlex
+
+import yaml
+
+WANTED = (
+    "handrail bdd elicit brainstorm architecture tickets testing debug refactor spike verify lint "
+    "audit quality-review explain retro closeout"
+)
+
+
+def folders(project):
+    return [skill.path for skill in project.use(only=["skills"]).context().offers("handrail_skills")]
+
+
+def test_each_skill_is_short_and_says_when_it_applies(project):
+    assert sorted(folder.name for folder in folders(project)) == sorted(WANTED.split())
+    for folder in folders(project):
+        _, front, body = (folder / "SKILL.md").read_text().split("---", 2)
+        about = yaml.safe_load(front)
+        assert about["name"] == folder.name
+        assert " Use " in about["description"]
+        assert len(body.split()) < 400
+
+
+def test_the_handbook_comes_at_the_start_of_enrolled_projects_and_routes_to_every_skill(project):
+    project.use(only=["skills"])
+    assert project.event("session_start").guidance == ""
+    project.policy("enrolled = true")
+    decision = project.event("session_start", source="compact")
+    assert decision.verdict == "pass"
+    assert all(f"`{name}`" in decision.guidance for name in WANTED.split()[1:])
+
+
+def test_every_command_and_option_that_is_named_exists(project):
+    pages = [page.read_text() for folder in folders(project) for page in folder.rglob("*.md")]
+    project.use()
+    lines = {line for page in pages for line in re.findall(r"`handrail ([^`]+)`", page)}
+    assert len(lines) > 40
+    for line in lines:
+        words = shlex.split(line)
+        command = [word for word in words[:2] if word.islower() and not word.startswith("-")]
+        shown = project.cli(*command, "--help")
+        assert f"Usage: handrail {' '.join(command)}" in shown.stdout, line
+        assert all(word in shown.stdout for word in words if word.startswith("--")), line
+
+
+def test_guides_are_chosen_by_path(project):
+    def chosen(path):
+        return {g["name"] for g in project.cli("references", path, "--json").data["references"]}
+
+    assert chosen("src/main.rs") == {"rust"}
+    assert chosen("db/migrations/0001.py") == {"python", "safety"}
+    assert chosen("picture.png") == {"planning-gates", "operations"}
