@@ -83,7 +83,9 @@ def test_missing_and_stale_dependencies_come_with_their_remedy(agent, project):
         return agent.event("session_start", source="startup").reason
 
     project.write("web/package.json", '{"dependencies": {"left": "^1"}}')
-    project.write("web/package-lock.json", '{"packages": {"node_modules/left": {"version": "1.1"}}}')
+    project.write(
+        "web/package-lock.json", '{"packages": {"node_modules/left": {"version": "1.1"}}}'
+    )
     assert "not installed" in told()
     assert "`npm ci` in web" in told()
     project.write("web/node_modules/left/package.json", '{"version": "1.0"}')
@@ -156,9 +158,21 @@ def test_the_eslint_starter_works(agent, project):
 @pytest.mark.parametrize(
     ("config", "name", "written", "formatted", "problem"),
     [
-        ({"biome.json": "{}", ".prettierrc": "{}"}, "a.js", "if(a){debugger}", "\tdebugger;", "debugger"),
+        (
+            {"biome.json": "{}", ".prettierrc": "{}"},
+            "a.js",
+            "if(a){debugger}",
+            "\tdebugger;",
+            "debugger",
+        ),
         ({}, "a.sh", "#!/bin/sh\necho $1\n", "echo $1", "SC2086"),
-        ({".sqlfluff": "[sqlfluff]\ndialect = ansi\n"}, "a.sql", "SELECT a  from b\n", "a  from", "CP01"),
+        (
+            {".sqlfluff": "[sqlfluff]\ndialect = ansi\n"},
+            "a.sql",
+            "SELECT a  from b\n",
+            "a  from",
+            "CP01",
+        ),
         (
             {"go.mod": "module example.invalid/a\n\ngo 1.21\n"},
             "a.go",

@@ -10,7 +10,9 @@ WANTED = (
 
 
 def folders(project):
-    return [skill.path for skill in project.use(only=["skills"]).context().offers("handrail_skills")]
+    return [
+        skill.path for skill in project.use(only=["skills"]).context().offers("handrail_skills")
+    ]
 
 
 def test_each_skill_is_short_and_says_when_it_applies(project):
