@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
@@ -21,6 +21,7 @@ Hits = dict[Entry, list[str]]
 """Each rule that matched, with the commands, addresses or files that it matched."""
 _ACCESS: dict[type[Effect], str] = {Read: "read", Write: "write", Delete: "delete"}
 _LONGEST_DETAIL = 160
+_LOOK_BACK = 200
 
 
 def find_hits(book: Book, context: Context) -> Hits:
@@ -80,13 +81,13 @@ def _is_one_of(lines: list[str], arguments: Arguments) -> bool:
     return any(command_pattern(line).matches(arguments) for line in lines)
 
 
-def _fed_by(lines: list[str], run: Run) -> bool:
-    return bool(lines) and any(_is_one_of(lines, Arguments(each)) for each in run.piped_from)
+def _any_of(lines: list[str], runs: Iterable[Run]) -> bool:
+    return bool(lines) and any(_is_one_of(lines, Arguments(run)) for run in runs)
 
 
 def _run_matches(entry: Entry, arguments: Arguments, context: Context) -> bool:
     rule, run = entry.rule, arguments.run
-    if (rule.piped_from and not _fed_by(rule.piped_from, run)) or _fed_by(rule.not_piped_from, run):
+    if rule.piped_from and not _any_of(rule.piped_from, run.piped_from):
         return False
     exemptions = (*entry.pack.compiled["unless"], *rule.unless)
     return (
@@ -94,17 +95,30 @@ def _run_matches(entry: Entry, arguments: Arguments, context: Context) -> bool:
         and not any(arguments.has(word, bundled=False) for word in exemptions)
         and (not rule.text or _has_text(rule, _line(run) + (f"\n{run.stdin}" if run.stdin else "")))
         and (not rule.paths or _run_touches(rule, run, context))
-        and not (rule.unless_after and _follows(rule.unless_after, run, context))
+        and not _any_of(rule.not_piped_from, run.piped_from)
+        and _in_order(rule, run, context)
     )
 
 
-def _follows(lines: list[str], run: Run, context: Context) -> bool:
-    """Whether the call has itself made what this command names."""
-    runs = [each for each in context.effects_of(Run) if each.remote == run.remote]
-    return any(
-        earlier.operands[-1:] == run.operands[-1:] and _is_one_of(lines, Arguments(earlier))
-        for earlier in runs[: runs.index(run)]
+def _in_order(rule: Rule, run: Run, context: Context) -> bool:
+    if not (rule.after or rule.unless_after):
+        return True
+    place, runs = context.once(_places)[run], context.once(_runs)
+    earlier = [
+        each for each in runs[max(0, place - _LOOK_BACK) : place] if each.remote == run.remote
+    ]
+    alike = (each for each in earlier if each.operands[-1:] == run.operands[-1:])
+    return (not rule.after or _any_of(rule.after, earlier)) and not _any_of(
+        rule.unless_after, alike
     )
+
+
+def _runs(context: Context) -> list[Run]:
+    return context.effects_of(Run)
+
+
+def _places(context: Context) -> dict[Run, int]:
+    return {run: place for place, run in enumerate(context.once(_runs))}
 
 
 def _run_touches(rule: Rule, run: Run, context: Context) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
@@ -10,6 +11,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from handrail.settings import Section, Tighter
 from handrail_rules.patterns import check_command, check_regex, check_request, check_word
+
+_NARROWING = {"unless", "piped_from", "not_piped_from", "after", "unless_after"}
+_PATTERNS = _NARROWING | {"run", "sends", "text", "tools", "paths", "regex"}
 
 
 def _each(check: Callable[[str], object]) -> AfterValidator:
@@ -68,6 +72,7 @@ class Rule(_Table):
     unless: Words = Field([], description="Arguments that exempt a command.")
     piped_from: Commands = Field([], description="Commands whose output it must receive.")
     not_piped_from: Commands = Field([], description="Commands whose output exempts it.")
+    after: Commands = Field([], description="Commands of which one must come earlier in the call.")
     unless_after: Commands = Field(
         [], description="Earlier commands that exempt it if they end in the same operand."
     )
@@ -109,7 +114,7 @@ class Rule(_Table):
             ),
             "cannot match both content and `run` or `sends`": call and self.reads_content,
             "needs `run` for what narrows a command": not self.run
-            and (self.unless or self.piped_from or self.not_piped_from or self.unless_after),
+            and any(getattr(self, key) for key in _NARROWING),
             "uses `text` on files, whose content `regex` matches": self.text
             and not call
             and (self.paths or self.reads_content),
@@ -136,12 +141,33 @@ def _unique(rules: list[Rule]) -> list[Rule]:
 Rules = Annotated[list[Rule], AfterValidator(_unique)]
 
 
+def _spelled_out(value: Any, names: dict[str, Any]) -> Any:
+    if isinstance(value, dict):
+        return value | {key: _spelled_out(value[key], names) for key in _PATTERNS & value.keys()}
+    if isinstance(value, list):
+        return [_spelled_out(each, names) for each in value]
+    if isinstance(value, str):
+        return re.sub(r"\{(\w+)\}", lambda found: str(names.get(found[1], found[0])), value)
+    return value
+
+
 class PackFile(_Table):
     version: Literal[1] = Field(1, description="The file's format.")
     name: str = Field("", description="By default, the file's name.")
     description: str = Field("", description="What the pack is for.")
     unless: Words = Field([], description="Arguments that exempt a command from every rule here.")
+    names: dict[str, str] = Field(
+        {}, description="What `{name}` stands for in the rules' patterns."
+    )
     rule: Rules = Field([], description="The rules.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out_names(cls, data: Any) -> Any:
+        names, rules = data.get("names"), data.get("rule")
+        if not (isinstance(names, dict) and isinstance(rules, list)):
+            return data
+        return data | {"rule": [_spelled_out(rule, names) for rule in rules]}
 
 
 class RulesSettings(Section):

@@ -147,9 +147,10 @@ class CommandPattern:
         self.programs, *rest = words
         if any("*" in name[:-1] or "/" in name for name in self.programs.split("|")):
             raise ValueError(f"in '{line}', name the program without a folder, and `*` last")
-        self.needed = [w.removeprefix("+") for w in rest if _is_option(w) or w[0] == "+"]
+        anywhere = [w for w in rest if w[0] in "+!" or _is_option(_choices(w)[0])]
+        self.needed = [w.removeprefix("+") for w in anywhere if w[0] != "!"]
         self.barred = [w[1:] for w in rest if w[0] == "!"]
-        self.path = [w for w in rest if not _is_option(w) and w[0] not in "+!"]
+        self.path = [w for w in rest if w not in anywhere]
 
     def keys(self) -> list[tuple[str, str]]:
         """Pairs of a program and an operand, or "", of which every match has one."""

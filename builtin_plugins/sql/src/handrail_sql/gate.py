@@ -22,6 +22,7 @@ _DIALECTS = {
 }
 _DIALECT_OF = {name: dialect for dialect, names in _DIALECTS.items() for name in names.split()}
 _FILE_CLIENTS = ("sqlite", "sqlite3", "litecli", "duckdb")
+_CONSOLES = {"dbshell", "dbconsole"}  # Frameworks hand these their input as SQL.
 _COUNT_FIRST = "Add a WHERE clause, and count the rows that it matches first."
 _ASK = "Take a dump first, and ask the user. For experiments, create a table of your own."
 # Rule id to the level from which it stops, the reason and the safe next step.
@@ -38,17 +39,30 @@ _RULES = {
 
 def check(context: Context) -> Iterator[Finding]:
     scripts = [script for script in context.effects_of(Script) if script.language == "sql"]
+    scripts += [
+        Script(language="sql", source=run.stdin, cwd=run.cwd, remote=run.remote)
+        for run in context.effects_of(Run)
+        if run.stdin and not _CONSOLES.isdisjoint(run.operands[:2])
+    ]
     if not any(word in script.source.lower() for script in scripts for word in _WORDS):
         return
     from handrail_sql.statements import Reader
 
+    clients = {script.origin for script in scripts}
     readers: dict[tuple[str, str | None], Reader] = {}
+    generators = {
+        source
+        for run in context.effects_of(Run)
+        for source in run.piped_from
+        if source.program == run.program and run.stdin is None and run not in clients
+    }
     for script in scripts:
         if _is_scratch(script, context):
             context.looked_at.append("the database, which is in memory, new or a scratch file")
             continue
         dialect = _DIALECT_OF.get(script.origin.program if script.origin else "", "postgres")
-        readers.setdefault((dialect, script.remote), Reader(dialect)).read(script.source)
+        reader = readers.setdefault((dialect, script.remote), Reader(dialect))
+        reader.read(script.source, runs_output=script.origin in generators)
     for rule, (level, reason, advice) in _RULES.items():
         targets = [
             name for reader in readers.values() for id_, name in reader.losses if id_ == rule

@@ -63,9 +63,10 @@ class Reader:
         self._begun: int | None = None
         self._defining = False
 
-    def read(self, source: str, depth: int = 0) -> None:
+    def read(self, source: str, depth: int = 0, *, runs_output: bool = False) -> None:
+        """With `runs_output`, what a query prints is itself run, so its strings are statements."""
         source = source.removeprefix("\ufeff").replace("\r\n", "\n")
-        runs_output = "\\gexec" in source
+        runs_output = runs_output or "\\gexec" in source
         source = _CLIENT_LINE.sub(";", _COPY_DATA.sub(r"\1", source))
         source = re.sub(r"\\[gG]\w*[ \t]*$", ";", source, flags=re.MULTILINE)
         for tokens in self._statements(source):
