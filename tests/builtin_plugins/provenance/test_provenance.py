@@ -2,6 +2,7 @@ import json
 import time
 
 import pytest
+from support.github_cli import github
 
 from handrail import Finding, Gate, Read, ToolCall, Verdict, Write, hookimpl
 from handrail.testing import Project
@@ -255,3 +256,25 @@ def test_who_wrote_credits_each_write_to_the_next_commit_made_here(repo):
     assert hosts("--commit", "HEAD") == {"by an agent": ["claude"]}
     repo.git("reflog", "expire", "--expire=now", "--all")
     assert hosts("--commit", "HEAD") == {"by an agent": []}
+
+
+@pytest.mark.tools
+def test_a_pull_request_through_the_real_gh(repo):
+    files = [{"path": f"f{number}", "additions": 1, "deletions": 0} for number in range(100)]
+    reviews = [{"author": {"login": "bob"}, "state": "APPROVED", "body": "Fine."}]
+    with github(body="Why.", changedFiles=150, files={"nodes": files}, reviews={"nodes": reviews}):
+        pull = ask(repo, "pr-materialize", 7, "--limit", 200)
+    assert (pull["source"], pull["description"], len(pull["files"])) == ("remote", "Why.", 100)
+    assert pull["reviews"] == [{"author": "bob", "state": "approved", "body": "Fine."}]
+    assert pull["meta"]["truncated"]
+
+
+def test_who_wrote_names_the_sessions_ticket(project):
+    project.cli("init")
+    ticket = project.cli("ticket", "new", "fix", "--type", "patch", "--json").data["id"]
+    tool = ToolCall(name="Write", kind="write", effects=(Write(path=project.root / "a.py", text="x"),))
+    project.git("commit", "-q", "--amend", "--no-edit", "--date=2023-01-01T00:00:00Z")
+    project.event("before_tool", tool=tool, host="codex")
+    project.write("a.py", "x\n")
+    project.event("after_tool", tool=tool, host="codex")
+    assert ask(project, "who-wrote", "a.py")["summary"] == f"a.py: written by codex (ticket {ticket})."

@@ -39,7 +39,7 @@ class Ledger:
                 asked = ("log", "--walk-reflogs", "--format=%H %gs", "HEAD", "--")
                 reflog = repo.text(*asked, ok=(0, 128), timeout=GIT_SECONDS)
                 self.birthplaces |= dict.fromkeys(_MADE_HERE.findall(reflog), root)
-        self.tickets = self._ask("ticket", "list", "--all").get("tickets", [])
+        self.tickets: dict[str, list[Facts]] = {}
 
     def _ask(self, *argv: str) -> Facts:
         try:
@@ -82,14 +82,14 @@ class Ledger:
         return list(sessions.values())
 
     def _ticket(self, call: Facts) -> str | None:
-        """The ticket that the session had last taken up when it made the call."""
-        taken = [
-            (since, ticket["id"])
-            for ticket in self.tickets
-            for session, since in ticket.get("sessions", {}).items()
-            if session == call.get("session") and since <= call["time"]
-        ]
-        return max(taken)[1] if taken else None
+        """Of the session's tickets, the last that was opened before the call, else the first."""
+        if call["project"] not in self.tickets:
+            listed = self._ask("ticket", "list", "--all", f"--cwd={call['project']}")
+            self.tickets[call["project"]] = listed.get("tickets", [])
+        own = (t for t in self.tickets[call["project"]] if call.get("session") in t["sessions"])
+        opened = sorted(((ticket["created"] or "")[:19], ticket["id"]) for ticket in own)
+        earlier = [each for each in opened if each[0] <= call["time"][:19]] or opened[:1]
+        return earlier[-1][1] if earlier else None
 
 
 def _blame(inquiry: Inquiry, name: str, lines: tuple[str, ...]) -> Counter[tuple[str | None, str]]:

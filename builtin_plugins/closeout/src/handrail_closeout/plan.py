@@ -1,0 +1,176 @@
+"""What is left to do for a branch, worked out afresh from git and GitHub each time.
+
+Nothing is remembered between steps. The local branch goes last, so an interrupted closeout can
+always be planned again, and what is already done simply drops out.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from handrail import HandrailError
+from handrail.cli import Invocation
+from handrail.git import Repository
+from handrail.state import digest
+from handrail_closeout import worktrees
+from handrail_closeout.programs import run
+from handrail_closeout.pull import Pull
+from handrail_closeout.worktrees import Worktree
+
+TRUNKS = ("main", "master", "develop", "development", "trunk")
+
+
+class Step(NamedTuple):
+    kind: Literal["verify", "merge", "remote_branch", "switch", "worktree", "branch"]
+    description: str
+    cwd: Path
+    argv: tuple[str, ...] = ()
+
+
+@dataclass
+class Plan:
+    branch: str
+    head: str
+    base: str = ""
+    merged: bool = False
+    pull_request: str | None = None
+    ignored: list[str] = field(default_factory=list)
+    """The ignored files that go with the worktree. Caches come and go, and are not listed."""
+    steps: list[Step] = field(default_factory=list)
+    obstacles: list[str] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        return digest(json.dumps([self.head, self.steps, self.ignored], default=str), 12)
+
+
+class Request(NamedTuple):
+    branch: str
+    local: bool
+    base: str | None
+    method: str
+
+
+class Planner:
+    def __init__(self, invocation: Invocation, repo: Repository, request: Request) -> None:
+        self.invocation, self.context = invocation, invocation.context
+        self.repo, self.request, self.branch = repo, request, request.branch
+        self.trees = worktrees.listed(repo)
+        self.home = self.trees[0].path
+        """The main worktree, which outlives every step."""
+        self.plan = Plan(self.branch, self._commit(self.branch))
+
+    def _commit(self, branch: str) -> str:
+        found = self.repo.text("show-ref", "--verify", "--hash", f"refs/heads/{branch}", ok=(0, 1, 128))
+        if not found:
+            raise HandrailError("unknown_branch", f"There is no local branch '{branch}'.")
+        return found
+
+    def _config(self, key: str) -> str:
+        return self.repo.text("config", "--get", key, ok=(0, 1))
+
+    def _holds(self, later: str, earlier: str) -> bool:
+        return self.repo.text("merge-base", later, earlier, ok=(0, 1, 128)) == earlier
+
+    def _checkouts(self, branch: str) -> list[Worktree]:
+        return [tree for tree in self.trees if tree.branch == branch]
+
+    def _add(self, step: Step) -> None:
+        self.plan.steps.append(step)
+
+    def make(self) -> Plan:
+        plan, ref = self.plan, f"refs/heads/{self.branch}"
+        default = self.repo.text("symbolic-ref", "-q", "refs/remotes/origin/HEAD", ok=(0, 1))
+        if self.branch in (*TRUNKS, self.request.base) or default.endswith(f"origin/{self.branch}"):
+            hint = "Name the branch to close out."
+            raise HandrailError("trunk", f"'{self.branch}' is a branch that stays.", hint)
+        if self.request.local or not self.repo.text("remote"):
+            self._merge_here()
+        else:
+            self._merge_on_github()
+        for tree in self._checkouts(self.branch):
+            self._leave(tree)
+        remove = ("git", "update-ref", "-d", ref, plan.head)
+        self._add(Step("branch", f"Delete the local branch {self.branch}", self.home, remove))
+        return plan
+
+    def _merge_here(self) -> None:
+        """Only a fast-forward, so that what lands is exactly what was checked."""
+        plan = self.plan
+        bases = (name.removeprefix("origin/") for name in self.repo.bases)
+        plan.base = self.request.base or next((b for b in bases if b != self.branch), "main")
+        old = self._commit(plan.base)
+        plan.merged = self._holds(old, plan.head)
+        if plan.merged:
+            return
+        if not self._holds(plan.head, old):
+            plan.obstacles.append(f"{plan.base} has moved on. Rebase {self.branch} onto it first.")
+        if own := self._checkouts(self.branch):
+            self._add(Step("verify", f"Run `handrail verify` on {plan.head[:12]}", own[0].path))
+        else:
+            plan.obstacles.append(f"Check out {self.branch}, so that its checks can be run.")
+        told = f"Fast-forward {plan.base} to {plan.head[:12]}"
+        if theirs := self._checkouts(plan.base):
+            merge = ("git", "merge", "--ff-only", "--no-overwrite-ignore", plan.head)
+            self._add(Step("merge", told, theirs[0].path, merge))
+        else:
+            move = ("git", "update-ref", f"refs/heads/{plan.base}", plan.head, old)
+            self._add(Step("merge", told, self.home, move))
+
+    def _merge_on_github(self) -> None:
+        self.invocation.require_network()
+        plan, pull = self.plan, Pull.of(self.context, self.home, self.branch)
+        plan.base, plan.pull_request = pull.base_ref_name, pull.url
+        plan.merged = pull.state == "MERGED"
+        if pull.head_ref_name != self.branch or self.request.base not in (None, plan.base):
+            plan.obstacles.append(f"{pull.url} takes {pull.head_ref_name} into {plan.base}.")
+        if pull.head_ref_oid != plan.head:
+            heads = f"{plan.head[:12]} here, but at {pull.head_ref_oid[:12]} in {pull.url}"
+            plan.obstacles.append(f"{self.branch} is at {heads}.")
+        if not plan.merged:
+            plan.obstacles += pull.obstacles()
+            how = (f"--{self.request.method}", "--match-head-commit", plan.head)
+            told = f"Merge {pull.url} at {plan.head[:12]} into {plan.base} ({self.request.method})"
+            self._add(Step("merge", told, self.home, ("gh", "pr", "merge", pull.url, *how)))
+        self._remove_remote_branch(pull)
+
+    def _remove_remote_branch(self, pull: Pull) -> None:
+        keys = (f"branch.{self.branch}.pushRemote", "remote.pushDefault")
+        tracked = self._config(f"branch.{self.branch}.remote")
+        named = next(filter(None, map(self._config, keys)), None) or tracked
+        remote = named if named in self.repo.text("remote").split("\n") else "origin"
+        ref = f"refs/heads/{self.branch}"
+        rows = run(self.context, self.home, "git", "ls-remote", "--", remote, ref).split("\n")
+        there = next((row.split()[0] for row in rows if row.endswith(f"\t{ref}")), None)
+        if there == self.plan.head:
+            push = ("git", "push", f"--force-with-lease={ref}:{there}", "--", remote, f":{ref}")
+            self._add(Step("remote_branch", f"Delete {self.branch} on {remote}", self.home, push))
+        elif there and not pull.is_cross_repository:
+            self.plan.obstacles.append(f"{self.branch} on {remote} is at {there[:12]} instead.")
+
+    def _leave(self, tree: Worktree) -> None:
+        repo, faults = worktrees.checkout_at(tree.path), self.plan.obstacles
+        if not repo and tree.path.exists():
+            faults.append(f"{tree.path} has lost its link. Run `git worktree repair`.")
+        if repo and (names := worktrees.uncommitted(repo, merged=self.plan.merged)):
+            faults.append(f"{tree.path} holds uncommitted work: {worktrees.some(names)}.")
+        if repo and repo.operation:
+            faults.append(f"A {repo.operation} is under way in {tree.path}.")
+        if tree.path == self.home:
+            switch = ("git", "switch", "--no-overwrite-ignore", "--", self.plan.base)
+            self._add(Step("switch", f"Switch {tree.path} to {self.plan.base}", self.home, switch))
+            return
+        if tree.locked:
+            faults.append(f"{tree.path} is locked.")
+        inner = [str(t.path) for t in self.trees if t != tree and t.path.is_relative_to(tree.path)]
+        if kept := [*inner, *(worktrees.irreplaceable(self.context, repo, self.home) if repo else ())]:
+            faults.append(f"{tree.path} holds the only copy of {worktrees.some(kept)}. Move it.")
+        self.plan.ignored += worktrees.ignored(repo) if repo else []
+        litter = worktrees.some(self.plan.ignored)
+        told = f"Remove the worktree {tree.path}" + (litter and f", with the ignored {litter}")
+        # Git's own check stays on, unless it would only object to files that are already gone.
+        force = ["--force"] if repo and worktrees.uncommitted(repo, merged=False) else []
+        self._add(Step("worktree", told, self.home, ("git", "worktree", "remove", *force, str(tree.path))))
