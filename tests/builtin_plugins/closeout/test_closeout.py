@@ -1,10 +1,10 @@
 import click
 import pytest
-from support.github_cli import check, github
 
 from handrail import Command, hookimpl
 from handrail.cli import Result
 from handrail.testing import Project
+from support.github_cli import check, github
 
 
 @click.command()
@@ -119,7 +119,10 @@ def test_only_green_checks_on_the_exact_head_will_do(project, topic, hub):
     assert obstacles(project) == ""
     topic.commit()
     assert "here, but at" in obstacles(project)
-    assert project.cli("closeout", "preview", "topic", "--offline", "--json").error["code"] == "offline"
+    assert (
+        project.cli("closeout", "preview", "topic", "--offline", "--json").error["code"]
+        == "offline"
+    )
 
 
 @pytest.mark.tools

@@ -23,7 +23,9 @@ def start():
         project.write(script, f"import os\nprint(os.getpid(), flush=True)\n{source}")
         line = f"{shlex.quote(sys.executable)} -IS {script}"
         argv = ["sh", "-c", f"{line} &" if orphan else f"exec {line}"]
-        shell = subprocess.Popen(argv, cwd=project.root, stdout=subprocess.PIPE, start_new_session=True)
+        shell = subprocess.Popen(
+            argv, cwd=project.root, stdout=subprocess.PIPE, start_new_session=True
+        )
         started.append(psutil.Process(int(shell.stdout.readline())))
         shell.stdout.readline()
         if orphan:

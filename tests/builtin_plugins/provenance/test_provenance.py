@@ -2,10 +2,10 @@ import json
 import time
 
 import pytest
-from support.github_cli import github
 
 from handrail import Finding, Gate, Read, ToolCall, Verdict, Write, hookimpl
 from handrail.testing import Project
+from support.github_cli import github
 
 LINES = [f"line {number}\n" for number in range(1, 31)]
 
@@ -272,9 +272,13 @@ def test_a_pull_request_through_the_real_gh(repo):
 def test_who_wrote_names_the_sessions_ticket(project):
     project.cli("init")
     ticket = project.cli("ticket", "new", "fix", "--type", "patch", "--json").data["id"]
-    tool = ToolCall(name="Write", kind="write", effects=(Write(path=project.root / "a.py", text="x"),))
+    tool = ToolCall(
+        name="Write", kind="write", effects=(Write(path=project.root / "a.py", text="x"),)
+    )
     project.git("commit", "-q", "--amend", "--no-edit", "--date=2023-01-01T00:00:00Z")
     project.event("before_tool", tool=tool, host="codex")
     project.write("a.py", "x\n")
     project.event("after_tool", tool=tool, host="codex")
-    assert ask(project, "who-wrote", "a.py")["summary"] == f"a.py: written by codex (ticket {ticket})."
+    assert (
+        ask(project, "who-wrote", "a.py")["summary"] == f"a.py: written by codex (ticket {ticket})."
+    )

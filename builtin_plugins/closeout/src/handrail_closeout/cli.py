@@ -94,7 +94,9 @@ def apply(invocation: Invocation, /, plan_id: str | None, **request: Any) -> Res
                 _perform(invocation, step, plan)
                 done.append(step.description)
     except HandrailError as error:
-        hint = f"Done so far: {'; '.join(done) or 'nothing'}. To resume: {_apply_line(plan, request)}"
+        hint = (
+            f"Done so far: {'; '.join(done) or 'nothing'}. To resume: {_apply_line(plan, request)}"
+        )
         raise HandrailError(error.code, error.message, hint) from error
     lines = [f"Done: {description}" for description in done]
     lines += [] if invocation.cwd.exists() else [f"This folder is gone: cd {plan.steps[-1].cwd}"]
@@ -110,7 +112,9 @@ def _is_still_due(step: Step, agreed: Plan, now: Plan) -> bool:
         raise HandrailError("not_merged", "It is not merged yet; it may wait in a merge queue.")
     same_kind = [each for each in now.steps if (each.kind, each.argv) == (step.kind, step.argv)]
     if step.kind in ("switch", "worktree", "branch") and now.steps[0] not in same_kind:
-        raise HandrailError("plan_stale", f"Stopped, as this was not previewed: {now.steps[0].description}.")
+        raise HandrailError(
+            "plan_stale", f"Stopped, as this was not previewed: {now.steps[0].description}."
+        )
     if step.kind == "worktree" and not set(now.ignored) <= set(agreed.ignored):
         raise HandrailError("plan_stale", "Stopped, as the worktree has new ignored files.")
     return bool(same_kind)

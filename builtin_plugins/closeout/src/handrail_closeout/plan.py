@@ -64,7 +64,9 @@ class Planner:
         self.plan = Plan(self.branch, self._commit(self.branch))
 
     def _commit(self, branch: str) -> str:
-        found = self.repo.text("show-ref", "--verify", "--hash", f"refs/heads/{branch}", ok=(0, 1, 128))
+        found = self.repo.text(
+            "show-ref", "--verify", "--hash", f"refs/heads/{branch}", ok=(0, 1, 128)
+        )
         if not found:
             raise HandrailError("unknown_branch", f"There is no local branch '{branch}'.")
         return found
@@ -166,11 +168,16 @@ class Planner:
         if tree.locked:
             faults.append(f"{tree.path} is locked.")
         inner = [str(t.path) for t in self.trees if t != tree and t.path.is_relative_to(tree.path)]
-        if kept := [*inner, *(worktrees.irreplaceable(self.context, repo, self.home) if repo else ())]:
+        if kept := [
+            *inner,
+            *(worktrees.irreplaceable(self.context, repo, self.home) if repo else ()),
+        ]:
             faults.append(f"{tree.path} holds the only copy of {worktrees.some(kept)}. Move it.")
         self.plan.ignored += worktrees.ignored(repo) if repo else []
         litter = worktrees.some(self.plan.ignored)
         told = f"Remove the worktree {tree.path}" + (litter and f", with the ignored {litter}")
         # Git's own check stays on, unless it would only object to files that are already gone.
         force = ["--force"] if repo and worktrees.uncommitted(repo, merged=False) else []
-        self._add(Step("worktree", told, self.home, ("git", "worktree", "remove", *force, str(tree.path))))
+        self._add(
+            Step("worktree", told, self.home, ("git", "worktree", "remove", *force, str(tree.path)))
+        )

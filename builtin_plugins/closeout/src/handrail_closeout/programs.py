@@ -24,4 +24,6 @@ def run(context: Context, cwd: Path, *argv: str, stdin: str = "") -> str:
     except subprocess.TimeoutExpired:
         problem = f"it took over {SECONDS} seconds"
     message = f"`{' '.join(argv[:3])}` failed: {context.redact(problem)[:500]}"
-    raise HandrailError(f"{argv[0]}_failed", message, "Nothing is lost. Mend that and run it again.")
+    raise HandrailError(
+        f"{argv[0]}_failed", message, "Nothing is lost. Mend that and run it again."
+    )

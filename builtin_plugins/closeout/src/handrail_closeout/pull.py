@@ -46,7 +46,9 @@ class Pull(BaseModel):
     def of(cls, context: Context, cwd: Path, branch: str) -> Pull:
         fields = ",".join(map(to_camel, cls.model_fields))
         try:
-            return cls.model_validate_json(run(context, cwd, "gh", "pr", "view", branch, "--json", fields))
+            return cls.model_validate_json(
+                run(context, cwd, "gh", "pr", "view", branch, "--json", fields)
+            )
         except ValidationError as error:
             raise HandrailError("gh_failed", "`gh pr view` gave no pull request.") from error
         except HandrailError as error:
@@ -64,7 +66,9 @@ class Pull(BaseModel):
         }
         yield from (f"The pull request {fault}." for fault, holds in faults.items() if holds)
         # A rerun replaces the earlier run of its name. One that waits has no start time yet.
-        runs = sorted(self.status_check_rollup or [], key=lambda c: (c.outcome == "pending", c.started_at))
+        runs = sorted(
+            self.status_check_rollup or [], key=lambda c: (c.outcome == "pending", c.started_at)
+        )
         latest = {(c.workflow_name, c.name or c.context): c.outcome for c in runs}
         for (_, name), outcome in latest.items():
             if outcome not in ("success", "neutral", "skipped"):

@@ -94,7 +94,9 @@ def draft(invocation: Invocation, session: str | None, note: tuple[str, ...], sa
     if save and page:
         title = f"Retro of {entries[-1]['time'][:16].replace('T', ' ')}"
         covers = ", ".join(lesson["rule"] for lesson in lessons) or "notes from a session"
-        path = context.call("knowledge", "learn", title, f"--covers={covers}", f"--text={page}")["path"]
+        path = context.call("knowledge", "learn", title, f"--covers={covers}", f"--text={page}")[
+            "path"
+        ]
     data = {"session": entries[-1]["session"], "lessons": lessons, "text": page, "path": path}
     return Result(data, f"Wrote {path}" if path else page or "Nothing got in this session's way.")
 
@@ -104,7 +106,9 @@ def draft(invocation: Invocation, session: str | None, note: tuple[str, ...], sa
 @_session
 @_note
 @click.pass_obj
-def send(invocation: Invocation, repository: str, session: str | None, note: tuple[str, ...]) -> Result:
+def send(
+    invocation: Invocation, repository: str, session: str | None, note: tuple[str, ...]
+) -> Result:
     """File the rules' counts and your notes as an issue in REPOSITORY, after showing them.
 
     Commands and file names are left out; secrets, paths and email addresses in notes are masked.
@@ -112,7 +116,9 @@ def send(invocation: Invocation, repository: str, session: str | None, note: tup
     invocation.require_network()
     invocation.require_person()
     context = invocation.context
-    page = context.redact(_page(_lessons(context, _entries(context, session)), note, with_calls=False))
+    page = context.redact(
+        _page(_lessons(context, _entries(context, session)), note, with_calls=False)
+    )
     if not page:
         return Result({"url": None}, "There is nothing to send.")
     page = re.sub(r"(?<!\S)\S+@\S+\.\S+|(?<![\w:/])(?:~?/|[A-Z]:\\)\S+", "[masked]", page)

@@ -16,12 +16,13 @@ from handrail import Context, HandrailError
 from handrail.cli import Invocation, Result, printable, table
 
 GRACE_SECONDS = 3
-DEV_TOOLS = frozenset(
+_DEV_TOOLS = (
     "vite vitest jest mocha karma playwright cypress chromedriver geckodriver headless_shell "
     "chrome-headless-shell next next-server nuxt astro remix storybook webpack webpack-dev-server "
     "parcel nodemon live-server http-server wrangler pytest py.test http.server uvicorn gunicorn "
-    "hypercorn flask streamlit mkdocs runserver rspec puma jekyll hugo air".split()
+    "hypercorn flask streamlit mkdocs runserver rspec puma jekyll hugo air"
 )
+DEV_TOOLS = frozenset(_DEV_TOOLS.split())
 _INTERPRETER = re.compile(r"(?i)node|bun|deno|python[\d.]*|ruby[\d.]*|php[\d.]*")
 _LAUNCHER = re.compile(r"(?:ba|da|z)?sh|npm|npx|pnpm|yarn|uv|poetry|make|timeout|go|cargo|bundle")
 _ADOPTERS = frozenset(("systemd", "launchd", "init", "tini", "docker-init", "dumb-init"))
@@ -75,7 +76,9 @@ def _only_launches(context: Context, process: psutil.Process) -> bool:
     return any(_LAUNCHER.fullmatch(name) or name in DEV_TOOLS for name in _names(process))
 
 
-def _suspects(context: Context, ports: tuple[int, ...], programs: tuple[str, ...]) -> Iterator[Suspect]:
+def _suspects(
+    context: Context, ports: tuple[int, ...], programs: tuple[str, ...]
+) -> Iterator[Suspect]:
     spared = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
     hosts = {host.program for host in context.hosts.values()}
     for process in psutil.process_iter():
@@ -122,7 +125,9 @@ def _end(processes: list[psutil.Process]) -> list[int]:
 
 @click.command()
 @click.option("--yes", is_flag=True, help="End them. Without it they are only listed.")
-@click.option("--port", type=click.IntRange(1, 65535), multiple=True, help="Only what listens here.")
+@click.option(
+    "--port", type=click.IntRange(1, 65535), multiple=True, help="Only what listens here."
+)
 @click.option("--pid", type=int, multiple=True, help="Only these of the listed processes.")
 @click.option("--program", multiple=True, help="Count this program or script as a dev tool too.")
 @click.option("--attached", is_flag=True, help="Also those that a terminal or a parent still has.")
@@ -141,7 +146,9 @@ def cleanup_zombies(
         message = f"{context.root} holds all of your projects."
         raise HandrailError("not_a_project", message, "Run it inside one of them.")
     suspects = [each for each in _suspects(context, port, program) if not pid or each.pid in pid]
-    strays = _with_workers(context, [each for each in suspects if attached or not each.kept_because])
+    strays = _with_workers(
+        context, [each for each in suspects if attached or not each.kept_because]
+    )
     kept = [each for each in suspects if each.pid not in {stray.pid for stray in strays}]
     survivors = _end([stray.process for stray in strays]) if yes else []
     fate = "ended" if yes else "stray"

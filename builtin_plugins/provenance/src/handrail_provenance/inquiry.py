@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from handrail import HandrailError
+from handrail import HandrailError, cached_property
 from handrail.cli import Invocation
 
 T = TypeVar("T")
