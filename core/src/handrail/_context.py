@@ -217,6 +217,17 @@ class Context:
                 return "[withheld: the redactor failed]"
         return text
 
+    def redact_lines(self, text: str, margin: int = 0) -> str:
+        """`text` masked, with every line left in its place. A diff has a `margin` of 1."""
+        lines = text.split("\n")
+        bodies = [line[margin:] for line in lines]
+        masked = self.redact("\n".join(bodies)).split("\n")
+        if len(masked) != len(lines):  # A secret spans lines, and each looks harmless alone.
+            kept = set(masked)
+            alone = (body if body in kept else self.redact(body) for body in bodies)
+            masked = [body if body in kept else "[redacted]" for body in alone]
+        return "\n".join(line[:margin] + body for line, body in zip(lines, masked, strict=True))
+
     def derive(self, event: Event | None = None, *, dry_run: bool = True) -> Context:
         """A fresh context with the same plugins and environment, for another event."""
         event = event or Event(kind=EventKind.OTHER, cwd=self.cwd)

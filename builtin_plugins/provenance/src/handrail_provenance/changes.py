@@ -103,7 +103,7 @@ def _patch_file(inquiry: Inquiry, name: str, include_patch: bool) -> Facts:
         status = next((word for mark, word in ends.items() if mark in part), "modified")
         summaries.append({"layer": "patch", **file, "status": status, "hunks": ranges})
         if include_patch and inquiry.readable([name, file["path"]]) == [name, file["path"]]:
-            summaries[-1]["patch"] = inquiry.clip(f"{file['path']} patch", part)
+            summaries[-1]["patch"] = inquiry.clip(f"{file['path']} patch", part, margin=1)
     return {"summary": f"{name} changes {len(files)} files.", "changes": summaries}
 
 

@@ -103,7 +103,7 @@ def patch_of(inquiry: Inquiry, key: str, files: list[Facts], *revisions: str) ->
     names = [name for pair in pairs if pair <= allowed for name in pair]
     prefixes = ("--src-prefix=a/", "--dst-prefix=b/")
     patch = inquiry.git("diff", "-M", *prefixes, *revisions, "--", *names) if names else ""
-    return inquiry.clip(key, patch)
+    return inquiry.clip(key, patch, margin=1)
 
 
 def empty_tree(inquiry: Inquiry) -> str:

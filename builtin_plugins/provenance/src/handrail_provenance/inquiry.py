@@ -97,11 +97,11 @@ class Inquiry:
         }
         return list(items[: self.limit])
 
-    def clip(self, key: str, text: str) -> str:
+    def clip(self, key: str, text: str, margin: int = 0) -> str:
         """`text`, masked, within what is left of the one byte budget."""
         limit, seen = self.bytes_left, self.bytes_left + REDACTION_MARGIN
         readable = text[:seen].encode("utf-8", "surrogateescape").decode("utf-8", "replace")
-        data = self.context.redact(readable).encode()
+        data = self.context.redact_lines(readable, margin).encode()
         kept = data[:limit].decode("utf-8", "ignore")
         self.bytes_left -= len(kept.encode())
         self.bounds[key] = {

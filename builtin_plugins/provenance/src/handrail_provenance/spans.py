@@ -140,7 +140,7 @@ def block_read(
     text = content(inquiry, span.name, layer)
     if text is None:
         raise HandrailError("binary", f"{span.name} is binary, so it has no lines.")
-    lines = _masked_lines(inquiry, text)
+    lines = inquiry.context.redact_lines(text.replace("\r\n", "\n").removesuffix("\n")).split("\n")
     if span.start > len(lines):
         raise HandrailError("bad_span", f"{span.name} has only {len(lines)} lines.")
     span = span._replace(end=min(span.end, len(lines)))
@@ -155,14 +155,3 @@ def block_read(
         **_history(inquiry, committed, (layer == "base" and inquiry.fork) or "HEAD"),
         "uncommitted": _touching(inquiry, changes, first, last),
     }
-
-
-def _masked_lines(inquiry: Inquiry, text: str) -> list[str]:
-    """The whole file is masked at once: a line from inside a key looks harmless alone."""
-    text = text.replace("\r\n", "\n").removesuffix("\n")
-    text = text.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
-    lines, masked = text.split("\n"), inquiry.context.redact(text).split("\n")
-    if len(lines) == len(masked):
-        return masked
-    survivors = set(masked)
-    return [line if line in survivors else "[masked]" for line in lines]

@@ -71,7 +71,7 @@ def of_diff(context: Context, base: str | None, *, with_text: bool) -> Subject:
                 subject.unseen = [name for name in files if context.withholds(repo.root / name)]
             hidden = (f":(exclude,literal){name}" for name in subject.unseen)
             patch = git("diff", "--cached", "-M", "-U12", fork, "--", *ours, *hidden)
-            subject.text = patch.decode("utf-8", "replace")
+            subject.text = context.redact_lines(patch.decode("utf-8", "replace"), margin=1)
     return subject
 
 
