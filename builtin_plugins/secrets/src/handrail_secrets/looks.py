@@ -16,8 +16,10 @@ _REFERENCE = (
     r"^[$%<\[{(*@&#\\]\D|^\$\d$|\$[{(]|\{\w*\}|\{\{|<\w[\w -]*>|%[s(]|\.\.\.|\*\*\*|^[~.]*/\w+/"
 )
 _MADE_UP = r"(?i)abcdef[g0]|123456|qwerty|deadbeef|s[e3]cr[e3]t$|passw|test|mock|insecure"
-_DIGEST = (
-    r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$|(sha\d+|md5|pbkdf2\w*)[-:$]|\$\w{1,8}\$|0x"
+# A UUID, a labelled hash, a resource's name, a time or an identifier in code.
+_OTHER_THING = (
+    r"(?i:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$|(sha\d+|md5|pbkdf2\w*)[-:$])|\$\w{1,8}\$"
+    r"|0x|[au]rn:|\d{4}-\d\d-\d\d|[a-z]{2,}([A-Z][a-z]{2,}){2,}$|[A-Z][A-Z\d]*(_[A-Z\d]{1,12}){2,}$"
 )
 
 
@@ -35,6 +37,7 @@ _PLAIN_BEFORE = _words(
     "public pub publishable site anon cache primary foreign sort partition hash lookup row object "
     "s3 idempotency routing storage redis map index group unique dedup host gpg ssh project issue "
     "page next continuation sync cancel cancellation csrf xsrf eos bos pad max min num input "
+    "starting change update get "
     "output total first second old no skip use has is enable disable require websocket"
 )
 _PLAIN_AFTER = _words(
@@ -42,7 +45,8 @@ _PLAIN_AFTER = _words(
     "header field param prefix suffix hash digest sha sha1 sha256 md5 checksum fingerprint ttl "
     "expiry expires expiration timeout lifetime format pattern regex label ref arn version mode "
     "enabled required helper store provider manager backend policy budget usage address chars "
-    "alphabet algorithm method location region user username scope set present exists"
+    "alphabet algorithm method location region user username scope set present exists "
+    "last at used"
 )
 
 
@@ -89,7 +93,7 @@ def is_random(value: str, shortest: int = 16) -> bool:
         and mixed
         and re.search("[A-Za-z]", value)
         and entropy(value) >= (3 if hexadecimal else min(3.5, log2(len(value)) - 0.6))
-        and not (is_made_up(value) or re.match(_DIGEST, value) or is_wordy(value))
+        and not (is_made_up(value) or re.match(_OTHER_THING, value) or is_wordy(value))
     )
 
 
