@@ -7,9 +7,8 @@ import re
 import stat
 from collections import defaultdict, deque
 from fnmatch import fnmatchcase, translate
-from functools import cached_property
 
-from handrail import Context
+from handrail import Context, cached_property
 from handrail_shell.values import Stream
 
 MATCHES = 2000

@@ -166,9 +166,13 @@ class _Outline:
             return
         if text == "in" and expecting in ("loop in", "case in"):
             self._mark("in", "argument" if expecting == "loop in" else "pattern")
+            if expecting == "loop in":
+                self._lift(Word(""))  # The grammar wants at least one word.
         elif text == "do" and expecting == "loop in":
             self._mark("; do", "command")
         elif text == "esac" and expecting == "pattern":
+            if self.pieces[-1] == ";&":
+                self.pieces[-1] = ";;"
             self._mark("esac", "redirect")
         else:
             if text[-1:] == "=" and _ARRAY.fullmatch(text) and self.reader.take("("):

@@ -1,0 +1,17 @@
+"""Turns code inside commands into effects: by the calls that it makes, not the text it prints."""
+
+from handrail import Context, Effect, Script, hookimpl, lazy
+
+_READERS = {
+    **dict.fromkeys(("python", "javascript", "ruby", "perl"), lazy("handrail_code.walker:read")),
+    "powershell": lazy("handrail_code.powershell:read"),
+    "cmd": lazy("handrail_code.batch:read"),
+    "awk": lazy("handrail_code.awk:read"),
+}
+
+
+@hookimpl
+def handrail_effects(effect: Effect, context: Context) -> list[Effect] | None:
+    if isinstance(effect, Script) and effect.language in _READERS:
+        return list(_READERS[effect.language](effect, context))
+    return None

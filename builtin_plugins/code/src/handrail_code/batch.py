@@ -1,0 +1,114 @@
+"""cmd's command line."""
+
+from __future__ import annotations
+
+import ntpath
+import re
+import shlex
+from collections.abc import Iterator
+
+from handrail import Context, Effect, Script
+from handrail_code.output import Output
+from handrail_code.windows import path_word
+
+_TOKEN = re.compile(r'\d?>&\d|\d?>>?|<|&&?|\|\|?|[\n()]|(?:"[^"\n]*"?|\^.|[^\s"&|<>()^])+')
+_SEPARATORS = {"&": "\n", "\n": "\n", "(": "\n", ")": "\n", "&&": "&&", "||": "||", "|": "|"}
+_SWITCHES = re.compile(r"(/-?[a-zA-Z](:[-\w]+)?)+|/(mir|purge)", re.IGNORECASE)
+_COMMANDS = {
+    "type": "cat",
+    "more": "cat",
+    "cd": "cd",
+    "chdir": "cd",
+    "pushd": "pushd",
+    "copy": "cp",
+    "xcopy": "cp -r",
+    "move": "mv",
+    "ren": "mv",
+    "rename": "mv",
+    "md": "mkdir",
+    "mkdir": "mkdir",
+    "dir": "ls",
+}
+
+
+def read(script: Script, context: Context) -> Iterator[Effect]:
+    out, pieces = Output(script), list[str]()
+    words: list[str] = []
+    for token in [*_TOKEN.findall(script.source), "\n"]:
+        if token in _SEPARATORS:
+            pieces += [_command(words) or ":", _SEPARATORS[token]]
+            words = []
+        else:
+            words.append(token)
+    out.code("bash", " ".join(pieces))
+    return out.effects()
+
+
+def _unquoted(token: str) -> str:
+    text = re.sub(r'\^(.)|"', lambda found: found[1] or "", token)
+    return re.sub(r"(?i)^%cd%", ".", text)
+
+
+def _command(tokens: list[str]) -> str:
+    words, redirects, pending = [], "", tokens[::-1]
+    while pending:
+        token = pending.pop()
+        if re.fullmatch(r"\d?>>?|<", token) and pending:
+            target = _unquoted(pending.pop())
+            redirects += f" {token}{'/dev/null' if target.lower() == 'nul' else path_word(target)}"
+        elif not re.fullmatch(r"\d?>&\d|\d?>>?|<", token):
+            words.append(_unquoted(token))
+    return _translated(_unwrapped(words)) + redirects
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    """The command after `if exist x`, `for ... do`, `call` and their kind."""
+    at = 0
+    while at < len(words):
+        first = words[at].lower().lstrip("@")
+        if first in ("exist", "defined", "errorlevel"):
+            at += 2
+        elif (
+            first in ("if", "not", "else", "do", "call", "start", "", "/i", "/b", "/wait")
+            or "==" in first
+        ):
+            at += 1
+        else:
+            break
+    return words[at:]
+
+
+def _translated(words: list[str]) -> str:
+    if not words:
+        return ""
+    glued = re.fullmatch(r"(?i)@?(rd|rmdir|del|erase)((?:/\w)+)", words[0])
+    first, *rest = [*glued.groups(), *words[1:]] if glued else words
+    name = ntpath.basename(first.lstrip("@")).lower().removesuffix(".exe").removesuffix(".com")
+    switches = {s for w in rest if _SWITCHES.fullmatch(w) for s in w.lower().split("/")}
+    names = [word for word in rest if not _SWITCHES.fullmatch(word)]
+    paths = " ".join(map(path_word, names))
+    if name in ("rd", "rmdir"):
+        return f"rm -r -- {paths}" if "s" in switches else f"rmdir -- {paths}"
+    if name in ("del", "erase"):
+        return "rm -- " + " ".join(_deleted(each, below="s" in switches) for each in names)
+    if (
+        name == "robocopy"
+        and switches & {"mir", "purge"}
+        and len(names) > 1
+        and "l" not in switches
+    ):
+        return f"rsync -a --delete {path_word(names[0])}/ {path_word(names[1])}"
+    if name in _COMMANDS:
+        return f"{_COMMANDS[name]} -- {paths}"
+    return ":" if name in ("rem", "for", "") or name[:1] == ":" else shlex.join([name, *rest])
+
+
+def _deleted(name: str, *, below: bool) -> str:
+    """`del` takes the files in a folder, and with `/s` the matches in every folder below."""
+    folder, last = ntpath.split(name)
+    if re.search(r"[*?]", last):
+        return path_word(ntpath.join(folder, "**", last) if below and ":" not in name else name)
+    contents = path_word(ntpath.join(name, "**" if below and ":" not in name else "*"))
+    return (
+        f"{path_word(name)} {contents}" if below or "." not in last.lstrip(".") else path_word(name)
+    )

@@ -1,0 +1,288 @@
+"""PowerShell, put into the bash that does the same."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from handrail import Context, Effect, Script
+from handrail_code.output import Output
+from handrail_code.powershell_syntax import Command, Piece, Pipeline, Splitter, Word
+from handrail_code.values import Data, concatenate, unknown, word
+from handrail_code.windows import path_word
+
+_CMDLETS = {
+    "remove": "remove-item rm ri del erase rd rmdir",
+    "list": "get-childitem gci ls dir",
+    "item": "get-item gi resolve-path",
+    "cat -- {paths}": "get-content gc cat type",
+    "cd -- {paths}": "set-location sl cd chdir push-location pushd",
+    "cp -r -- {paths} {destination}": "copy-item copy cp cpi",
+    "mv -- {paths} {destination}": "move-item move mv mi rename-item ren rni",
+    "truncate -s 0 -- {paths}": "clear-content clc",
+    "write": "set-content sc out-file add-content ac tee-object tee",
+    "echo {values}": "write-output write-host echo write",
+    "curl {values}": "invoke-webrequest iwr invoke-restmethod irm",
+    "evaluate": "invoke-expression iex",
+    "each": "foreach-object %",
+    "filter": "where-object where ? select-object select",
+    "wc": "measure-object measure out-null",
+}
+_ACTIONS = {name: action for action, names in _CMDLETS.items() for name in names.split()}
+_WITH_VALUE = (
+    "path",
+    "literalpath",
+    "filepath",
+    "destination",
+    "newname",
+    "value",
+    "filter",
+    "include",
+    "exclude",
+    "erroraction",
+    "ea",
+    "encoding",
+    "uri",
+    "depth",
+    "totalcount",
+    "tail",
+)
+_SWITCHES = ("recurse", "force", "whatif", "append")
+_KEYWORDS = {
+    "if",
+    "elseif",
+    "else",
+    "while",
+    "for",
+    "do",
+    "try",
+    "catch",
+    "finally",
+    "function",
+    "switch",
+}
+_VARIABLE = re.compile(r"\$(?:\{([^}]*)\}|((?:env:)?\w+(?:\.fullname)?))|`(.)", re.I | re.S)
+_DOTNET_DELETE = re.compile(r"(?i)\[(?:system\.)?io\.(directory|file)\]::delete")
+
+
+@dataclass
+class _Arguments:
+    named: dict[str, list[str]] = field(default_factory=dict)
+    positional: list[list[str]] = field(default_factory=list)
+
+    def take(self, *names: str) -> list[str]:
+        given = [value for name in names for value in self.named.get(name, ())]
+        return given or (self.positional.pop(0) if self.positional else [])
+
+
+def read(script: Script, context: Context) -> Iterator[Effect]:
+    out, translator = Output(script), _Translator(script, context)
+    translator.run(Splitter(script.source).pipelines())
+    out.code("bash", "\n".join(translator.lines))
+    return out.effects()
+
+
+class _Translator:
+    def __init__(self, script: Script, context: Context) -> None:
+        self.lines: list[str] = []
+        home = "~" if script.remote else str(context.home)
+        self.variables = {"home": [home], "env:home": [home], "pwd": ["."], "null": ["/dev/null"]}
+        self.variables |= {name: ["/tmp"] for name in ("env:temp", "env:tmp")}
+        self.variables |= {name: [f"${name}"] for name in ("true", "false")}
+        self._depth = 0
+
+    def run(self, pipelines: list[Pipeline]) -> list[str]:
+        """Gives the values, or paths, that the last pipeline yields."""
+        values: list[str] = []
+        for pipeline in pipelines:
+            first = pipeline[0]
+            assigned = re.fullmatch(
+                r"\$([\w:]+)=(.*)",
+                first[0][0].text + "".join(w[0].text[:1] for w in first[1:2] if w[0].text == "="),
+            )
+            if assigned:
+                rest = [Piece("bare", assigned[2])] * bool(assigned[2]) + first[0][1:]
+                head = (
+                    [rest, *first[1:]]
+                    if rest
+                    else first[1 + (len(first) > 1 and first[1][0].text == "=") :]
+                )
+                pipeline = [command for command in (head, *pipeline[1:]) if command]
+            values, stages = [], list[str]()
+            for command in pipeline:
+                values = self._command(command, values, stages)
+            if stages:
+                self.lines.append(" | ".join(stages) + " >/dev/null" * bool(assigned))
+            if assigned:
+                self.variables[assigned[1].lower()] = values or [unknown()]
+        return values
+
+    def _values(self, pieces: Word) -> list[str]:
+        parts = [self._piece(piece) for piece in pieces]
+        if len(parts) == 1:
+            return parts[0]
+        return [concatenate([part[0] if len(part) == 1 else unknown() for part in parts])]
+
+    def _piece(self, piece: Piece) -> list[str]:
+        text = piece.text
+        if piece.kind == "open":
+            return self.run(piece.body) or [unknown()]
+        if piece.kind in ("literal", "quoted"):
+            text = text[2:-2].strip("\r\n") if text[0] == "@" else text[1:-1]
+        if piece.kind == "literal":
+            return [text.replace("''", "'")]
+        if piece.kind == "quoted" and "$(" in text and self._depth < 8:
+            self._depth += 1
+            self._values([Piece("open", "(", Splitter(text[text.index("$(") + 2 :]).pipelines(1))])
+            self._depth -= 1
+            return [
+                concatenate([*self._piece(Piece("bare", text[: text.index("$(")]))[:1], unknown()])
+            ]
+        if (whole := _VARIABLE.fullmatch(text)) and not whole[3]:
+            return self._variable(whole)
+        parts, at = [], 0
+        for found in _VARIABLE.finditer(text):
+            parts += [text[at : found.start()], found[3] or self._variable(found)[0]]
+            at = found.end()
+        return [concatenate([*parts, text[at:]])]
+
+    def _variable(self, found: re.Match[str]) -> list[str]:
+        spelled = found[1] or found[2] or ""
+        name = spelled.lower().removesuffix(".fullname")
+        if name in self.variables:
+            return self.variables[name]
+        if re.fullmatch("env:(userprofile|homepath|system.*|windir|programfiles|appdata)", name):
+            return [f"${spelled}"]
+        value = unknown()
+        if re.fullmatch(r"env:\w+", name, re.ASCII):
+            value = Data(f"${spelled[4:]}")
+            value.word = f'"{value}"'
+        return [value]
+
+    def _command(self, command: Command, piped: list[str], stages: list[str]) -> list[str]:
+        words, redirects = self._redirects(command)
+        invoked = bool(words) and words[0][0].text in ("&", ".")
+        words = words[invoked:]
+        if not words:
+            return []
+        head = words[0][0]
+        name = head.text.lower()
+        if deleted := _DOTNET_DELETE.fullmatch(name):
+            paths = self._values(words[0][1:])[:1]
+            self.lines.append(f"rm {'-r ' * (deleted[1] == 'directory')}-- {_paths(paths)}")
+        elif name == "foreach" and not piped:
+            self._loop([piece for each in words for piece in each][1:])
+        elif name in _KEYWORDS or name[0] == "[":
+            self._values([piece for each in words for piece in each if piece.kind == "open"])
+        elif not invoked and (head.kind != "bare" or name[0] == "$"):
+            values = [v for each in words if each[0].text != "," for v in self._values(each)]
+            stages.append(f"echo {word(values)}{redirects}")
+            return values
+        elif action := _ACTIONS.get(name, "each" * (name == "foreach")):
+            if action in ("each", "filter"):
+                self.variables["_"] = piped or [unknown()]
+            return self._cmdlet(action, name, self._arguments(words[1:]), piped, stages, redirects)
+        elif head.kind == "open":
+            self.run(head.body)
+        else:
+            stages.append(word([v for each in words for v in self._values(each)]) + redirects)
+        return []
+
+    def _loop(self, pieces: Word) -> None:
+        header = pieces[0].body[0] if pieces and pieces[0].body else [[]]
+        if len(header[0]) > 2:
+            items = self.run([[header[0][2:], *header[1:]]])
+            self.variables[header[0][0][0].text[1:].lower()] = items or [unknown()]
+        self._values(pieces[1:])
+
+    def _redirects(self, command: Command) -> tuple[Command, str]:
+        words, redirects, pending = [], "", command[::-1]
+        while pending:
+            each = pending.pop()
+            if each[0].kind != "redirect":
+                words.append(each)
+            elif "&" not in each[0].text and pending:
+                redirects += (
+                    f" {each[0].text.replace('*', '&')}{_paths(self._values(pending.pop())[:1])}"
+                )
+        return words, redirects
+
+    def _arguments(self, words: Command) -> _Arguments:
+        """A parameter may be shortened to any start of its name."""
+        arguments, current, continues = _Arguments(), list[str](), False
+        for each in words:
+            text = each[0].text
+            if each[0].kind == "bare" and re.match("-[a-zA-Z]", text):
+                given, _, value = text[1:].lower().partition(":")
+                given = "recurse" if given in ("rf", "fr") else given
+                name = next((n for n in _SWITCHES + _WITH_VALUE if n.startswith(given)), given)
+                current, continues = [], name in _WITH_VALUE and not value
+                if value != "$false":
+                    arguments.named[name] = current
+                current += [text.partition(":")[2]] * bool(value)
+            elif text == ",":
+                continues = True
+            else:
+                if not continues:
+                    arguments.positional.append(current := [])
+                current += self._values(each)
+                continues = False
+        return arguments
+
+    def _cmdlet(
+        self,
+        action: str,
+        name: str,
+        given: _Arguments,
+        piped: list[str],
+        stages: list[str],
+        redirects: str,
+    ) -> list[str]:
+        if "whatif" in given.named or action == "each":
+            return []
+        if action == "filter":
+            return [unknown()]
+        paths = given.take("path", "literalpath", "filepath", "uri") or piped
+        if action in ("list", "item"):
+            return paths if action == "item" else _listed(paths or ["."], given)
+        if action == "remove":
+            chosen = (
+                _listed(paths, given)
+                if given.named.keys() & {"include", "filter", "exclude"}
+                else paths
+            )
+            line = f"rm {'-r ' * ('recurse' in given.named)}-- {_paths(chosen)}"
+        elif action == "write":
+            adds = name in ("add-content", "ac") or "append" in given.named
+            value = given.take("value")
+            source = f"echo {word(value)}" if value else "cat"
+            line = f"{source} {'>>' if adds else '>'}{_paths(paths[:1])}"
+        elif action == "evaluate":
+            known = len(paths) == 1 and type(paths[0]) is str
+            line = (
+                f"pwsh -Command {word(paths)}" if known else "sh" if stages else 'eval "${unknown}"'
+            )
+        else:
+            values = word(paths + [value for each in given.positional for value in each])
+            destination = _paths(given.take("destination", "newname"))
+            line = action.format(paths=_paths(paths), destination=destination, values=values)
+        stages.append(line + redirects)
+        return []
+
+
+def _paths(names: list[str]) -> str:
+    return " ".join(map(path_word, names)) or Data.word
+
+
+def _listed(folders: list[str], given: _Arguments) -> list[str]:
+    if "exclude" in given.named or any(isinstance(folder, Data) for folder in folders):
+        return [unknown()]
+    names, below = given.take("filter", "include"), "**/" * ("recurse" in given.named)
+    listed = []
+    for folder in folders:
+        start, slash, last = folder.replace("\\", "/").rpartition("/")
+        is_pattern = "*" in last or "?" in last
+        inside = start + slash if is_pattern else f"{folder}/"
+        listed += [inside + below + name for name in names or [last if is_pattern else "*"]]
+    return listed

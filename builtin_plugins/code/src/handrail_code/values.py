@@ -1,0 +1,125 @@
+"""What expressions come to. Known text and paths are plain strings."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from handrail import Unknown
+
+Value = Any
+"""A `str`, `Data`, `Name`, `Handle`, list, dict, bool or function."""
+_LONGEST_TEXT = 1 << 21
+_MOST_SOURCES = 64
+
+
+@dataclass(frozen=True)
+class Name:
+    """Something defined elsewhere, such as `shutil.rmtree`."""
+
+    dotted: str
+
+
+@dataclass(eq=False)
+class Source:
+    """A file or an environment variable that the code takes in."""
+
+    path: str | None = None
+    variable: str | None = None
+    """Empty for the whole environment."""
+    shown: bool = False
+
+
+@dataclass(eq=False)
+class Handle:
+    """An open file."""
+
+    path: str
+    source: Source | None = None
+    appends: bool = False
+    written: list[Value] = field(default_factory=list)
+
+
+class Data(Unknown):
+    """A value that only running the code would tell. Its text is how a shell would spell it."""
+
+    word = '"${unknown}"'
+    """The same as one shell word."""
+    sources: Sequence[Source] = ()
+    is_path = False
+    is_pattern = False
+    """It stands for each path that matches."""
+    swaps: Sequence[tuple[str, str, bool]] | None = None
+    """If it is just its source's content after replacements: old, new, and whether everywhere."""
+
+
+def unknown(*inputs: Value) -> Data:
+    data = Data("${unknown}")
+    data.sources = sources_in(inputs)
+    return data
+
+
+def sources_in(values: Iterable[Value]) -> list[Source]:
+    found: dict[Source, None] = {}
+    for value in values:
+        if isinstance(value, Data):
+            found.update(dict.fromkeys(value.sources))
+        elif isinstance(value, Handle) and value.source:
+            found[value.source] = None
+        elif isinstance(value, list | dict):
+            items = value.values() if isinstance(value, dict) else value
+            found.update(dict.fromkeys(sources_in(i for i in items if isinstance(i, Data))))
+    return list(found)[:_MOST_SOURCES]
+
+
+def text(value: Value) -> str:
+    if isinstance(value, Handle):
+        return value.path
+    return value if isinstance(value, str) else unknown(value)
+
+
+def word(value: Value) -> str:
+    """A value as words of a shell command."""
+    if isinstance(value, list):
+        return " ".join(word(text(item)) for item in value)
+    value = text(value)
+    return value.word if isinstance(value, Data) else shlex.quote(value)
+
+
+def pattern(glob: str) -> Data:
+    data = Data(glob)
+    pieces = re.split(r"([*?]+|\[[\w!^-]+\]|\{[\w.,]+\})", glob)
+    data.word = "".join(p if i % 2 else p and shlex.quote(p) for i, p in enumerate(pieces))
+    data.is_path = data.is_pattern = True
+    return data
+
+
+def concatenate(values: Sequence[Value]) -> str:
+    parts = [part for part in map(text, values) if part]
+    if len(parts) == 1:
+        return parts[0]
+    if sum(map(len, parts)) > _LONGEST_TEXT:
+        return unknown(*parts)
+    if not any(isinstance(part, Data) for part in parts):
+        return "".join(parts)
+    data = Data("".join(parts))
+    data.sources = sources_in(parts)
+    data.is_pattern = any(getattr(part, "is_pattern", False) for part in parts)
+    data.is_path = any(getattr(part, "is_path", False) for part in parts)
+    # Unlike a shell's, these variables are never empty: `x + "/usr"` must not look like `/usr`.
+    if word(parts[0]) != Data.word:
+        data.word = "".join(map(word, parts))
+    return data
+
+
+def join_path(values: Sequence[Value]) -> str:
+    parts: list[str] = []
+    for part in map(text, values):
+        parts = [part] if part.startswith("/") or not parts else [*parts, "/", part]
+    joined = concatenate(parts) if parts else "."
+    if isinstance(joined, Data):
+        joined.is_path = True
+    return joined

@@ -1,0 +1,322 @@
+"""Walks Python, JavaScript, Ruby or Perl, and notes the calls that would be made."""
+
+from __future__ import annotations
+
+import importlib
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from tree_sitter import Language, Node, Parser
+
+from handrail import Context, Effect, Script
+from handrail_code.evaluator import Evaluator, Function, field, source_of
+from handrail_code.values import Data, Handle, Name, Value, concatenate, join_path, text, unknown
+
+_NODES = {
+    "name": "identifier constant scope_resolution global_variable bareword function import",
+    "constant": "true false integer number simple_symbol autoquoted_bareword",
+    "string": "string concatenated_string template_string bare_string heredoc_body string_literal "
+    "interpolated_string_literal heredoc_content",
+    "backticks": "subshell command_string",
+    "sequence": "list tuple set array string_array expression_list list_expression",
+    "pair": "pair keyword_argument",
+    "mapping": "dictionary object hash",
+    "attribute": "attribute member_expression",
+    "index": "subscript subscript_expression element_reference",
+    "binary": "binary_operator binary_expression binary",
+    "comparison": "comparison_operator not_operator",
+    "assignment": "assignment assignment_expression variable_declarator named_expression "
+    "augmented_assignment augmented_assignment_expression operator_assignment",
+    "alias": "as_pattern",
+    "imports": "import_statement import_from_statement",
+    "loop": "for_statement for_in_statement for postfix_for_expression",
+    "comprehension": "list_comprehension set_comprehension generator_expression "
+    "dictionary_comprehension",
+    "condition": "if_statement if unless if_modifier unless_modifier conditional_expression "
+    "ternary_expression conditional_statement postfix_conditional_expression",
+    "function": "function_definition function_declaration function_expression "
+    "arrow_function lambda method",
+    "methods": "class_definition class_declaration class",
+    "returns": "return_statement",
+    "call": "call call_expression new_expression method_call_expression",
+    "heredoc": "heredoc_beginning",
+}
+_HANDLERS = {kind: handler for handler, kinds in _NODES.items() for kind in kinds.split()}
+_ITERATING = {"forEach", "each", "map", "each_line", "flatMap"}
+_SUFFIX_TEST = re.compile(r"""(?:ends_?[wW]ith\??\(|suffix *== *)["']([\w.]+)["']\)?""")
+_EXISTENCE_TEST = re.compile(r"\(?[\w.]*\b(?:exists|is_?file|is_?dir)\w*\??(?:\(\w*\))?\)?")
+_ROUNDS = 50
+_STEPS = 50_000
+
+
+@cache
+def _language(name: str) -> Language:
+    return Language(importlib.import_module(f"tree_sitter_{name}").language())
+
+
+def read(script: Script, context: Context) -> Iterator[Effect]:
+    from handrail_code.perl import PerlWalker
+
+    source = script.source.replace("\r\n", "\n").encode("utf-8", "replace")
+    root = Parser(_language(script.language)).parse(source + b"\n").root_node
+    walker = (PerlWalker if script.language == "perl" else Walker)(script, context)
+    if root.has_error:
+        walker.out.opaque("it could not be parsed")
+    for statement in root.named_children:
+        try:
+            last = walker.value(statement)
+        except RecursionError:
+            walker.out.opaque("it is nested too deeply to follow")
+        else:
+            if (
+                script.language == "javascript"
+                and script.origin
+                and {"-p", "--print", "-pe"} & {*script.origin.flags}
+            ):
+                walker.act("console.log", [walker.whole(last)])
+    return walker.out.effects()
+
+
+class Walker(Evaluator):
+    handlers = _HANDLERS
+
+    def __init__(self, script: Script, context: Context) -> None:
+        super().__init__(script, context)
+        self.steps = 0
+        self._returned: list[Value] = []
+
+    def value(self, node: Node | None) -> Value:
+        if node is None:
+            return unknown()
+        self.steps += 1
+        return getattr(self, self.handlers.get(node.type, "children"))(node)
+
+    def bind(self, target: Node | None, value: Value) -> None:
+        if target is None:
+            return
+        parts = target.named_children
+        if target.type == "object_pattern":
+            for part in parts:
+                key = source_of(field(part, "key") or part)
+                self.bind(field(part, "value") or part, self.member(value, key))
+        elif target.type in (
+            "pattern_list",
+            "tuple_pattern",
+            "array_pattern",
+            "left_assignment_list",
+        ):
+            fits = isinstance(value, list) and len(value) == len(parts)
+            for part, item in zip(
+                parts, value if fits else [unknown(value)] * len(parts), strict=True
+            ):
+                self.bind(part, item)
+        else:
+            self.variables[source_of(target).removeprefix("my ")] = value
+
+    def assignment(self, node: Node) -> Value:
+        target, value = field(node, "left", "name"), self.value(field(node, "right", "value"))
+        if operator := source_of(field(node, "operator")).removesuffix("="):
+            value = self.combine(operator, self.value(target), value)
+        self.bind(target, value)
+        return unknown()
+
+    def alias(self, node: Node) -> Value:
+        self.bind(field(node, "alias"), self.value(node.named_children[0]))
+
+    def imports(self, node: Node) -> Value:
+        if origin := field(node, "source"):
+            self._import_bindings(node, text(self.value(origin)))
+            return
+        module = source_of(field(node, "module_name"))
+        for name in node.children_by_field_name("name"):
+            dotted = source_of(field(name, "name") or name)
+            local = source_of(field(name, "alias")) or dotted
+            self.variables[local] = Name(f"{module}.{dotted}".lstrip("."))
+        if any(child.type == "wildcard_import" for child in node.children):
+            self.variables.update(self.exports(module))
+
+    def _import_bindings(self, node: Node, module: str) -> None:
+        for child in node.named_children:
+            if child.type == "identifier":
+                self.variables[source_of(child)] = Name(module)
+            elif child.type == "import_specifier":
+                self.bind(
+                    field(child, "alias", "name"),
+                    Name(f"{module}.{source_of(field(child, 'name'))}"),
+                )
+            else:
+                self._import_bindings(child, module)
+
+    def items(self, collection: Value) -> Sequence[Value]:
+        """A value for each round of a loop. A pattern stands for all of its paths at once."""
+        if isinstance(collection, list) and collection and self.steps < _STEPS:
+            return collection[:_ROUNDS] + [unknown(collection)] * (len(collection) > _ROUNDS)
+        return [
+            collection if getattr(collection, "is_path", False) else unknown(self.whole(collection))
+        ]
+
+    def loop(self, node: Node) -> Value:
+        collection = field(node, "right", "list", "value")
+        if collection is None:
+            return self.children(node)
+        for item in self.items(self.value(collection)):
+            self.variables["$_"] = item
+            self.bind(field(node, "left", "variable", "pattern"), item)
+            self.value(field(node, "body", "block") or node.named_children[0])
+        return unknown()
+
+    def comprehension(self, node: Node) -> Value:
+        results = self._clauses(node.named_children[1:], field(node, "body"))
+        return results[0] if len(results) == 1 and isinstance(results[0], Data) else results
+
+    def _clauses(self, clauses: list[Node], body: Node | None) -> list[Value]:
+        if not clauses:
+            return [self.value(body)]
+        clause, *rest = clauses
+        if clause.type != "for_in_clause":
+            self.narrow(clause.named_children[0] if clause.named_children else None)
+            return self._clauses(rest, body)
+        results = []
+        for item in self.items(self.value(field(clause, "right"))):
+            self.bind(field(clause, "left"), item)
+            results += self._clauses(rest, body)
+        return results
+
+    def condition(self, node: Node) -> Value:
+        test = field(node, "condition") or node.named_children[min(1, node.named_child_count - 1)]
+        self.narrow(test)
+        values = [self.value(child) for child in node.named_children if child != test]
+        return unknown(*values)
+
+    def narrow(self, test: Node | None) -> None:
+        """A test on a pattern's paths picks some of them, so it no longer stands for all."""
+        self.value(test)
+        spelled = source_of(test)
+        for name in set(re.findall(r"\$?\w+", spelled)):
+            if isinstance(value := self.variables.get(name), Data) and value.is_pattern:
+                self.variables[name] = _narrowed(value, spelled)
+
+    def function(self, node: Node) -> Value:
+        listed = field(node, "parameters")
+        parameters = listed.named_children if listed else node.children_by_field_name("parameter")
+        function = Function(parameters, field(node, "body"))
+        if name := field(node, "name"):
+            self.bind(name, function)
+        return function
+
+    def methods(self, node: Node) -> Value:
+        """Objects are not followed, so each method counts as called."""
+        body = field(node, "body")
+        for child in body.named_children if body else ():
+            defined = field(child, "definition") or child
+            if field(defined, "body") and "class" not in defined.type:
+                self.variables = self.variables.new_child()
+                self.invoke(self.function(defined), [], {})
+                self.variables = self.variables.parents
+            else:
+                self.value(child)
+
+    def returns(self, node: Node) -> Value:
+        self._returned.append(self.children(node))
+
+    def invoke(self, function: Function, args: list[Value], options: dict[str, Value]) -> Value:
+        if function.running or (function.called and self.steps > _STEPS):
+            return unknown(*args)
+        function.running = function.called = True
+        outer, self._returned = self._returned, []
+        self.variables = self.variables.new_child()
+        for index, parameter in enumerate(function.parameters):
+            plain = parameter.named_children[:1] if "parameter" in parameter.type else []
+            target = plain[0] if plain else parameter
+            given = args[index] if index < len(args) else options.get(source_of(target))
+            self.bind(target, self.value(field(parameter, "value")) if given is None else given)
+        last = self.value(function.body)
+        returned, self._returned = self._returned or [last], outer
+        self.variables, function.running = self.variables.parents, False
+        return returned[0] if len(returned) == 1 else unknown(*returned)
+
+    def arguments(self, node: Node) -> tuple[list[Value], dict[str, Value]]:
+        args: list[Value] = []
+        options: dict[str, Value] = {}
+        for listed in node.children_by_field_name("arguments"):
+            is_list = listed.type in ("argument_list", "arguments", "list_expression")
+            for child in listed.named_children if is_list else [listed]:
+                value = self.whole(self.value(child))
+                if child.type in ("pair", "keyword_argument"):
+                    options |= value
+                elif child.type != "comment":
+                    args += value if "sp" in child.type and isinstance(value, list) else [value]
+        if block := field(node, "block"):
+            args.append(self.function(block))
+        return args, options
+
+    def call(self, node: Node) -> Value:
+        callee = field(node, "function", "constructor", "method")
+        receiver, method = field(node, "receiver", "invocant"), source_of(callee)
+        if callee and callee.type in ("attribute", "member_expression"):
+            receiver, method = (
+                field(callee, "object"),
+                source_of(field(callee, "attribute", "property")),
+            )
+        owner = self.value(receiver) if receiver else None
+        target = self.value(callee) if receiver is None else None
+        args, options = self.arguments(node)
+        if isinstance(target, Function):
+            return self.invoke(target, args, options)
+        plain = [arg for arg in args if not isinstance(arg, Function)]
+        if receiver:
+            result = self.method(owner, method, plain, options)
+        else:
+            result = (
+                self.act(target.dotted, plain, options)
+                if isinstance(target, Name)
+                else unknown(*plain)
+            )
+        for callback in (arg for arg in args if isinstance(arg, Function)):
+            result = self._call_back(callback, owner, method, result)
+        return result
+
+    def method(
+        self, owner: Value, name: str, args: list[Value], options: dict[str, Value]
+    ) -> Value:
+        if isinstance(owner, Name) and self.is_listed(f"{owner.dotted}.{name}"):
+            return self.act(f"{owner.dotted}.{name}", args, options)
+        if (
+            name in ("append", "push", "extend")
+            and isinstance(owner, list)
+            and len(owner) < _ROUNDS
+        ):
+            owner += args[0] if name == "extend" and args and isinstance(args[0], list) else args
+        return self.act(f".{name}", [self.whole(owner), *args], options)
+
+    def _call_back(self, callback: Function, owner: Value, method: str, result: Value) -> Value:
+        if method in ("filter", "select") and getattr(owner, "is_pattern", False):
+            return _narrowed(owner, source_of(callback.body))
+        if method in _ITERATING:
+            return unknown(*(self.invoke(callback, [item], {}) for item in self.items(owner)))
+        given = owner if method == "then" else result
+        # Node's callbacks take an error first.
+        args = [unknown(), given] if len(callback.parameters) == 2 else [given]
+        return unknown(
+            result if not isinstance(result, Handle) else None, self.invoke(callback, args, {})
+        )
+
+    def heredoc(self, node: Node) -> Value:
+        """Its body follows the statement."""
+        holder: Node | None = node
+        while holder:
+            following = holder.next_named_sibling
+            if following and following.type in ("heredoc_body", "heredoc_content"):
+                return self.string(following)
+            holder = holder.parent
+        return unknown()
+
+
+def _narrowed(paths: Data, test: str) -> Value:
+    if _EXISTENCE_TEST.fullmatch(test):
+        return paths
+    suffix = _SUFFIX_TEST.search(test)
+    if suffix and paths.endswith("*") and not re.search(r"\b(not|and|or)\b|[!&|]", test):
+        return concatenate([paths, suffix[1]])
+    return join_path([unknown()])

@@ -1,0 +1,23 @@
+"""What PowerShell and cmd share: both are put into the bash that does the same."""
+
+from __future__ import annotations
+
+import re
+import shlex
+
+from handrail_code.values import Data, pattern, word
+
+_ELSEWHERE = re.compile(r"[A-Za-z]:|\\\\\w|%\w+%|\$env:", re.IGNORECASE)
+
+
+def path_word(name: str, *, wildcards: bool = True) -> str:
+    """A path as a bash word. One that only Windows has keeps its spelling."""
+    if isinstance(name, Data):
+        return name.word
+    if _ELSEWHERE.match(name):
+        return shlex.quote(f"{name}\\" if len(name) == 2 else name)
+    name = name.replace("\\", "/")
+    home, name = ("~/", name[2:]) if name.partition("/")[0] == "~" else ("", name)
+    if wildcards and re.search(r"[*?]", name):
+        return home + pattern(name.replace("*.*", "*")).word
+    return home + (word(name) if name or not home else "")
