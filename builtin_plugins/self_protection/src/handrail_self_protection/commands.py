@@ -24,6 +24,7 @@ _REPLACES = frozenset(("-U", "--upgrade", "--force", "--force-reinstall", "--rei
 _OWN_INTERNALS = (
     r"\b(?:from|import) +handrail(?:_approvals|_policy|_audit|\.state|\.cli|\.__main__)\b"
     r"|\bfrom +handrail\.settings +import\b[\w, ]{0,200}\bTrust\b"
+    r"|\brun_module\( *.handrail\b"
 )
 
 
