@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from handrail import Check
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -16,3 +18,12 @@ def home(handrail_home):
 @pytest.fixture
 def project(handrail_project):
     return handrail_project
+
+
+@pytest.fixture
+def untried_hooks(monkeypatch):
+    """The installer's self-test starts an engine, so only the tests about it run it."""
+    monkeypatch.setattr(
+        "handrail._install.health.self_test",
+        lambda host, *_: Check(f"{host.name} hook", "info", "Not tried."),
+    )

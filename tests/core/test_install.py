@@ -13,18 +13,11 @@ BOTH = ("install", "--host", "claude", "--host", "codex", "--trust-hooks")
 
 
 @pytest.fixture(autouse=True)
-def unprobed(request, monkeypatch, project):
-    """The self-test starts an engine, so only the tests about it run it."""
+def unprobed(request, project):
     if "self_test" not in request.node.name:
-        monkeypatch.setattr("handrail._install.health._self_test", lambda host, *_: ok(host))
+        request.getfixturevalue("untried_hooks")
     yield
     project.cli("engine", "stop")
-
-
-def ok(host):
-    from handrail import Check
-
-    return Check(f"{host.name} hook", "info", "Not tried.")
 
 
 def host_files(home):

@@ -116,6 +116,11 @@ class Decision:
     def guidance(self) -> str:
         return "\n\n".join(dict.fromkeys(f.guidance for f in self.findings if f.guidance))
 
+    @property
+    def told(self) -> str:
+        """All that the agent is told: the reason, then the guidance."""
+        return "\n\n".join(filter(None, (self.reason, self.guidance)))
+
     def masked(self, text: str) -> str:
         """A text of the tool's output, with every finding's mask applied."""
         for finding in self.findings:

@@ -12,22 +12,25 @@ from typing import Any
 
 from handrail import _limits
 from handrail._context import Context
+from handrail._decisions import Decision
 from handrail._dispatch import STEP_SECONDS, conclude, fault_finding, judge, offers
 from handrail._errors import HandrailError, bad_payload
 from handrail._events import Event, EventKind
 from handrail._plugins import Plugins
+from handrail._recent import IN_MEMORY, WAIT_SECONDS, Recent, RecentOnDisk, Turn
 from handrail._watch import Step, Work, perform
-from handrail.hosts import Host, Reply, Request
-
-SELF_TEST = "HANDRAIL_SELF_TEST"
-"""Set by `install` and `doctor`, whose made-up calls must stay out of the log."""
+from handrail.hosts import SELF_TEST, VIA, Host, Reply, Request
+from handrail.state import digest
 
 
 def respond(
-    plugins: Plugins, request: Request, pulse: Callable[[], object] = lambda: None
+    plugins: Plugins,
+    request: Request,
+    pulse: Callable[[], object] = lambda: None,
+    recent: Recent = IN_MEMORY,
 ) -> Reply:
     """Raises `HandrailError` if the adapter cannot answer; the client then speaks for it."""
-    return perform(_respond(plugins, request), pulse)
+    return perform(_respond(plugins, request, recent), pulse)
 
 
 def encode(reply: Reply) -> bytes:
@@ -36,28 +39,57 @@ def encode(reply: Reply) -> bytes:
     return "".join(part.replace("\0", "") + "\0" for part in parts).encode(errors="replace")
 
 
-def _respond(plugins: Plugins, request: Request) -> Work[Reply]:
+def _respond(plugins: Plugins, request: Request, recent: Recent) -> Work[Reply]:
     faults = [plugin.error for plugin in plugins.found.values() if plugin.error]
     hosts = yield from offers(plugins, "handrail_hosts", faults)
     plugin, host = next((each for each in hosts if each[1].name == request.host), ("", None))
     if host is None:
         missing = f"No working plugin adapts the host '{request.host}'."
         raise HandrailError("no_adapter", " ".join([missing, *map(str, faults)]))
-    dry_run = SELF_TEST in request.env
+    named, dry_run = host, SELF_TEST in request.env
     try:
-        event = yield Step(plugin, partial(_parse, host, request), STEP_SECONDS)
+        payload = yield Step("core", partial(_decode, request.payload), STEP_SECONDS)
+        plugin, host = yield Step(plugin, partial(_sender, hosts, payload, request), STEP_SECONDS)
+        event, key = yield Step(plugin, partial(_parse, host, payload, request), STEP_SECONDS)
     except HandrailError as error:
-        event = _unread_event(host, request)
+        event = _unread_event(host, named, request)
         context = Context(plugins, event, request.env, dry_run=dry_run)
         decision = yield from conclude(context, [fault_finding(error, event.kind)])
-    else:
+        return (yield from _render(plugin, host, event, decision))
+    turn = Turn(
+        Recent() if dry_run else recent, key, f"{request.host} {request.env.get(VIA, 'user')}"
+    )
+    try:
+        if (yield Step("core", turn.is_answered, 2 * WAIT_SECONDS)):
+            return turn.stop or (yield from _render(plugin, host, event, Decision()))
         decision = yield from judge(Context(plugins, event, request.env, dry_run=dry_run))
-    reply: Reply = yield Step(plugin, partial(host.render, event, decision), STEP_SECONDS)
+        reply = yield from _render(plugin, host, event, decision)
+    except HandrailError:
+        turn.give_up()
+        raise
+    # Hosts differ in whose reply wins, so every hook repeats a stop. All else is said once.
+    turn.answer(reply if decision.verdict.stops and event.kind is EventKind.BEFORE_TOOL else None)
     return reply
 
 
-def _parse(host: Host, request: Request) -> Event:
-    return host.parse(_decode(request.payload), request)
+def _sender(
+    hosts: list[tuple[str, Host]], payload: dict[str, Any], request: Request
+) -> tuple[str, Host]:
+    """The host that really fired the hook, which may have borrowed it from another."""
+    for plugin, host in hosts:
+        if request.host in host.borrows and host.sent(payload, request):
+            return plugin, host
+    return next(each for each in hosts if each[1].name == request.host)
+
+
+def _parse(host: Host, payload: dict[str, Any], request: Request) -> tuple[Event, str]:
+    event = host.parse(payload, request)
+    return event, f"{host.name} {event.kind} {digest(host.fingerprint(payload, request), 32)}"
+
+
+def _render(plugin: str, host: Host, event: Event, decision: Decision) -> Work[Reply]:
+    reply: Reply = yield Step(plugin, partial(host.render, event, decision), STEP_SECONDS)
+    return reply
 
 
 def _decode(data: bytes) -> dict[str, Any]:
@@ -75,11 +107,11 @@ def _decode(data: bytes) -> dict[str, Any]:
     return payload
 
 
-def _unread_event(host: Host, request: Request) -> Event:
+def _unread_event(host: Host, named: Host, request: Request) -> Event:
     """All that is known is what the hook was registered for; without that, assume a tool call."""
-    before_tool = next(name for name, kind in host.events.items() if kind is EventKind.BEFORE_TOOL)
+    before_tool = next(name for name, kind in named.events.items() if kind is EventKind.BEFORE_TOOL)
     name = request.event or before_tool
-    kind = host.events.get(name, EventKind.OTHER)
+    kind = named.events.get(name, EventKind.OTHER)
     return Event(kind=kind, name=name, host=host.name, cwd=request.cwd)
 
 
@@ -94,7 +126,8 @@ def main() -> None:
     except FileNotFoundError:
         cwd = Path(os.sep)
     try:
-        reply = respond(Plugins(), Request(host, event, payload, cwd, os.environ))
+        request = Request(host, event, payload, cwd, os.environ)
+        reply = respond(Plugins(), request, recent=RecentOnDisk())
     except HandrailError as error:
         os.write(2, f"\n{error}".encode(errors="replace"))
         os._exit(1)

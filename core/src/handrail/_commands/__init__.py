@@ -32,6 +32,12 @@ COMMANDS = (
         ),
     ),
     Command(
+        "plan",
+        "handrail._commands.install:plan",
+        "Show what install would change.",
+        ("handrail plan", "handrail plan --scope project --mcp playwright"),
+    ),
+    Command(
         "uninstall",
         "handrail._commands.install:uninstall",
         "Take the hooks out again.",
@@ -48,7 +54,7 @@ COMMANDS = (
         "doctor",
         "handrail._commands.status:doctor",
         "Try the installed hooks and find what is wrong.",
-        ("handrail doctor",),
+        ("handrail doctor", "handrail doctor --live --host claude"),
     ),
     Command(
         "plugins",

@@ -4,6 +4,8 @@ import click
 import tomlkit
 
 from handrail._context import POLICY_FILE
+from handrail._install.steps import add_enrolled_skills, carry_out, guarded_hosts
+from handrail._install.summary import summary
 from handrail.cli import Invocation, Result, check_lines
 from handrail.state import write_atomic
 
@@ -24,5 +26,9 @@ def init(invocation: Invocation) -> Result:
         document["enrolled"] = True
         write_atomic(path, tomlkit.dumps(document))
     told = f"Enrolled. Commit {path} to share it." if changed else f"Already enrolled, in {path}."
-    standing = check_lines(context.derive().health("explain"))
-    return Result({"path": path, "changed": changed}, f"{told}\n{standing}")
+    enrolled = context.derive()
+    hosts = guarded_hosts(enrolled)
+    plan = carry_out(enrolled, lambda plan: add_enrolled_skills(plan, hosts))
+    skills = summary(plan, dry_run=False)[1] if plan.host_changes else []
+    standing = check_lines(enrolled.health("explain"))
+    return Result({"path": path, "changed": changed}, "\n".join([told, *skills, standing]))

@@ -1,77 +1,57 @@
-"""`handrail install` and `handrail uninstall`."""
+"""`handrail install`, `handrail plan` and `handrail uninstall`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from difflib import unified_diff
 from textwrap import indent
-from typing import Any
 
 import click
 
-from handrail import Context, HandrailError
+from handrail import Check, Context, HandrailError
 from handrail._engine import ask_engine
-from handrail._install import transaction
+from handrail._install import steps
 from handrail._install.health import host_checks
-from handrail._install.plan import Plan, installed_setups, make_setup, manifest
-from handrail._install.transaction import FileChange
+from handrail._install.plan import Plan
+from handrail._install.steps import carry_out, installed_setups
+from handrail._install.summary import summary
 from handrail.cli import Invocation, Result, check_lines
 from handrail.hosts import Host, Scope, Setup
-from handrail.state import locked, state_dir
 
 host_option = click.option("--host", "names", multiple=True, metavar="NAME", help="Only this host.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
 SCOPES = click.Choice(["user", "project"])
 
 
-def _named(context: Context, names: Sequence[str]) -> list[Host]:
+def named_hosts(context: Context, names: Sequence[str]) -> list[Host]:
     if unknown := [name for name in names if name not in context.hosts]:
-        known = f"Installed hostspecs: {', '.join(sorted(context.hosts)) or 'none'}."
-        raise HandrailError("unknown_host", f"There is no host '{unknown[0]}'.", known)
+        hint = (
+            f"Installed hostspecs: {', '.join(sorted(context.hosts)) or 'none'}. "
+            "For an agent without hooks, run `handrail install --skills-only`."
+        )
+        raise HandrailError("unknown_host", f"There is no host '{unknown[0]}'.", hint)
     return [context.hosts[name] for name in dict.fromkeys(names)]
 
 
-def carry_out(context: Context, fill: Callable[[Plan], None], *, dry_run: bool = False) -> Plan:
-    """Make a plan and apply it, one installer at a time."""
-    if dry_run:
-        fill(plan := Plan())
-        return plan
-    with locked(state_dir() / "installer"):
-        transaction.roll_back()
-        fill(plan := Plan())
-        transaction.apply(plan.changes(context))
-    return plan
-
-
-def install_all(setups: Sequence[tuple[Host, Setup]]) -> Callable[[Plan], None]:
-    def fill(plan: Plan) -> None:
-        for host, setup in setups:
-            plan.install(host, setup)
-
-    return fill
-
-
-def _described(plan: Plan, context: Context, *, dry_run: bool) -> tuple[dict[str, Any], list[str]]:
-    def action(change: FileChange) -> str:
-        return "create" if change.before is None else "remove" if change.after is None else "change"
-
-    def diff(change: FileChange) -> str:
-        old, new = ((text or "").splitlines() for text in (change.before, change.after))
-        return context.redact("\n".join(list(unified_diff(old, new, lineterm="", n=0))[2:]))
-
-    changes = [
-        {"path": change.path, "action": action(change)}
-        | ({"diff": diff(change)} if dry_run else {})
-        for change in plan.host_changes
-    ]
-    lines = [
-        f"Would {each['action']} {each['path']}\n{each['diff']}"
-        if dry_run
-        else f"{str(each['action']).title()}d {each['path']}"
-        for each in changes
-    ]
-    return {"dry_run": dry_run, "changes": changes}, lines or ["Nothing to change."]
+def _setups(
+    invocation: Invocation, names: Sequence[str], scope: Scope, trust_hooks: bool, dry_run: bool
+) -> list[tuple[Host, Setup]]:
+    context = invocation.context
+    present = {s.host: s.trust_hooks for _, s in installed_setups(context) if s.scope == scope}
+    found = (h for h in context.hosts.values() if h.name in present or h.detect(context))
+    if not (hosts := named_hosts(context, names) or list(found)):
+        known = ", ".join(sorted(context.hosts))
+        hint = f"Name one with --host: {known}." if known else "Add a hostspec plugin first."
+        raise HandrailError("no_host", "No agent was found on this machine.", hint)
+    setups = []
+    for host in hosts:
+        trusted = trust_hooks or present.get(host.name, False)
+        setup = Setup.of(context, host, scope, trust_hooks=trusted)
+        if host.capabilities.needs_trust and not (trusted or dry_run):
+            question = f"{host.title} skips hooks until you trust them. Trust Handrail's now?"
+            setup = replace(setup, trust_hooks=invocation.confirm(question, default=True))
+        setups.append((host, setup))
+    return setups
 
 
 @click.command()
@@ -84,39 +64,71 @@ def _described(plan: Plan, context: Context, *, dry_run: bool) -> tuple[dict[str
     is_flag=True,
     help="Record your trust in the hooks, for hosts that skip untrusted ones.",
 )
+@click.option(
+    "--mcp",
+    "servers",
+    multiple=True,
+    type=click.Choice(list(steps.MCP_SERVERS)),
+    help="Also give the hosts this MCP server.",
+)
+@click.option("--skills-only", is_flag=True, help="No hooks: for Warp and other agents.")
 @dry_run_option
 @click.pass_obj
 def install(
-    invocation: Invocation, names: tuple[str, ...], scope: Scope, trust_hooks: bool, dry_run: bool
+    invocation: Invocation,
+    names: tuple[str, ...],
+    scope: Scope,
+    trust_hooks: bool,
+    servers: tuple[str, ...],
+    skills_only: bool,
+    dry_run: bool = True,
 ) -> Result:
-    """Add the hooks to the agents that are found, or to those named. Safe to repeat."""
+    """Add the hooks and skills to the agents that are found, or to those named. Safe to repeat."""
     context = invocation.context
-    hosts = _named(context, names) or [h for h in context.hosts.values() if h.detect(context)]
-    if not hosts:
-        known = ", ".join(sorted(context.hosts))
-        hint = f"Name one with --host: {known}." if known else "Add a hostspec plugin first."
-        raise HandrailError("no_host", "No agent was found on this machine.", hint)
+    if scope not in steps.scopes_of(context):
+        raise HandrailError("no_project", "Your home is not a project.", "Run this in a project.")
+    if skills_only and servers:
+        raise click.UsageError("--skills-only cannot be combined with --mcp.")
     if broken := [p.error for p in context.plugins.found.values() if p.error and p.judges]:
         raise broken[0]
-    trusted = {s.host for _, s in installed_setups(context) if s.trust_hooks and s.scope == scope}
-    setups = []
-    for host in hosts:
-        setup = make_setup(context, host, scope, trust_hooks=trust_hooks or host.name in trusted)
-        if host.capabilities.needs_trust and not (setup.trust_hooks or dry_run):
-            question = f"{host.title} skips hooks until you trust them. Trust Handrail's now?"
-            setup = replace(setup, trust_hooks=invocation.confirm(question, default=True))
-        setups.append((host, setup))
-    plan = carry_out(context, install_all(setups), dry_run=dry_run)
-    data, lines = _described(plan, context, dry_run=dry_run)
+    setups = [] if skills_only else _setups(invocation, names, scope, trust_hooks, dry_run)
+    hosts = [host for host, _ in setups] or named_hosts(context, names)
+
+    def fill(plan: Plan) -> None:
+        for host, setup in setups:
+            steps.add_hooks(plan, host, setup)
+            for name in servers:
+                steps.add_server(plan, host, setup, name)
+        for guided in hosts or (None,):
+            steps.add_skills(plan, guided, scope)
+        if context.enrolled or scope == "project":
+            steps.add_enrolled_skills(plan, hosts)
+
+    data, lines = summary(carry_out(context, fill, dry_run=dry_run), dry_run=dry_run)
+    if skills_only and not context.enrolled:
+        lines.append("The workflow's skills come with an enrolled project: run `handrail init`.")
     checks = [] if dry_run else [c for each in setups for c in host_checks(*each, probe=True)]
-    denials = [check.data["denial"] for check in checks if "denial" in (check.data or {})]
-    lines += check_lines(checks).splitlines()
-    if denials:
-        lines += ["", "This is what the agent is told:", indent(denials[0], "  ")]
     data |= {"hosts": [host.name for host in hosts], "scope": scope, "checks": checks}
-    # A host's own obstacle, such as missing trust, is told above but is no failure of ours.
+    # A host's own obstacle, such as missing trust, is told but is no failure of ours.
     failed = any(check.status == "fail" and check.name.endswith(" hook") for check in checks)
-    return Result(data, "\n".join(lines), failed)
+    return Result(data, "\n".join([*lines, *_outcome(checks)]), failed)
+
+
+def _outcome(checks: Sequence[Check]) -> list[str]:
+    denials = {c.name: c.data["denial"] for c in checks if "denial" in (c.data or {})}
+    lines = check_lines(check for check in checks if check.name not in denials).splitlines()
+    if denials:
+        lines += ["", "Tried a discard in a scratch project. This is what the agent is told:"]
+        lines.append(indent(next(iter(denials.values())), "  "))
+    return lines
+
+
+plan = click.Command(
+    "plan",
+    callback=install.callback,
+    params=[parameter for parameter in install.params if parameter.name != "dry_run"],
+    help="Show what `handrail install` would change, and change nothing.",
+)
 
 
 @click.command()
@@ -128,22 +140,25 @@ def install(
 def uninstall(
     invocation: Invocation, names: tuple[str, ...], scope: Scope | None, yes: bool, dry_run: bool
 ) -> Result:
-    """Take the hooks out of your settings and this project's. Logs and checkpoints stay."""
+    """Take the hooks and skills out of your home and this project. Logs and checkpoints stay."""
     context = invocation.context
-    hosts = _named(context, names) or list(context.hosts.values())
+    hosts = named_hosts(context, names) or list(context.hosts.values())
+    scopes = [each for each in steps.scopes_of(context) if scope in (None, each)]
 
     def fill(plan: Plan) -> None:
         for host, setup in installed_setups(context):
-            if host in hosts and scope in (None, setup.scope):
-                plan.uninstall(host, setup)
+            if host in hosts and setup.scope in scopes:
+                steps.uninstall_host(plan, host, setup)
+        for each in scopes:
+            steps.remove_files(plan, each, names)
 
-    plan = carry_out(context, fill, dry_run=True)
+    done = carry_out(context, fill, dry_run=True)
     if not dry_run:
-        paths = ", ".join(str(change.path) for change in plan.host_changes[:6])
-        if paths and not invocation.confirm(f"Take Handrail's hooks out of {paths}?", yes=yes):
+        paths = [context.name(c.path) for c in done.host_changes if c.path not in done.guidance]
+        question = f"Take Handrail out of {', '.join(paths) or 'the skill folders'}?"
+        if done.host_changes and not invocation.confirm(question, yes=yes):
             raise HandrailError("not_confirmed", "Nothing was changed.", "Add --yes to go ahead.")
-        plan = carry_out(context, fill)
-        transaction.remove_empty(manifest().read().get("folders", ()))
+        done = carry_out(context, fill)
         ask_engine("stop")
-    data, lines = _described(plan, context, dry_run=dry_run)
+    data, lines = summary(done, dry_run=dry_run)
     return Result(data, "\n".join(lines))

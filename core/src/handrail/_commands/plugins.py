@@ -14,9 +14,8 @@ from typing import Any
 import click
 
 from handrail import HandrailError
-from handrail._commands.install import carry_out, install_all
 from handrail._engine import ask_engine
-from handrail._install.plan import installed_setups
+from handrail._install.steps import carry_out, installed_setups, renew
 from handrail._plugins import Plugin, plugin_record
 from handrail.cli import Invocation, Result, table
 
@@ -103,8 +102,8 @@ def settle(invocation: Invocation, gone: tuple[str, ...]) -> Result:
     """Record the plugins as they now are, and give each hooked host the events they need."""
     context = invocation.context
     missing = {name: hooks for name, hooks in plugin_record().read().items() if name not in gone}
-    if setups := list(installed_setups(context)):
-        carry_out(context, install_all(setups))
+    if any(installed_setups(context)):
+        carry_out(context, renew)
     with plugin_record().edit() as record:
         record.update(missing | record)
         for name in gone:

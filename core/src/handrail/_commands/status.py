@@ -1,30 +1,53 @@
 """`handrail status` and `handrail doctor`."""
 
+from textwrap import indent
+
 import click
 
 from handrail import Check, Context, Occasion
+from handrail._commands.install import host_option, named_hosts
 from handrail.cli import Invocation, Result, check_lines
 
 
-def _result(context: Context, occasion: Occasion) -> Result:
-    checks = context.health(occasion)
+def _result(context: Context, occasion: Occasion, checks: list[Check], after: str = "") -> Result:
     failed = any(check.status == "fail" for check in checks)
     enrolled = "enrolled" if context.enrolled else "not enrolled"
     level = Check("level", "info", f"{context.level}; this project is {enrolled}.")
     data = {"healthy": not failed, "level": context.level, "enrolled": context.enrolled}
-    text = check_lines([level, *checks])
+    text = check_lines([level, *checks]) + after
     return Result(data | {"checks": checks}, text, failed and occasion == "doctor")
 
 
 @click.command()
 @click.pass_obj
 def status(invocation: Invocation) -> Result:
-    """Show what is protected, at which level."""
-    return _result(invocation.context, "status")
+    """Show what is protected, at which level, and when each hook last fired."""
+    return _result(invocation.context, "status", invocation.context.health("status"))
 
 
 @click.command()
+@click.option("--live", is_flag=True, help="Also run each real host against a scripted model.")
+@host_option
 @click.pass_obj
-def doctor(invocation: Invocation) -> Result:
+def doctor(invocation: Invocation, live: bool, names: tuple[str, ...]) -> Result:
     """Run each installed hook, and report whatever would make a host skip it."""
-    return _result(invocation.context, "doctor")
+    context = invocation.context
+    named = {host.name for host in named_hosts(context, names)} or set(context.hosts)
+    others = context.hosts.keys() - named
+    checks = [c for c in context.health("doctor") if c.name.partition(" ")[0] not in others]
+    if not live:
+        return _result(context, "doctor", checks)
+    scopes = {c.name: c.data["scope"] for c in reversed(checks) if "scope" in _facts(c)}
+    proofs = [
+        Check(**context.call("live", name, "--scope", scopes.get(name, "user"), "--json"))
+        for name in context.hosts
+        if name in names
+        or (not names and any(c.name == name and c.status != "warn" for c in checks))
+    ]
+    denials = [_facts(proof)["denial"] for proof in proofs if "denial" in _facts(proof)]
+    after = f"\n\nThis is what the model was told:\n{indent(denials[0], '  ')}" if denials else ""
+    return _result(context, "doctor", checks + proofs, after)
+
+
+def _facts(check: Check) -> dict[str, str]:
+    return check.data if isinstance(check.data, dict) else {}

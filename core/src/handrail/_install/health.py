@@ -2,32 +2,47 @@
 
 from __future__ import annotations
 
-import json
-import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from datetime import datetime
+from functools import partial
 
 from handrail import Check, Context, EventKind, Gate, HandrailError, Occasion
-from handrail._install.plan import Plan, client_files, installed_setups
-from handrail.hosts import Host, Reply, Setup
+from handrail._install import steps, transaction
+from handrail._install.client import client_files
+from handrail._install.plan import Plan
+from handrail._install.self_test import self_test
+from handrail.hosts import Host, Setup
 
-PROBE = "git reset --hard"
+LONGEST_PEER_COMMAND = 100
 
 
 def installation_checks(context: Context, occasion: Occasion) -> Iterator[Check]:
     yield from _plugin_checks(context)
     for problem in context.policy.problems:
         yield Check("policy", "fail", problem.message, problem.hint)
-    setups = list(installed_setups(context))
+    if transaction.is_unfinished():
+        yield Check("install", "warn", "An install was cut short.", "Run `handrail install` again.")
+    setups = list(steps.installed_setups(context))
     for host, setup in setups:
-        yield from host_checks(host, setup, probe=occasion == "doctor")
-    hooked = {host.name for host, _ in setups}
-    for host in context.hosts.values():
-        if host.name not in hooked and host.detect(context):
+        checks = host_checks(host, setup, probe=occasion == "doctor")
+        yield from (_with_last_firing(check, context, occasion) for check in checks)
+    if occasion == "doctor":
+        yield from dict.fromkeys(_skill_checks(context, setups))
+        for host, setup in dict(setups).items():
+            yield from _peer_checks(host, setup)
+    unhooked = [host for host in context.hosts.values() if host not in dict(setups)]
+    as_plugin = [host for host in unhooked if host.has_plugin(context)]
+    for host in unhooked:
+        if host in as_plugin:
+            message, facts = f"{host.title} has Handrail's plugin.", {"host": host.name}
+            check = Check(host.name, "ok", message, data=facts | {"scope": "plugin"})
+            yield _with_last_firing(check, context, occasion)
+        elif host.detect(context):
             step = f"Run `handrail install --host {host.name}`."
             yield Check(host.name, "warn", f"{host.title} was found and is not protected.", step)
-    if not setups:
+    if not setups and not as_plugin:
         # CI has no agent to guard, so a report only notes it.
         yield Check(
             "hosts",
@@ -35,6 +50,22 @@ def installation_checks(context: Context, occasion: Occasion) -> Iterator[Check]
             "No agent is protected.",
             "Run `handrail install`.",
         )
+
+
+def _with_last_firing(check: Check, context: Context, occasion: Occasion) -> Check:
+    """The log holds real calls alone, so no hook needs to write anything for this."""
+    if occasion == "report" or "scope" not in (check.data or {}):
+        return check
+    try:
+        entries = context.call("log", "--host", check.name, "--limit", "1", "--json")["entries"]
+    except HandrailError:
+        return check
+    told, time = "Its hook has not fired yet.", entries[0]["time"] if entries else None
+    if time:
+        told = (
+            f"Its hook last fired on {datetime.fromisoformat(time).astimezone():%Y-%m-%d at %H:%M}."
+        )
+    return replace(check, message=f"{check.message} {told}", data=check.data | {"last_fired": time})
 
 
 def _plugin_checks(context: Context) -> Iterator[Check]:
@@ -54,17 +85,22 @@ def _has_gates(context: Context) -> bool:
     return any(isinstance(gate, Gate) for gate in context.offers("handrail_gates"))
 
 
+def _reinstall(setup: Setup) -> str:
+    scope = " --scope project" if setup.scope == "project" else ""
+    return f"Run `handrail install --host {setup.host}{scope}`."
+
+
 def host_checks(host: Host, setup: Setup, *, probe: bool) -> list[Check]:
     """One check that says it is protected, or each reason why it is not."""
-    scope = " --scope project" if setup.scope == "project" else ""
-    reinstall = f"Run `handrail install --host {host.name}{scope}`."
-    checks = [*_file_checks(host, setup, reinstall), *host.obstacles(setup)]
+    flaws = list(_file_checks(host, setup))
+    checks = [*flaws, *host.obstacles(setup)]
     commands = host.hook_commands(setup)
     command = next(
         (commands[e] for e in commands if host.events.get(e) is EventKind.BEFORE_TOOL), ""
     )
-    if probe and command:
-        checks.append(_self_test(host, setup, command, reinstall))
+    # A project's file may come from anyone, so its command is run only if it is as we write it.
+    if probe and command and (setup.scope == "user" or not flaws):
+        checks.append(self_test(host, setup, command, _reinstall(setup)))
     if any(check.status == "fail" for check in checks):
         return checks
     state = "is protected" if _has_gates(setup.context) else "has its hooks"
@@ -75,70 +111,50 @@ def host_checks(host: Host, setup: Setup, *, probe: bool) -> list[Check]:
     ]
 
 
-def _file_checks(host: Host, setup: Setup, reinstall: str) -> Iterator[Check]:
-    plan = Plan()
+def _file_checks(host: Host, setup: Setup) -> Iterator[Check]:
+    plan, reinstall = Plan(setup.context), _reinstall(setup)
     try:
-        plan.install(host, replace(setup, trust_hooks=False))
+        steps.add_hooks(plan, host, replace(setup, trust_hooks=False))
     except HandrailError as error:
         message = error.message.removesuffix(" Nothing was changed.")
         yield Check(host.name, "fail", f"{message} {host.title} skips it.", "Mend that file.")
         return
     commands = host.hook_commands(setup)
-    if missing := [event for event in setup.events if event not in commands]:
+    if plan.kept:
+        message = f"{min(plan.kept)} was edited, so it may not protect {host.title}."
+        yield Check(host.name, "fail", message, f"Delete that file. {reinstall}")
+    elif missing := [event for event in setup.events if event not in commands]:
         yield Check(
             host.name, "fail", f"{host.title} has no hook for {', '.join(missing)}.", reinstall
         )
-    elif changes := plan.host_changes:
+    elif changes := [change for change in plan.host_changes if change.path not in plan.guidance]:
         message = f"{changes[0].path} is outdated, was edited, or names another interpreter."
         yield Check(host.name, "fail", message, reinstall)
-    elif setup.scope == "user" and not all(map(_holds, client_files().items())):
+    elif setup.scope == "user" and any(
+        transaction.current_text(path) != text for path, text in client_files().items()
+    ):
         message = "The hook client is missing, outdated, or names a moved interpreter."
         yield Check(host.name, "fail", message, reinstall)
 
 
-def _holds(expected: tuple[Path, str]) -> bool:
-    path, text = expected
-    return path.is_file() and path.read_bytes() == text.encode()
+def _skill_checks(context: Context, setups: list[tuple[Host, Setup]]) -> Iterator[Check]:
+    def check(step: str, add: Callable[[Plan], None]) -> Iterator[Check]:
+        with suppress(HandrailError):
+            add(plan := Plan(context))
+            if plan.host_changes:
+                yield Check("skills", "warn", "Some are missing or outdated.", step)
+            for path in sorted(plan.kept):
+                yield Check("skills", "info", f"{context.name(path)} is your version, and stays.")
+
+    for host, setup in setups:
+        yield from check(_reinstall(setup), partial(steps.add_skills, host=host, scope=setup.scope))
+    if context.enrolled:
+        hosts = steps.guarded_hosts(context)
+        yield from check("Run `handrail init`.", partial(steps.add_enrolled_skills, hosts=hosts))
 
 
-def _self_test(host: Host, setup: Setup, command: str, reinstall: str) -> Check:
-    """Give the installed hook a discard over edits in a scratch repository. It is not run."""
-    import subprocess
-    from tempfile import TemporaryDirectory
-
-    from handrail._hook import SELF_TEST
-
-    name = f"{host.name} hook"
-    env = {k: v for k, v in setup.context.env.items() if not k.startswith("GIT_")} | {
-        SELF_TEST: "1"
-    }
-    with TemporaryDirectory() as scratch:
-        project = Path(scratch).resolve()
-
-        def run(*argv: str, stdin: str = "") -> Reply:
-            done = subprocess.run(
-                argv,
-                input=stdin,
-                cwd=project,
-                env=env,
-                capture_output=True,
-                encoding="utf-8",
-                timeout=60,
-            )
-            return Reply(done.stdout, done.stderr, done.returncode)
-
-        try:
-            (project / "app.py").write_text("an afternoon of work\n")
-            run("git", "init", "--template=")
-            run("git", "add", "--force", "app.py")
-            payload = json.dumps(host.sample_payload(PROBE, project))
-            reply = run(shutil.which("sh") or "/bin/sh", "-c", command, stdin=payload)
-            reason = host.stop_reason(reply)
-        except (OSError, ValueError, subprocess.TimeoutExpired) as error:
-            return Check(name, "fail", f"It could not be tried: {error}", reinstall)
-    if reply.exit_code or (reason and "[handrail." in reason.partition("\n")[0]):
-        return Check(name, "fail", f"It fails: {(reason or reply.stderr).strip()}", reinstall)
-    if reason:
-        return Check(name, "ok", f"It stopped `{PROBE}` over edits.", data={"denial": reason})
-    why = "no installed gate stops it" if _has_gates(setup.context) else "no gate is installed"
-    return Check(name, "warn", f"It runs, and let `{PROBE}` pass: {why}.")
+def _peer_checks(host: Host, setup: Setup) -> Iterator[Check]:
+    for command in dict.fromkeys(host.other_hooks(setup)):
+        shown = setup.context.redact(command)[:LONGEST_PEER_COMMAND]
+        message = f"Another hook also sees its tool calls, and is left alone: {shown}"
+        yield Check(host.name, "info", message, data={"peer": shown})

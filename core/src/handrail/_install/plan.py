@@ -2,156 +2,159 @@
 
 from __future__ import annotations
 
-import os
-import shlex
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from importlib.resources import files
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from handrail import Context, EventKind, Gate, HandrailError
-from handrail._engine import python, socket_folder
+from handrail import Context, HandrailError
+from handrail._install import owned
+from handrail._install.client import client_files
 from handrail._install.transaction import FileChange, current_text
 from handrail._plugins import plugin_record
-from handrail.hosts import Edit, Host, Scope, Setup
-from handrail.hosts._edits import client_argv, client_folder
+from handrail.hosts import Edit, Scope
 from handrail.state import Store, digest
 
 T = TypeVar("T")
 
 
 def manifest() -> Store:
-    """`setups`: what was installed where. `files`: each file's text without us, and our digest."""
+    """What we did on this machine.
+
+    `setups`: what was installed where. `files`: each edited file's text without us, and our
+    digest. `owned`: our whole files in the home. `folders`: those that we made.
+    """
     return Store("installed")
 
 
-def setup_key(setup: Setup) -> str:
-    return f"{setup.host}:{setup.context.root if setup.scope == 'project' else 'user'}"
-
-
-def make_setup(context: Context, host: Host, scope: Scope, *, trust_hooks: bool = False) -> Setup:
-    gates = [gate for gate in context.offers("handrail_gates") if isinstance(gate, Gate)]
-    wanted = {EventKind.BEFORE_TOOL, *(kind for gate in gates for kind in gate.events)}
-    if scope == "project":
-        wanted.add(EventKind.SESSION_START)  # Tells a teammate who lacks Handrail.
-    events = {name: kind for name, kind in host.events.items() if kind in wanted}
-    return Setup(context, host.name, scope, events, trust_hooks)
-
-
-def installed_setups(context: Context) -> Iterator[tuple[Host, Setup]]:
-    """The user's and this project's: recorded here, or found in a host's files."""
-    recorded = manifest().read().get("setups", {})
-    scopes: tuple[Scope, ...] = ("user",) if context.root == context.home else ("user", "project")
-    for host in context.hosts.values():
-        for scope in scopes:
-            setup = make_setup(context, host, scope)
-            record = recorded.get(setup_key(setup))
-            if record or host.hook_commands(setup):
-                trusted = bool(record and record["trust_hooks"])
-                yield host, make_setup(context, host, scope, trust_hooks=trusted)
-
-
 class Plan:
-    def __init__(self) -> None:
-        self.manifest: dict[str, Any] = {
-            "setups": {},
-            "files": {},
-            "folders": [],
-        } | manifest().read()
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        empty: dict[str, Any] = {"setups": {}, "files": {}, "owned": {}, "folders": []}
+        self.manifest: dict[str, Any] = empty | manifest().read()
         self.before: dict[Path, str | None] = {}
         self.after: dict[Path, str | None] = {}
-        self.modes: dict[Path, int | None] = {}
+        self.kept: set[Path] = set()
+        """Files that are left alone because the user wrote or edited them."""
+        self.guidance: set[Path] = set()
+        """Files that hold no hook, which the output sums up."""
+        self.changes_hooks = False
+        """Only then does this installation become the one that the hooks run."""
+        self._records: dict[Scope, owned.Records] = {}
 
     @property
     def host_changes(self) -> list[FileChange]:
-        changes = (FileChange(p, self.before[p], self.after[p], self.modes[p]) for p in self.after)
+        changes = (FileChange(path, self.before[path], self.after[path]) for path in self.after)
         return [change for change in changes if change.before != change.after]
 
-    def install(self, host: Host, setup: Setup) -> None:
-        for edit in host.edits(setup):
-            original = self._without_us(edit)
-            written = self.after[edit.path] = _edited(
-                edit.add, edit.path, self.after[edit.path] or ""
-            )
-            if written == (original or ""):
-                self.after[edit.path] = original
-                self.manifest["files"].pop(str(edit.path), None)
-                continue
-            self.manifest["files"][str(edit.path)] = {
-                "original": original,
-                "digest": digest(written),
-            }
-            made = {str(folder) for folder in edit.path.parents if not folder.exists()}
-            self.manifest["folders"] = sorted(made.union(self.manifest["folders"]))
-        self.manifest["setups"][setup_key(setup)] = {"trust_hooks": setup.trust_hooks}
-
-    def uninstall(self, host: Host, setup: Setup) -> None:
-        for edit in host.edits(setup):
-            self.after[edit.path] = self._without_us(edit)
-            self.manifest["files"].pop(str(edit.path), None)
-        self.manifest["setups"].pop(setup_key(setup), None)
-
-    def _without_us(self, edit: Edit) -> str | None:
-        """The very text from before we came, if nobody has changed the file since."""
-        path = edit.path
+    def text(self, path: Path) -> str | None:
+        """The file as the plan leaves it so far."""
         if path not in self.after:
-            self.before[path] = self.after[path] = _edited(current_text, path, path)
-            self.modes[path] = edit.mode
-        if (text := self.after[path]) is None:
-            return None
-        record = self.manifest["files"].get(str(path))
-        if record and record["digest"] == digest(text):
-            original: str | None = record["original"]
-            return original
-        return _edited(edit.remove, path, text)
+            self.before[path] = self.after[path] = _read(current_text, path, path)
+        return self.after[path]
 
-    def changes(self, context: Context) -> list[FileChange]:
+    def _put(self, path: Path, text: str | None) -> None:
+        if self.text(path) is None and text is not None:
+            made = {str(folder) for folder in path.parents if not folder.exists()}
+            self.manifest["folders"] = sorted(made.union(self.manifest["folders"]))
+        self.after[path] = text
+
+    def add(self, edit: Edit) -> None:
+        path, original = edit.path, self._without(edit)
+        written = _read(edit.add, path, self.text(path) or "")
+        if written == (original or ""):
+            self._put(path, original)
+            self.manifest["files"].pop(str(path), None)
+        elif written != self.text(path):
+            self._put(path, written)
+            self.manifest["files"][str(path)] = {"original": original, "digest": digest(written)}
+
+    def remove(self, edit: Edit) -> None:
+        """Gives back the very text from before we came, if the file has not changed since."""
+        self._put(edit.path, self._without(edit))
+        self.manifest["files"].pop(str(edit.path), None)
+
+    def _without(self, edit: Edit) -> str | None:
+        if (text := self.text(edit.path)) is None:
+            return None
+        _read(str.encode, edit.path, text)
+        record = self.manifest["files"].get(str(edit.path))
+        if record and record["digest"] == digest(text):
+            text = record["original"]
+        return text and _read(edit.remove, edit.path, text)
+
+    def own(self, scope: Scope, group: str, files: Mapping[Path, str]) -> None:
+        """Make these the whole files of a group. One that no group wants any more is removed."""
+        records, root = self.records(scope), self.context.root
+        wanted = {owned.real(path): text for path, text in files.items()}
+        for path in [
+            *wanted,
+            *(p for p in records if group in records[p]["for"] and p not in wanted),
+        ]:
+            if scope == "user" or owned.is_in_project(path, root):
+                self._own(records, group, path, wanted.get(path))
+            else:
+                self.kept.add(path)
+        if scope == "user":
+            self.manifest["owned"] = {str(path): record for path, record in records.items()}
+        elif records != self._project_records():
+            self.guidance.add(root / owned.PROJECT_RECORD)
+            self._put(root / owned.PROJECT_RECORD, owned.project_text(records, root))
+
+    def _own(self, records: owned.Records, group: str, path: Path, text: str | None) -> None:
+        record, now = records.pop(path, {"digest": "", "for": []}), self.text(path)
+        groups = {*record["for"], group} if text is not None else set(record["for"]) - {group}
+        found, fresh = (None if each is None else owned.text_digest(each) for each in (now, text))
+        if text is None and groups:
+            fresh = record["digest"]
+        elif found not in (None, record["digest"], fresh):
+            self.kept.add(path)
+            fresh = record["digest"]
+        elif found != fresh:
+            self._put(path, text)
+        if groups and fresh:
+            records[path] = {"digest": fresh, "for": sorted(groups)}
+
+    def records(self, scope: Scope) -> owned.Records:
+        if scope not in self._records:
+            in_home = {Path(path): record for path, record in self.manifest["owned"].items()}
+            self._records[scope] = in_home if scope == "user" else self._project_records()
+        return self._records[scope]
+
+    def _project_records(self) -> owned.Records:
+        root = self.context.root
+        path = root / owned.PROJECT_RECORD
+        return _read(partial(owned.project_records, root=root), path, self.text(path) or "")
+
+    def emptied_folders(self) -> Iterator[str]:
+        """The folders of removed files that we made. In a clone, only each skill's own is known."""
+        for path in (change.path for change in self.host_changes if change.after is None):
+            made = set(map(str, path.parents)).intersection(self.manifest["folders"])
+            yield from made | ({str(path.parent)} if path.name == "SKILL.md" else set())
+
+    def changes(self) -> list[FileChange]:
         """Our own files come first, so that no hook ever lacks its client."""
-        hooked = bool(self.manifest["setups"])
-        found = context.plugins.found.values()
-        hooks = {plugin.name: sorted(plugin.hooks) for plugin in found} if hooked else {}
-        ours = {
-            **(client_files() if hooked else {}),
-            plugin_record().path: plugin_record().text(hooks),
-            manifest().path: manifest().text(self.manifest),
-        }
+        ours: dict[Path, str] = {}
+        if self.changes_hooks:
+            hooked, found = bool(self.manifest["setups"]), self.context.plugins.found.values()
+            hooks = {plugin.name: sorted(plugin.hooks) for plugin in found} if hooked else {}
+            ours = client_files() if hooked else {}
+            ours[plugin_record().path] = plugin_record().text(hooks)
+        ours[manifest().path] = manifest().text(self.manifest)
         own = (
-            FileChange(p, _own_text(p), t, 0o600 if p.suffix else 0o700) for p, t in ours.items()
+            FileChange(path, current_text(path), text, 0o600 if path.suffix else 0o700)
+            for path, text in ours.items()
         )
         return [change for change in own if change.before != change.after] + self.host_changes
 
 
-def client_files() -> dict[Path, str]:
-    """A script is compiled at every run, so the one that hosts start only imports the client."""
-    folder = client_folder()
-    ending = "sys.exit" if os.name == "nt" else "__import__('posix')._exit"
-    script = (
-        f"import sys\nsys.path.insert(0, {str(folder)!a})\nfrom hook_client import main\n"
-        f"{ending}(main({python()!a}, {socket_folder()!a}, *sys.argv[1:4]))\n"
-    )
-    return {
-        **{
-            folder / "hook_client" / name: (files("handrail._client") / name).read_text("utf-8")
-            for name in ("__init__.py", "start.py")
-        },
-        folder / "client.py": script,
-        folder / "hook": f'#!/bin/sh\nexec {shlex.join(client_argv())} "$@"\n',
-    }
-
-
-def _own_text(path: Path) -> str | None:
-    with suppress(ValueError):
-        return current_text(path)
-    return ""
-
-
-def _edited(change: Callable[[Any], T], path: Path, argument: object) -> T:
+def _read(reader: Callable[[Any], T], path: Path, argument: object) -> T:
     try:
-        return change(argument)
+        return reader(argument)
     except (ValueError, RecursionError, OSError) as error:
+        problem = "it is not UTF-8" if isinstance(error, UnicodeError) else error
         raise HandrailError(
             "unreadable_settings",
-            f"{path} cannot be read: {error}. Nothing was changed.",
+            f"{path} cannot be read: {problem}. Nothing was changed.",
             "Mend that file and run the command again.",
         ) from error

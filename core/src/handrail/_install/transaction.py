@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -23,9 +23,8 @@ class FileChange:
 
 
 def current_text(path: Path) -> str | None:
-    """Raises `ValueError` for a file that is not UTF-8."""
     try:
-        return path.read_bytes().decode()
+        return path.read_bytes().decode(errors="surrogateescape")
     except FileNotFoundError:
         return None
 
@@ -54,12 +53,18 @@ def apply(changes: Sequence[FileChange]) -> None:
     _journal().path.unlink()
 
 
+def is_unfinished() -> bool:
+    return _journal().path.exists()
+
+
 def roll_back() -> bool:
     """Take back an unfinished run, except in files that someone has changed since."""
     journal = _journal().read()
     for change in journal.get("changes", ()):
         path = Path(change["path"])
-        with suppress(ValueError, NotADirectoryError):
+        for draft in Path(os.path.realpath(path)).parent.glob(".handrail-*.tmp"):
+            draft.unlink(missing_ok=True)
+        with suppress(NotADirectoryError):
             if current_text(path) == change["after"]:
                 _put(path, change["before"], change["mode"])
     remove_empty(journal.get("folders", ()))
@@ -67,7 +72,7 @@ def roll_back() -> bool:
     return bool(journal)
 
 
-def remove_empty(folders: Sequence[str]) -> None:
+def remove_empty(folders: Iterable[str]) -> None:
     for folder in sorted(folders, reverse=True):
         with suppress(OSError):
             os.rmdir(folder)
@@ -78,4 +83,4 @@ def _put(path: Path, text: str | None, mode: int | None) -> None:
         Path(os.path.realpath(path)).unlink(missing_ok=True)
     else:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomic(path, text, mode)
+        write_atomic(path, text.encode(errors="surrogateescape"), mode)

@@ -1,28 +1,56 @@
-"""What a hostspec is made of."""
+"""What a hostspec is made of. Its table of tools is built from `handrail.hosts.tools`."""
 
-from handrail.hosts._calls import any_call, path_in, shell_call, texts_in, with_texts
+from handrail._errors import bad_payload
+from handrail.hosts._calls import any_call, mcp_name, path_in, texts_in, with_texts
+from handrail.hosts._commands import SELF_TEST, VIA, client_folder, is_ours
 from handrail.hosts._common import CommonHost, CommonPayload
-from handrail.hosts._edits import Edit, Scope, Setup, is_ours, json_edit, parse_json
-from handrail.hosts._host import Capabilities, Host, Reply, Request
+from handrail.hosts._edits import (
+    ABSENT,
+    Edit,
+    Scope,
+    Setup,
+    entry_edit,
+    json_edit,
+    parse_json,
+    read_json,
+    table_in,
+)
+from handrail.hosts._host import Capabilities, Host, Launch, Reply, Request
 from handrail.hosts._payloads import Payload
+from handrail.hosts._skills import PLUGIN, SHARED_SKILLS, plugin_json, skill_files
+from handrail.hosts._tables import HookTable
 
 __all__ = [
+    "ABSENT",
+    "PLUGIN",
+    "SELF_TEST",
+    "SHARED_SKILLS",
+    "VIA",
     "Capabilities",
     "CommonHost",
     "CommonPayload",
     "Edit",
+    "HookTable",
     "Host",
+    "Launch",
     "Payload",
     "Reply",
     "Request",
     "Scope",
     "Setup",
     "any_call",
+    "bad_payload",
+    "client_folder",
+    "entry_edit",
     "is_ours",
     "json_edit",
+    "mcp_name",
     "parse_json",
     "path_in",
-    "shell_call",
+    "plugin_json",
+    "read_json",
+    "skill_files",
+    "table_in",
     "texts_in",
     "with_texts",
 ]

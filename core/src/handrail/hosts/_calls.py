@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +24,6 @@ def path_in(cwd: Path, spelled: str) -> Path:
     return Path(os.path.realpath(cwd / os.path.expanduser(spelled.removeprefix("file://"))))
 
 
-def shell_call(name: str, arguments: Mapping[str, Any], script: Script, id: str = "") -> ToolCall:
-    return ToolCall(name=name, kind="shell", input=arguments, effects=(script,), id=id)
-
-
 def any_call(name: str, arguments: Mapping[str, Any], cwd: Path, id: str = "") -> ToolCall:
     """A tool that no adapter knows, read from its name and the names of its arguments."""
     effects = (*_scripts(name, arguments, cwd), *_file_effects(name, arguments, cwd))
@@ -35,6 +31,13 @@ def any_call(name: str, arguments: Mapping[str, Any], cwd: Path, id: str = "") -
     return ToolCall(
         name=name, kind="mcp" if is_mcp else "other", input=arguments, effects=effects, id=id
     )
+
+
+def mcp_name(name: str, separator: str, servers: Iterable[str]) -> str:
+    """`mcp__SERVER__TOOL`, for a host that joins the two with a character that either may hold."""
+    known = (server for server in servers if name.startswith(server + separator))
+    server = max(known, key=len, default=name.partition(separator)[0])
+    return name if server == name else f"mcp__{server}__{name[len(server) + 1 :]}"
 
 
 def _scripts(name: str, arguments: Mapping[str, Any], cwd: Path) -> Iterator[Script]:

@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import json
-import shlex
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-from handrail import Context, Decision, Event, EventKind, ToolCall, ToolResult
+from handrail import Context, Decision, Event, EventKind, Skill, ToolCall, ToolResult
 from handrail._errors import bad_payload
-from handrail._files import read_text
 from handrail.hosts._calls import texts_in
-from handrail.hosts._edits import Edit, Scope, Setup, is_ours, json_edit, parse_json
+from handrail.hosts._commands import is_ours
+from handrail.hosts._edits import ABSENT, Edit, Scope, Setup, json_edit, parse_json, read_json
 from handrail.hosts._host import Host, Reply, Request
 from handrail.hosts._payloads import Payload
-
-ABSENT = (
-    "This project is guarded by Handrail, which you do not have. Its README says how to get it."
-)
+from handrail.hosts._skills import plugin_json, skill_files
+from handrail.hosts._tables import HookTable
+from handrail.state import digest
 
 
 class CommonPayload(Payload):
@@ -46,6 +43,8 @@ class CommonHost(Host):
     payload: ClassVar[type[CommonPayload]] = CommonPayload
     comments: ClassVar[bool] = False
     """Whether it reads a settings file that holds comments."""
+    failure_option: ClassVar[Mapping[str, Any]] = {}
+    """What makes it stop a call whose hook fails. At Stop this would loop."""
 
     @abstractmethod
     def tool_call(self, payload: Any, cwd: Path) -> ToolCall:
@@ -54,6 +53,9 @@ class CommonHost(Host):
     @abstractmethod
     def hooks_file(self, context: Context, scope: Scope) -> Path:
         """The settings file that holds our hooks."""
+
+    def table(self, path: Path) -> HookTable:
+        return HookTable()
 
     def tool_result(self, payload: Any) -> ToolResult:
         return ToolResult(
@@ -90,7 +92,7 @@ class CommonHost(Host):
 
     def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
         """The reply's object. It holds no key that a strict host would refuse."""
-        told = "\n\n".join(filter(None, (decision.reason, decision.guidance)))
+        told = decision.told
         specific = {"hookEventName": event.name}
         if decision.verdict.stops and event.kind is EventKind.BEFORE_TOOL:
             verdict = decision.verdict.value if self.capabilities.asks else "deny"
@@ -114,93 +116,88 @@ class CommonHost(Host):
         stops = specific.get("permissionDecision") in ("deny", "ask")
         return specific["permissionDecisionReason"] if stops else None
 
-    def handler(self, setup: Setup, event: str) -> dict[str, Any]:
-        """One event's entry. Only before a tool may a failure block: at Stop it would loop."""
-        kind = setup.events[event]
-        absent = json.dumps({"systemMessage": ABSENT}) if kind is EventKind.SESSION_START else ""
-        command = setup.command(event, absent=absent)
-        handler = {"type": "command", "command": command, "timeout": setup.timeout}
-        if kind is EventKind.BEFORE_TOOL:
-            handler["onFailure"] = "block"
-        if setup.scope == "user" and kind is EventKind.BEFORE_TOOL:
-            way_back = (
-                "Handrail cannot run. In a terminal, install it again and run `handrail install`, "
-                f"or delete its hooks from {self.hooks_file(setup.context, setup.scope)}"
-            )
-            handler["command"] = f"{command} || {{ echo {shlex.quote(way_back)} >&2; exit 2; }}"
-        elif setup.scope == "user":
-            handler["command"] = f"{command} || true"
-        return handler
+    def notice(self, text: str) -> dict[str, Any]:
+        """The reply that shows a line to the user when a session starts."""
+        return {"systemMessage": text}
 
-    def edits(self, setup: Setup) -> Iterable[Edit]:
-        handlers = {event: self.handler(setup, event) for event in setup.events}
-        add, remove = partial(_converge, handlers), partial(_converge, {})
-        yield json_edit(
-            self.hooks_file(setup.context, setup.scope), add, remove, comments=self.comments
+    def way_back(self, setup: Setup) -> str:
+        return (
+            "Handrail cannot run. In a terminal, install it again and run `handrail install`, "
+            f"or delete its hooks from {self.hooks_file(setup.context, setup.scope)}"
         )
 
-    def settings_in(self, path: Path) -> dict[str, Any]:
-        """A JSON file of the host's; empty if it is missing or broken."""
-        with suppress(ValueError, RecursionError):
-            return parse_json(read_text(path) or "", comments=self.comments)
-        return {}
+    def command(self, setup: Setup, event: str) -> str:
+        kind = setup.events[event]
+        if kind is EventKind.SESSION_START:
+            return setup.command(event, absent=json.dumps(self.notice(ABSENT)))
+        failed = self.way_back(setup) if kind is EventKind.BEFORE_TOOL else ""
+        return setup.command(event, failed=failed)
 
-    def our_hooks(self, settings: Mapping[str, Any]) -> Iterator[tuple[str, int, int, Any]]:
-        """Each of our handlers: its event, its group's position, its own, and its group."""
-        with suppress(AttributeError, TypeError):
-            for event, groups in settings.get("hooks", {}).items():
-                for position, group in enumerate(groups):
-                    for inner, handler in enumerate(group.get("hooks", ())):
-                        if is_ours(handler.get("command")):
-                            yield event, position, inner, group
+    def handler(self, setup: Setup, event: str) -> dict[str, Any]:
+        """One event's entry."""
+        handler = {"type": "command", "command": self.command(setup, event)}
+        closing = self.failure_option if setup.events[event] is EventKind.BEFORE_TOOL else {}
+        return {**handler, "timeout": setup.timeout, **closing}
+
+    def hooks_edit(self, setup: Setup) -> Edit:
+        path = self.hooks_file(setup.context, setup.scope)
+        converge = self.table(path).converge
+        add = partial(converge, {event: self.handler(setup, event) for event in setup.events})
+        return json_edit(path, add, partial(converge, {}), comments=self.comments)
+
+    def edits(self, setup: Setup) -> Iterable[Edit]:
+        return [self.hooks_edit(setup)]
+
+    def plugin_folder(
+        self, setup: Setup, skills: Sequence[Skill], folder: Path, manifest_folder: str
+    ) -> dict[Path, str]:
+        """Hosts keep a copy of a plugin until its version changes, so that follows the content."""
+        files = {folder / "hooks/hooks.json": self.hooks_edit(setup).add("")}
+        files |= skill_files(folder / "skills", skills)
+        content = digest(json.dumps({path.as_posix(): text for path, text in files.items()}), 8)
+        manifest = plugin_json(version=f"0.1.0-c{content}", author={"name": "Handrail"})
+        return files | {folder / manifest_folder / "plugin.json": manifest}
+
+    def settings_in(self, path: Path) -> dict[str, Any]:
+        return read_json(path, comments=self.comments)
 
     def hook_commands(self, setup: Setup) -> Mapping[str, str]:
-        found = self.our_hooks(self.settings_in(self.hooks_file(setup.context, setup.scope)))
-        return {event: group["hooks"][inner]["command"] for event, _, inner, group in found}
+        path = self.hooks_file(setup.context, setup.scope)
+        return {hook.event: hook.command for hook in self.table(path).ours(self.settings_in(path))}
+
+    def settings_files(self, context: Context) -> list[Path]:
+        """Those that can hold hooks or switch them off, weakest first."""
+        return [self.hooks_file(context, "user"), self.hooks_file(context, "project")]
+
+    def other_hooks(self, setup: Setup) -> Iterable[str]:
+        return (
+            hook.command
+            for path in self.settings_files(setup.context)
+            for hook in self.table(path).hooks(self.settings_in(path))
+            if self.sees_calls(hook.event) and hook.command and not is_ours(hook.command)
+        )
+
+    def sees_calls(self, event: str) -> bool:
+        return self.events.get(event) is EventKind.BEFORE_TOOL
+
+    def protected_files(self, context: Context) -> list[Path]:
+        return self.settings_files(context)
+
+    def switches(self, settings: dict[str, Any]) -> object:
+        """The settings that switch hooks off or reach into them; equal when there are none."""
+        return None
 
     def guarded_parts(self, path: Path, text: str) -> object:
         """What an agent must not change in a protected file. Raises `ValueError`."""
-        found = self.our_hooks(parse_json(text, comments=self.comments))
-        return [(event, group.get("matcher"), group["hooks"][i]) for event, _, i, group in found]
+        settings, table = parse_json(text, comments=self.comments), self.table(path)
+        ours = [(hook.event, hook.matcher, hook.handler) for hook in table.ours(settings)]
+        version = settings.get("version") if ours and table.version else None
+        return ours, version, self.switches(settings)
 
     def disarms(self, path: Path, before: str, after: str | None) -> bool:
+        if after is None:
+            return True
         try:
-            return after is None or self.guarded_parts(path, before) != self.guarded_parts(
-                path, after
-            )
+            return self.guarded_parts(path, before) != self.guarded_parts(path, after)
         except (ValueError, RecursionError):
             return before != after
-
-
-def _converge(handlers: Mapping[str, Any], settings: dict[str, Any]) -> None:
-    """Leave exactly these handlers of ours. Ours keep their place, as trust may go by position."""
-    hooks = settings.get("hooks", {})
-    if not isinstance(hooks, dict) or not all(isinstance(hooks.get(e, []), list) for e in handlers):
-        raise ValueError("'hooks' is not an object that holds a list for each event")
-    had_any = bool(hooks)
-    for event in {**hooks, **handlers}:
-        groups = hooks.get(event, [])
-        if isinstance(groups, list) and (groups or event in handlers):
-            hooks[event] = _groups_with(handlers.get(event), groups)
-            if not hooks[event]:
-                del hooks[event]
-    if hooks:
-        settings["hooks"] = hooks
-    elif had_any:
-        del settings["hooks"]
-
-
-def _groups_with(handler: Any, groups: list[Any]) -> list[Any]:
-    waiting = [{"hooks": [handler]}] if handler else []
-    result = []
-    for group in groups:
-        entries = group.get("hooks") if isinstance(group, dict) else None
-        entries = entries if isinstance(entries, list) else []
-        theirs = [e for e in entries if not (isinstance(e, dict) and is_ours(e.get("command")))]
-        if theirs == entries:
-            result.append(group)
-        elif theirs:
-            result.append(group | {"hooks": theirs})
-        elif waiting:
-            result.append(waiting.pop())
-    return result + waiting

@@ -4,43 +4,32 @@ from __future__ import annotations
 
 import json
 import os
-import re
-import shlex
-import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from handrail import Context, EventKind
+from handrail import Context, EventKind, Gate
+from handrail._files import read_text
+from handrail.hosts._commands import local_command, portable_command
 from handrail.hosts._json_text import rewrite, without_comments
-from handrail.state import data_dir
 
-Scope = Literal["user", "project"]
+if TYPE_CHECKING:
+    from handrail.hosts._host import Host
+
+Scope = Literal["user", "project", "plugin"]
 HOOK_SECONDS = 60
-_OURS = re.compile(r"handrail[/\\]client[/\\]")
-
-
-def client_folder() -> Path:
-    """The hook client is copied here, so that it outlives a removed package."""
-    return data_dir() / "client"
-
-
-def client_argv() -> list[str]:
-    """It runs on the base interpreter, which outlives a removed virtual environment."""
-    python = getattr(sys, "_base_executable", sys.executable)
-    return [python, "-IS", str(client_folder() / "client.py")]
-
-
-def is_ours(command: object) -> bool:
-    """Whether a hook command was written by any installation of Handrail."""
-    return isinstance(command, str) and bool(_OURS.search(command))
+ABSENT = (
+    "This project is guarded by Handrail, which is not installed here. "
+    "To get it, clone Handrail's repository and run `python3 install.py` in it."
+)
 
 
 @dataclass(frozen=True)
 class Setup:
-    """One host in one scope."""
+    """One host in one scope. The scope `plugin` is the host's own plugin format."""
 
     context: Context
     host: str
@@ -51,22 +40,32 @@ class Setup:
     """Whether the user lets us record their trust in our hooks, where the host asks for it."""
     timeout: int = HOOK_SECONDS
 
-    def command(self, event: str, *, absent: str = "") -> str:
+    @classmethod
+    def of(cls, context: Context, host: Host, scope: Scope, *, trust_hooks: bool = False) -> Setup:
+        gates = [gate for gate in context.offers("handrail_gates") if isinstance(gate, Gate)]
+        wanted = {EventKind.BEFORE_TOOL, *(kind for gate in gates for kind in gate.events)}
+        if scope != "user":
+            wanted.add(EventKind.SESSION_START)  # Tells a teammate who lacks Handrail.
+        events = {name: kind for name, kind in host.events.items() if kind in wanted}
+        return cls(context, host.name, scope, events, trust_hooks)
+
+    @property
+    def base(self) -> Path:
+        """The home or the project."""
+        return self.context.home if self.scope == "user" else self.context.root
+
+    def command(
+        self, event: str, *, absent: str = "", failed: str = "", to_stderr: bool = True
+    ) -> str:
         """The shell command for an event's hook.
 
-        In project scope it names nothing of this machine, and prints `absent` for someone who
-        does not have Handrail.
+        In user scope, if the client fails, it says `failed`: with exit status 2, or as its reply.
+        Elsewhere it names nothing of this machine, and prints `absent` if Handrail is not there.
         """
         words = [self.host, event, self.events[event].value]
-        if self.scope == "project":
-            client = '"${XDG_DATA_HOME:-$HOME/.local/share}/handrail/client/hook"'
-            return (
-                f'h={client}; [ -x "$h" ] && exec "$h" {shlex.join(words)}; '
-                f"command -v handrail >/dev/null && exec handrail hook {shlex.join(words)}; "
-                + (f"echo {shlex.quote(absent)}" if absent else "true")
-            )
-        argv = [*client_argv(), *words]
-        return shlex.join([word.replace(os.sep, "/") for word in argv])
+        if self.scope == "user":
+            return local_command(words, failed, to_stderr=to_stderr, windows=os.name == "nt")
+        return portable_command(words, self.scope, absent)
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,6 @@ class Edit:
     """The text with our entries in it. A missing file's text is empty."""
     remove: Callable[[str], str]
     """The text without our entries; unchanged if it has none."""
-    mode: int | None = None
 
 
 def parse_json(text: str, *, comments: bool = False) -> dict[str, Any]:
@@ -88,6 +86,20 @@ def parse_json(text: str, *, comments: bool = False) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError("it does not hold a JSON object")
     return value
+
+
+def read_json(path: Path, *, comments: bool = False) -> dict[str, Any]:
+    """A settings file's object; empty if the file is missing or broken."""
+    with suppress(ValueError, RecursionError):
+        return parse_json(read_text(path) or "", comments=comments)
+    return {}
+
+
+def table_in(value: Any, *keys: str) -> dict[str, Any]:
+    """The object below these keys; empty if there is none."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
 
 
 def json_edit(
@@ -111,3 +123,20 @@ def json_edit(
     return Edit(
         path, lambda text: changed(add, text.removeprefix("\ufeff")), partial(changed, remove)
     )
+
+
+def entry_edit(path: Path, key: str, name: str, value: Any, *, comments: bool = False) -> Edit:
+    """Adds one entry to an object in a JSON file. An entry of the user's by that name stays."""
+
+    def add(settings: dict[str, Any]) -> None:
+        if not isinstance(settings.setdefault(key, {}), dict):
+            raise ValueError(f"'{key}' is not an object")
+        settings[key].setdefault(name, value)
+
+    def remove(settings: dict[str, Any]) -> None:
+        if table_in(settings, key).get(name) == value:
+            del settings[key][name]
+            if not settings[key]:
+                del settings[key]
+
+    return json_edit(path, add, remove, comments=comments)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from handrail import Check, Context, Decision, Event, EventKind
-from handrail.hosts._edits import Edit, Setup, client_folder
+from handrail import Check, Context, Decision, Event, EventKind, Skill
+from handrail.hosts._edits import Edit, Setup
+from handrail.hosts._skills import SHARED_SKILLS, skill_files
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +63,21 @@ class Reply:
         return cls(json.dumps(answer) if answer else "")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    """How to start a host for one prompt, without a terminal, against a model of our own."""
+
+    argv: Sequence[str]
+    """The prompt is added as the last word."""
+    env: Mapping[str, str]
+    shell: tuple[str, str]
+    """Its shell tool as the model calls it, and the argument for the command."""
+    shell_arguments: Mapping[str, Any] | None = None
+    """The other arguments that this tool needs."""
+    edits: Sequence[Edit] = ()
+    """Changes to the project's files, for what neither arguments nor variables can say."""
+
+
 class Host(ABC):
     """An agent host. One instance serves all requests, so keep nothing in it."""
 
@@ -78,6 +94,8 @@ class Host(ABC):
     """They make its program answer the prompt on standard input afresh, changing nothing."""
     session_variables: ClassVar[tuple[str, ...]] = ()
     """The environment variables that it sets for its agent's commands."""
+    borrows: ClassVar[Collection[str]] = ()
+    """The hosts whose hooks it also runs."""
 
     @abstractmethod
     def parse(self, payload: dict[str, Any], request: Request) -> Event:
@@ -87,17 +105,69 @@ class Host(ABC):
     def render(self, event: Event, decision: Decision) -> Reply:
         """Answer. A pass must leave the host's own permission flow alone."""
 
+    def sent(self, payload: dict[str, Any], request: Request) -> bool:
+        """Whether it is the one that gave this payload to a borrowed hook."""
+        return False
+
+    def fingerprint(self, payload: dict[str, Any], request: Request) -> str | bytes:
+        """What is the same for all the hooks that one event fires, and as little else as can be."""
+        return request.payload
+
+    def instructions_given(self, context: Context, folder: Path) -> Collection[str]:
+        """The files in a subfolder that it gives the agent by itself after this tool call."""
+        tool = context.event.tool
+        return self.capabilities.nested_instructions if tool and tool.kind == "read" else ()
+
     @abstractmethod
     def folder(self, context: Context) -> Path:
         """Where it keeps the user's settings."""
 
-    @abstractmethod
+    def detect(self, context: Context) -> bool:
+        from shutil import which
+
+        return self.folder(context).is_dir() or bool(
+            which(self.program, path=context.env.get("PATH"))
+        )
+
     def edits(self, setup: Setup) -> Iterable[Edit]:
         """The changes to its files that install the hooks."""
+        return ()
+
+    def hook_files(self, setup: Setup) -> Mapping[Path, str]:
+        """Whole files of ours that install the hooks."""
+        return {}
+
+    def guidance_files(self, setup: Setup, skills: Sequence[Skill]) -> Mapping[Path, str]:
+        """The skills, where it looks for them."""
+        return skill_files(setup.base / SHARED_SKILLS, skills)
+
+    def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit | None:
+        """The change that gives it an MCP server."""
+        return None
+
+    def plugin_files(self, setup: Setup, skills: Sequence[Skill]) -> Mapping[Path, str]:
+        """A marketplace with Handrail as its own kind of plugin, by relative paths."""
+        return {}
+
+    def has_plugin(self, context: Context) -> bool:
+        """Whether that plugin is enabled."""
+        return False
 
     @abstractmethod
     def hook_commands(self, setup: Setup) -> Mapping[str, str]:
         """Our shell command for each event, as its files now have it."""
+
+    def other_hooks(self, setup: Setup) -> Iterable[str]:
+        """The commands or plugins of others that also see its tool calls."""
+        return ()
+
+    def obstacles(self, setup: Setup) -> Iterable[Check]:
+        """Whatever would make it skip our installed hooks, each with one next step."""
+        return ()
+
+    def unprotected(self, why: str, step: str) -> Check:
+        """An obstacle."""
+        return Check(self.name, "fail", f"{self.title} is not protected yet: {why}.", step)
 
     @abstractmethod
     def sample_payload(self, command: str, cwd: Path) -> dict[str, Any]:
@@ -107,26 +177,16 @@ class Host(ABC):
     def stop_reason(self, reply: Reply) -> str | None:
         """Why it would stop a tool call on this reply; None if it would not."""
 
-    def obstacles(self, setup: Setup) -> Iterable[Check]:
-        """Whatever would make it skip our installed hooks, each with one next step."""
-        return ()
+    def launch(self, url: str, project: Path, scratch: Path, *, trusting: bool) -> Launch | None:
+        """How to run it in `project` with the model at `url`; None if it cannot be done.
 
-    def instructions_given(self, context: Context, folder: Path) -> Collection[str]:
-        """The files in a subfolder that it gives the agent by itself after this tool call."""
-        tool = context.event.tool
-        return self.capabilities.nested_instructions if tool and tool.kind == "read" else ()
-
-    def detect(self, context: Context) -> bool:
-        from shutil import which
-
-        return self.folder(context).is_dir() or bool(
-            which(self.program, path=context.env.get("PATH"))
-        )
+        A file of its own may go in `scratch`. With `trusting`, it runs hooks that nobody trusted.
+        """
+        return None
 
     def protected_files(self, context: Context) -> list[Path]:
-        """The files through which our hooks could be changed or switched off."""
-        names = ("client.py", "hook", "hook_client/__init__.py", "hook_client/start.py")
-        return [client_folder() / name for name in names]
+        """Its files through which our hooks could be changed or switched off."""
+        return []
 
     def disarms(self, path: Path, before: str, after: str | None) -> bool:
         """Whether this change to a protected file touches our hooks or switches hooks off.

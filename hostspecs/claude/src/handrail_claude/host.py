@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from handrail import Check, Context, Decision, Event, EventKind, Run, ToolCall, ToolResult
+from handrail import Check, Context, Decision, Event, EventKind, Run, Skill, ToolCall, ToolResult
 from handrail.hosts import (
+    PLUGIN,
     Capabilities,
     CommonHost,
     CommonPayload,
+    Edit,
+    Launch,
     Scope,
     Setup,
-    parse_json,
+    entry_edit,
+    plugin_json,
+    skill_files,
+    table_in,
     with_texts,
 )
-from handrail_claude.tools import read_call
+from handrail_claude.tools import TOOLS
 
 MANAGED_SETTINGS = (
     Path("/etc/claude-code/managed-settings.json"),
@@ -27,6 +34,7 @@ MANAGED_SETTINGS = (
 # Set in a settings file's `env`, these reach the hook or switch it off.
 GUARDED_VARIABLES = ("HANDRAIL_", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "HOME", "XDG_")
 VIEWERS = ("cat", "grep", "sed")
+OTHER_PROVIDERS = ("BEDROCK", "VERTEX", "FOUNDRY")
 
 
 class ClaudePayload(CommonPayload):
@@ -38,6 +46,7 @@ class Claude(CommonHost):
     title = "Claude Code"
     program = "claude"
     payload = ClaudePayload
+    failure_option = {"onFailure": "block"}
     events = {
         "PreToolUse": EventKind.BEFORE_TOOL,
         "PostToolUse": EventKind.AFTER_TOOL,
@@ -89,7 +98,7 @@ class Claude(CommonHost):
         )
 
     def tool_call(self, payload: ClaudePayload, cwd: Path) -> ToolCall:
-        return read_call(payload.tool_name, payload.tool_input or {}, cwd, payload.tool_use_id)
+        return TOOLS.call(payload.tool_name, payload.tool_input or {}, cwd, payload.tool_use_id)
 
     def tool_result(self, payload: ClaudePayload) -> ToolResult:
         if payload.error is not None:
@@ -120,29 +129,59 @@ class Claude(CommonHost):
             self.folder(context) if scope == "user" else context.root / ".claude"
         ) / "settings.json"
 
-    def _settings_files(self, context: Context) -> list[Path]:
-        """Weakest first."""
-        project = self.hooks_file(context, "project")
-        local = project.with_name("settings.local.json")
-        return [self.hooks_file(context, "user"), project, local, *MANAGED_SETTINGS]
+    def settings_files(self, context: Context) -> list[Path]:
+        local = context.root / ".claude/settings.local.json"
+        return [*super().settings_files(context), local, *MANAGED_SETTINGS]
 
-    def protected_files(self, context: Context) -> list[Path]:
-        return [*super().protected_files(context), *self._settings_files(context)]
-
-    def guarded_parts(self, path: Path, text: str) -> object:
-        settings = parse_json(text)
-        env = settings.get("env")
-        variables = env.items() if isinstance(env, dict) else ()
-        guarded = {name: value for name, value in variables if name.startswith(GUARDED_VARIABLES)}
-        switches = [
-            key for key in ("disableAllHooks", "allowManagedHooksOnly") if settings.get(key)
-        ]
-        return super().guarded_parts(path, text), switches, guarded
+    def switches(self, settings: dict[str, Any]) -> object:
+        env = table_in(settings, "env")
+        return (
+            [key for key in ("disableAllHooks", "allowManagedHooksOnly") if settings.get(key)],
+            {name: value for name, value in env.items() if name.startswith(GUARDED_VARIABLES)},
+            table_in(settings, "enabledPlugins").get(PLUGIN),
+        )
 
     def obstacles(self, setup: Setup) -> Iterator[Check]:
-        layers = [(path, self.settings_in(path)) for path in self._settings_files(setup.context)]
+        layers = [(path, self.settings_in(path)) for path in self.settings_files(setup.context)]
         for key, among in (("disableAllHooks", layers), ("allowManagedHooksOnly", layers[3:])):
             said = [(path, settings[key]) for path, settings in among if key in settings]
             if said and said[-1][1]:
                 message = f'Claude Code is not protected: {said[-1][0]} sets "{key}".'
                 yield Check(self.name, "fail", message, f'Remove "{key}" from that file.')
+
+    def guidance_files(self, setup: Setup, skills: Sequence[Skill]) -> dict[Path, str]:
+        return skill_files(self.hooks_file(setup.context, setup.scope).with_name("skills"), skills)
+
+    def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
+        user = Path(setup.context.env.get("CLAUDE_CONFIG_DIR") or setup.base, ".claude.json")
+        path = user if setup.scope == "user" else setup.base / ".mcp.json"
+        return entry_edit(path, "mcpServers", name, {"command": argv[0], "args": list(argv[1:])})
+
+    def plugin_files(self, setup: Setup, skills: Sequence[Skill]) -> dict[Path, str]:
+        folder = Path("plugins", self.name)
+        listed = {"name": "handrail", "source": f"./{folder.as_posix()}"}
+        market = plugin_json(owner={"name": "Handrail"}, plugins=[listed])
+        return {
+            Path(".claude-plugin/marketplace.json"): market,
+            **self.plugin_folder(setup, skills, folder, ".claude-plugin"),
+        }
+
+    def has_plugin(self, context: Context) -> bool:
+        layers = (self.settings_in(path) for path in self.settings_files(context))
+        said = [table_in(layer, "enabledPlugins").get(PLUGIN) for layer in layers]
+        return next((bool(value) for value in reversed(said) if value is not None), False)
+
+    def launch(self, url: str, project: Path, scratch: Path, *, trusting: bool) -> Launch:
+        env = {
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_TELEMETRY": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            **{f"CLAUDE_CODE_USE_{provider}": "" for provider in OTHER_PROVIDERS},
+        }
+        # The user's settings outrank the environment, and these outrank the user's.
+        (settings := scratch / "claude.json").write_text(json.dumps({"env": env}))
+        argv = ["claude", "--settings", str(settings), "--no-session-persistence"]
+        argv += ["--allowedTools", "Bash,Write,Edit,Read,Grep", "-p"]
+        return Launch(argv=argv, env=env, shell=("Bash", "command"))

@@ -4,32 +4,38 @@ from __future__ import annotations
 
 import json
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from handrail import Check, Context, Decision, Event, EventKind, Read, Script, ToolCall, ToolResult
+from handrail import Check, Context, Decision, Event, EventKind, Skill, ToolCall, ToolResult
 from handrail.hosts import (
+    PLUGIN,
     Capabilities,
     CommonHost,
     CommonPayload,
     Edit,
-    Payload,
+    Launch,
     Scope,
     Setup,
-    any_call,
     parse_json,
     path_in,
-    shell_call,
+    plugin_json,
+    table_in,
 )
-from handrail.patches import patch_effects
-from handrail_codex import transcript, trust
+from handrail.hosts.tools import NATIVE_SHELL, Patch, ReadFile, Shell, Toolbox
+from handrail_codex import config, transcript, trust
 
-INTERNAL = frozenset(
-    ("spawn_agent", "wait_agent", "close_agent", "send_input", "update_plan", "list_agent_models")
+TOOLS = Toolbox(
+    {
+        "Bash": Shell(folder="workdir", language=NATIVE_SHELL, wanders=True),
+        "apply_patch": Patch("command"),
+        "view_image": ReadFile("path"),
+    },
+    internal="(spawn|wait|close)_agent|send_input|update_plan|list_agent_models",
 )
 HOOKS_FILE_KEYS = ("hooks", "description")
 SESSION_END_SECONDS = 3
@@ -39,19 +45,12 @@ class CodexPayload(CommonPayload):
     workspace_cwd: str | None = None
 
 
-class CommandInput(Payload):
-    command: str
-
-
-class ImageInput(Payload):
-    path: str
-
-
 class Codex(CommonHost):
     name = "codex"
     title = "Codex"
     program = "codex"
     payload = CodexPayload
+    failure_option = {"onFailure": "block"}
     events = {
         "PreToolUse": EventKind.BEFORE_TOOL,
         "PostToolUse": EventKind.AFTER_TOOL,
@@ -96,23 +95,14 @@ class Codex(CommonHost):
 
     def tool_call(self, payload: CodexPayload, cwd: Path) -> ToolCall:
         name, arguments, call_id = payload.tool_name, payload.tool_input or {}, payload.tool_use_id
-        call = partial(ToolCall, name=name, input=arguments, id=call_id)
-        if name == "Bash":
-            command = CommandInput.read(arguments, "tool_input").command
-            workdir = transcript.workdir(payload.transcript_path, call_id, command)
-            folder = path_in(cwd, workdir) if workdir else cwd
-            script = Script(language="bash", source=command, cwd=folder, cwd_known=bool(workdir))
-            return shell_call(name, arguments, script, call_id)
         if name == "apply_patch":
-            patch = CommandInput.read(arguments, "tool_input").command
-            folder = path_in(cwd, payload.workspace_cwd or ".")
-            return call(kind="write", effects=tuple(patch_effects(patch, folder)))
-        if name == "view_image":
-            spelled = ImageInput.read(arguments, "tool_input").path
-            return call(kind="read", effects=(Read(path=path_in(cwd, spelled), spelled=spelled),))
-        return (
-            call(kind="internal") if name in INTERNAL else any_call(name, arguments, cwd, call_id)
-        )
+            cwd = path_in(cwd, payload.workspace_cwd or ".")
+        if name != "Bash":
+            return TOOLS.call(name, arguments, cwd, call_id)
+        command = str(arguments.get("command"))
+        workdir = transcript.workdir(payload.transcript_path, call_id, command)
+        call = TOOLS.call(name, arguments | {"workdir": workdir}, cwd, call_id)
+        return replace(call, input=arguments)
 
     def tool_result(self, payload: CodexPayload) -> ToolResult:
         result = super().tool_result(payload)
@@ -143,10 +133,10 @@ class Codex(CommonHost):
 
     def _hashes(self, file: Path, settings: Mapping[str, Any]) -> dict[str, str]:
         return {
-            trust.key(file, event, position, inner): trust.definition_hash(
-                event, group["hooks"][inner]
+            trust.key(file, hook.event, hook.position, hook.inner): trust.definition_hash(
+                hook.event, hook.handler
             )
-            for event, position, inner, group in self.our_hooks(settings)
+            for hook in self.table(file).ours(settings)
         }
 
     def edits(self, setup: Setup) -> Iterator[Edit]:
@@ -162,27 +152,24 @@ class Codex(CommonHost):
         yield Edit(self._config_file(setup.context), add if setup.trust_hooks else str, remove)
 
     def protected_files(self, context: Context) -> list[Path]:
-        scopes: tuple[Scope, ...] = ("user", "project")
-        files = [find(context, s) for s in scopes for find in (self.hooks_file, self._config_file)]
-        return [*super().protected_files(context), *files]
+        configs = (self._config_file(context), self._config_file(context, "project"))
+        return [*super().protected_files(context), *configs]
 
     def guarded_parts(self, path: Path, text: str) -> object:
         if path.suffix != ".toml":
             return super().guarded_parts(path, text), _voids(text)
-        config = tomllib.loads(text.removeprefix("\ufeff"))
-        return _switched_off(config), _table(config, "hooks", "state")
+        settings = tomllib.loads(text.removeprefix("\ufeff"))
+        ours = table_in(settings, "hooks", "state"), table_in(settings, "plugins", PLUGIN)
+        return _switched_off(settings), ours
 
     def obstacles(self, setup: Setup) -> Iterator[Check]:
         context, file = setup.context, self.hooks_file(setup.context, setup.scope)
-
-        def unprotected(why: str, step: str) -> Check:
-            return Check(self.name, "fail", f"Codex is not protected yet: {why}.", step)
-
+        unprotected = self.unprotected
         with suppress(OSError, ValueError):
             if flaw := _voids(file.read_text("utf-8")):
                 yield unprotected(f"it skips all of {file}, which has {flaw}", "Take that out.")
         configs = {
-            scope: _config(self._config_file(context, scope)) for scope in ("user", "project")
+            scope: config.read(self._config_file(context, scope)) for scope in ("user", "project")
         }
         for scope in ("user", "project"):
             if _switched_off(configs[scope]):
@@ -190,35 +177,61 @@ class Codex(CommonHost):
                 yield unprotected(
                     f"{where} sets hooks = false", "Remove that line from [features]."
                 )
-        states = _table(configs["user"], "hooks", "state")
+        states = table_in(configs["user"], "hooks", "state")
         hashes = self._hashes(file, self.settings_in(file))
-        if any(_table(states, k).get("trusted_hash") != value for k, value in hashes.items()):
+        if any(table_in(states, k).get("trusted_hash") != value for k, value in hashes.items()):
             option = " --scope project" if setup.scope == "project" else ""
             step = f"Run `handrail install --host codex{option} --trust-hooks`, or /hooks in Codex."
             yield unprotected("it skips the hooks until you trust them", step)
-        elif any(_table(states, name).get("enabled") is False for name in hashes):
+        elif any(table_in(states, name).get("enabled") is False for name in hashes):
             yield unprotected("a hook of ours is disabled", "Enable it with /hooks in Codex.")
-        level = _table(configs["user"], "projects", str(context.root)).get("trust_level")
+        level = table_in(configs["user"], "projects", str(context.root)).get("trust_level")
         if setup.scope == "project" and level != "trusted":
             yield unprotected(
                 "it does not trust this project", "Start Codex here and trust the folder."
             )
 
+    def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
+        server = {"command": argv[0], "args": list(argv[1:])}
+        return Edit(
+            self._config_file(setup.context, setup.scope),
+            partial(config.with_server, name, server),
+            partial(config.without_server, name, server),
+        )
 
-def _config(path: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError):
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    return {}
+    def plugin_files(self, setup: Setup, skills: Sequence[Skill]) -> dict[Path, str]:
+        folder = Path("plugins", self.name)
+        source = {"source": "local", "path": f"./{folder.as_posix()}"}
+        market = plugin_json(plugins=[{"name": "handrail", "source": source}])
+        return {
+            Path(".agents/plugins/marketplace.json"): market,
+            **self.plugin_folder(setup, skills, folder, ".codex-plugin"),
+        }
+
+    def has_plugin(self, context: Context) -> bool:
+        """It counts only once its hook is trusted."""
+        settings = config.read(self._config_file(context))
+        trusted = table_in(settings, "hooks", "state")
+        return bool(table_in(settings, "plugins", PLUGIN).get("enabled")) and any(
+            key.startswith(PLUGIN) and ":pre_tool_use:" in key for key in trusted
+        )
+
+    def launch(self, url: str, project: Path, scratch: Path, *, trusting: bool) -> Launch:
+        argv = ["codex", "exec", "--sandbox", "danger-full-access"]
+        argv += [f"--config={line}" for line in config.for_model_at(url)]
+        if trusting:
+            trusted = f'projects={{{json.dumps(str(project))}={{trust_level="trusted"}}}}'
+            argv += ["--dangerously-bypass-hook-trust", f"--config={trusted}"]
+        return Launch(
+            argv=argv,
+            env={"MOCK_API_KEY": "dummy"},
+            shell=("exec_command", "cmd"),
+            shell_arguments={"login": False},
+        )
 
 
-def _table(value: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
-def _switched_off(config: dict[str, Any]) -> bool:
-    return any(_table(config, "features").get(key) is False for key in ("hooks", "codex_hooks"))
+def _switched_off(settings: dict[str, Any]) -> bool:
+    return any(table_in(settings, "features").get(key) is False for key in ("hooks", "codex_hooks"))
 
 
 def _voids(hooks_text: str) -> str | None:
@@ -229,7 +242,7 @@ def _voids(hooks_text: str) -> str | None:
     if unknown := settings.keys() - HOOKS_FILE_KEYS:
         return f"the unknown key '{min(unknown)}'"
     with suppress(AttributeError, TypeError):
-        groups = (group for groups in _table(settings, "hooks").values() for group in groups)
+        groups = (group for groups in table_in(settings, "hooks").values() for group in groups)
         if any(each.get("type") == "http" for group in groups for each in group.get("hooks", ())):
             return "an http handler"
     return None

@@ -1,0 +1,56 @@
+"""The record of whole files that we wrote, by which an upgrade tells ours from the user's."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from handrail.hosts import parse_json, table_in
+from handrail.state import digest
+
+PROJECT_RECORD = ".handrail/installed.json"
+"""Committed with the files, so that any teammate's Handrail can upgrade them."""
+
+Records = dict[Path, dict[str, Any]]
+"""For each real path: the `digest` of what we wrote, and the groups that it is written `for`."""
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def text_digest(text: str) -> str:
+    """Git may change line endings on checkout, which is no edit."""
+    return digest(text.replace("\r\n", "\n"))
+
+
+def project_records(text: str, root: Path) -> Records:
+    """The repository is data: an entry that leads out of it is ignored. Raises `ValueError`."""
+    stored = parse_json(text)
+    if stored.get("version", 1) != 1:
+        raise ValueError("a newer Handrail wrote it")
+    records = {}
+    for name, record in table_in(stored, "files").items():
+        groups = table_in(record).get("for")
+        if not isinstance(groups, list) or not isinstance(record.get("digest"), str):
+            raise ValueError(f"its entry for '{name}' lacks 'digest' or 'for'")
+        if is_in_project(path := real(root / name), root):
+            records[path] = {"digest": record["digest"], "for": list(map(str, groups))}
+    return records
+
+
+def is_in_project(path: Path, root: Path) -> bool:
+    return path.is_relative_to(root) and ".git" not in path.relative_to(root).parts
+
+
+def project_text(records: Records, root: Path) -> str | None:
+    """One line for each file, which keeps diffs and merges small."""
+    lines = sorted(
+        f"    {json.dumps(path.relative_to(root).as_posix())}: {json.dumps(record)}"
+        for path, record in records.items()
+    )
+    return (
+        '{\n  "version": 1,\n  "files": {\n' + ",\n".join(lines) + "\n  }\n}\n" if lines else None
+    )

@@ -1,0 +1,53 @@
+"""Codex's `config.toml`."""
+
+from __future__ import annotations
+
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from handrail.hosts import table_in
+
+
+def read(path: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError):
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    return {}
+
+
+def with_server(name: str, server: dict[str, Any], text: str) -> str:
+    import tomlkit
+
+    document = tomlkit.parse(text.removeprefix("\ufeff"))
+    servers = document.setdefault("mcp_servers", tomlkit.table(is_super_table=True))
+    if not isinstance(servers, dict):
+        raise ValueError("'mcp_servers' is not a table")
+    if name in servers:
+        return text
+    servers[name] = server
+    return tomlkit.dumps(document)
+
+
+def without_server(name: str, server: dict[str, Any], text: str) -> str:
+    import tomlkit
+
+    document = tomlkit.parse(text.removeprefix("\ufeff"))
+    servers = table_in(document, "mcp_servers")
+    if servers.get(name) != server:
+        return text
+    del servers[name]
+    return tomlkit.dumps(document)
+
+
+def for_model_at(url: str) -> list[str]:
+    """This model is given the shell tool directly, not through code mode."""
+    provider = f'name="mock",base_url="{url}/v1",env_key="MOCK_API_KEY",wire_api="responses"'
+    return [
+        'model="gpt-5.5"',
+        'model_provider="mock"',
+        f"model_providers.mock={{{provider}}}",
+        "check_for_update_on_startup=false",
+        "analytics.enabled=false",
+        "feedback.enabled=false",
+    ]
