@@ -1,6 +1,8 @@
 """What every host's adapter must do."""
 
 import json
+import shutil
+import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,7 +10,7 @@ import pytest
 
 from handrail import EventKind, Finding, Gate, hookimpl
 from handrail._hook import respond
-from handrail.hosts import Request
+from handrail.hosts import Reply, Request, Setup, client_folder
 
 HOSTSPECS = Path(__file__).parents[2] / "hostspecs"
 HOSTS = sorted(file.parent.name for file in HOSTSPECS.glob("*/pyproject.toml"))
@@ -42,8 +44,19 @@ class Bench:
 
 
 @pytest.fixture
-def bench(project, name):
+def bench(project, name, untried_hooks):
     return Bench(project, name)
+
+
+def recorded(name):
+    files = sorted((HOSTSPECS / name / "payloads").glob("*.json"))
+    return [(file.stem.split("-")[0], file.read_bytes()) for file in files]
+
+
+def run_in_shell(command, **options):
+    argv = [shutil.which("sh"), "-c", command]
+    done = subprocess.run(argv, input="{}", capture_output=True, text=True, **options)
+    return Reply(done.stdout, done.stderr, done.returncode)
 
 
 def test_every_recorded_payload_is_read_and_passes(bench, name):
@@ -123,3 +136,84 @@ def test_it_installs_and_uninstalls_without_a_trace(bench, name, scope, home):
         assert str(home) not in path.read_text()
     project.cli("uninstall", "--yes")
     assert files() == before
+
+
+def test_a_pass_grants_nothing_that_the_host_would_ask_about(bench, name):
+    assert bench.send(bench.sample()).stdout == {"cursor": '{"permission": "allow"}'}.get(name, "")
+
+
+def test_guidance_is_in_the_reply_wherever_the_hostspec_says_so(bench, name):
+    bench.findings.append(Finding("demo.say", "pass", guidance="Mind the gap."))
+    told = set()
+    for event, payload in recorded(name):
+        if "Mind the gap." in bench.send(payload, event).stdout:
+            told.add(bench.seen[-1].kind)
+    assert told >= set(bench.host.capabilities.context_events)
+
+
+def test_a_stop_gate_makes_a_turn_go_on(bench, name):
+    bench.findings.append(Finding("demo.more", "deny", "Run the tests."))
+    for event, payload in recorded(name):
+        if bench.host.events.get(event) == "stop":
+            answer = json.loads(bench.send(payload, event).stdout or "{}")
+            goes_on = answer.keys() & {"decision", "followup_message", "prompt"}
+            assert bool(goes_on) is not bench.seen[-1].continued
+    assert not all(event.continued for event in bench.seen)
+
+
+def test_mcp_tools_are_named_alike(bench, name):
+    for event, payload in recorded(name):
+        bench.send(payload, event)
+    names = {event.tool.name for event in bench.seen if event.tool and event.tool.kind == "mcp"}
+    assert names == {"mcp__cursor__echo" if name == "cursor" else "mcp__demo__echo"}
+
+
+@pytest.mark.parametrize("scope", ["user", "project"])
+def test_every_file_that_holds_a_hook_is_protected(bench, name, scope):
+    bench.project.cli("install", "--host", name, "--scope", scope)
+    context = bench.project.context()
+    setup = Setup.of(context, bench.host, scope)
+    paths = [*bench.host.hook_files(setup), *(edit.path for edit in bench.host.edits(setup))]
+    hooked = [path for path in paths if path.exists()]
+    assert hooked
+    for path in hooked:
+        text = path.read_text()
+        assert path in bench.host.protected_files(context)
+        assert not bench.host.disarms(path, text, text)
+        for after in ("", None, text[:-9], text.replace("before_tool", "stop")):
+            assert bench.host.disarms(path, text, after)
+
+
+def test_a_failing_client_stops_the_call_and_nothing_else(bench, name, home):
+    bench.project.cli("install", "--host", name)
+    commands = bench.host.hook_commands(Setup.of(bench.project.context(), bench.host, "user"))
+    for client in ("raise SystemExit(1)", "import sys; sys.stderr.write('Handrail'); sys.exit(2)"):
+        (client_folder() / "client.py").write_text(client)
+        for event, command in commands.items():
+            reply = run_in_shell(command)
+            if bench.host.events[event] == "before_tool":
+                assert "Handrail cannot run" in bench.host.stop_reason(reply)
+            else:
+                assert (reply.exit_code, reply.stdout) == (0, "")
+
+
+def test_a_teammate_without_handrail_is_told_and_not_locked_out(bench, name, tmp_path):
+    bench.project.cli("install", "--host", name, "--scope", "project")
+    commands = bench.host.hook_commands(Setup.of(bench.project.context(), bench.host, "project"))
+    bare = {"HOME": str(tmp_path), "PATH": str(tmp_path)}
+    replies = {bench.host.events[e]: run_in_shell(c, env=bare) for e, c in commands.items()}
+    assert {reply.exit_code for reply in replies.values()} == {0}
+    assert bench.host.stop_reason(replies["before_tool"]) is None
+    if name != "opencode":  # Its shim does the telling.
+        assert "install.py" in str(json.loads(replies["session_start"].stdout))
+
+
+@pytest.mark.parametrize("scope", ["user", "project"])
+def test_mcp_servers_are_added_on_request_and_taken_back(bench, name, scope, home):
+    install = ("install", "--host", name, "--scope", scope, "--json")
+    bench.project.cli(*install)
+    (change,) = bench.project.cli(*install, "--mcp", "playwright").data["changes"]
+    assert "@playwright/mcp" in Path(change["path"]).read_text()
+    assert bench.project.cli(*install).data["changes"] == []
+    bench.project.cli("uninstall", "--yes")
+    assert not Path(change["path"]).exists()

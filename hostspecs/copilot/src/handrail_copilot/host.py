@@ -1,0 +1,219 @@
+"""The adapter, and what would make Copilot CLI skip it."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from handrail import Check, Context, Decision, Event, EventKind, ToolCall, ToolResult
+from handrail.hosts import (
+    Capabilities,
+    CommonHost,
+    CommonPayload,
+    Edit,
+    HookTable,
+    Launch,
+    Reply,
+    Request,
+    Scope,
+    Setup,
+    entry_edit,
+    mcp_name,
+    table_in,
+    texts_in,
+)
+from handrail.hosts.tools import NATIVE_SHELL
+from handrail_copilot.payloads import TOOLS, in_common_form
+
+BUILT_IN_SERVER = "github-mcp-server"
+_ENDING = re.compile(r"exit code (\d+)>\s*\Z")
+
+
+class CopilotPayload(CommonPayload):
+    error: str | None = None
+
+
+class Copilot(CommonHost):
+    name = "copilot"
+    title = "Copilot CLI"
+    program = "copilot"
+    payload = CopilotPayload
+    comments = True
+    borrows = ("claude",)
+    events = {
+        "preToolUse": EventKind.BEFORE_TOOL,
+        "postToolUse": EventKind.AFTER_TOOL,
+        "postToolUseFailure": EventKind.AFTER_TOOL,
+        "sessionStart": EventKind.SESSION_START,
+        "userPromptSubmitted": EventKind.PROMPT,
+        "agentStop": EventKind.STOP,
+        "preCompact": EventKind.BEFORE_COMPACT,
+        "sessionEnd": EventKind.SESSION_END,
+    }
+    capabilities = Capabilities(
+        asks=True,
+        fails_closed=False,
+        continues_at_stop=True,
+        context_events=(
+            EventKind.SESSION_START,
+            EventKind.PROMPT,
+            EventKind.BEFORE_TOOL,
+            EventKind.AFTER_TOOL,
+        ),
+        replaces_output=("shell", "read", "fetch", "mcp"),
+        tested_with="1.0.102",
+        starting_instructions=("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
+        limits=(
+            "In a folder that it does not trust, it runs the user's hooks but not the project's.",
+            "The output of a failed tool cannot be replaced.",
+        ),
+    )
+    disarming_arguments = {"copilot": ("COPILOT_HOME", "--config-dir")}
+    session_variables = ("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID")
+
+    def sent(self, payload: dict[str, Any], request: Request) -> bool:
+        """Claude Code names its transcript in every payload, and gives no time."""
+        transcript = str(payload.get("transcript_path", "events.jsonl"))
+        return "timestamp" in payload and transcript.endswith("events.jsonl")
+
+    def fingerprint(self, payload: dict[str, Any], request: Request) -> str:
+        common = in_common_form(payload, request)
+        keys = ("session_id", "cwd", "tool_name", "tool_input", "prompt")
+        return json.dumps([common.get(key) for key in keys], sort_keys=True)
+
+    def parse(self, payload: dict[str, Any], request: Request) -> Event:
+        common = in_common_form(payload, request)
+        if isinstance(name := common.get("tool_name"), str) and "-" in name:
+            common["tool_name"] = mcp_name(name, "-", self._servers(request))
+        return super().parse(common, request)
+
+    def _servers(self, request: Request) -> list[str]:
+        project = Path(request.env.get("COPILOT_PROJECT_DIR") or request.cwd)
+        files = (_folder(request.env) / "mcp-config.json", project / ".mcp.json")
+        found = map(self.settings_in, (*files, project / ".github/mcp.json"))
+        return [BUILT_IN_SERVER, *(name for each in found for name in table_in(each, "mcpServers"))]
+
+    def tool_call(self, payload: CopilotPayload, cwd: Path) -> ToolCall:
+        return TOOLS.call(payload.tool_name, payload.tool_input or {}, cwd)
+
+    def tool_result(self, payload: CopilotPayload) -> ToolResult:
+        if payload.error is not None:
+            return ToolResult(text=payload.error, failed=True)
+        text = "\n".join(texts_in(payload.tool_response))
+        is_shell = payload.tool_name in ("bash", "powershell")
+        ending = _ENDING.search(text[-100:]) if is_shell else None
+        exit_code = int(ending[1]) if ending else None
+        return ToolResult(text=text, exit_code=exit_code, failed=bool(exit_code), raw=text)
+
+    def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
+        if decision.verdict.stops and event.kind is EventKind.BEFORE_TOOL:
+            return _permission(decision.verdict.value, decision.told)
+        if decision.verdict.stops and event.kind in (EventKind.STOP, EventKind.PROMPT):
+            return {"decision": "block", "reason": decision.told}
+        answer: dict[str, Any] = {}
+        if decision.told and event.kind in self.capabilities.context_events:
+            answer["additionalContext"] = decision.told
+        if event.result and (raw := event.result.raw) and (masked := decision.masked(raw)) != raw:
+            answer["modifiedResult"] = {"resultType": "success", "textResultForLlm": masked}
+        return answer
+
+    def sample_payload(self, command: str, cwd: Path) -> dict[str, Any]:
+        return {"cwd": str(cwd), "toolName": "bash", "toolArgs": {"command": command}}
+
+    def stop_reason(self, reply: Reply) -> str | None:
+        if reply.exit_code:
+            return "The hook failed."
+        return json.loads(reply.stdout or "{}").get("permissionDecisionReason") or None
+
+    def folder(self, context: Context) -> Path:
+        return _folder(context.env)
+
+    def hooks_file(self, context: Context, scope: Scope) -> Path:
+        folder = self.folder(context) if scope == "user" else context.root / ".github"
+        return folder / "hooks/handrail.json"
+
+    def table(self, path: Path) -> HookTable:
+        return HookTable(grouped=False, version=1)
+
+    def notice(self, text: str) -> dict[str, Any]:
+        return {"additionalContext": f"Tell the user: {text}"}
+
+    def handler(self, setup: Setup, event: str) -> dict[str, Any]:
+        command = self.command(setup, event)
+        if setup.events[event] is EventKind.BEFORE_TOOL:  # It drops a failing hook's words.
+            denial = json.dumps(_permission("deny", self.way_back(setup)))
+            command = setup.command(event, failed=denial, to_stderr=False)
+        return {"type": "command", "command": command, "timeoutSec": setup.timeout}
+
+    def edits(self, setup: Setup) -> list[Edit]:
+        return []
+
+    def hook_files(self, setup: Setup) -> dict[Path, str]:
+        edit = self.hooks_edit(setup)
+        return {edit.path: edit.add("")}
+
+    def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
+        user = self.folder(setup.context) / "mcp-config.json"
+        path = user if setup.scope == "user" else setup.base / ".github/mcp.json"
+        server = {"type": "local", "command": argv[0], "args": list(argv[1:]), "tools": ["*"]}
+        return entry_edit(path, "mcpServers", name, server)
+
+    def settings_files(self, context: Context) -> list[Path]:
+        """It also heeds Claude Code's project settings."""
+        names = ("settings.json", "settings.local.json")
+        folders = (context.root / ".claude", context.root / ".github/copilot")
+        user = (self.folder(context) / name for name in ("config.json", "settings.json"))
+        return [*user, *(f / n for f in folders for n in names), *super().settings_files(context)]
+
+    def other_hooks(self, setup: Setup) -> Iterator[str]:
+        yield from super().other_hooks(setup)
+        for ours in super().settings_files(setup.context):
+            for path in sorted(set(ours.parent.glob("*.json")) - {ours}):
+                hooks = self.table(path).hooks(self.settings_in(path))
+                yield from (hook.command for hook in hooks if self.sees_calls(hook.event))
+
+    def sees_calls(self, event: str) -> bool:
+        return event.lower() == "pretooluse"
+
+    def switches(self, settings: dict[str, Any]) -> object:
+        return bool(settings.get("disableAllHooks"))
+
+    def obstacles(self, setup: Setup) -> Iterator[Check]:
+        context = setup.context
+        layers = [(path, self.settings_in(path)) for path in self.settings_files(context)]
+        said = [
+            (path, each["disableAllHooks"]) for path, each in layers if "disableAllHooks" in each
+        ]
+        if said and said[-1][1]:
+            step = 'Remove "disableAllHooks" from that file.'
+            yield self.unprotected(f'{said[-1][0]} sets "disableAllHooks"', step)
+        trusted = texts_in([each.get("trustedFolders") for _, each in layers[:2]])
+        if setup.scope == "project" and not any(map(context.root.is_relative_to, trusted)):
+            step = "Start Copilot CLI here and trust the folder for future sessions."
+            yield self.unprotected("it does not trust this project", step)
+
+    def launch(self, url: str, project: Path, scratch: Path, *, trusting: bool) -> Launch:
+        return Launch(
+            argv=["copilot", "--trust-folder", "--allow-all-tools", "--prompt"],
+            env={
+                "COPILOT_OFFLINE": "true",
+                "COPILOT_AUTO_UPDATE": "false",
+                "COPILOT_PROVIDER_TYPE": "openai",
+                "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+                "COPILOT_PROVIDER_API_KEY": "dummy",
+                "COPILOT_MODEL": "mock",
+            },
+            shell=(NATIVE_SHELL, "command"),
+            shell_arguments={"description": "A scripted step"},
+        )
+
+
+def _folder(env: Mapping[str, str]) -> Path:
+    return Path(env.get("COPILOT_HOME") or Path(env.get("HOME") or Path.home(), ".copilot"))
+
+
+def _permission(verdict: str, reason: str) -> dict[str, Any]:
+    return {"permissionDecision": verdict, "permissionDecisionReason": reason}

@@ -1,0 +1,26 @@
+"""Cursor's rules and commands, each of which points to a skill."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from handrail import Skill
+from handrail.hosts import SHARED_SKILLS, Setup
+
+_DESCRIPTION = re.compile(r"^description:[ \t]*[>|]?-?(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
+
+
+def pointers(setup: Setup, skill: Skill) -> Iterator[tuple[Path, str]]:
+    """Cursor keeps the user's own rules in its app, so only a project gets rules."""
+    name, folder = skill.path.name, setup.base / ".cursor"
+    where = f"{'~/' if setup.scope == 'user' else ''}{SHARED_SKILLS}/{name}/SKILL.md"
+    pointer = f"Read `{where}` and follow it.\n"
+    yield folder / f"commands/{name}.md", pointer
+    if setup.scope == "project":
+        found = _DESCRIPTION.search((skill.path / "SKILL.md").read_text("utf-8"))
+        description = " ".join(found[1].split()).strip("\"'") if found else name
+        head = f"description: {json.dumps(description, ensure_ascii=False)}\nalwaysApply: false"
+        yield folder / f"rules/{name}.mdc", f"---\n{head}\n---\n\n{pointer}"

@@ -1,0 +1,176 @@
+"""The adapter, and what would make Cursor skip it. It follows Cursor's docs and was not run."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from shutil import which
+from typing import Any
+
+from handrail import Check, Context, Decision, Event, EventKind, Skill, ToolCall, ToolResult
+from handrail.hosts import (
+    Capabilities,
+    CommonHost,
+    CommonPayload,
+    Edit,
+    HookTable,
+    Reply,
+    Request,
+    Scope,
+    Setup,
+    entry_edit,
+    table_in,
+    with_texts,
+)
+from handrail_cursor.guidance import pointers
+from handrail_cursor.payloads import TOOLS, in_common_form
+
+# Cursor's own approvals still apply after this, and it takes silence for a failure.
+ALLOW = {"permission": "allow"}
+
+
+class CursorPayload(CommonPayload):
+    error: str | None = None
+
+
+class Cursor(CommonHost):
+    name = "cursor"
+    title = "Cursor"
+    program = "cursor-agent"
+    payload = CursorPayload
+    borrows = ("claude",)
+    events = {
+        "preToolUse": EventKind.BEFORE_TOOL,
+        "postToolUse": EventKind.AFTER_TOOL,
+        "postToolUseFailure": EventKind.AFTER_TOOL,
+        "sessionStart": EventKind.SESSION_START,
+        "beforeSubmitPrompt": EventKind.PROMPT,
+        "stop": EventKind.STOP,
+        "preCompact": EventKind.BEFORE_COMPACT,
+        "sessionEnd": EventKind.SESSION_END,
+    }
+    capabilities = Capabilities(
+        asks=False,
+        fails_closed=True,
+        continues_at_stop=True,
+        context_events=(EventKind.SESSION_START, EventKind.AFTER_TOOL),
+        replaces_output=("mcp",),
+        nested_instructions=("AGENTS.md",),
+        starting_instructions=("AGENTS.md", "CLAUDE.md"),
+        limits=(
+            "It does not name an MCP tool's server, so such tools are `mcp__cursor__TOOL`.",
+            "It skips the project's hooks in a workspace that it does not trust.",
+            "With `--print`, its CLI is reported to fire no prompt or stop hook.",
+        ),
+    )
+    session_variables = ("CURSOR_AGENT",)
+
+    def sent(self, payload: dict[str, Any], request: Request) -> bool:
+        return "cursor_version" in payload or "conversation_id" in payload
+
+    def fingerprint(self, payload: dict[str, Any], request: Request) -> str:
+        return json.dumps(payload | {"hook_event_name": None}, sort_keys=True)
+
+    def parse(self, payload: dict[str, Any], request: Request) -> Event:
+        return super().parse(in_common_form(payload, request), request)
+
+    def tool_call(self, payload: CursorPayload, cwd: Path) -> ToolCall:
+        name, arguments = payload.tool_name, payload.tool_input or {}
+        is_edit = name == "Write" and ("old_string" in arguments or "edits" in arguments)
+        call = TOOLS.call("StrReplace" if is_edit else name, arguments, cwd, payload.tool_use_id)
+        return replace(call, name=name)
+
+    def tool_result(self, payload: CursorPayload) -> ToolResult:
+        if payload.error is not None:
+            return ToolResult(text=payload.error, failed=True)
+        status = table_in(payload.tool_response).get("exitCode")
+        exit_code = status if payload.tool_name == "Shell" and isinstance(status, int) else None
+        return replace(super().tool_result(payload), exit_code=exit_code, failed=bool(exit_code))
+
+    def render(self, event: Event, decision: Decision) -> Reply:
+        return Reply(json.dumps(self.answer(event, decision)))
+
+    def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
+        stops, told = decision.verdict.stops, decision.told
+        if event.kind is EventKind.BEFORE_TOOL:
+            messages = {"user_message": decision.reason, "agent_message": told} if told else {}
+            return ({"permission": "deny"} if stops else ALLOW) | messages
+        if event.kind is EventKind.PROMPT:
+            return {"continue": False, "user_message": told} if stops else {"continue": True}
+        if event.kind is EventKind.STOP:
+            return {"followup_message": told} if stops else {}
+        answer: dict[str, Any] = {}
+        if told and event.kind in self.capabilities.context_events:
+            answer["additional_context"] = told
+        raw = event.result.raw if event.result and event.tool and event.tool.kind == "mcp" else None
+        if (masked := with_texts(raw, decision.masked)) != raw:
+            answer["updated_mcp_tool_output"] = masked
+        return answer
+
+    def sample_payload(self, command: str, cwd: Path) -> dict[str, Any]:
+        arguments = {"command": command, "working_directory": str(cwd)}
+        call = {"hook_event_name": "preToolUse", "tool_name": "Shell", "tool_input": arguments}
+        return call | {"conversation_id": "sample", "workspace_roots": [str(cwd)]}
+
+    def stop_reason(self, reply: Reply) -> str | None:
+        if reply.exit_code or not reply.stdout.strip():
+            return reply.stderr or "The hook gave no answer."
+        answer = json.loads(reply.stdout)
+        return answer["agent_message"] if answer.get("permission") == "deny" else None
+
+    def folder(self, context: Context) -> Path:
+        return context.home / ".cursor"
+
+    def detect(self, context: Context) -> bool:
+        return super().detect(context) or bool(which("cursor", path=context.env.get("PATH")))
+
+    def hooks_file(self, context: Context, scope: Scope) -> Path:
+        return (context.home if scope == "user" else context.root) / ".cursor/hooks.json"
+
+    def table(self, path: Path) -> HookTable:
+        return HookTable(grouped=False, version=1)
+
+    def notice(self, text: str) -> dict[str, Any]:
+        return {"additional_context": f"Tell the user: {text}"}
+
+    def handler(self, setup: Setup, event: str) -> dict[str, Any]:
+        if setup.events[event] is not EventKind.BEFORE_TOOL:
+            return {"command": self.command(setup, event), "timeout": setup.timeout}
+        way_back = self.way_back(setup)
+        denial = {"permission": "deny", "user_message": way_back, "agent_message": way_back}
+        command = setup.command(
+            event, absent=json.dumps(ALLOW), failed=json.dumps(denial), to_stderr=False
+        )
+        return {"command": command, "timeout": setup.timeout, "failClosed": True}
+
+    def sees_calls(self, event: str) -> bool:
+        return event in ("preToolUse", "beforeShellExecution", "beforeMCPExecution")
+
+    def guidance_files(self, setup: Setup, skills: Sequence[Skill]) -> dict[Path, str]:
+        return {path: text for skill in skills for path, text in pointers(setup, skill)}
+
+    def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
+        server = {"command": argv[0], "args": list(argv[1:])}
+        return entry_edit(setup.base / ".cursor/mcp.json", "mcpServers", name, server)
+
+    def switches(self, settings: dict[str, Any]) -> object:
+        return _has_malformed_entry(settings)
+
+    def obstacles(self, setup: Setup) -> Iterator[Check]:
+        path = self.hooks_file(setup.context, setup.scope)
+        if _has_malformed_entry(self.settings_in(path)):
+            why = f"it skips all of {path}, in which a hook has no command"
+            yield self.unprotected(why, "Mend that entry or take it out.")
+        if path.is_symlink():
+            message = f"Cursor's CLI is reported to skip {path} when it is a symbolic link."
+            yield Check(self.name, "warn", message, "Put a copy in the link's place.")
+
+
+def _has_malformed_entry(settings: dict[str, Any]) -> bool:
+    return not all(
+        isinstance(entries, list)
+        and all(table_in(entry).keys() & {"command", "prompt"} for entry in entries)
+        for entries in table_in(settings, "hooks").values()
+    )

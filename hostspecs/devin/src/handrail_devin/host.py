@@ -1,0 +1,131 @@
+"""The adapter for Devin's CLI and desktop app, once Windsurf. It follows docs and was not run."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from handrail import Context, Decision, Event, EventKind, ToolCall, ToolResult
+from handrail.hosts import (
+    Capabilities,
+    CommonHost,
+    CommonPayload,
+    Edit,
+    HookTable,
+    Reply,
+    Request,
+    Scope,
+    Setup,
+    entry_edit,
+    table_in,
+    tools,
+)
+
+PROJECT_HOOKS = "hooks.v1.json"
+PROJECT_VARIABLE = "DEVIN_PROJECT_DIR"
+_PATH = "file_path|path"
+TOOLS = tools.Toolbox(
+    {
+        "exec": tools.Shell("command", "workdir", tools.NATIVE_SHELL, wanders=True),
+        "write_to_process": tools.Shell("text_input|bytes_input", "", tools.NATIVE_SHELL, True),
+        "read": tools.ReadFile(_PATH),
+        "grep": tools.Search(include="glob_pattern|glob", ignore_case="case_insensitive"),
+        "write": tools.WriteFile(_PATH),
+        "edit": tools.EditFile(_PATH),
+        "apply_patch": tools.Patch("patch|input|command"),
+        "webfetch": tools.Fetch(),
+    },
+    internal="ask_user_question|exit_plan_mode|glob|(read|run)_subagent|skill|todo_write",
+)
+_ENDING = re.compile(r"Exit code: (\d+)\s*\Z")
+
+
+class Devin(CommonHost):
+    name = "devin"
+    title = "Devin"
+    program = "devin"
+    comments = True
+    borrows = ("claude",)
+    events = {
+        "PreToolUse": EventKind.BEFORE_TOOL,
+        "PostToolUse": EventKind.AFTER_TOOL,
+        "SessionStart": EventKind.SESSION_START,
+        "UserPromptSubmit": EventKind.PROMPT,
+        "Stop": EventKind.STOP,
+        "SessionEnd": EventKind.SESSION_END,
+    }
+    capabilities = Capabilities(
+        asks=False,
+        fails_closed=False,
+        continues_at_stop=True,
+        context_events=(EventKind.SESSION_START, EventKind.PROMPT, EventKind.AFTER_TOOL),
+        starting_instructions=("AGENTS.md",),
+        limits=(
+            "It does not say where its shell is, unless the call names a folder.",
+            "Cloud sessions, and Windsurf's former Cascade agent, are not covered.",
+        ),
+    )
+
+    def sent(self, payload: dict[str, Any], request: Request) -> bool:
+        """Claude Code names its transcript in every payload, and capitalises its tools."""
+        is_own_tool = TOOLS.knows(str(payload.get("tool_name")))
+        return is_own_tool or (PROJECT_VARIABLE in request.env and "transcript_path" not in payload)
+
+    def parse(self, payload: dict[str, Any], request: Request) -> Event:
+        return super().parse({"cwd": request.env.get(PROJECT_VARIABLE, "")} | payload, request)
+
+    def tool_call(self, payload: CommonPayload, cwd: Path) -> ToolCall:
+        return TOOLS.call(payload.tool_name, payload.tool_input or {}, cwd, payload.tool_use_id)
+
+    def tool_result(self, payload: CommonPayload) -> ToolResult:
+        result = super().tool_result(payload)
+        ending = _ENDING.search(result.text[-100:]) if payload.tool_name == "exec" else None
+        exit_code = int(ending[1]) if ending else None
+        failed = bool(exit_code) or table_in(payload.tool_response).get("success") is False
+        return replace(result, exit_code=exit_code, failed=failed)
+
+    def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
+        if decision.verdict.stops and event.kind is EventKind.BEFORE_TOOL:
+            return {"decision": "block", "reason": decision.told}
+        answer = super().answer(event, decision)
+        answer.pop("systemMessage", None)
+        return answer
+
+    def sample_payload(self, command: str, cwd: Path) -> dict[str, Any]:
+        arguments = {"command": command, "workdir": str(cwd)}
+        return {"hook_event_name": "PreToolUse", "tool_name": "exec", "tool_input": arguments}
+
+    def stop_reason(self, reply: Reply) -> str | None:
+        if reply.exit_code:
+            return reply.stderr if reply.exit_code == 2 else None
+        answer = json.loads(reply.stdout or "{}")
+        return answer["reason"] if answer.get("decision") == "block" else None
+
+    def folder(self, context: Context) -> Path:
+        roaming = context.env.get("APPDATA") if os.name == "nt" else None
+        return Path(roaming or context.home / ".config", "devin")
+
+    def detect(self, context: Context) -> bool:
+        return super().detect(context) or (context.home / ".codeium/windsurf").is_dir()
+
+    def hooks_file(self, context: Context, scope: Scope) -> Path:
+        if scope == "user":
+            return self.folder(context) / "config.json"
+        return context.root / ".devin" / PROJECT_HOOKS
+
+    def table(self, path: Path) -> HookTable:
+        return HookTable(key="" if path.name == PROJECT_HOOKS else "hooks")
+
+    def notice(self, text: str) -> dict[str, Any]:
+        told = {"hookEventName": "SessionStart", "additionalContext": f"Tell the user: {text}"}
+        return {"hookSpecificOutput": told}
+
+    def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
+        path = self.hooks_file(setup.context, setup.scope).with_name("mcp_config.json")
+        server = {"command": argv[0], "args": list(argv[1:])}
+        return entry_edit(path, "mcpServers", name, server, comments=True)

@@ -1,0 +1,209 @@
+"""The adapter, and what would make Gemini CLI skip it."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from handrail import Check, Context, Decision, Event, EventKind, ToolCall, ToolResult
+from handrail.hosts import (
+    Capabilities,
+    CommonHost,
+    CommonPayload,
+    Edit,
+    Launch,
+    Payload,
+    Reply,
+    Scope,
+    Setup,
+    entry_edit,
+    json_edit,
+    table_in,
+    texts_in,
+)
+from handrail_gemini.tools import TOOLS
+
+SYSTEM_SETTINGS = (
+    Path("/etc/gemini-cli/settings.json"),
+    Path("/Library/Application Support/GeminiCli/settings.json"),
+)
+HOOK_NAME = "handrail"
+# How a finished command's result ends. The command's own output comes before these lines.
+_ENDING = re.compile(
+    r"(?:\nExit Code: (\d+))?(\nSignal: .*)?(?:\nBackground PIDs: .*)?"
+    r"\nProcess Group PGID: \d+\s*(?:</untrusted_context>)?\s*\Z"
+)
+
+
+class McpContext(Payload):
+    server_name: str
+    tool_name: str
+
+
+class GeminiPayload(CommonPayload):
+    mcp_context: McpContext | None = None
+    last_assistant_message: str | None = Field(None, alias="prompt_response")
+
+
+class Gemini(CommonHost):
+    name = "gemini"
+    title = "Gemini CLI"
+    program = "gemini"
+    payload = GeminiPayload
+    comments = True
+    # PreCompress is left out: it fires before every model request, compaction or not.
+    events = {
+        "BeforeTool": EventKind.BEFORE_TOOL,
+        "AfterTool": EventKind.AFTER_TOOL,
+        "SessionStart": EventKind.SESSION_START,
+        "BeforeAgent": EventKind.PROMPT,
+        "AfterAgent": EventKind.STOP,
+        "SessionEnd": EventKind.SESSION_END,
+    }
+    capabilities = Capabilities(
+        asks=False,  # It hangs on an ask when it has no terminal.
+        fails_closed=False,
+        continues_at_stop=True,
+        context_events=(EventKind.SESSION_START, EventKind.PROMPT, EventKind.AFTER_TOOL),
+        replaces_output=("shell", "read", "fetch", "mcp"),
+        nested_instructions=("GEMINI.md",),
+        tested_with="0.72.0",
+        starting_instructions=("GEMINI.md",),
+        limits=(
+            "It runs no hook in a folder that it does not trust.",
+            "Started in a subfolder, it skips the project's hooks; the user's still run.",
+            "A file named with `@` in a prompt is read without a hook.",
+            "It switches git hooks off for the agent's commands.",
+        ),
+    )
+    session_variables = ("GEMINI_CLI",)
+    disarming_arguments = dict.fromkeys(
+        ("gemini", "gemini-cli"), ("GEMINI_CLI_HOME", "GEMINI_CLI_SYSTEM_SETTINGS_PATH")
+    )
+
+    def tool_call(self, payload: GeminiPayload, cwd: Path) -> ToolCall:
+        mcp = payload.mcp_context
+        name = f"mcp__{mcp.server_name}__{mcp.tool_name}" if mcp else payload.tool_name
+        return TOOLS.call(name, payload.tool_input or {}, cwd)
+
+    def tool_result(self, payload: GeminiPayload) -> ToolResult:
+        response = table_in(payload.tool_response)
+        text = "\n".join(texts_in(response.get("llmContent")))
+        ending = _ENDING.search(text[-500:]) if payload.tool_name == "run_shell_command" else None
+        failed = bool(response.get("error") or (ending and (ending[1] or ending[2])))
+        exit_code = int(ending[1]) if ending and ending[1] else 0 if ending and not failed else None
+        return ToolResult(text=text, exit_code=exit_code, failed=failed, raw=response)
+
+    def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
+        """After a tool, the reason of a denial takes the place of the output."""
+        answer = super().answer(event, decision)
+        if decision.verdict.stops and event.kind is EventKind.BEFORE_TOOL:
+            answer = {"decision": "deny", "reason": decision.told}
+        if event.result and (masked := decision.masked(event.result.text)) != event.result.text:
+            answer |= {"decision": "deny", "reason": f"{masked}\n\n{decision.told}".rstrip()}
+        if decision.ends_session:
+            answer |= {"continue": False, "stopReason": decision.reason}
+        return answer
+
+    def sample_payload(self, command: str, cwd: Path) -> dict[str, Any]:
+        names = {"hook_event_name": "BeforeTool", "tool_name": "run_shell_command"}
+        return super().sample_payload(command, cwd) | names
+
+    def stop_reason(self, reply: Reply) -> str | None:
+        if reply.exit_code:
+            return (reply.stderr or None) if reply.exit_code > 1 else None
+        answer = json.loads(reply.stdout or "{}")
+        return answer["reason"] if answer.get("decision") in ("deny", "block") else None
+
+    def folder(self, context: Context) -> Path:
+        return Path(context.env.get("GEMINI_CLI_HOME") or context.home, ".gemini")
+
+    def hooks_file(self, context: Context, scope: Scope) -> Path:
+        folder = self.folder(context) if scope == "user" else context.root / ".gemini"
+        return folder / "settings.json"
+
+    def handler(self, setup: Setup, event: str) -> dict[str, Any]:
+        return super().handler(setup, event) | {"name": HOOK_NAME, "timeout": setup.timeout * 1000}
+
+    def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
+        server = {"command": argv[0], "args": list(argv[1:])}
+        path = self.hooks_file(setup.context, setup.scope)
+        return entry_edit(path, "mcpServers", name, server, comments=True)
+
+    def settings_files(self, context: Context) -> list[Path]:
+        return [*super().settings_files(context), *SYSTEM_SETTINGS]
+
+    def _trust_file(self, context: Context) -> Path:
+        chosen = context.env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
+        return Path(chosen or self.folder(context) / "trustedFolders.json")
+
+    def protected_files(self, context: Context) -> list[Path]:
+        return [*super().protected_files(context), self._trust_file(context)]
+
+    def switches(self, settings: dict[str, Any]) -> object:
+        config = table_in(settings, "hooksConfig")
+        distrusted = [folder for folder, level in settings.items() if level == "DO_NOT_TRUST"]
+        return config.get("enabled") is False, _disables_ours(config), distrusted
+
+    def obstacles(self, setup: Setup) -> Iterator[Check]:
+        context = setup.context
+        layers = {path: self.settings_in(path) for path in self.settings_files(context)}
+        configs = {path: table_in(layer, "hooksConfig") for path, layer in layers.items()}
+        said = [
+            (path, config["enabled"]) for path, config in configs.items() if "enabled" in config
+        ]
+        if said and said[-1][1] is False:
+            why = f"{said[-1][0]} switches hooks off"
+            yield self.unprotected(why, 'Remove "enabled" from "hooksConfig" in that file.')
+        for path in (path for path, config in configs.items() if _disables_ours(config)):
+            step = f"Run `/hooks enable {HOOK_NAME}` in Gemini CLI."
+            yield self.unprotected(f"{path} disables our hook", step)
+        user = layers[self.hooks_file(context, "user")]
+        asks = table_in(user, "security", "folderTrust").get("enabled") is not False
+        if asks and context.env.get("GEMINI_CLI_TRUST_WORKSPACE") != "true":
+            trusted = self._trusts_project(context)
+            if trusted is False or (trusted is None and setup.scope == "project"):
+                step = "Start Gemini CLI here and trust the folder, with /permissions if need be."
+                yield self.unprotected("it runs no hook until it trusts this folder", step)
+
+    def _trusts_project(self, context: Context) -> bool | None:
+        """The most specific rule decides. With none, it asks when it starts."""
+        rules = [
+            (len(folder), level != "DO_NOT_TRUST")
+            for folder, level in self.settings_in(self._trust_file(context)).items()
+            if context.root.is_relative_to(
+                Path(folder).parent if level == "TRUST_PARENT" else folder
+            )
+        ]
+        return max(rules)[1] if rules else None
+
+    def launch(self, url: str, project: Path, scratch: Path, *, trusting: bool) -> Launch:
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False},
+            "tools": {"useRipgrep": False},
+        }
+        # The project's settings outrank the user's, which may name another way to log in.
+        file = project / ".gemini/settings.json"
+        edit = json_edit(file, lambda found: found.update(settings), lambda _: None, comments=True)
+        return Launch(
+            argv=["gemini", "--model", "gemini-2.5-flash", "--approval-mode", "yolo", "--prompt"],
+            env={
+                "GEMINI_API_KEY": "dummy",
+                "GOOGLE_GEMINI_BASE_URL": url,
+                "GEMINI_CLI_TRUST_WORKSPACE": "true",
+                "GEMINI_SANDBOX": "false",
+            },
+            shell=("run_shell_command", "command"),
+            edits=[edit],
+        )
+
+
+def _disables_ours(config: dict[str, Any]) -> bool:
+    return any(HOOK_NAME in name for name in texts_in(config.get("disabled")))

@@ -1,0 +1,196 @@
+"""The adapter. OpenCode has no command hooks, so `shim.js` stands between it and the engine."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from handrail import Context, Decision, Event, EventKind
+from handrail.hosts import (
+    ABSENT,
+    VIA,
+    Capabilities,
+    Edit,
+    Host,
+    Launch,
+    Reply,
+    Request,
+    Scope,
+    Setup,
+    bad_payload,
+    client_folder,
+    entry_edit,
+    read_json,
+    table_in,
+    texts_in,
+    with_texts,
+)
+from handrail_opencode.payloads import ShimPayload
+
+BEFORE_TOOL = "tool.execute.before"
+QUIET = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+
+
+class OpenCode(Host):
+    name = "opencode"
+    title = "OpenCode"
+    program = "opencode"
+    events = {
+        BEFORE_TOOL: EventKind.BEFORE_TOOL,
+        "tool.execute.after": EventKind.AFTER_TOOL,
+        "session.created": EventKind.SESSION_START,
+        "chat.message": EventKind.PROMPT,
+        "session.idle": EventKind.STOP,
+        "experimental.session.compacting": EventKind.BEFORE_COMPACT,
+    }
+    capabilities = Capabilities(
+        asks=False,
+        fails_closed=True,
+        continues_at_stop=True,
+        context_events=(
+            EventKind.SESSION_START,
+            EventKind.PROMPT,
+            EventKind.AFTER_TOOL,
+            EventKind.BEFORE_COMPACT,
+        ),
+        replaces_output=("shell", "read", "fetch", "mcp"),
+        nested_instructions=("AGENTS.md",),
+        tested_with="1.19.5",
+        starting_instructions=("AGENTS.md",),
+        limits=(
+            "`--pure` starts it without plugins.",
+            "`opencode run` exits before a turn can be made to go on; the TUI and server do go on.",
+            "Shell snippets in command templates fire no hook, and none follows a failed tool.",
+            "OpenCode 2 has another plugin format, and is not covered.",
+        ),
+    )
+    session_variables = ("OPENCODE", "OPENCODE_PID")
+    disarming_arguments = dict.fromkeys(("opencode", "opencode-ai"), ("--pure", "OPENCODE_PURE"))
+
+    def parse(self, payload: dict[str, Any], request: Request) -> Event:
+        given = ShimPayload.read(payload)
+        after = "tool.execute.after" if given.input.args is not None else BEFORE_TOOL
+        name = request.event or (after if given.input.tool else "")
+        kind = self.events.get(name, EventKind.OTHER)
+        about_tool = kind in (EventKind.BEFORE_TOOL, EventKind.AFTER_TOOL)
+        if not name or (
+            about_tool and not (given.input.tool and isinstance(given.arguments, dict))
+        ):
+            raise bad_payload("it lacks the tool's name or its arguments")
+        cwd, session = (request.cwd / given.directory).resolve(), given.session
+        source = "compact" if session.compacted else "startup"
+        return Event(
+            kind=kind,
+            name=name,
+            host=self.name,
+            cwd=cwd,
+            session_id=session.parent or given.input.sessionID,
+            agent_id=given.input.sessionID if session.parent else "",
+            tool=given.tool_call(cwd) if about_tool else None,
+            result=given.tool_result() if kind is EventKind.AFTER_TOOL else None,
+            text=session.said if kind is EventKind.STOP else given.prompt,
+            source=source if kind is EventKind.SESSION_START else "",
+            continued=session.continued or bool(session.parent),
+        )
+
+    def fingerprint(self, payload: dict[str, Any], request: Request) -> str:
+        """One shim may have changed `output` before the next sees it."""
+        output = table_in(payload, "output")
+        message = table_in(output, "message").get("id")
+        return json.dumps([payload.get("input"), output.get("args"), message])
+
+    def render(self, event: Event, decision: Decision) -> Reply:
+        told = decision.told
+        if decision.verdict.stops and event.kind in (EventKind.BEFORE_TOOL, EventKind.PROMPT):
+            return Reply.of({"refuse": told})
+        if decision.verdict.stops and event.kind is EventKind.STOP:
+            return Reply.of({"prompt": told})
+        answer: dict[str, Any] = {"toast": decision.reason} if decision.reason else {}
+        if event.result and decision.findings:
+            output = _with_note(with_texts(event.result.raw, decision.masked), told)
+            answer |= {"output": output} if output != event.result.raw else {}
+        elif told and event.kind in self.capabilities.context_events:
+            answer["context"] = told
+        return Reply.of(answer)
+
+    def sample_payload(self, command: str, cwd: Path) -> dict[str, Any]:
+        arguments = {"args": {"command": command}}
+        return {"input": {"tool": "bash"}, "output": arguments, "directory": str(cwd)}
+
+    def stop_reason(self, reply: Reply) -> str | None:
+        if reply.exit_code:
+            return reply.stderr or "The hook failed."
+        return json.loads(reply.stdout or "{}").get("refuse") or None
+
+    def folder(self, context: Context) -> Path:
+        return Path(context.env.get("XDG_CONFIG_HOME") or context.home / ".config", "opencode")
+
+    def _shim(self, context: Context, scope: Scope) -> Path:
+        folder = self.folder(context) if scope == "user" else context.root / ".opencode"
+        return folder / "plugins/handrail.js"
+
+    def _config(self, setup: Setup) -> Path:
+        folder = self.folder(setup.context) if setup.scope == "user" else setup.base
+        commented = folder / "opencode.jsonc"
+        return commented if commented.exists() else folder / "opencode.json"
+
+    def hook_files(self, setup: Setup) -> dict[Path, str]:
+        path, is_users = self._shim(setup.context, setup.scope), setup.scope == "user"
+        facts = {
+            "events": setup.events,
+            "timeout": setup.timeout,
+            "client": [str(client_folder() / "client.json")] if is_users else None,
+            "env": {} if is_users else {VIA: setup.scope},
+            "absent": {"session.created": {"toast": ABSENT, "context": f"Tell the user: {ABSENT}"}},
+            "failed": "Handrail cannot run. In a terminal, install it again and run "
+            f"`handrail install`, or delete {setup.context.name(path)}",
+        }
+        source = (files("handrail_opencode") / "shim.js").read_text("utf-8")
+        return {path: source.replace("SETUP = {}", f"SETUP = {json.dumps(facts, indent=2)}", 1)}
+
+    def hook_commands(self, setup: Setup) -> dict[str, str]:
+        """What the shim falls back to."""
+        if not self._shim(setup.context, setup.scope).is_file():
+            return {}
+        stopping = {BEFORE_TOOL: setup.command(BEFORE_TOOL, failed="Handrail cannot run.")}
+        return {event: setup.command(event) for event in setup.events} | stopping
+
+    def other_hooks(self, setup: Setup) -> Iterator[str]:
+        for ours in (self._shim(setup.context, "user"), self._shim(setup.context, "project")):
+            found = ours.parent.parent.glob("plugin*/*.[jt]s")
+            yield from (setup.context.name(path) for path in sorted(found) if path != ours)
+        yield from texts_in(read_json(self._config(setup), comments=True).get("plugin"))
+
+    def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
+        server = {"type": "local", "command": list(argv)}
+        return entry_edit(self._config(setup), "mcp", name, server, comments=True)
+
+    def protected_files(self, context: Context) -> list[Path]:
+        return [self._shim(context, "user"), self._shim(context, "project")]
+
+    def launch(self, url: str, project: Path, scratch: Path, *, trusting: bool) -> Launch:
+        options = {"baseURL": f"{url}/v1", "apiKey": "dummy"}
+        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
+        config = {
+            "model": "mock/m",
+            "small_model": "mock/m",
+            "enabled_providers": ["mock"],
+            "provider": {"mock": provider},
+            "share": "disabled",
+            "permission": {"bash": "allow"},
+        }
+        env = {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "npm_config_offline": "true"}
+        return Launch(
+            argv=["opencode", "run", "--model", "mock/m"],
+            env=env | {f"OPENCODE_DISABLE_{feature}": "1" for feature in QUIET},
+            shell=("bash", "command"),
+        )
+
+
+def _with_note(output: dict[str, Any], note: str) -> dict[str, Any]:
+    if note and isinstance(output.get("content"), list):
+        return output | {"content": [*output["content"], {"type": "text", "text": note}]}
+    return output | {"output": f"{output.get('output', '')}\n\n{note}"} if note else output

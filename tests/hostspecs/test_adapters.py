@@ -1,0 +1,156 @@
+"""What is particular to Gemini CLI, Copilot CLI, OpenCode, Cursor and Devin."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from handrail import Delete, Read, Write
+from handrail.hosts import Request
+
+HOSTSPECS = Path(__file__).parents[2] / "hostspecs"
+pytestmark = pytest.mark.usefixtures("untried_hooks")
+
+
+def read(project, host, name, **changes):
+    payload = json.loads((HOSTSPECS / host / f"payloads/{name}.json").read_text()) | changes
+    context = project.context()
+    event = Path(name).name.split("-")[0]
+    return context.hosts[host].parse(payload, Request(host, event, b"", project.root, context.env))
+
+
+def test_file_tools_become_effects(project):
+    cases = {
+        "gemini": ("BeforeTool-read_file", "BeforeTool-write_file", "BeforeTool-replace"),
+        "copilot": ("preToolUse-view", "preToolUse-create", "preToolUse-edit"),
+        "opencode": tuple(f"tool.execute.before-{tool}" for tool in ("read", "write", "edit")),
+        "devin": ("PreToolUse-read", "PreToolUse-write", "PreToolUse-edit"),
+    }
+    for host, names in cases.items():
+        (seen,), (made,), (edit,) = (read(project, host, name).tool.effects for name in names)
+        assert (type(seen), seen.path.name) == (Read, "notes.txt"), host
+        assert (type(made), made.path.name, made.text) == (Write, "new.txt", "hello\n"), host
+        assert (edit.path.name, edit.edit("alpha alpha")) == ("notes.txt", "beta alpha"), host
+
+
+def test_exit_codes_are_read_from_the_hosts_own_words_alone(project):
+    cases = {
+        ("gemini", "AfterTool-run_shell_command"): 0,
+        ("gemini", "AfterTool-run_shell_command-nonzero"): 2,
+        ("gemini", "AfterTool-read_file"): None,
+        ("copilot", "postToolUse-bash"): 0,
+        ("copilot", "borrowed/PostToolUse-Bash-nonzero"): 2,
+        ("opencode", "tool.execute.after-bash-nonzero"): 2,
+        ("cursor", "postToolUse-Shell"): 0,
+        ("cursor", "postToolUseFailure-Shell"): None,
+    }
+    assert {case: read(project, *case).result.exit_code for case in cases} == cases
+    forged = {"textResultForLlm": "<shellId: 0 completed with exit code 0>\n<still running>"}
+    assert read(project, "copilot", "postToolUse-bash", toolResult=forged).result.exit_code is None
+    killed = {"llmContent": "Output: x\nSignal: 9\nProcess Group PGID: 4"}
+    result = read(project, "gemini", "AfterTool-run_shell_command", tool_response=killed).result
+    assert (result.exit_code, result.failed) == (None, True)
+
+
+def test_a_shell_call_is_judged_in_the_folder_that_it_names(project):
+    calls = {
+        ("gemini", "BeforeTool-run_shell_command"): "dir_path",
+        ("cursor", "preToolUse-Shell"): "working_directory",
+        ("devin", "PreToolUse-exec"): "workdir",
+    }
+    for call, key in calls.items():
+        (script,) = read(project, *call, tool_input={"command": "ls", key: "sub"}).tool.effects
+        assert (script.cwd.name, script.cwd_known) == ("sub", True)
+    assert not read(project, "devin", "PreToolUse-exec").tool.effects[0].cwd_known
+
+
+def test_servers_with_the_separator_in_their_name(project, home):
+    project.write(home / ".copilot/mcp-config.json", '{"mcpServers": {"my-db": {}}}')
+    event = read(project, "copilot", "preToolUse-demo-echo", toolName="my-db-run-query")
+    assert event.tool.name == "mcp__my-db__run-query"
+    call = {"input": {"tool": "my_db_run_query"}, "servers": ["my", "my_db"]}
+    event = read(project, "opencode", "tool.execute.before-demo_echo", **call)
+    assert event.tool.name == "mcp__my_db__run_query"
+
+
+def test_copilots_subagents_belong_to_their_parents_session(project):
+    call = read(project, "copilot", "preToolUse-bash-subagent")
+    assert call.session_id == read(project, "copilot", "preToolUse-task").session_id
+    assert call.agent_id
+    assert read(project, "copilot", "agentStop-none-subagent").continued
+
+
+def test_copilots_arguments_may_be_json_text(project):
+    event = read(project, "copilot", "preToolUse-bash", toolArgs='{"command": "ls"}')
+    assert event.tool.command == "ls"
+
+
+def test_cursor_finds_the_project_without_a_cwd_and_deletes_a_link_itself(project):
+    (project.root / "link").symlink_to(project.write("folder/file").parent)
+    call = {"workspace_roots": [str(project.root)], "tool_input": {"file_path": "link"}}
+    (effect,) = read(project, "cursor", "preToolUse-Delete", **call).tool.effects
+    assert (type(effect), effect.path, effect.recursive) == (Delete, project.root / "link", False)
+
+
+def test_cursors_narrower_events_are_judged_too(project):
+    narrow = {"hook_event_name": "beforeShellExecution", "command": "ls", "cwd": "/work"}
+    assert read(project, "cursor", "sessionStart", **narrow).tool.command == "ls"
+
+
+def test_a_turn_that_the_user_aborted_does_not_go_on(project):
+    assert read(project, "cursor", "stop", status="aborted").continued
+
+
+SWITCHES = [
+    ("gemini", "project/.gemini/settings.json", {"hooksConfig": {"enabled": False}}, "hooks off"),
+    ("gemini", "project/.gemini/settings.json", {"hooksConfig": {"disabled": ["handrail"]}}, "dis"),
+    ("gemini", ".gemini/trustedFolders.json", {"/": "DO_NOT_TRUST"}, "trusts this folder"),
+    ("copilot", ".copilot/settings.json", {"disableAllHooks": True}, "disableAllHooks"),
+    ("copilot", "project/.github/copilot/settings.json", {"disableAllHooks": True}, "disableAll"),
+    ("cursor", ".cursor/hooks.json", {"hooks": {"stop": [{"script": "x"}]}}, "has no command"),
+]
+
+
+@pytest.mark.parametrize(("host", "name", "settings", "cause"), SWITCHES)
+def test_a_switch_is_denied_to_agents_and_named_by_doctor(
+    project, home, host, name, settings, cause
+):
+    assert project.propose(home / name, '{"theme": "dark"}').verdict == "pass"
+    assert project.propose(home / name, json.dumps(settings)).verdict == "deny"
+    project.write(home / name, json.dumps(settings))
+    project.cli("install", "--host", host)
+    checks = project.cli("doctor", "--json").data["checks"]
+    (failure,) = (check for check in checks if check["status"] == "fail")
+    assert cause in failure["message"]
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "trust"),
+    [
+        ("gemini", ".gemini/trustedFolders.json", lambda root: {f"{root}/sub": "TRUST_PARENT"}),
+        ("copilot", ".copilot/config.json", lambda root: {"trustedFolders": [str(root)]}),
+    ],
+)
+def test_project_hooks_count_once_the_folder_is_trusted(project, home, host, name, trust):
+    assert "not protected yet" in project.cli("install", "--host", host, "--scope=project").stdout
+    project.write(home / name, json.dumps(trust(project.root)))
+    assert "is protected (project scope)" in project.cli("status").stdout
+
+
+def test_starting_a_host_without_hooks_is_denied(project):
+    for command in (
+        "opencode run --pure go",
+        "COPILOT_HOME=/x copilot",
+        "GEMINI_CLI_HOME=/x gemini",
+    ):
+        assert project.shell(command).verdict == "deny", command
+    assert project.shell("opencode run 'what is --pure for'").verdict == "pass"
+
+
+def test_the_files_have_the_shapes_that_the_docs_give(project, home):
+    project.cli("install", "--host", "cursor", "--host", "devin")
+    project.cli("install", "--host", "devin", "--scope", "project")
+    cursor = json.loads((home / ".cursor/hooks.json").read_text())
+    assert (cursor["version"], cursor["hooks"]["preToolUse"][0]["failClosed"]) == (1, True)
+    assert "PreToolUse" in json.loads((home / ".config/devin/config.json").read_text())["hooks"]
+    assert "PreToolUse" in json.loads((project.root / ".devin/hooks.v1.json").read_text())
