@@ -15,8 +15,8 @@ class Demo(Section):
     most: Annotated[int, Tighter.LOWER] = 100
     deny: Annotated[tuple[str, ...], Tighter.MORE] = ()
     allow: Annotated[tuple[str, ...], Tighter.FEWER] = ()
-    layers: Annotated[dict[str, str], Tighter.MORE] = {}  # noqa: RUF012
-    levels: Annotated[dict[str, Level], Tighter.HIGHER] = {}  # noqa: RUF012
+    layers: Annotated[dict[str, str], Tighter.MORE] = {}
+    levels: Annotated[dict[str, Level], Tighter.HIGHER] = {}
     colour: Annotated[str, Tighter.NEUTRAL] = "red"
     days: Annotated[int, Tighter.USER_ONLY] = 30
     program: str = ""
