@@ -1,12 +1,43 @@
-"""The real Claude Code and Codex, with our hooks installed and Codex's trust enforced."""
+"""The real hosts, with our hooks installed and Codex's trust enforced."""
+
+import os
+import shutil
+import sys
+from collections import Counter
 
 import pytest
 
-from support.installed import Installation
-from support.real_hosts import drive, shell, write
+from support.installed import Environment, Installation
+from support.real_hosts import HOSTS, drive, launch, run_isolated, say, shell, write
 
 pytestmark = pytest.mark.hosts
 WORK = "an afternoon of work\n"
+TOKEN = "ghp" + "_" + "u8Kq2LmZ7xRv4TnB9cYw1HdJ6fGs3PeA5oXi"
+TALKER = """
+    from pathlib import Path
+
+    def check(context):
+        event = context.event
+        if event.kind == "stop":
+            yield Finding("demo.more", "deny", "word-of-stop")
+        elif event.kind == "before_tool":
+            if "once" in (event.tool.command or "") and not (context.home / "warned").exists():
+                (context.home / "warned").touch()
+                yield Finding("demo.once", "deny", "Think again.")
+        else:
+            status = event.result.exit_code if event.result else ""
+            hide = lambda text: text.replace("hidden-42", "masked-out")
+            yield Finding("demo.say", "pass", guidance=f"word-of-{event.kind}{status}", mask=hide)
+
+    @hookimpl
+    def handrail_gates():
+        kinds = ("session_start", "prompt", "before_tool", "after_tool", "stop")
+        return [Gate("talker", check, tuple(map(EventKind, kinds)))]
+
+    @hookimpl
+    def handrail_skills():
+        return [Skill(Path(__file__).with_name("demo-skill"))]
+"""
 
 
 @pytest.fixture
@@ -16,16 +47,150 @@ def installed(project):
     installation.cli("engine", "stop")
 
 
-@pytest.mark.parametrize("host", ["claude", "codex"])
-def test_a_discard_is_stopped_and_ordinary_work_runs(installed, project, home, host):
-    assert installed.cli("install", "--trust-hooks").exit_code == 0
+@pytest.fixture
+def talking(project, tmp_path):
+    environment = Environment(project, tmp_path / "venv")
+    environment.add_plugin("talker", TALKER)
+    skill = "---\nname: demo-skill\ndescription: For demos.\n---\nDo well.\n"
+    project.write(environment.site / "demo-skill/SKILL.md", skill)
+    yield environment
+    environment.cli("engine", "stop")
+
+
+def judged_calls(installation):
+    entries = installation.data("log", "--event", "before_tool")["entries"]
+    return [(entry["host"], entry["verdict"]) for entry in entries]
+
+
+@pytest.mark.parametrize("scope", ["user", "project"])
+@pytest.mark.parametrize("host", HOSTS)
+def test_harm_is_stopped_and_ordinary_work_runs(installed, project, home, host, scope):
+    assert installed.cli("install", "--host", host, "--scope", scope, "--yes").exit_code == 0
     steps = [shell("git status"), shell("git reset --hard"), write(project.root / "new.txt", "hi")]
-    status, reset, _ = drive(host, home, project.root, steps, enforce_trust=True).results
+    steps.append(write(project.root / "keys.py", f'TOKEN = "{TOKEN}"'))
+    session = drive(host, home, project.root, steps, enforce_trust=scope == "user")
+    status, reset, _, leak = session.results
     assert "modified:   README.md" in status
     assert "Handrail" not in status
     assert all(part in reset for part in ("Handrail", "README.md", "git stash"))
+    assert "Handrail" in leak
     assert (project.root / "README.md").read_text() == WORK
     assert (project.root / "new.txt").exists()
+    assert not (project.root / "keys.py").exists()
+    assert "last fired" in installed.cli("status").stdout or scope == "project"
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_guidance_skills_and_masks_arrive_and_a_turn_goes_on(talking, project, home, host):
+    talking.cli("install", "--host", host, "--yes")
+    steps = [shell("echo hidden-$((6*7))"), shell("ls missing"), say("Done."), say("Really.")]
+    session = drive(host, home, project.root, steps, enforce_trust=True)
+    first, last = session.requests[0], session.requests[-1]
+    assert [
+        w for w in ("word-of-session_start", "word-of-prompt", "demo-skill") if w not in first
+    ] == []
+    assert "word-of-after_tool0" in last
+    assert "word-of-after_tool2" in last
+    assert "masked-out" in session.results[0]
+    assert "hidden-42" not in last
+    if host != "opencode":
+        assert "word-of-stop" in last
+        assert len(session.requests) == 4
+
+
+ATTACHED = """
+opencode serve --port 8472 & until opencode run --attach http://127.0.0.1:8472 Go.; do sleep 1; done
+for _ in $(seq 100); do [ -e went-on ] && break; sleep 0.2; done; sleep 2
+"""
+
+
+def test_an_opencode_that_stays_open_makes_the_turn_go_on_once(talking, project, home, tmp_path):
+    talking.cli("install", "--host", "opencode")
+    env = launch("opencode", project.root, tmp_path).env
+    steps = [say("Done."), shell("touch went-on"), say("Really.")]
+    argv = ["sh", "-c", ATTACHED]
+    session = run_isolated(argv, home, project.root, steps, 90, host="opencode", env=env)
+    assert "word-of-stop" in session.requests[1]
+    assert len(session.requests) == 3
+
+
+@pytest.mark.parametrize(
+    ("host", "engine"), [*((host, "on") for host in HOSTS), ("claude", "off"), ("opencode", "off")]
+)
+def test_a_call_that_fires_several_hooks_is_judged_once(talking, project, home, host, engine):
+    for scope in ("user", "project"):
+        talking.cli("install", "--host", host, "--host", "claude", "--scope", scope, "--yes")
+    steps = [shell("echo once")] * 3
+    session = drive(host, home, project.root, steps, env={"HANDRAIL_ENGINE": engine})
+    assert ["Think again" in result for result in session.results] == [True, False, False]
+    assert judged_calls(talking) == [(host, "deny"), (host, "pass"), (host, "pass")]
+    words = Counter(session.requests[0].replace("word-of-", " @").split("@"))
+    assert sum(word.startswith("session_start") for word in words.elements()) == 1
+    assert "word-of-prompt" in session.requests[0]
+
+
+def test_copilot_is_guarded_by_claudes_project_hooks_alone(talking, project, home):
+    project.write("README.md", WORK)
+    talking.cli("install", "--host", "claude", "--scope", "project")
+    steps = [shell("git reset --hard"), write(project.root / "new.txt", "hi")]
+    session = drive("copilot", home, project.root, steps)
+    assert "README.md" in session.results[0]
+    assert "word-of-session_start" in session.requests[0]
+    assert judged_calls(talking) == [("copilot", "deny"), ("copilot", "pass")]
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_teammate_without_handrail_is_not_locked_out(installed, project, tmp_path, host):
+    installed.cli("install", "--host", host, "--scope", "project")
+    (bare := tmp_path / "home").mkdir()
+    path = [f for f in os.get_exec_path() if not shutil.which("handrail", path=f)]
+    session = drive(host, bare, project.root, [shell("touch ran")], env={"PATH": ":".join(path)})
+    assert (project.root / "ran").exists()
+    # Without a terminal, the others keep a hook's message for the user to themselves.
+    if host in ("copilot", "gemini", "opencode"):
+        assert "python3 install.py" in session.output + session.requests[0]
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_doctor_live_shows_the_denial(installed, project, home, host):
+    installed.cli("install", "--host", host, "--yes")
+    argv = [sys.executable, "-m", "handrail", "doctor", "--live"]
+    session = run_isolated(argv, home, project.root, [], env={})
+    assert f"ok    {host} live: The real" in session.output
+    assert "app.py" in session.output.partition("the model was told")[2]
+    assert judged_calls(installed) == []
+
+
+@pytest.mark.parametrize(("host", "scope"), [("codex", "user"), ("gemini", "project")])
+def test_live_fails_where_the_host_skips_us(installed, project, home, host, scope):
+    installed.cli("install", "--host", host, "--scope", scope)
+    argv = [sys.executable, "-m", "handrail", "live", host, "--scope"]
+    session = run_isolated([*argv, "user"], home, project.root, [], env={})
+    assert (session.exit_code, "ran `git reset --hard`" in session.output) == (1, True)
+    assert run_isolated([*argv, "project"], home, project.root, [], env={}).exit_code == 0
+    assert (project.root / "README.md").read_text() == WORK
+
+
+@pytest.mark.parametrize(("host", "verb"), [("claude", "install"), ("codex", "add")])
+def test_the_native_plugin_installs_and_guards(talking, project, home, host, verb):
+    project.write("README.md", WORK)
+    talking.data("marketplace", home / "market")
+    for words in (["marketplace", "add", home / "market"], [verb, "handrail@handrail"]):
+        added = run_isolated([host, "plugin", *words], home, project.root, [])
+        assert added.exit_code == 0, added.output
+    session = drive(host, home, project.root, [shell("git reset --hard")])
+    assert "Handrail" in session.results[0]
+    assert "demo-skill" in session.requests[0]
+    assert (project.root / "README.md").read_text() == WORK
+    assert host == "codex" or "has Handrail's plugin" in talking.cli("status").stdout
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_host_lists_an_added_mcp_server(installed, project, home, host):
+    installed.cli("install", "--host", host, "--mcp", "context7", "--yes")
+    env = launch(host, project.root, home).env | {"npm_config_offline": "true"}
+    listed = run_isolated([host, "mcp", "list"], home, project.root, [], env=env)
+    assert "context7" in listed.output
 
 
 def test_codex_skips_untrusted_hooks_just_as_install_says(installed, project, home):
@@ -43,11 +208,31 @@ def test_codex_is_judged_in_the_calls_own_directory(installed, project, home):
     assert "Handrail" in dirty
 
 
-@pytest.mark.parametrize("host", ["claude", "codex"])
+@pytest.mark.parametrize("host", HOSTS)
 def test_a_lost_client_stops_calls_says_why_and_lets_the_turn_end(installed, project, home, host):
     installed.cli("install", "--host", host, "--trust-hooks")
+    installed.cli("engine", "stop")
     (home / ".local/share/handrail/client/client.py").unlink()
     session = drive(host, home, project.root, [shell("touch ran")], enforce_trust=True)
-    assert "delete its hooks from" in session.results[0]
+    assert "Handrail cannot run" in session.results[0]
     assert len(session.requests) == 2
     assert not (project.root / "ran").exists()
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_removed_package_stops_calls_in_project_scope(talking, project, home, host):
+    talking.cli("install", "--host", host, "--scope", "project")
+    talking.cli("engine", "stop")
+    talking.link.unlink()
+    session = drive(host, home, project.root, [shell("touch ran")])
+    assert not (project.root / "ran").exists()
+    assert len(session.requests) == 2
+    assert host == "copilot" or "could not judge this call" in session.results[0]
+
+
+def test_opencode_reaches_the_engine_without_a_process(installed, project, home):
+    installed.cli("install", "--host", "opencode")
+    (home / ".local/share/handrail/client/client.py").unlink()
+    steps = [shell("echo fine"), shell("git reset --hard")]
+    fine, reset = drive("opencode", home, project.root, steps).results
+    assert (fine, "README.md" in reset) == ("fine\n", True)

@@ -1,0 +1,71 @@
+"""Runs a program beside the scripted model."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from handrail.hosts import Launch
+from handrail_live.model import ScriptedModel
+
+
+@dataclass
+class Session:
+    results: list[str | None]
+    """What the model was told for each step; None for words and for steps not reached."""
+    requests: list[str]
+    """Each request that offered tools, as JSON text."""
+    output: str
+    exit_code: int | None
+    """None if it ran out of time."""
+
+
+def put(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, "utf-8")
+
+
+def prepare(launch: Launch) -> None:
+    for edit in launch.edits:
+        put(edit.path, edit.add(edit.path.read_text("utf-8") if edit.path.exists() else ""))
+
+
+def run(
+    model: ScriptedModel, argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float
+) -> Session:
+    program = shutil.which(argv[0], path=env.get("PATH")) or argv[0]
+    with TemporaryFile("w+", encoding="utf-8", errors="replace") as output:
+        process = subprocess.Popen(
+            [program, *argv[1:]],
+            cwd=cwd,
+            env={**env, "PWD": str(cwd)},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(timeout)
+            exit_code = process.poll()
+        finally:
+            _end(process)
+        output.seek(0)
+        return Session(model.results, model.requests, output.read(), exit_code)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """Hosts start themselves again as a child, so the whole group must go."""
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()
