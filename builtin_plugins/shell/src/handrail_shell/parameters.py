@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+from copy import copy
 from typing import TYPE_CHECKING
 
 from handrail import Unknown
 from handrail_shell.disk import matches
 from handrail_shell.state import Value
 from handrail_shell.syntax import Parameter
-from handrail_shell.values import derived, join, streams_in, unresolved
+from handrail_shell.values import Chosen, derived, join, streams_in, unresolved
 
 if TYPE_CHECKING:
     from handrail_shell.expansion import Expander
@@ -54,6 +55,11 @@ def lookup(expander: Expander, name: str) -> Value | None:
 
 def expand_parameter(expander: Expander, parameter: Parameter) -> Value:
     value = _selected(expander, parameter)
+    if parameter.prefix == "!" and type(value) in (str, Chosen) and str(value).isidentifier():
+        named = copy(parameter)
+        named.name, named.prefix = str(value), ""
+        named.text = parameter.text.replace(f"!{parameter.name}", named.name, 1)
+        return expand_parameter(expander, named)
     operator = parameter.operator
     if operator and operator[-1] in "-=?+":
         return _defaulted(expander, parameter, value)

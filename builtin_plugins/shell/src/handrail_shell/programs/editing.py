@@ -23,7 +23,7 @@ _DIFF_HEADER = re.compile(r"^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+).*\n", re.MULTIL
 
 
 def sed(call: Call) -> None:
-    operands = [word for word in call.operands if word]  # BSD's `-i ''`
+    operands = [w for w in call.operands if w or not call.has("-i", "-I")]  # BSD's `-i ''`
     if call.flags.get("-i") == () and operands[:1] and re.fullmatch(r"\.\w+", operands[0]):
         del operands[0]
     scripts = call.values("-e", "--expression")

@@ -98,6 +98,19 @@ def gist(call: Call) -> None:
     call.send("gist.github.com", "POST", [], [call.input(word) for word in call.operands or ["-"]])
 
 
+def post(call: Call) -> None:
+    """The text of a pull request, an issue or a release."""
+    names = call.values("-F", "--body-file", "--notes-file")
+    texts = call.values("-b", "--body", "--notes")
+    if names or texts:
+        call.send(
+            f"git{'hub' if call.program == 'gh' else 'lab'}.com",
+            "POST",
+            texts,
+            [*map(call.input, names)],
+        )
+
+
 def sql(call: Call) -> None:
     """A database client. Its SQL is left to the plugin that reads that."""
     texts: list[str | None] = [*call.given_as("sql")]
