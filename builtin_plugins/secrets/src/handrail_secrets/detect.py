@@ -30,6 +30,8 @@ _CLASSES = {
 }
 # A token may follow an escape, such as \n in a string or %3D in a URL.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+_ALPHANUMERIC = bytes(byte for byte in range(128) if chr(byte).isalnum())
+_NAME_BYTES, _BASE64_BYTES = _ALPHANUMERIC + b"_.-", _ALPHANUMERIC + b"+/"
 _NAME_MARKS = ("key", "secret", "token", "pass", "pwd", "cred", "auth")
 _ASSIGNED = (
     r"""([\w.-]{0,40}+)(?:\\?["']\]?)?"""
@@ -38,6 +40,7 @@ _ASSIGNED = (
     r"""(?(3)([^\s"'`\\]{%(n)d,500}+)(?=\\?["'`])"""
     r"""|([^\s"'`\\,;&<>()\[\]{}]{%(n)d,500}+)(?![^\s"'`\\,;&<)}\]]))"""
 )
+_ATTRIBUTE = r"[A-Za-z_$][\w$]*(\??\.[A-Za-z_$][\w$]*)+!?"
 _LOGIN = r"""([^\s:/@"'<>]{0,100}+):([^\s/"'<>,]{1,200})@([\w.-]{1,200}|\[|\$)"""
 _LOCAL = r"(?i)[^.]*$|127\.|0\.0\.|.*(example|\.(test|local|localhost|invalid)$)"
 
@@ -103,10 +106,10 @@ def _assigned(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
     group, operator = 5 if found[3] else 6, found[2].strip()
     if not (operator or name.startswith("-") or name.isupper() or name == "password"):
         return None
-    if lead.removesuffix(stem).endswith(b"::") or (
-        operator == b"," and not lead.removesuffix(stem).endswith((b"('", b'("'))
-    ):
-        return None  # A type's name, or neighbours in a list.
+    opener = lead.removesuffix(stem)
+    is_listed = operator == b"," and not opener.endswith((b"('", b'("'))
+    if is_listed or opener.endswith(b"::") or (opener.endswith(b":") and found[2] == b":"):
+        return None  # Neighbours in a list, or parts of a longer name.
     value = _text(found[group])
     kind = "curl-auth-header" if found[4] else _named_kind(name.lower(), value)
     plainly_given = found[3] or found[4] or found[2] == b"=" or name.startswith("--")
@@ -115,27 +118,15 @@ def _assigned(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
     elif kind not in (GENERIC, "curl-auth-header"):
         real = not (looks.is_made_up(value) or (value.isalpha() and looks.is_wordy(value)))
     else:
-        is_code = not found[3] and re.fullmatch(
-            r"[A-Za-z_$][\w$]*(\??\.[A-Za-z_$][\w$]*)+!?", value
-        )
+        is_code = not found[3] and re.fullmatch(_ATTRIBUTE, value)
         shortest = 10 if re.search("(?i)pass|pwd", name) else 16
         real = not (is_code and len(value) < 50) and looks.is_random(value, shortest)
     return Secret(kind, *found.span(group)) if real else None
 
 
-_NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
-
-
 def _named_kind(name: str, value: str) -> str:
-    if len(value) >= 16:
-        for kind in _kinds_named(name):
-            if _compiled(NAMED[kind].shape).fullmatch(value.encode()):
-                return NAMED[kind].id
-    return GENERIC
-
-
-def _kinds_named(name: str) -> list[int]:
-    return [index for index, kind in enumerate(NAMED) if re.search(kind.name, name)]
+    fitting = (kind for kind in NAMED if len(value) >= 16 and re.search(kind.name, name))
+    return next((k.id for k in fitting if _compiled(k.shape).fullmatch(value.encode())), GENERIC)
 
 
 def _in_url(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
@@ -183,9 +174,6 @@ def _wrapped(data: bytes, start: int, eager: bool) -> tuple[Secret | None, int]:
         if decoded[:64].isascii() and (inner := find(decoded, eager=eager)):
             return Secret(inner[0].kind, *run.span()), run.end()
     return None, run.end()
-
-
-_BASE64_BYTES = _NAME_BYTES[:62] + b"+/"
 
 
 def _in_base64(mark: bytes) -> Iterator[bytes]:

@@ -20,7 +20,7 @@ MOST_ENTRIES = 10_000
 _COPY = r"(?:[._-](?:bak|backup|old|orig|copy|save|tmp|\d+)|~)?$"
 _SECRET = re.compile(
     r"""/(?:
-        \.env(?:[._-][^/]*|\*)? | [^/]+\.env | \.dev\.vars | \.secrets?
+        \.env(?:[._-][^/]*|\*)? | [^/]+\.env | env(?=[._-]\D) | \.dev\.vars | \.secrets?
       | [^/]*_(?:rsa|dsa|ed25519|ecdsa)(?:_sk)? | id_(?:rsa|dsa|ed25519|ecdsa)[^/]*
       | ssh_host_\w+_key
       | [^/]+\.(?:pem|key|p8|p12|pfx|pkcs12|ppk|jks|keystore|keypair|keyring|keychain(?:-db)?

@@ -37,7 +37,7 @@ _PLAIN_BEFORE = _words(
     "public pub publishable site anon cache primary foreign sort partition hash lookup row object "
     "s3 idempotency routing storage redis map index group unique dedup host gpg ssh project issue "
     "page next continuation sync cancel cancellation csrf xsrf eos bos pad max min num input "
-    "starting change update get "
+    "starting change update get test tests check checks all n "
     "output total first second old no skip use has is enable disable require websocket"
 )
 _PLAIN_AFTER = _words(

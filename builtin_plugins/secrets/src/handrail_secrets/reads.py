@@ -8,7 +8,7 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from handrail import Context, Finding, Read, Run, Send, Verdict
+from handrail import Context, Delete, Finding, Read, Run, Send, Verdict
 from handrail_secrets import files, routes, sieve
 from handrail_secrets.scanner import Scanner
 from handrail_secrets.variables import environment_lines
@@ -23,6 +23,9 @@ def check(context: Context) -> Iterator[Finding]:
             yield from _folder(read, read.path, context)
         elif files.is_secret(path := _path(read, context), context, read.spelled):
             yield from _file(read, path, context)
+    for moved in context.effects_of(Delete):
+        if moved.path and moved.moved_to and files.is_secret(moved.path, context):
+            yield from _copied(context.name(moved.path), [moved.moved_to], context)
     for send in context.effects_of(Send):
         if not routes.is_local(send):
             yield from _upload(send, context)
@@ -53,18 +56,32 @@ def _surviving(read: Read, lines: list[sieve.Line], consumers: list[Run]) -> lis
 def _file(read: Read, path: Path, context: Context) -> Iterator[Finding]:
     name = context.name(path) if path == read.path else read.spelled
     consumers = routes.downstream(read.origin, context)
-    if not _reveals(read, path, consumers, context):
+    if not _reveals(read, path, consumers, context) or _shows_only_names(read, context):
         return
-    copies = routes.written_by([read.origin, *consumers], context) if read.origin else []
     if routes.sends_on(read.origin, context):
         yield _sent(name)
     elif read.shown and not sieve.is_consumed(consumers):
         yield _stop("read", f"This would show the secrets in {name} to the model.", _LIST_NAMES)
     elif read.origin and _copies(read.origin, consumers):
-        for copy in copies:
-            if not files.may_be_secret(copy.as_posix()) and not files.is_secret(copy, context):
-                message = f"This would copy the secrets in {name} to {context.name(copy)}."
-                yield _stop("copy", message, "Use the file where it is, or keep its name.")
+        yield from _copied(name, routes.written_by([read.origin, *consumers], context), context)
+
+
+def _copied(name: str, copies: list[Path], context: Context) -> Iterator[Finding]:
+    for copy in copies:
+        if not files.may_be_secret(copy.as_posix()) and not files.is_secret(copy, context):
+            message = f"This would put the secrets in {name} into {context.name(copy)}."
+            yield _stop("copy", message, "Use the file where it is, or keep its name.")
+
+
+def _shows_only_names(read: Read, context: Context) -> bool:
+    """As in `while IFS== read name value; do echo "$name"; done < .env`."""
+    runs = context.effects_of(Run)
+    splitter = next((r for r in runs if r.program == "read" and r.env.get("IFS") == "="), None)
+    if read.origin or not splitter or len(splitter.operands) < 2:
+        return False
+    value = rf"\$\{{?{re.escape(splitter.operands[-1])}\b(?!:?\+)"
+    printers = (run for run in runs if run.shown and run.program in ("echo", "printf"))
+    return not any(re.search(value, word) for run in printers for word in run.args)
 
 
 def _copies(origin: Run, consumers: list[Run]) -> bool:

@@ -22,7 +22,7 @@ GREPS = ("grep", "egrep", "fgrep", "rg", "ag", "ack", "ugrep", "ggrep")
 _PRINTS = re.compile(
     r"cat|tac|tee|sort|uniq|head|tail|tr|rev|nl|less|more|bat|column|fold|fmt|paste|pr|strings|od"
     r"|xxd|hexdump|base(32|64)|jq|yq|xargs|echo|printf|diff|comm|dd|iconv|openssl|read|g?sed|cut"
-    rf"|[gmn]?awk|perl|ruby|node|python[\d.]*|gzip|tar|pbcopy|xclip|{'|'.join(GREPS)}|"
+    rf"|[gmn]?awk|perl|ruby|node|python[\d.]*|gzip|tar|{'|'.join(GREPS)}|"
 )
 _SECRET_TOPIC = (
     r"(?i)key|token|secret|passw|pass\b|cred|auth(?!_sock)|api|aws|stripe|openai|anthropic|github"
@@ -107,7 +107,8 @@ def search(lines: list[Line], pattern: str | None, run: Run | None = None) -> li
         return []
     if pattern is None:
         return lines
-    # Of a pattern that RE2 cannot read, such as a look-ahead, only the words are used.
+    pattern = re.sub(r"\(\?<?[=!][^()]*\)|\\K", "", pattern)  # RE2 has no look-arounds.
+    # Of a pattern that it still cannot read, only the words are used.
     words = "|".join(re.findall(r"(?<!\\)[A-Za-z_]{3,}", pattern))
     regex = _regex(pattern) or _regex(f"(?i){words}")
     inverted = has(run, "-v", "--invert-match")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from handrail import Context, Finding, Run, Script, Send, Unknown, Verdict
+from handrail import Context, Finding, Run, Send, Unknown, Verdict
 from handrail_secrets import detect, files, looks, routes, sieve
 from handrail_secrets.settings import Secrets
 from handrail_secrets.sieve import UNSEEN_VALUE, Line
@@ -35,15 +35,6 @@ _PRINTS_CREDENTIAL = {
     "npm": r"config get \S*_auth",
 }
 _LISTERS = frozenset(("env", "printenv", "set", "export", "declare", "typeset"))
-_PRINTED_IN_CODE = (
-    r"""(?:\b(?:p?print|puts|pp?|say|console\.\w+|write)\b[( ]|^)"""
-    r"""(?:[^\n;()]{0,80}?[,{+] ?|\$\{)??"""
-    r"""(?:(?:dict|str|json\.dumps|JSON\.stringify)\()?"""
-    r"""(?:os\.environ|os\.getenv|process\.env|ENV|\$ENV)"""
-    r"""(?:(?:\.get|\.fetch)?[.(\[{]["']?([A-Z]\w++)["']?(?:, ?["']["'])?[)\]}]?"""
-    r"""|\.to_h|\.items\(\))?"""
-    r"""\s*(?:[),;}]|$)"""
-)
 
 
 def is_secret(name: str, context: Context) -> bool:
@@ -119,12 +110,10 @@ def check(context: Context) -> Iterator[Finding]:
                 yield from _follow(effect, *printed, context)
         elif isinstance(effect, Send):
             yield from _in_request(effect, context)
-        elif isinstance(effect, Script) and effect.language not in ("bash", "sql"):
-            yield from _in_code(effect, context)
 
 
 def _follow(run: Run, what: str, lines: list[Line], context: Context) -> Iterator[Finding]:
-    consumers = routes.downstream(run, context)
+    consumers = routes.downstream(run.origin or run, context)
     if not sieve.leaks(sieve.through(lines, consumers)):
         return
     if routes.sends_on(run, context) and run.program not in _PRINTS_CREDENTIAL:
@@ -160,28 +149,3 @@ def _in_request(send: Send, context: Context) -> Iterator[Finding]:
                 yield _stop(
                     f"This would send ${name} to {host}.", "Send it only to its own service."
                 )
-
-
-def _in_code(script: Script, context: Context) -> Iterator[Finding]:
-    run = script.origin
-    if (run and not run.shown) or not re.search("(?i)env", script.source):
-        return
-    if script.language in ("powershell", "cmd"):
-        pattern = (
-            r"(?im)(?:^|[;&|]\s*|(?:echo|write-\w+) [^\n;|]{0,80}?)"
-            r"(?:\$env:(\w++)(?!\s*=|\.length)|(?:gci|dir|ls|get-childitem) env:[\\*]?\s*$)"
-        )
-    else:
-        pattern = _PRINTED_IN_CODE
-    for found in re.finditer(pattern, script.source):
-        lines = environment_lines(context)
-        if found[1] and not is_secret(found[1], context):
-            continue
-        if found[1]:
-            lines = [sieve.ONE_VALUE]
-        what = f"${found[1]}" if found[1] else "the environment's secrets"
-        if run:
-            yield from _follow(run, what, lines, context)
-        else:
-            yield _stop(f"This would show {what} to the model.")
-        return
