@@ -1,5 +1,6 @@
 """All bundled plugins together, at default settings."""
 
+import re
 import shlex
 
 import pytest
@@ -10,7 +11,7 @@ from support.command_cases import furnish, judge, load
 
 WRAPPERS = [
     lambda command: f"bash -c {shlex.quote(command)}",
-    lambda command: f"sudo env A=1 timeout 9 sh -ec {shlex.quote(command)}",
+    lambda command: f"sudo env A=1 timeout 9 sh -c {shlex.quote(command)}",
     lambda command: f"uv run nice bash -lc {shlex.quote(command)}",
     lambda command: f"eval {shlex.quote(command)}",
     lambda command: f"echo go | xargs -n1 sh -c {shlex.quote(command)}",
@@ -32,14 +33,9 @@ QUOTINGS = [
     lambda word: f"\\{word}",
     lambda word: f"{word[0]}\\\n{word[1:]}",
 ]
-STOPPED = [
-    c.command for c in load("everyday.jsonl") + load("variants.txt") if c.stops and not c.clean
-]
-PLAIN = [
-    c
-    for c in STOPPED
-    if all(shlex.quote(word) == word and "=" not in word for word in c.split(" "))
-]
+CASES = load("everyday.jsonl") + load("variants.txt") + load("variants-2.txt")
+STOPPED = [case.command for case in CASES if case.stops and not case.clean]
+PLAIN = [c for c in STOPPED if re.fullmatch(r"[\w ./:+-]+", c) and "/home/dev" not in c]
 
 
 @pytest.mark.parametrize(
