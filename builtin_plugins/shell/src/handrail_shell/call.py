@@ -107,6 +107,7 @@ class Call(Actor):
         inputs = streams_in([*self.argv, *self.env.values()]) + ([stdin] if stdin else [])
         informs = self._asks_for_help() and "/" not in self.argv[0]
         self.run = Run(
+            origin=self.shell.origin,
             remote=self.state.remote,
             program=self.program,
             args=tuple(self.argv[1:]),

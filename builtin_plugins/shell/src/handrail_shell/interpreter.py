@@ -26,7 +26,7 @@ _STEPS = 20_000
 def effects_of(script: Script, context: Context) -> list[Effect]:
     cwd = script.cwd.as_posix() if script.cwd else None
     state = State((cwd if script.cwd_known or not cwd else Anywhere(cwd),), remote=script.remote)
-    shell, io = Shell(context, len(script.source)), Io([])
+    shell, io = Shell(context, script), Io([])
     try:
         shell.run_to_exit(parse(script.source), state, io)
     except RecursionError:
@@ -38,13 +38,14 @@ def effects_of(script: Script, context: Context) -> list[Effect]:
 
 
 class Shell:
-    def __init__(self, context: Context, size: int) -> None:
+    def __init__(self, context: Context, script: Script) -> None:
+        self.origin = script.origin
         self.context = context
         self.disk = Disk(context)
         self.effects: list[Effect] = []
         self.steps = 0
         self.traps: list[tuple[str, State, Io]] = []
-        self.most_steps = _STEPS + size
+        self.most_steps = _STEPS + len(script.source)
         self.git_aliases: dict[str, str] = {}
         self._paths: dict[str, Path] = {}
 
