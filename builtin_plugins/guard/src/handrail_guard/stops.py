@@ -131,6 +131,8 @@ def _finding(name: str, subject: str, doubt: str, lost: tuple[str, ...]) -> Find
 
 def _subject(effect: Effect) -> str:
     run = effect if isinstance(effect, Run) else effect.origin
+    while run and run.origin and run.program != "git":  # Inline code's `rm` is not in the command.
+        run = run.origin
     return f"`{label(run)}`" if run and run.program else "This call"
 
 
