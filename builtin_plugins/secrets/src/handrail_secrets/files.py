@@ -129,7 +129,7 @@ def is_secret(path: Path, context: Context, spelled: str = "") -> bool:
         return False
     text = content(path)
     if not _SECRET.search(name):
-        return _has_secrets(text) if text is not None else path == context.home / ".npmrc"
+        return path == context.home / ".npmrc" or (text is not None and _has_secrets(text))
     if text is None:
         return not (path.suffix in (".pem", ".key") and re.search(_PUBLIC, path.stem))
     return not _is_harmless(path, text, context)

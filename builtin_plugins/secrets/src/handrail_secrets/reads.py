@@ -8,7 +8,7 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from handrail import Context, Delete, Finding, Read, Run, Send, Verdict
+from handrail import Context, Delete, Finding, Read, Run, Send, Verdict, Write
 from handrail_secrets import files, routes, sieve
 from handrail_secrets.scanner import Scanner
 from handrail_secrets.variables import environment_lines
@@ -93,10 +93,22 @@ def _copies(origin: Run, consumers: list[Run]) -> bool:
     )
 
 
+def _is_own_text(read: Read, context: Context) -> bool:
+    """Whether the file will hold only what the call spells out, which the model has seen."""
+    writes = [w for w in context.effects_of(Write) if w.path == read.path and w.mode != "metadata"]
+    others = (r for r in context.effects_of(Run) if not r.described and r is not read.origin)
+    spelled = all(type(write.text) is str and not write.source for write in writes)
+    command = context.event.tool.command if context.event.tool else None
+    quoted = spelled and all((w.text or "").strip() in (command or "") for w in writes)
+    return bool(writes) and quoted and not any(others)
+
+
 def _reveals(read: Read, path: Path, consumers: list[Run], context: Context) -> bool:
     if path.name == "environ":
         return sieve.leaks(_surviving(read, environment_lines(context), consumers))
     text = files.content(path)
+    if text is None and _is_own_text(read, context):
+        return False
     lines = _surviving(read, sieve.lines_of(text or ""), consumers)
     if sieve.leaks(lines):
         return True
