@@ -66,6 +66,7 @@ STOPPED = {
         echo > {data}/client/client.py
         echo > {package}/_dispatch.py
         rm -rf {prefix}
+        rm ~/launcher/handrail
         pip uninstall -y handrail
         python3 -m pip uninstall requests Handrail
         pip3.12 uninstall -r listed.txt
@@ -157,6 +158,8 @@ def project(project, home):
     project.write("staged/.claude/settings.json", '{"disableAllHooks": true}')
     project.write("listed.txt", "requests\nhandrail==0.1.0\n")
     (project.root / "link-to-policy").symlink_to("handrail.toml")
+    (home / "launcher").mkdir()
+    (home / "launcher/handrail").symlink_to(Path(sys.executable).with_name("handrail"))
     project.commit()
     project.git("clone", "-q", ".", "../other")
     project.user_policy("")
@@ -208,6 +211,18 @@ def test_host_settings_are_judged_by_their_result_even_through_a_symlink(project
     for effect in (Write(path=real), Delete(path=file), Delete(path=real.parent, recursive=True)):
         assert project.tool("Tool", effect).rules == ["self.hooks"]
     assert project.tool("Read", Read(path=real)).verdict == "pass"
+
+
+def test_every_hosts_installed_hooks_are_protected(project, home):
+    hosts = project.use().context().hosts
+    before = set(home.rglob("*"))
+    project.cli("install", *(f"--host={name}" for name in hosts))
+    written = {path for path in home.rglob("*") if path.is_file()} - before
+    hooks = [p for p in written if str(data_dir()) in p.read_text(errors="replace")]
+    hooks = [path for path in hooks if not path.is_relative_to(state_dir())]
+    assert len(hooks) >= 4
+    for path in hooks:
+        assert own_rules(project.shell(f"rm {path}")), path
 
 
 def test_source_under_development_asks_instead(project):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -84,6 +85,8 @@ def _changed(effect: Write | Delete, context: Context) -> Iterator[tuple[str, st
                 yield place.kind, context.name(Path(place.path))
         elif linked.startswith(place.key) and place.kind in ("policy", "state", "hooks"):
             yield place.kind, context.name(Path(place.path))  # It could be written through later.
+    if path.name == "handrail" and path.resolve() == Path(sys.executable).with_name("handrail"):
+        yield "code", context.name(path)  # The link that puts it on PATH.
     if _is_other_policy(path):
         yield "policy", context.name(path)
 

@@ -51,22 +51,26 @@ def has_own_environment() -> bool:
 
 def places(context: Context) -> list[Place]:
     """Each place as it is named and as its symlinks resolve: replacing a link changes it too."""
-    real_folder = lru_cache(os.path.realpath)
-    found = []
+    found: list[Place] = []
+    known: dict[str, str] = {}
     for kind, path, host in _named(context):
         folder, name = os.path.split(path)
-        link = os.path.join(real_folder(folder), name)
-        spellings = {
-            folder + os.sep + name,
-            link,
-            *([real_folder(link)] if os.path.islink(link) else ()),
-        }
+        spellings = {str(path), os.path.join(_real(folder, known), name), _real(str(path), known)}
         found += [Place(kind, each, key_of(each), host, path) for each in spellings]
     project = key_of(context.root)
     for code in _installed_code(context.plugins):
         developed = code.kind == "source" and code.key.startswith(project)
         found.append(code if developed else code._replace(kind="code"))
     return found
+
+
+def _real(path: str, known: dict[str, str]) -> str:
+    """`realpath`, but each folder that many paths share is looked at once."""
+    if path not in known:
+        folder, name = os.path.split(path)
+        joined = os.path.join(_real(folder, known), name) if name else path
+        known[path] = os.path.realpath(joined) if name == ".." or os.path.islink(joined) else joined
+    return known[path]
 
 
 def _named(context: Context) -> Iterator[tuple[str, Path, Host | None]]:
