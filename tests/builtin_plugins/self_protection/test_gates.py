@@ -149,7 +149,8 @@ EFFECTS = ["shell", "code", "claude", "codex", "policy", "approvals"]
 
 
 @pytest.fixture
-def project(project, home):
+def project(project, home, monkeypatch):
+    monkeypatch.setenv("HANDRAIL_ENGINE", "off")  # Installing tries the hook.
     project.use(only=["self_protection", *EFFECTS])
     project.policy('level = "strict"\ninclude = ["team/*.toml"]')
     for name in ("team/base.toml", "proposal.toml", "staged/handrail.toml", "sub/a"):
