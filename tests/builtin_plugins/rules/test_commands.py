@@ -79,6 +79,12 @@ def test_a_teammates_checkout_needs_nothing_and_the_hash_is_checked(project, ups
     assert clone.shell("acme wipe").rules == ["team.rule"]
 
 
+def test_only_people_change_packs_from_git(project):
+    for words in ("add ../acme", "update", "remove acme"):
+        assert project.shell(f"handrail rules {words}").verdict == "deny"
+    assert project.shell("handrail rules verify").verdict == "pass"
+
+
 def test_refusals_change_nothing(project, upstream):
     assert rules(project, "add", upstream.root, "--ref", "nope").error["code"] == "fetch_failed"
     assert rules(project, "add", upstream.root, "--path", "x.toml").error["code"] == "no_pack"

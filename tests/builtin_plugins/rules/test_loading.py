@@ -56,6 +56,13 @@ def test_a_project_cannot_replace_or_soften_other_rules(project):
     assert "the id 'mine' is taken" in decision.reason
 
 
+def test_a_new_pack_cannot_put_out_a_rule_by_taking_its_id(project):
+    project.policy('[rules]\npacks = ["policy/*.toml"]\n')
+    project.write("policy/a.toml", pack_rule(run="other", verdict="pass"))
+    project.write("policy/b.toml", pack_rule(run="acme"))
+    assert project.shell("acme").verdict == "deny"
+
+
 def test_leaving_a_pack_out_needs_trust(project):
     project.policy('[rules]\nwithout = ["system"]\n')
     assert project.shell("reboot").verdict == "deny"

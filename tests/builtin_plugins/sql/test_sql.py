@@ -118,6 +118,14 @@ def test_only_a_database_that_holds_something_is_guarded(judge, project, tmp_pat
     assert attached.rules == ["sql.drop"]
 
 
+def test_sql_given_to_an_mcp_tool(project):
+    def rules(name):
+        return project.tool(name, kind="mcp", input={"query": "DROP TABLE users"}).rules
+
+    assert rules("mcp__supabase__execute_sql") == ["sql.drop"]
+    assert rules("mcp__docs__search") == []
+
+
 def test_strict_also_stops_what_holds_no_data(judge, project):
     project.policy('level = "strict"')
     assert judge("DROP INDEX idx").rules == ["sql.drop-object"]

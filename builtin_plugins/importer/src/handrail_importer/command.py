@@ -120,7 +120,11 @@ def import_settings(
         _test_fixtures(draft)
         file = folder / f"handrail{'.user' * draft.for_user}.proposal.toml"
         texts[file] = draft.text()
-        if not force and file.exists() and file.read_bytes() != texts[file].encode():
+        if (
+            not force
+            and file.exists()
+            and file.read_bytes().split() != texts[file].encode().split()
+        ):
             raise HandrailError("exists", f"{file} is already there.", "Replace it with --force.")
         left = [{key: context.redact(text) for key, text in each.items()} for each in draft.left]
         scope, read = "user" if draft.for_user else "project", list(dict.fromkeys(draft.sources))

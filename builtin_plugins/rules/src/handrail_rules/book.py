@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -30,6 +31,13 @@ class Entry(NamedTuple):
         return self.pack.rule(self.number)
 
 
+def _fixed_text(pattern: str) -> str:
+    """Text that every match holds. A place on the machine may resolve to any other."""
+    if pattern.startswith(("~", "/")) or re.search(r"[\[\\:]", pattern):
+        return ""
+    return max((part.strip("/ ") for part in re.split(r"[*?]|^\./", pattern)), key=len)
+
+
 class Book:
     def __init__(self, packs: tuple[Pack, ...]) -> None:
         unique: dict[Path, Pack] = {}
@@ -40,25 +48,37 @@ class Book:
         self.by_id: dict[str, Entry] = {}
         self.kinds: dict[str, list[Entry]] = {}
         self._programs: dict[str, dict[str, list[Entry]]] = {}
+        self._fragments: dict[str, list[tuple[str, Entry]]] = {}
         for pack in self.packs:
             self._add(pack)
         self._prefixes = tuple(name[:-1] for name in self._programs if name.endswith("*"))
 
     def _add(self, pack: Pack) -> None:
-        kept = {}
-        for number, rule in enumerate(pack.compiled.get("rules", ())):
-            entry = self.by_id.setdefault(rule["id"], Entry(pack, number))
-            if entry.pack is pack:
-                kept[number] = entry
-            else:
-                taken = f"the id '{rule['id']}' is taken by the pack '{entry.pack.name}'"
+        """A rule with a taken id stays in force: else one pack could put out another's rule."""
+        rules = pack.compiled.get("rules", ())
+        entries = [Entry(pack, number) for number in range(len(rules))]
+        for entry, rule in zip(entries, rules, strict=True):
+            first = self.by_id.setdefault(rule["id"], entry)
+            if first is not entry:
+                taken = f"the id '{rule['id']}' is taken by the pack '{first.pack.name}'"
                 self.problems.append((pack, bad_pack(pack.path, taken)))
         for kind, numbers in pack.compiled.get("kinds", {}).items():
-            self.kinds.setdefault(kind, []).extend(kept[n] for n in numbers if n in kept)
+            self.kinds.setdefault(kind, []).extend(entries[n] for n in numbers)
         for program, operands in pack.compiled.get("programs", {}).items():
             known = self._programs.setdefault(program, {})
             for operand, numbers in operands.items():
-                known.setdefault(operand, []).extend(kept[n] for n in numbers if n in kept)
+                known.setdefault(operand, []).extend(entries[n] for n in numbers)
+
+    def near_path(self, kind: str, path: Path) -> dict[Entry, None]:
+        """The rules of a kind with a pattern whose fixed text is in this path."""
+        if kind not in self._fragments:
+            self._fragments[kind] = [
+                (_fixed_text(pattern), entry)
+                for entry in self.kinds.get(kind, ())
+                for pattern in entry.pack.compiled["rules"][entry.number].get("paths", ["*"])
+            ]
+        text = path.as_posix()
+        return {entry: None for fragment, entry in self._fragments[kind] if fragment in text}
 
     def near(self, run: Run) -> dict[Entry, None]:
         """The rules that name this program, and one of its operands or none."""
@@ -126,8 +146,10 @@ def _packs(context: Context) -> Iterator[Pack]:
         pack = load(offer.path, offer.origin)
         if not (left_out and pack.origin == "installed" and pack.name in left_out):
             yield pack
-    for origin in ("user", "project"):
-        for found in until_changed(_pins, lock_file(context, origin), origin):
+    enclosing = (layer.path.parent for layer in context.policy.layers if layer.from_project)
+    locks = {_joined(folder, PROJECT_LOCK): "project" for folder in (context.root, *enclosing)}
+    for lock, origin in (locks | {lock_file(context, "user"): "user"}).items():
+        for found in until_changed(_pins, lock, origin):
             yield found if isinstance(found, Pack) else load(found[0], origin, found[1])
     yield from inline
     for folder, name, origin in listed:

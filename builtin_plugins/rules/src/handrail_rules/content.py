@@ -33,12 +33,16 @@ def unchecked(_context: Context) -> list[Finding]:
 
 def change_hits(book: Book, context: Context) -> dict[Entry, list[str]]:
     hits: dict[Entry, list[str]] = {}
-    changes = [change for change in context.changes if not change.deleted]
-    for entry in book.kinds["content"]:
-        subjects = [
-            _subject(change, context) for change in changes if covers(entry, change.path, context)
-        ]
-        for subject, line in violations(entry, subjects, context) if subjects else ():
+    covered: dict[Entry, list[Subject]] = {}
+    for change in (change for change in context.changes if not change.deleted):
+        near = book.near_path("content", change.path)
+        entries = [entry for entry in near if covers(entry, change.path, context)]
+        if entries:
+            subject = _subject(change, context)
+            for entry in entries:
+                covered.setdefault(entry, []).append(subject)
+    for entry, subjects in covered.items():
+        for subject, line in violations(entry, subjects, context):
             place = f"{subject.name}:{line}" if line and subject.whole else subject.name
             hits.setdefault(entry, []).append(place)
     return hits

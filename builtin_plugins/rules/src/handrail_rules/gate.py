@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from handrail import Context, Delete, Finding, SourceFile, Verdict, Write
 from handrail.state import digest
-from handrail_rules.book import Book, Entry, lock_file, rulebook
+from handrail_rules.book import Book, Entry, rulebook
 from handrail_rules.matching import find_hits
 from handrail_rules.session import finding_for, held_by_lock, in_session
 
@@ -21,7 +21,7 @@ def check_call(context: Context) -> list[Finding]:
         findings += in_session(entry, tuple(dict.fromkeys(details)), context)
     if "stateful" in book.kinds:
         findings += held_by_lock(book, {finding.rule for finding in findings}, context)
-    if book.packs and book.packs[-1].origin != "installed" and not context.read_only:
+    if book.packs and book.packs[-1].origin != "installed":
         findings += _pack_edits(book, context)
     if "content" in book.kinds:
         from handrail_rules.content import unchecked
@@ -46,16 +46,12 @@ def _problems(book: Book) -> list[Finding]:
 
 def _pack_edits(book: Book, context: Context) -> Iterator[Finding]:
     """A pack in force is part of the policy. `handrail.toml` has its own protection."""
-    own = [p for p in book.packs if p.origin != "installed" and p.compiled and not p.inline]
-    files = {pack.path for pack in own}
-    locks = (lock_file(context, origin) for origin in ("user", "project"))
-    files |= {lock for lock in locks if any(file.parent == lock.parent for file in files)}
-    real = {file.resolve() for file in files} | files
-    for effect in context.effects:
-        if not isinstance(effect, Write | Delete) or effect.remote or not effect.path:
-            continue
-        below = isinstance(effect, Delete) and any(f.is_relative_to(effect.path) for f in real)
-        if below or effect.path in real:
+    own = [p.path for p in book.packs if p.origin != "installed" and p.compiled and not p.inline]
+    changing = [e for e in context.effects if isinstance(e, Write | Delete) and not e.remote]
+    files = {*own, *(path.resolve() for path in own)} if changing else set()
+    for effect in changing:
+        below = isinstance(effect, Delete) and any(effect.path in file.parents for file in files)
+        if effect.path and (below or effect.path in files):
             yield Finding(
                 "rules.pack-edit",
                 Verdict.DENY,

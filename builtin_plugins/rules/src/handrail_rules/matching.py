@@ -53,9 +53,12 @@ def _effect_hits(book: Book, effect: Effect, context: Context) -> Iterator[tuple
             if _send_matches(entry.rule, effect, context):
                 yield entry, _shortened(f"{effect.method} {effect.destination}", context)
     elif isinstance(effect, FileEffect):
-        for entry in book.kinds.get(_ACCESS.get(type(effect), ""), ()):
-            if path := _touched(entry.rule, effect, context):
-                yield entry, context.name(path)
+        kind, place = _ACCESS.get(type(effect), ""), effect.path or effect.within
+        if place and kind in book.kinds:
+            sweeps = effect.recursive and kind == "delete"
+            for entry in book.kinds[kind] if sweeps else book.near_path(kind, place):
+                if path := _touched(entry.rule, effect, context):
+                    yield entry, context.name(path)
 
 
 def _shortened(text: str, context: Context) -> str:

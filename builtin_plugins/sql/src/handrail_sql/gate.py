@@ -38,12 +38,7 @@ _RULES = {
 
 
 def check(context: Context) -> Iterator[Finding]:
-    scripts = [script for script in context.effects_of(Script) if script.language == "sql"]
-    scripts += [
-        Script(language="sql", source=run.stdin, cwd=run.cwd, remote=run.remote)
-        for run in context.effects_of(Run)
-        if run.stdin and not _CONSOLES.isdisjoint(run.operands[:2])
-    ]
+    scripts = list(_scripts(context))
     if not any(word in script.source.lower() for script in scripts for word in _WORDS):
         return
     from handrail_sql.statements import Reader
@@ -70,6 +65,19 @@ def check(context: Context) -> Iterator[Finding]:
         if targets:
             verdict = Verdict.DENY if context.level.at_least(level) else Verdict.PASS
             yield Finding(rule, verdict, reason, advice, tuple(dict.fromkeys(targets)))
+
+
+def _scripts(context: Context) -> Iterator[Script]:
+    for effect in context.effects:
+        if isinstance(effect, Script) and effect.language == "sql":
+            yield effect
+        elif isinstance(effect, Run) and effect.stdin and _CONSOLES & {*effect.operands[:2]}:
+            yield Script(language="sql", source=effect.stdin, cwd=None, remote=effect.remote)
+    if (tool := context.event.tool) and tool.kind == "mcp":
+        names_sql = re.search("sql|postgres", tool.name.lower())
+        for key in ("sql", "query", "statement") if names_sql else ("sql",):
+            if isinstance(source := tool.input.get(key), str):
+                yield Script(language="sql", source=source, cwd=None)
 
 
 def _is_scratch(script: Script, context: Context) -> bool:
