@@ -141,7 +141,7 @@ _SAFEWORD_SECTIONS = {
 _SAFEWORD_SWITCHES = {
     ("reviewGate", True): ("workflow.require_review", "any"),
     ("crossAgentReview", "require"): ("review.cross_agent_only", True),
-    ("crossModelReview", True): ("review.cross_agent_only", True),
+    ("dependencyBootstrap.autoInstall", True): ("lint.install_dependencies", True),
 }
 
 

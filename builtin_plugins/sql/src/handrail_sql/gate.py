@@ -21,7 +21,7 @@ _DIALECTS = {
     "oracle": "sqlplus",
 }
 _DIALECT_OF = {name: dialect for dialect, names in _DIALECTS.items() for name in names.split()}
-_FILE_CLIENTS = ("sqlite", "sqlite3", "litecli", "duckdb")
+_PROGRAMS = ("python", "javascript", "ruby", "perl")
 _CONSOLES = {"dbshell", "dbconsole"}  # Frameworks hand these their input as SQL.
 _COUNT_FIRST = "Add a WHERE clause, and count the rows that it matches first."
 _ASK = "Take a dump first, and ask the user. For experiments, create a table of your own."
@@ -41,8 +41,10 @@ def check(context: Context) -> Iterator[Finding]:
     scripts = list(_scripts(context))
     if not any(word in script.source.lower() for script in scripts for word in _WORDS):
         return
+    from handrail_sql.scratch import is_scratch
     from handrail_sql.statements import Reader
 
+    code = {s.origin: s for s in context.effects_of(Script) if s.language in _PROGRAMS}
     clients = {script.origin for script in scripts}
     readers: dict[tuple[str, str | None], Reader] = {}
     generators = {
@@ -52,7 +54,7 @@ def check(context: Context) -> Iterator[Finding]:
         if source.program == run.program and run.stdin is None and run not in clients
     }
     for script in scripts:
-        if _is_scratch(script, context):
+        if is_scratch(script, code.get(script.origin), context):
             context.looked_at.append("the database, which is in memory, new or a scratch file")
             continue
         dialect = _DIALECT_OF.get(script.origin.program if script.origin else "", "postgres")
@@ -78,35 +80,3 @@ def _scripts(context: Context) -> Iterator[Script]:
         for key in ("sql", "query", "statement") if names_sql else ("sql",):
             if isinstance(source := tool.input.get(key), str):
                 yield Script(language="sql", source=source, cwd=None)
-
-
-def _is_scratch(script: Script, context: Context) -> bool:
-    run = script.origin
-    if not run or run.program not in _FILE_CLIENTS:
-        return False
-    if re.search(r"(?im)\battach\b|^\s*\.open\b", " ".join([script.source, *run.args])):
-        return False
-    name = run.operands[0] if run.operands else ""
-    if name in ("", ":memory:") or name.startswith("file::memory:") or "mode=memory" in name:
-        return True
-    path = _database_file(name, run)
-    if path is None or script.remote or not script.cwd_known:
-        return False
-    moves = (delete.moved_to for delete in context.effects_of(Delete))
-    if any(target and path.is_relative_to(target) for target in moves):
-        return False
-    return not os.path.exists(path) or _is_temporary(path, context)
-
-
-def _database_file(name: str, run: Run) -> Path | None:
-    if isinstance(name, Unknown) or not (run.cwd or os.path.isabs(name)):
-        return None
-    name = name[5:].partition("?")[0] if name.startswith("file:") else name
-    return None if ":" in name[2:] else Path(os.path.realpath((run.cwd or Path()) / name))
-
-
-def _is_temporary(path: Path, context: Context) -> bool:
-    names = ("/tmp", "/var/tmp", context.env.get("TMPDIR") or "/tmp")
-    folders = [Path(os.path.realpath(name)) for name in names]
-    own = (place for place in (context.root, context.home) if place not in folders)
-    return any(map(path.is_relative_to, folders)) and not any(map(path.is_relative_to, own))
