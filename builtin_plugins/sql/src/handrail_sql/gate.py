@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
-from handrail import Context, Delete, Finding, Run, Script, Unknown, Verdict
+from handrail import Context, Finding, Run, Script, Verdict
 
 _WORDS = ("drop", "truncate", "delete", "update", "grant")
 _DIALECTS = {
