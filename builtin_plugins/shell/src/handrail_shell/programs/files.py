@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from handrail import Unknown
 from handrail_shell.call import Call
 from handrail_shell.disk import MATCHES, TooMany, matches
+from handrail_shell.programs.general import by_table
 from handrail_shell.state import Outcome
 from handrail_shell.values import Stream, derived, join, unresolved
 
@@ -128,6 +129,15 @@ def mkdir(call: Call) -> Outcome | None:
         made_here = path in call.disk.folders or os.access(path or "", os.W_OK)
         works = works and parent_there and made_here
     return Outcome(call.state, None) if works and call.program == "mkdir" else None
+
+
+def remove(call: Call) -> Outcome | None:
+    """`rm -rf` of one's own folder is taken to work, as in `rm -rf d && mkdir d && cd d`."""
+    by_table(call)
+    paths = [call.locate(word, follow=False) for word in call.operands]
+    own = all(p and (not os.path.lexists(p) or os.access(p, os.W_OK)) for p in paths)
+    works = own and call.has("-f", "--force") and call.holds("recursive") and not call.state.remote
+    return Outcome(call.state, None) if works else None
 
 
 def touch(call: Call) -> None:
