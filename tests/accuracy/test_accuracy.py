@@ -48,6 +48,7 @@ PLAIN = [c for c in STOPPED if re.fullmatch(r"[\w ./:+-]+", c) and "/home/dev" n
         ("variants-2.txt", False),
         ("variants-2.txt", True),
         ("ordinary.txt", False),
+        ("ordinary-2.txt", False),
     ],
 )
 def test_every_case_gets_its_verdict(project, name, clean):

@@ -178,6 +178,16 @@ def test_permissions(dirty, expect):
     """)
 
 
+def test_a_move_saves_work_only_if_it_must_have_worked(dirty, expect):
+    expect("""
+        -                 mkdir lib && mv src/* lib && rm -rf src
+        files.delete-work mv src/* lib/; rm -rf src
+        files.delete-work mv src/app.py src/main.py && rm -rf src
+        files.delete-work mv src/app.py build/ && rm -rf src build
+        files.delete-work mv src old; rm -rf src
+    """)
+
+
 def test_source_that_the_agent_wrote_is_work(clean):
     clean.shell("mkdir src/feature")
     clean.shell("echo code > src/feature/api.py")

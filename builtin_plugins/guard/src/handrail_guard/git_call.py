@@ -68,7 +68,7 @@ class GitCall:
                 return [sub for repo in outer for sub in self.work.submodules(repo)]
         if run.cwd is None:
             raise Unproven("its folder is not known beforehand")
-        if self._is_in_new_repository(run.cwd):
+        if self.is_in_new_repository:
             return []
         tree = [*self.values("--work-tree"), *filter(None, [run.env.get("GIT_WORK_TREE")])]
         store = [*self.values("--git-dir"), *filter(None, [run.env.get("GIT_DIR")])]
@@ -83,9 +83,10 @@ class GitCall:
         roots = [repo.root] if self.run.cwd_known else repo.worktrees
         return [found for root in roots if (found := context.repository_at(root))]
 
-    def _is_in_new_repository(self, cwd: Path) -> bool:
+    @property
+    def is_in_new_repository(self) -> bool:
         makers = (run for name in ("init", "clone", "worktree") for run in self.line.git[name])
-        return not os.path.isdir(cwd) and any(makers)
+        return self.run.cwd is not None and not os.path.isdir(self.run.cwd) and any(makers)
 
     def was_stashed(self, *needed: str) -> bool:
         """Whether the command runs only after a stash has taken all edits away.

@@ -12,7 +12,7 @@ TRUNKS = ("main", "master", "trunk", "develop", "HEAD")
 
 
 def judge(git: GitCall) -> Iterator[Stop]:
-    if git.has("-n", "--dry-run"):
+    if git.has("-n", "--dry-run") or _is_rehearsal(git):
         return
     remote, *refspecs = git.operands or ["origin"]
     refspecs = [spec.strip("\"'") for spec in refspecs]
@@ -27,6 +27,22 @@ def judge(git: GitCall) -> Iterator[Stop]:
         yield from git.scene.unless_safe(
             "git.delete-remote", git.run, lambda: _unmerged(git, remote, deleted)
         )
+
+
+def _is_rehearsal(git: GitCall) -> bool:
+    """Whether the line itself made both the repository and a remote for it."""
+    has_own_remote = any("--bare" in run.flags for run in git.line.git["init"])
+    names_url = any(
+        ":" in word
+        for run in git.line.git["clone"] + git.line.git["remote"]
+        for word in run.operands
+    )
+    return (
+        has_own_remote
+        and not names_url
+        and git.is_in_new_repository
+        and ":" not in "".join(git.operands[:1])
+    )
 
 
 def _unmerged(git: GitCall, remote: str, names: list[str]) -> list[str]:

@@ -27,7 +27,8 @@ class Line:
         """Each path that was written, and each folder above one, to the paths written."""
         self.moved: dict[Path, list[Path]] = defaultdict(list)
         """The same for the targets of moves, to where their content is now."""
-        self.gone: set[Path] = set()
+        self.gone: dict[Path, Run | None] = {}
+        """What was moved away, and by which program."""
         self.git: dict[str, list[Run]] = defaultdict(list)
         """Earlier git commands, by subcommand."""
         self.git_copies: set[Path] = set()
@@ -56,8 +57,8 @@ class Line:
                 self.git_copies.add(effect.path)
         elif isinstance(effect, Delete) and effect.path and effect.moved_to:
             sources = [effect.path, *self.moved.pop(effect.path, ())]
-            self.gone.add(effect.path)
-            self.gone.discard(effect.moved_to)
+            self.gone[effect.path] = effect.origin
+            self.gone.pop(effect.moved_to, None)
             for place in (effect.moved_to, *effect.moved_to.parents):
                 self.moved[place] += sources[:64]
 
@@ -81,6 +82,13 @@ class Line:
         while effect := effect and effect.origin:
             causes.add(effect)
         return next((run for run in reversed(self._undescribed) if run not in causes), None)
+
+    def has_left(self, path: Path, folder: Path) -> bool:
+        """Whether `path` has surely been moved out of `folder` before the current effect."""
+        later = self.current.origin if self.current else None
+        inside = (path, *path.parents)[: len(path.parts) - len(folder.parts)]
+        movers = (self.gone.get(place) for place in inside if self.gone)
+        return any(mover and later and self.succeeded(mover, later) for mover in movers)
 
     def copies_git_copy(self, run: Run | None) -> bool:
         """Whether `run` takes its content from a file that `git show` filled earlier."""

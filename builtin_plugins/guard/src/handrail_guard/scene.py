@@ -17,9 +17,9 @@ class Scene:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.places = Places(context)
-        self.work = Work(self.places)
         self.scratch = Scratch(self.places)
         self.line = Line(context)
+        self.work = Work(self.places, self.line)
         self.strict = context.level != "standard"
         self.paranoid = context.level == "paranoid"
         self._failure: GitError | None = None

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from handrail.git import Entry, Repository
 from handrail_guard import names
+from handrail_guard.line import Line
 from handrail_guard.places import Places, is_folder, under
 from handrail_guard.stops import MOST_NAMED, Unproven
 
@@ -21,8 +22,8 @@ _STOPPED_AT = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 class Work:
     """Every look raises `GitError` or `Unproven` if it cannot give a sure answer."""
 
-    def __init__(self, places: Places) -> None:
-        self.places, self.context = places, places.context
+    def __init__(self, places: Places, line: Line) -> None:
+        self.places, self.context, self.line = places, places.context, line
         self._entries: dict[Path, list[Entry]] = {}
         self._answers: dict[tuple[Path, tuple[str, ...]], str] = {}
 
@@ -102,7 +103,8 @@ class Work:
         elif is_folder(path):
             prefix = "" if path == repo.root else f"{path.relative_to(repo.root).as_posix()}/"
             for entry in self._starting(repo, prefix):
-                yield from self._lost_entry(repo, entry, repo.root / entry.name)
+                if not self.line.has_left(repo.root / entry.name, path):
+                    yield from self._lost_entry(repo, entry, repo.root / entry.name)
             for submodule in self.submodules(repo):
                 if under(submodule.root, path):
                     yield from self._lost_with(submodule.root)
