@@ -1,0 +1,9 @@
+"""Handrail's read-only commands as MCP tools."""
+
+from handrail import Command, hookimpl
+
+
+@hookimpl
+def handrail_commands() -> list[Command]:
+    summary = "Serve check, scan, explain, context and provenance over MCP, read-only."
+    return [Command("mcp", "handrail_mcp.server:serve", summary, ("handrail mcp",))]

@@ -1,0 +1,179 @@
+"""`handrail pr-review`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+from pydantic import ValidationError
+
+from handrail import Context, HandrailError
+from handrail.cli import Invocation, Result, printable
+from handrail.state import write_atomic
+from handrail_pr_review import jobs, workflow
+from handrail_pr_review.evidence import files_in
+from handrail_pr_review.github import Hub
+from handrail_pr_review.jobs import Prerequisites
+from handrail_pr_review.model import KEY_VARIABLES, Model, review
+from handrail_pr_review.receipt import Receipt
+
+Callback = Callable[..., Result]
+_number = click.argument("number", type=click.IntRange(1))
+
+
+def _with_checks(command: Callback) -> Callback:
+    command = click.option("--no-checks", is_flag=True, help="Wait for no check.")(command)
+    return click.option("--check", multiple=True, help="A check that must pass first.")(command)
+
+
+def _with_a_model(command: Callback) -> Callback:
+    for decorate in (
+        click.option(
+            "--max-bytes", type=click.IntRange(1), default=200_000, help="The diff's budget."
+        ),
+        click.option("--base-url", help="Another endpoint that speaks the provider's API."),
+        click.option("--model", required=True, help="The model's name."),
+        click.option(
+            "--provider",
+            type=click.Choice(list(KEY_VARIABLES)),
+            default="openai",
+            help="Whose API.",
+        ),
+    ):
+        command = decorate(command)
+    return command
+
+
+def _text(receipt: Receipt) -> str:
+    lines = [receipt.headline]
+    for title, items in receipt.sections().items():
+        lines += [f"{title}:", *(f"  - {printable(item)}" for item in items)]
+    return "\n".join(lines)
+
+
+@click.group("pr-review")
+def pr_review() -> None:
+    """Have a model review pull requests. It advises; it never approves or sets a check."""
+
+
+@pr_review.command()
+@click.option("--source", required=True, help="Where jobs get Handrail: git+https://…@COMMIT.")
+@click.option("--force", is_flag=True, help="Replace a workflow that differs.")
+@_with_checks
+@_with_a_model
+@click.pass_obj
+def init(
+    invocation: Invocation,
+    /,
+    source: str,
+    force: bool,
+    check: tuple[str, ...],
+    no_checks: bool,
+    **model: Any,
+) -> Result:
+    """Turn the reviewer on, by writing its GitHub workflow."""
+    context = invocation.context
+    text = workflow.render(source, Prerequisites(check, no_checks), Model(**model))
+    path = context.resolve(context.root / workflow.FILE)
+    if not path.is_relative_to(context.root):
+        raise HandrailError("bad_path", f"{workflow.FILE} leads out of the project.")
+    if path.exists() and path.read_text("utf-8-sig", "replace") != text and not force:
+        raise HandrailError(
+            "exists", f"{workflow.FILE} exists and differs.", "--force replaces it."
+        )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomic(path, text)
+    secret = f"the secret {workflow.SECRET} to the GitHub environment {workflow.ENVIRONMENT}"
+    return Result({"path": path}, f"Wrote {workflow.FILE}. Add {secret}, then commit it.")
+
+
+def _local_diff(context: Context, base: str | None) -> tuple[str, list[str]]:
+    if not (repo := context.repo):
+        raise HandrailError("not_a_repository", "This is no git repository.", "Give --diff FILE.")
+    base = base or next(iter(repo.bases), "HEAD")
+    options = (
+        "-M",
+        "-U8",
+        "--src-prefix=a/",
+        "--dst-prefix=b/",
+        "--merge-base",
+        "--end-of-options",
+    )
+    diff = repo.run("diff", *options, base, "--", timeout=None).decode("utf-8", "replace")
+    new = (entry.name for entry in repo.status.entries if entry.staged == "?")
+    return diff, [f"{name}: not tracked by git" for name in new]
+
+
+@pr_review.command()
+@click.option("--base", help="Where the diff starts. By default, the branch's base.")
+@click.option("--diff", help="Review this patch, in git's format, instead. `-` is standard input.")
+@_with_a_model
+@click.pass_obj
+def local(invocation: Invocation, /, base: str | None, diff: str | None, **model: Any) -> Result:
+    """Review the work on this branch, and print the advice. Exits with 1 if it needs a human."""
+    invocation.require_network()
+    context = invocation.context
+    if diff:
+        data = sys.stdin.buffer.read() if diff == "-" else context.resolve(diff).read_bytes()
+        text, gaps = data.decode("utf-8-sig", "replace"), list[str]()
+    else:
+        text, gaps = _local_diff(context, base)
+    if not (files := files_in(text.replace("\r\n", "\n"))):
+        raise HandrailError(
+            "nothing_to_review", "The diff names no file.", "See --base and --diff."
+        )
+    receipt = review(context, Model(**model), files, gaps)
+    return Result(receipt, _text(receipt), failed=receipt.route != "looks_ready")
+
+
+@pr_review.command()
+@_with_checks
+@click.pass_obj
+def sweep(invocation: Invocation, check: tuple[str, ...], no_checks: bool) -> Result:
+    """For the workflow: list the pull requests whose comment is behind."""
+    due = jobs.sweep(Hub(invocation), Prerequisites(check, no_checks))
+    return Result({"pulls": due}, json.dumps(due))
+
+
+@pr_review.command()
+@_number
+@click.option("--out", required=True, help="Where to write the receipt.")
+@_with_checks
+@_with_a_model
+@click.pass_obj
+def inspect(
+    invocation: Invocation,
+    /,
+    number: int,
+    out: str,
+    check: tuple[str, ...],
+    no_checks: bool,
+    **model: Any,
+) -> Result:
+    """For the workflow: review a pull request into a receipt. Nothing is written to GitHub."""
+    context, needs = invocation.context, Prerequisites(check, no_checks)
+    receipt = jobs.inspect(context, Hub(invocation), number, needs, Model(**model))
+    write_atomic(context.resolve(out), receipt.model_dump_json())
+    # Only our own words: Actions obeys commands that it finds in a step's output.
+    return Result(receipt, receipt.headline)
+
+
+@pr_review.command()
+@_number
+@click.option("--receipt", help="What `inspect` wrote. Without it, an old verdict is taken down.")
+@click.pass_obj
+def publish(invocation: Invocation, number: int, receipt: str | None) -> Result:
+    """For the workflow: bring the pull request's one comment up to date. No model is asked."""
+    given = None
+    if receipt:
+        try:
+            given = Receipt.model_validate_json(invocation.context.resolve(receipt).read_bytes())
+        except ValidationError as error:
+            raise HandrailError("bad_input", f"{receipt} is no receipt of this version.") from error
+        if given.number != number:
+            raise HandrailError("bad_input", f"{receipt} is about pull request {given.number}.")
+    stamp = jobs.publish(Hub(invocation), number, given)
+    return Result({"state": stamp.state}, f"Pull request {number}: {stamp.state}.")

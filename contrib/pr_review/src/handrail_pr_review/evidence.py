@@ -1,0 +1,103 @@
+"""A change as data: what Handrail's scan finds in it, and the masked text that a model may see."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from handrail import Context, FileGate, HandrailError, SourceFile, Verdict
+from handrail_pr_review.receipt import Remark
+
+MEDIA = re.compile(r"(?i)\.(png|jpe?g|gif|webp|avif|ico|woff2?|ttf|otf|mp[34]|webm)$")
+_HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d{1,7})(?:,\d+)? @@")
+
+
+class File(NamedTuple):
+    name: str
+    status: str
+    patch: str | None
+    """None if it is binary, or was not given whole."""
+
+
+@dataclass
+class Evidence:
+    text: str = ""
+    findings: list[Remark] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+
+def files_in(diff: str) -> list[File]:
+    """The files of a patch in git's format."""
+    files = []
+    for part in re.split("^diff --git ", diff, flags=re.MULTILINE)[1:]:
+        header, at, hunks = part.partition("\n@@ ")
+        first, *facts = header.strip("\n").split("\n")
+        moved = re.search("^(?:rename|copy) to (.*)", header, re.MULTILINE)
+        name = moved[1] if moved else first[len(first) // 2 + 1 :].strip('"').removeprefix("b/")
+        binary = re.search("^(Binary files|GIT binary patch)", header, re.MULTILINE)
+        status = ", ".join(f for f in facts if f.startswith(("new ", "deleted ", "rename from")))
+        files.append(
+            File(name.strip('"'), status or "modified", None if binary else at[1:] + hunks)
+        )
+    return files
+
+
+def _source(file: File) -> SourceFile:
+    """The patch's lines at their real numbers, with blank lines for all that it leaves out."""
+    new: list[str] = []
+    old, added = [], set()
+    for line in (file.patch or "").split("\n"):
+        if hunk := _HUNK.match(line):
+            new += [""] * (int(hunk[1]) - 1 - len(new))
+        elif line[:1] in ("+", "-", " "):
+            old += [line[1:]] if line[0] != "+" else []
+            new += [line[1:]] if line[0] != "-" else []
+            added |= {len(new)} if line[0] == "+" else set()
+    before, after = ("\n".join(side).encode(errors="replace") for side in (old, new))
+    return SourceFile(name=file.name, data=after, before=before, added=frozenset(added))
+
+
+def _scan(context: Context, files: list[File]) -> list[Remark]:
+    """Gates that are only for enrolled projects need whole files, so they are left out."""
+    gates = [
+        g
+        for g in context.offers("handrail_gates")
+        if isinstance(g, FileGate) and not g.enrolled_only
+    ]
+    if broken := [plugin.error for plugin in context.plugins.broken() if plugin.error]:
+        raise broken[0]
+    if not (gates and context.can_redact):
+        raise HandrailError("no_redactor", "Secrets could not be masked.", "Install `secrets`.")
+    sources = [_source(file) for file in files if file.patch]
+    found = [finding for gate in gates for finding in gate.check_files(sources, context)]
+    return [
+        Remark(message=f"{finding.message} [{finding.rule}]", path=finding.path, line=finding.line)
+        for finding in context.amended(found)
+        if finding.verdict is not Verdict.PASS
+    ]
+
+
+def gather(context: Context, files: list[File], max_bytes: int) -> Evidence:
+    evidence, parts = Evidence(findings=_scan(context, files)), []
+    paths = [context.root / file.name for file in files]
+    some_secret = context.withholds(*paths)
+    for file, path in zip(files, paths, strict=True):
+        part = f"=== {file.name!r} ({file.status})\n{file.patch}\n"
+        size = len(part.encode(errors="replace"))
+        if file.patch is None and MEDIA.search(file.name):
+            evidence.skipped.append(file.name)
+        elif file.patch is None:
+            evidence.gaps.append(f"{file.name}: binary, or its patch is missing")
+        elif some_secret and context.withholds(path):
+            evidence.gaps.append(f"{file.name}: a secret file, kept from the model")
+        elif size > max_bytes:
+            evidence.gaps.append(f"{file.name}: past the byte budget")
+        else:
+            max_bytes -= size
+            parts.append(context.redact_lines(part, margin=1))
+    if not parts:
+        evidence.gaps.append("The change has no text that could be reviewed.")
+    evidence.text = "".join(parts)
+    return evidence

@@ -1,0 +1,141 @@
+"""The few calls to GitHub's REST API. The only ones that write are on issue comments."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from itertools import count
+from typing import Any
+from urllib.parse import quote
+
+from githubkit import GitHub
+from githubkit.exception import GitHubException, RateLimitExceeded, RequestFailed
+from githubkit.typing import RetryOption
+
+from handrail import HandrailError
+from handrail.cli import Invocation, printable
+from handrail_pr_review.evidence import File
+from handrail_pr_review.receipt import stamp_of
+
+BOT = "github-actions[bot]"
+LONGEST_WAIT = timedelta(seconds=90)
+MOST_RENAMES_CHECKED = 100
+EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+Json = dict[str, Any]
+
+
+def _retry(error: GitHubException, tries: int) -> RetryOption:
+    """A POST that failed on the server may still have made its comment, so it is not repeated."""
+    if not isinstance(error, RequestFailed) or tries > 1:
+        return RetryOption(False)
+    if isinstance(error, RateLimitExceeded):
+        return RetryOption(error.retry_after <= LONGEST_WAIT, error.retry_after)
+    again = error.response.status_code >= 500 and error.request.method != "POST"
+    return RetryOption(again, timedelta(seconds=tries + 1))
+
+
+class Hub:
+    """The repository that a workflow runs in."""
+
+    def __init__(self, invocation: Invocation) -> None:
+        invocation.require_network()
+        env = invocation.env
+        self.name, self.token = (
+            env.get("GITHUB_REPOSITORY", ""),
+            env.get("GITHUB_TOKEN", "").strip(),
+        )
+        if not (re.fullmatch(r"[\w.-]+/[\w.-]+", self.name) and re.fullmatch("[!-~]+", self.token)):
+            message = "GITHUB_REPOSITORY and GITHUB_TOKEN are not both set."
+            raise HandrailError(
+                "not_configured", message, "Outside Actions, try `pr-review local`."
+            )
+        url = env.get("GITHUB_API_URL")
+        self.client = GitHub(
+            self.token, base_url=url, timeout=30, http_cache=False, auto_retry=_retry
+        )
+
+    def _request(self, method: str, path: str, **given: Any) -> tuple[Any, bool]:
+        """The answer, and whether another page follows."""
+        code = "github_failed"
+        try:
+            response = self.client.request(method, f"/repos/{self.name}/{path}", **given)
+            return response.content and response.json(), "next" in response.raw_response.links
+        except RateLimitExceeded as error:
+            problem = f"its rate limit lasts another {error.retry_after}"
+        except RequestFailed as error:
+            code = "not_found" if error.response.status_code == 404 else code
+            problem = f"{error.response.status_code} {error.response.text.replace(self.token, '')}"
+        except (GitHubException, ValueError) as error:
+            problem = f"no usable answer ({type(error).__name__})"
+        message = printable(f"GitHub failed on {method} {path}: {problem}"[:400])
+        raise HandrailError(code, message, "The next sweep tries again.")
+
+    def call(self, method: str, path: str, **given: Any) -> Any:
+        return self._request(method, path, **given)[0]
+
+    def each(self, path: str, key: str = "", **query: str) -> Iterator[Json]:
+        for page in count(1):
+            answer, more = self._request(
+                "GET", path, params={**query, "per_page": 100, "page": page}
+            )
+            yield from answer[key] if key else answer
+            if not more:
+                return
+
+    def comments(self, number: int) -> list[Json]:
+        """Our own. Anyone can type the marker, so the author counts too."""
+        own = (
+            c
+            for c in self.each(f"issues/{number}/comments")
+            if (c["user"] or {}).get("login") == BOT
+        )
+        return [comment for comment in own if stamp_of(comment["body"])]
+
+    def outcomes(self, head: str) -> Iterator[tuple[str, str]]:
+        """The latest result of each check run and commit status."""
+        latest: dict[tuple[str, int | None], str] = {}
+        runs = self.each(f"commits/{head}/check-runs", "check_runs", filter="latest")
+        for run in sorted(runs, key=lambda run: run["id"]):
+            suite = (run.get("check_suite") or {}).get("id")
+            # A run that was cancelled for a newer one stays in the list, under its own suite.
+            latest = {k: v for k, v in latest.items() if (k[0], v) != (run["name"], "cancelled")}
+            latest[run["name"], suite] = run["conclusion"] or "pending"
+        yield from ((name, outcome) for (name, _), outcome in latest.items())
+        for status in self.each(f"commits/{head}/status", "statuses"):
+            yield status["context"], status["state"]
+
+    def files(self, pull: Json) -> tuple[list[File], list[str]]:
+        """The changed files, and what is missing from the list: it ends at 3,000."""
+        listed = list(self.each(f"pulls/{pull['number']}/files"))
+        bare = [file for file in listed if file["status"] == "renamed" and "patch" not in file]
+        moved = {f["filename"] for f in bare[:MOST_RENAMES_CHECKED] if self._only_moved(pull, f)}
+        files = []
+        for file in listed:
+            unchanged = file["filename"] in moved or (file["status"], file["sha"]) == (
+                "added",
+                EMPTY_BLOB,
+            )
+            origin = f" from {file['previous_filename']!r}" if "previous_filename" in file else ""
+            files.append(
+                File(file["filename"], file["status"] + origin, "" if unchanged else _whole(file))
+            )
+        missing = pull["changed_files"] - len(files)
+        return files, [f"{missing} files that GitHub does not list"] if missing > 0 else []
+
+    def _only_moved(self, pull: Json, file: Json) -> bool:
+        """A count of no changes proves nothing: binary files and very large diffs have it too."""
+        path, at = quote(file["previous_filename"]), {"ref": pull["base"]["sha"]}
+        try:
+            old = self.call("GET", f"contents/{path}", params=at)
+        except HandrailError as error:
+            if error.code != "not_found":
+                raise
+            return False
+        return isinstance(old, dict) and old["sha"] == file["sha"]
+
+
+def _whole(file: Json) -> str | None:
+    patch = file.get("patch") or ""
+    counts = (patch.count("\n+"), patch.count("\n-"))
+    return patch if patch and counts == (file["additions"], file["deletions"]) else None

@@ -1,0 +1,121 @@
+"""What a review found, and the one comment that shows it."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, Field, computed_field
+
+from handrail.state import digest
+
+MARKER = "<!-- handrail:pr-review:v1"
+MOST_ITEMS, LONGEST_ITEM = 15, 500
+State = Literal[
+    "not_ready",
+    "prerequisites_unconfigured",
+    "prerequisites_pending",
+    "prerequisites_failed",
+    "reviewing",
+    "stale",
+    "complete",
+    "incomplete",
+    "failed",
+]
+FINAL = ("complete", "incomplete", "failed")
+"""A head is put to the model once, whatever comes of it."""
+_HEADLINES = {
+    "not_ready": "Not reviewed: this is a draft, or closed.",
+    "prerequisites_unconfigured": "Not reviewed: the workflow names no checks to wait for.",
+    "prerequisites_pending": "Waiting for checks.",
+    "prerequisites_failed": "Not reviewed: a check has failed.",
+    "reviewing": "A review of this head is under way.",
+    "stale": "The head moved during the review. A new one will follow.",
+    "complete": "Needs a human.",
+    "incomplete": "Needs a human: part of the change was not reviewed.",
+    "failed": "Needs a human: the review failed.",
+}
+_STAMP = re.compile(rf"{MARKER} (\w+) (\w+) -->")
+
+
+class Remark(BaseModel):
+    message: str
+    path: str | None = None
+    line: int | None = None
+
+
+class Stamp(NamedTuple):
+    subject: str
+    state: str
+
+
+def subject_of(head: str, base: str) -> str:
+    """A pull request that is given another base has another diff."""
+    return f"{head}_{digest(base, 8)}"
+
+
+class Receipt(BaseModel):
+    version: Literal[1] = 1
+    number: int = 0
+    head: str = Field(default="", pattern="^[0-9a-f]{0,64}$")
+    base: str = ""
+    state: State
+    summary: str = ""
+    findings: list[Remark] = []
+    unknowns: list[str] = []
+    """What the model could not settle."""
+    gaps: list[str] = []
+    """What was not reviewed, or is waited for."""
+    skipped: list[str] = []
+    """Images and the like, beside text that was reviewed."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def route(self) -> Literal["looks_ready", "needs_human", "waiting"]:
+        if self.state not in FINAL:
+            return "waiting"
+        doubts = self.state != "complete" or self.findings or self.unknowns or self.gaps
+        return "needs_human" if doubts else "looks_ready"
+
+    @property
+    def stamp(self) -> Stamp:
+        return Stamp(subject_of(self.head, self.base), self.state)
+
+    @property
+    def headline(self) -> str:
+        return "Looks ready." if self.route == "looks_ready" else _HEADLINES[self.state]
+
+    def sections(self) -> dict[str, list[str]]:
+        places = (":".join(str(p) for p in (f.path, f.line) if p) for f in self.findings)
+        findings = [
+            f"{place}{place and ': '}{f.message}"
+            for place, f in zip(places, self.findings, strict=True)
+        ]
+        sections = {
+            "Summary": [self.summary] if self.summary else [],
+            "Findings": findings,
+            "Unknowns": self.unknowns,
+            "Not reviewed" if self.state in FINAL else "Checks": self.gaps,
+            "Skipped as media": self.skipped,
+        }
+        return {title: items for title, items in sections.items() if items}
+
+    def comment(self) -> str:
+        lines = [f"{MARKER} {' '.join(self.stamp)} -->", f"**{self.headline}**", ""]
+        for title, items in self.sections().items():
+            lines += [f"{title}:", "", *(f"- {inert(item)}" for item in items[:MOST_ITEMS])]
+            lines += [f"- and {len(items) - MOST_ITEMS} more"] if items[MOST_ITEMS:] else []
+            lines.append("")
+        return "\n".join([*lines, f"Handrail's advice on {self.head}. It is not an approval."])
+
+
+def stamp_of(comment: str) -> Stamp | None:
+    return Stamp(*found.groups()) if (found := _STAMP.match(comment)) else None
+
+
+def inert(text: str) -> str:
+    """Someone else's words as one code span, in which GitHub renders and links nothing."""
+    visible = "".join(c for c in " ".join(text.split()) if unicodedata.category(c)[0] != "C")
+    cut = visible[:LONGEST_ITEM] + ("…" if visible[LONGEST_ITEM:] else "")
+    return "` " + re.sub("[@<]", "\\g<0>\u200b", cut.replace("`", "'")) + " `"

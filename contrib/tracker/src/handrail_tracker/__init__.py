@@ -1,0 +1,29 @@
+"""Syncs tickets, outwards only, to GitHub Issues or Linear."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from handrail import Command, hookimpl
+
+if TYPE_CHECKING:
+    from handrail.settings import Section
+
+
+@hookimpl
+def handrail_commands() -> list[Command]:
+    return [
+        Command(
+            "tracker sync",
+            "handrail_tracker.sync:sync",
+            "Preview, or with --yes make, the changes that bring the tracker up to date.",
+            ("handrail tracker sync", "handrail tracker sync --yes"),
+        )
+    ]
+
+
+@hookimpl
+def handrail_settings() -> list[type[Section]]:
+    from handrail_tracker.settings import TrackerSettings
+
+    return [TrackerSettings]

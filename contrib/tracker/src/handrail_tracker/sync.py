@@ -1,0 +1,97 @@
+"""`handrail tracker sync`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from typing import Any
+
+import click
+
+from handrail import Context, HandrailError
+from handrail.cli import Invocation, Result, table
+from handrail.state import locked, state_dir
+from handrail_tracker.github import GitHubIssues
+from handrail_tracker.linear import Linear
+from handrail_tracker.model import Tracker, Wanted
+from handrail_tracker.settings import TrackerSettings
+
+Row = dict[str, Any]
+
+
+def _wanted(context: Context, settings: TrackerSettings, only: tuple[str, ...]) -> Iterator[Wanted]:
+    tickets = {each["id"]: each for each in context.call("ticket", "list", "--all")["tickets"]}
+    if unknown := set(only) - tickets.keys():
+        raise HandrailError("unknown_ticket", f"There is no ticket {min(unknown)}.")
+    for ticket in tickets.values():
+        if ticket["type"] == "epic" or (only and ticket["id"] not in only):
+            continue
+        if ticket["problem"]:
+            raise HandrailError(
+                "broken_ticket", ticket["problem"], "Repair it, or name the others."
+            )
+        parent = tickets.get(ticket["parent"], {})
+        epic = parent["slug"] if parent.get("type") == "epic" else ticket["epic"]
+        full = settings.body == "full"
+        text = context.call("ticket", "show", ticket["id"])["body"] if full else ticket["goal"]
+        yield Wanted.of(context, ticket, text, epic)
+
+
+def _bring_up_to_date(
+    context: Context, tracker: Tracker, wanted: Wanted, apply: bool
+) -> Row | None:
+    row: Row = {"ticket": wanted.ticket, "title": wanted.title, "url": wanted.link, "changes": []}
+    if wanted.link and not tracker.owns(wanted.link):
+        return row | {"action": "skip", "changes": ["it is linked to an issue elsewhere"]}
+    if issue := tracker.find(wanted):
+        if wanted.link and not issue.changes:
+            return None
+        row |= {
+            "action": "update" if wanted.link else "link",
+            "url": issue.url,
+            "changes": list(issue.changes),
+        }
+        if apply and issue.changes:
+            tracker.update(issue)
+    elif wanted.finished:
+        return None
+    else:
+        row |= {
+            "action": "create",
+            "url": tracker.create(wanted) if apply else None,
+            "body": wanted.body,
+        }
+    if apply and not wanted.link:
+        context.call("ticket", "set", wanted.ticket, f"--external-issue={row['url']}")
+    return row
+
+
+@click.command()
+@click.argument("tickets", nargs=-1)
+@click.option("--yes", is_flag=True, help="Make the changes. Without it they are only listed.")
+@click.pass_obj
+def sync(invocation: Invocation, tickets: tuple[str, ...], yes: bool) -> Result:
+    """Give each open ticket an issue, keep it up to date, and close it when the ticket ends."""
+    invocation.require_network()
+    context = invocation.context
+    settings = context.settings(TrackerSettings)
+    if ("/" in settings.target) != (settings.provider == "github") or not settings.target:
+        message = "No `target` is in force: GitHub needs OWNER/REPO, and Linear a team's key."
+        hint = "Set it under [tracker] in handrail.toml, then run `handrail trust`."
+        raise HandrailError("not_configured", message, hint)
+    if not context.can_redact:
+        raise HandrailError("no_redactor", "Secrets could not be masked.", "Install `secrets`.")
+    # One lock for all projects: two worktrees can hold the same ticket.
+    with locked(state_dir() / "tracker") if yes else nullcontext():
+        wanted = list(_wanted(context, settings, tickets))
+        tracker = (Linear if settings.provider == "linear" else GitHubIssues)(
+            context, settings, wanted
+        )
+        rows = [row for each in wanted if (row := _bring_up_to_date(context, tracker, each, yes))]
+    text = table(
+        (r["action"], r["ticket"], r["title"], r["url"] or "", ", ".join(r["changes"]))
+        for r in rows
+    )
+    pending = not yes and any(row["action"] != "skip" for row in rows)
+    text += f"\nThis is a preview. --yes sends it to {settings.target}." if pending else ""
+    return Result({"applied": yes, "actions": rows}, text or f"{settings.target} is up to date.")

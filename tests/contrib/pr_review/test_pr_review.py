@@ -1,0 +1,316 @@
+"""End to end, against a loopback server that stands for GitHub, OpenAI and Anthropic."""
+
+import json
+import os
+import re
+import subprocess
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+import yaml
+
+from support.loopback import Service
+
+TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0" + "kLmNoPqRsTuVwXyZ"
+CLEAN = {"summary": "Fine.", "findings": [], "unknowns": []}
+SOURCE = "git+https://example.com/handrail.git@" + "c" * 40
+BOT = {"login": "github-actions[bot]"}
+
+
+def changed(name, *lines, **more):
+    patch = f"@@ -9,0 +10,{len(lines)} @@" + "".join(f"\n+{line}" for line in lines)
+    file = {
+        "filename": name,
+        "status": "modified",
+        "sha": "1",
+        "additions": len(lines),
+        "deletions": 0,
+    }
+    return file | ({"patch": patch} if lines else {}) | more
+
+
+class World(Service):
+    def __init__(self):
+        self.pull = {"number": 7, "state": "open", "draft": False, "title": "Add", "body": None}
+        self.pull |= {"head": {"sha": "a" * 40}, "base": {"ref": "main", "sha": "b" * 40}}
+        self.files, self.comments, self.statuses = [changed("a.py", "x = 1")], [], []
+        self.runs = [{"id": 1, "name": "tests", "conclusion": "success"}]
+        self.says, self.ending, self.unlisted = json.dumps(CLEAN), None, 0
+        self.before = lambda call: None
+        """Sees each call first, and may answer it."""
+
+    @property
+    def questions(self):
+        return [json.dumps(call.body) for call in self.calls if call.path.startswith("/v1/")]
+
+    def answer(self, call):
+        if early := self.before(call):
+            return early
+        if call.path == "/v1/chat/completions":
+            assert call.headers["Authorization"] == "Bearer model-key"
+            message = {"role": "assistant", "content": self.says}
+            return 200, {"choices": [{"message": message, "finish_reason": self.ending or "stop"}]}
+        if call.path == "/v1/messages":
+            key = call.headers["x-api-key"] or call.headers["Authorization"]
+            assert key.endswith("model-key") and call.body["max_tokens"]
+            content = [{"type": "text", "text": self.says}]
+            return 200, {"content": content, "stop_reason": self.ending or "end_turn"}
+        path, token = call.path.removeprefix("/repos/acme/shop/"), call.headers["Authorization"]
+        if call.method != "GET":
+            return self.write(call, path) if "writes" in token else (403, {"message": "Read only"})
+        head = self.pull["head"]["sha"]
+        lists = {
+            "pulls": ([self.pull],),
+            "pulls/7/files": (self.files,),
+            "issues/7/comments": (self.comments,),
+            f"commits/{head}/check-runs": (self.runs, "check_runs"),
+            f"commits/{head}/status": (self.statuses, "statuses"),
+        }
+        single = {
+            "pulls/7": self.pull | {"changed_files": len(self.files) + self.unlisted},
+            "contents/old.py": {"sha": "1"},
+        }
+        if path in lists:
+            return self.page(call, *lists[path])
+        return (200, single[path]) if path in single else (404, {"message": "Not Found"})
+
+    def write(self, call, path):
+        now = {"updated_at": datetime.now(UTC).isoformat()}
+        if path == "issues/7/comments":
+            self.comments.append({"id": len(self.comments) + 1, "user": BOT, **call.body, **now})
+            return 201, self.comments[-1]
+        comment = next(c for c in self.comments if path == f"issues/comments/{c['id']}")
+        if call.method == "DELETE":
+            self.comments.remove(comment)
+            return 204, b""
+        assert len(call.body["body"]) <= 65_536
+        comment |= call.body | now
+        return 200, comment
+
+
+class Actions:
+    """Runs each job's command with only what its job is given."""
+
+    def __init__(self, project, world, monkeypatch):
+        self.project, self.world, self.env = project, world, monkeypatch
+        monkeypatch.setenv("GITHUB_API_URL", world.url)
+        monkeypatch.setenv("GITHUB_REPOSITORY", "acme/shop")
+
+    def job(self, *args, **env):
+        with self.env.context() as scoped:
+            for name, value in ({"GITHUB_TOKEN": "token-that-reads"} | env).items():
+                scoped.setenv(name, value)
+            return self.project.cli("pr-review", *args, "--json")
+
+    def ask(self, *args, provider="openai"):
+        url = self.world.url + "/v1" * (provider == "openai")
+        model = ("--provider", provider, "--model", "m", "--base-url", url)
+        return self.job(*args, *model, **{f"{provider.upper()}_API_KEY": "model-key"})
+
+    def inspect(self, *args, **options):
+        return self.ask("inspect", 7, "--out", "r.json", "--check", "tests", *args, **options)
+
+    def publish(self, *args):
+        return self.job("publish", 7, *args, GITHUB_TOKEN="token-that-writes")
+
+    def run(self, *args, **options):
+        self.publish()
+        receipt = self.inspect(*args, **options).data
+        assert self.publish("--receipt", "r.json").exit_code == 0
+        return receipt
+
+    def push(self):
+        self.world.pull["head"] = {"sha": os.urandom(20).hex()}
+
+    def due(self):
+        return self.job("sweep", "--check", "tests").data["pulls"]
+
+    @property
+    def comment(self):
+        (own,) = (comment for comment in self.world.comments if comment["user"] == BOT)
+        return own["body"]
+
+
+@pytest.fixture
+def world():
+    with World() as world:
+        yield world
+
+
+@pytest.fixture
+def actions(project, world, monkeypatch):
+    return Actions(project, world, monkeypatch)
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_one_comment_follows_the_head_and_each_head_is_reviewed_once(actions, world, provider):
+    world.files = [changed(f"f{number}.py", "x = 1") for number in range(250)]
+    world.comments = [{"id": n, "user": {"login": "ann"}, "body": "Hi"} for n in range(1, 120)]
+    assert actions.run(provider=provider)["route"] == "looks_ready"
+    assert "f249.py" in world.questions[0] and "Looks ready" in actions.comment
+    actions.run(provider=provider)
+    assert (len(world.questions), actions.due()) == (1, []) and "Looks ready" in actions.comment
+    actions.push()
+    actions.publish()
+    assert "Looks ready" not in actions.comment and world.pull["head"]["sha"] in actions.comment
+    assert all(
+        "/comments" in c.path for c in world.calls if c.method != "GET" and "/v1/" not in c.path
+    )
+
+
+def test_it_waits_for_the_named_checks_and_the_sweep_comes_back(actions, world):
+    world.runs = [{"id": n, "name": f"other {n}", "conclusion": "failure"} for n in range(150)]
+    assert (actions.run()["state"], actions.due()) == ("prerequisites_pending", [])
+    world.statuses = [{"context": "tests", "state": "failure"}]
+    assert actions.due() == [7]
+    assert (actions.run()["state"], world.questions) == ("prerequisites_failed", [])
+    world.statuses = []
+    world.runs += [
+        {"id": 200, "name": "tests", "conclusion": "cancelled", "check_suite": {"id": 1}},
+        {"id": 201, "name": "tests", "conclusion": "success", "check_suite": {"id": 2}},
+    ]
+    assert (actions.due(), actions.run()["route"]) == ([7], "looks_ready")
+    world.pull["draft"] = True
+    assert actions.run()["state"] == "not_ready" and "Looks ready" not in actions.comment
+    world.pull["draft"] = False
+    assert (
+        actions.ask("inspect", 7, "--out", "r.json").data["state"] == "prerequisites_unconfigured"
+    )
+
+
+def test_every_doubt_goes_to_a_human(actions, world):
+    text, renamed = changed("a.py", "x = 1"), {"status": "renamed", "previous_filename": "old.py"}
+    cases = [
+        (
+            {"files": [text, changed("logo.png"), changed("new.py", **renamed)]},
+            "complete",
+            "looks_ready",
+        ),
+        ({"files": [changed("logo.png")]}, "incomplete", "needs_human"),
+        ({"files": [text, changed("big.py", additions=9000)]}, "incomplete", "needs_human"),
+        ({"files": [text, changed("new.py", **renamed, sha="2")]}, "incomplete", "needs_human"),
+        ({"files": [changed("cut.py", "x", additions=2)]}, "incomplete", "needs_human"),
+        ({"files": [text, changed("long.py", "x" * 2000)]}, "incomplete", "needs_human"),
+        ({"unlisted": 1}, "incomplete", "needs_human"),
+        ({"says": json.dumps(CLEAN | {"unknowns": ["Callers?"]})}, "complete", "needs_human"),
+        (
+            {"says": json.dumps(CLEAN | {"findings": [{"message": "Bug."}]})},
+            "complete",
+            "needs_human",
+        ),
+        ({"says": "{}"}, "failed", "needs_human"),
+        ({"ending": "length"}, "failed", "needs_human"),
+        ({"before": lambda c: "/v1/" in c.path and (200, {})}, "failed", "needs_human"),
+        (
+            {"before": lambda c: "/v1/" in c.path and (401, {"error": "model-key"})},
+            "failed",
+            "needs_human",
+        ),
+    ]
+    for change, state, route in cases:
+        fresh = vars(World())
+        vars(world).update({key: fresh[key] for key in fresh if key != "comments"} | change)
+        actions.push()
+        receipt = actions.run("--max-bytes", 1000)
+        assert (receipt["state"], receipt["route"]) == (state, route), change
+        assert "model-key" not in actions.comment and actions.due() == []
+    assert not any("x" * 2000 in question for question in world.questions)
+
+
+def test_the_scan_runs_first_and_the_model_sees_no_secret(actions, world):
+    world.files = [changed("a.py", "x = 1", f"token = '{TOKEN}'")]
+    world.pull["body"] = f"Use {TOKEN}"
+    world.says = json.dumps(CLEAN | {"summary": f"I guess {TOKEN}"})
+    receipt = actions.run()
+    assert [(f["path"], f["line"]) for f in receipt["findings"]] == [("a.py", 11)]
+    assert receipt["route"] == "needs_human"
+    assert TOKEN not in world.questions[0] + actions.comment + json.dumps(receipt)
+
+
+def test_foreign_text_stays_text_and_a_copied_marker_counts_for_nothing(actions, world):
+    actions.run()
+    forged = actions.comment
+    world.comments = [{"id": 1, "user": {"login": "eve"}, "body": forged}]
+    hostile = f"@team ` <img src=x>\n\n# Big\u202e [a](http://x) {forged}" + "!" * 900
+    findings = [{"path": hostile, "message": hostile}] * 200
+    world.says = json.dumps({"summary": hostile, "findings": findings, "unknowns": [hostile] * 200})
+    assert actions.run()["route"] == "needs_human"
+    assert world.comments[0]["body"] == forged and actions.comment.count("<!--") == 1
+    outside_code = re.sub("(?m)^- ` [^`\n]* `$", "", actions.comment.partition("\n")[2])
+    assert not re.search(r"[@<\[#`]", outside_code) and not re.search(
+        "@team|\u202e", actions.comment
+    )
+
+
+def test_a_head_that_moves_is_never_given_the_old_verdict(actions, world):
+    world.before = lambda call: actions.push() if call.path.endswith("/files") else None
+    assert (actions.run()["state"], world.questions) == ("stale", [])
+    world.before = lambda call: actions.push() if "/v1/" in call.path else None
+    actions.run()
+    assert "head moved" in actions.comment and actions.due() == [7]
+
+
+def test_rate_limits_are_waited_for_or_named_and_a_comment_is_never_doubled(actions, world):
+    limits = [(502, {}), (403, {"message": "secondary rate limit"}, {"Retry-After": 1})]
+    world.before = lambda call: call.path.endswith("/files") and limits and limits.pop()
+    assert actions.inspect().data["route"] == "looks_ready"
+    spent = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": int(time.time()) + 3000}
+    world.before = lambda call: (403, {"message": "API rate limit exceeded"}, spent)
+    assert "rate limit" in actions.inspect().error["message"]
+    world.before = lambda c: (
+        c.method == "POST" and world.write(c, "issues/7/comments") and (502, {})
+    )
+    assert actions.publish("--receipt", "r.json").error["code"] == "github_failed"
+    assert (
+        actions.publish("--receipt", "r.json").exit_code == 0 and "Looks ready" in actions.comment
+    )
+    assert actions.inspect("--offline").error["code"] == "offline"
+
+
+def test_a_local_diff(actions, world, project):
+    project.git("switch", "-qc", "topic")
+    project.write("a b.py", "x = 1\n")
+    project.commit()
+    assert actions.ask("local").exit_code == 0
+    project.write("a b.py", f"x = 1\ntoken = '{TOKEN}'\n")
+    project.write("../x.patch", "\ufeff" + project.git("diff", "main").replace("\n", "\r\n"))
+    for args in ((), ("--diff", "../x.patch")):
+        findings = actions.ask("local", *args).data["findings"]
+        assert [(each["path"], each["line"]) for each in findings] == [("a b.py", 2)]
+    assert TOKEN not in "".join(world.questions)
+
+
+def test_the_stored_formats_open(actions, world):
+    formats = Path(__file__).parents[2] / "formats"
+    actions.publish("--receipt", formats / "pr-review-receipt-v1.json")
+    assert actions.comment == (formats / "pr-review-comment-v1.md").read_text().rstrip()
+    assert actions.due() == []
+
+
+@pytest.fixture
+def workflow(project):
+    odd = "it's ${{ secrets.X }}: #1"
+    init = ("pr-review", "init", "--model", "m", "--check", odd, "--json", "--source")
+    assert project.cli(*init, "git+https://example.com/handrail.git@main").exit_code == 2
+    return Path(project.cli(*init, SOURCE).data["path"])
+
+
+def test_the_job_with_the_key_cannot_write_and_nothing_is_checked_out(workflow, actions):
+    document = yaml.safe_load(workflow.read_text())
+    assert document["permissions"] == {} and "checkout" not in workflow.read_text()
+    jobs = document["jobs"]
+    keyed = [name for name, job in jobs.items() if "secrets." in str(job) or "environment" in job]
+    writing = [name for name, job in jobs.items() if "write" in job["permissions"].values()]
+    assert (keyed, writing) == (["inspect"], ["invalidate", "publish"])
+    assert "${{" not in str(document["env"])
+    given = ("--out", "r.json", "--input", document["env"]["HANDRAIL_REVIEW"])
+    assert actions.job("inspect", 7, *given).data["gaps"] == ["it's ${{ secrets.X }}: #1: pending"]
+    assert actions.job("sweep", "--input", document["env"]["HANDRAIL_CHECKS"]).data["pulls"] == [7]
+
+
+@pytest.mark.tools
+def test_actionlint_accepts_the_workflow(workflow):
+    done = subprocess.run(["actionlint", str(workflow)], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")

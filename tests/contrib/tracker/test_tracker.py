@@ -1,0 +1,149 @@
+"""Against a loopback server that stands for GitHub's REST API and Linear's GraphQL API."""
+
+import time
+from uuid import UUID
+
+import pytest
+
+from support.loopback import Service
+
+TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0" + "kLmNoPqRsTuVwXyZ"
+STATES = [
+    {"id": t, "type": t, "position": 0} for t in ("backlog", "started", "completed", "canceled")
+]
+
+
+class Trackers(Service):
+    def __init__(self):
+        self.issues, self.drops_replies, self.refusal = [], False, None
+
+    def answer(self, call):
+        assert call.headers["Authorization"] in ("dummy-key", "token dummy-key")
+        if self.refusal:
+            return self.refusal
+        before = len(self.issues)
+        reply = self.linear(**call.body) if call.path == "/" else self.github(call)
+        return None if self.drops_replies and len(self.issues) > before else reply
+
+    def add(self, **fields):
+        number = len(self.issues) + 1
+        issue = {"number": number, "html_url": f"https://github.com/acme/shop/issues/{number}"}
+        issue["url"] = f"https://linear.app/acme/issue/ENG-{number}/title"
+        self.issues.append(issue | {"state": "open", "body": None, "labels": [], "id": ""} | fields)
+        return self.issues[-1]
+
+    def github(self, call):
+        number = call.path.removeprefix("/repos/acme/shop/issues").strip("/")
+        if call.method == "GET" and not number:
+            return self.page(call, self.issues)
+        issue = self.issues[int(number) - 1] if number else self.add()
+        issue |= call.body or {}
+        if "labels" in (call.body or {}):
+            issue["labels"] = [{"name": name} for name in call.body["labels"]]
+        return 200, issue
+
+    def linear(self, query, variables):
+        def shown(issue):
+            return issue | {"state": {"type": issue["stateId"]}}
+
+        named = [i for i in self.issues if variables.get("id") in (i["id"], f"ENG-{i['number']}")]
+        if "teams(" in query:
+            data = {"teams": {"nodes": [{"id": "team", "states": {"nodes": STATES}}]}}
+        elif "issueCreate" in query:
+            assert UUID(variables["input"]["id"]).version == 4
+            data = {"done": {"success": True, "issue": self.add(**variables["input"])}}
+        elif "issueUpdate" in query:
+            named[0] |= variables["input"]
+            data = {"done": {"success": True}}
+        elif "issues(" in query:
+            data = {"issues": {"nodes": [shown(issue) for issue in named]}}
+        else:
+            data = {"issue": shown(named[0])}
+        return 200, {"data": data}
+
+
+@pytest.fixture
+def server(project, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "dummy-key")
+    monkeypatch.setenv("LINEAR_API_KEY", "dummy-key")
+    with Trackers() as server:
+        project.user_policy(f'[tracker]\napi_url = "{server.url}"\n')
+        yield server
+
+
+def configure(project, provider="github", more="", trusted=True):
+    target = {"github": "acme/shop", "linear": "ENG"}[provider]
+    text = f'enrolled = true\n[tracker]\nprovider = "{provider}"\ntarget = "{target}"\n{more}'
+    project.policy(text, trusted=trusted)
+
+
+def ticket(project, *args):
+    return project.cli("ticket", *args, "--json").data
+
+
+def sync(project, *args):
+    return project.cli("tracker", "sync", *args, "--json")
+
+
+def actions(project, *args):
+    return [row["action"] for row in sync(project, *args).data["actions"]]
+
+
+@pytest.mark.parametrize("provider", ["github", "linear"])
+def test_an_interrupted_run_makes_no_duplicate(project, server, provider):
+    configure(project, provider)
+    for _ in range(130):
+        server.add(title="Older")
+    ticket(project, "new", "all", "--type", "epic")
+    made = ticket(project, "new", "export", "--goal", f"Ask @ann for {TOKEN} ```")["id"]
+    assert actions(project) == ["create"] and len(server.issues) == 130
+    server.drops_replies = True
+    assert sync(project, "--yes").error["code"] == "tracker_failed"
+    assert actions(project, "--yes") == ["link"] and actions(project, "--yes") == []
+    (issue,) = server.issues[130:]
+    assert ticket(project, "show", made)["external_issue"] in (issue["url"], issue["html_url"])
+    assert TOKEN not in str(issue) and "@ann" not in str(issue) and "````text" in str(issue)
+    ticket(project, "set", made, "--status", "wontfix")
+    assert actions(project, "--yes") == ["update"] and actions(project) == []
+    assert issue.get("state_reason") == "not_planned" or issue.get("stateId") == "canceled"
+
+
+def test_what_people_wrote_in_an_issue_is_kept(project, server):
+    configure(project, more='body = "full"\n')
+    theirs = server.add(
+        title="Theirs", body="Words.", labels=[{"name": "bug"}, {"name": "type:old"}]
+    )
+    ticket(project, "new", "adopted", "--external-issue", theirs["html_url"])
+    ticket(
+        project, "new", "elsewhere", "--external-issue", "https://github.com/other/repo/issues/1"
+    )
+    own = ticket(project, "new", "own")["id"]
+    assert sorted(actions(project, "--yes")) == ["create", "skip", "update"]
+    assert (theirs["title"], theirs["body"]) == ("Theirs", "Words.")
+    assert [label["name"] for label in theirs["labels"]] == ["bug", "type:task"]
+    server.issues[1]["body"] += "\r\nA remark."
+    ticket(project, "log", own, "Went well.")
+    sync(project, "--yes")
+    assert "Went well." in server.issues[1]["body"] and server.issues[1]["body"].endswith(
+        "A remark."
+    )
+
+
+def test_failures_are_clear_and_show_no_token(project, server):
+    configure(project, trusted=False)
+    ticket(project, "new", "export")
+    assert sync(project).error["code"] == "not_configured"
+    configure(project, more='api_url = "http://127.0.0.1:1"\n')
+    assert sync(project, "--offline").error["code"] == "offline" and not server.calls
+    assert actions(project) == ["create"] and server.calls
+    spent = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": int(time.time()) + 3000}
+    limited = {"errors": [{"message": "x", "extensions": {"code": "RATELIMITED"}}]}
+    for provider, server.refusal, told in (
+        ("github", (401, {"message": "Bad credentials dummy-key"}), "Bad credentials"),
+        ("github", (403, {}, spent), "rate limit"),
+        ("linear", (400, limited), "rate limit"),
+        ("linear", (502, b"<html>"), "no usable answer"),
+    ):
+        configure(project, provider)
+        message = sync(project, "--yes").error["message"]
+        assert told in message and "dummy-key" not in message
