@@ -12,7 +12,7 @@ ENCLOSURES = (
     "if a; then\n{}\nfi",
     "if {}\nthen :; fi",
     "for i in 1; do {}\ndone",
-    "case $1 in a|b) {}\n;; esac",
+    "case $ANY in a|b) {}\n;; esac",
     'echo "$( {}\n)"',
     "cat <( {}\n)",
     "time {{ {}\n}}",

@@ -6,11 +6,11 @@ from collections import Counter
 
 import pytest
 from hypothesis import given, settings
-from support.command_cases import load
-from support.scripts import scripts
 
 from handrail_shell import syntax
 from handrail_shell.mending import parse
+from support.command_cases import load
+from support.scripts import scripts
 
 pytestmark = pytest.mark.tools
 # shfmt has nodes of their own for these.
@@ -32,7 +32,11 @@ def theirs(node):
 def ours(node):
     if isinstance(node, syntax.Simple):
         words = list(node.words)
-        while words and words[0].text.partition("=")[0].partition("[")[0].rstrip("+").isidentifier() and "=" in words[0].text:
+        while (
+            words
+            and words[0].text.partition("=")[0].partition("[")[0].rstrip("+").isidentifier()
+            and "=" in words[0].text
+        ):
             del words[0]
         if words:
             yield "?" if set(words[0].text) & set("$`'\"") else words[0].text, len(words)
@@ -54,12 +58,18 @@ def difference(source):
         Counter(call for call in calls if call[0] not in NOT_CALLS)
         for calls in (ours(tree), theirs(json.loads(done.stdout)))
     )
-    return [*(found - expected), *(expected - found), *["unparsed"] * isinstance(tree, syntax.Unparsed)]
+    return [
+        *(found - expected),
+        *(expected - found),
+        *["unparsed"] * isinstance(tree, syntax.Unparsed),
+    ]
 
 
 def test_the_labelled_commands():
-    differences = {case.command: difference(case.command) for case in load("commands.jsonl")}
-    assert {command: found for command, found in differences.items() if found != []} == {}
+    cases = load("everyday.jsonl") + load("variants.txt") + load("ordinary.txt")
+    differences = {case.command: difference(case.command) for case in cases}
+    assert {command: found for command, found in differences.items() if found} == {}
+    assert sum(found is None for found in differences.values()) < len(cases) / 100
 
 
 @settings(max_examples=300)

@@ -31,6 +31,7 @@ _SQL = re.compile(
     r"\s*(--|/\*|(drop|delete|truncate|alter|update|with|begin|set|use|create|insert|pragma)\b)",
     re.I,
 )
+_SECRET = re.compile("KEY|TOKEN|SECRET|PASS|CRED|AUTH|URL|DSN")
 _MODULE_SPELLINGS = re.compile(
     r"^node:|^builtins\.|[/.]promises\b|-extra\b|^graceful-|\.default\b|Sync$"
 )
@@ -87,11 +88,22 @@ class Actions:
         return unknown()
 
     def other(self) -> Value:
-        """What an unknown call gives may hold anything that it was given."""
+        """A method's result may hold what its object held. A client does not show its key."""
+        return unknown(self.first) if self.name[:1] == "." else unknown()
+
+    def carry(self) -> Value:
         return unknown(*self.args, *self.options.values())
+
+    def items(self) -> Value:
+        return [[unknown(), unknown(self.first)]]
 
     def summary(self) -> Value:
         return unknown()
+
+    def ordered(self) -> Value:
+        """Going through the environment gives only its names."""
+        names_only = any(source.variable == "" for source in sources_in(self.args))
+        return unknown() if names_only and isinstance(self.first, Data) else self.first
 
     def same(self) -> Value:
         return self.first
@@ -256,6 +268,9 @@ class Actions:
             return self.home()
         if type(self.first) is not str or not re.fullmatch(r"\w*", self.first, re.ASCII):
             return unknown()
+        unset = self.first not in self.context.env and not _SECRET.search(self.first)
+        if unset and self.second and type(self.second) is str:
+            return self.second
         value = Data(f"${{{self.first or 'unknown'}}}")
         value.word, value.sources = f'"{value}"', [Source(variable=self.first)]
         self.out.add(value.sources[0])
@@ -269,14 +284,14 @@ class Actions:
     def member(self) -> Value:
         if isinstance(self.first, Name) and type(self.second) is str:
             return Name(f"{self.first.dotted}.{self.second}")
-        return self.other()
+        return self.carry()
 
     def swap(self, *, everywhere: bool = True) -> Value:
         if len(self.args) == 2 and self._is_path(self.first):  # pathlib's `replace` moves a file.
             return self._command("mv -- {0} {1}")
         old, new, count = [*self.args[1:], None, None, None][:3]
         if type(old) is not str or type(new) is not str or not old or count not in (None, "1"):
-            return self.other()
+            return self.carry()
         everywhere = everywhere and count is None
         if type(self.first) is str and len(self.first) * len(new) < 1 << 24:
             return self.first.replace(old, new, -1 if everywhere else 1)
@@ -289,7 +304,7 @@ class Actions:
         return self.swap(everywhere=False)
 
     def format(self) -> Value:
-        return fill(self.first, r"\{\d*\}", self.args[1:]) if not self.options else self.other()
+        return fill(self.first, r"\{\d*\}", self.args[1:]) if not self.options else self.carry()
 
     def join(self) -> Value:
         items, separator = (
@@ -298,12 +313,14 @@ class Actions:
             else (self.second, self.first)
         )
         if not isinstance(items, list) or type(separator) is not str:
-            return self.other()
+            return self.carry()
         return concatenate([part for item in items for part in (separator, item)][1:])
 
     def split(self) -> Value:
+        if isinstance(self.first, Data) and self.second == "=":  # A setting's name is no secret.
+            return [unknown(), *[self.carry()] * (1 + (self.name == ".partition"))]
         if type(self.first) is not str or (self.second and type(self.second) is not str):
-            return self.other()
+            return self.carry()
         try:
             return (
                 shlex.split(self.first)

@@ -13,7 +13,16 @@ from tree_sitter import Node
 from handrail import Context, Script, Unknown
 from handrail_code.actions import Actions, fill, table, usual_name
 from handrail_code.output import Output
-from handrail_code.values import Data, Handle, Name, Value, concatenate, join_path, unknown
+from handrail_code.values import (
+    Data,
+    Handle,
+    Name,
+    Value,
+    concatenate,
+    is_pattern,
+    join_path,
+    unknown,
+)
 
 _LITERAL = {"string_content", "string_fragment", "heredoc_content"}
 _DELIMITERS = {"string_start", "string_end", "heredoc_end"}
@@ -140,12 +149,12 @@ class Evaluator:
                 return self.environment(name)
             if (dotted := f"{owner.dotted}.{name}") in ("sys.argv", "process.argv"):
                 return self._argv()
-            return Name(dotted)
+            return "python3" if dotted == "sys.executable" else Name(dotted)
         if isinstance(owner, dict) and name in owner:
             return owner[name]
         if name == "parent":
             return Actions(self.out, self.context, "", [owner], {}).parent()
-        if name == "path" and getattr(owner, "is_pattern", False):
+        if name == "path" and is_pattern(owner):
             return owner
         if name == "name" and isinstance(owner, Handle):
             return owner.path

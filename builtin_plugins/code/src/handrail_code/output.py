@@ -64,11 +64,16 @@ class Output:
 
     def effects(self) -> Iterator[Effect]:
         """Only at the end is it known what was printed, and what was written to each file."""
+        read: set[str | None] = set()
+        own: set[str | None] = set()
         for step, cwd in self._steps:
             if isinstance(step, Source):
-                yield from self._taken(step, cwd)
+                read.add(step.path)
+                yield from () if step.path in own else self._taken(step, cwd)
             elif isinstance(step, Handle):
-                yield self._written(step, cwd)
+                if not (step.appends or step.path in read):
+                    own.add(step.path)
+                yield self._written(step, cwd, edits=step.path in read)
             else:
                 yield step
 
@@ -94,9 +99,8 @@ class Output:
             command = f"cat -- {word(source.path)}{'' if shown else ' >/dev/null'}"
             yield replace(self.script, language="bash", source=command, cwd=cwd)
 
-    def _written(self, handle: Handle, cwd: Path | None) -> Effect:
+    def _written(self, handle: Handle, cwd: Path | None, *, edits: bool) -> Effect:
         content = concatenate(handle.written)
-        edits = any(source.path == handle.path for source in sources_in([content]))
         if not (path := self._located(handle.path, cwd)):
             command = "sed -i -f -" if edits else "tee -a" if handle.appends else "tee"
             source = f"{command} -- {word(handle.path)}"
@@ -105,7 +109,8 @@ class Output:
         known = None if content == "${unknown}" else content
         if handle.appends or not edits:
             return write(mode="append" if handle.appends else "replace", text=known)
-        if swaps := getattr(content, "swaps", None):
+        from_itself = [source.path for source in sources_in([content])] == [handle.path]
+        if from_itself and (swaps := getattr(content, "swaps", None)):
             added = "\n".join(new for _, new, _ in swaps)
             return write(mode="edit", text=added, edit=partial(_swapped, swaps))
         return write(mode="edit", text=known)

@@ -97,6 +97,10 @@ def pattern(glob: str) -> Data:
     return data
 
 
+def is_pattern(value: Value) -> bool:
+    return isinstance(value, Data) and value.is_pattern
+
+
 def concatenate(values: Sequence[Value]) -> str:
     parts = [part for part in map(text, values) if part]
     if len(parts) == 1:
@@ -107,7 +111,9 @@ def concatenate(values: Sequence[Value]) -> str:
         return "".join(parts)
     data = Data("".join(parts))
     data.sources = sources_in(parts)
-    data.is_pattern = any(getattr(part, "is_pattern", False) for part in parts)
+    if any(word(part) == Data.word for part in parts) and any(map(is_pattern, parts)):
+        return join_path([unknown(*parts)])
+    data.is_pattern = any(map(is_pattern, parts))
     data.is_path = any(getattr(part, "is_path", False) for part in parts)
     # Unlike a shell's, these variables are never empty: `x + "/usr"` must not look like `/usr`.
     if word(parts[0]) != Data.word:

@@ -25,7 +25,7 @@ _NODES = {
     "attribute": "attribute member_expression",
     "index": "subscript subscript_expression element_reference",
     "binary": "binary_operator binary_expression binary",
-    "comparison": "comparison_operator not_operator",
+    "comparison": "comparison_operator not_operator unary_expression unary",
     "assignment": "assignment assignment_expression variable_declarator named_expression "
     "augmented_assignment augmented_assignment_expression operator_assignment",
     "alias": "as_pattern",
@@ -152,9 +152,7 @@ class Walker(Evaluator):
         """A value for each round of a loop. A pattern stands for all of its paths at once."""
         if isinstance(collection, list) and collection and self.steps < _STEPS:
             return collection[:_ROUNDS] + [unknown(collection)] * (len(collection) > _ROUNDS)
-        return [
-            collection if getattr(collection, "is_path", False) else unknown(self.whole(collection))
-        ]
+        return [collection if getattr(collection, "is_path", False) else unknown(collection)]
 
     def loop(self, node: Node) -> Value:
         collection = field(node, "right", "list", "value")

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import glob
 import posixpath
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from handrail import Delete, Read, Run, Send, Unknown, Write
+from handrail_shell.disk import TooMany
 from handrail_shell.state import Anywhere, State
 from handrail_shell.values import Chosen, Stream, is_bulk, join, streams_in
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 Mode = Literal["replace", "append", "edit", "metadata"]
 NO_FILE = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)|/proc/self/fd/\d+")
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\\w|%\w+%|\$env:")
+_UNKNOWN_PART = re.compile(r"\$\w+|\$\{[^}]*\}|\$\(.*\)|`.*`|\$.")
 _LONGEST_PATH = 4096
 
 
@@ -106,10 +109,28 @@ class Actor:
         if not word:
             return
         fields.setdefault("bulk", is_bulk(word))
+        if fields["bulk"] and (names := self._fitting(word)) is not None:
+            for name in names:
+                self.delete(name, **fields)
+            fields["bulk"] = False
         for path in self.places(word, follow=False):
             self.shell.effects.append(Delete(**self._about(word, path), **fields))
             if path and not self.state.remote:
                 self.disk.remove(path)
+
+    def _fitting(self, word: str) -> list[str] | None:
+        """What `out_$i` could name, where the known part of the name narrows that down."""
+        prefix = getattr(word, "prefix", "") if len(word) < _LONGEST_PATH else ""
+        if not (prefix and word.startswith(prefix) and self.locate(prefix)) or self.state.remote:
+            return None
+        shape = _UNKNOWN_PART.sub("*", word[len(prefix) :])
+        pattern = glob.escape(prefix) + shape
+        if "*" not in shape or "**/" in shape or not posixpath.basename(pattern).strip("*"):
+            return None
+        try:
+            return self.disk.glob(self.cwd or "/", pattern)
+        except TooMany:
+            return None
 
     def send(self, destination: str, method: str, data: list[str], streams: list[Stream]) -> None:
         """Send words, and the content of streams, to the network."""

@@ -8,7 +8,7 @@ from functools import reduce
 from itertools import islice, product
 from typing import TYPE_CHECKING
 
-from handrail import FileEffect, Unknown
+from handrail import FileEffect, Run, Unknown
 from handrail_shell.call import Call
 from handrail_shell.expansion import Expander
 from handrail_shell.parameters import lookup
@@ -45,6 +45,8 @@ def variants(state: State, words: Sequence[Word]) -> Iterator[State]:
 
 
 def run_simple(shell: Shell, node: Simple, state: State, io: Io) -> Outcome:
+    if len(state.cwds) == 1 and (shell.tired or not state.variables):
+        return _run(shell, node, state, io)
     states = list(variants(state, [*node.words, *(r.target for r in node.redirects)]))
     if len(states) == 1:
         return _run(shell, node, state, io)
@@ -63,6 +65,8 @@ def run_simple(shell: Shell, node: Simple, state: State, io: Io) -> Outcome:
 def _identity(effect: object) -> object:
     if isinstance(effect, FileEffect):
         return type(effect), effect.path, effect.spelled, effect.within, getattr(effect, "text", "")
+    if isinstance(effect, Run):
+        return effect.program, effect.args, effect.cwd, effect.stdin, *effect.env.items()
     return effect
 
 

@@ -88,7 +88,7 @@ class Expander:
             names = output.names()
             return join(names, "\n") if part.quoted else tuple(names)
         if text is None:
-            return unresolved(part.text, streams=[output])
+            return output.as_unknown(part.text)
         if isinstance(text, Unresolved):
             value = unresolved(text.rstrip("\n"), text.prefix, [output], bulk=text.bulk)
             value.whole = text.whole

@@ -19,7 +19,7 @@ from handrail_shell.state import Anywhere, Io, Outcome, State, merge
 from handrail_shell.values import Chosen, Stream, concatenate, streams_in, unresolved
 
 _ROUNDS = 256
-_UNROLLED_STEPS = 4000
+_UNROLLED_STEPS = 2000
 _STEPS = 20_000
 
 
@@ -54,6 +54,11 @@ class Shell:
 
     def opaque(self, reason: str, text: str, state: State) -> None:
         self.effects.append(Opaque(reason=reason, text=text, remote=state.remote))
+
+    @property
+    def tired(self) -> bool:
+        """Whether so much has unfolded that alternatives are no longer told apart."""
+        return self.steps > _UNROLLED_STEPS
 
     def step(self) -> None:
         self.steps += 1
@@ -168,7 +173,7 @@ class Shell:
 
     def _affordable(self, items: Sequence[str], name: str) -> list[str]:
         """The values for a loop's rounds. One unknown stands for all that are too many."""
-        if len(items) <= (_ROUNDS if self.steps < _UNROLLED_STEPS else 1):
+        if len(items) <= (1 if self.tired else _ROUNDS):
             return [_looped(item, name) for item in items]
         first, last = min(items), max(items)
         common = next((i for i, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), 0)
@@ -196,7 +201,7 @@ class Shell:
             end = entered and self.run(node.body, entered, io._replace(breaks=left)).either
             ends += [skipped, *left]
             after = reduce(merge, left, end)
-            if not after or self.steps > _UNROLLED_STEPS or not _moved_on(entered, after):
+            if not after or self.tired or not _moved_on(entered, after):
                 break
             state = after
         return _any_of([*ends, after])

@@ -12,6 +12,7 @@ from handrail import Unknown
 from handrail_shell.values import derived
 
 OPTION_ROLES = ("read", "use", "write", "append", "chdir", "sql", "sql_file", "code", "script")
+CONDITIONS = ("described", "unless", "quiet", "recursive", "dry", "given", "ends")
 _INHERITED = ("values", "attached", "pairs", "single_dash", "chdir", "use")
 _FOLDER = os.path.join(os.path.dirname(__file__), "tables")
 
@@ -31,10 +32,7 @@ class Spec:
         self.attached = set(words("attached"))
         self.switches = set(words("switches"))
         self.operands = words("operands")
-        self.conditions = {
-            key: set(words(key))
-            for key in ("described", "unless", "quiet", "recursive", "dry", "given", "ends")
-        }
+        self.conditions = {key: set(words(key)) for key in CONDITIONS}
         self.single_dash: bool = entry.get("single_dash", False)
         self.stops: int = entry.get("stops", 0)
         self.reader: str = entry.get("reader", "")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 
 from handrail import Read, Run, Unknown
 
@@ -83,6 +84,8 @@ class Stream:
         """The file of which it is an exact copy."""
         self.names: Callable[[], list[str]] | None = None
         """Works out the paths that it lists, one a line. Only a command that uses them asks."""
+        self.within: str | None = None
+        """The folder whose files it names, in whatever form."""
         self.sources = list(sources)
         """The streams whose content it carries."""
         self.reads: list[Read] = []
@@ -107,6 +110,12 @@ class Stream:
         if isinstance(self.text, Unknown):
             return [derived(self.text, self.text.strip())]
         return [line for line in self.text.replace("\0", "\n").split("\n") if line]
+
+    def as_unknown(self, spelling: str) -> Unresolved:
+        """Its text as a value. A list of files that was reshaped still names files in there."""
+        nearest = islice(self.upstream(), _NEAREST_RUNS)
+        folder = next((stream.within for stream in nearest if stream.within), None)
+        return unresolved(spelling, f"{folder}/" if folder else "", [self], bulk=bool(folder))
 
     def show(self) -> None:
         """It reaches the agent, and so does all that it carries."""

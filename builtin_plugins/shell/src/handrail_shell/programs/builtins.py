@@ -12,7 +12,7 @@ from handrail_shell.disk import MAGIC, matches
 from handrail_shell.expansion import Expander
 from handrail_shell.parameters import lookup
 from handrail_shell.state import ALTERNATIVES, Anywhere, Outcome, State, Value
-from handrail_shell.values import derived, join, streams_in, unresolved
+from handrail_shell.values import Stream, derived, join, streams_in, unresolved
 
 _LETTER_OPTIONS = {"e": "errexit", "f": "noglob"}
 
@@ -94,8 +94,7 @@ def read(call: Call) -> Outcome:
             return _done(call, call.state.assign({names[0]: tuple(lines)}))
         if len(lines) == 1 and not call.has("-a", "-d", "-n"):
             return _done(call, call.state.assign({names[0]: lines[0]}))
-    streams = [stdin] if stdin else []
-    values = {n: unresolved(f"${n}", streams=streams, bulk=bool(stdin)) for n in names or ["REPLY"]}
+    values = {name: (stdin or Stream()).as_unknown(f"${name}") for name in names or ["REPLY"]}
     return _done(call, call.state.assign(values))
 
 
@@ -178,10 +177,12 @@ def _answer(call: Call, words: list[str]) -> bool | None:
     match words:
         case ["-n" | "-z" as sign, text]:
             return bool(text) == (sign == "-n")
-        case ["-e" | "-f" | "-d" as sign, name] if not isinstance(call.cwd, Anywhere):
+        case ["-e" | "-f" | "-r" | "-d" as sign, name] if not isinstance(call.cwd, Anywhere):
             # What is missing now may yet be made by an earlier command.
             fits = sign == "-e" or call.is_folder(name) == (sign == "-d")
             return True if fits and call.exists(name) else None
+        case ["-s", name] if not isinstance(call.cwd, Anywhere) and call.exists(name):
+            return True if call.disk.text(call.disk.content(call.locate(name) or "")) else None
         case [left, "=" | "==" | "!=" as sign, right] if not MAGIC.search(right):
             return matches(left, right) == (sign != "!=")
         case [left, "-eq" | "-ne" | "-lt" | "-gt" | "-le" | "-ge" as sign, right] if (

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Iterator
+from itertools import islice
 
 from handrail import Unknown
 from handrail_shell.call import Call
@@ -64,7 +65,19 @@ def copy_one(
         except TooMany:
             call.write(unresolved(f"{target}/*", f"{target}/", bulk=True), recursive=True)
     else:
-        call.write(target, content, recursive=folder)
+        _put(call, source, target, content, recursive=folder)
+
+
+def _put(call: Call, source: str, target: str, content: Stream, **fields: bool) -> None:
+    """`filter f > tmp && mv tmp f` is an edit of `f`. Putting git's copy back is not."""
+    path = call.path(call.locate(target))
+    reads = [read for stream in islice(content.upstream(), 64) for read in stream.reads]
+    own = [read.origin for read in reads if read.path == path and read.origin]
+    if path and own and content.file is None and all(run.program != "git" for run in own):
+        call.write(target, content, "edit", **fields)
+    else:
+        origin = content.file or (None if call.state.remote else call.locate(source))
+        call.write(target, content, "replace", source=call.path(origin), **fields)
 
 
 def _merge(call: Call, source: str, target: str, exclude: tuple[str, ...], most: int) -> None:
@@ -88,8 +101,8 @@ def move(call: Call) -> None:
         if _spared(call, target) or (old and old == new):
             continue
         folder = call.is_folder(source)
-        content = call.disk.content(old) if old and not call.state.remote else None
-        call.write(target, content, recursive=folder, follow=False)
+        content = call.disk.content(old) if old and not call.state.remote else Stream()
+        _put(call, source, target, content, recursive=folder, follow=False)
         spelled = posixpath.join(call.cwd or "/", target)
         call.delete(source, recursive=folder, moved_to=call.path(new or spelled))
 

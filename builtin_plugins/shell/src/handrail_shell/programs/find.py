@@ -16,7 +16,6 @@ from handrail_shell.programs.listing import somewhere_in
 from handrail_shell.values import Chosen, Stream, derived, join, streams_in, unresolved
 
 _ONE_BY_ONE = 200
-_LISTERS = {"find", "ls", "fd"}
 
 
 def find(call: Call) -> None:
@@ -49,6 +48,8 @@ def fd(call: Call) -> None:
 
 def _search(call: Call, starts: list[str], words: list[str]) -> None:
     expression = Expression(words)
+    if expression.name == "*" and not isinstance(starts[0], Unknown):
+        call.output.within = starts[0]
 
     @cache
     def walked() -> Expression:
@@ -169,16 +170,10 @@ def _filled(command: list[str], mark: str, items: list[str]) -> list[str]:
     return words
 
 
-def _items(call: Call, stream: Stream | None, *, whole_lines: bool) -> list[str]:
-    lines = stream.lines() if stream else []
+def _items(stream: Stream, *, whole_lines: bool) -> list[str]:
+    lines = stream.lines()
     if lines is None:
-        assert stream
-        from_here = any(run.program in _LISTERS or "status" in run.operands for run in stream.runs)
-        return [
-            unresolved(
-                "$(input)", "./" * (from_here and not call.state.remote), [stream], bulk=True
-            )
-        ]
+        lines = [stream.as_unknown("$(input)")]
     items: list[str] = []
     for line in lines:
         if isinstance(line, Unknown):
@@ -204,7 +199,7 @@ def xargs(call: Call) -> None:
     )
     source = call.value("-a", "--arg-file")
     stream = call.input(source or "-")
-    items = _items(call, stream, whole_lines=bool(mark) or call.has("-0", "--null", "-d"))
+    items = _items(stream, whole_lines=bool(mark) or call.has("-0", "--null", "-d"))
     call.io = call.io._replace(stdin=_runs_only(stream))
     if mark:
         _run_each(call, command, mark, items or [Chosen(mark)], together=False)
@@ -225,7 +220,7 @@ def parallel(call: Call) -> None:
     cut = words.index(":::") if ":::" in words else len(words)
     command, given = words[:cut], [word for word in words[cut:] if word != ":::"]
     items: list[str] = [w if isinstance(w, Unknown) else Chosen(w) for w in given]
-    items = items or _items(call, call.io.stdin, whole_lines=True)
+    items = items or _items(call.input(), whole_lines=True)
     if not command:
         for item in items:
             call.shell_out(item, stdin=False)

@@ -36,13 +36,15 @@ def by_table(call: Call) -> None:
 
 def _unlisted(call: Call) -> None:
     call.pass_on(call.input())
-    after_dashes = call.flags.get("--")
+    command = call.flags.get("--", ())
     if isinstance(call.program, Unknown):
         call.opaque("the program is computed")
     elif "/" in call.argv[0] and run_file(call):
         return
-    elif after_dashes and find_spec(after_dashes[0]) is not UNLISTED and len(after_dashes) > 1:
-        call.execute(after_dashes)
+    elif len(command) > 1 and find_spec(command[0]) is not UNLISTED:
+        before = call.operands[: -len(command)]
+        if not before or {"run", "exec"}.intersection(before):
+            call.execute(command)
 
 
 def transform(call: Call) -> None:

@@ -105,7 +105,12 @@ def show(call: Call) -> None:
         names(call)
 
 
+def status(call: Call) -> None:
+    call.output.within = "."
+
+
 def names(call: Call) -> None:
+    call.output.within = "."
     call.output.names = cache(partial(_listed, call))
 
 

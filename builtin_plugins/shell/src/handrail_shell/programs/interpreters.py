@@ -16,7 +16,7 @@ from handrail_shell.values import Stream, join
 _SHEBANG = re.compile(r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:\S*/)?(\S+)")
 _SYSTEM_FOLDERS = ("/usr/", "/bin/", "/sbin/", "/opt/", "/nix/", "/snap/")
 _LONGEST_SCRIPT = 1 << 17
-_SCRIPT_STEPS = 5000
+_SCRIPT_STEPS = 3000
 _SHELL_OPTIONS = {"-e": "errexit", "-f": "noglob"}
 
 

@@ -22,6 +22,7 @@ def somewhere_in(folder: str, name: str = "*") -> str:
 
 
 def ls(call: Call) -> None:
+    call.output.within = None if call.operands else "."
     if not call.has("-l", "-R", "-s", "-i", "-F", "-g", "-o"):
         call.output.names = cache(partial(_listed, call))
 

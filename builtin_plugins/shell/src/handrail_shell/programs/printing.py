@@ -12,6 +12,7 @@ from handrail_shell.state import Anywhere, Outcome
 from handrail_shell.values import Stream, derived, join, streams_in, unresolved
 from handrail_shell.words import unescape
 
+_FEW_NUMBERS = 10
 _CONVERSION = re.compile(r"(%[-+ #0-9.*]*[a-zA-Z%])")
 
 
@@ -120,3 +121,21 @@ def base64(call: Call) -> None:
             call.output.text = binascii.a2b_base64(stream.text).decode()
         except ValueError:
             return
+
+
+def which(call: Call) -> None:
+    import shutil
+
+    folders = call.shell.context.env.get("PATH", "")
+    name = join(call.operands)
+    local = name.replace("-", "_").isidentifier() and not call.state.remote
+    if local and len(name) < 256 and (found := shutil.which(name, path=folders)):
+        _print(call, f"{found}\n")
+
+
+def seq(call: Call) -> None:
+    if not call.flags and all(re.fullmatch(r"\d{1,9}", word) for word in call.operands or [""]):
+        *start, last = map(int, call.operands)
+        first, step = [*start, 1, 1][:2]
+        if len(numbers := range(first, last + 1, step or 1)) <= _FEW_NUMBERS:
+            _print(call, "".join(f"{number}\n" for number in numbers))

@@ -6,6 +6,7 @@ import re
 import shlex
 
 from handrail_shell.call import Call
+from handrail_shell.programs.printing import which
 from handrail_shell.state import Outcome
 from handrail_shell.values import derived, join, unresolved
 
@@ -53,6 +54,9 @@ def _words(text: str) -> list[str]:
 def in_this_shell(call: Call) -> Outcome | None:
     """`command` and `builtin`, after which a `cd` still counts."""
     words = _command(call)
+    if call.has("-v", "-V"):
+        which(call)
+        return None
     return call.execute(words) if words else None
 
 
@@ -92,3 +96,9 @@ def package_manager(call: Call) -> None:
     listed = call.spec.entry["binaries"].split()
     if words and (words[0] in listed or call.exists(f"node_modules/.bin/{words[0]}")):
         call.execute(words)
+
+
+def from_input(call: Call) -> None:
+    """`at` gives its input to a shell."""
+    if call.io.stdin:
+        call.execute(["sh"])
