@@ -228,6 +228,12 @@ def test_targets_that_cannot_be_looked_at(dirty, expect):
         assert dirty.tool("Bash", Delete(path=None, spelled=spelled, recursive=True)).rules == rules
 
 
+def test_a_search_too_large_to_follow_is_judged_by_the_name_that_it_seeks(dirty):
+    for name, verdict in {"*.snap": "pass", "*.py": "deny", "src": "deny", "$NAME": "deny"}.items():
+        delete = Delete(path=None, spelled=f"./**/{name}", within=dirty.root, bulk=True)
+        assert dirty.tool("Bash", delete).verdict == verdict, name
+
+
 def test_levels(clean, expect, monkeypatch):
     monkeypatch.setenv("HANDRAIL_LEVEL", "strict")
     expect("""

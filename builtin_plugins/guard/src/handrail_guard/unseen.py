@@ -43,8 +43,12 @@ def judge(scene: Scene, delete: Delete) -> Iterator[Stop]:
         yield Stop("shell.unresolved", delete, [delete.spelled])
     elif delete.bulk and (folder := delete.within) and not delete.moved_to:
         rule = "files.delete-work" if scene.places.project_of(folder) else "files.outside"
+        last = spelled.rstrip("/").rpartition("/")[2]
+        pattern = last if re.fullmatch(r"[\w.*?~-]*\w[\w.*?~-]*", last) else "*"
         if not (names.is_cache(spelled.split("/")) or scene.scratch.holds(folder)):
-            yield from scene.unless_safe(rule, delete, lambda: scene.work.lost_with(folder))
+            yield from scene.unless_safe(
+                rule, delete, lambda: scene.work.lost_with(folder, pattern)
+            )
 
 
 def _is_vital_when_empty(scene: Scene, spelled: str) -> bool:

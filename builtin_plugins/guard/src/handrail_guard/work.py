@@ -6,6 +6,7 @@ import filecmp
 import os
 from bisect import bisect_left
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from itertools import islice, takewhile
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from handrail_guard.line import Line
 from handrail_guard.places import Places, is_folder, under
 from handrail_guard.stops import MOST_NAMED, Unproven
 
+Loss = tuple[Path, str]
+"""A path, and the words that follow its name."""
 MOST_WALKED = 50_000
 _STOPPED_AT = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
@@ -85,11 +88,19 @@ class Work:
     def commits(self, repo: Repository, *selection: str) -> list[str]:
         return self.git(repo, "log", "-20", "--format=commit %h %s", *selection, "--").splitlines()
 
-    def lost_with(self, path: Path) -> list[str]:
-        """What deleting `path`, and all in it, would lose."""
-        return list(islice(self._lost_with(path), MOST_NAMED))
+    def lost_with(self, path: Path, pattern: str = "*") -> list[str]:
+        """What deleting `path`, or all in it that is named like `pattern`, would lose."""
+        found = (
+            f"{self.context.name(lost)}{note}"
+            for lost, note in self._lost_with(path)
+            if any(
+                fnmatchcase(part.lower(), pattern.lower())
+                for part in lost.parts[len(path.parts) - 1 :]
+            )
+        )
+        return list(islice(found, MOST_NAMED))
 
-    def _lost_with(self, path: Path) -> Iterator[str]:
+    def _lost_with(self, path: Path) -> Iterator[Loss]:
         if not os.path.lexists(path) or os.path.islink(path) or self.places.is_disposable(path):
             return
         for worktree in self.places.project:
@@ -111,15 +122,15 @@ class Work:
             if under(repo.common_dir, path):
                 yield from self._unpushed(repo)
 
-    def _unpushed(self, repo: Repository) -> Iterator[str]:
+    def _unpushed(self, repo: Repository) -> Iterator[Loss]:
         for commit in self.commits(repo, "--exclude=refs/tags/*", "--all", "--not", "--remotes"):
-            yield f"{self.context.name(repo.root)}: unpushed {commit}"
+            yield repo.root, f": unpushed {commit}"
 
-    def _lost_entry(self, repo: Repository, entry: Entry, path: Path) -> Iterator[str]:
+    def _lost_entry(self, repo: Repository, entry: Entry, path: Path) -> Iterator[Loss]:
         parts = path.parts[len(repo.root.parts) :]
         if entry.staged not in "?!":
             if os.path.isfile(path):
-                yield f"{self.context.name(path)} (edited)"
+                yield path, " (edited)"
         elif self._is_generated(repo, parts) or self.places.is_disposable(path):
             return
         elif entry.staged == "!":
@@ -128,11 +139,11 @@ class Work:
                 if is_folder(found):
                     yield from self._lost_with(found)
                 elif (is_data or names.is_irreplaceable(found.name)) and not self.is_copy(found):
-                    yield f"{self.context.name(found)} (ignored, and cannot be made again)"
+                    yield found, " (ignored, and cannot be made again)"
         elif is_folder(path):
             yield from self._lost_with(path) if self.places.repository(path) != repo else ()
         elif not os.path.islink(path):
-            yield f"{self.context.name(path)} (untracked)"
+            yield path, " (untracked)"
 
     def _is_generated(self, repo: Repository, parts: tuple[str, ...]) -> bool:
         """Whether an untracked or ignored path is a tool's output."""
@@ -144,7 +155,7 @@ class Work:
                 return bool(self.entry(repo, folder)) or not self.tracks(repo, folder)
         return False
 
-    def _lost_without_git(self, path: Path) -> Iterator[str]:
+    def _lost_without_git(self, path: Path) -> Iterator[Loss]:
         self.context.looked_at.append(f"the files at {path}")
         root = self.places.project_of(path)
         for found in (
@@ -156,7 +167,7 @@ class Work:
             elif not (
                 root and (names.is_leftover(found.name) or names.OUTPUT_FOLDERS & {*parts[:-1]})
             ):
-                yield self.context.name(found)
+                yield found, ""
 
     def _walk(self, top: Path) -> Iterator[Path]:
         """The files at `top` that have content, and the roots of repositories, without caches."""
