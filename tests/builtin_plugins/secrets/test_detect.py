@@ -68,7 +68,8 @@ curl -H "Authorization: Bearer <a40>" https://api.acme.io
 curl -H 'X-Api-Key: <a32>' https://api.acme.io
 curl -u admin:<a16> https://api.acme.io
 postgres://app:<a14>@db.example.com:5432/app
-https://deploy:hunter22@git.acme.io/app.git
+https://deploy:hunter<d2>@git.acme.io/app.git
+postgres://admin:S3cr3t<d2>Passw0rd@db.example.com/app
 redis://:<h32>@cache:6379
 Server=db;User Id=sa;Password=<a16>;
 """
@@ -99,6 +100,16 @@ next_page_token = "<a40>"
 "AWS::IAM::AccessKey": "<h16>",
 ['gss_krb5_lucid_key', 'gss_krb5_rfc1964_keydata']
 ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI<b43> dev@laptop
+password = "Str0ngP@ssw0rd!"
+password = "N3wS3cur3P@ss!"
+token = "abc123def456ghi789"
+JWT_SECRET: supersecretjwtkey2024
+postgresql://app:devpass123@db:5432/app
+gpg --recv-key <h40>
+redis-cli get session_token:<h32>
+"encryptionKey": "arn:aws:kms:us-west-2:<d12>:key/<h8>"
+"PasswordLastUsed": "2016-09-08T21:47:36Z"
+mngr->getKey = xmlSecKeysMngrGetKey;
 TOKEN_PATTERN = "[A-Za-z0-9_]{36,255}"
 password_file = "/run/secrets/db_password_1"
 class sk-spinner-with-a-very-long-and-wordy-name-for-it

@@ -42,7 +42,8 @@ _ASSIGNED = (
 )
 _ATTRIBUTE = r"[A-Za-z_$][\w$]*(\??\.[A-Za-z_$][\w$]*)+!?"
 _LOGIN = r"""([^\s:/@"'<>]{0,100}+):([^\s/"'<>,]{1,200})@([\w.-]{1,200}|\[|\$)"""
-_LOCAL = r"(?i)[^.]*$|127\.|0\.0\.|.*(example|\.(test|local|localhost|invalid)$)"
+_LOCAL = r"(?i)[^.]*$|127\.|0\.0\.|.*\.(test|local|localhost|invalid)$"
+_USUAL_PASSWORD = r"(?i)(my)?(pass(w[o0]r?d)?|secret|test|user)?\d*"
 
 
 class Secret(NamedTuple):
@@ -110,6 +111,8 @@ def _assigned(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
     is_listed = operator == b"," and not opener.endswith((b"('", b'("'))
     if is_listed or opener.endswith(b"::") or (opener.endswith(b":") and found[2] == b":"):
         return None  # Neighbours in a list, or parts of a longer name.
+    if found[2] == b":" and not (eager or found[3] or "-" in name):
+        return None  # A namespaced name, such as a key in Redis.
     value = _text(found[group])
     kind = "curl-auth-header" if found[4] else _named_kind(name.lower(), value)
     plainly_given = found[3] or found[4] or found[2] == b"=" or name.startswith("--")
@@ -134,9 +137,16 @@ def _in_url(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
     if not found:
         return None
     user, password, host = map(_text, found.groups())
-    chosen = password != user and re.search(r"\d", password) and not looks.is_made_up(password)
-    real = looks.is_random(password, 8) or (chosen and not re.match(_LOCAL, host))
-    if real or (eager and not looks.is_reference(password)):
+    if looks.is_reference(password):
+        return None
+    # For a real server even a weak password is one; for a sample's host it must be a strong one.
+    needed = (r"\d", "[A-Z]", ".{10}") if "example" in host else (r"\d",)
+    chosen = all(re.search(sign, password) for sign in needed) and not (
+        password == user
+        or re.fullmatch(_USUAL_PASSWORD, password)
+        or looks.is_placeholder(password)
+    )
+    if eager or looks.is_random(password, 8) or (chosen and not re.match(_LOCAL, host)):
         return Secret("url-credentials", *found.span(2))
     return None
 

@@ -25,7 +25,8 @@ _SECRET = re.compile(
       | ssh_host_\w+_key
       | [^/]+\.(?:pem|key|p8|p12|pfx|pkcs12|ppk|jks|keystore|keypair|keyring|keychain(?:-db)?
             |kdbx?|psafe3|kwallet|agilekeychain|ovpn|keytab|bek|fve|tfstate)
-      | \.?credentials(?:\.(?:json|toml|db|csv|ya?ml|tfrc\.json))? | secrets?\.(?:json|ya?ml|toml)
+      | \.?credentials(?:\.(?:json|toml|db|csv|ya?ml|tfrc\.json))?
+      | (?<!workflows/)secrets?\.(?:json|ya?ml|toml)
       | client_secret[^/]*\.json | [^/]*service[-_]?account[^/]*\.json | token\.pickle
       | [._]netrc | \.git-credentials | \.pypirc | \.pgpass | \.my\.cnf | \.s3cfg | \.boto
       | \.vault-token | \.htpasswd | rclone\.conf | kubeconfig | \.kube/config

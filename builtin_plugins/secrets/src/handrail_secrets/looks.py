@@ -15,7 +15,9 @@ _PLACEHOLDER = _STAND_IN + "|(?i:abcdefghijklmnop)|0{12}"
 _REFERENCE = (
     r"^[$%<\[{(*@&#\\]\D|^\$\d$|\$[{(]|\{\w*\}|\{\{|<\w[\w -]*>|%[s(]|\.\.\.|\*\*\*|^[~.]*/\w+/"
 )
-_MADE_UP = r"(?i)abcdef[g0]|123456|qwerty|deadbeef|s[e3]cr[e3]t$|passw|test|mock|insecure"
+_MADE_UP = r"(?i)abcdef[g0]|abc123|123456|qwerty|deadbeef|test|mock"
+_CHOSEN_WORDS = r"passw|pass\b|pass\d|secret|secur|strong|admin|welcome|letmein|valid|wrong"
+_LEET = str.maketrans("01345@$", "oieasas")
 # A UUID, a labelled hash, a resource's name, a time or an identifier in code.
 _OTHER_THING = (
     r"(?i:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$|(sha\d+|md5|pbkdf2\w*)[-:$])|\$\w{1,8}\$"
@@ -37,7 +39,7 @@ _PLAIN_BEFORE = _words(
     "public pub publishable site anon cache primary foreign sort partition hash lookup row object "
     "s3 idempotency routing storage redis map index group unique dedup host gpg ssh project issue "
     "page next continuation sync cancel cancellation csrf xsrf eos bos pad max min num input "
-    "starting change update get test tests check checks all n "
+    "starting change update get test tests check checks all n recv sign "
     "output total first second old no skip use has is enable disable require websocket"
 )
 _PLAIN_AFTER = _words(
@@ -65,7 +67,10 @@ def is_reference(value: str) -> bool:
 
 
 def is_made_up(value: str) -> bool:
-    return is_reference(value) or is_placeholder(value) or bool(re.search(_MADE_UP, value))
+    """Whether it is the kind of value that people type into tests and samples."""
+    spellings = f"{value.lower()} {value.lower().translate(_LEET)}"
+    typed = re.search(_MADE_UP, value) or re.search(_CHOSEN_WORDS, spellings)
+    return bool(typed) or is_reference(value) or is_placeholder(value)
 
 
 def is_wordy(value: str) -> bool:

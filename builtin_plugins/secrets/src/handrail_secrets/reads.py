@@ -113,14 +113,17 @@ def _reveals(read: Read, path: Path, consumers: list[Run], context: Context) -> 
     if sieve.leaks(lines):
         return True
     runs = [read.origin, *consumers] if read.origin else []
-    if lines and (read.pattern or any(map(sieve.is_search, runs))):
+    searches = read.pattern or any(map(sieve.is_search, runs))
+    if lines and searches:
         return False  # The search shows only plain settings.
-    # Nothing was seen to leak, but the file may differ by then: only hiding values is proof.
-    hiders = [run for run in runs if not sieve.is_search(run) or routes.has(run, *_HIDING)]
+    # The file may differ by then, so a search for secrets stops though nothing matches now.
     probe = sieve.ONE_SETTING
     if text is None and not re.search(r"env|vars|credentials|rc$|json$", path.name):
         probe = sieve.ONE_VALUE
-    return sieve.leaks(sieve.through([probe], hiders))
+    if path != read.path:  # Nothing is known of it, so any search may match.
+        runs = [run for run in runs if not sieve.is_search(run) or routes.has(run, *_HIDING)]
+        return sieve.leaks(sieve.through([probe], runs))
+    return sieve.leaks(_surviving(read, [probe], consumers))
 
 
 def _reached(read: Read, folder: Path, context: Context) -> Iterator[Path]:

@@ -26,7 +26,7 @@ _PRINTS = re.compile(
 )
 _SECRET_TOPIC = (
     r"(?i)key|token|secret|passw|pass\b|cred|auth(?!_sock)|api|aws|stripe|openai|anthropic|github"
-    r"|database|db_"
+    r"|database|db_|slack|twilio|sendgrid|azure|gemini|supabase|(?-i:NPM_|GH_|HF_)|sk[_-]|ghp_|jwt"
 )
 _TRIVIAL = r"(?i)|\d{1,5}|true|false|on|off|yes|no|(https?://)?(localhost|[\d.]{7,15})(:\d+)?/?"
 _PLAIN_NAME = r"(?i)(^|_)(env|environment|level|mode|debug|host|port|region|locale|tz|name)$"
