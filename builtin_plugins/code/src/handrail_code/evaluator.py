@@ -171,6 +171,8 @@ class Evaluator:
         owner, key = [*map(self.value, node.named_children), None, None][:2]
         if isinstance(owner, Name) and owner.dotted in _ENVIRONMENTS:
             return self.environment(key)
+        if re.search(r"\[0?:[1-8]\]$", source_of(node)[-8:]) and _is_variable(owner):
+            return unknown()  # Enough to recognise a value, not to use it.
         if owner == Name("Dir"):
             return self.act("Dir.glob", [key])
         if isinstance(owner, list) and type(key) is str and key.isdecimal() and len(key) < 9:
@@ -197,6 +199,10 @@ class Evaluator:
     def comparison(self, node: Node) -> Value:
         self.children(node)
         return unknown()
+
+
+def _is_variable(value: Value) -> bool:
+    return isinstance(value, Data) and all(source.variable for source in value.sources)
 
 
 def _unescaped(sequence: str) -> str:
