@@ -17,7 +17,11 @@ def main() -> None:
 
     with redirect_stdout(sys.stderr):
         plugins = Plugins()
-    sys.exit(run(argv, plugins, os.environ, Path.cwd()))
+    try:
+        sys.exit(run(argv, plugins, os.environ, Path.cwd()))
+    except BrokenPipeError:  # As in `handrail scan | head`. Python would flush again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(2)
 
 
 if __name__ == "__main__":
