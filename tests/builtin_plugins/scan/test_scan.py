@@ -201,3 +201,12 @@ def test_several_outputs_from_one_run(project):
     assert (project.root / "o/a").read_text().startswith("<?xml")
     assert json.loads((project.root / "o/b.sarif").read_text())["version"] == "2.1.0"
     assert project.cli("scan", "--json", "--format", "x").error["code"] == "unknown_format"
+
+
+def test_a_closed_pipe_gives_no_traceback(project):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "handrail", "scan"]
+    done = subprocess.run(command, cwd=project.root, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (2, b"")

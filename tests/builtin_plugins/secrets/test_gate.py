@@ -157,3 +157,14 @@ def test_output_is_masked_where_the_host_can_and_warned_of_elsewhere(project):
     other = ToolCall(name="view", kind="other")
     assert "exposed" in project.event("after_tool", host="codex", tool=other, result=result).reason
     assert project.after_shell("./run", "password: required\n").verdict == "pass"
+
+
+def test_a_patch_fed_to_a_program_is_judged(project):
+    patch = f"--- a/src/app.py\n+++ b/src/app.py\n@@ -1 +1,2 @@\n x = 1  # TODO\n+{LEAK}"
+    for program in ("git apply", "patch -p1"):
+        assert project.shell(f"{program} <<'E'\n{patch}E").verdict == "deny"
+
+
+def test_undecodable_bytes_in_the_environment_change_no_verdict(project, monkeypatch):
+    monkeypatch.setenv("ODD", "\udcff")
+    assert project.shell("env | sed 's/=.*//'; env | grep -o '^[A-Z]*'").verdict == "pass"

@@ -15,7 +15,7 @@ def _text(value: object) -> str:
     """Entities, since a backslash does not stop mentions and bare links."""
     text = printable(value)[:MOST_CHARACTERS]
     text = re.sub(r"[\\`*_{}\[\]<>|&~$!#]", lambda found: f"&#{ord(found[0])};", text)
-    return re.sub(r"(@|:(?=//|\w+:)|(?<=www)\.)", "\\1&#8203;", text)
+    return re.sub(r"(@|:(?=//|[a-z_]\w*:)|(?<=www)\.)", "\\1&#8203;", text)
 
 
 def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:

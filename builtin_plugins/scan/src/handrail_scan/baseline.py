@@ -36,7 +36,7 @@ def read(path: Path) -> dict[Key, list[int]]:
     except FileNotFoundError:
         hint = "Make one with `handrail scan --write-baseline`."
         raise HandrailError("no_baseline", f"The baseline {path} does not exist.", hint) from None
-    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+    except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         problem = f"an entry lacks {error}" if isinstance(error, KeyError) else error
         message = f"{path} is not a baseline: {problem}."
         raise HandrailError("bad_baseline", message, "Name another file, or remove it.") from error

@@ -55,6 +55,7 @@ class _Outputs:
     """Each --out takes the --format in the same position, or else the one its suffix names."""
 
     def __init__(self, context: Context, formats: Sequence[str], outs: Sequence[str]) -> None:
+        outs = [out for out in outs if out != "-"]
         guessed = [_BY_SUFFIX.get(Path(out).suffix, "terminal") for out in outs[len(formats) :]]
         *names, shown = [*formats, *guessed, "terminal"][: len(outs) + 1]
         if len(formats) > len(outs) + 1:

@@ -47,7 +47,7 @@ def after_tool(context: Context) -> Iterator[Finding]:
         return
     host = context.hosts.get(context.event.host)
     told = ", ".join(sorted(kinds)) or "a secret variable's value"
-    if host and tool.kind in host.capabilities.replaces_output and not result.failed:
+    if host and tool.kind in host.capabilities.replaces_output and result.raw is not None:
         message = f"A credential in the output ({told}) was replaced with [redacted]."
         advice = "The real value is unchanged. Do not write the mask back."
     else:

@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import re2  # type: ignore[import-untyped]
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from handrail import HandrailError
 from handrail.settings import describe_errors
@@ -94,7 +101,7 @@ class Companion(_Table):
 
 
 class Rule(_Table):
-    id: str
+    id: Annotated[str, Field(min_length=1)]
     regex: Pattern = ""
     path: Pattern = ""
     secretgroup: int = 0

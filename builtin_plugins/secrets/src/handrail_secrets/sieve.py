@@ -79,6 +79,11 @@ def _regex(pattern: str) -> Any:
         return None
 
 
+def _encodable(text: str) -> str:
+    """RE2 refuses the surrogates that stand for undecodable bytes in a variable."""
+    return text.encode("utf-8", "replace").decode()
+
+
 def _from_basic(pattern: str) -> str:
     """In a basic pattern these signs are special only after a backslash."""
     signs = {f"\\{sign}": sign for sign in "|(){}+?"}
@@ -115,11 +120,11 @@ def search(lines: list[Line], pattern: str | None, run: Run | None = None) -> li
 
     def matches(line: Line) -> bool:
         topical = line.unseen and re.search(_SECRET_TOPIC, pattern)
-        return bool(topical or regex.search(line.text.encode("utf-8", "replace").decode()))
+        return bool(topical or regex.search(_encodable(line.text)))
 
     hits = [index for index, line in enumerate(lines) if matches(line) != inverted]
     if has(run, "-o", "--only-matching") and _regex(pattern):
-        shown = ((lines[i], regex.finditer(lines[i].text)) for i in hits)
+        shown = ((lines[i], regex.finditer(_encodable(lines[i].text))) for i in hits)
         return [replace(line, text=" ".join(m[0] for m in parts)) for line, parts in shown]
     around = values(run, "-A", "-B", "-C", "--context", "--after-context", "--before-context")
     reach = min(max((int(n) for n in around if n.isdecimal()), default=0), 50)
@@ -171,7 +176,7 @@ def _sed(run: Run) -> Callable[[str], str] | None:
     ]
 
     def substitute(text: str) -> str:
-        printed = not has(run, "-n", "--quiet")
+        printed, text = not has(run, "-n", "--quiet"), _encodable(text)
         for regex, new, flags in steps:
             if regex and (found := regex.search(text)):
                 text = text[: found.start()] + _filled(new, found) + text[found.end() :]

@@ -39,7 +39,7 @@ _LISTERS = frozenset(("env", "printenv", "set", "export", "declare", "typeset"))
 
 def is_secret(name: str, context: Context) -> bool:
     value = context.env.get(name)
-    if name in context.settings(Secrets).allow_variables:
+    if name in ("GOOGLE_APPLICATION_CREDENTIALS", *context.settings(Secrets).allow_variables):
         return False
     if not value:
         return name.isupper() and bool(looks.is_secret_name(name) or re.search(_CONNECTION, name))
@@ -78,7 +78,10 @@ def _printed(run: Run, context: Context) -> tuple[str, list[Line]] | None:
         prints = re.search(_PRINTS_CREDENTIAL[run.program], " ".join(run.args)[:2000])
         told = f"a credential from `{run.program}`"
         return (told, [sieve.ONE_VALUE]) if prints else None
-    if run.program in ("echo", "printf", "print") and "-v" not in run.args[:1]:
+    if run.program.endswith("awk"):
+        named = re.findall(r'printf?\b[^;}]{0,80}?ENVIRON\["(\w+)"', " ".join(run.args))
+        words: tuple[str, ...] = tuple(Unknown(f"${name}") for name in named)
+    elif run.program in ("echo", "printf", "print") and "-v" not in run.args[:1]:
         words = run.args
     elif run.stdin and not run.piped_from and run.program in ("cat", "tee", "base64"):
         words = (run.stdin,)

@@ -10,6 +10,7 @@ from handrail_secrets import CONFIG_FILE, IGNORE_FILE, detect, files, routes
 from handrail_secrets.leaks import Leak
 from handrail_secrets.scanner import ADVICE, Scanner
 
+MOST_TRACED = 200
 _SUPPRESSION_FILES = (CONFIG_FILE, IGNORE_FILE, ".handrail-baseline.json")
 
 
@@ -35,8 +36,9 @@ def check_changes(context: Context) -> Iterator[Finding]:
     if written and (problem := context.once(Scanner).problem):
         yield Finding("secrets.config", Verdict.WARN, problem.message, problem.hint)
     for change in written:
-        if all(effect.origin and effect.origin.program == "git" for effect in change.effects):
-            continue
+        by_git = all(effect.origin and effect.origin.program == "git" for effect in change.effects)
+        if by_git and not any(isinstance(e, Write) and e.text for e in change.effects):
+            continue  # It puts back what the repository holds.
         if change.path.name in _SUPPRESSION_FILES and (change.after is None or change.added):
             yield _suppression(f"Adding to {context.name(change.path)}")
         elif not _only_moves(change):
@@ -95,7 +97,8 @@ def check_call(context: Context) -> Iterator[Finding]:
     if not detect.find(data):
         return
     scanner = context.once(Scanner)
-    leaks = [leak for leak in scanner.leaks("(call)", data) if not _excused(leak, context)]
+    distinct = list({leak.value: leak for leak in scanner.leaks("(call)", data)}.values())
+    leaks = [leak for leak in distinct[:MOST_TRACED] if not _excused(leak, context)]
     if kinds := ", ".join(sorted({leak.kind for leak in leaks if not leak.allowed_inline})):
         rule, what = ("command", "command") if tool.kind == "shell" else ("upload", "tool's input")
         advice = 'Keep it in the environment or a git-ignored .env, and refer to it as "$NAME".'
