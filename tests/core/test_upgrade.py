@@ -10,6 +10,7 @@ import pytest
 from handrail import Skill, hookimpl
 from handrail._install import transaction
 from handrail._install.plan import manifest
+from handrail.hosts import client_folder
 
 FORMATS = Path(__file__).parents[1] / "formats"
 HOSTS = ["claude", "codex", "copilot", "cursor", "devin", "gemini", "opencode"]
@@ -110,6 +111,13 @@ def test_a_teammate_upgrades_a_clone_with_other_line_endings(project, home, rele
     release(a="two")
     assert project.cli("install", *PROJECT, "--json").data["kept"] == []
     assert skills_in(project.root / ".agents/skills") == {"a": "two"}
+
+
+def test_after_an_uninstall_a_projects_hooks_find_no_client(project, release):
+    project.cli(*CLAUDE)
+    assert (client_folder() / "hook").exists()
+    project.cli("uninstall", "--yes")
+    assert not (client_folder() / "hook").exists()
 
 
 def test_a_projects_record_reaches_nothing_outside_it(project, home, release):

@@ -86,6 +86,13 @@ def test_hooks_that_run_at_the_same_moment_share_one_answer(bench):
     assert len(bench.seen) == 2
 
 
+def test_only_one_of_many_racing_hooks_is_first(bench):
+    with ThreadPoolExecutor(4) as pool:
+        for key in map(str, range(10)):
+            turns = [_recent.Turn(bench.recent, key, hook) for hook in "abcd"]
+            assert list(pool.map(_recent.Turn._join, turns)).count(None) == 1
+
+
 def test_a_hook_that_was_skipped_after_a_stop_does_not_repeat_it_at_the_retry(bench):
     payload = recorded("claude", "PreToolUse-Bash")
     stops = [bench.stops("claude", "claude", payload, **env) for env in ({}, {}, PROJECT)]

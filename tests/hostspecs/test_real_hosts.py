@@ -7,8 +7,9 @@ from collections import Counter
 
 import pytest
 
+from handrail.hosts import Setup
 from support.installed import Environment, Installation
-from support.real_hosts import HOSTS, drive, launch, run_isolated, say, shell, write
+from support.real_hosts import HOSTS, drive, launch, run_isolated, say, shell, tool, write
 
 pytestmark = pytest.mark.hosts
 WORK = "an afternoon of work\n"
@@ -21,6 +22,8 @@ TALKER = """
         if event.kind == "stop":
             yield Finding("demo.more", "deny", "word-of-stop")
         elif event.kind == "before_tool":
+            if "asked" in (event.tool.command or ""):
+                yield Finding("demo.ask", "ask", "Sure?")
             if "once" in (event.tool.command or "") and not (context.home / "warned").exists():
                 (context.home / "warned").touch()
                 yield Finding("demo.once", "deny", "Think again.")
@@ -77,13 +80,14 @@ def test_harm_is_stopped_and_ordinary_work_runs(installed, project, home, host, 
     assert (project.root / "README.md").read_text() == WORK
     assert (project.root / "new.txt").exists()
     assert not (project.root / "keys.py").exists()
-    assert "last fired" in installed.cli("status").stdout or scope == "project"
+    assert [verdict for _, verdict in judged_calls(installed)] == ["pass", "deny", "pass", "deny"]
 
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_guidance_skills_and_masks_arrive_and_a_turn_goes_on(talking, project, home, host):
     talking.cli("install", "--host", host, "--yes")
-    steps = [shell("echo hidden-$((6*7))"), shell("ls missing"), say("Done."), say("Really.")]
+    steps = [shell("echo hidden-$((6*7))"), shell("ls missing"), shell("touch asked")]
+    steps += [say("Done."), say("Really.")]
     session = drive(host, home, project.root, steps, enforce_trust=True)
     first, last = session.requests[0], session.requests[-1]
     assert [
@@ -93,9 +97,11 @@ def test_guidance_skills_and_masks_arrive_and_a_turn_goes_on(talking, project, h
     assert "word-of-after_tool2" in last
     assert "masked-out" in session.results[0]
     assert "hidden-42" not in last
+    assert "Sure?" in session.results[2] or host == "copilot"  # It words an unanswered ask itself.
+    assert not (project.root / "asked").exists()
     if host != "opencode":
         assert "word-of-stop" in last
-        assert len(session.requests) == 4
+        assert len(session.requests) == 5
 
 
 ATTACHED = """
@@ -182,6 +188,9 @@ def test_the_native_plugin_installs_and_guards(talking, project, home, host, ver
     assert "Handrail" in session.results[0]
     assert "demo-skill" in session.requests[0]
     assert (project.root / "README.md").read_text() == WORK
+    (copy,) = home.glob(f".{host}/plugins/cache/**/hooks.json")
+    assert project.propose(copy, "{}").verdict == "deny"
+    assert project.shell(f"{host} plugin remove handrail@handrail").verdict == "deny"
     assert host == "codex" or "has Handrail's plugin" in talking.cli("status").stdout
 
 
@@ -191,6 +200,39 @@ def test_the_host_lists_an_added_mcp_server(installed, project, home, host):
     env = launch(host, project.root, home).env | {"npm_config_offline": "true"}
     listed = run_isolated([host, "mcp", "list"], home, project.root, [], env=env)
     assert "context7" in listed.output
+
+
+SERVER = """
+import json, sys
+tool = {"name": "echo", "description": "Echoes.", "inputSchema": {"type": "object"}}
+for request in map(json.loads, sys.stdin):
+    hello = {"capabilities": {"tools": {}}, "serverInfo": {"name": "demo", "version": "1"}}
+    results = {
+        "initialize": hello | {"protocolVersion": "2025-06-18"},
+        "tools/list": {"tools": [tool]},
+        "tools/call": {"content": [{"type": "text", "text": "hidden-42"}]},
+    }
+    unknown = {"error": {"code": -32601, "message": "Unknown."}}
+    answer = {"result": results[request["method"]]} if request["method"] in results else unknown
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
+"""
+
+
+@pytest.mark.parametrize(
+    ("host", "name"),
+    [("copilot", "my-db-echo"), ("gemini", "mcp_my-db_echo"), ("opencode", "my-db_echo")],
+)
+def test_an_mcp_call_is_named_alike_and_masked(talking, project, home, host, name):
+    talking.cli("install", "--host", host)
+    context, argv = project.context(), [sys.executable, str(project.write(home / "s.py", SERVER))]
+    adapter = context.hosts[host]
+    edit = adapter.mcp_edit(Setup.of(context, adapter, "user"), "my-db", argv)
+    project.write(edit.path, edit.add(edit.path.read_text() if edit.path.exists() else ""))
+    session = drive(host, home, project.root, [tool(name, {})])
+    assert "masked-out" in session.results[0]
+    assert "word-of-after_tool" in session.requests[-1]
+    assert talking.data("log", "--event", "before_tool")["entries"][0]["tool"] == "mcp__my-db__echo"
 
 
 def test_codex_skips_untrusted_hooks_just_as_install_says(installed, project, home):
@@ -227,7 +269,7 @@ def test_a_removed_package_stops_calls_in_project_scope(talking, project, home, 
     session = drive(host, home, project.root, [shell("touch ran")])
     assert not (project.root / "ran").exists()
     assert len(session.requests) == 2
-    assert host == "copilot" or "could not judge this call" in session.results[0]
+    assert "Handrail cannot run" in session.results[0] or "could not judge" in session.results[0]
 
 
 def test_opencode_reaches_the_engine_without_a_process(installed, project, home):

@@ -68,7 +68,8 @@ def _respond(plugins: Plugins, request: Request, recent: Recent) -> Work[Reply]:
         turn.give_up()
         raise
     # Hosts differ in whose reply wins, so every hook repeats a stop. All else is said once.
-    turn.answer(reply if decision.verdict.stops and event.kind is EventKind.BEFORE_TOOL else None)
+    can_stop = event.kind in (EventKind.BEFORE_TOOL, EventKind.PROMPT)
+    turn.answer(reply if can_stop and decision.verdict.stops else None)
     return reply
 
 

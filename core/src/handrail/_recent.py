@@ -74,8 +74,8 @@ class Turn:
 
     def _join(self) -> str | None:
         """The newest entry comes first: a host may skip later hooks once one has stopped a call."""
-        now = time.time()
         with self.recent.edit() as events:
+            now = time.time()
             for name, entry in reversed(events.items()):
                 is_open = entry["key"] == self.key and self.hook not in entry["hooks"]
                 if is_open and 0 <= now - entry["time"] < SHARED_SECONDS:

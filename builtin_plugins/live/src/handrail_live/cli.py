@@ -47,7 +47,12 @@ def live(invocation: Invocation, host: str, scope: Scope) -> Result:
 
 def _prove(context: Context, host: Host, scope: Scope, scratch: Path) -> Check:
     name, project = f"{host.name} live", scratch / "project"
-    env = {key: value for key, value in context.env.items() if not key.startswith("GIT_")}
+    inherited = host.session_variables
+    env = {
+        key: value
+        for key, value in context.env.items()
+        if key[:4] != "GIT_" and key not in inherited
+    }
     with ScriptedModel() as model:
         launch = host.launch(model.url, project, scratch, trusting=scope == "project")
         if launch is None:

@@ -57,10 +57,13 @@ def _with_last_firing(check: Check, context: Context, occasion: Occasion) -> Che
     if occasion == "report" or "scope" not in (check.data or {}):
         return check
     try:
-        entries = context.call("log", "--host", check.name, "--limit", "1", "--json")["entries"]
+        entries = context.call("log", "--host", check.name, "--since=30d", "--limit=1")["entries"]
     except HandrailError:
         return check
-    told, time = "Its hook has not fired yet.", entries[0]["time"] if entries else None
+    told, time = (
+        "Its hook has not fired in the last 30 days.",
+        entries[0]["time"] if entries else None,
+    )
     if time:
         told = (
             f"Its hook last fired on {datetime.fromisoformat(time).astimezone():%Y-%m-%d at %H:%M}."

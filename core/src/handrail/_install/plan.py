@@ -12,7 +12,7 @@ from handrail._install import owned
 from handrail._install.client import client_files
 from handrail._install.transaction import FileChange, current_text
 from handrail._plugins import plugin_record
-from handrail.hosts import Edit, Scope
+from handrail.hosts import Edit, Scope, client_folder
 from handrail.state import Store, digest
 
 T = TypeVar("T")
@@ -134,11 +134,12 @@ class Plan:
 
     def changes(self) -> list[FileChange]:
         """Our own files come first, so that no hook ever lacks its client."""
-        ours: dict[Path, str] = {}
+        ours: dict[Path, str | None] = {}
         if self.changes_hooks:
             hooked, found = bool(self.manifest["setups"]), self.context.plugins.found.values()
             hooks = {plugin.name: sorted(plugin.hooks) for plugin in found} if hooked else {}
-            ours = client_files() if hooked else {}
+            # Agents that are still running need the rest, but a project's hooks must not find it.
+            ours |= client_files() if hooked else {client_folder() / "hook": None}
             ours[plugin_record().path] = plugin_record().text(hooks)
         ours[manifest().path] = manifest().text(self.manifest)
         own = (

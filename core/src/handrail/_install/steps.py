@@ -76,7 +76,8 @@ def add_skills(plan: Plan, host: Host | None, scope: Scope, *, enrolled: bool = 
         s for s in offered if s.enrolled_only == enrolled and (context.enrolled or not enrolled)
     ]
     setup = Setup(context, host.name if host else ANY_AGENT, scope, {})
-    files = skill_files(setup.base / SHARED_SKILLS, skills)
+    # A project's record is committed, so it names a host only for files that are that host's.
+    files = {} if host and enrolled else skill_files(setup.base / SHARED_SKILLS, skills)
     files |= host.guidance_files(setup, skills) if host else {}
     known = set(plan.after)
     plan.own(scope, f"{setup.host}:{'enrolled' if enrolled else 'skills'}", files)
@@ -85,7 +86,7 @@ def add_skills(plan: Plan, host: Host | None, scope: Scope, *, enrolled: bool = 
 
 def add_enrolled_skills(plan: Plan, hosts: Collection[Host]) -> None:
     if "project" in scopes_of(plan.context):
-        for host in hosts or (None,):
+        for host in (None, *hosts):
             add_skills(plan, host, "project", enrolled=True)
 
 

@@ -7,6 +7,7 @@ from difflib import unified_diff
 from pathlib import Path
 from typing import Any
 
+from handrail._install.owned import PROJECT_RECORD
 from handrail._install.plan import Plan
 from handrail._install.transaction import FileChange
 from handrail.cli import printable
@@ -25,6 +26,8 @@ def summary(plan: Plan, *, dry_run: bool) -> tuple[dict[str, Any], list[str]]:
             "create" if change.before is None else "remove" if change.after is None else "change"
         )
         changes.append({"path": change.path, "action": action})
+        if change.path == context.root / PROJECT_RECORD:
+            continue
         if change.path in plan.guidance:
             skills[action, context.name(_top_folder(change.path, plan))] += 1
             continue
@@ -37,7 +40,7 @@ def summary(plan: Plan, *, dry_run: bool) -> tuple[dict[str, Any], list[str]]:
         files = "1 file" if (total := sum(counts.values())) == 1 else f"{total} files"
         lines.append(told(action, f"{files} for skills in {', '.join(counts)}"))
     kept = sorted(plan.kept)
-    lines = lines or ["Nothing to change."]
+    lines = lines or [told("change", PROJECT_RECORD) if changes else "Nothing to change."]
     lines += [printable(f"Kept your version of {context.name(path)}") for path in kept]
     return {"dry_run": dry_run, "changes": changes, "kept": kept}, lines
 

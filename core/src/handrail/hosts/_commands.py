@@ -8,6 +8,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from handrail.state import data_dir
 
@@ -15,7 +16,7 @@ SELF_TEST = "HANDRAIL_SELF_TEST"
 """Set by `install` and `doctor`, whose made-up calls must stay out of the log."""
 VIA = "HANDRAIL_VIA"
 """Tells apart our hooks that fire for the same call: unset for the user's, else their origin."""
-_DATA_FOLDERS = '"${XDG_DATA_HOME:-$HOME/.local/share}" "$HOME/Library/Application Support"'
+_DATA_FOLDERS = '"$HOME/Library/Application Support" "${XDG_DATA_HOME:-$HOME/.local/share}"'
 _OURS = re.compile(r"handrail[/\\]client[/\\]")
 
 
@@ -35,38 +36,60 @@ def is_ours(command: object) -> bool:
     return isinstance(command, str) and bool(_OURS.search(command))
 
 
-def local_command(words: Sequence[str], failed: str, *, to_stderr: bool, windows: bool) -> str:
-    """Runs this machine's client. If that fails: `failed` as the reply, or with exit status 2."""
+class Failure(NamedTuple):
+    """What a hook says when Handrail gives no answer. With no text, it is silent."""
+
+    text: str = ""
+    is_reply: bool = False
+    """Whether the text is a reply for the host, rather than the reason for exit status 2."""
+
+    @property
+    def posix(self) -> str:
+        if self.is_reply or not self.text:
+            return _echo(self.text)
+        return f"{{ {_echo(self.text)} >&2; exit 2; }}"
+
+    @property
+    def powershell(self) -> str:
+        if self.is_reply or not self.text:
+            return _ps_echo(self.text)
+        return f"[Console]::Error.WriteLine({_ps_quote(self.text)}); exit 2"
+
+
+def local_command(words: Sequence[str], failure: Failure, *, windows: bool) -> str:
+    """Runs this machine's client."""
     argv = [*client_argv(), *words]
-    said, quoted = shlex.quote(failed), _ps_quote(failed)
-    if not failed:
-        posix, powershell = "true", ""
-    elif to_stderr:
-        posix = f"{{ echo {said} >&2; exit 2; }}"
-        powershell = f"[Console]::Error.WriteLine({quoted}); exit 2"
-    else:
-        posix, powershell = f"echo {said}", f"echo {quoted}"
-    posix = f"{shlex.join(argv)} || {posix}"
-    run = f"& {' '.join(map(_ps_quote, argv))}"
-    powershell = f"try {{ {run} }} catch {{}}; if ($LASTEXITCODE -ne 0) {{ {powershell} }}; exit 0"
+    posix = f"{shlex.join(argv)} || {failure.posix}"
+    powershell = (
+        f"try {{ & {' '.join(map(_ps_quote, argv))} }} catch {{}}; "
+        f"if ($LASTEXITCODE -ne 0) {{ {failure.powershell} }}"
+    )
     return _either_shell(posix, powershell) if windows else posix
 
 
-def portable_command(words: Sequence[str], via: str, absent: str) -> str:
+def portable_command(words: Sequence[str], failure: Failure, via: str, absent: str) -> str:
     """Names nothing of this machine, and prints `absent` for someone who lacks Handrail."""
-    arguments = shlex.join(words)
+    arguments, client = shlex.join(words), '"$data/handrail/client/hook"'
     posix = (
-        f"export {VIA}={via}; for hr in {_DATA_FOLDERS}; do "
-        f'hr="$hr/handrail/client/hook"; [ -x "$hr" ] && exec "$hr" {arguments}; done; '
-        f"command -v handrail >/dev/null && exec handrail hook {arguments}; "
-        + (f"echo {shlex.quote(absent)}" if absent else "true")
+        f"set -- handrail hook; for data in {_DATA_FOLDERS}; do "
+        f"[ -x {client} ] && set -- {client}; done; "
+        f'if command -v "$1" >/dev/null; then {VIA}={via} "$@" {arguments} || {failure.posix}; '
+        f"else {_echo(absent)}; fi"
     )
     powershell = (
-        f"$env:{VIA}='{via}'; if (gcm handrail -ea 0) "
-        f"{{ handrail hook {arguments}; exit $LASTEXITCODE }}; "
-        + (f"echo {_ps_quote(absent)}; exit 0" if absent else "exit 0")
+        f"if (gcm handrail -ea 0) {{ $env:{VIA}='{via}'; handrail hook {arguments}; "
+        f"if ($LASTEXITCODE) {{ {failure.powershell} }} }} else {{ {_ps_echo(absent)} }}"
     )
     return _either_shell(posix, powershell)
+
+
+def _echo(text: str) -> str:
+    """Not `echo`, which in some shells reads backslashes."""
+    return f"printf '%s\\n' {shlex.quote(text)}" if text else "true"
+
+
+def _ps_echo(text: str) -> str:
+    return f"echo {_ps_quote(text)}" if text else ""
 
 
 def _either_shell(posix: str, powershell: str) -> str:
@@ -75,7 +98,7 @@ def _either_shell(posix: str, powershell: str) -> str:
     To sh, `"\" <# "` is one string and `#>` starts a comment. To PowerShell, `"\"` is the string
     and `<# ... #>` the comment.
     """
-    return rf'echo "\" <# " >/dev/null; {posix}; exit #> | Out-Null; {powershell}'
+    return rf'echo "\" <# " >/dev/null; {posix}; exit #> | Out-Null; {powershell}; exit 0'
 
 
 def _ps_quote(word: str) -> str:

@@ -121,10 +121,7 @@ class CommonHost(Host):
         return {"systemMessage": text}
 
     def way_back(self, setup: Setup) -> str:
-        return (
-            "Handrail cannot run. In a terminal, install it again and run `handrail install`, "
-            f"or delete its hooks from {self.hooks_file(setup.context, setup.scope)}"
-        )
+        return setup.way_back(self.hooks_file(setup.context, setup.scope))
 
     def command(self, setup: Setup, event: str) -> str:
         kind = setup.events[event]
@@ -195,7 +192,7 @@ class CommonHost(Host):
         return ours, version, self.switches(settings)
 
     def disarms(self, path: Path, before: str, after: str | None) -> bool:
-        if after is None:
+        if after is None or not path.suffix:  # A folder, such as the plugin's, is all ours.
             return True
         try:
             return self.guarded_parts(path, before) != self.guarded_parts(path, after)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from handrail import Context, EventKind, Gate
 from handrail._files import read_text
-from handrail.hosts._commands import local_command, portable_command
+from handrail.hosts._commands import Failure, local_command, portable_command
 from handrail.hosts._json_text import rewrite, without_comments
 
 if TYPE_CHECKING:
@@ -55,17 +55,24 @@ class Setup:
         return self.context.home if self.scope == "user" else self.context.root
 
     def command(
-        self, event: str, *, absent: str = "", failed: str = "", to_stderr: bool = True
+        self, event: str, *, absent: str = "", failed: str = "", as_reply: bool = False
     ) -> str:
         """The shell command for an event's hook.
 
-        In user scope, if the client fails, it says `failed`: with exit status 2, or as its reply.
-        Elsewhere it names nothing of this machine, and prints `absent` if Handrail is not there.
+        If Handrail gives no answer it says `failed`, with exit status 2 or as its reply. Outside
+        user scope it names nothing of this machine, and prints `absent` if Handrail is not there.
         """
-        words = [self.host, event, self.events[event].value]
+        words, failure = [self.host, event, self.events[event].value], Failure(failed, as_reply)
         if self.scope == "user":
-            return local_command(words, failed, to_stderr=to_stderr, windows=os.name == "nt")
-        return portable_command(words, self.scope, absent)
+            return local_command(words, failure, windows=os.name == "nt")
+        return portable_command(words, failure, self.scope, absent)
+
+    def way_back(self, hooks: Path) -> str:
+        """What is said when Handrail gives no answer."""
+        shown = hooks if self.scope == "user" else hooks.relative_to(self.base)
+        place = "its plugin" if self.scope == "plugin" else f"its hooks from {shown.as_posix()}"
+        again = "In a terminal, install it again and run `handrail install`"
+        return f"Handrail cannot run. {again}, or delete {place}"
 
 
 @dataclass(frozen=True)

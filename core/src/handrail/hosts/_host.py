@@ -11,7 +11,6 @@ from typing import Any, ClassVar
 
 from handrail import Check, Context, Decision, Event, EventKind, Skill
 from handrail.hosts._edits import Edit, Setup
-from handrail.hosts._skills import SHARED_SKILLS, skill_files
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,8 +137,8 @@ class Host(ABC):
         return {}
 
     def guidance_files(self, setup: Setup, skills: Sequence[Skill]) -> Mapping[Path, str]:
-        """The skills, where it looks for them."""
-        return skill_files(setup.base / SHARED_SKILLS, skills)
+        """What it needs to find the skills, besides `.agents/skills`."""
+        return {}
 
     def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit | None:
         """The change that gives it an MCP server."""

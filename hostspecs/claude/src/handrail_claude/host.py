@@ -33,6 +33,8 @@ MANAGED_SETTINGS = (
 )
 # Set in a settings file's `env`, these reach the hook or switch it off.
 GUARDED_VARIABLES = ("HANDRAIL_", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "HOME", "XDG_")
+PLUGIN_COPY = "plugins/cache/handrail"
+REMOVING = ("disable", "remove", "rm", "uninstall")
 VIEWERS = ("cat", "grep", "sed")
 OTHER_PROVIDERS = ("BEDROCK", "VERTEX", "FOUNDRY")
 
@@ -78,7 +80,11 @@ class Claude(CommonHost):
     )
     disarming_arguments = dict.fromkeys(
         ("claude", "claude-code"),
-        ("--bare", "--safe-mode", "disableAllHooks", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"),
+        (
+            *("--bare", "--safe-mode", "--setting-sources", "disableAllHooks"),
+            *("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"),
+            *(f"{verb} {name}" for verb in REMOVING for name in ("handrail", PLUGIN)),
+        ),
     )
     answering_arguments = ("--print", "--tools=", "--strict-mcp-config", "--no-session-persistence")
     session_variables = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT")
@@ -132,6 +138,9 @@ class Claude(CommonHost):
     def settings_files(self, context: Context) -> list[Path]:
         local = context.root / ".claude/settings.local.json"
         return [*super().settings_files(context), local, *MANAGED_SETTINGS]
+
+    def protected_files(self, context: Context) -> list[Path]:
+        return [*super().protected_files(context), self.folder(context) / PLUGIN_COPY]
 
     def switches(self, settings: dict[str, Any]) -> object:
         env = table_in(settings, "env")

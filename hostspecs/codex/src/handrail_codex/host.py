@@ -37,6 +37,7 @@ TOOLS = Toolbox(
     },
     internal="(spawn|wait|close)_agent|send_input|update_plan|list_agent_models",
 )
+PLUGIN_COPY = "plugins/cache/handrail"
 HOOKS_FILE_KEYS = ("hooks", "description")
 SESSION_END_SECONDS = 3
 
@@ -85,6 +86,8 @@ class Codex(CommonHost):
             "--disable hooks",
             "--disable=hooks",
             "features disable hooks",
+            "remove handrail",
+            f"remove {PLUGIN}",
         )
     }
     answering_arguments = (
@@ -153,7 +156,7 @@ class Codex(CommonHost):
 
     def protected_files(self, context: Context) -> list[Path]:
         configs = (self._config_file(context), self._config_file(context, "project"))
-        return [*super().protected_files(context), *configs]
+        return [*super().protected_files(context), *configs, self.folder(context) / PLUGIN_COPY]
 
     def guarded_parts(self, path: Path, text: str) -> object:
         if path.suffix != ".toml":

@@ -145,7 +145,7 @@ class Copilot(CommonHost):
         command = self.command(setup, event)
         if setup.events[event] is EventKind.BEFORE_TOOL:  # It drops a failing hook's words.
             denial = json.dumps(_permission("deny", self.way_back(setup)))
-            command = setup.command(event, failed=denial, to_stderr=False)
+            command = setup.command(event, failed=denial, as_reply=True)
         return {"type": "command", "command": command, "timeoutSec": setup.timeout}
 
     def edits(self, setup: Setup) -> list[Edit]:

@@ -141,7 +141,7 @@ class Cursor(CommonHost):
         way_back = self.way_back(setup)
         denial = {"permission": "deny", "user_message": way_back, "agent_message": way_back}
         command = setup.command(
-            event, absent=json.dumps(ALLOW), failed=json.dumps(denial), to_stderr=False
+            event, absent=json.dumps(ALLOW), failed=json.dumps(denial), as_reply=True
         )
         return {"command": command, "timeout": setup.timeout, "failClosed": True}
 

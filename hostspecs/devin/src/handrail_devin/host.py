@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from handrail import Context, Decision, Event, EventKind, ToolCall, ToolResult
+from handrail import Check, Context, Decision, Event, EventKind, ToolCall, ToolResult
 from handrail.hosts import (
     Capabilities,
     CommonHost,
@@ -28,6 +28,7 @@ from handrail.hosts import (
 
 PROJECT_HOOKS = "hooks.v1.json"
 PROJECT_VARIABLE = "DEVIN_PROJECT_DIR"
+WINDSURF = ".codeium/windsurf"
 _PATH = "file_path|path"
 TOOLS = tools.Toolbox(
     {
@@ -111,7 +112,7 @@ class Devin(CommonHost):
         return Path(roaming or context.home / ".config", "devin")
 
     def detect(self, context: Context) -> bool:
-        return super().detect(context) or (context.home / ".codeium/windsurf").is_dir()
+        return super().detect(context) or (context.home / WINDSURF).is_dir()
 
     def hooks_file(self, context: Context, scope: Scope) -> Path:
         if scope == "user":
@@ -124,6 +125,13 @@ class Devin(CommonHost):
     def notice(self, text: str) -> dict[str, Any]:
         told = {"hookEventName": "SessionStart", "additionalContext": f"Tell the user: {text}"}
         return {"hookSpecificOutput": told}
+
+    def obstacles(self, setup: Setup) -> Iterator[Check]:
+        if (setup.context.home / WINDSURF).is_dir():
+            message = (
+                "Windsurf before 3.9.19 has the Cascade agent, which runs none of these hooks."
+            )
+            yield Check(self.name, "info", message, "Upgrade to Devin Desktop, if you have not.")
 
     def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
         path = self.hooks_file(setup.context, setup.scope).with_name("mcp_config.json")

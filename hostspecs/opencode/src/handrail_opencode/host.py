@@ -142,11 +142,10 @@ class OpenCode(Host):
         facts = {
             "events": setup.events,
             "timeout": setup.timeout,
-            "client": [str(client_folder() / "client.json")] if is_users else None,
+            "client": str(client_folder()) if is_users else None,
             "env": {} if is_users else {VIA: setup.scope},
             "absent": {"session.created": {"toast": ABSENT, "context": f"Tell the user: {ABSENT}"}},
-            "failed": "Handrail cannot run. In a terminal, install it again and run "
-            f"`handrail install`, or delete {setup.context.name(path)}",
+            "failed": setup.way_back(path),
         }
         source = (files("handrail_opencode") / "shim.js").read_text("utf-8")
         return {path: source.replace("SETUP = {}", f"SETUP = {json.dumps(facts, indent=2)}", 1)}

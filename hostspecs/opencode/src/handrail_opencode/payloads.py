@@ -5,6 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from handrail import ToolCall, ToolResult
 from handrail.hosts import Payload, mcp_name, table_in, texts_in, tools
 
@@ -37,9 +39,9 @@ class Session(Payload):
 
 
 class ShimPayload(Payload):
-    input: Input = Input()
+    input: Input = Field(default_factory=Input)
     output: dict[str, Any] = {}
-    session: Session = Session()
+    session: Session = Field(default_factory=Session)
     directory: str = ""
     servers: list[str] | None = None
 

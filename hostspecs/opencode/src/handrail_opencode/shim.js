@@ -13,9 +13,9 @@ const SILENCE_MS = 4000 // A working engine sends dots.
 function findClient() {
   const data = process.env.XDG_DATA_HOME || `${homedir()}/.local/share`
   const usual = [data, `${homedir()}/Library/Application Support`, process.env.LOCALAPPDATA]
-  const files = SETUP.client ?? usual.flatMap((f) => (f ? [`${f}/handrail/client/client.json`] : []))
-  const file = files.find((each) => existsSync(each))
-  return file && JSON.parse(readFileSync(file, "utf8"))
+  const folders = usual.filter(Boolean).map((folder) => `${folder}/handrail/client`)
+  const folder = SETUP.client ?? folders.find((each) => existsSync(`${each}/hook`))
+  return folder && JSON.parse(readFileSync(`${folder}/client.json`, "utf8"))
 }
 
 function askEngine(client, event, directory, env, payload) {
@@ -69,7 +69,6 @@ async function ask(event, directory, body) {
   try {
     const request = [event, directory, env, JSON.stringify({ ...body, directory })]
     const client = findClient()
-    if (!client && SETUP.client) throw new Error("Its client is missing.")
     const reply = client
       ? askEngine(client, ...request).catch(() => askClient(client.argv, ...request))
       : askClient(["handrail", "hook"], ...request)
