@@ -55,7 +55,7 @@ def _is_users(file: Path, context: Context) -> bool:
 
 
 def _read_into(draft: Draft, file: Path) -> None:
-    reader = groundwork.policy if file.suffix == ".toml" else _READERS.get(file.name)
+    reader = groundwork.policy if file.suffix == ".toml" else _READERS.get(file.name.lower())
     if not reader:
         hint = f"It knows Groundwork's TOML files and {', '.join(_READERS)}."
         raise HandrailError("unknown_source", f"The import does not know {file.name}.", hint)

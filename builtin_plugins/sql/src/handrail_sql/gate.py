@@ -19,7 +19,6 @@ _DIALECTS = {
     "oracle": "sqlplus",
 }
 _DIALECT_OF = {name: dialect for dialect, names in _DIALECTS.items() for name in names.split()}
-_PROGRAMS = ("python", "javascript", "ruby", "perl")
 _CONSOLES = {"dbshell", "dbconsole"}  # Frameworks hand these their input as SQL.
 _COUNT_FIRST = "Add a WHERE clause, and count the rows that it matches first."
 _ASK = "Take a dump first, and ask the user. For experiments, create a table of your own."
@@ -42,7 +41,6 @@ def check(context: Context) -> Iterator[Finding]:
     from handrail_sql.scratch import is_scratch
     from handrail_sql.statements import Reader
 
-    code = {s.origin: s for s in context.effects_of(Script) if s.language in _PROGRAMS}
     clients = {script.origin for script in scripts}
     readers: dict[tuple[str, str | None], Reader] = {}
     generators = {
@@ -52,7 +50,7 @@ def check(context: Context) -> Iterator[Finding]:
         if source.program == run.program and run.stdin is None and run not in clients
     }
     for script in scripts:
-        if is_scratch(script, code.get(script.origin), context):
+        if is_scratch(script, context):
             context.looked_at.append("the database, which is in memory, new or a scratch file")
             continue
         dialect = _DIALECT_OF.get(script.origin.program if script.origin else "", "postgres")

@@ -6,26 +6,30 @@ import os
 import re
 from pathlib import Path
 
-from handrail import Context, Delete, Script, Unknown
+from handrail import Context, Delete, Run, Script, Unknown
 
 _FILE_CLIENTS = ("sqlite", "sqlite3", "litecli", "duckdb")
+_PROGRAMS = ("python", "javascript", "ruby", "perl")
 _OPENS = (
-    r"(\w*)\.?\b(connect|Database(?:Sync|\.new)?|create_(?:async_)?engine|Client|Pool|"
-    r"createConnection|createPool)\(\s*(?:\w+\s*=\s*)?(?:(['\"])(.*?)\3\s*[,)]|([^)]*))"
+    r"(sqlite3\.|duckdb\.)?\b(connect|Database(?:Sync|\.new)?|create_(?:async_)?engine|Client|Pool|"
+    r"createConnection|createPool)\(\s*(?:\w+ ?= ?)?(?:(['\"])(.{0,300}?)\3 ?[,)]|([^)]{0,80}))"
 )
 
 
-def is_scratch(script: Script, code: Script | None, context: Context) -> bool:
-    """`code` is the inline program that sends the SQL, if a client does not."""
+def is_scratch(script: Script, context: Context) -> bool:
     if re.search(r"(?im)\battach\b|^\s*\.open\b", script.source):
         return False
     run = script.origin
-    if code:
-        names = _opened_by(code.source)
+    if (names := context.once(_opened_by_programs).get(run)) is not None:
         return bool(names) and all(_is_scratch_file(n, script.cwd, script, context) for n in names)
     if not run or run.program not in _FILE_CLIENTS or re.search(r"(?i)\battach\b", run.text):
         return False
     return _is_scratch_file(run.operands[0] if run.operands else "", run.cwd, script, context)
+
+
+def _opened_by_programs(context: Context) -> dict[Run | None, set[str]]:
+    programs = (s for s in context.effects_of(Script) if s.language in _PROGRAMS)
+    return {program.origin: set(_opened_by(program.source)) for program in programs}
 
 
 def _opened_by(source: str) -> list[str]:
@@ -37,10 +41,10 @@ def _opened_by(source: str) -> list[str]:
     for module, call, quote, literal, computed in re.findall(_OPENS, source):
         if call == "connect" and not (quote or computed):
             continue  # An engine's connection, or DuckDB in memory.
-        if quote and ("engine" in call or call[0] == "D" or module in ("sqlite3", "duckdb")):
+        if quote and ("engine" in call or call[0] == "D" or module):
             names.append(re.sub(r"^(sqlite|duckdb)[+\w]*://(/|$)", "", literal))
         else:
-            names.append("" if makes_temporary and not quote else Unknown(computed or literal))
+            names.append("" if makes_temporary and not quote else Unknown("?"))
     return names or [""] * ("duckdb" in source)
 
 

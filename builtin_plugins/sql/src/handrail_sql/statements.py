@@ -25,6 +25,7 @@ _NOT_COLUMNS = _KEYS | {"DEFAULT", "NOT", "IDENTITY", "EXPRESSION"}
 _FILLERS = {"IF", "NOT", "EXISTS", "ONLY", "TABLE"}
 _OPENS_BODY = {"BEGIN", "THEN", "ELSE", "LOOP"}
 _MOST_NESTING = 8
+_LONGEST_LIST = 1000
 
 
 def _is_text(token: Token) -> bool:
@@ -142,12 +143,13 @@ class Reader:
 
     def _changes(self, tokens: list[Token], words: list[str], source: str) -> None:
         for place, word in enumerate(words):
+            rest = slice(place + 1, place + _LONGEST_LIST)
             before, after = words[place - 1] if place else "BEGIN", words[place + 1 : place + 2]
             starts = before in _OPENS_BODY or (self.dialect_name == "tsql" and before != ".")
             if word == "DROP" and after and (starts or after[0] in _HOLDS_DATA):
-                self._drop(tokens[place + 1 :], words[place + 1 :])
+                self._drop(tokens[rest], words[rest])
             elif word == "TRUNCATE" and after != ["("] and (starts or after == ["TABLE"]):
-                self._lose("sql.truncate", "table", _names(tokens[place + 1 :]))
+                self._lose("sql.truncate", "table", _names(tokens[rest]))
             elif word in ("DELETE", "UPDATE") and (starts or words[0] in ("WITH", "EXPLAIN")):
                 first = 0 if words[0] == "WITH" else place
                 self._rows(tokens[first:], words[first:], source)
