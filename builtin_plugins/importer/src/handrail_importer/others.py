@@ -132,12 +132,8 @@ def _name_pattern(draft: Draft, key: str, pattern: str) -> None:
     return draft.set(key, _YOLO_PATTERNS[key], [f"**/{glob}" if "/" in glob else glob])
 
 
-_SAFEWORD_SECTIONS = {
-    "paths": "paths",
-    "docs": "docs",
-    "prReview": "pr_review",
-    "ticketBridge": "tracker",
-}
+_SAFEWORD_SECTIONS = {"paths": "paths", "docs": "docs", "ticketBridge": "tracker"}
+_TRACKER_TARGETS = {"github": "repo", "linear": "team"}
 _SAFEWORD_SWITCHES = {
     ("reviewGate", True): ("workflow.require_review", "any"),
     ("crossAgentReview", "require"): ("review.cross_agent_only", True),
@@ -148,6 +144,13 @@ _SAFEWORD_SWITCHES = {
 def safeword(draft: Draft, path: Path) -> None:
     data = draft.open(path)
     draft.set("the workflow gates", "enrolled", True)
+    if data.pop("prReview", None):
+        draft.leave("prReview", "contrib/pr_review takes its settings in its workflow")
+    bridge = data.get("ticketBridge", {})
+    if bridge.get("provider") == "none":
+        del data["ticketBridge"]
+    elif isinstance(bridge.get("target"), dict):
+        bridge["target"] = bridge["target"].get(_TRACKER_TARGETS.get(bridge.get("provider")))
     for key, value in flattened(data):
         group, _, name = key.partition(".")
         if switch := next(

@@ -54,7 +54,7 @@ def show(invocation: Invocation, rule_id: str) -> Result:
     known = rulebook(invocation.context).by_id
     if rule_id not in known:
         nearest = get_close_matches(rule_id, known, 1)
-        hint = f"Did you mean {nearest[0]}?" if nearest else "`handrail rules list` lists them."
+        hint = f"Did you mean {nearest[0]}?" if nearest else "The guard's own rules are in no pack."
         raise HandrailError("unknown_rule", f"No pack has a rule '{rule_id}'.", hint)
     entry = known[rule_id]
     rule = entry.rule if entry.pack.problem else entry.pack.source().rule[entry.number]

@@ -55,7 +55,7 @@ Examples = Annotated[list[str | Example], _one_or_many]
 
 
 class Rule(_Table):
-    id: str = Field(pattern=r"^[A-Za-z0-9][\w./-]{0,127}$", description="Names it in findings.")
+    id: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_./-]*$", description="Names it in findings.")
     verdict: Literal[
         "pass", "warn", "ask", "deny", "block-once", "require-override", "end-session"
     ] = Field("deny", description="With `pass` it is silent until a policy raises it.")

@@ -24,7 +24,7 @@ _PROMPT_LINE = r"(?im)^[ \t]*(?:/policy|/?handrail:?) +(override|skill-loaded) +
 
 
 def read_state(context: Context) -> dict[str, Any]:
-    """Without its state a session has been granted nothing, so verdicts only get stricter."""
+    """Without its state a session has been granted nothing, and every rule still holds."""
     with suppress(HandrailError):
         if context.event.session_id:
             return context.session_store("rules").read()
