@@ -1,11 +1,13 @@
 """Installs what a tox environment needs beyond PyPI: `provide.py FOLDER KIND...`.
 
-`npm` and `conda` put the programs of tests/requirements/KIND.txt into FOLDER. `contrib` installs
-the optional distributions on top of the bundle.
+`npm` and `conda` put the programs of tests/requirements/KIND.txt into FOLDER. So does `venv`, for
+Python programs whose pins clash with ours. `contrib` installs the optional distributions on top
+of the bundle.
 """
 
 import subprocess
 import sys
+import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -24,7 +26,10 @@ def provide(kind: str, folder: Path) -> None:
     commands = {
         "npm": ["npm", "install", "--no-audit", "--no-fund", "--prefix", place],
         "conda": ["micromamba", "create", "-qy", "-c", "conda-forge", "--prefix", place],
+        "venv": [place / "bin/python", "-m", "pip", "install", "--quiet"],
     }
+    if kind == "venv":
+        venv.create(place, clear=True, with_pip=True)
     subprocess.check_call([*commands[kind], *wanted.split()])
     stamp.write_text(wanted)
 
