@@ -94,7 +94,7 @@ class Agent:
         return Call(before, after, output, code)
 
     def write(self, name, text, *, approved=False):
-        path = self.project.root / name
+        path = (self.project.root / name).resolve()
         tool = ToolCall(name="Write", kind="write", effects=(Write(path=path, text=text),))
         return self._through_hooks(
             tool, lambda: (self.project.write(name, text) and "", 0), approved

@@ -143,7 +143,8 @@ def _commit(layout: Layout) -> Iterator[Check]:
     if ticket and not ticket.problem:
         has_code = any(layout.role(name) is Role.CODE for name in staged)
         told = ("size", "scope", "weakening", *(["phase"] if has_code else []))
-        for obstacle in (each for each in standing.obstacles if each.code in told):
+        first = {each.code: each for each in reversed(standing.obstacles) if each.code in told}
+        for obstacle in first.values():
             yield Check("ticket", "warn", f"{ticket.id}: {obstacle.message}.", obstacle.remedy)
     elif not tickets:
         lines = {name: count for name, count in standing.code_lines.items() if name in staged}

@@ -15,15 +15,15 @@ from typing import Any
 from handrail_workflow.discipline.cases import code_lines
 
 _CHECKERS = r"ruff|pytest|mypy|pyright|coverage|flake8|pylint|tox|bandit|behave"
-_JS_SCRIPTS = r"scripts\.(?:test|lint|type-?check|check)"
+_SCRIPTS = r"scripts\.(?:test|lint|type-?check|check)"
 _FILES = [
     # The file's name, and the statements in it that concern checks.
     (r"pyproject\.toml", rf"tool\.(?:{_CHECKERS})"),
     (r"setup\.cfg", rf"(?:tool:)?(?:{_CHECKERS})"),
-    (r"package\.json", rf"{_JS_SCRIPTS}|jest\.|eslintConfig\.|mocha\."),
+    (r"package\.json", rf"{_SCRIPTS}|jest\.|eslintConfig\.|mocha\."),
     (r"Cargo\.toml", r"(?:workspace\.)?lints\.|.*\.(?:test|doctest|autotests|harness)="),
     (r"conftest\.py", r".*(?:collect_ignore|pytest_ignore_collect|pytest_collection_modify)"),
-    (r"(?:GNU)?[Mm]akefile|[Jj]ustfile", r".*(?:test|lint|ruff|mypy|clippy|\bvet\b|\btsc\b)"),
+    (r"(?:GNU)?[Mm]akefile|[Jj]ustfile", _SCRIPTS),
     (
         r"\.?(?:ruff|clippy|pytest)\.toml|\.?(?:pytest|mypy|tox|behave)\.ini|\.(?:flake8|coveragerc)"
         r"|\.?pylintrc|pyrightconfig\.json|[jt]sconfig[\w.-]*\.json|biome\.jsonc?|\.sqlfluff"
@@ -38,7 +38,8 @@ _ANY_FILE = re.compile("(?:^|/)(?:" + "|".join(f"({names})" for names, _ in _FIL
 _LENIENT = re.compile(
     r"ignore|exclude|\bomit\b|skip|disable|deselect|norecursedirs|passWithNoTests|exit-zero"
     r"|addopts.*(?:-k|-m|--co)\b|\bpytest\b.* -[km] |modifyitems|\|\| *(?:true|:|exit 0)|; *exit 0"
-    r"|continue-on-error|allow_failure|\bif: *(?:\$\{\{ *)?false|when: *(?:never|manual)|^-\w"
+    r"|continue-on-error|allow_failure|\bif: *(?:\$\{\{ *)?false|when: *(?:never|manual)"
+    rf"|testpaths=.*[/.]\w|^{_SCRIPTS}[\w:-]*=@?(?:-|(?:true|:|exit 0)$|echo(?!.*&&))"
     r"|[=:\[] *['\"]?(?:off|allow)['\"]?(?:[],]|$)|['\"]: *\[?0\b|rules\.\S+=0$"
     r"|(?:strict|disallow|noImplicit|noUnused|check|warn|test|enabled)\w*['\"]? *[=:] *false",
     re.IGNORECASE,
@@ -50,7 +51,7 @@ _HARMLESS = re.compile(
 )
 _DEMANDING = re.compile(
     r"select|strict|error|deny|forbid|disallow|noImplicit|noUnused|warn_|enable|extends|recommended"
-    rf"|testpaths|testMatch|include|{_JS_SCRIPTS}|pull_request|^- id:|^(?:test|lint|check)\w*:"
+    rf"|testpaths|testMatch|include|{_SCRIPTS}|pull_request|^- id:|^(?:test|lint|check)\w*:"
     r"|\b(?:pytest|unittest|ruff|mypy|pyright|tox|eslint|tsc|jest|vitest|clippy|golangci-lint)\b"
     r"|\b(?:npm|pnpm|yarn|bun|go|cargo|make|handrail) "
     r"(?:run )?(?:test|lint|vet|check|verify|report)",
@@ -59,6 +60,7 @@ _DEMANDING = re.compile(
 _IDLE = re.compile(r"^(?:- )?(?:uses|rev|repo|name|image|key):|\binstall\b|no test specified")
 _FLOOR = re.compile(r"fail.under|threshold|\b(?:lines|branches|functions|statements)\b", re.I)
 _CEILING = re.compile(r"max.(?:complexity|warnings)", re.IGNORECASE)
+_NARROWING = re.compile(r"-[kt]|--grep|--testNamePattern|-run|\S*tests?[/._]\S+")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
@@ -68,6 +70,8 @@ def is_config(name: str) -> bool:
 
 def _flattened(key: str, value: Any) -> Iterator[str]:
     if isinstance(value, dict):
+        if key.count(".") == 1 and key.startswith("tool."):
+            yield f"{key}.enabled=True"
         for inner, item in value.items():
             yield from _flattened(f"{key}.{inner}".lstrip("."), item)
     elif isinstance(value, list):
@@ -88,6 +92,14 @@ def _from_ini(text: str) -> Iterator[str]:
         yield from (f"{section}.{key.strip()}={v.strip()}" for v in line.split(",") if v.strip())
 
 
+def _from_makefile(text: str) -> Iterator[str]:
+    """Recipes in the form of a package's scripts. Lines that only print count if they are all."""
+    for target, needs, recipe in re.findall(r"(?m)^([\w-]+) *:(?!=)(.*)\n((?:[ \t]+.*\n?)*)", text):
+        lines = [line.strip() for line in (needs, *code_lines(recipe)) if line.strip()]
+        working = [line for line in lines if not re.match(r"@?echo\b", line)]
+        yield from (f"scripts.{target}={line}" for line in working or lines)
+
+
 def _statements(name: str, text: str) -> set[str]:
     """Raises `ValueError` for a structured file that does not parse."""
     if name.endswith(".toml"):
@@ -97,7 +109,11 @@ def _statements(name: str, text: str) -> set[str]:
         return set(_flattened("", json.loads(bare or "{}")))
     if name.endswith((".ini", ".cfg", ".flake8", ".coveragerc", "pylintrc", ".sqlfluff")):
         return set(_from_ini(text))
-    return _lines(text)
+    return (
+        set(_from_makefile(text))
+        if name.lower().endswith(("makefile", "justfile"))
+        else _lines(text)
+    )
 
 
 def _lines(text: str) -> set[str]:
@@ -117,8 +133,13 @@ def _kept(old: str, added: set[str]) -> bool:
             return others >= numbers if bound.re is _FLOOR else others <= numbers
     elif not _DEMANDING.search(old.removeprefix("tool.").removeprefix("ruff.")):
         return True
-    words = set(re.findall(r"[\w.:/-]+", old.replace("=", " "))) - {"-", "run:"}
-    return any(words <= set(re.findall(r"[\w.:/-]+", new.replace("=", " "))) for new in added)
+    words = _words(old)
+    extras = (_words(new) - words for new in added if words <= _words(new))
+    return any(not any(map(_NARROWING.fullmatch, extra)) for extra in extras)
+
+
+def _words(statement: str) -> set[str]:
+    return set(re.findall(r"[\w.:/-]+", statement)) - {"-", "run:"}
 
 
 def weakened(name: str, before: str, after: str) -> str:
@@ -126,6 +147,13 @@ def weakened(name: str, before: str, after: str) -> str:
     match = _ANY_FILE.search(name)
     if not match or not match.lastindex or before == after:
         return ""
+    if (
+        before.strip()
+        and not after
+        and not name.endswith("ignore")
+        and match.lastindex == len(_FILES)
+    ):
+        return "is removed"
     try:
         old, new = _statements(name, before), _statements(name, after)
     except (ValueError, RecursionError):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any, Literal
 
 from handrail.state import digest
@@ -13,31 +15,46 @@ from handrail_workflow.evidence.outputs import Reading
 from handrail_workflow.layout import Role, read
 from handrail_workflow.tickets.ticket import Ticket, now
 
-MOST_RUNS, MOST_TESTS = 30, 40
+MOST_RUNS, MOST_TESTS, MOST_FILES = 30, 40, 2000
+Cases = dict[str, str]
 Step = Literal["none", "red", "green"]
 
 
-def _failed_cases(content: Content, ticket: Ticket, failures: str) -> dict[str, list[Any]]:
-    """The tests that failed, each with its body's length and digest, to know it again later."""
+def _cases_in(content: Content, names: Iterable[str]) -> Cases:
     layout = content.layout
+    sources = (name for name in names if layout.role(name) is Role.TEST or name.endswith(".rs"))
+    return {
+        f"{name}::{title}": body
+        for name in islice(sources, MOST_FILES)
+        for title, body in cases(read(layout.root / name)).items()
+    }
+
+
+def _named_in(failures: str, known: Cases) -> Cases:
+    def is_named(test: str) -> bool:
+        title = test.partition("::")[2].partition(" #")[0]
+        alone = rf"(?<![^\W_]){re.escape(title)}(?!\w)"
+        return title in failures and bool(re.search(alone, failures))
+
+    return {test: body for test, body in known.items() if is_named(test)}
+
+
+def _failed_cases(content: Content, ticket: Ticket, failures: str) -> Cases:
+    """Those that the runner names. If it names none, as when one cannot compile: the new ones."""
     named = {os.path.basename(word) for word in re.findall(r"[\w./-]+", failures)}
-    mentioned = [n for n in content.blobs if os.path.basename(n) in named]
-    changed = content.since(ticket.record.base).files
-    sources = [n for n in dict.fromkeys([*mentioned, *changed]) if _may_hold_tests(content, n)]
-    known = {(n, t): body for n in sources for t, body in cases(read(layout.root / n)).items()}
-    by_name = [
-        (name, title)
-        for name, title in known
-        if re.search(rf"(?<![^\W_]){re.escape(title.partition(' #')[0])}(?!\w)", failures)
-    ]
-    # A file that cannot be imported or compiled fails with all of its tests.
-    by_file = [(name, title) for name, title in known if name in mentioned]
-    failed = (by_name or by_file or ([] if failures else list(known)))[-MOST_TESTS:]
-    return {f"{n}::{t}": [len(known[n, t]), digest(known[n, t], 8)] for n, t in failed}
-
-
-def _may_hold_tests(content: Content, name: str) -> bool:
-    return content.layout.role(name) is Role.TEST or name.endswith(".rs")
+    mentioned = _cases_in(content, (n for n in content.blobs if os.path.basename(n) in named))
+    diff = content.since(ticket.record.base)
+    changed = _cases_in(content, diff.files)
+    earlier = diff.texts({test.partition("::")[0] for test in changed})
+    old = {body for before, _ in earlier.values() for body in cases(before).values()}
+    new = {test: body for test, body in changed.items() if body not in old}
+    return (
+        _named_in(failures, mentioned or changed)
+        or {test: body for test, body in mentioned.items() if test in new}
+        or mentioned
+        or (_named_in(failures, _cases_in(content, content.blobs)) if failures else {})
+        or new
+    )
 
 
 def observe(ticket: Ticket, content: Content, command: str, reading: Reading) -> None:
@@ -46,7 +63,11 @@ def observe(ticket: Ticket, content: Content, command: str, reading: Reading) ->
         return
     run: dict[str, Any] = {"outcome": reading.outcome, "code": content.code_hash[:16]}
     if reading.outcome == "red":
-        run["failed"] = _failed_cases(content, ticket, "\n".join(reading.failures))
+        # A body's length and digest let it be known again, even if more is added to it.
+        failed = islice(
+            _failed_cases(content, ticket, "\n".join(reading.failures)).items(), MOST_TESTS
+        )
+        run["failed"] = {test: [len(body), digest(body, 8)] for test, body in failed}
     runs = ticket.record.runs
     if runs and run.items() <= runs[-1].items():
         return

@@ -15,8 +15,12 @@ Texts = Mapping[str, tuple[str, str]]
 """File name to its text before and after."""
 
 _ASSERTION = re.compile(
-    r"(?<![\w'\"])(?:assert(?! +(?:True|1)\s*$)(?:_\w+|[A-Z]\w*)?\b|expect\(|raises\(|"
+    r"(?<![\w'\"])(?:assert(?:_\w+|[A-Z]\w*)?\b|expect\(|raises\(|"
     r"require\.\w+\(|t\.(?:Error|Fatal|Fail)\w*\(|should[. ]|Then )"
+)
+_EMPTY_ASSERTION = re.compile(r"assert\w*[ (]+(?:True|true|1)\W*$|expect\(true\)| or True\b")
+_EARLY_RETURN = re.compile(
+    r"(?m)^[ \t]*(?:(?:async )?def test|it\(|test\(|func Test).*\n[ \t]+return;?$"
 )
 _SKIP = re.compile(
     r"(?<![\w'\"])(?:(?:pytest\.|mark\.|unittest\.|self\.|@)(?:skip|xfail|importorskip|"
@@ -53,7 +57,11 @@ def concerns(layout: Layout, name: str) -> bool:
 
 def _count(pattern: re.Pattern[str], text: str) -> int:
     lines = (line for line in code_lines(text) if not line.startswith(("import ", "from ")))
-    return sum(len(pattern.findall(line)) for line in lines)
+    return sum(len(pattern.findall(line)) for line in lines if not _EMPTY_ASSERTION.search(line))
+
+
+def _skips(text: str) -> int:
+    return _count(_SKIP, text) + len(_EARLY_RETURN.findall(text))
 
 
 def _change(texts: Texts, count: Callable[[str], int]) -> dict[str, int]:
@@ -101,7 +109,7 @@ def find(layout: Layout, texts: Texts, elsewhere: Callable[[], Texts] = dict) ->
     }
     found = list(_lost(tests, elsewhere))
     for kind, told, files, count in (
-        ("skipped tests", "skips tests", tests, lambda text: _count(_SKIP, text)),
+        ("skipped tests", "skips tests", tests, _skips),
         ("suppressions", "silences a linter", sources, lambda t: len(_SUPPRESSION.findall(t))),
     ):
         change = _change(files, count)

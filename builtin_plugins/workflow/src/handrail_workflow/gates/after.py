@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -158,7 +159,9 @@ def _account_for_files(session: Session, note: dict[str, Any]) -> Iterator[Findi
     for name, count in lines.items():
         if name in touched or len(touched) < MOST_TOUCHED:
             touched[name] = touched.get(name, 0) + count
-    session.state["turn"] = list(dict.fromkeys([*session.state.get("turn", []), *lines]))[:50]
+    if not (turn := session.state.get("turn", [])):
+        session.state["turn_began"] = int(note.get("at", time.time_ns()) / 1e9)
+    session.state["turn"] = list(dict.fromkeys([*turn, *lines]))[-MOST_TOUCHED:]
     if (finding := outgrown(session)) and finding.fingerprint != session.state.get("noticed"):
         session.state["noticed"] = finding.fingerprint
         yield finding

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from handrail import Context, EventKind, Finding, Verdict
-from handrail_workflow.content import Content
+from handrail_workflow.content import Content, lines_of
 from handrail_workflow.evidence import document
 from handrail_workflow.gates.after import outgrown
 from handrail_workflow.gates.session import Session
@@ -38,8 +38,7 @@ def at_stop(context: Context) -> list[Finding] | None:
         return None
     with session.edit() as state:
         was_reminded = state.get("reminded") or context.event.continued
-        layout = session.layout
-        changed = [name for name in state.get("turn", []) if not layout.ignored(name)]
+        changed = _still_changed(session) if state.get("turn") else []
         findings = list(_unfinished(session, changed)) if changed else []
         state["reminded"] = bool(findings) and not was_reminded
         if not state["reminded"]:
@@ -49,6 +48,16 @@ def at_stop(context: Context) -> list[Finding] | None:
     # The agent has had its reminder. Only a claim without evidence is worth a person's attention.
     unproven = (finding for finding in findings if finding.rule == "workflow.unverified")
     return [replace(finding, verdict=Verdict.WARN, advice="") for finding in unproven]
+
+
+def _still_changed(session: Session) -> list[str]:
+    """The turn's files, but for ignored ones and those whose edits were taken back."""
+    repo, since = session.layout.repo, f"--since=@{session.state['turn_began']}"
+    names = [entry.name for entry in repo.status.entries if entry.staged != "!"]
+    if repo.status.head:
+        names += lines_of(repo, "log", "-z", "--format=", "--name-only", "--no-renames", since)
+    touched = tuple(f"{name}/" for name in session.state["turn"])
+    return [name for name in names if f"{name}/".startswith(touched)]
 
 
 def _unfinished(session: Session, changed: list[str]) -> Iterator[Finding]:

@@ -1,0 +1,52 @@
+import json
+
+from support.workflow import DISCOUNT
+
+
+def failures(project, *target):
+    done = project.cli("receipt", "validate", *target, "--json")
+    assert done.exit_code == bool(done.data["failures"])
+    return " ".join(done.data["failures"])
+
+
+def test_a_receipt_claims_only_what_was_recorded(agent, project):
+    path = project.root / agent.open("fix", "patch") / "receipt.json"
+    agent.write("shop.py", DISCOUNT)
+    project.cli("receipt", "draft")
+    assert "draft" in failures(project)
+    early = project.cli("receipt", "--json").data["receipt"]
+    assert (early["status"], early["evidence"]) == ("incomplete", None)
+    path.write_text(json.dumps(early | {"status": "complete", "unproven": []}))
+    assert "`status` says" in failures(project)
+
+    agent.run("handrail verify")
+    agent.run("handrail ticket close")
+    receipt = project.cli("receipt", "fill", "--json").data["receipt"]
+    assert list(receipt["change"]["files"]) == ["shop.py"]
+    project.commit()
+    assert failures(project) == failures(project, path) == ""
+    path.write_text(json.dumps(receipt | {"reviewed": True}))
+    assert "`reviewed`" in failures(project)
+    path.write_text(json.dumps(receipt))
+    project.write("extra.py")
+    assert "change.files.extra.py" in failures(project)
+    path.write_text("[")
+    assert project.cli("receipt", "fill", "--json").error["code"] == "bad_receipt"
+    assert path.read_text() == "["
+
+
+def test_outside_evidence_carries_its_provider_commit_and_limits(agent, project):
+    agent.open("fix", "patch")
+    scan = project.write("../scan.sarif", "{}")
+    agent.run("handrail verify")
+    attach = ("receipt", "attach", "--provider", "scanner", "--commit", "HEAD", "--artifact", scan)
+    assert project.cli(*attach).exit_code == 2
+    project.cli(*attach, "--limits", "Python only", "--path", ".", "--time", "today")
+    assert project.cli("receipt", "validate", "--json").data["advisory"] == []
+    agent.write("shop.py", DISCOUNT)
+    agent.run("handrail verify")
+    (kept,) = project.cli("receipt", "--json").data["receipt"]["outside_evidence"]
+    assert kept["commit"] == project.git("rev-parse", "HEAD")
+    assert "other content" in project.cli("receipt", "validate", "--json").data["advisory"][0]
+    scan.write_text("edited")
+    assert "artifact" in failures(project)
