@@ -154,7 +154,8 @@ def test_one_agents_ticket_never_holds_up_another(agent, project, monkeypatch):
     agent.event("session_end")
     assert successor.write("shop.py", DISCOUNT).stopped == ["workflow.phase"]
     agent.event("prompt")
-    monkeypatch.setattr(time, "time", lambda now=time.time(): now + 3 * 3600)
+    later = time.time() + 3 * 3600
+    monkeypatch.setattr(time, "time", lambda: later)
     assert successor.write("shop.py", DISCOUNT).stopped == ["workflow.phase"]
 
 

@@ -7,8 +7,8 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
+from handrail import cached_property
 from handrail.git import GitError, Repository
 from handrail.state import digest
 from handrail_workflow.layout import LITTER, Layout, read, tidy

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import os
 from enum import StrEnum
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
-from handrail import Context, HandrailError
+from handrail import Context, HandrailError, cached_property
 from handrail.git import Repository
 from handrail.globs import name_matches
 from handrail.state import write_atomic

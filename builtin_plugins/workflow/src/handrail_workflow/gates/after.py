@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from handrail import Context, Finding, HandrailError, Verdict
+from handrail import Context, Finding, HandrailError, Run, Verdict
 from handrail_workflow import knowledge
-from handrail_workflow.content import Content, changed_lines
+from handrail_workflow.content import Content, changed_lines, head
 from handrail_workflow.discipline import cycle
 from handrail_workflow.evidence import document, outputs
 from handrail_workflow.gates import calls, edits, tickets
@@ -160,7 +159,8 @@ def _account_for_files(session: Session, note: dict[str, Any]) -> Iterator[Findi
         if name in touched or len(touched) < MOST_TOUCHED:
             touched[name] = touched.get(name, 0) + count
     if not (turn := session.state.get("turn", [])):
-        session.state["turn_began"] = int(note.get("at", time.time_ns()) / 1e9)
+        may_have_committed = any(run.program == "git" for run in context.effects_of(Run))
+        session.state["turn_base"] = None if may_have_committed else head(layout.repo)
     session.state["turn"] = list(dict.fromkeys([*turn, *lines]))[-MOST_TOUCHED:]
     if (finding := outgrown(session)) and finding.fingerprint != session.state.get("noticed"):
         session.state["noticed"] = finding.fingerprint

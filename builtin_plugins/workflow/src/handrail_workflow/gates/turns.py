@@ -52,10 +52,11 @@ def at_stop(context: Context) -> list[Finding] | None:
 
 def _still_changed(session: Session) -> list[str]:
     """The turn's files, but for ignored ones and those whose edits were taken back."""
-    repo, since = session.layout.repo, f"--since=@{session.state['turn_began']}"
+    repo, base = session.layout.repo, session.state.get("turn_base")
     names = [entry.name for entry in repo.status.entries if entry.staged != "!"]
-    if repo.status.head:
-        names += lines_of(repo, "log", "-z", "--format=", "--name-only", "--no-renames", since)
+    if repo.status.head not in (None, base):
+        span = (base, "HEAD") if base else ("--root", "HEAD")
+        names += lines_of(repo, "diff-tree", "-r", "-z", "--name-only", *span)
     touched = tuple(f"{name}/" for name in session.state["turn"])
     return [name for name in names if f"{name}/".startswith(touched)]
 

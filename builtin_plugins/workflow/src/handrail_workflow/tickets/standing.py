@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import NamedTuple
 
-from handrail import HandrailError
+from handrail import HandrailError, cached_property
 from handrail_workflow.content import Content, Diff, changed_lines
 from handrail_workflow.discipline import cycle, weakening
 from handrail_workflow.evidence import document

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
 
-from handrail import HandrailError
+from handrail import HandrailError, cached_property
 from handrail.state import write_atomic
 from handrail_workflow.layout import read
 from handrail_workflow.tickets import frontmatter
