@@ -19,6 +19,8 @@ _SUBSTITUTION = rf"s([/|#,:@!~%]){_FIELD}{_FIELD}([gIi]*)"
 _SIMPLE = re.compile(rf"[\s;]*+{_SUBSTITUTION}\s*+(?:;|$|(?<=\n))")
 _ANYWHERE = re.compile(rf"(?<![a-zA-Z]){_SUBSTITUTION}")
 _INSERTION = re.compile(r"(?:^|[\d$/])\s?[aic][\\ ]\n?(.*)", re.DOTALL)
+_ADDRESS = r"\d{1,9}|\$|/(?:\\.|[^/\\\n])++/"
+_LINE_EDIT = re.compile(rf"({_ADDRESS})(?:,({_ADDRESS}))? *+(?:d|([ai])[\\ ] *+([^\\\n]++))")
 _DIFF_HEADER = re.compile(r"^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+).*\n", re.MULTILINE)
 
 
@@ -52,7 +54,36 @@ def edit_in_place(call: Call, name: str, script: str, dialect: Dialect) -> None:
         added = [insertion[1]]
     text = re.sub(r"\\(.)", lambda m: "\n" if m[1] == "n" else m[1], "\n".join(added), flags=re.S)
     edit = partial(_substitute, steps, dialect) if simple else None
+    if by_line and not isinstance(script, Unknown) and (one := _LINE_EDIT.fullmatch(script)):
+        edit = partial(_edit_lines, one.groups(), dialect)
     call.write(name, mode="edit", text=text or None, edit=edit)
+
+
+def _edit_lines(command: tuple[str, ...], dialect: Dialect, text: str) -> str | None:
+    """One `d`, `i` or `a` with its address or range."""
+    from handrail_shell.programs.regex import compile_pattern
+
+    first, last, action, new = command
+    searches = [address for address in (first, last) if address and address[0] == "/"]
+    patterns = {s: compile_pattern(s[1:-1], basic=dialect == "basic") for s in searches}
+    if None in patterns.values():
+        return None
+    lines = text.removesuffix("\n").split("\n") if text else []
+
+    def is_at(address: str, number: int) -> bool:
+        if pattern := patterns.get(address):
+            return bool(pattern.search(lines[number - 1]))
+        return number == (len(lines) if address == "$" else int(address))
+
+    result, inside = [], False
+    for number, line in enumerate(lines, 1):
+        chosen = inside or is_at(first, number)
+        if chosen and last:
+            inside = (
+                number < int(last) if last.isdecimal() else not (inside and is_at(last, number))
+            )
+        result += {"i": [new, line], "a": [line, new]}.get(action, []) if chosen else [line]
+    return "".join(f"{line}\n" for line in result)
 
 
 def _substitute(steps: list[tuple[str, ...]], dialect: Dialect, text: str) -> str | None:
