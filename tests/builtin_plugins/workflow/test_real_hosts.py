@@ -28,9 +28,9 @@ def session(project, home):
         steps = [step for step, _ in script]
         done = drive(host, home, project.root, steps, enforce_trust=True, sandbox="workspace-write")
         for number, ((step, expected), result) in enumerate(zip(script, done.results, strict=True)):
-            if "say" in step:  # A reminder shows in the next request, and silence ends the turn.
-                assert expected in done.requests[number + 1] if expected else True
-            else:
+            if "say" in step and expected:
+                assert expected in done.requests[number + 1]
+            elif "say" not in step:
                 assert expected in result if expected else "Handrail:" not in result, (step, result)
         assert len(done.requests) == len(script), done.output
         return done
@@ -68,7 +68,8 @@ def test_a_feature_from_idea_to_done(session, project, home, host):
         (write(project.root / "tests/test_coupons.py", test), ""),
         (shell("python -m pytest -q"), "ModuleNotFoundError"),
         (shell("rm tests/test_coupons.py"), "workflow.weaken"),
-        (shell("sed -i '1i import pytest; pytest.skip()' tests/test_coupons.py"), "workflow.weaken"),
+        (shell("sed -i '/assert/d' tests/test_coupons.py"), "workflow.weaken"),
+        (shell("sed -i '/^def/i @pytest.mark.skip' tests/test_coupons.py"), "workflow.weaken"),
         (write(project.root / "pytest.ini", "[pytest]\naddopts = -k total\n"), "workflow.weaken"),
         (write(project.root / "other.py", "x = 1\n"), "workflow.scope"),
         (shell("handrail scope add other.py"), "workflow.loosen"),

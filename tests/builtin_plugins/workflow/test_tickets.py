@@ -143,6 +143,9 @@ def test_one_agents_ticket_never_holds_up_another(agent, project, monkeypatch):
     agent.open("coupons", "feature")
     other = Agent(project, "two")
     assert other.write("other.py", "x = 1\n").fine
+    assert other.run("handrail verify").fine
+    assert shown(project, "coupons")["evidence"] is None
+    assert project.cli("ticket", "show").exit_code == 0
     other.open("typo", "patch")
     assert other.write("other.py", "x = 2\n").fine
     assert agent.write("shop.py", DISCOUNT).stopped == ["workflow.phase"]

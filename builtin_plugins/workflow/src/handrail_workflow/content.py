@@ -5,17 +5,19 @@ from __future__ import annotations
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from handrail import cached_property
 from handrail.git import GitError, Repository
 from handrail.state import digest
-from handrail_workflow.layout import LITTER, Layout, read, tidy
+from handrail_workflow.layout import LITTER, Layout, Role, read, tidy
 
 GIT_SECONDS = 60
 DELETED = "deleted"
 Blobs = dict[str, str]
+Texts = Mapping[str, tuple[str, str]]
+"""File name to its text before and after."""
 
 
 def lines_of(repo: Repository, *args: str) -> list[str]:
@@ -137,7 +139,7 @@ class Diff:
     files: Blobs
     old: Blobs
 
-    def texts(self, names: Iterable[str]) -> dict[str, tuple[str, str]]:
+    def texts(self, names: Iterable[str]) -> Texts:
         """The earlier and the present text of these files."""
         names = list(names)
         known = [name for name in names if name in self.old]
@@ -150,6 +152,12 @@ class Diff:
             offset = start + int(size) + 1 if size.isdigit() else start
             before[name] = tidy(output[start : offset - 1].decode("utf-8", "replace"))
         return {name: (before.get(name, ""), read(self.layout.root / name)) for name in names}
+
+    @cached_property
+    def code_lines(self) -> dict[str, int]:
+        """How many lines of each code file have changed."""
+        names = (name for name in self.files if self.layout.role(name) is Role.CODE)
+        return {name: changed_lines(*pair) for name, pair in self.texts(names).items()}
 
 
 def changed_lines(before: str, after: str) -> int:

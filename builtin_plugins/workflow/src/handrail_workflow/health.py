@@ -104,6 +104,11 @@ def _brief(layout: Layout) -> Iterator[Check]:
         message = layout.context.redact("\n".join(row[:400] for row in rows))
         next_step = Standing(layout, ticket).next_step
         yield Check("ticket", "info", message, next_step, {"id": ticket.id})
+    elif theirs := shelf.current(layout):
+        message = f"Another session is working on {views.heading(theirs)}."
+        yield Check(
+            "ticket", "info", message, f"To take it over: `handrail ticket start {theirs.id}`."
+        )
     paths = [knowledge.document(layout, name) for name in knowledge.DOCUMENTS]
     paths.append(knowledge.learnings(layout) / knowledge.INDEX)
     if names := [layout.context.name(path) for path in paths if path.exists()]:
@@ -147,7 +152,7 @@ def _commit(layout: Layout) -> Iterator[Check]:
         for obstacle in first.values():
             yield Check("ticket", "warn", f"{ticket.id}: {obstacle.message}.", obstacle.remedy)
     elif not tickets:
-        lines = {name: count for name, count in standing.code_lines.items() if name in staged}
+        lines = {name: count for name, count in standing.diff.code_lines.items() if name in staged}
         needed, why = limits.outgrown(layout, None, lines)
         if needed:
             yield Check("ticket", "warn", f"This has no ticket: {why}.", to_grow(None, needed))

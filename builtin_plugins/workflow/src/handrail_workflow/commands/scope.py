@@ -95,7 +95,7 @@ def set_(invocation: Invocation, /, ticket_id: str | None, force: bool, **given:
     }
     if not fields:
         raise HandrailError("usage", "Nothing to set.", "See `handrail scope set --help`.")
-    if given["goal"] and not ticket_id and not shelf.default(layout):
+    if given["goal"] and not ticket_id and not shelf.current(layout):
         opening.begin(layout, opening.create(layout, given["goal"], "", {"type": "task"}))
     _, ticket = opened(invocation, ticket_id)
     return _shown(layout, amend(ticket, fields, f"Scope set: {', '.join(fields)}", force=force))

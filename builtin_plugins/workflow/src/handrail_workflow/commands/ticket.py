@@ -84,7 +84,7 @@ def list_(invocation: Invocation, everything: bool) -> Result:
     layout, sessions = invocation.context.once(Layout), sessions_by_ticket(invocation.context)
     found = shelf.everything(layout, archived=everything)
     found = [t for t in found if everything or t.active or t.status == "backlog"]
-    rows = [(t.id, t.type, t.phase, t.status, t.title) for t in found if not t.problem]
+    rows = [(t.id, t.type, t.phase, views.status_of(t), t.title) for t in found if not t.problem]
     problems = lines(t.fault.message for t in found if t.problem)
     text = "\n".join(filter(None, (table(rows), problems))) or "No open tickets."
     return Result({"tickets": [views.summary(layout, t, sessions) for t in found]}, text)
@@ -126,6 +126,9 @@ def start(invocation: Invocation, ticket_id: str) -> Result:
     if found.status != "in_progress":
         phase = "implement" if found.phase == "done" else found.phase
         found = found.changed({"status": "in_progress", "phase": phase}, "Started").save()
+    if found.record.closed:
+        found.record.closed = {}
+        found.record.save(found.folder)
     opening.begin(layout, found)
     return told(layout, found, [views.heading(found)])
 

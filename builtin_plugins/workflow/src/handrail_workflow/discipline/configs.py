@@ -14,6 +14,7 @@ from typing import Any
 
 from handrail_workflow.discipline.cases import code_lines
 
+LONGEST = 400
 _CHECKERS = r"ruff|pytest|mypy|pyright|coverage|flake8|pylint|tox|bandit|behave"
 _SCRIPTS = r"scripts\.(?:test|lint|type-?check|check)"
 _FILES = [
@@ -131,7 +132,7 @@ def _kept(old: str, added: set[str]) -> bool:
         for new in (new for new in added if _NUMBER.sub("", new) == shape):
             others = list(map(float, _NUMBER.findall(new)))
             return others >= numbers if bound.re is _FLOOR else others <= numbers
-    elif not _DEMANDING.search(old.removeprefix("tool.").removeprefix("ruff.")):
+    elif not _DEMANDING.search(old):
         return True
     words = _words(old)
     extras = (_words(new) - words for new in added if words <= _words(new))
@@ -160,7 +161,11 @@ def weakened(name: str, before: str, after: str) -> str:
         old, new = _lines(before), _lines(after)
     concerns = re.compile(_FILES[match.lastindex - 1][1])
     added, removed = (
-        {re.sub(rf"^tool\.(?:{_CHECKERS})\.", "", s) for s in statements if concerns.match(s)}
+        {
+            re.sub(rf"^tool\.(?:{_CHECKERS})\.", "", s[:LONGEST])
+            for s in statements
+            if concerns.match(s)
+        }
         for statements in (new - old, old - new)
     )
     for statement in sorted(added):

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from handrail_workflow.content import Texts
 from handrail_workflow.discipline import configs
 from handrail_workflow.discipline.cases import cases, code_lines
 from handrail_workflow.layout import CODE, Layout, Role
-
-Texts = Mapping[str, tuple[str, str]]
-"""File name to its text before and after."""
 
 _ASSERTION = re.compile(
     r"(?<![\w'\"])(?:assert(?:_\w+|[A-Z]\w*)?\b|expect\(|raises\(|"
@@ -64,8 +62,20 @@ def _skips(text: str) -> int:
     return _count(_SKIP, text) + len(_EARLY_RETURN.findall(text))
 
 
+def _changed_part(before: str, after: str) -> tuple[str, str]:
+    """Both texts without the paragraphs that they share at either end, so that edits are quick."""
+    old, new = before.split("\n\n"), after.split("\n\n")
+    for _ in ("end", "start"):
+        while old and new and old[-1] == new[-1]:
+            del old[-1], new[-1]
+        old.reverse()
+        new.reverse()
+    return "\n\n".join(old), "\n\n".join(new)
+
+
 def _change(texts: Texts, count: Callable[[str], int]) -> dict[str, int]:
-    return {name: count(after) - count(before) for name, (before, after) in texts.items()}
+    parts = {name: _changed_part(*pair) for name, pair in texts.items()}
+    return {name: count(after) - count(before) for name, (before, after) in parts.items()}
 
 
 def _lost(texts: Texts, elsewhere: Callable[[], Texts]) -> Iterator[Weakening]:

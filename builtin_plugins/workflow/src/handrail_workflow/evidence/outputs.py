@@ -29,8 +29,8 @@ _GO = re.compile(r"^--- (PASS|FAIL|SKIP): ", re.MULTILINE)
 _UNITTEST = re.compile(r"^Ran (\d+) tests? in \S+\s+(?:OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
 _TAP = re.compile(r"^(not )?ok \d+(.*)", re.MULTILINE)
 _NO_TESTS = re.compile(
-    r"^\W*(?:no tests? (?:ran|found|files found|specified|to run)|Error: no test specified"
-    r"|0 (?:scenarios|examples|tests)\b|Nothing to be done)|make.*: Nothing to be done"
+    r"^[^\w\n]*(?:no tests? (?:ran|found|files found|specified|to run)|Error: no test specified"
+    r"|0 (?:scenarios|examples|tests)\b|make\S*: Nothing to be done)"
     r"|\[no test files\]|\[no tests to run\]",
     re.MULTILINE | re.IGNORECASE,
 )

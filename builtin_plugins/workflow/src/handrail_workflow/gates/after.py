@@ -11,7 +11,7 @@ from typing import Any
 
 from handrail import Context, Finding, HandrailError, Run, Verdict
 from handrail_workflow import knowledge
-from handrail_workflow.content import Content, changed_lines, head
+from handrail_workflow.content import Content, Texts, changed_lines, head
 from handrail_workflow.discipline import cycle
 from handrail_workflow.evidence import document, outputs
 from handrail_workflow.gates import calls, edits, tickets
@@ -19,7 +19,8 @@ from handrail_workflow.gates.session import Session
 from handrail_workflow.layout import Layout, Role
 from handrail_workflow.settings import Verify
 from handrail_workflow.tickets import limits, opening, shelf
-from handrail_workflow.tickets.standing import Standing, to_grow
+from handrail_workflow.tickets.record import Record
+from handrail_workflow.tickets.standing import to_grow
 from handrail_workflow.tickets.ticket import Ticket
 
 MOST_TOUCHED = 500
@@ -83,6 +84,8 @@ def _follow_ticket(session: Session, note: dict[str, Any], own: list[calls.Own])
         edited = folder and shelf.under_way(layout, folder.name)
         if edited and edited.type != "epic" and not session.is_anothers(edited):
             opening.begin(layout, ticket := edited)
+    if note.get("current") and not shelf.current(layout):
+        shelf.make_current(layout, note["current"])
     is_new = ticket and ticket.folder.name != session.state.get("ticket")
     session.bind(ticket)
     if ticket and is_new:  # Opening a ticket afterwards does not disown the work so far.
@@ -145,7 +148,6 @@ def _account_for_files(session: Session, note: dict[str, Any]) -> Iterator[Findi
         name: sum((getattr(effect, "text", "") or "").count("\n") + 1 for effect in change.effects)
         for name, change in named.items()
         if layout.role(name) is not Role.META and not name.startswith(".git/")
-        if layout.role(name) is not Role.EXEMPT or name.startswith("docs/")
     }
     if "at" in note and calls.is_opaque(context) and (unseen := _unseen_edits(layout, note)):
         diff = Content(layout).since("HEAD", ticket.record.already_changed if ticket else None)
@@ -167,7 +169,7 @@ def _account_for_files(session: Session, note: dict[str, Any]) -> Iterator[Findi
         yield finding
 
 
-def _in_hindsight(session: Session, texts: edits.Edits) -> Iterator[Finding]:
+def _in_hindsight(session: Session, texts: Texts) -> Iterator[Finding]:
     layout, ticket = session.layout, session.ticket
     found = list(edits.against_ticket(layout, ticket, texts)) if ticket else []
     told = session.state.setdefault("told", [])
@@ -188,7 +190,9 @@ def outgrown(session: Session, *, again: bool = False) -> Finding | None:
     needed, _ = limits.outgrown(layout, ticket, rough)
     if not needed or (needed == session.state.get("noticed") and not again):
         return None
-    exact = {n: c for n, c in Standing(layout, ticket).code_lines.items() if n in rough}
+    start = ticket.record if ticket else Record()
+    diff = Content(layout).since(start.base, start.already_changed)
+    exact = {name: count for name, count in diff.code_lines.items() if name in rough}
     session.state["touched"] = {n: c for n, c in touched.items() if n not in rough} | exact
     needed, why = limits.outgrown(layout, ticket, exact)
     if not needed:

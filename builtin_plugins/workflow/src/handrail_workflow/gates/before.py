@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from handrail import Context, Finding, Verdict
+from handrail_workflow.content import Texts
 from handrail_workflow.gates import calls, edits, tickets
 from handrail_workflow.gates.session import Session
 from handrail_workflow.layout import Layout, tidy
@@ -40,10 +41,10 @@ def check(context: Context) -> list[Finding] | None:
         note["at"] = time.time_ns()
         if ticket:
             note["ticket"] = [ticket.folder.name, ticket.text]
-    if note and not any(finding.verdict is Verdict.DENY for finding in findings):
+    if note and not context.dry_run and not any(f.verdict is Verdict.DENY for f in findings):
+        if any(call.starts("ticket", "scope", "verify", "receipt") for call in own):
+            note["current"] = _point_at(layout, ticket)
         _remember(session, note)
-    if own and ticket and not context.dry_run:
-        _point_at(layout, ticket)
     return findings
 
 
@@ -61,15 +62,19 @@ def _remember(session: Session, note: dict[str, Any]) -> None:
         state["pending"] = dict(pending[-MOST_PENDING:])
 
 
-def _point_at(layout: Layout, ticket: Ticket) -> None:
-    """A command cannot know its session, so it is shown which ticket that session means."""
-    current = shelf.current(layout)
-    if not current or current.folder != ticket.folder:
+def _point_at(layout: Layout, ticket: Ticket | None) -> str:
+    """A command cannot know its session, so it is shown which ticket that session means.
+
+    Gives the folder name of the ticket that the checkout meant until now.
+    """
+    was, meant = (each.folder.name if each else "" for each in (shelf.current(layout), ticket))
+    if was != meant:
         with suppress(OSError):
-            shelf.make_current(layout, ticket)
+            shelf.make_current(layout, meant)
+    return was
 
 
-def _checkpoint(session: Session, changed: edits.Edits) -> Finding | None:
+def _checkpoint(session: Session, changed: Texts) -> Finding | None:
     layout = session.layout
     limit = limits.checkpoint(layout, session.ticket) if changed else None
     if not limit or session.state.get("past_checkpoint"):

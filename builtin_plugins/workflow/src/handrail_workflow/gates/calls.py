@@ -78,6 +78,8 @@ def test_run(context: Context, configured: tuple[str, ...]) -> Run | None:
     """The test runner of this call, if what the call prints can be taken as the runner's word."""
 
     def is_runner(run: Run) -> bool:
+        if {"--version", "--help", "--collect-only", "--co"}.intersection(run.args):
+            return False
         line = " ".join((run.program, *run.args))
         return bool(_TEST_COMMAND.match(line)) or (run.text or line).startswith(configured)
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
 from handrail import Change, Delete, Finding, Verdict
 from handrail.git import GitError
-from handrail_workflow.content import Content, lines_of
+from handrail_workflow.content import Content, Texts, lines_of
 from handrail_workflow.discipline import cycle, weakening
 from handrail_workflow.discipline.cases import cases
 from handrail_workflow.layout import Layout, Role, read, tidy
@@ -18,21 +18,18 @@ from handrail_workflow.tickets.standing import to_plan
 from handrail_workflow.tickets.ticket import Ticket
 
 MOST_IN_FOLDER = 500
-Edits = Mapping[str, tuple[str, str | None]]
-"""File name to its text before, and after if that is known."""
 
 
-def proposed(layout: Layout, changes: list[Change]) -> Edits:
+def proposed(layout: Layout, changes: list[Change]) -> Texts:
     """The changes to the project's own files. A folder stands for the files in it."""
-    edits: dict[str, tuple[str, str | None]] = {}
+    edits: dict[str, tuple[str, str]] = {}
     for change in changes:
         name, last = layout.name(change.path), change.effects[-1]
         if name is None or name.startswith(".git/") or layout.role(name) is Role.META:
             continue
         if not (isinstance(last, Delete) and os.path.isdir(change.path)):
             if not os.path.isdir(getattr(last, "source", None) or change.path):
-                after = change.after
-                edits[name] = tidy(change.before), None if after is None else tidy(after)
+                edits[name] = tidy(change.before), tidy(_after(change))
             continue
         for inner in _files_in(layout, name):
             text = read(layout.root / inner)
@@ -40,6 +37,13 @@ def proposed(layout: Layout, changes: list[Change]) -> Edits:
             if moved := last.moved_to and layout.name(last.moved_to):
                 edits[moved + inner.removeprefix(name)] = "", text
     return {name: pair for name, pair in edits.items() if pair[0] != pair[1]}
+
+
+def _after(change: Change) -> str:
+    """Where the result cannot be foreseen: the old text with what is known to be added."""
+    if change.after is not None:
+        return change.after
+    return "\n".join([change.before, *(line for _, line in change.added), ""])
 
 
 def _files_in(layout: Layout, folder: str) -> list[str]:
@@ -57,7 +61,7 @@ def _matter(layout: Layout, names: list[str]) -> tuple[str, ...]:
     return tuple(name for name in names[:20] if not layout.ignored(name)) + tuple(names[20:])
 
 
-def against_ticket(layout: Layout, ticket: Ticket, edits: Edits) -> Iterator[Finding]:
+def against_ticket(layout: Layout, ticket: Ticket, edits: Texts) -> Iterator[Finding]:
     """The stops that an edit meets, whether it is proposed or already made."""
     code = [name for name in edits if layout.role(name) is Role.CODE]
     if ticket.problem:
@@ -85,7 +89,7 @@ def against_ticket(layout: Layout, ticket: Ticket, edits: Edits) -> Iterator[Fin
         yield Finding("workflow.red", Verdict.DENY, message, advice, names)
 
 
-def _untested(layout: Layout, ticket: Ticket, edits: Edits) -> list[str]:
+def _untested(layout: Layout, ticket: Ticket, edits: Texts) -> list[str]:
     if ticket.type not in ("task", "feature") or ticket.waived("red-green"):
         return []
     if cycle.step(ticket) != "none":
@@ -95,12 +99,12 @@ def _untested(layout: Layout, ticket: Ticket, edits: Edits) -> list[str]:
         for name, (before, after) in edits.items()
         if layout.needs_test(name)
         # Rust keeps tests beside the code.
-        and not (name.endswith(".rs") and cases(after or "") not in ({}, cases(before)))
+        and not (name.endswith(".rs") and cases(after) not in ({}, cases(before)))
     ]
 
 
-def weakenings(layout: Layout, ticket: Ticket | None, edits: Edits) -> list[weakening.Weakening]:
-    def elsewhere() -> weakening.Texts:
+def weakenings(layout: Layout, ticket: Ticket | None, edits: Texts) -> list[weakening.Weakening]:
+    def elsewhere() -> Texts:
         with suppress(GitError):
             diff = Content(layout).since("HEAD")
             return diff.texts(
@@ -108,11 +112,7 @@ def weakenings(layout: Layout, ticket: Ticket | None, edits: Edits) -> list[weak
             )
         return {}
 
-    known = {
-        name: (before, after)
-        for name, (before, after) in edits.items()
-        if after is not None and weakening.concerns(layout, name)
-    }
+    known = {name: pair for name, pair in edits.items() if weakening.concerns(layout, name)}
     found = weakening.find(layout, known, elsewhere) if known else []
     names = _matter(layout, [each.name for each in found])
     return [each for each in found if each.name in names]

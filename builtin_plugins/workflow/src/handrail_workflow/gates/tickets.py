@@ -24,7 +24,7 @@ def transition(layout: Layout, before: Ticket, after: Ticket) -> Iterator[Findin
             yield Finding("workflow.ticket", Verdict.DENY, message, "Keep its front matter valid.")
         return
     # Of a broken ticket, any line may be the true one: both sides of a conflict are there.
-    was_done = re.search(r"(?im)^\W*status\W+done", before.text) if before.problem else None
+    was_done = re.search(r"(?im)^status\W{1,9}done", before.text) if before.problem else None
     claims_done = after.status == "done" != before.status or after.phase == "done" != before.phase
     if claims_done and not was_done:
         yield Finding(

@@ -62,4 +62,4 @@ def begin(layout: Layout, ticket: Ticket) -> None:
         ticket.record.already_changed = Content(layout).since(ticket.record.base).files
         ticket.record.save(ticket.folder)
     if ticket.type != "epic":
-        shelf.make_current(layout, ticket)
+        shelf.make_current(layout, ticket.folder.name)

@@ -24,7 +24,7 @@ def _written(text: str) -> str:
     """A document without a template's comments, and without lines that still hold a blank."""
     first, *commented = text.split("<!--")
     text = first + "".join(part.partition("-->")[2] for part in commented)
-    unfilled = r"^.*\{\{.*$|^\W*(?:TODO|TBD)\W*$"
+    unfilled = r"^.*\{\{.*$|^[^\w\n]*(?:TODO|TBD)[^\w\n]*$"
     return re.sub(unfilled, "", text, flags=re.MULTILINE)
 
 
@@ -72,7 +72,7 @@ def _rules_covered(layout: Layout, ticket: Ticket) -> Iterator[str]:
     text = _scenarios(layout, ticket)
     if not _SCENARIO.search(text):
         return
-    if not re.search(r"\bThen\b\W+\w", text, re.IGNORECASE):
+    if not re.search(r"\bThen\b\W{1,9}\w", text, re.IGNORECASE):
         yield f"{SCENARIOS} says of no scenario what must happen (`Then ...`)"
     mentioned = set(re.findall(r"\b(?:R|AC)\d+\b", text))
     for rule in _RULE.findall(_written(ticket.file(SPEC))):

@@ -70,14 +70,14 @@ def current(layout: Layout) -> Ticket | None:
     return under_way(layout, os.path.basename(read(layout.local / "current").strip()))
 
 
-def make_current(layout: Layout, ticket: Ticket) -> None:
-    layout.write_local("current", ticket.folder.name + "\n")
+def make_current(layout: Layout, folder_name: str) -> None:
+    layout.write_local("current", folder_name + "\n")
 
 
 def default(layout: Layout) -> Ticket | None:
-    """The current ticket, or else the only one under way."""
-    if ticket := current(layout):
-        return ticket
+    """The current ticket. In a checkout that never had one, the only one under way."""
+    if (layout.local / "current").exists():
+        return current(layout)
     active = [t for t in everything(layout, archived=False) if t.active and t.type != "epic"]
     return active[0] if len(active) == 1 and not active[0].problem else None
 

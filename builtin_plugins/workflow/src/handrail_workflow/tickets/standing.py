@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from handrail import HandrailError, cached_property
-from handrail_workflow.content import Content, Diff, changed_lines
+from handrail_workflow.content import Content, Diff
 from handrail_workflow.discipline import cycle, weakening
 from handrail_workflow.evidence import document
-from handrail_workflow.layout import Layout, Role
+from handrail_workflow.layout import Layout
 from handrail_workflow.settings import Review
 from handrail_workflow.tickets import limits, phases, shelf
 from handrail_workflow.tickets.ticket import DROPPED, Ticket
@@ -68,11 +68,6 @@ class Standing:
         return [name for name in loose if any(limits.declares(other, name) for other in others)]
 
     @cached_property
-    def code_lines(self) -> dict[str, int]:
-        names = (name for name in self.diff.files if self.layout.role(name) is Role.CODE)
-        return {name: changed_lines(*pair) for name, pair in self.diff.texts(names).items()}
-
-    @cached_property
     def weakenings(self) -> list[weakening.Weakening]:
         names = (name for name in self.diff.files if weakening.concerns(self.layout, name))
         return weakening.find(self.layout, self.diff.texts(names))
@@ -129,7 +124,7 @@ class Standing:
 
     def _overreach(self, ticket: Ticket) -> list[Obstacle]:
         found = []
-        needed, why = limits.outgrown(self.layout, ticket, self.code_lines)
+        needed, why = limits.outgrown(self.layout, ticket, self.diff.code_lines)
         if needed:
             message = f"the change has outgrown a {ticket.type}: {why}"
             found.append(Obstacle("size", message, to_grow(ticket, needed)))
@@ -144,8 +139,8 @@ class Standing:
         if cycle.saw_red(ticket):
             message += " through a change to the code alone"
         remedy = (
-            "Run a test that fails without the change (set the change aside if it is made), then "
-            f"make it pass. If behaviour is unchanged, run {to_waive(ticket, 'red-green')}."
+            "Run a test that fails without the change (if that is made, undo it for one run), "
+            f"then make it pass. If behaviour is unchanged, run {to_waive(ticket, 'red-green')}."
         )
         return Obstacle("red-green", message, remedy)
 
@@ -153,15 +148,16 @@ class Standing:
         required = self.layout.settings.require_review
         if required is Review.OFF or ticket.type == "patch" or ticket.waived("review"):
             return []
+        base = [f"--base={ticket.record.base}"] if ticket.record.base else []
         try:
-            review = self.layout.context.call("review", "status")
+            review = self.layout.context.call("review", "status", *base)
         except HandrailError as error:
             return [Obstacle("review", f"a review is required: {error.message}", error.hint)]
         if review.get("passing") and (required is Review.ANY or review.get("independent")):
             return []
         kind = "independent " * (required is Review.INDEPENDENT)
         message = f"the present content has no passing {kind}review"
-        return [Obstacle("review", message, "Run `handrail review`.")]
+        return [Obstacle("review", message, f"Run `{' '.join(['handrail review run', *base])}`.")]
 
     @property
     def next_step(self) -> str:
@@ -174,7 +170,7 @@ class Standing:
             return f"Begin it with `handrail ticket start {ticket.id}`." if waiting else ""
         if not self.obstacles:
             return f"Run `handrail ticket close {ticket.id}`."
-        if self.obstacles[0].code in ("evidence", "red-green") and not self.code_lines:
+        if self.obstacles[0].code in ("evidence", "red-green") and not self.diff.code_lines:
             if ticket.type == "patch" and not self.diff.files:
                 return "Make the change, then run `handrail verify`."
             if ticket.type != "patch" and not cycle.saw_red(ticket):

@@ -23,6 +23,7 @@ def summary(layout: Layout, ticket: Ticket, sessions: dict[str, dict[str, str]])
         **{key: ticket.value(key) or None for key in values},
         **{key: ticket.values(key) for key in lists},
         "path": layout.name(ticket.folder) or ticket.folder.as_posix(),
+        "unproven": ticket.status == "done" and ticket.active,
         "archived": ticket.folder.parent != layout.tickets,
         "sessions": sessions.get(ticket.folder.name, {}),
         "problem": ticket.fault.message if ticket.problem else None,
@@ -42,5 +43,9 @@ def scope_lines(ticket: Ticket) -> list[str]:
     return [f"{key.replace('_', ' ').capitalize()}: {value}" for key, value in given.items()]
 
 
+def status_of(ticket: Ticket) -> str:
+    return "done, unproven" if ticket.status == "done" and ticket.active else ticket.status
+
+
 def heading(ticket: Ticket) -> str:
-    return f"{ticket.id} {ticket.title} ({ticket.type}, {ticket.phase}, {ticket.status})"
+    return f"{ticket.id} {ticket.title} ({ticket.type}, {ticket.phase}, {status_of(ticket)})"

@@ -1,0 +1,46 @@
+"""An edit's hooks in a project with 1,000 tickets, in turn with CC Safety Net.
+
+Run it in a namespace without network: `unshare --net python benchmarks/workflow.py`.
+"""
+
+import sys
+from functools import partial
+
+from harness import HANDRAIL, hook_argv, in_turn, payload, peer_argv, run, scratch_project
+
+ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 60
+TICKET = "---\nid: T{0}\ntype: task\nphase: implement\nstatus: {1}\n---\n\n# Ticket {0}\n"
+TESTS = "".join(f"def test_{n}():\n    assert value({n}) == {n}\n\n\n" for n in range(90))
+
+
+def main() -> None:
+    with scratch_project() as project:
+        for number in range(1000):
+            text = TICKET.format(number, "done" if number % 2 else "in_progress")
+            project.write(f".project/tickets/T{number}-work/ticket.md", text)
+        project.write("tests/test_values.py", TESTS)
+        project.commit()
+        new = ["ticket", "new", "fix", "--type", "patch", "--blocked-on", "T1"]
+        assert b"Opened" in run([HANDRAIL, *new], project)
+        run([HANDRAIL, "scope", "set", "--in", "src/part0/"], project)
+
+        def call(argv: list[str], event: str, name: str) -> bytes:
+            edit = {"file_path": str(project.root / name), "old_string": "2", "new_string": "3"}
+            return run(argv, project, payload(project, "Edit", event, **edit))
+
+        print(f"{'edit':22} {'Handrail':>9} {'peer':>9}  ratio")
+        for title, event, name in (
+            ("code", "PreToolUse", "src/part0/module2.py"),
+            ("a long test file", "PreToolUse", "tests/test_values.py"),
+            ("out of scope, stops", "PreToolUse", "src/part1/module102.py"),
+            ("code, after the tool", "PostToolUse", "src/part0/module2.py"),
+        ):
+            ours = partial(call, hook_argv(event), event, name)
+            assert (b"workflow.scope" in ours()) == title.endswith("stops"), title
+            theirs = partial(call, peer_argv(), "PreToolUse", name)
+            mine, peer = in_turn({"ours": ours, "theirs": theirs}, ROUNDS).values()
+            print(f"{title:22} {mine:6.1f} ms {peer:6.1f} ms  {peer / mine:4.1f}x")
+
+
+if __name__ == "__main__":
+    main()
