@@ -23,17 +23,18 @@ def everything(layout: Layout, *, archived: bool = True) -> list[Ticket]:
 
 
 def lookup(layout: Layout, wanted: str) -> list[Ticket]:
-    """The tickets with this id, folder name or slug. Only likely ones are opened."""
-    key = wanted.lower()
-    likely = [
-        Ticket(shelf / name)
-        for shelf in (layout.tickets, layout.tickets / ARCHIVE)
-        for name in _names(shelf)
-        if key in name.lower() and os.path.isfile(shelf / name / TICKET_FILE)
-    ]
-    by_id = [t for t in likely if key in (t.id.lower(), t.folder.name.lower())]
-    by_slug = [t for t in likely if key == t.slug.lower()]
-    return by_id or [t for t in by_slug if t.active] or by_slug
+    """The tickets with this id or folder name, or else this slug. Only likely ones are opened."""
+    key, shelves = wanted.lower(), (layout.tickets, layout.tickets / ARCHIVE)
+    similar = [(shelf, name) for shelf in shelves for name in _names(shelf) if key in name.lower()]
+
+    def opened(start: str) -> list[Ticket]:
+        folders = (shelf / name for shelf, name in similar if f"{name.lower()}-".startswith(start))
+        return [Ticket(folder) for folder in folders if os.path.isfile(folder / TICKET_FILE)]
+
+    if by_id := [t for t in opened(f"{key}-") if key in (t.id.lower(), t.folder.name.lower())]:
+        return by_id
+    by_slug = [ticket for ticket in opened("") if key in (ticket.slug.lower(), ticket.id.lower())]
+    return [ticket for ticket in by_slug if ticket.active] or by_slug
 
 
 def find(layout: Layout, wanted: str | None) -> Ticket:
