@@ -14,6 +14,7 @@ from handrail_loc.settings import Loc
 
 MENDING_LINES = 100
 """The room for mending whatever made a commit fail."""
+MOST_NAMED = 100
 MOST_BYTES = 1 << 20
 ENOUGH_LINES = 100_000
 
@@ -33,10 +34,13 @@ def _blob_id(data: bytes, like: str) -> str:
 
 def _tracked(repo: Repository, context: Context) -> dict[str, int]:
     counts: dict[str, int] = {}
-    if all(entry.staged in "?!" for entry in repo.status.entries):
+    names = [entry.name for entry in repo.status.entries if entry.staged not in "?!"]
+    if not any(counting.counts_name(name, context) for name in names):
         return counts
+    # Naming the files spares git a second look at every other one.
+    paths = [f":(literal){name}" for name in names] if len(names) <= MOST_NAMED else []
     options = ("--numstat", "-z", "--find-renames", "--ignore-cr-at-eol")
-    fields = iter(repo.text("diff", *options, "HEAD", "--").split("\0")[:-1])
+    fields = iter(repo.text("diff", *options, "HEAD", "--", *paths).split("\0")[:-1])
     for field in fields:
         added, deleted, name = field.split("\t", 2)
         if not name:
