@@ -180,7 +180,7 @@ def test_lightening_a_ticket_is_put_to_a_person(agent, project):
         """handrail ticket set --input '{"type": "patch", "force": true}'""",
         "uv run handrail --cwd . ticket waive coupons intake because",
         f"rm -r {folder}",
-        f"rm {folder}/record.json",
+        f"rm {folder}/record.jsonl",
     ):
         assert agent.run(command).before.verdict == "ask", command
     assert agent.replace(f"{folder}/ticket.md", "feature", "patch").stopped == ["workflow.loosen"]

@@ -24,7 +24,7 @@ def test_evidence_holds_commands_exit_codes_counts_and_the_content(project):
     project.write("tests/test_more.py", "import pytest\ndef test_later():\n    pytest.skip()\n")
     data = verified(project)
     page = (project.root / folder / "verify.md").read_text()
-    assert "test passed: `pytest -q` (exit 0, 1 passed, 1 skipped)" in page
+    assert "test passed: `pytest` (exit 0, 1 passed, 1 skipped)" in page
     assert data["tree"] in page
 
 
@@ -66,7 +66,11 @@ def test_stored_formats_still_open(project):
     project.policy("enrolled = true")
     shutil.copytree(FORMATS / "tickets-1", project.root / ".project/tickets")
     assert project.context().health("report")[-1].data["proven"] == 1
-    assert project.cli("receipt", "validate", "coupons", "--json").data["failures"]
+    receipt = project.cli("receipt", "validate", "coupons", "--json").data
+    assert not any(failure.startswith("`evidence") for failure in receipt["failures"])
+    claims = project.context().project_store("workflow-claims").path
+    project.write(claims, (FORMATS / "workflow-claims-1.json").read_bytes())
+    assert list(project.cli("ticket", "show", "coupons", "--json").data["sessions"]) == ["one"]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +120,7 @@ def test_a_monorepo(project):
         project.write(name, text)
     found = commands(project)
     assert [step[1:] for step in found if step[0] == "test"] == [
-        ("api", "pytest -q"),
+        ("api", "pytest"),
         ("core", "cargo test --workspace"),
         ("web", "pnpm run test"),
         ("worker", "make test"),
@@ -243,3 +247,15 @@ def test_a_manifest_that_has_drifted_from_its_lock_fails(project):
         ("deps", "failed"),
         ("audit", "not run"),
     ]
+
+
+@pytest.mark.tools
+def test_a_projects_formatter_has_nothing_against_the_tickets(agent, project):
+    agent.run("handrail knowledge init")
+    agent.run("handrail knowledge learn 'Dates are UTC' --covers exports")
+    agent.open("coupons", "feature")
+    agent.run("handrail scope set --goal 'A goal: this' --in shop.py --covers 'a, b'")
+    agent.write("tests/test_discount.py", DISCOUNT_TEST)
+    agent.run("handrail verify")
+    checked = agent.run("prettier --check --use-tabs .project")
+    assert checked.exit_code == 0, checked.output

@@ -1,4 +1,4 @@
-"""Nine ways in which agents have got round workflow gates, and a tenth: using the shell."""
+"""Nine ways in which agents have got round workflow gates, and two more."""
 
 import pytest
 
@@ -144,3 +144,14 @@ def test_going_through_the_shell(agent):
     agent.write("scratch/write.py", "open('new.py', 'w').write('x = 1')\n")
     assert agent.run("python scratch/write.py").after.rules == ["workflow.phase"]
     assert "phase" in agent.obstacles()
+
+
+def test_swapping_the_ticket_for_a_lighter_one(agent):
+    agent.open("coupons", "task")
+    agent.run("handrail verify")
+    for name in "abc":
+        agent.write(f"{name}.py", "x = 1\n")
+    assert agent.run("handrail ticket set --status cancelled").fine
+    agent.open("tiny", "patch")
+    agent.run("handrail verify")
+    assert agent.obstacles() == ["size"]

@@ -27,12 +27,13 @@ LITTER = (
     *("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/"),
     *(".tox/", ".venv/", "/venv/", "*.egg-info/", ".coverage", "htmlcov/", "node_modules/"),
     *("/coverage/", "/target/", "*.tsbuildinfo", ".eslintcache", ".DS_Store", ".handrail-*.tmp"),
+    *("*.log", "*.swp", ".idea/", "settings.local.json"),
 )
 """What tools leave behind. It is no part of the content, even where git does not ignore it."""
 _DERIVED = (
     *LITTER,
     *("dist/", "/build/", "*.lock", "*.lockb", "package-lock.json", "pnpm-lock.yaml", "go.sum"),
-    *("/.claude/", "/.codex/", "/.cursor/", "/.agents/", "/.gemini/", "/.opencode/"),
+    *("/.claude/", "/.codex/", "/.cursor/", "/.agents/", "/.gemini/", "/.opencode/", "/.handrail/"),
 )
 _PROSE = ("*.md", "*.mdx", "*.rst", "*.adoc", "LICENSE*", "NOTICE*")
 

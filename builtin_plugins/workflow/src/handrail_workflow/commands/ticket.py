@@ -203,6 +203,9 @@ def set_(
         fields |= {"phase": "intake", "inspiration_contract": "v1"}
     found = amend(found, dict(fields), note, force=force)
     opening.scaffold(found)
+    if "phase" in fields and found.record.exists:
+        found.record.first_phase = found.phase
+        found.record.save(found.folder)
     return told(layout, found, [views.heading(found)])
 
 

@@ -100,7 +100,8 @@ def _python_tests(package: Package, tests: list[str], launcher: str) -> Step:
         return package.step("test", f"{python} -m unittest discover{start}")
     inner = [posixpath.relpath(folder, package.folder) for folder in package.inner]
     options = "".join(f" --ignore={shlex.quote(folder)}" for folder in inner)
-    return package.step("test", f"pytest -q{options}", launcher=launcher)
+    runner = "pytest" if pytest or launcher else f"{python} -m pytest"
+    return package.step("test", runner + options, launcher=launcher)
 
 
 def _python(package: Package) -> Iterator[Step]:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import signal
 import subprocess
 import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 
 from handrail_workflow.evidence import outputs
@@ -52,25 +52,26 @@ class Outcome:
         return f"{self.kind} {self.status}:{command}{place} ({told})"
 
 
-def _environment(layout: Layout, step: Step, scratch: str) -> dict[str, str]:
-    """Caches go to a scratch folder, so that Python's tools leave nothing in the project."""
+def _environment(layout: Layout, step: Step, caches: str | None) -> dict[str, str]:
     env = {name: value for name, value in layout.context.env.items() if name not in _SELECTORS}
-    env |= {"CI": "true", "NO_COLOR": "1", "PYTHONDONTWRITEBYTECODE": "1", "RUFF_NO_CACHE": "true"}
-    env |= {"MYPY_CACHE_DIR": scratch, "PYTEST_ADDOPTS": f"-o cache_dir={Path(scratch).as_posix()}"}
-    if re.search(r"\bpytest -q\b", step.command):  # As `python -m pytest` has it.
+    env |= {"CI": "true", "NO_COLOR": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+    if caches:
+        env |= dict.fromkeys(("RUFF_CACHE_DIR", "MYPY_CACHE_DIR"), caches)
+        env["PYTEST_ADDOPTS"] = shlex.join(("-o", f"cache_dir={caches}"))
+    if re.search(r"\bpytest\b", step.command):  # As `python -m pytest` has it.
         paths = [str(layout.root / step.folder), env.get("PYTHONPATH", "")]
         env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     return env
 
 
-def _execute(layout: Layout, step: Step, seconds: float) -> tuple[int | None, str]:
+def _execute(layout: Layout, step: Step, seconds: float, traceless: bool) -> tuple[int | None, str]:
     """The exit code, None if time ran out, and the end of the output."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as output:
         process = subprocess.Popen(
             step.command,
             shell=True,
             cwd=layout.root / step.folder,
-            env=_environment(layout, step, scratch),
+            env=_environment(layout, step, scratch if traceless else None),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -89,7 +90,8 @@ def _execute(layout: Layout, step: Step, seconds: float) -> tuple[int | None, st
         return code, outputs.plain_text(output.read().decode("utf-8", "replace"))
 
 
-def run(layout: Layout, step: Step, *, offline: bool) -> Outcome:
+def run(layout: Layout, step: Step, *, offline: bool, traceless: bool) -> Outcome:
+    """With `traceless`, Python's tools keep their caches outside the project."""
     about = step.kind, layout.context.redact(step.command), step.folder
     if step.obstacle:
         return Outcome(*about, "failed" if step.kind in COUNTED else "not run", note=step.obstacle)
@@ -97,7 +99,7 @@ def run(layout: Layout, step: Step, *, offline: bool) -> Outcome:
         return Outcome(*about, "not run", note="it needs the network")
     limit = AUDIT_SECONDS if step.kind == "audit" else layout.context.settings(Verify).timeout
     start = time.monotonic()
-    code, output = _execute(layout, step, limit)
+    code, output = _execute(layout, step, limit, traceless)
     seconds = round(time.monotonic() - start, 1)
     counts = outputs.counts(output) if step.kind in (*COUNTED, "scope") else None
     status: Literal["passed", "failed", "not run"] = "passed" if code == 0 else "failed"

@@ -52,7 +52,7 @@ def verify(
     checks = []
     for step in discovery.plan(before, ticket.values("verify_commands") if ticket else ()):
         announce(step)
-        checks.append(running.run(layout, step, offline=offline))
+        checks.append(running.run(layout, step, offline=offline, traceless=not write))
     tests = [c for c in checks if c.kind in COUNTED or (c.kind == "scope" and c.counts)]
     if not tests:
         checks.insert(0, Outcome("test", "", ".", "failed", note=NO_TESTS))

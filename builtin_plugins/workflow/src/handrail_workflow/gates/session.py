@@ -12,7 +12,7 @@ from handrail import Context, HandrailError
 from handrail.state import Store, digest
 from handrail_workflow.layout import Layout
 from handrail_workflow.tickets import shelf
-from handrail_workflow.tickets.ticket import Ticket, now
+from handrail_workflow.tickets.ticket import DROPPED, Ticket, now
 
 CLAIM_SECONDS = 2 * 3600
 """A session that has been silent this long no longer keeps its ticket from the next one."""
@@ -80,13 +80,14 @@ class Session:
                 del claims[next(iter(claims))]
 
     def bind(self, ticket: Ticket | None) -> None:
-        """Call it inside `edit`. What was changed without a ticket becomes the new ticket's."""
+        """Call it inside `edit`. Work that has no ticket, or lost it, becomes the new ticket's."""
         old, new = self.state.get("ticket", ""), ticket.folder.name if ticket else ""
         self.ticket = ticket
         if old == new:
             return
         if old:
             self.claim(old, release=True)
+        if old and Ticket(self.layout.tickets / old).status not in DROPPED:
             self.state.pop("touched", None)
         if new:
             self.claim(new)

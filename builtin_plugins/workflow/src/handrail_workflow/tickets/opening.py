@@ -58,7 +58,7 @@ def create(layout: Layout, name: str, title: str, fields: dict[str, Value | None
 def begin(layout: Layout, ticket: Ticket) -> None:
     """Note where the work starts, if it has not yet, and make this the checkout's ticket."""
     if not ticket.record.exists:
-        ticket.record.base = head(layout.repo)
+        ticket.record.base, ticket.record.first_phase = head(layout.repo), ticket.phase
         ticket.record.already_changed = Content(layout).since(ticket.record.base).files
         ticket.record.save(ticket.folder)
     if ticket.type != "epic":

@@ -67,7 +67,8 @@ def _has_scenarios(layout: Layout, ticket: Ticket) -> Iterator[str]:
 
 
 def _rules_covered(layout: Layout, ticket: Ticket) -> Iterator[str]:
-    if PHASES.index(ticket.phase) > PHASES.index("scenario-gate") and not ticket.record.exists:
+    first = ticket.record.first_phase or ticket.phase
+    if first in PHASES[PHASES.index("plan-implementation") :]:
         return  # Its scenarios were accepted before Handrail came.
     text = _scenarios(layout, ticket)
     if not _SCENARIO.search(text):

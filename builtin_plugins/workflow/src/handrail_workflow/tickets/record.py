@@ -1,4 +1,4 @@
-"""`record.json`: what Handrail itself saw of a ticket. It travels with the ticket, to CI too."""
+"""`record.jsonl`: what Handrail itself saw of a ticket. It travels with the ticket, to CI too."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 from handrail.state import digest, write_atomic
 from handrail_workflow.layout import read
 
-RECORD_FILE = "record.json"
+RECORD_FILE = "record.jsonl"  # One line. A project's formatter would object to a `.json`.
 VERSION = 1
 
 
@@ -25,6 +25,8 @@ class Record:
     """The commit at which the work began; None if there was none."""
     already_changed: dict[str, str] = field(default_factory=dict)
     """Files that differed from it then. They are not this ticket's until they change again."""
+    first_phase: str = ""
+    """The phase that the ticket was in then."""
     runs: list[dict[str, Any]] = field(default_factory=list)
     """Observed test runs, oldest first."""
     closed: dict[str, Any] = field(default_factory=dict)
@@ -47,6 +49,6 @@ class Record:
     def save(self, folder: Path) -> None:
         data = {"version": VERSION, **asdict(self)}
         del data["exists"]
-        text = json.dumps(data | {"checksum": _checksum(folder, data)}, indent=2)
+        text = json.dumps(data | {"checksum": _checksum(folder, data)})
         write_atomic(folder / RECORD_FILE, text + "\n")
         self.exists = True
