@@ -1,5 +1,6 @@
 """The real hosts, with our hooks installed and Codex's trust enforced."""
 
+import json
 import os
 import shutil
 import sys
@@ -159,6 +160,11 @@ def test_a_teammate_without_handrail_is_not_locked_out(installed, project, tmp_p
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_doctor_live_shows_the_denial(installed, project, home, host):
+    """The user's own choice of model, login and mode must not get in the way."""
+    claude = {"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}, "permissions": {"defaultMode": "plan"}}
+    project.write(home / ".claude/settings.json", json.dumps(claude))
+    gemini = {"security": {"auth": {"selectedType": "oauth-personal"}}}
+    project.write(home / ".gemini/settings.json", json.dumps(gemini))
     installed.cli("install", "--host", host, "--yes")
     argv = [sys.executable, "-m", "handrail", "doctor", "--live"]
     session = run_isolated(argv, home, project.root, [], env={})

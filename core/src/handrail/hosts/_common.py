@@ -31,6 +31,7 @@ class CommonPayload(Payload):
     tool_input: dict[str, Any] | None = None
     tool_use_id: str = ""
     tool_response: Any = None
+    error: str | None = None
     prompt: str | None = None
     source: str = ""
     last_assistant_message: str | None = None

@@ -39,15 +39,10 @@ VIEWERS = ("cat", "grep", "sed")
 OTHER_PROVIDERS = ("BEDROCK", "VERTEX", "FOUNDRY")
 
 
-class ClaudePayload(CommonPayload):
-    error: str | None = None
-
-
 class Claude(CommonHost):
     name = "claude"
     title = "Claude Code"
     program = "claude"
-    payload = ClaudePayload
     failure_option = {"onFailure": "block"}
     events = {
         "PreToolUse": EventKind.BEFORE_TOOL,
@@ -103,10 +98,10 @@ class Claude(CommonHost):
             else ()
         )
 
-    def tool_call(self, payload: ClaudePayload, cwd: Path) -> ToolCall:
+    def tool_call(self, payload: CommonPayload, cwd: Path) -> ToolCall:
         return TOOLS.call(payload.tool_name, payload.tool_input or {}, cwd, payload.tool_use_id)
 
-    def tool_result(self, payload: ClaudePayload) -> ToolResult:
+    def tool_result(self, payload: CommonPayload) -> ToolResult:
         if payload.error is not None:
             status = re.match(r"Exit code (\d+)", payload.error)
             return ToolResult(text=payload.error, exit_code=status and int(status[1]), failed=True)
@@ -192,5 +187,11 @@ class Claude(CommonHost):
         # The user's settings outrank the environment, and these outrank the user's.
         (settings := scratch / "claude.json").write_text(json.dumps({"env": env}))
         argv = ["claude", "--settings", str(settings), "--no-session-persistence"]
-        argv += ["--allowedTools", "Bash,Write,Edit,Read,Grep", "-p"]
+        argv += [
+            "--permission-mode",
+            "default",
+            "--allowedTools",
+            "Bash,Write,Edit,Read,Grep",
+            "-p",
+        ]
         return Launch(argv=argv, env=env, shell=("Bash", "command"))

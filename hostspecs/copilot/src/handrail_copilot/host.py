@@ -29,18 +29,14 @@ from handrail.hosts.tools import NATIVE_SHELL
 from handrail_copilot.payloads import TOOLS, in_common_form
 
 BUILT_IN_SERVER = "github-mcp-server"
+INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 _ENDING = re.compile(r"exit code (\d+)>\s*\Z")
-
-
-class CopilotPayload(CommonPayload):
-    error: str | None = None
 
 
 class Copilot(CommonHost):
     name = "copilot"
     title = "Copilot CLI"
     program = "copilot"
-    payload = CopilotPayload
     comments = True
     borrows = ("claude",)
     events = {
@@ -65,7 +61,8 @@ class Copilot(CommonHost):
         ),
         replaces_output=("shell", "read", "fetch", "mcp"),
         tested_with="1.0.102",
-        starting_instructions=("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
+        nested_instructions=INSTRUCTIONS,
+        starting_instructions=INSTRUCTIONS,
         limits=(
             "In a folder that it does not trust, it runs the user's hooks but not the project's.",
             "The output of a failed tool cannot be replaced.",
@@ -96,10 +93,10 @@ class Copilot(CommonHost):
         found = map(self.settings_in, (*files, project / ".github/mcp.json"))
         return [BUILT_IN_SERVER, *(name for each in found for name in table_in(each, "mcpServers"))]
 
-    def tool_call(self, payload: CopilotPayload, cwd: Path) -> ToolCall:
+    def tool_call(self, payload: CommonPayload, cwd: Path) -> ToolCall:
         return TOOLS.call(payload.tool_name, payload.tool_input or {}, cwd)
 
-    def tool_result(self, payload: CopilotPayload) -> ToolResult:
+    def tool_result(self, payload: CommonPayload) -> ToolResult:
         if payload.error is not None:
             return ToolResult(text=payload.error, failed=True)
         text = "\n".join(texts_in(payload.tool_response))

@@ -31,15 +31,10 @@ from handrail_cursor.payloads import TOOLS, in_common_form
 ALLOW = {"permission": "allow"}
 
 
-class CursorPayload(CommonPayload):
-    error: str | None = None
-
-
 class Cursor(CommonHost):
     name = "cursor"
     title = "Cursor"
     program = "cursor-agent"
-    payload = CursorPayload
     borrows = ("claude",)
     events = {
         "preToolUse": EventKind.BEFORE_TOOL,
@@ -76,13 +71,13 @@ class Cursor(CommonHost):
     def parse(self, payload: dict[str, Any], request: Request) -> Event:
         return super().parse(in_common_form(payload, request), request)
 
-    def tool_call(self, payload: CursorPayload, cwd: Path) -> ToolCall:
+    def tool_call(self, payload: CommonPayload, cwd: Path) -> ToolCall:
         name, arguments = payload.tool_name, payload.tool_input or {}
         is_edit = name == "Write" and ("old_string" in arguments or "edits" in arguments)
         call = TOOLS.call("StrReplace" if is_edit else name, arguments, cwd, payload.tool_use_id)
         return replace(call, name=name)
 
-    def tool_result(self, payload: CursorPayload) -> ToolResult:
+    def tool_result(self, payload: CommonPayload) -> ToolResult:
         if payload.error is not None:
             return ToolResult(text=payload.error, failed=True)
         status = table_in(payload.tool_response).get("exitCode")
