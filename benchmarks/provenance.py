@@ -8,11 +8,12 @@ import os
 import random
 import subprocess
 import sys
-import time
 from pathlib import Path
+from resource import RUSAGE_CHILDREN, getrusage
 from tempfile import TemporaryDirectory
 from unittest import mock
 
+from handrail.git import Repository
 from handrail.testing import Project, scratch_environment
 
 COMMITS, FILES, LINES, ROUNDS = 50_000, 400, 40, 7
@@ -54,16 +55,24 @@ def history():
 
 
 def git_calls(project, words):
-    with mock.patch("subprocess.run", wraps=subprocess.run) as run:
+    calls, command = [], Repository.command
+
+    def noting(repo, *args):
+        calls.append(command(repo, *args))
+        return calls[-1]
+
+    with mock.patch.object(Repository, "command", noting):
         assert project.cli("provenance", *words).exit_code == 0
-    return [(call.args[0], call.kwargs.get("env")) for call in run.call_args_list]
+    return calls
 
 
 def seconds(project, calls):
-    began = time.perf_counter()
+    """The processor time of these programs and of all that they start."""
+    before = getrusage(RUSAGE_CHILDREN)
     for argv, env in calls:
         subprocess.run(argv, cwd=project.root, env=env, input=b"", capture_output=True)
-    return time.perf_counter() - began
+    after = getrusage(RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def measure(project, tool):
