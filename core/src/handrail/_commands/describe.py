@@ -15,7 +15,7 @@ from handrail.cli._frame import Top
 from handrail.cli._options import own_parameters
 
 _JSON_TYPES = {"integer": "integer", "integer range": "integer", "boolean": "boolean"}
-_JSON_TYPES |= {"float": "number", "float range": "number"}
+_JSON_TYPES |= {"float": "number", "float range": "number", "object": "object"}
 
 
 def all_commands(invocation: Invocation) -> dict[str, click.Command]:

@@ -6,8 +6,10 @@ A command is a plain click command. It takes the `Invocation` with `@click.pass_
 
 from handrail.cli._frame import call_command, run
 from handrail.cli._invocation import Invocation, Result, check_lines, plain, printable, table
+from handrail.cli._options import JSON_OBJECT
 
 __all__ = [
+    "JSON_OBJECT",
     "Invocation",
     "Result",
     "call_command",

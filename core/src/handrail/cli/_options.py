@@ -24,6 +24,22 @@ class GlobalOption(click.Option):
     pass
 
 
+class _JsonObject(click.types.UnprocessedParamType):
+    """JSON text on the command line, or an object within `--input`."""
+
+    name = "object"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            value = json.loads(value) if isinstance(value, str) else value
+        except (ValueError, RecursionError) as error:
+            self.fail(f"it is not JSON: {error}.", param, ctx)
+        return value if isinstance(value, dict) else self.fail("it is no JSON object.", param, ctx)
+
+
+JSON_OBJECT = _JsonObject()
+
+
 def _store(ctx: click.Context, option: click.Parameter, value: Any) -> None:
     if value and ctx.obj:
         setattr(ctx.obj, str(option.name), value)
