@@ -25,6 +25,7 @@ def summary(layout: Layout, ticket: Ticket, sessions: dict[str, dict[str, str]])
         "path": layout.name(ticket.folder) or ticket.folder.as_posix(),
         "unproven": ticket.status == "done" and ticket.active,
         "archived": ticket.folder.parent != layout.tickets,
+        "base": ticket.record.base if ticket.record.exists else None,
         "sessions": sessions.get(ticket.folder.name, {}),
         "problem": ticket.fault.message if ticket.problem else None,
     }
