@@ -1,7 +1,8 @@
 """Each provenance tool beside the git calls that it makes, on a history of 50,000 commits.
 
-The ratio is (the whole command - start-up) / git alone. Start-up is the same command line with
-`--help`; for a tool that shows content it is `handrail check true`, as both load the gates.
+Times are processor time. `cold` is (the whole command - start-up) / git alone, where start-up is
+the same command with `--help`, or `handrail check true` for a tool that loads the gates to show
+content. That leaves in the loading of the redactor. `warm` is a second run in one process / git.
 """
 
 import os
@@ -9,7 +10,8 @@ import random
 import subprocess
 import sys
 from pathlib import Path
-from resource import RUSAGE_CHILDREN, getrusage
+from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
+from statistics import median
 from tempfile import TemporaryDirectory
 from unittest import mock
 
@@ -66,28 +68,38 @@ def git_calls(project, words):
     return calls
 
 
-def seconds(project, calls):
-    """The processor time of these programs and of all that they start."""
-    before = getrusage(RUSAGE_CHILDREN)
+def used(*whose):
+    return sum(usage.ru_utime + usage.ru_stime for usage in map(getrusage, whose))
+
+
+def spawned(project, calls):
+    before = used(RUSAGE_CHILDREN)
     for argv, env in calls:
         subprocess.run(argv, cwd=project.root, env=env, input=b"", capture_output=True)
-    after = getrusage(RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return used(RUSAGE_CHILDREN) - before
+
+
+def in_process(project, words):
+    before = used(RUSAGE_SELF, RUSAGE_CHILDREN)
+    project.cli("provenance", *words, "--json")
+    return used(RUSAGE_SELF, RUSAGE_CHILDREN) - before
 
 
 def measure(project, tool):
     handrail, words = [sys.executable, "-m", "handrail"], tool.split()
     shows = "read" in words[0] or "--include-patch" in words
     idle = ["check", "true"] if shows else ["provenance", words[0], "--help"]
+    calls = git_calls(project, words)
     sides = [
-        [([*handrail, "provenance", *words, "--json"], None)],
-        [([*handrail, *idle], None)],
-        git_calls(project, words),
+        lambda: spawned(project, [([*handrail, "provenance", *words, "--json"], None)]),
+        lambda: spawned(project, [([*handrail, *idle], None)]),
+        lambda: spawned(project, calls),
+        lambda: in_process(project, words) - in_process(project, [words[0], "--help"]),
     ]
-    rounds = [[seconds(project, calls) for calls in sides] for _ in range(ROUNDS)]
-    whole, start, git = (1000 * min(side) for side in zip(*rounds, strict=True))
-    ratio = (whole - start) / git
-    print(f"{words[0]:19} {whole:7.0f} {start:8.0f} {git:7.0f} {len(sides[2]):5} {ratio:6.2f}")
+    rounds = [[side() for side in sides] for _ in range(ROUNDS)]
+    whole, start, git, warm = (1000 * median(side) for side in zip(*rounds, strict=True))
+    ratios = f"{(whole - start) / git:5.2f} {warm / git:5.2f}"
+    print(f"{words[0]:19} {whole:7.0f} {start:8.0f} {git:7.0f} {len(calls):5} {ratios}")
 
 
 def main():
@@ -100,7 +112,7 @@ def main():
             subprocess.run(["git", "fast-import", "--quiet"], cwd=project.root, input=stream)
             project.git("checkout", "-q", "topic", "--", ".")
             project.write(FILE, (project.root / FILE).read_text() + "edited = True\n")
-            print(f"{'tool (ms)':19} {'whole':>7} {'start-up':>8} {'git':>7} calls  ratio")
+            print(f"{'tool (ms)':19} {'whole':>7} {'start-up':>8} {'git':>7} calls  cold  warm")
             for tool in TOOLS:
                 measure(project, tool)
 

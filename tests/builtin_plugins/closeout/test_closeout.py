@@ -80,6 +80,16 @@ def test_nothing_unmerged_or_unchecked_is_removed(project, topic):
     assert topic.root.exists() and branches(project) == ["main", "topic"]
 
 
+def test_the_projects_real_checks_decide(project, topic):
+    project.use()
+    for total, merged in ((3, False), (2, True)):
+        topic.write("test_it.py", f"def test_it():\n    assert 1 + 1 == {total}\n")
+        topic.commit()
+        run = apply(project)
+        assert (project.root / "test_it.py").exists() == merged, run.stderr
+    assert not topic.root.exists(), run.stderr
+
+
 def test_it_resumes_after_an_interruption(project, topic):
     project.git("merge", "-q", "topic")
     (topic.root / "a.txt").unlink()  # As a removal that was cut short leaves it.

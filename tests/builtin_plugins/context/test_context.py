@@ -61,6 +61,15 @@ def test_instructions_come_once_outermost_first_and_again_after_compaction(neste
     assert touch(nested, "pkg/api/app.py") == told
 
 
+def test_the_brief_holds_the_workflows_ticket_scope_and_next_step(project):
+    project.cli("init")
+    ticket = project.cli("ticket", "new", "export", "--json").data
+    project.cli("scope", "set", "--goal", "Export to CSV", "--in", "src/export/")
+    for source in ("startup", "resume", "compact"):
+        brief = project.event("session_start", host="claude", source=source).guidance
+        assert all(part in brief for part in (ticket["id"], "src/export/", "Next:")), brief
+
+
 def test_parallel_calls_do_not_repeat_each_other(nested):
     with ThreadPoolExecutor(6) as pool:
         told = list(pool.map(lambda _: touch(nested, "pkg/x.py"), range(6)))

@@ -60,6 +60,19 @@ def test_results_come_back_masked_and_a_stop_never_loops(project):
     assert judge(project, "event", "stop", text="Done.", continued=True).data["verdict"] == "warn"
 
 
+def test_the_schema_asks_for_an_object(project):
+    assert (
+        project.cli("schema", "judge", "call", "--json").data["properties"]["args"]["type"]
+        == "object"
+    )
+
+
+def test_an_agent_cannot_make_up_results_or_prompts(project):
+    assert project.shell("handrail judge call --session-id s --tool read").verdict == "pass"
+    for words in ("result --tool bash", "event prompt --text yes"):
+        assert project.shell(f"handrail judge {words} --session-id s").verdict == "deny"
+
+
 def test_a_call_that_cannot_be_read_is_never_passed(project):
     for given in (
         {"tool": "bash", "args": {"script": "x"}},

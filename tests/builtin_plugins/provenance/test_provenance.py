@@ -186,6 +186,16 @@ def test_content_that_the_policy_keeps_from_agents_is_withheld(project):
     assert "plain words" in patch and "hidden" not in patch
 
 
+def test_a_secret_file_is_withheld_even_once_it_is_only_in_history(project):
+    project.write(".env", "DATABASE=plain-words\n")
+    project.commit()
+    project.git("rm", "-q", ".env")
+    assert project.cli("provenance", "read", ".env", "--layer", "head", "--json").exit_code == 2
+    assert (
+        "plain-words" not in ask(project, "commit-materialize", "HEAD", "--include-patch")["patch"]
+    )
+
+
 def test_bad_input_names_its_cause(repo, home):
     repo.write("../outside")
     (repo.root / "link").symlink_to(home)
@@ -198,6 +208,7 @@ def test_bad_input_names_its_cause(repo, home):
         ("span-history", "nothing:1"): "not_found",
         ("span-history", "src/app.py"): "bad_span",
         ("span-history", "src/app.py:9-2"): "bad_span",
+        ("span-history", "src/app.py:31"): "bad_span",
         ("block-read", "src/app.py:99"): "bad_span",
         ("commit-materialize", "--", "--output=x"): "unknown_revision",
         ("repo-state", "--base", "nowhere"): "unknown_revision",

@@ -27,7 +27,7 @@ def work(project):
 def cli(work, home, monkeypatch):
     """Puts a stand-in for a host's program on a PATH that holds no real one."""
     (home / "bin").mkdir()
-    for tool in ("git", "cat", "sleep"):
+    for tool in ("git", "sh", "cat", "sleep"):
         (home / "bin" / tool).symlink_to(shutil.which(tool))
     monkeypatch.setenv("PATH", str(home / "bin"))
 
@@ -97,6 +97,31 @@ def test_plans_are_bound_to_their_text(work, cli):
     assert not review(work, "status", "scenarios", "--file", "plan.md").data["passing"]
     work.write("plan.md", "Three.\n")
     assert not review(work, "status", "plan", "--file", "plan.md").data["passing"]
+
+
+def test_the_workflow_can_require_a_review_of_all_of_a_tickets_work(work, cli, home, monkeypatch):
+    def obstacles():
+        return [each["code"] for each in work.cli("ticket", "show", "--json").data["obstacles"]]
+
+    cli("codex")
+    monkeypatch.setenv("PATH", f"{home / 'bin'}:{Path(sys.executable).parent}")
+    settings = '[workflow]\nrequire_review = "independent"\n[paths]\nproject_root = "notes"\n'
+    work.policy(f"enrolled = true\n{settings}", trusted=True)
+    work.write("test_it.py", "def test_it():\n    assert 1 + 1 == 2\n")
+    work.commit()
+    work.git("branch", "-M", "main")
+    ticket = work.cli("ticket", "new", "export", "--goal", "Export it all.", "--json").data
+    work.write("export.py", "exported = 1\n")
+    work.commit()
+    work.cli("ticket", "waive", ticket["id"], "red-green", "Nothing to test.")
+    assert work.cli("verify").exit_code == 0
+    assert review(work).data["passing"] and "review" in obstacles()
+    assert review(work, "run", "--author", "claude").data["independent"]
+    prompt = (home / "codex.prompt").read_text()
+    assert "+exported" in prompt and "Export it all." in prompt
+    work.write(f"{ticket['path']}/impl-plan.md", "Steps.\n")
+    assert obstacles() == []
+    assert review(work, "run", "plan").data["passing"]
 
 
 def test_refusals(work, cli):

@@ -1,5 +1,6 @@
 """End to end, against a loopback server that stands for GitHub, OpenAI and Anthropic."""
 
+import base64
 import json
 import os
 import re
@@ -227,6 +228,21 @@ def test_the_scan_runs_first_and_the_model_sees_no_secret(actions, world):
     assert [(f["path"], f["line"]) for f in receipt["findings"]] == [("a.py", 11)]
     assert receipt["route"] == "needs_human"
     assert TOKEN not in world.questions[0] + actions.comment + json.dumps(receipt)
+
+
+def test_secret_files_and_removed_keys_reach_no_model_without_a_checkout(actions, world, home):
+    body = [base64.b64encode(os.urandom(48)).decode() for _ in range(3)]
+    key = ["-----BEGIN RSA " + "PRIVATE KEY-----", *body, "-----END RSA " + "PRIVATE KEY-----"]
+    removal = {"deletions": 5, "patch": "@@ -1,5 +0,0 @@" + "".join(f"\n-{line}" for line in key)}
+    world.files = [changed("api/.env", "DATABASE=plain-words"), changed("a.py", **removal)]
+    (home / "empty").mkdir()
+    assert actions.inspect("--cwd", home / "empty").data["route"] == "needs_human"
+    assert not any(text in world.questions[0] for text in (*body, "plain-words"))
+
+
+def test_without_the_scan_nothing_is_sent(actions, world, project):
+    project.use(only=["pr_review"])
+    assert (actions.run()["state"], world.questions) == ("failed", [])
 
 
 def test_foreign_text_stays_text_and_a_copied_marker_counts_for_nothing(actions, world):

@@ -108,6 +108,21 @@ def test_an_interrupted_run_makes_no_duplicate(project, server, provider):
     assert issue.get("state_reason") == "not_planned" or issue.get("stateId") == "canceled"
 
 
+def test_a_ticket_that_was_done_meanwhile_is_linked_closed_and_stays_done(project, server):
+    configure(project)
+    project.write("test_it.py", "def test_it():\n    assert 1 + 1 == 2\n")
+    project.commit()
+    made = ticket(project, "new", "typo", "--type", "patch")["id"]
+    server.drops_replies = True
+    sync(project, "--yes")
+    project.write("README.md", "Mended.\n")
+    project.cli("verify")
+    assert ticket(project, "close")["closed"] == [made]
+    assert actions(project, "--yes") == ["link"]
+    assert [issue["state_reason"] for issue in server.issues] == ["completed"]
+    assert ticket(project, "list")["tickets"] == []
+
+
 def test_what_people_wrote_in_an_issue_is_kept(project, server):
     configure(project, more='body = "full"\n')
     theirs = server.add(

@@ -174,7 +174,7 @@ class Planner:
         ]:
             faults.append(f"{tree.path} holds the only copy of {worktrees.some(kept)}. Move it.")
         self.plan.ignored += worktrees.ignored(repo) if repo else []
-        litter = worktrees.some(self.plan.ignored)
+        litter = ", ".join(self.plan.ignored)
         told = f"Remove the worktree {tree.path}" + (litter and f", with the ignored {litter}")
         # Git's own check stays on, unless it would only object to files that are already gone.
         force = ["--force"] if repo and worktrees.uncommitted(repo, merged=False) else []

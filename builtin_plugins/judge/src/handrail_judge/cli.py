@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from handrail import Event, EventKind, HandrailError, ToolCall, ToolResult
-from handrail.cli import Invocation, Result, printable
+from handrail import Event, EventKind, ToolResult
+from handrail.cli import JSON_OBJECT, Invocation, Result, printable
 from handrail_judge.calls import tool_call
 
 _ABOUT_TOOLS = (EventKind.BEFORE_TOOL, EventKind.AFTER_TOOL, EventKind.OTHER)
@@ -35,21 +34,11 @@ def _in_a_session(command: Callback) -> Callback:
 def _about_a_tool(command: Callback) -> Callback:
     for decorate in (
         click.option("--call-id", default="", help="Joins a call to its result."),
-        click.option("--args", type=click.UNPROCESSED, default="{}", help="A JSON object."),
+        click.option("--args", type=JSON_OBJECT, default={}, help="Its arguments."),
         click.option("--tool", required=True, help="Its name, such as bash, read, write or edit."),
     ):
         command = decorate(command)
     return command
-
-
-def _tool(invocation: Invocation, name: str, args: Any, call_id: str) -> ToolCall:
-    try:
-        arguments = json.loads(args) if isinstance(args, str) else args
-    except (ValueError, RecursionError) as error:
-        raise HandrailError("bad_input", f"args cannot be read: {error}.") from error
-    if not isinstance(arguments, dict):
-        raise HandrailError("bad_input", "args must be a JSON object.")
-    return tool_call(name, arguments, invocation.context.cwd, call_id)
 
 
 def _decide(invocation: Invocation, kind: EventKind, harness: str, **fields: Any) -> Result:
@@ -72,7 +61,7 @@ def _decide(invocation: Invocation, kind: EventKind, harness: str, **fields: Any
 @_in_a_session
 def call(invocation: Invocation, /, tool: str, args: Any, call_id: str, **session: str) -> Result:
     """Judge a tool call before it runs. Run it only on exit status 0."""
-    proposed = _tool(invocation, tool, args, call_id)
+    proposed = tool_call(tool, args, invocation.context.cwd, call_id)
     return _decide(invocation, EventKind.BEFORE_TOOL, tool=proposed, **session)
 
 
@@ -97,7 +86,7 @@ def result(
     outcome = ToolResult(
         text=output, raw=output, exit_code=exit_code, failed=failed or bool(exit_code)
     )
-    ran = _tool(invocation, tool, args, call_id)
+    ran = tool_call(tool, args, invocation.context.cwd, call_id)
     return _decide(invocation, EventKind.AFTER_TOOL, tool=ran, result=outcome, **session)
 
 

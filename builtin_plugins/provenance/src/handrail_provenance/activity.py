@@ -9,7 +9,7 @@ from typing import NamedTuple
 from handrail import HandrailError
 from handrail_provenance import gitdata
 from handrail_provenance.changes import area_of
-from handrail_provenance.inquiry import Facts, Inquiry
+from handrail_provenance.inquiry import Facts, Inquiry, counted
 
 DAY = 86_400
 HIGH_SCORE = 70
@@ -96,7 +96,8 @@ def hotspots(
             report[title] = inquiry.cut(f"{title} in {days} days", ranked)
         reports.append(report)
     top = "".join(f"; most churn in {row['path']}" for row in reports[-1]["highest_churn"][:1])
-    summary = f"{name}: {reports[-1]['commits']} commits in {windows[-1]} days{top}."
+    commits = counted(reports[-1]["commits"], "commit")
+    summary = f"{name}: {commits} in {windows[-1]} days{top}."
     return {"summary": summary, "windows": reports}
 
 

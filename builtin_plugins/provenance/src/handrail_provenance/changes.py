@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from handrail import HandrailError
 from handrail_provenance import gitdata
-from handrail_provenance.inquiry import Facts, Inquiry
+from handrail_provenance.inquiry import Facts, Inquiry, counted
 from handrail_provenance.layers import BINARY_PROBE, repo_state
 
 SCOPES = ("branch", "working_tree", "staged")
@@ -25,7 +25,7 @@ def commit_materialize(inquiry: Inquiry, commit: str, include_patch: bool) -> Fa
     listed = inquiry.cut("files", files)
     message = inquiry.git("log", "-n1", "--format=%B", "--encoding=UTF-8", id_, "--").strip()
     return {
-        "summary": f"{id_[:12]} by {facts['author']} changes {len(files)} files.",
+        "summary": f"{id_[:12]} by {facts['author']} changes {counted(len(files), 'file')}.",
         **facts,
         "message": inquiry.clip("message", message),
         "stats": gitdata.totals(files),
@@ -104,7 +104,7 @@ def _patch_file(inquiry: Inquiry, name: str, include_patch: bool) -> Facts:
         summaries.append({"layer": "patch", **file, "status": status, "hunks": ranges})
         if include_patch and inquiry.readable([name, file["path"]]) == [name, file["path"]]:
             summaries[-1]["patch"] = inquiry.clip(f"{file['path']} patch", part, margin=1)
-    return {"summary": f"{name} changes {len(files)} files.", "changes": summaries}
+    return {"summary": f"{name} changes {counted(len(files), 'file')}.", "changes": summaries}
 
 
 def files_in_scope(inquiry: Inquiry, scope: str, name: str) -> list[Facts]:
@@ -137,10 +137,11 @@ def tree_expand(inquiry: Inquiry, path: str, scope: str, max_depth: int) -> Fact
         grouped[area_of(file["path"], depth)].append(file)
     areas = [{"area": area, **gitdata.totals(members)} for area, members in grouped.items()]
     stats = gitdata.totals(files)
+    lines = f"+{stats['added']} -{stats['deleted']}"
     only = () if name == "." else (name,)
     fork = inquiry.fork
     return {
-        "summary": f"{name} ({scope}): {len(files)} files, +{stats['added']} -{stats['deleted']}.",
+        "summary": f"{name} ({scope}): {counted(len(files), 'file')}, {lines}.",
         "base": inquiry.base,
         "stats": stats,
         "areas": inquiry.cut("areas", sorted(areas, key=_churn, reverse=True)),

@@ -10,7 +10,7 @@ import click
 from click import Argument, Choice, IntRange, Option
 
 from handrail import HandrailError
-from handrail.cli import Invocation, Result, plain
+from handrail.cli import JSON_OBJECT, Invocation, Result, plain
 from handrail_provenance import activity, authorship, changes, layers, pulls, spans
 from handrail_provenance.inquiry import Facts, Inquiry
 from handrail_provenance.render import as_text
@@ -123,9 +123,9 @@ _tool(
 
 @provenance.command()
 @click.argument("tool")
-@click.option("--args", type=click.UNPROCESSED, default="{}", help="Its arguments, a JSON object.")
+@click.option("--args", type=JSON_OBJECT, default={}, help="Its arguments, a JSON object.")
 @click.pass_context
-def run(ctx: click.Context, tool: str, args: str | Facts) -> Any:
+def run(ctx: click.Context, tool: str, args: Facts) -> Any:
     """Run TOOL by name."""
     name = tool.removeprefix("gw_").replace("_", "-")
     tools = {key: command for key, command in provenance.commands.items() if command is not run}
@@ -133,6 +133,5 @@ def run(ctx: click.Context, tool: str, args: str | Facts) -> Any:
         raise HandrailError(
             "unknown_tool", f"There is no tool '{tool}'.", f"Try {', '.join(tools)}."
         )
-    given = args if isinstance(args, str) else json.dumps(args)
-    with tools[name].make_context(name, ["--input", given], ctx.parent) as inner:
+    with tools[name].make_context(name, ["--input", json.dumps(args)], ctx.parent) as inner:
         return tools[name].invoke(inner)

@@ -8,7 +8,7 @@ import subprocess
 from handrail import HandrailError
 from handrail_provenance import gitdata
 from handrail_provenance.changes import files_in_scope
-from handrail_provenance.inquiry import Facts, Inquiry
+from handrail_provenance.inquiry import Facts, Inquiry, counted
 from handrail_provenance.layers import repo_state
 
 MODES = ("hybrid", "remote", "local")
@@ -85,7 +85,7 @@ def _local(inquiry: Inquiry) -> Facts:
     branch = inquiry.git("branch", "--show-current").strip() or None
     fork = inquiry.fork
     return {
-        "summary": f"The local branch {branch or 'HEAD'} changes {len(files)} files.",
+        "summary": f"The local branch {branch or 'HEAD'} changes {counted(len(files), 'file')}.",
         "source": "local",
         "base": inquiry.base,
         "branch": branch,

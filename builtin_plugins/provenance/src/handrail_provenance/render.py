@@ -39,7 +39,7 @@ def _block(value: Any) -> str:
     if isinstance(value, str) and "\n" in value:
         lines = value.replace("\r\n", "\n").removesuffix("\n").split("\n")
         return "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines)
-    if isinstance(value, dict) and not _flat(value):
+    if isinstance(value, dict) and ("summary" in value or not _flat(value)):
         return "\n".join(_lines(value))
     if not isinstance(value, list):
         return ""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from handrail import HandrailError
 from handrail_provenance import gitdata
 from handrail_provenance.gitdata import Hunk
-from handrail_provenance.inquiry import Facts, Inquiry
+from handrail_provenance.inquiry import Facts, Inquiry, counted
 from handrail_provenance.layers import content
 
 _NO_CONTEXT = ("-U0", "--inter-hunk-context=0")
@@ -41,6 +41,12 @@ def _span(inquiry: Inquiry, path: str, start: int | None, end: int | None) -> Sp
     if span := find_span(inquiry, path, start, end):
         return span
     raise HandrailError("bad_span", "No lines were named.", f"Name them, as in {path}:10-20.")
+
+
+def _within(span: Span, lines: int) -> Span:
+    if span.start > lines:
+        raise HandrailError("bad_span", f"{span.name} ends at line {lines}.")
+    return span._replace(end=min(span.end, lines))
 
 
 def _at_head(inquiry: Inquiry, span: Span, layer: str) -> tuple[Span | None, list[Hunk]]:
@@ -114,9 +120,14 @@ def span_history(
     on_disk = (inquiry.repo.root / span.name).is_file()
     if not on_disk and not inquiry.git("ls-tree", "HEAD", "--", span.name).startswith("100"):
         raise HandrailError("not_found", f"{span.name} is no file here or in HEAD.")
+    if on_disk:
+        span = _within(
+            span, len((inquiry.repo.root / span.name).read_bytes().removesuffix(b"\n").split(b"\n"))
+        )
     committed, changes = _at_head(inquiry, span, "worktree" if on_disk else "head")
     history = _history(inquiry, committed, "HEAD")
-    counts = f"{len(history['commits'])} commits by {len(history['contributors'])} authors"
+    authors = counted(len(history["contributors"]), "author")
+    counts = f"{counted(len(history['commits']), 'commit')} by {authors}"
     return {
         "summary": f"{span}: {counts if committed else 'not committed yet'}.",
         "span": span,
@@ -141,9 +152,7 @@ def block_read(
     if text is None:
         raise HandrailError("binary", f"{span.name} is binary, so it has no lines.")
     lines = inquiry.context.redact_lines(text.replace("\r\n", "\n").removesuffix("\n")).split("\n")
-    if span.start > len(lines):
-        raise HandrailError("bad_span", f"{span.name} has only {len(lines)} lines.")
-    span = span._replace(end=min(span.end, len(lines)))
+    span = _within(span, len(lines))
     first = min(window_start or max(span.start - radius, 1), span.start)
     last = min(max(window_end or span.end + radius, span.end), len(lines))
     numbered = "".join(f"{n}: {lines[n - 1]}\n" for n in range(first, last + 1))

@@ -14,7 +14,15 @@ from handrail.hosts import with_texts
 from handrail.state import Store, locked
 from handrail_review import reviewer
 from handrail_review.settings import Review
-from handrail_review.subject import KINDS, Subject, of_diff, of_files, repository
+from handrail_review.subject import (
+    KINDS,
+    TICKET_FILES,
+    Subject,
+    of_diff,
+    of_files,
+    repository,
+    ticket_under_way,
+)
 
 MOST_KEPT = 100
 Record = dict[str, Any]
@@ -33,7 +41,7 @@ def review(ctx: click.Context) -> Result | None:
 def _about_a_subject(command: Callable[..., Result]) -> Callable[..., Result]:
     for decorate in (
         click.pass_obj,
-        click.option("--file", multiple=True, help="A file that holds the plan or scenarios."),
+        click.option("--file", multiple=True, help="The plan or scenarios, if not the ticket's."),
         click.option("--base", help="Where the diff starts. By default, the branch's base."),
         click.argument("kind", type=click.Choice(KINDS), default="diff"),
     ):
@@ -44,8 +52,12 @@ def _about_a_subject(command: Callable[..., Result]) -> Callable[..., Result]:
 def _subject(
     context: Context, kind: str, base: str | None, files: tuple[str, ...], *, with_text: bool
 ) -> Subject:
+    if kind != "diff" and not files and (ticket := ticket_under_way(context)):
+        files = (str(context.root / ticket["path"] / TICKET_FILES[kind]),)
     if (kind == "diff") == bool(files):
-        raise click.UsageError("A plan or scenarios need --file, and a diff takes none.")
+        raise click.UsageError(
+            "A plan or scenarios need a ticket or --file, and a diff takes none."
+        )
     if kind == "diff":
         return of_diff(context, base, with_text=with_text)
     return of_files(context, [context.resolve(name) for name in files])
@@ -75,6 +87,7 @@ def run(
     subject = _subject(context, kind, base, file, with_text=True)
     _check_ready(context, subject)
     written_by = reviewer.authors(context, subject, author)
+    goal = goal or ticket_under_way(context).get("goal", "")
     question = context.redact(reviewer.prompt(kind, subject, goal))
     name, answer, failures = _first_answer(context, written_by, question)
     record = {

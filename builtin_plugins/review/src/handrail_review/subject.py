@@ -5,16 +5,20 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from posixpath import dirname
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from handrail import Context, HandrailError
 from handrail.git import Repository
 from handrail.state import digest
 from handrail_review.settings import Review
 
-KINDS = ("diff", "plan", "scenarios")
+TICKET_FILES = {"plan": "impl-plan.md", "scenarios": "test-definitions.md"}
+KINDS = ("diff", *TICKET_FILES)
 
 
 @dataclass
@@ -33,13 +37,41 @@ def repository(context: Context) -> Repository:
     return context.repo
 
 
-def fork_point(repo: Repository, base: str | None) -> str:
-    """Where the work began. Before the first commit that is the empty tree."""
-    if not repo.text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)):
+def _tickets(context: Context) -> list[dict[str, Any]]:
+    with suppress(HandrailError):  # The workflow may not be installed.
+        return context.call("ticket", "list", "--all")["tickets"] if context.enrolled else []
+    return []
+
+
+def ticket_under_way(context: Context) -> dict[str, Any]:
+    """The open ticket that changed last; empty if there is none."""
+    open_ = (
+        t for t in context.once(_tickets) if t["status"] == "in_progress" and t["type"] != "epic"
+    )
+    return max(open_, key=lambda ticket: ticket["last_modified"] or "", default={})
+
+
+def _ignored(context: Context) -> list[str]:
+    """Tickets go on changing after a review, wherever the project keeps them."""
+    folders = {dirname(t["path"]) for t in context.once(_tickets) if not t["archived"]}
+    inside = (folder for folder in folders if folder and not os.path.isabs(folder))
+    globs = [*context.settings(Review).ignore, *(f"{folder}/**" for folder in inside)]
+    return [f":(exclude,glob){glob}" for glob in globs]
+
+
+def fork_point(context: Context, base: str | None) -> str:
+    """Where the work began: the branch's fork or, on the trunk itself, the ticket's start."""
+    repo = repository(context)
+    if not (head := repo.text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1))):
         return repo.text("hash-object", "-t", "tree", "--stdin")
+
+    def fork_from(other: str) -> str:
+        return repo.text("merge-base", "--end-of-options", other, head, ok=(0, 1, 128))
+
+    began = None if base else ticket_under_way(context).get("base")
     base = base or next(iter(repo.bases), "HEAD")
-    if fork := repo.text("merge-base", "--end-of-options", base, "HEAD", ok=(0, 1, 128)):
-        return fork
+    if fork := fork_from(base):
+        return (fork == head and began and fork_from(began)) or fork
     message = f"HEAD shares no history with '{base}'."
     raise HandrailError("unknown_revision", message, "Name another --base, or fetch more history.")
 
@@ -48,7 +80,7 @@ def of_diff(context: Context, base: str | None, *, with_text: bool) -> Subject:
     """All work since the base, committed or not. Its hash is that of the files, so it survives
     a commit. Git works on a scratch index and object folder, and the repository is left alone."""
     repo = repository(context)
-    fork = fork_point(repo, base)
+    fork = fork_point(context, base)
     with TemporaryDirectory() as folder:
         env = {
             "GIT_INDEX_FILE": f"{folder}/index",
@@ -62,7 +94,7 @@ def of_diff(context: Context, base: str | None, *, with_text: bool) -> Subject:
         if (repo.git_dir / "index").exists():
             shutil.copy2(repo.git_dir / "index", env["GIT_INDEX_FILE"])
         git("add", "--all")
-        ours = [f":(exclude,glob){glob}" for glob in context.settings(Review).ignore]
+        ours = _ignored(context)
         listed = git("diff", "--cached", "--name-only", "--no-renames", "-z", fork, "--", *ours)
         files = os.fsdecode(listed).split("\0")[:-1]
         subject = Subject(digest(git("ls-files", "--stage", "-z", "--", *ours), 64), files, fork)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from handrail import Context
+from handrail import Context, HandrailError
 from handrail_pr_review.github import Hub, Json
 from handrail_pr_review.model import Model, review
 from handrail_pr_review.receipt import FINAL, Receipt, Stamp, State, stamp_of, subject_of
@@ -90,7 +90,10 @@ def inspect(context: Context, hub: Hub, number: int, needs: Prerequisites, model
     if _subject(hub.call("GET", f"pulls/{number}")) != _subject(pull):
         return Receipt(**_about(pull), state="stale")
     about = f"Title: {pull['title']}\n{pull['body'] or ''}"
-    return review(context, model, files, gaps, about).model_copy(update=_about(pull))
+    try:
+        return review(context, model, files, gaps, about).model_copy(update=_about(pull))
+    except HandrailError as error:  # The scan failed, and would again at every sweep.
+        return Receipt(**_about(pull), state="failed", gaps=[context.redact(error.message)])
 
 
 def publish(hub: Hub, number: int, receipt: Receipt | None) -> Stamp:
