@@ -201,5 +201,6 @@ def test_printing_a_variable_is_like_printenv(project):
         return [run.operands for run in found if run.program == "printenv"]
 
     assert printed("print(os.environ['API_KEY'])") == [("API_KEY",)]
+    assert printed("print(Client(os.environ['API_KEY']).models(), sorted(os.environ))") == []
     assert printed("print(dict(os.environ))") == [()]
     assert printed("print(bool(os.getenv('API_KEY')), 'A' in os.environ)") == []

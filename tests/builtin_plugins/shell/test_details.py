@@ -66,7 +66,10 @@ def test_a_secret_variable_keeps_its_spelling(project, monkeypatch):
 
 def test_a_sourced_settings_file_is_not_expanded(project):
     project.write(".env", "NAME=hunter2\n")
+    project.write("env.sh", "export API_TOKEN=hunter2\nOUT=dist\n")
     assert "hunter2" not in repr(project.effects("source .env; echo $NAME $(cat .env)"))
+    assert "hunter2" not in repr(project.effects("source env.sh; echo $API_TOKEN"))
+    assert runs(project, ". ./env.sh; echo $API_TOKEN $OUT")[-1].args == ("$API_TOKEN", "dist")
 
 
 def test_where_content_comes_from(project):
@@ -172,9 +175,9 @@ def test_a_call_whose_folder_the_host_does_not_report(project):
     )
     assert summary(project, "", effects("rm *.o")) == "sweep build/a.o, sweep ~/other/build/a.o"
     assert summary(project, "", effects("cd ~ && rm app.py")) == "delete ~/app.py"
-    assert [e.cwd for e in effects("git reset --hard") if isinstance(e, Run)] == [
-        project.root,
-        other,
+    assert [e.cwd_known for e in effects("git status; git -C ~ log") if isinstance(e, Run)] == [
+        False,
+        True,
     ]
 
 

@@ -103,6 +103,10 @@ A=(a 'b c'); A+=(d); rm "${A[@]}" ${A[0]} => delete a, delete b c, delete d, del
 if a; then X=p; else X=q; fi; rm $X => delete p, delete q
 X=p; a && X=q; rm $X => delete q, delete p
 X=p; while a; do rm $X; X=q; done => delete p, delete q
+set -- a b c; while [ $# -gt 0 ]; do X=$1; shift; done; rm $X => delete c
+for f in $(find src -name none); do rm x; done => delete x
+for i in $(seq 2); do rm a$i; done; $(command -v rm) b => sweep a1, sweep a2, delete b
+for i in $(a); do rm "build/out$i"; done => sweep build/out.log, delete ?in:build
 X=p; read X; rm $X => delete ?
 X=p; f() { local X=q; }; f; rm $X => delete p
 X=p; sh -c 'rm $X'; export X; sh -c 'rm $X' => delete ?, delete p

@@ -36,6 +36,7 @@ kubectl -n a exec pod -c b -- rm /a => delete pod:/a
 docker run --rm -v "$PWD:/app" img rm -r /app/src /var => delete-r src
 docker run --rm -v data:/d img rm -r /d/a => delete-r img:/d/a
 git -c alias.x='!rm y' x => delete y
+tmux new -d -s a 'rm x'; echo rm y | at now => delete x, delete y
 git rebase -x 'rm y' main => delete y
 """
 
@@ -85,6 +86,7 @@ find build -type f | grep -v log | while read -r f; do rm "$f"; done => sweep bu
 cd build; ls | tail -n +2 | xargs rm => sweep build/out.log
 ls | sed s/a/b/ | xargs rm => sweep ?in:.
 grep -rl a src | xargs rm => use-r src, sweep ?in:src
+rm -r $(git status -s | cut -c4-) => sweep-r ?in:.
 git ls-files | xargs rm => sweep README.md
 fd -e o -x rm => sweep build/a.o
 """

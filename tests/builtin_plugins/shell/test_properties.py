@@ -76,7 +76,7 @@ def test_no_code_crashes_it(project, program, code):
 def test_nesting_has_a_limit(project, opening, closing):
     assert project.effects(opening * 60 + "a" + closing * 60)
     for depth in (66, 5000):
-        with pytest.raises(HandrailError, match="limit of 64"):
+        with pytest.raises(HandrailError, match=r"limit of 64|unfolds"):
             project.effects(opening * depth + "a" + closing * depth)
 
 
@@ -101,6 +101,8 @@ def test_what_multiplies_is_cut_short(project):
         project.effects(doubling)
     project.write("big.sh", doubling)
     assert summary(project, "sh big.sh; rm x") == "use big.sh, opaque, delete x"
+    project.write("library.sh", doubling.removesuffix("f0"))
+    assert summary(project, ". library.sh; f0; rm x") == "use library.sh, opaque, delete x"
 
 
 def test_a_huge_folder_is_not_listed(project):

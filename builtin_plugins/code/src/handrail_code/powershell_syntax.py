@@ -40,7 +40,7 @@ Pipeline = list[Command]
 
 class Splitter:
     def __init__(self, source: str) -> None:
-        self.source, self.at = source, 0
+        self.source, self.at = f"{source}\n", 0
 
     def pipelines(self, depth: int = 0) -> list[Pipeline]:
         if depth > _NESTING:
@@ -53,7 +53,7 @@ class Splitter:
             if kind == "close" and depth:
                 break
             if kind == "bare" and text[0] == "#" and not command[-1]:
-                self.at = token.start() + len(self.source[token.start() :].partition("\n")[0])
+                self.at = self.source.index("\n", token.start())
             elif text == "|":
                 found[-1].append([[]])
             elif kind == "end" and (any(command) or len(found[-1]) == 1):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from functools import reduce
 from itertools import islice, product
 from typing import TYPE_CHECKING
@@ -11,9 +12,9 @@ from typing import TYPE_CHECKING
 from handrail import FileEffect, Run, Unknown
 from handrail_shell.call import Call
 from handrail_shell.expansion import Expander
-from handrail_shell.parameters import lookup
+from handrail_shell.parameters import SECRET_NAME, lookup
 from handrail_shell.redirects import Redirection
-from handrail_shell.state import ALTERNATIVES, Io, Outcome, State, Value, merge
+from handrail_shell.state import ALTERNATIVES, IN_FILE, Io, Outcome, State, Value, merge
 from handrail_shell.syntax import NESTING, Simple, Word, too_deep
 from handrail_shell.values import derived, join, unresolved
 
@@ -45,7 +46,7 @@ def variants(state: State, words: Sequence[Word]) -> Iterator[State]:
 
 
 def run_simple(shell: Shell, node: Simple, state: State, io: Io) -> Outcome:
-    if len(state.cwds) == 1 and (shell.tired or not state.variables):
+    if shell.tired or (len(state.cwds) == 1 and not state.variables):
         return _run(shell, node, state, io)
     states = list(variants(state, [*node.words, *(r.target for r in node.redirects)]))
     if len(states) == 1:
@@ -100,9 +101,12 @@ def _run(shell: Shell, node: Simple, state: State, io: Io) -> Outcome:
     env = {name: join(v, " ") if isinstance(v, tuple) else v for name, v in assigned.items()}
     call = None
     if argv and argv[0] in state.functions and not isinstance(argv[0], Unknown):
-        outcome = _call_function(shell, argv, state.assign(assigned), io)
+        outcome = Outcome(state, state)
+        with shell.leniently(node.text, state) if shell.sourced and not io.calls else nullcontext():
+            outcome = _call_function(shell, argv, state.assign(assigned), io)
     else:
-        call = Call(shell, state, io, argv or [""], env, node.text)
+        secret = IN_FILE in io.calls and any(map(SECRET_NAME.search, assigned))
+        call = Call(shell, state, io, argv or [""], env, " ".join(argv) if secret else node.text)
         outcome = call.perform()
     if redirection:
         if not argv and not io.out[-1].text and io.stdin and not assigned:
@@ -122,7 +126,8 @@ def _assign(expander: Expander, word: Word, assigned: dict[str, Value]) -> bool:
         text = expander.text(word)
         value = derived(text, text.partition("=")[2])
     old = lookup(expander, name) if adds else None
-    if index or (adds and old is None and isinstance(value, str)):
+    hidden = IN_FILE in expander.io.calls and value and SECRET_NAME.search(name)
+    if index or hidden or (adds and old is None and isinstance(value, str)):
         value = unresolved(f"${name}")
     elif isinstance(old, tuple):
         value = old + (value if isinstance(value, tuple) else (value,))

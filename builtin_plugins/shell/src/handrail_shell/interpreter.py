@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,9 @@ from handrail_shell.values import Chosen, Stream, concatenate, streams_in, unres
 
 _ROUNDS = 256
 _UNROLLED_STEPS = 2000
+_FILE_STEPS = 3000
 _STEPS = 20_000
+_CHARACTERS = 1 << 20
 
 
 def effects_of(script: Script, context: Context) -> list[Effect]:
@@ -45,8 +48,11 @@ class Shell:
         self.effects: list[Effect] = []
         self.steps = 0
         self.traps: list[tuple[str, State, Io]] = []
-        self.most_steps = _STEPS + len(script.source)
+        self._most_steps = _STEPS + len(script.source)
         self.git_aliases: dict[str, str] = {}
+        self.sourced = False
+        """Whether functions may have come from a file."""
+        self._characters_left = _CHARACTERS + 3 * len(script.source)
         self._paths: dict[str, Path] = {}
 
     def path(self, text: str) -> Path:
@@ -62,9 +68,20 @@ class Shell:
 
     def step(self) -> None:
         self.steps += 1
-        if self.steps > self.most_steps:
-            message = f"The command unfolds into more than {self.most_steps} steps."
-            raise HandrailError("over_limit", message, "Split it into smaller steps.")
+        if self.steps > self._most_steps:
+            raise _unfolds(f"{self._most_steps} steps")
+
+    @contextmanager
+    def leniently(self, text: str, state: State) -> Iterator[None]:
+        """The agent cannot split up a file that is past a limit, so that is no cause to refuse."""
+        before = self._most_steps
+        self._most_steps = min(before, self.steps + _FILE_STEPS)
+        try:
+            yield
+        except (HandrailError, RecursionError):
+            self.opaque("the script is too large to follow", text, state)
+        finally:
+            self._most_steps = before
 
     def run(self, node: syntax.Node, state: State, io: Io) -> Outcome:
         try:
@@ -88,6 +105,9 @@ class Shell:
             self.opaque("the code to run is computed", text, state)
             if getattr(text, "whole", True):
                 return Outcome(state, state)
+        self._characters_left -= len(text)
+        if self._characters_left < 0:
+            raise _unfolds("1 MiB of text")
         return self.run(parse(str(text)), state, io._replace(calls=(*io.calls, name)))
 
     def block(self, node: syntax.Block, state: State, io: Io) -> Outcome:
@@ -166,7 +186,11 @@ class Shell:
         for variant in variants(state, node.words or ()):
             expander = Expander(self, variant, io)
             given = lookup(expander, "@") if node.words is None else expander.arguments(node.words)
-            items = given if isinstance(given, tuple | list) else [unresolved(f"${node.name}")]
+            items: Sequence[str] = [unresolved(f"${node.name}")]
+            if isinstance(given, tuple | list):
+                items = given
+            if not items and any("$(" in word.text for word in node.words or ()):
+                items = [Chosen("{}")]  # The list may have grown by the time it runs.
             rounds = [(node.name, item) for item in self._affordable(items, node.name)]
             ends.append(self._unroll(rounds, node.body, variant, io))
         return _any_of(ends)
@@ -193,15 +217,15 @@ class Shell:
         if (name := _reads_lines(node.condition)) and io.stdin and (items := io.stdin.lines()):
             rounds = [(name, item) for item in self._affordable(items, name)]
             return _any_of([self._unroll(rounds, node.body, state, io._replace(stdin=None))])
-        # The second round starts from all that the first may have changed.
+        # A second round starts from what the first changed. More follow while they are certain.
         ends: list[State | None] = []
-        for _ in range(2):
+        for done in range(_ROUNDS):
             entered, skipped = self.run(node.condition, state, io)
             left: list[State] = []
             end = entered and self.run(node.body, entered, io._replace(breaks=left)).either
             ends += [skipped, *left]
             after = reduce(merge, left, end)
-            if not after or self.tired or not _moved_on(entered, after):
+            if not after or self.tired or (done and skipped) or not _moved_on(entered, after):
                 break
             state = after
         return _any_of([*ends, after])
@@ -212,6 +236,11 @@ class Shell:
     def unparsed(self, node: syntax.Unparsed, state: State, io: Io) -> Outcome:
         self.opaque("it could not be parsed", node.text, state)
         return self.run(node.recovered, state, io)
+
+
+def _unfolds(amount: str) -> HandrailError:
+    message = f"The command unfolds into more than {amount}."
+    return HandrailError("over_limit", message, "Split it into smaller steps.")
 
 
 def _any_of(states: Sequence[State | None]) -> Outcome:

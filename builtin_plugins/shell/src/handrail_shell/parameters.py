@@ -16,7 +16,7 @@ from handrail_shell.values import Chosen, derived, join, streams_in, unresolved
 if TYPE_CHECKING:
     from handrail_shell.expansion import Expander
 
-_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASS|CRED|AUTH|PRIVATE|COOKIE|DSN|_PWD|_PAT$", re.I)
+SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CRED|AUTH|PRIVATE|COOKIE|DSN|_PWD|_PAT$", re.I)
 _SUPPLIED = {"USER", "LOGNAME", "USERNAME"}
 _NEVER_SUPPLIED = {"PWD", "OLDPWD", "_", "PATH"}
 _SLICE = re.compile(r" *(-?\d{1,9})(?:: *(-?\d{1,9}))?")
@@ -49,7 +49,7 @@ def lookup(expander: Expander, name: str) -> Value | None:
         return str(expander.shell.context.home)
     value = expander.shell.context.env.get(name, "")
     if name in _SUPPLIED or (os.path.isabs(value) and name not in _NEVER_SUPPLIED):
-        return None if _SECRET.search(name) else value or None
+        return None if SECRET_NAME.search(name) else value or None
     return None
 
 
@@ -94,7 +94,7 @@ def _selected(expander: Expander, parameter: Parameter) -> Value | None:
 def _defaulted(expander: Expander, parameter: Parameter, value: Value | None) -> Value:
     name, sign = parameter.name, parameter.operator[-1]
     other = expander.text(parameter.argument)
-    inherited = name in expander.shell.context.env or _SECRET.search(name) or name[:1].isdigit()
+    inherited = name in expander.shell.context.env or SECRET_NAME.search(name) or name[:1].isdigit()
     if value is None and (inherited or sign in "?+" or expander.state.remote):
         return unresolved(parameter.text)
     if isinstance(value, Unknown):

@@ -9,7 +9,9 @@ from handrail_shell.syntax import Node
 from handrail_shell.values import Stream, streams_in, unresolved
 
 ALTERNATIVES = 16
-_VARIABLES = 512
+IN_FILE = "in a file"
+"""Among `Io.calls`, marks text that the agent may never have seen."""
+_VARIABLES = 256
 Value = str | tuple[str, ...]
 """A string or an array."""
 

@@ -90,7 +90,6 @@ class Arguments:
 
     def __init__(self, spec: Spec, args: Sequence[str]) -> None:
         self.spec = spec
-        self.flags: dict[str, tuple[str, ...]] = {}
         self.options: list[tuple[Spec, str, str]] = []
         """Each option with a value, in order, with the table that it belongs to."""
         self.subcommands: list[str] = []
@@ -98,19 +97,21 @@ class Arguments:
         self.rest: list[str] = []
         """What follows the operand at which its own options stop."""
         self._pending = list(args[::-1])
+        self._given: dict[str, list[str]] = {}
         self._sort()
+        self.flags = {name: tuple(values) for name, values in self._given.items()}
 
     def _sort(self) -> None:
         pending = self._pending
         while pending:
             word = pending.pop()
             if word == "--":
-                self.flags["--"] = tuple(pending[::-1])
+                self._given["--"] = pending[::-1]
                 while pending:
                     self._operand(pending.pop())
             elif len(word) > 1 and word[0] == "-":
                 self._option(word)
-                if not self.spec.conditions["ends"].isdisjoint(self.flags):
+                if any(name in self._given for name in self.spec.conditions["ends"]):
                     self._stop()
             else:
                 self._operand(word)
@@ -123,7 +124,7 @@ class Arguments:
         name = f"{self.spec.name} {word}"
         if not self.operands and name in entries() and not isinstance(word, Unknown):
             if self.spec.entry.get("own_options"):  # `git -C dir switch` is no `switch -C`.
-                self.flags = {k: v for k, v in self.flags.items() if k not in self.spec.roles}
+                self._given = {k: v for k, v in self._given.items() if k not in self.spec.roles}
             self.subcommands.append(word)
             self.spec = spec_named(name)
             return
@@ -160,5 +161,5 @@ class Arguments:
         return [self._pending.pop() for _ in range(min(count, len(self._pending)))]
 
     def _note(self, name: str, values: list[str]) -> None:
-        self.flags[name] = (*self.flags.get(name, ()), *values)
+        self._given.setdefault(name, []).extend(values)
         self.options += [(self.spec, name, value) for value in values[-1:]]

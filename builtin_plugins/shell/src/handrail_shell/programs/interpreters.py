@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 
-from handrail import HandrailError, Unknown
+from handrail import Unknown
 from handrail_shell.call import Call
 from handrail_shell.programs.editing import edit_in_place
-from handrail_shell.state import Outcome
+from handrail_shell.state import IN_FILE, Outcome
 from handrail_shell.table import find_spec
 from handrail_shell.values import Stream, join
 
 _SHEBANG = re.compile(r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:\S*/)?(\S+)")
 _SYSTEM_FOLDERS = ("/usr/", "/bin/", "/sbin/", "/opt/", "/nix/", "/snap/")
 _LONGEST_SCRIPT = 1 << 17
-_SCRIPT_STEPS = 3000
 _SHELL_OPTIONS = {"-e": "errexit", "-f": "noglob"}
 
 
@@ -52,22 +50,16 @@ def _run_script(call: Call, stream: Stream, name: str, arguments: list[str]) -> 
         call.describe()
         call.io = call.io._replace(calls=(*call.io.calls, f"script {name}"))
         state = call.child(arguments, name).assign({"BASH_SOURCE": name})
-        with _leniently(call) if stream.text is None else nullcontext():
+        with _reading(call, stream):
             call.shell_out(text, state._replace(options=_options(call)), stdin=name != "-")
 
 
-@contextmanager
-def _leniently(call: Call) -> Iterator[None]:
-    """The agent cannot split up a file that is past a limit, so that is no reason to refuse."""
-    shell = call.shell
-    before = shell.most_steps
-    shell.most_steps = min(before, shell.steps + _SCRIPT_STEPS)
-    try:
-        yield
-    except (HandrailError, RecursionError):
-        call.opaque("the script is too large to follow")
-    finally:
-        shell.most_steps = before
+def _reading(call: Call, stream: Stream) -> AbstractContextManager[None]:
+    """Sets apart a script that comes from a file, and not from the command line."""
+    if stream.text is not None:
+        return nullcontext()
+    call.io = call.io._replace(calls=(*call.io.calls, IN_FILE))
+    return call.shell.leniently(call.text, call.state)
 
 
 def run_file(call: Call) -> bool:
@@ -94,10 +86,11 @@ def source(call: Call) -> Outcome | None:
         return None
     name = call.argv[1]
     stream = call.input(name)
-    # Files of settings hold secrets, which must not find their way into effects.
-    is_code = name.endswith((".sh", ".bash", ".zsh")) or stream.text is not None
+    # Files of settings hold secrets, and those of tools such as nvm only set up the shell.
+    is_own = (stream.file or "").startswith(f"{call.shell.context.root}/")
+    is_code = (is_own and name.endswith((".sh", ".bash", ".zsh"))) or stream.text is not None
     text = call.disk.text(stream) if is_code else None
-    if text is None:
+    if text is None or (stream.text is None and len(text) > _LONGEST_SCRIPT):
         if isinstance(name, Unknown) or name == "/dev/stdin":
             call.opaque("the script to run cannot be read")
         return None
@@ -105,7 +98,9 @@ def source(call: Call) -> Outcome | None:
     state = call.state.assign({"BASH_SOURCE": name})
     if call.argv[2:]:
         state = state.assign({"@": tuple(call.argv[2:])})
-    end = call.shell.source(text, state, call.io._replace(returns=[]), f"script {name}").either
+    call.shell.sourced, end = True, None
+    with _reading(call, stream):
+        end = call.shell.source(text, state, call.io._replace(returns=[]), f"script {name}").either
     return Outcome(end, end) if end else None
 
 
