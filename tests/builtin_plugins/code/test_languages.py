@@ -32,6 +32,10 @@ import os⏎for f in os.listdir('.'):⏎ if old(f): os.remove(f) => delete ?
 import os⏎for r, _, fs in os.walk('dist'):⏎ for f in fs: os.remove(os.path.join(r, f)) => sweep dist/app.js
 import os⏎for f in ['a', 'b']: os.remove(f) => delete a, delete b
 import os⏎def f(p): os.remove(p)⏎def unused(): os.remove('b')⏎f('a') => delete a
+import os⏎for f in os.listdir('dist'):⏎ if f == '.keep': continue⏎ if loud: print(f)⏎ os.remove('dist/' + f) => sweep dist/app.js
+import os, glob⏎for f in glob.glob('src/*'):⏎ n = size(f)⏎ if n: os.remove(f) => delete ?
+import subprocess⏎def rm(*a): subprocess.run(['rm', *a])⏎rm('-r', 'a') => delete-r a
+import os; list(map(os.remove, ['a'])) => delete a
 import os⏎class A:⏎ def f(self): os.remove('a') => delete a
 import os; os.system('rm %s' % 'a'); os.popen('rm {}'.format('b')) => delete a, delete b
 import subprocess as s; s.run(['rm', 'a b'], cwd='src'); s.call('rm c', shell=True) => delete src/a b, delete c

@@ -11,8 +11,8 @@ from handrail import Delete
 from support.effects import furnish, runs, writes
 
 PIECES = r"""
-a b.py src/ * ? [a-u] *.py . / ~ ~/ {x,y} {1..3} {,z} 'q_r' "q_$X" $X "$X" $E "$E" ${X}s ${E:-d}
-${X%_*} ${X#*.} ${X/a/b} ${#X} "${A[@]}" ${A[@]} "${A[*]}" ${A[1]} $G "$G" \* \_ $'\t' ""
+a b.py src/ * ? [a-u] *.py . / ~ ~/ {x,y} {1..3} {,z} 'q_r' "q_$X" ${X} "$X" ${E} "$E" ${X}s ${E:-d}
+${X%_*} ${X#*.} ${X/a/b} ${#X} "${A[@]}" ${A[@]} "${A[*]}" ${A[1]} ${G} "$G" \* \_ $'\t' ""
 $(echo_c_d) "$(echo_c_d)" `echo_e` "$@" $1 = , - : "\$" '\'
 """
 SET_UP = "X='a.b c'; E=; G='src/*.py'; A=(1 '2 3'); set -- p 'q r'; "

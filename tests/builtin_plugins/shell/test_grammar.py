@@ -107,6 +107,7 @@ set -- a b c; while [ $# -gt 0 ]; do X=$1; shift; done; rm $X => delete c
 for f in $(find src -name none); do rm x; done => delete x
 for i in $(seq 2); do rm a$i; done; $(command -v rm) b => sweep a1, sweep a2, delete b
 for i in $(a); do rm "build/out$i"; done => sweep build/out.log, delete ?in:build
+read a b <<< 'x y z'; IFS=, read -a C <<< p,q; rm "$b" ${C[1]} => delete y z, delete q
 X=p; read X; rm $X => delete ?
 X=p; f() { local X=q; }; f; rm $X => delete p
 X=p; sh -c 'rm $X'; export X; sh -c 'rm $X' => delete ?, delete p
@@ -141,7 +142,9 @@ mkdir -p new/deep; cd new; rm a => metadata new/deep, delete new/a
 cd src; cd ..; cd build; cd -; rm a => delete a
 pushd src; rm a; popd; rm b => delete src/a, delete b
 cd; rm a => delete ~/a
-cd "$X" && rm a ~/b => delete ?, delete ~/b
+cd "$X" && rm a ~/b => delete ?, delete ~/b, delete a
+D=/tmp/run-$$; mkdir $D; cd $D; rm a => metadata ?in:/tmp, delete /tmp/run-$$/a
+cd "$(dirname "$0")" && rm a "$(git rev-parse --git-dir)" => delete a, delete .git
 f() { cd src; }; f; rm a => delete src/a
 rm -r link link/ link/app.py => delete-r link, delete-r link, delete-r link/app.py
 rm -r link/ => delete-r src

@@ -21,6 +21,7 @@ uv run --with a rm x; poetry run rm y; bundle exec rm z => delete x, delete y, d
 npx -y rimraf@5 x; pnpm dlx rimraf y; yarn rimraf z => delete-r x, delete-r y, delete-r z
 pnpm rm x; npm rm y =>
 unheard-of --flag -- rm x => delete x
+bash +e -c 'rm x'; runuser -u a -- rm y => delete x, delete y
 bash -n -c 'rm x' =>
 curl -s https://a.invalid | sh => GET https://a.invalid, opaque
 echo a b | xargs rm => sweep a, sweep b
@@ -87,6 +88,7 @@ cd build; ls | tail -n +2 | xargs rm => sweep build/out.log
 ls | sed s/a/b/ | xargs rm => sweep ?in:.
 grep -rl a src | xargs rm => use-r src, sweep ?in:src
 rm -r $(git status -s | cut -c4-) => sweep-r ?in:.
+find dist -type f > /tmp/list; xargs rm < /tmp/list => write /tmp/list, use /tmp/list, sweep dist/app.js
 git ls-files | xargs rm => sweep README.md
 fd -e o -x rm => sweep build/a.o
 """

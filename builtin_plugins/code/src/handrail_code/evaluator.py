@@ -53,7 +53,7 @@ class Evaluator:
 
     def __init__(self, script: Script, context: Context) -> None:
         self.script, self.context, self.out = script, context, Output(script)
-        self.variables: ChainMap[str, Value] = ChainMap()
+        self.variables: ChainMap[str, Value] = ChainMap({"__dirname": ".", "__dir__": "."})
 
     def value(self, node: Node | None) -> Value:
         raise NotImplementedError
@@ -169,6 +169,8 @@ class Evaluator:
 
     def index(self, node: Node) -> Value:
         owner, key = [*map(self.value, node.named_children), None, None][:2]
+        if isinstance(owner, list) and (tail := re.search(r"\[(\d):\]$", source_of(node))):
+            return owner[int(tail[1]) :]
         if isinstance(owner, Name) and owner.dotted in _ENVIRONMENTS:
             return self.environment(key)
         if re.search(r"\[0?:[1-8]\]$", source_of(node)[-8:]) and _is_variable(owner):

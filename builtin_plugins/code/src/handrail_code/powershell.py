@@ -27,6 +27,7 @@ _CMDLETS = {
     "evaluate": "invoke-expression iex",
     "each": "foreach-object %",
     "filter": "where-object where ? select-object select",
+    "join": "join-path",
     "wc": "measure-object measure out-null",
 }
 _ACTIONS = {name: action for action, names in _CMDLETS.items() for name in names.split()}
@@ -244,6 +245,8 @@ class _Translator:
         if action == "filter":
             return [unknown()]
         paths = given.take("path", "literalpath", "filepath", "uri") or piped
+        if action == "join":
+            return [concatenate([*paths[:1], "\\", *given.take("childpath")[:1]])]
         if action in ("list", "item"):
             return paths if action == "item" else _listed(paths or ["."], given)
         if action == "remove":

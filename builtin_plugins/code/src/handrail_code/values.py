@@ -14,6 +14,12 @@ Value = Any
 """A `str`, `Data`, `Name`, `Handle`, list, dict, bool or function."""
 _LONGEST_TEXT = 1 << 21
 _MOST_SOURCES = 64
+_LONGEST_TEST = 200
+_SUFFIX_TEST = re.compile(r"""(?:ends_?[wW]ith\??\(|suffix *== *)["']([\w.]+)["']""")
+_KIND_TEST = re.compile(r"\(?[\w.]*\b(?:exists|is_?file|is_?dir)\w*\??(?:\(\w*\))?\)?")
+# All but a few names, as in `if name != ".git"`.
+_SPARED = r"""\(?\w+(\.name)? *(===?|in) *[(\[{]?["']"""
+_NOT_SPARED = r"""\(?\w+(\.name)? *(!==?|not in) *[(\[{]?["']"""
 
 
 @dataclass(frozen=True)
@@ -129,3 +135,17 @@ def join_path(values: Sequence[Value]) -> str:
     if isinstance(joined, Data):
         joined.is_path = True
     return joined
+
+
+def narrowed(paths: Data, test: str, *, negated: bool = False) -> Value:
+    """The paths of a pattern that pass a test, or with `negated` those that fail it."""
+    bare = re.sub(r"^\(?(not |!)", "", test[:_LONGEST_TEST])
+    negated ^= bare != test
+    if re.search(r"\b(and|or)\b|[&|]", bare):
+        return join_path([unknown()])
+    if _KIND_TEST.fullmatch(bare) or re.match(_SPARED if negated else _NOT_SPARED, bare):
+        return paths
+    suffix = _SUFFIX_TEST.search(bare)
+    if suffix and paths.endswith("*") and not negated:
+        return concatenate([paths, suffix[1]])
+    return join_path([unknown()])

@@ -11,7 +11,7 @@ from tree_sitter import Language, Node, Parser
 
 from handrail import Context, Effect, Script
 from handrail_code.evaluator import Evaluator, Function, field, source_of
-from handrail_code.values import Data, Handle, Name, Value, concatenate, join_path, text, unknown
+from handrail_code.values import Data, Handle, Name, Value, is_pattern, narrowed, text, unknown
 
 _NODES = {
     "name": "identifier constant scope_resolution global_variable bareword function import",
@@ -44,8 +44,7 @@ _NODES = {
 }
 _HANDLERS = {kind: handler for handler, kinds in _NODES.items() for kind in kinds.split()}
 _ITERATING = {"forEach", "each", "map", "each_line", "flatMap"}
-_SUFFIX_TEST = re.compile(r"""(?:ends_?[wW]ith\??\(|suffix *== *)["']([\w.]+)["']\)?""")
-_EXISTENCE_TEST = re.compile(r"\(?[\w.]*\b(?:exists|is_?file|is_?dir)\w*\??(?:\(\w*\))?\)?")
+_SKIPPING = re.compile(r"\b(continue|next|return)\b")
 _ROUNDS = 50
 _STEPS = 50_000
 
@@ -84,6 +83,8 @@ class Walker(Evaluator):
     def __init__(self, script: Script, context: Context) -> None:
         super().__init__(script, context)
         self.steps = 0
+        self._paths: set[str] = {"$_"}
+        """The variables that go through the paths of a pattern."""
         self._returned: list[Value] = []
 
     def value(self, node: Node | None) -> Value:
@@ -160,7 +161,7 @@ class Walker(Evaluator):
             return self.children(node)
         for item in self.items(self.value(collection)):
             self.variables["$_"] = item
-            self.bind(field(node, "left", "variable", "pattern"), item)
+            self.take_item(field(node, "left", "variable", "pattern"), item)
             self.value(field(node, "body", "block") or node.named_children[0])
         return unknown()
 
@@ -177,23 +178,31 @@ class Walker(Evaluator):
             return self._clauses(rest, body)
         results = []
         for item in self.items(self.value(field(clause, "right"))):
-            self.bind(field(clause, "left"), item)
+            self.take_item(field(clause, "left"), item)
             results += self._clauses(rest, body)
         return results
 
     def condition(self, node: Node) -> Value:
         test = field(node, "condition") or node.named_children[min(1, node.named_child_count - 1)]
-        self.narrow(test)
-        values = [self.value(child) for child in node.named_children if child != test]
+        branches = [child for child in node.named_children if child != test]
+        skips = bool(self._paths and branches and _SKIPPING.search(source_of(branches[0])))
+        before = self.narrow(test, skips=skips)
+        values = [self.value(branch) for branch in branches]
+        self.variables.update({} if skips else before)
         return unknown(*values)
 
-    def narrow(self, test: Node | None) -> None:
-        """A test on a pattern's paths picks some of them, so it no longer stands for all."""
+    def narrow(self, test: Node | None, *, skips: bool = False) -> dict[str, Value]:
+        """Under a test, a loop's variable stands for only some of its pattern's paths."""
         self.value(test)
-        spelled = source_of(test)
-        for name in set(re.findall(r"\$?\w+", spelled)):
-            if isinstance(value := self.variables.get(name), Data) and value.is_pattern:
-                self.variables[name] = _narrowed(value, spelled)
+        before = {n: self.variables[n] for n in self._paths if is_pattern(self.variables.get(n))}
+        for name, paths in before.items():
+            self.variables[name] = narrowed(paths, source_of(test), negated=skips)
+        return before
+
+    def take_item(self, target: Node | None, item: Value) -> None:
+        self.bind(target, item)
+        if is_pattern(item):
+            self._paths.add(source_of(target))
 
     def function(self, node: Node) -> Value:
         listed = field(node, "parameters")
@@ -228,7 +237,11 @@ class Walker(Evaluator):
             plain = parameter.named_children[:1] if "parameter" in parameter.type else []
             target = plain[0] if plain else parameter
             given = args[index] if index < len(args) else options.get(source_of(target))
-            self.bind(target, self.value(field(parameter, "value")) if given is None else given)
+            if parameter.type in ("list_splat_pattern", "rest_pattern", "splat_parameter"):
+                target, given = (parameter.named_children or [target])[0], args[index:]
+            self.take_item(
+                target, self.value(field(parameter, "value")) if given is None else given
+            )
         last = self.value(function.body)
         returned, self._returned = self._returned or [last], outer
         self.variables, function.running = self.variables.parents, False
@@ -262,6 +275,8 @@ class Walker(Evaluator):
         args, options = self.arguments(node)
         if isinstance(target, Function):
             return self.invoke(target, args, options)
+        if target == Name("map") and len(args) == 2 and isinstance(args[0], Name):
+            return [self.act(args[0].dotted, [item]) for item in self.items(args[1])]
         plain = [arg for arg in args if not isinstance(arg, Function)]
         if receiver:
             result = self.method(owner, method, plain, options)
@@ -289,8 +304,8 @@ class Walker(Evaluator):
         return self.act(f".{name}", [self.whole(owner), *args], options)
 
     def _call_back(self, callback: Function, owner: Value, method: str, result: Value) -> Value:
-        if method in ("filter", "select") and getattr(owner, "is_pattern", False):
-            return _narrowed(owner, source_of(callback.body))
+        if method in ("filter", "select") and is_pattern(owner):
+            return narrowed(owner, source_of(callback.body))
         if method in _ITERATING:
             return unknown(*(self.invoke(callback, [item], {}) for item in self.items(owner)))
         given = owner if method == "then" else result
@@ -309,12 +324,3 @@ class Walker(Evaluator):
                 return self.string(following)
             holder = holder.parent
         return unknown()
-
-
-def _narrowed(paths: Data, test: str) -> Value:
-    if _EXISTENCE_TEST.fullmatch(test):
-        return paths
-    suffix = _SUFFIX_TEST.search(test)
-    if suffix and paths.endswith("*") and not re.search(r"\b(not|and|or)\b|[!&|]", test):
-        return concatenate([paths, suffix[1]])
-    return join_path([unknown()])

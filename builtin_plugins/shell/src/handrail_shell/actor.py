@@ -20,7 +20,15 @@ Mode = Literal["replace", "append", "edit", "metadata"]
 NO_FILE = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)|/proc/self/fd/\d+")
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\\w|%\w+%|\$env:")
 _UNKNOWN_PART = re.compile(r"\$\w+|\$\{[^}]*\}|\$\(.*\)|`.*`|\$.")
+_FRESH_PART = re.compile(r"\$\$|\$\{?RANDOM\b\}?|\$\((date|uuidgen)\b[^()/]*\)")
 _LONGEST_PATH = 4096
+
+
+def folder_name(word: str) -> str:
+    """`/tmp/run-$$` is a fresh folder, whose spelling can stand for its name."""
+    if getattr(word, "prefix", "") and not re.search("[$`]", _FRESH_PART.sub("", word)):
+        return str(word)
+    return word
 
 
 class Actor:

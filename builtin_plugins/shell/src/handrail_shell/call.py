@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from handrail import Run, Script, Unknown
-from handrail_shell.actor import Actor
+from handrail_shell.actor import Actor, folder_name
 from handrail_shell.state import Anywhere, Io, Outcome, State
 from handrail_shell.syntax import NESTING, too_deep
 from handrail_shell.table import UNLISTED, Arguments, find_spec
@@ -91,7 +91,7 @@ class Call(Actor):
         return len(self.argv) == 2 and self.argv[1] in ("--help", "--version")
 
     def move_to(self, folder: str) -> None:
-        moved = self.cwd if folder in ("", ".") else self.locate(folder)
+        moved = self.cwd if folder in ("", ".") else self.locate(folder_name(folder))
         relative = moved and isinstance(self.cwd, Anywhere) and not folder.startswith("/")
         self.cwd = Anywhere(moved) if relative else moved
 

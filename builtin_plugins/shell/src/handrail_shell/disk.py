@@ -12,7 +12,7 @@ from handrail import Context, cached_property
 from handrail_shell.values import Stream
 
 MATCHES = 2000
-_ENTRIES = 30_000
+_ENTRIES = 150_000
 _FOLDERS = 3000
 _FILE_BYTES = 1 << 20
 _LINKS = 40
@@ -49,7 +49,9 @@ class Disk:
         self.folders: set[str] = set()
         self.removed: set[str] = set()
         self._made: defaultdict[str, set[str]] = defaultdict(set)
-        self._entries_left = _ENTRIES
+        self._kinds: dict[str, str] = {}
+        self.listed = 0
+        """How many folder entries this request has looked at."""
 
     def resolve(self, cwd: str, name: str, *, follow: bool = True) -> str:
         """The real path of `name`. Without `follow`, a last part that is a link stays."""
@@ -109,6 +111,8 @@ class Disk:
         """The letter that `find -type` has for it."""
         if path in self.links or path in self.folders:
             return "l" if path in self.links else "d"
+        if path in self._kinds:
+            return self._kinds[path]
         try:
             return stat.filemode(os.lstat(path).st_mode)[0].replace("-", "f")
         except (OSError, ValueError):
@@ -137,17 +141,20 @@ class Disk:
         stream.file = path
         if path in self.files:
             stream.text, stream.file = self.files[path].text, self.files[path].file
+            stream.names = self.files[path].names
         return stream
 
-    def names(self, folder: str) -> list[str]:
+    def names(self, folder: str, most: int = _ENTRIES) -> list[str]:
         """A folder's entries. Raises `TooMany` once the request has listed its share."""
         names = set(self._made.get(folder, ()))
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    self._entries_left -= 1
-                    if self._entries_left < 0:
+                    self.listed += 1
+                    if self.listed > most:
                         raise TooMany
+                    if not entry.is_symlink() and (entry.is_dir() or entry.is_file()):
+                        self._kinds[entry.path] = "d" if entry.is_dir() else "f"
                     names.add(entry.name)
         except (OSError, ValueError):
             pass

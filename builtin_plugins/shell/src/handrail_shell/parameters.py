@@ -36,6 +36,8 @@ def lookup(expander: Expander, name: str) -> Value | None:
         return unresolved(f"${name}", streams=streams_in(v for v in values if isinstance(v, str)))
     if name == "PWD":
         return expander.cwd and str(expander.cwd)
+    if name == "0":
+        return "bash"
     if name == "#" or name.isdecimal():
         arguments = lookup(expander, "@")
         if not isinstance(arguments, tuple):

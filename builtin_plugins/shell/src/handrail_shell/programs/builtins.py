@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 from handrail import Unknown
+from handrail_shell.actor import folder_name
 from handrail_shell.call import Call
 from handrail_shell.disk import MAGIC, matches
 from handrail_shell.expansion import Expander
@@ -48,13 +49,15 @@ def cd(call: Call) -> Outcome:
     folders = _folders(call, target) if isinstance(target, str) else [None]
     moved = state._replace(cwds=tuple(folders)).assign({"OLDPWD": here})
     certain = all(folder and call.disk.is_folder(folder) for folder in folders)
-    # Where the folder is not known, it could be the old one anyway.
-    return Outcome(moved, None if certain or state.remote or folders == [None] else call.state)
+    return Outcome(moved, None if certain or state.remote else call.state)
 
 
 def _folders(call: Call, target: str) -> Sequence[str | None]:
     if target in ("", ".") or isinstance(target, Anywhere):
         return [target if isinstance(target, Anywhere) else call.cwd]
+    target = folder_name(target)
+    if isinstance(target, Unknown) and not getattr(target, "prefix", ""):
+        return list(dict.fromkeys([None, call.cwd]))  # It stays if the value is empty.
     if ".." in target and not call.has("-P") and not isinstance(target, Unknown):
         target = posixpath.normpath(target)
     places = call.places(target)
@@ -89,13 +92,21 @@ def read(call: Call) -> Outcome:
     """`read`, `mapfile` and `getopts` give variables values that depend on input."""
     stdin = call.io.stdin
     names = [name for name in call.operands + call.values("-a") if name.isidentifier()]
-    if stdin and len(names) == 1 and (lines := stdin.lines()) is not None:
-        if call.program in ("mapfile", "readarray"):
-            return _done(call, call.state.assign({names[0]: tuple(lines)}))
-        if len(lines) == 1 and not call.has("-a", "-d", "-n"):
-            return _done(call, call.state.assign({names[0]: lines[0]}))
+    lines = stdin.lines() if stdin and names else None
+    if lines is not None and call.program in ("mapfile", "readarray"):
+        return _done(call, call.state.assign({names[0]: tuple(lines)}))
+    if lines and len(lines) == 1 and not isinstance(lines[0], Unknown) and not call.has("-d", "-n"):
+        return _done(call, call.state.assign(_fields(call, lines[0], names)))
     values = {name: (stdin or Stream()).as_unknown(f"${name}") for name in names or ["REPLY"]}
     return _done(call, call.state.assign(values))
+
+
+def _fields(call: Call, line: str, names: list[str]) -> dict[str, Value]:
+    separator = call.env.get("IFS", "").strip() or None
+    if call.has("-a"):
+        return {names[-1]: tuple(line.split(separator))}
+    fields = [derived(line, field) for field in line.split(separator, len(names) - 1)]
+    return dict(zip(names, fields + [""] * len(names), strict=False))
 
 
 def let(call: Call) -> Outcome:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from handrail import Unknown
+from handrail_shell.actor import folder_name
 from handrail_shell.call import Call
 from handrail_shell.disk import MATCHES, TooMany, matches
 from handrail_shell.programs.general import by_table
@@ -132,7 +133,7 @@ def mkdir(call: Call) -> Outcome | None:
     works = call.has("-p", "--parents") or not any(map(call.exists, call.operands))
     for word in call.operands:
         call.write(word, mode="metadata")
-        path = None if call.state.remote else call.locate(word)
+        path = None if call.state.remote else call.locate(folder_name(word))
         missing = []
         while path and not call.disk.exists(path):
             missing.append(path)

@@ -16,6 +16,7 @@ from handrail_shell.programs.listing import somewhere_in
 from handrail_shell.values import Chosen, Stream, derived, join, streams_in, unresolved
 
 _ONE_BY_ONE = 200
+_VENDORED_ENTRIES = 10_000
 
 
 def find(call: Call) -> None:
@@ -92,9 +93,16 @@ def _walk(call: Call, expression: Expression, start: str) -> None:
             while pending:
                 spelled, path, depth = pending.popleft()
                 if _visit(call, expression, spelled, path, depth):
-                    for name in call.disk.names(path):
-                        inner = (posixpath.join(spelled, name), posixpath.join(path, name))
-                        (roots if name in VENDORED else pending).append((*inner, depth + 1))
+                    vendored = root[2] and not root[0].endswith("/.git")
+                    names = (
+                        call.disk.names(path, _VENDORED_ENTRIES)
+                        if vendored
+                        else call.disk.names(path)
+                    )
+                    spelled, path = spelled.removesuffix("/"), path.removesuffix("/")
+                    for name in names:
+                        inner = (f"{spelled}/{name}", f"{path}/{name}", depth + 1)
+                        (roots if name in VENDORED else pending).append(inner)
         except TooMany:
             for action, count in zip(expression.actions, before, strict=True):
                 del action.found[count + _ONE_BY_ONE :]

@@ -83,8 +83,16 @@ def config(call: Call) -> None:
 
 
 def rev_parse(call: Call) -> None:
-    if call.flags.keys() == {"--show-toplevel"} and (repo := _repository(call)):
-        call.output.text = f"{repo.root}\n"
+    if len(call.flags) == 1 and (repo := _repository(call)):
+        folders = {
+            "--show-toplevel": repo.root,
+            "--git-dir": repo.git_dir,
+            "--absolute-git-dir": repo.git_dir,
+            "--git-common-dir": repo.common_dir,
+            "--git-path": repo.common_dir,
+        }
+        if folder := folders.get(next(iter(call.flags))):
+            call.output.text = join([join([str(folder), *call.operands[:1]], "/"), "\n"])
 
 
 def show(call: Call) -> None:

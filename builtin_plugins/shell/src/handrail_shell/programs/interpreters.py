@@ -20,6 +20,10 @@ _SHELL_OPTIONS = {"-e": "errexit", "-f": "noglob"}
 
 def shell(call: Call) -> None:
     words = [word for word in call.operands + call.rest if word != "-"]
+    if words and words[0].startswith("+"):  # `+e` turns an option off.
+        call.describe()
+        call.execute([call.program, *words[1 + words[0].endswith("o") :]])
+        return
     if call.has("-n"):
         call.describe()
         return

@@ -68,6 +68,10 @@ def _kept(call: Call, stdin: Stream) -> list[str]:
 
 
 def grep(call: Call) -> None:
+    if call.has("--files"):
+        narrowed = call.has("-g", "--glob", "-t", "--type")
+        call.output.within = None if narrowed or call.operands else "."
+        return
     patterns, files = call.values("-e", "--regexp"), call.operands
     if not patterns and not call.has("-f", "--file"):
         patterns, files = files[:1], files[1:]

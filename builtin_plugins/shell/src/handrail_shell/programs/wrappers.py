@@ -102,3 +102,10 @@ def from_input(call: Call) -> None:
     """`at` gives its input to a shell."""
     if call.io.stdin:
         call.execute(["sh"])
+
+
+def run_user(call: Call) -> None:
+    if call.has("-u", "--user"):
+        _execute(call, call.operands)
+    else:
+        wrapper(call)
