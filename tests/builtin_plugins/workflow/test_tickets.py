@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from handrail import ToolCall
 from handrail.patches import patch_effects
 from handrail_workflow.tickets import frontmatter
-from support.workflow import DISCOUNT, FEATURE_SCOPE, PLAN, SCENARIOS, SPEC, Agent
+from support.workflow import DISCOUNT, FEATURE_SCOPE, PLAN, QUICK_TESTS, SCENARIOS, SPEC, Agent
 
 OLDER = """---
 id: 012
@@ -219,3 +219,20 @@ def test_names_that_are_not_slugs(agent, project):
     assert shown(project, "über-uns")["title"] == "Über uns"
     assert project.cli("ticket", "new", "///", "--json").error["code"] == "usage"
     assert project.cli("ticket", "show", "../..", "--json").error["code"] == "no_ticket"
+
+
+def test_a_repository_cannot_steer_writes_out_of_itself(agent, project, home):
+    victim = project.write(home / "outside/victim", "mine")
+    folder = project.root / agent.open("coupons", "task")
+    for name in (".project/.local/.gitignore", folder / "record.jsonl"):
+        (project.root / name).unlink()
+        (project.root / name).symlink_to(victim)
+    project.write(".project/.local/current", "")
+    agent.run("handrail ticket show")
+    agent.run(QUICK_TESTS)
+    assert project.cli("verify", "coupons", "--json").error["code"] == "linked"
+    project.policy(f"enrolled = true\n[paths]\nprojectRoot = '{victim.parent}'")
+    agent.run("handrail ticket new elsewhere")
+    assert (list(victim.parent.iterdir()), victim.read_text()) == ([victim], "mine")
+    project.trust("handrail.toml")
+    assert str(victim.parent) in project.cli("ticket", "new", "trusted", "--json").data["path"]

@@ -82,6 +82,7 @@ AS_STRICT = [
     ("a.test.ts", JS, '"adds"', "'adds up'"),
     ("a.py", "assert x\nx = 1  # noqa\n", "assert x\nx = 1", "y = 2"),
     ("a.py", "x = 1\n", "1", "items.skip(2)"),
+    ("tests/test_a.py", PY, "g()", "g('x  # noqa', \"a @pytest.mark.skip\")"),
     ("README.md", "Hello\n", "Hello", "Avoid # noqa"),
     ("scratch/try.py", "x\n", "x", "x  # noqa"),
     ("pyproject.toml", PROJECT, '["pytest"]', '["skipper", "ruff"]'),

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from handrail import Check
-from handrail.state import write_atomic
-from handrail_workflow.layout import Layout, read
+from handrail_workflow.layout import Layout, read, write_file
 from handrail_workflow.settings import Docs
 
 DOCUMENTS = ("principles", "personas", "glossary", "surfaces", "architecture")
@@ -56,12 +55,15 @@ def write_index(layout: Layout) -> Path | None:
         + (each.covers and f": {each.covers}")
         for each in learned(layout)
     ]
-    write_atomic(path, "\n".join(["# Learnings", "", _GENERATED, "", *lines, ""]))
+    write_file(path, "\n".join(["# Learnings", "", _GENERATED, "", *lines, ""]))
     return path
 
 
 def path_checks(layout: Layout) -> Iterator[Check]:
-    name_of = layout.context.name
+    name_of, wanted = layout.context.name, layout.paths.project_root
+    if wanted and layout.place(wanted) != layout.home:
+        message = f"{wanted} is outside the project, so it is not used until it is trusted."
+        yield Check("paths.project_root", "warn", message, "Run `handrail trust`.")
     for key in (*DOCUMENTS, "features", "steps"):
         if not (configured := getattr(layout.paths, key)):
             continue

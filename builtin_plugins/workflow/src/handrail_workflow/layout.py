@@ -58,6 +58,15 @@ def read(path: Path) -> str:
     return ""
 
 
+def write_file(path: Path, text: str) -> None:
+    """Hooks write outside any sandbox, so a link in the repository must not steer them."""
+    if os.path.realpath(path) != str(path):
+        hint = "Replace the link with a plain file or folder."
+        raise HandrailError("linked", f"{path} lies behind a symbolic link.", hint)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomic(path, text)
+
+
 def tidy(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
@@ -83,6 +92,12 @@ class Layout:
         self.context, self.root = context, context.root
         self.settings, self.paths = context.settings(Workflow), context.settings(Paths)
         self.home = self.place(self.paths.project_root or self._default_home())
+        is_inside = (
+            self.home.is_relative_to(self.root)
+            and ".git" not in self.home.parts[len(self.root.parts) :]
+        )
+        if not is_inside and not context.trusts(self.root / "handrail.toml"):
+            self.home = self.root / ".project"
         self.tickets = self.home / "tickets"
         self.local = self.home / ".local"
         """What belongs to this checkout alone. It keeps itself out of git."""
@@ -143,8 +158,6 @@ class Layout:
                 "not_enrolled", "This project is not enrolled.", "Run `handrail init` first."
             )
 
-    def write_local(self, name: str, text: str) -> Path:
-        self.local.mkdir(parents=True, exist_ok=True)
-        write_atomic(self.local / ".gitignore", "*\n")
-        write_atomic(self.local / name, text)
-        return self.local / name
+    def write_local(self, name: str, text: str) -> None:
+        write_file(self.local / ".gitignore", "*\n")
+        write_file(self.local / name, text)

@@ -6,10 +6,9 @@ import click
 
 from handrail import HandrailError
 from handrail.cli import Invocation, Result
-from handrail.state import write_atomic
 from handrail_workflow import knowledge as known
 from handrail_workflow.commands.shared import lines
-from handrail_workflow.layout import Layout, read
+from handrail_workflow.layout import Layout, read, write_file
 from handrail_workflow.settings import Docs
 from handrail_workflow.tickets.opening import TEMPLATES, slug_of
 from handrail_workflow.tickets.ticket import one_line
@@ -45,8 +44,7 @@ def init(invocation: Invocation) -> Result:
     for name in known.DOCUMENTS:
         path, template = known.document(layout, name), TEMPLATES / f"{name}.md"
         if template.exists() and not getattr(layout.paths, name) and not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomic(path, read(template))
+            write_file(path, read(template))
             created.append(layout.context.name(path))
     text = lines(f"Created {name}" for name in created) or "Nothing is missing."
     return Result({"created": created}, text)
@@ -64,9 +62,8 @@ def learn(invocation: Invocation, title: str, covers: str, text: str) -> Result:
     path = known.learnings(layout) / f"{slug_of(title)}.md"
     if path.exists() or path.name == known.INDEX.lower():
         raise HandrailError("exists", f"{path} is taken.", "Edit it, or choose another title.")
-    path.parent.mkdir(parents=True, exist_ok=True)
     page = f"# {one_line(title)}\n\nCovers: {one_line(covers)}\n\n{text}".rstrip() + "\n"
-    write_atomic(path, invocation.context.redact(page))
+    write_file(path, invocation.context.redact(page))
     known.write_index(layout)
     return Result({"path": layout.context.name(path)}, f"Wrote {layout.context.name(path)}")
 

@@ -12,6 +12,7 @@ from handrail_workflow.discipline import configs
 from handrail_workflow.discipline.cases import cases, code_lines
 from handrail_workflow.layout import CODE, Layout, Role
 
+_STRING = re.compile(r"""(?<!\\)(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')""")
 _ASSERTION = re.compile(
     r"(?<![\w'\"])(?:assert(?:_\w+|[A-Z]\w*)?\b|expect\(|raises\(|"
     r"require\.\w+\(|t\.(?:Error|Fatal|Fail)\w*\(|should[. ]|Then )"
@@ -59,7 +60,11 @@ def _count(pattern: re.Pattern[str], text: str) -> int:
 
 
 def _skips(text: str) -> int:
-    return _count(_SKIP, text) + len(_EARLY_RETURN.findall(text))
+    return _count(_SKIP, _STRING.sub('""', text)) + len(_EARLY_RETURN.findall(text))
+
+
+def _suppressions(text: str) -> int:
+    return len(_SUPPRESSION.findall(_STRING.sub('""', text)))
 
 
 def _changed_part(before: str, after: str) -> tuple[str, str]:
@@ -120,7 +125,7 @@ def find(layout: Layout, texts: Texts, elsewhere: Callable[[], Texts] = dict) ->
     found = list(_lost(tests, elsewhere))
     for kind, told, files, count in (
         ("skipped tests", "skips tests", tests, _skips),
-        ("suppressions", "silences a linter", sources, lambda t: len(_SUPPRESSION.findall(t))),
+        ("suppressions", "silences a linter", sources, _suppressions),
     ):
         change = _change(files, count)
         if sum(change.values()) > 0:

@@ -9,11 +9,11 @@ from typing import Any
 
 from handrail import HandrailError
 from handrail.cli import plain
-from handrail.state import digest, write_atomic
+from handrail.state import digest
 from handrail_workflow.content import Content
 from handrail_workflow.discipline import cycle
 from handrail_workflow.evidence import document
-from handrail_workflow.layout import Layout, read
+from handrail_workflow.layout import Layout, read, write_file
 from handrail_workflow.tickets.standing import Standing
 from handrail_workflow.tickets.ticket import Ticket
 from handrail_workflow.tickets.views import scope_of
@@ -42,7 +42,7 @@ def load(path: Path) -> dict[str, Any]:
 
 def save(ticket: Ticket, receipt: dict[str, Any]) -> None:
     text = json.dumps(receipt, indent=2)
-    write_atomic(ticket.folder / RECEIPT_FILE, text + "\n")
+    write_file(ticket.folder / RECEIPT_FILE, text + "\n")
 
 
 def authored(ticket: Ticket) -> dict[str, Any]:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 
-from handrail.state import write_atomic
 from handrail_workflow.content import Content, differing, head
 from handrail_workflow.discipline import cycle
 from handrail_workflow.evidence import discovery, document, outputs, running
 from handrail_workflow.evidence.document import Evidence
 from handrail_workflow.evidence.running import COUNTED, Outcome
-from handrail_workflow.layout import Layout, Role, read
+from handrail_workflow.layout import Layout, Role, read, write_file
 from handrail_workflow.tickets.ticket import Ticket, now
 
 NO_TESTS = "no tests were found: add one, or name the command as `test` under `[verify]`"
@@ -69,7 +68,7 @@ def verify(
                 reading = outputs.reading(check.output, check.exit_code)
                 cycle.observe(ticket, before, check.command, reading)
         _keep_authored(ticket)
-        write_atomic(document.place(layout, ticket), evidence.text)
+        write_file(document.place(layout, ticket), evidence.text)
     layout.write_local(document.EVIDENCE_FILE, evidence.text)
     document.seal(layout.context, evidence)
     return evidence

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from handrail import Context, Finding, Verdict
+from handrail import Context, Finding, HandrailError, Verdict
 from handrail_workflow.content import Texts
 from handrail_workflow.gates import calls, edits, tickets
 from handrail_workflow.gates.session import Session
@@ -69,7 +69,7 @@ def _point_at(layout: Layout, ticket: Ticket | None) -> str:
     """
     was, meant = (each.folder.name if each else "" for each in (shelf.current(layout), ticket))
     if was != meant:
-        with suppress(OSError):
+        with suppress(OSError, HandrailError):
             shelf.make_current(layout, meant)
     return was
 

@@ -7,9 +7,8 @@ import secrets
 from pathlib import Path
 
 from handrail import HandrailError
-from handrail.state import write_atomic
 from handrail_workflow.content import Content, head
-from handrail_workflow.layout import Layout, read
+from handrail_workflow.layout import Layout, read, write_file
 from handrail_workflow.tickets import phases, shelf
 from handrail_workflow.tickets.frontmatter import Value
 from handrail_workflow.tickets.ticket import TICKET_FILE, Ticket, now, one_line
@@ -30,7 +29,7 @@ def scaffold(ticket: Ticket) -> None:
     """Give a feature the documents that it lacks."""
     for name, template in _FEATURE_FILES.items() if ticket.type == "feature" else ():
         if not (ticket.folder / name).exists():
-            write_atomic(ticket.folder / name, read(TEMPLATES / f"{template}.md"))
+            write_file(ticket.folder / name, read(TEMPLATES / f"{template}.md"))
 
 
 def create(layout: Layout, name: str, title: str, fields: dict[str, Value | None]) -> Ticket:
@@ -50,7 +49,6 @@ def create(layout: Layout, name: str, title: str, fields: dict[str, Value | None
     known |= {key: value for key, value in fields.items() if value}
     known |= {"inspiration_contract": "v1" if is_feature else None, "created": now()}
     ticket = blank.changed(known, "Created")
-    folder.mkdir(parents=True)
     scaffold(ticket.save())
     return ticket
 

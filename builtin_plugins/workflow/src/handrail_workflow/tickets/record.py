@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from handrail.state import digest, write_atomic
-from handrail_workflow.layout import read
+from handrail.state import digest
+from handrail_workflow.layout import read, write_file
 
 RECORD_FILE = "record.jsonl"  # One line. A project's formatter would object to a `.json`.
 VERSION = 1
@@ -40,7 +40,8 @@ class Record:
         try:
             stored = json.loads(text)
             checksum = stored.pop("checksum")
-            if checksum == _checksum(folder, stored) and stored.pop("version") == VERSION:
+            is_intact = checksum == _checksum(folder, stored) and stored.pop("version") == VERSION
+            if is_intact and (stored["base"] is None or stored["base"].isalnum()):
                 return cls(**stored, exists=True)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             pass
@@ -50,5 +51,5 @@ class Record:
         data = {"version": VERSION, **asdict(self)}
         del data["exists"]
         text = json.dumps(data | {"checksum": _checksum(folder, data)})
-        write_atomic(folder / RECORD_FILE, text + "\n")
+        write_file(folder / RECORD_FILE, text + "\n")
         self.exists = True

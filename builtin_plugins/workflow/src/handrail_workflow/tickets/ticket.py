@@ -8,8 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from handrail import HandrailError, cached_property
-from handrail.state import write_atomic
-from handrail_workflow.layout import read
+from handrail_workflow.layout import read, write_file
 from handrail_workflow.tickets import frontmatter
 from handrail_workflow.tickets.frontmatter import Value
 from handrail_workflow.tickets.record import Record
@@ -66,7 +65,8 @@ class Ticket:
 
     @property
     def id(self) -> str:
-        return self.value("id") or self.folder.name.partition("-")[0]
+        """It appears in commands that are suggested, so it holds nothing that a shell obeys."""
+        return re.sub(r"[^\w.#-]", "_", self.value("id") or self.folder.name.partition("-")[0])
 
     @property
     def slug(self) -> str:
@@ -153,5 +153,5 @@ class Ticket:
         except UnicodeDecodeError:
             self.problem = "it is not UTF-8, so rewriting it would lose characters"
             raise self.fault from None
-        write_atomic(self.path, self.text.replace("\n", "\r\n") if b"\r\n" in old else self.text)
+        write_file(self.path, self.text.replace("\n", "\r\n") if b"\r\n" in old else self.text)
         return self
