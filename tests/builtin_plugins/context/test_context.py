@@ -92,7 +92,8 @@ def test_what_is_over_budget_or_unheard_follows_later(nested):
     nested.write("pkg/AGENTS.md", "é" * 5000)
     first = touch(nested, "pkg/api/app.py")
     assert len(first.encode()) <= 3072 and "Read the rest of pkg/AGENTS.md" in first
-    nested.event("before_compact", host="codex")
+    for_summariser = nested.event("before_compact", host="harness").guidance
+    assert "T1 is open." in for_summariser and "INNER" not in for_summariser
     assert nested.event("prompt", host="codex", text="stop").verdict == "deny"
     later = nested.event("prompt", host="codex", text="go").guidance
     assert "INNER" in later and "T1 is open." in later
@@ -178,3 +179,13 @@ def test_a_real_host_hears_each_file_exactly_once(project, home, host, at_root):
     Installation(project).data("install", "--host", host)
     heard = real_hosts.drive(host, home, project.root, [*steps, real_hosts.say("Done.")]).requests
     assert [heard[-1].count(f"RULE-{number}.") for number in range(len(steps))] == [1] * len(steps)
+
+
+@pytest.mark.hosts
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_a_real_host_gets_the_brief_before_its_first_step(project, home, host):
+    project.cli("init")
+    ticket = project.cli("ticket", "new", "export", "--json").data["id"]
+    Installation(project).data("install", "--host", host)
+    first = real_hosts.drive(host, home, project.root, [real_hosts.say("Hello.")]).requests[0]
+    assert first.count("where this work stands") == 1 and ticket in first

@@ -7,11 +7,10 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from handrail import HandrailError
+from handrail import HandrailError, cached_property
 
 LARGEST_SOURCE = 2 << 20
 _JSON_NOISE = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.DOTALL)

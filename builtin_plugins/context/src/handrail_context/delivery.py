@@ -82,18 +82,20 @@ def offer(context: Context, found: list[str], *, heard: bool = True) -> str:
         return ""
     settings = context.settings(ContextSettings)
     briefing = brief(context, known) if brief_due else ""
+    # What is said before compaction goes to the summariser, so everything stays due.
+    reaches_agent = heard and context.event.kind is not EventKind.BEFORE_COMPACT
 
     def claim(ledger: Ledger) -> str:
         theirs = [name for name in new if _host_gives(context, name)]
         given = [*ledger.get("given", ()), *theirs]
         due = [n for n in dict.fromkeys([*ledger.get("waiting", ()), *new]) if n not in given]
-        room = settings.max_files if heard else 0
+        room = settings.max_files if reaches_agent else 0
         text, sent = instructions.compose(context, due, room, settings.max_bytes)
         ledger["given"] = list(dict.fromkeys([*given, *sent]))
         ledger["waiting"] = due[len(sent) :] if settings.max_files else []
-        # What is said before compaction goes to the summariser, so the brief stays due.
-        briefed = heard and context.event.kind is not EventKind.BEFORE_COMPACT
-        context.once(_claimed).update(names=sent, brief=briefed and ledger.pop("brief", False))
+        context.once(_claimed).update(
+            names=sent, brief=reaches_agent and ledger.pop("brief", False)
+        )
         return "\n\n".join(filter(None, (briefing, text)))
 
     return _edit(context, claim)
@@ -105,14 +107,12 @@ def _begin(context: Context, ledger: Ledger) -> None:
         seen = dict.fromkeys([*ledger.get("forgotten", ()), *ledger.pop("given", ())])
         ledger["forgotten"] = [] if event.source == "clear" else list(seen)
     ledger["brief"] = True
-    if event.kind is EventKind.SESSION_START and (host := context.hosts.get(event.host)):
-        if event.source not in _FORGETTING:  # By compaction the agent may have moved elsewhere.
-            above = instructions.discover(context, [context.cwd])
-            names = host.capabilities.starting_instructions
-            ledger["at_start"] = [name for name in above if _stands_for(context, name, names)]
-        ledger["given"] = list(
-            dict.fromkeys([*ledger.get("given", ()), *ledger.get("at_start", ())])
-        )
+    starts = event.kind is EventKind.SESSION_START and event.source not in _FORGETTING
+    if starts and (host := context.hosts.get(event.host)):  # Later the agent may have moved.
+        above = instructions.discover(context, [context.cwd])
+        names = host.capabilities.starting_instructions
+        ledger["at_start"] = [name for name in above if _stands_for(context, name, names)]
+    ledger["given"] = list(dict.fromkeys([*ledger.get("given", ()), *ledger.get("at_start", ())]))
 
 
 def _host_gives(context: Context, name: str) -> bool:
