@@ -135,6 +135,17 @@ def test_a_projects_record_reaches_nothing_outside_it(project, home, release):
     assert all((project.root / name).exists() for name in names)
 
 
+def test_a_record_that_is_something_else_is_not_overwritten(project, home, release):
+    path = project.root / ".handrail/installed.json"
+    path.parent.mkdir()
+    for target in (project.write(home / "a.json", "{}"), project.write("b.json", '{"a": 1}')):
+        path.unlink(missing_ok=True)
+        path.symlink_to(target)
+        before = files_in(home)
+        assert "installed.json" in project.cli(*CLAUDE, *PROJECT, "--json").error["message"]
+        assert files_in(home) == before
+
+
 def test_skill_folders_may_be_one_folder_behind_a_link(project, release):
     (project.root / ".agents/skills").mkdir(parents=True)
     (project.root / ".claude").mkdir()

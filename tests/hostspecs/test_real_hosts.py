@@ -159,6 +159,13 @@ def test_a_teammate_without_handrail_is_not_locked_out(installed, project, tmp_p
 
 
 @pytest.mark.parametrize("host", HOSTS)
+def test_a_teammate_who_never_ran_install_is_guarded(installed, project, tmp_path, host):
+    installed.cli("install", "--host", host, "--scope", "project")
+    (bare := tmp_path / "home").mkdir()
+    assert "README.md" in drive(host, bare, project.root, [shell("git reset --hard")]).results[0]
+
+
+@pytest.mark.parametrize("host", HOSTS)
 def test_doctor_live_shows_the_denial(installed, project, home, host):
     """The user's own choice of model, login and mode must not get in the way."""
     claude = {"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}, "permissions": {"defaultMode": "plan"}}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 def main() -> None:
     argv = sys.argv[1:]
-    if argv[:1] == ["hook"] and 2 <= len(argv) <= 4 and all(word.isidentifier() for word in argv):
+    if argv[:1] == ["hook"] and 2 <= len(argv) <= 4 and all(word[:1].isalpha() for word in argv):
         from handrail._engine import run_hook  # A hook's call need not load the plugins here.
 
         sys.exit(run_hook(*argv[1:]))

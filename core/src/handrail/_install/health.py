@@ -7,10 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 
 from handrail import Check, Context, EventKind, Gate, HandrailError, Occasion
 from handrail._install import steps, transaction
 from handrail._install.client import client_files
+from handrail._install.owned import PROJECT_RECORD
 from handrail._install.plan import Plan
 from handrail._install.self_test import self_test
 from handrail.hosts import Host, Setup
@@ -120,7 +122,8 @@ def _file_checks(host: Host, setup: Setup) -> Iterator[Check]:
         steps.add_hooks(plan, host, replace(setup, trust_hooks=False))
     except HandrailError as error:
         message = error.message.removesuffix(" Nothing was changed.")
-        yield Check(host.name, "fail", f"{message} {host.title} skips it.", "Mend that file.")
+        skipped = "" if Path(PROJECT_RECORD).name in message else f" {host.title} skips it."
+        yield Check(host.name, "fail", message + skipped, "Mend that file.")
         return
     commands = host.hook_commands(setup)
     if plan.kept:

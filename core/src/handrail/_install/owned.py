@@ -29,8 +29,10 @@ def text_digest(text: str) -> str:
 def project_records(text: str, root: Path) -> Records:
     """The repository is data: an entry that leads out of it is ignored. Raises `ValueError`."""
     stored = parse_json(text)
-    if stored.get("version", 1) != 1:
-        raise ValueError("a newer Handrail wrote it")
+    if not is_in_project(real(root / PROJECT_RECORD), root):
+        raise ValueError("it links out of the project")
+    if stored and (stored.get("version") != 1 or stored.keys() != {"version", "files"}):
+        raise ValueError("it is not a record that this version of Handrail writes")
     records = {}
     for name, record in table_in(stored, "files").items():
         groups = table_in(record).get("for")
