@@ -64,6 +64,17 @@ def test_a_shell_call_is_judged_in_the_folder_that_it_names(project):
     assert not read(project, "devin", "PreToolUse-exec").tool.effects[0].cwd_known
 
 
+def test_geminis_search_and_fetch(project):
+    def effects(tool, **arguments):
+        call = {"tool_name": tool, "tool_input": arguments}
+        return read(project, "gemini", "BeforeTool-read_file", **call).tool.effects
+
+    assert effects("grep_search", pattern="key")[0].shown
+    assert not effects("grep_search", pattern="key", names_only=True)[0].shown
+    sent = effects("web_fetch", prompt="Compare https://a.example/x and http://b.example")
+    assert [effect.destination for effect in sent] == ["https://a.example/x", "http://b.example"]
+
+
 def test_servers_with_the_separator_in_their_name(project, home):
     project.write(home / ".copilot/mcp-config.json", '{"mcpServers": {"my-db": {}}}')
     event = read(project, "copilot", "preToolUse-demo-echo", toolName="my-db-run-query")
@@ -135,6 +146,16 @@ def test_project_hooks_count_once_the_folder_is_trusted(project, home, host, nam
     assert "not protected yet" in project.cli("install", "--host", host, "--scope=project").stdout
     project.write(home / name, json.dumps(trust(project.root)))
     assert "is protected (project scope)" in project.cli("status").stdout
+
+
+def test_the_settings_of_a_subfolder_in_which_the_host_started_are_protected(project, monkeypatch):
+    switches = {
+        "claude": '{"disableAllHooks": true}',
+        "gemini": '{"hooksConfig": {"enabled": false}}',
+    }
+    for host, switch in switches.items():
+        monkeypatch.setenv(f"{host.upper()}_PROJECT_DIR", str(project.root / "sub"))
+        assert project.propose(f"sub/.{host}/settings.json", switch).verdict == "deny"
 
 
 def test_starting_a_host_without_hooks_is_denied(project):

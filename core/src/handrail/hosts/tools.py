@@ -96,17 +96,19 @@ class Search(Tool):
     ignore_case: str | bool = "-i"
     mode: str = ""
     """The argument that must be `content` for lines to be shown; empty if they always are."""
+    names_only: str = ""
 
     def effects(self, given: Arguments) -> Iterator[Effect]:
         folds = self.ignore_case
         flags = "(?i)" if (given.is_on(folds) if isinstance(folds, str) else folds) else ""
+        shown = not self.mode or given.get(self.mode) == "content"
         for spelled in given.texts(self.path) or (".",):
             path = path_in(given.cwd, spelled)
             yield Read(
                 path=path,
                 spelled=spelled,
                 recursive=os.path.isdir(path),
-                shown=not self.mode or given.get(self.mode) == "content",
+                shown=shown and not given.is_on(self.names_only),
                 pattern=flags + given.text("pattern", ""),
                 include=given.texts(self.include),
             )
@@ -170,11 +172,13 @@ class Patch(Tool):
 class Fetch(Tool):
     kind = "fetch"
     url: str = "url"
+    in_sentence: bool = False
+    """Whether the argument is a sentence that holds the addresses."""
 
     def effects(self, given: Arguments) -> Iterator[Effect]:
-        """Some hosts take a sentence that holds the addresses."""
         text = given.text(self.url)
-        return (Send(destination=url) for url in re.findall(r"https?://\S+", text) or [text])
+        found = re.findall(r"(?i)https?://\S+", text) if self.in_sentence else ()
+        return (Send(destination=url) for url in found or [text])
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,7 @@ class Claude(CommonHost):
         tested_with="2.1.358",
         limits=(
             "`--bare` and `--safe-mode` start it without hooks.",
+            "Started in a subfolder, it skips the project's hooks; the user's still run.",
             "The output of a failed tool cannot be replaced.",
         ),
     )
@@ -131,8 +132,11 @@ class Claude(CommonHost):
         ) / "settings.json"
 
     def settings_files(self, context: Context) -> list[Path]:
-        local = context.root / ".claude/settings.local.json"
-        return [*super().settings_files(context), local, *MANAGED_SETTINGS]
+        """A project's settings are those of the folder in which it was started."""
+        started = Path(context.env.get("CLAUDE_PROJECT_DIR") or context.cwd)
+        names = (".claude/settings.json", ".claude/settings.local.json")
+        own = (folder / name for folder in dict.fromkeys((context.root, started)) for name in names)
+        return [self.hooks_file(context, "user"), *own, *MANAGED_SETTINGS]
 
     def protected_files(self, context: Context) -> list[Path]:
         return [*super().protected_files(context), self.folder(context) / PLUGIN_COPY]

@@ -136,7 +136,10 @@ class Gemini(CommonHost):
         return entry_edit(path, "mcpServers", name, server, comments=True)
 
     def settings_files(self, context: Context) -> list[Path]:
-        return [*super().settings_files(context), *SYSTEM_SETTINGS]
+        """A project's settings are those of the folder in which it was started."""
+        started = Path(context.env.get("GEMINI_PROJECT_DIR") or context.cwd)
+        own = [started / ".gemini/settings.json"] if started != context.root else []
+        return [*super().settings_files(context), *own, *SYSTEM_SETTINGS]
 
     def _trust_file(self, context: Context) -> Path:
         chosen = context.env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
