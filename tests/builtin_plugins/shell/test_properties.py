@@ -101,6 +101,7 @@ def test_what_multiplies_is_cut_short(project):
         project.effects(doubling)
     project.write("big.sh", doubling)
     assert summary(project, "sh big.sh; rm x") == "use big.sh, opaque, delete x"
+    assert summary(project, "sh big.sh; " * 10 + "rm x").endswith("opaque, delete x")
     project.write("library.sh", doubling.removesuffix("f0"))
     assert summary(project, ". library.sh; f0; rm x") == "use library.sh, opaque, delete x"
 

@@ -75,7 +75,7 @@ class Shell:
     def leniently(self, text: str, state: State) -> Iterator[None]:
         """The agent cannot split up a file that is past a limit, so that is no cause to refuse."""
         before = self._most_steps
-        self._most_steps = min(before, self.steps + _FILE_STEPS)
+        self._most_steps = min(before, self.steps + _FILE_STEPS, 3 * _FILE_STEPS)
         try:
             yield
         except (HandrailError, RecursionError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from contextlib import AbstractContextManager, nullcontext
 
@@ -70,6 +71,8 @@ def run_file(call: Call) -> bool:
     """Look into a program given by its path, if it is a shell script or was just written."""
     path = call.locate(call.argv[0])
     if not path or call.state.remote or path.startswith(_SYSTEM_FOLDERS):
+        return False
+    if path not in call.disk.files and not os.access(path, os.X_OK) and not path.endswith(".sh"):
         return False
     content = call.disk.content(path)
     if (text := call.disk.text(content)) is None:
