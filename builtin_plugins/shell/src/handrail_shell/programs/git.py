@@ -15,7 +15,7 @@ from handrail_shell.call import Call
 from handrail_shell.disk import MATCHES
 from handrail_shell.programs.listing import somewhere_in
 from handrail_shell.state import Anywhere
-from handrail_shell.values import Chosen, join
+from handrail_shell.values import Chosen, join, unresolved
 
 _LISTING = {
     *("-z", "-o", "-m", "-d", "-c", "-i", "--", "--others", "--modified", "--deleted", "--cached"),
@@ -137,9 +137,8 @@ def _listed(call: Call) -> list[str]:
             return [Chosen(name) for name in found]
         if not found:
             return [Chosen("{}")]
-    listed = somewhere_in(join(call.operands) if call.is_folder(join(call.operands)) else ".")
-    listed.streams = [call.output]  # type: ignore[attr-defined]
-    return [listed]
+    folder = join(call.operands) if call.is_folder(join(call.operands)) else "."
+    return [unresolved(f"{folder}/*", f"{folder}/", [call.output], bulk=True)]
 
 
 def add(call: Call) -> None:

@@ -139,3 +139,14 @@ def seq(call: Call) -> None:
         first, step = [*start, 1, 1][:2]
         if len(numbers := range(first, last + 1, step or 1)) <= _FEW_NUMBERS:
             _print(call, "".join(f"{number}\n" for number in numbers))
+
+
+def translate(call: Call) -> None:
+    """`tr`, which is followed where it swaps one character for another."""
+    stdin = call.input()
+    call.pass_on(stdin)
+    pair = [unescape(word) for word in call.operands]
+    if type(stdin.text) is str and not call.flags and [*map(len, pair)] == [1, 1]:
+        call.output.text = stdin.text.replace(pair[0], pair[1])
+    elif pair == ["\n", "\0"]:
+        call.output.names = stdin.names
