@@ -98,7 +98,7 @@ def test_where_content_comes_from(project):
         (r"sed -i 's/\(one\) \(.*\)/\2 & \1/; s|o|0|g' notes.md", "tw0 0ne tw0 0ne\n"),
         ("sed -Ei 's/(o)+/[\\1]/' notes.md", "[o]ne two\n"),
         ("perl -pi -e 's/(\\w+) /$1-/' notes.md", "one-two\n"),
-        ("sed -i '/one/d' notes.md", None),
+        ("sed -i '/one/d' notes.md", ""),
         ("patch notes.md <<E\n--- a\n+++ b\n@@ -1 +1 @@\n-one two\n+three\nE", "three\n"),
         ("date > notes.md", None),
     ],
