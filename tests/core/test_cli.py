@@ -59,6 +59,17 @@ def test_input_comes_inline_from_a_file_or_from_standard_input(demo):
     assert "unknown key 'comand'" in demo.cli("check", "--input", '{"comand": "ls"}').stderr
 
 
+def test_input_of_the_wrong_type_is_named_and_null_means_not_given(demo):
+    for value, code in (
+        (5, "bad_input"),
+        (["ls"], "bad_input"),
+        ({}, "bad_input"),
+        (None, "usage"),
+    ):
+        given = json.dumps({"command": value})
+        assert demo.cli("check", "--json", "--input", given).error["code"] == code
+
+
 def test_the_core_alone_has_no_host_and_no_gate(project):
     described = project.use(only=()).cli("capabilities", "--json").data
     assert (described["hosts"], described["gates"]) == ({}, [])

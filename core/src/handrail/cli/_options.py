@@ -18,6 +18,12 @@ _FLAGS = {
     "offline": "Never use the network.",
     "verbose": "Show tracebacks.",
 }
+_NATIVE: dict[str, list[type]] = {
+    "boolean": [bool],
+    "integer": [int],
+    "float": [int, float],
+    "object": [dict],
+}
 
 
 class GlobalOption(click.Option):
@@ -61,7 +67,23 @@ def _take_input(ctx: click.Context, _: click.Parameter, value: str | None) -> No
         raise HandrailError("bad_input", "--input must be a JSON object.", hint)
     if unknown := given.keys() - {parameter.name for parameter in own_parameters(ctx.command)}:
         raise HandrailError("bad_input", f"--input has the unknown key '{min(unknown)}'.", hint)
+    given = {key: value for key, value in given.items() if value is not None}
+    for parameter in own_parameters(ctx.command):
+        if parameter.name in given and not _fits(given[parameter.name], parameter):
+            message = f"--input gives '{parameter.name}' a value of the wrong type."
+            raise HandrailError("bad_input", message, hint)
     ctx.default_map = given
+
+
+def _fits(value: Any, parameter: click.Parameter) -> bool:
+    """Click reads any text, but expects other values to be of the right type already."""
+    several = parameter.multiple or parameter.nargs != 1
+    if several != isinstance(value, list):
+        return False
+    kind = parameter.type.name.removesuffix(" range")
+    return all(
+        type(item) in (str, *_NATIVE.get(kind, ())) for item in (value if several else [value])
+    )
 
 
 def own_parameters(command: click.Command) -> list[click.Parameter]:
