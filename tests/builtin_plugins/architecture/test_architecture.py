@@ -55,6 +55,17 @@ def graph(project, *args):
         ),
         (
             {
+                "package.json": '{"imports": {"#*": {"default": "./src/*"}}}',
+                "tsconfig.json": '{"extends": "./config/base"}',
+                "config/base.json": '{"compilerOptions": {"baseUrl": "../src"}}',
+                "src/a.ts": "import '#b/x.mjs';\nimport 'c';\nimport 'react';\n",
+                "src/b/x.mjs": "",
+                "src/c.ts": "",
+            },
+            {"src/a.ts": ["src/b", "src/c.ts"], "src/b": [], "src/c.ts": []},
+        ),
+        (
+            {
                 "apps/web/package.json": '{"name": "web"}',
                 "apps/web/src/main.ts": "import {Button} from '@acme/ui';\n",
                 "packages/ui/package.json": '{"name": "@acme/ui"}',

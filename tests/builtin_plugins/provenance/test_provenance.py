@@ -238,6 +238,24 @@ def test_a_pull_request_falls_back_to_the_branch(repo):
     assert "needs the network" in answer["meta"]["warnings"][0]
 
 
+def test_odd_names_messages_and_git_settings(project):
+    for key, value in {
+        "diff.noprefix": "true",
+        "log.showRoot": "false",
+        "diff.context": "9",
+    }.items():
+        project.git("config", key, value)
+    names = ['a\tb "q".py', "-x.py", "n\nl.py", "é:1.py", "*.py", ":(top)z"]
+    for text, subject in (("a\r\nb\r\n", "\x01one\x02\t1\t"), ("a\r\nB\r\n", "two")):
+        for name in names:
+            project.write(name, text)
+        project.commit(subject)
+    for name in names:
+        history = project.cli("provenance", "span-history", "--json", "--", f"{name}:2").data
+        assert subjects(history) == ["two", "\x01one\x02\t1"], name
+    assert ask(project, "authority")["totals"]["churn"] == 1 + 4 * len(names)
+
+
 def test_a_repository_without_commits(project, home):
     project.git("init", "-q", str(home / "empty"))
     empty = Project(home / "empty")

@@ -11,6 +11,7 @@ from typing import ClassVar
 
 from ast_grep_py import SgNode, SgRoot
 
+from handrail.hosts import texts_in
 from handrail_architecture.tree import Tree, above, join, loose_json
 
 
@@ -95,11 +96,27 @@ class JavaScript(Language):
     def __init__(self, tree: Tree) -> None:
         super().__init__(tree)
         self.workspaces = tree.packages(self.manifest)
-        configs = (n for n in tree.names if basename(n) in ("tsconfig.json", "jsconfig.json"))
-        self.options = {
-            dirname(config): tree.parsed(config, lambda t: loose_json(t).get("compilerOptions", {}))
-            for config in sorted(configs)
-        }
+        self.aliases: dict[str, list[tuple[str, str]]] = {}
+        """For each folder, the specifiers that its configs map to paths. Each may hold a `*`."""
+        for name in sorted(tree.names):
+            if basename(name) in ("package.json", "tsconfig.json", "jsconfig.json"):
+                self.aliases.setdefault(dirname(name), []).extend(self._aliases(name, ()))
+
+    def _aliases(self, name: str, seen: tuple[str, ...]) -> list[tuple[str, str]]:
+        def read(text: str) -> list[tuple[str, str]]:
+            config = loose_json(text)
+            options = config.get("compilerOptions", {})
+            base = join(dirname(name), options.get("baseUrl", "."))
+            mapped = config.get("imports", {}) | options.get("paths", {})
+            found = [(alias, join(base, t)) for alias in mapped for t in texts_in(mapped[alias])]
+            found += [("*", join(base, "*"))] if "baseUrl" in options else []
+            for parent in texts_in(config.get("extends")):
+                path = join(dirname(name), parent.removesuffix(".json") + ".json")
+                if path in self.tree.names and path not in seen:
+                    found += self._aliases(path, (*seen, name))
+            return found
+
+        return list(self.tree.parsed(name, read))
 
     def package(self, name: str) -> str:
         folder = self.tree.nearest(name, self.manifest) or ""
@@ -118,15 +135,10 @@ class JavaScript(Language):
         if specifier.startswith("."):
             yield join(dirname(name), specifier)
             return
-        for folder in (folder for folder in above(name) if folder in self.options):
-            base = join(folder, self.options[folder].get("baseUrl", "."))
-            for alias, targets in self.options[folder].get("paths", {}).items():
+        for folder in above(name):
+            for alias, target in self.aliases.get(folder, ()):
                 if found := re.fullmatch(re.escape(alias).replace(r"\*", "(.*)"), specifier):
-                    yield from (
-                        join(base, t.replace("*", "".join(found.groups()))) for t in targets
-                    )
-            if "baseUrl" in self.options[folder]:
-                yield join(base, specifier)
+                    yield join(target.replace("*", "".join(found.groups())))
         for package, folder in self.workspaces.items():
             if f"{specifier}/".startswith(f"{package}/"):
                 inside = specifier[len(package) + 1 :]

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from handrail_provenance.inquiry import Facts, Inquiry
 
 LONGEST_FIELD = 200
-# No line of a patch starts with \x01, so it marks where a commit begins.
-LOG_FORMAT = ("--format=%x01%H%x02%P%x02%aN%x02%aE%x02%aI%x02%s%x02", "--encoding=UTF-8")
+# A line for each field, after a space. No line of a patch starts with \x01 either, so it marks
+# where a commit begins.
+LOG_FORMAT = ("--format=%x01%H%n %P%n %aN%n %aE%n %aI%n %s%n ", "--encoding=UTF-8")
 _STATUS = {
     "A": "added",
     "C": "copied",
@@ -21,7 +22,7 @@ _STATUS = {
     "U": "conflicted",
 }
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
-_COMMIT = re.compile(r"(?:\A|[\n\0])\x01(?=[0-9a-f]{40,64}\x02)")
+_COMMIT = re.compile(r"(?:\A|[\n\0])\x01(?=[0-9a-f]{40,64}\n )")
 
 
 class Hunk(NamedTuple):
@@ -39,7 +40,7 @@ def log(inquiry: Inquiry, *args: str) -> list[tuple[Facts, str]]:
     """Each commit, with whatever git printed after it."""
     commits = []
     for record in _COMMIT.split(inquiry.git("log", *LOG_FORMAT, "--root", *args))[1:]:
-        id_, parents, author, email, date, subject, rest = record.split("\x02", 6)
+        id_, parents, author, email, date, subject, rest = record.split("\n ", 6)
         commit = {
             "commit": id_,
             "date": date,
@@ -88,7 +89,8 @@ def numstat(output: str) -> Iterator[Facts]:
 
 def changed_files(inquiry: Inquiry, *revisions: str, path: str = ".") -> list[Facts]:
     options = ("--raw", "--numstat", "-z", "-M")
-    return list(numstat(inquiry.git("diff", *options, *revisions, "--", path)))
+    files = numstat(inquiry.git("diff", *options, *revisions, "--", path))
+    return list({file["path"]: file for file in files}.values())  # A conflict is listed twice.
 
 
 def totals(files: list[Facts]) -> Facts:

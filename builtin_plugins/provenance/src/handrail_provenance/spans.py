@@ -26,7 +26,7 @@ class Span(NamedTuple):
 
 def find_span(inquiry: Inquiry, path: str, start: int | None, end: int | None) -> Span | None:
     """The lines that `PATH:START-END`, or the two options, name."""
-    spelled = re.fullmatch(r"(.+):(\d{1,9})(?:[-,](\d{1,9}))?", path)
+    spelled = re.fullmatch(r"(?s)(.+):(\d{1,9})(?:[-,](\d{1,9}))?", path)
     if start is None and spelled:
         path, start, end = spelled[1], int(spelled[2]), int(spelled[3] or spelled[2])
     if start is None:
