@@ -46,7 +46,11 @@ def _eslint(context: Context) -> Starter:
     lines += [f'import {name} from "{package}";' for _, package, name, _ in parts]
     lines += ["", "export default defineConfig(", '  { ignores: ["dist/", "build/", ".next/"] },']
     lines.append("  { languageOptions: { globals: { ...globals.browser, ...globals.node } } },")
-    lines += [*(f"  {config}," for *_, config in parts), ");", ""]
+    lines += [f"  {config}," for *_, config in parts]
+    used = {part[0] for part in parts}
+    if "typescript" in used and used & {"vue", "svelte"}:
+        lines.append("  { languageOptions: { parserOptions: { parser: ts.parser } } },")
+    lines += [");", ""]
     packages = " ".join(["eslint", "globals", *(part[1] for part in parts)])
     return Starter("eslint.config.mjs", "\n".join(lines), f"npm install --save-dev {packages}")
 
