@@ -19,9 +19,17 @@ class GitHub(Service):
     def __init__(self, **pull):
         self.checks, self.queues, self.issues = [check("tests", "SUCCESS")], False, []
         self.pull = {
-            **{"id": "PR_7", "number": 7, "url": URL, "state": "OPEN", "title": "Topic"},
-            **{"headRefName": "topic", "baseRefName": "main", "mergeable": "MERGEABLE"},
-            **{"mergeStateStatus": "CLEAN", "headRepositoryOwner": {"login": "acme"}, **pull},
+            "id": "PR_7",
+            "number": 7,
+            "url": URL,
+            "state": "OPEN",
+            "title": "Topic",
+            "headRefName": "topic",
+            "baseRefName": "main",
+            "mergeable": "MERGEABLE",
+            "mergeStateStatus": "CLEAN",
+            "headRepositoryOwner": {"login": "acme"},
+            **pull,
         }
 
     def answer(self, call):
