@@ -75,7 +75,8 @@ def _put(call: Call, source: str, target: str, content: Stream, **fields: bool) 
     reads = [read for stream in islice(content.upstream(), 64) for read in stream.reads]
     own = [read.origin for read in reads if read.path == path and read.origin]
     if path and own and content.file is None and all(run.program != "git" for run in own):
-        call.write(target, content, "edit", **fields)
+        result = content.text if type(content.text) is str else None
+        call.write(target, content, "edit", edit=lambda _: result, **fields)
     else:
         origin = content.file or (None if call.state.remote else call.locate(source))
         call.write(target, content, "replace", source=call.path(origin), **fields)
