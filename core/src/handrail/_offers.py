@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,7 +14,7 @@ from handrail._events import EventKind
 
 if TYPE_CHECKING:
     from handrail._context import Context
-    from handrail._decisions import Decision, Finding
+    from handrail._decisions import Decision, Finding, Verdict
     from handrail._files import Report, SourceFile
 
 Occasion = Literal["status", "doctor", "report", "commit", "explain", "brief"]
@@ -39,6 +39,8 @@ class Gate:
     """Whether it is asked only in projects enrolled with `handrail init`."""
     timeout: float = 5
     """The seconds after which it counts as hung."""
+    rules: Callable[[Context], Mapping[str, Verdict]] | None = None
+    """Lists its rules' ids with their verdicts, so that a policy's overrides can be checked."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ if TYPE_CHECKING:
 
 @hookimpl
 def handrail_gates() -> list[Gate]:
-    return [Gate("guard", lazy("handrail_guard.gate:check"), timeout=10)]
+    rules = lazy("handrail_guard.stops:verdicts")
+    return [Gate("guard", lazy("handrail_guard.gate:check"), timeout=10, rules=rules)]
 
 
 @hookimpl

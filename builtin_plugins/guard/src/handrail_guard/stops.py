@@ -121,6 +121,10 @@ def findings(stops: Iterable[Stop]) -> list[Finding]:
     return [_finding(*key, tuple(lost)) for key, lost in merged.items()]
 
 
+def verdicts(_: object) -> dict[str, Verdict]:
+    return {name: rule.verdict for name, rule in RULES.items()}
+
+
 def _finding(name: str, subject: str, doubt: str, lost: tuple[str, ...]) -> Finding:
     rule = RULES[name]
     message = (

@@ -22,7 +22,12 @@ from handrail import (
 @hookimpl
 def handrail_gates() -> list[Gate | FileGate]:
     return [
-        Gate("rules", lazy("handrail_rules.gate:check_call"), timeout=20),
+        Gate(
+            "rules",
+            lazy("handrail_rules.gate:check_call"),
+            timeout=20,
+            rules=lazy("handrail_rules.book:verdicts"),
+        ),
         Gate("rules-after", lazy("handrail_rules.session:after_tool"), (EventKind.AFTER_TOOL,)),
         Gate("rules-prompt", lazy("handrail_rules.session:read_prompt"), (EventKind.PROMPT,)),
         Gate("rules-start", lazy("handrail_rules.session:start"), (EventKind.SESSION_START,)),
