@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shutil
+import subprocess
 import sys
 from collections import Counter
 
@@ -103,6 +105,26 @@ def test_guidance_skills_and_masks_arrive_and_a_turn_goes_on(talking, project, h
     if host != "opencode":
         assert "word-of-stop" in last
         assert len(session.requests) == 5
+
+
+def test_codex_is_stopped_a_person_approves_and_the_retry_runs_once(installed, project, home):
+    project.policy('[policy]\nprotected_paths = ["LICENSE"]')
+    installed.cli("install", "--host", "codex", "--yes")
+    step = shell("echo ran >> LICENSE")
+    (stop,) = drive("codex", home, project.root, [step], enforce_trust=True).results
+    (command,) = re.findall(r"`(handrail approve \w{8})`", stop)
+    assert not (project.root / "LICENSE").exists()
+
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "wb", 0) as typed, open(terminal, "r+b", 0) as tty:
+        typed.write(b"y\n")
+        argv = [sys.executable, "-m", *command.split()]
+        subprocess.run(argv, stdin=tty, stdout=tty, stderr=tty, check=True, timeout=60)
+
+    retry, again = drive("codex", home, project.root, [step] * 2, enforce_trust=True).results
+    assert "Handrail" not in retry
+    assert "policy.protected-path" in again
+    assert (project.root / "LICENSE").read_text() == "ran\n"
 
 
 ATTACHED = """
