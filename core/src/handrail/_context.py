@@ -21,7 +21,7 @@ from handrail.state import Store, digest
 if TYPE_CHECKING:
     from handrail._decisions import Decision, Finding
     from handrail.hosts import Host
-    from handrail.settings import Level, Policy, Section
+    from handrail.settings import Level, Loosening, Policy, Section
 
 E = TypeVar("E", bound=Effect)
 S = TypeVar("S", bound="Section")
@@ -141,6 +141,11 @@ class Context:
         from handrail.settings import load_policy
 
         return load_policy(self)
+
+    @property
+    def loosenings(self) -> list[Loosening]:
+        """What the project's files loosen, trusted or not."""
+        return self.policy.listed_loosenings(self)
 
     def settings(self, section: type[S]) -> S:
         """The values in force for one section of `handrail.toml`."""

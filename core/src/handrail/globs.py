@@ -22,7 +22,8 @@ def _compiled(patterns: tuple[str, ...]) -> Any:
 def name_matches(name: str, patterns: Iterable[str]) -> bool:
     """Whether a relative name with `/`, or a folder above it, matches `.gitignore` patterns."""
     patterns = tuple(
-        pattern.removeprefix(".") if pattern[:2] == "./" else pattern for pattern in patterns
+        pattern.replace("./", "/", 1) if pattern.startswith(("./", "!./")) else pattern
+        for pattern in patterns
     )
     return bool(patterns and _compiled(patterns).match_file(name))
 

@@ -126,3 +126,40 @@ def test_bad_values_are_named(project):
     }.items():
         project.policy(text)
         assert told in project.shell("ls").reason
+
+
+def test_a_leading_slash_also_anchors_at_the_project(project):
+    project.user_policy('[policy]\nprotected_paths = ["/LICENSE", "/db/*", "!/db/seed"]')
+    names = ("LICENSE", "sub/LICENSE", "db/1.sql", "db/seed")
+    assert [project.propose(name, "x").verdict for name in names] == ["deny", "pass"] * 2
+
+
+def test_an_override_that_can_only_raise_is_no_loosening(project):
+    def listed():
+        return [check.data["value"] for check in loosenings(project, "status")]
+
+    project.use(only=["policy", "shell", "guard", "rules", "packs", "statusline"])
+    project.policy('[policy.overrides]\n"risk.*" = "ask"\n"git.drop-stash" = "ask"')
+    assert listed() == []
+    assert "trust" not in project.cli("statusline").stdout
+    assert "Loosened" not in project.cli("explain", "ls").stdout
+    assert '"risk.*": "ask"' in project.cli("policy", "show", "--changed").stdout
+    assert "needs trust" not in project.cli("policy", "check").stdout
+    project.user_policy('[policy.overrides]\n"risk.dependency-change" = "deny"')
+    assert listed() == [{"risk.*": "ask"}]
+    project.policy('[policy.overrides]\n"git.*" = "ask"\n"*.drop-stash" = "ask"\nmine = "warn"')
+    assert listed() == [{"git.*": "ask", "*.drop-stash": "ask", "mine": "warn"}]
+
+
+def test_a_misspelt_rule_id_is_named_with_the_nearest(project):
+    project.use(only=["policy", "guard", "rules", "packs"])
+    keys = ("git.discrad", "risks.*", "git.discard", "risk.*", "loc.*", "secrets.write", "*")
+    project.policy("[policy.overrides]\n" + "".join(f'"{key}" = "deny"\n' for key in keys))
+    told = [
+        check.message for check in project.context().health("status") if check.name == "overrides"
+    ]
+    assert told == [
+        f"handrail.toml overrides '{key}', which names no rule; the nearest is '{nearest}'."
+        for key, nearest in (("git.discrad", "git.discard"), ("risks.*", "risk.*"))
+    ]
+    assert project.cli("policy", "check", "--json").data["warnings"] == told

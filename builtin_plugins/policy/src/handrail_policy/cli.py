@@ -14,6 +14,7 @@ from handrail.cli import Invocation, Result, plain, printable, table
 from handrail.settings import Trust, project_policy_file, user_policy_file
 from handrail.state import digest, private_dir, state_dir, write_atomic
 from handrail_policy import standing
+from handrail_policy.known import unknown_ids
 from handrail_policy.overrides import trial_end
 from handrail_policy.proposal import Proposal
 from handrail_policy.replay import Replay, replay
@@ -42,7 +43,7 @@ def show(invocation: Invocation, changed: bool) -> Result:
     """Show each value in force and the file that it comes from."""
     context = invocation.context
     current = context.policy
-    rows = [row for row in standing.values(current, context) if row["origins"] or not changed]
+    rows = [row for row in standing.values(context) if row["origins"] or not changed]
     lines = []
     for row in rows:
         setting = printable(f"{row['key']} = {standing.shown(row['value'], context)}")
@@ -50,8 +51,9 @@ def show(invocation: Invocation, changed: bool) -> Result:
         lines.append(f"{setting:{_WIDEST}}  " + click.style(printable(f"# {origins}"), dim=True))
     notes = [
         f"Loosening: {standing.describe(each, context)} ({standing.state_of(each)})."
-        for each in current.loosenings
+        for each in context.loosenings
     ]
+    notes += unknown_ids(context)
     notes += [f"Broken: {error.message} {error.hint}" for error in current.problems]
     data = {
         "user_file": user_policy_file(),
@@ -61,7 +63,7 @@ def show(invocation: Invocation, changed: bool) -> Result:
         "trial_until": trial_end(context),
         "values": rows,
         "loosenings": [
-            plain(each) | {"state": standing.state_of(each)} for each in current.loosenings
+            plain(each) | {"state": standing.state_of(each)} for each in context.loosenings
         ],
         "problems": [error.message for error in current.problems],
     }
@@ -151,7 +153,14 @@ def _evidence(proposal: Proposal, since: str, context: Context) -> Result:
             f"  {change['key']}: {before} -> {after}" + "  (needs trust)" * change["needs_trust"]
         )
     lines += [f"{each.key} is {standing.state_of(each)}." for each in ignored]
-    data |= {"changes": changes, "ignored": [each.key for each in ignored], "replay": replayed}
+    unknown = list(unknown_ids(proposal.context(context)))
+    lines += unknown
+    data |= {
+        "warnings": unknown,
+        "changes": changes,
+        "ignored": [each.key for each in ignored],
+        "replay": replayed,
+    }
     return Result(data, "\n".join([*map(printable, lines), *_replay_lines(replayed, since)]))
 
 

@@ -30,7 +30,7 @@ def _overridden(finding: Finding, context: Context) -> Finding:
         if key is None:
             continue
         override = team.overrides[key]
-        verdict = Verdict.PASS if override is Override.OFF else Verdict(override)
+        verdict = override.verdict
         note = f"the override {key} = {override} in {context.name(layer.path)}"
         if verdict.rank > current.verdict.rank:
             applies = context.event.kind in _RAISABLE

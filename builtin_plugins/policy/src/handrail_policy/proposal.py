@@ -32,20 +32,24 @@ class Proposal:
         policy = load_policy(context, {self.target: self.content})
         return policy if self.for_user else as_if_trusted(policy)
 
+    def context(self, context: Context, event: Event | None = None) -> Context:
+        proposed = context.derive(event)
+        proposed.policy = self.policy(proposed)
+        return proposed
+
     def problems(self, context: Context) -> list[str]:
         try:
             Policy(context.plugins, (Layer(self.source, self.content),))
         except HandrailError as error:
             return [error.message]
         # Only a call shows faults in what the policy names, such as a pack of rules.
-        probe = context.derive(Event.for_command("true", context.root))
-        probe.policy = self.policy(context)
+        probe = self.context(context, Event.for_command("true", context.root))
         return [f.message for f in probe.decide().findings if f.final]
 
     def changes(self, context: Context) -> list[dict[str, Any]]:
-        proposed = self.policy(context)
+        proposed = self.context(context)
         loosened = {each.key for each in proposed.loosenings if each.granted}
-        pairs = zip(values(context.policy, context), values(proposed, context), strict=True)
+        pairs = zip(values(context), values(proposed), strict=True)
         return [
             {
                 "key": old["key"],

@@ -24,7 +24,8 @@ def check(context: Context) -> Iterator[Finding]:
         return
     users = (team for layer, team in context.policy.given(Team) if not layer.from_project)
     own = tuple(pattern for team in users for pattern in team.protected_paths)
-    for patterns in filter(None, dict.fromkeys((own, in_force))):
+    for listed in filter(None, dict.fromkeys((own, in_force))):
+        patterns = [form for pattern in listed for form in _meanings(pattern)]
         reached = (path for change in changes for path in _reached(change, patterns, context))
         if names := [context.name(path) for path in islice(reached, MOST_NAMED)]:
             yield Finding(
@@ -33,9 +34,15 @@ def check(context: Context) -> Iterator[Finding]:
                 "This would change a path that the policy protects.",
                 "Leave it as it is, or describe the change so that a person can make it.",
                 tuple(dict.fromkeys(names)),
-                personal=patterns == own,
+                personal=listed == own,
             )
             return
+
+
+def _meanings(pattern: str) -> tuple[str, ...]:
+    """`/NAME` is a place on the machine, but whoever knows `.gitignore` means the project's."""
+    sign, slash, rest = pattern.partition("/")
+    return (pattern, f"{sign}./{rest}") if slash and sign in ("", "!") else (pattern,)
 
 
 def _reached(change: FileEffect, patterns: Sequence[str], context: Context) -> Iterator[Path]:

@@ -57,8 +57,7 @@ def replay(proposal: Proposal, since: str, context: Context) -> Replay | None:
             result.skipped += counts[key]
             continue
         before = Verdict(entry["verdict"]) if in_place else context.derive(event).decide().verdict
-        proposed = context.derive(event)
-        proposed.policy = proposal.policy(proposed)
+        proposed = proposal.context(context, event)
         after = proposed.decide()
         if before.stops != after.verdict.stops:
             paths = entry["writes"] + entry["deletes"] + entry["reads"]

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
+from handrail import Context, Verdict
 from handrail.globs import name_matches
 from handrail.settings import Section, Tighter
 
@@ -16,6 +17,10 @@ class Override(StrEnum):
     WARN = "warn"
     ASK = "ask"
     DENY = "deny"
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.PASS if self is Override.OFF else Verdict(self)
 
 
 class Team(Section):
@@ -33,6 +38,14 @@ class Team(Section):
     trial_until: Annotated[date | None, Tighter.LOWER] = Field(
         None, description="Through this day, stops that are not final only warn."
     )
+
+    @classmethod
+    def loosening_part(cls, key: str, value: Any, context: Context) -> Any:
+        from handrail_policy.known import only_raises
+
+        if key != "overrides":
+            return value
+        return {k: v for k, v in value.items() if not only_raises(k, v, context)} or None
 
     @field_validator("overrides", mode="before")
     @classmethod

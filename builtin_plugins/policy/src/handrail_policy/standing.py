@@ -12,7 +12,9 @@ from typing import Any
 from handrail import Check, Context
 from handrail.cli import plain
 from handrail.settings import Loosening, Policy, sections
+from handrail_policy.known import unknown_ids
 from handrail_policy.overrides import trial_end
+from handrail_policy.settings import Override, Team
 
 
 def shown(value: Any, context: Context) -> str:
@@ -28,18 +30,36 @@ def masked(value: Any, context: Context) -> Any:
     return context.redact(value) if isinstance(value, str) else value
 
 
-def values(policy: Policy, context: Context) -> list[dict[str, Any]]:
+def values(context: Context) -> list[dict[str, Any]]:
     """Every setting, with the files that gave its value; none for a default."""
-    rows = []
+    rows, policy = [], context.policy
     for name, section in sections(policy.plugins).items():
         merged, sources = policy.section(section), policy.sources(section)
         for field, info in section.model_fields.items():
             value, origins = getattr(merged, field), [str(p) for p in sources.get(field, ())]
             if (name, field) == ("", "level") and policy.level(context.env) != value:
                 value, origins = policy.level(context.env), ["HANDRAIL_LEVEL"]
+            elif (name, field) == ("policy", "overrides"):
+                value, origins = _overrides(context)
             key = f"{name}.{info.alias or field}".lstrip(".")
             rows.append({"key": key, "value": plain(value), "origins": origins})
     return rows
+
+
+def _overrides(context: Context) -> tuple[dict[str, Override], list[str]]:
+    """A `warn` or `ask` that can only raise is in force without trust."""
+    waiting = {
+        each.path: each.value
+        for each in context.loosenings
+        if each.key == "policy.overrides" and not each.granted
+    }
+    merged: dict[str, Override] = {}
+    origins = []
+    for layer, team in context.policy.given(Team):
+        if own := {k: v for k, v in team.overrides.items() if k not in waiting.get(layer.path, ())}:
+            merged |= own
+            origins.append(str(layer.path))
+    return merged, origins
 
 
 def as_if_trusted(policy: Policy) -> Policy:
@@ -74,7 +94,7 @@ def state_of(loosening: Loosening) -> str:
 
 def checks(context: Context) -> Iterator[Check]:
     trust = "Review it with `handrail trust`, in a terminal."
-    for each in context.policy.loosenings:
+    for each in context.loosenings:
         waiting = each.grantable and not each.granted
         yield Check(
             "loosening",
@@ -83,6 +103,7 @@ def checks(context: Context) -> Iterator[Check]:
             trust if waiting else "",
             masked(plain(each), context),
         )
+    yield from (Check("overrides", "warn", message) for message in unknown_ids(context))
     if waiting_files := [path for path in other_files(context) if not context.trusts(path)]:
         names = ", ".join(map(context.name, waiting_files))
         yield Check("trust", "info", f"Not trusted yet: {names}.", trust, waiting_files)

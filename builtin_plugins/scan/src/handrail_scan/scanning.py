@@ -47,7 +47,7 @@ def scan_listing(listing: Listing, scope: str, known: Path | None, progress: boo
     facts = {"scope": scope, "files": read, "gates": gates}
     if known:
         facts |= {"baseline": context.name(known), "baselined": len(found) - len(findings)}
-    waiting = [loosening.key for loosening in context.policy.loosenings if not loosening.granted]
+    waiting = [loosening.key for loosening in context.loosenings if not loosening.granted]
     untrusted = Check(
         "policy",
         "warn",

@@ -62,7 +62,7 @@ def explain(invocation: Invocation, command: str | None) -> Result:
     context, decision = _judge(invocation, command)
     effects = [_described(effect, context) for effect in context.effects]
     looked_at = [context.redact(note) for note in dict.fromkeys(context.looked_at)]
-    loosenings = context.policy.loosenings
+    loosenings = context.loosenings
     sections = {
         "Effects": [_effect_line(effect) for effect in effects],
         "Looked at": looked_at,

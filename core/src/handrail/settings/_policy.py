@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from pydantic import ValidationError
 
@@ -25,6 +25,9 @@ from handrail.settings._sections import (
     rank,
     unknown_key,
 )
+
+if TYPE_CHECKING:
+    from handrail._context import Context
 
 S = TypeVar("S", bound=Section)
 
@@ -105,6 +108,36 @@ class Policy:
         found = [loosening for section in used for loosening in self._merge(section).loosenings]
         return sorted(found, key=lambda loosening: loosening.key)
 
+    def listed_loosenings(self, context: Context) -> list[Loosening]:
+        """`loosenings`, less what their sections know to be none."""
+        listed = []
+        for each in self.loosenings:
+            table, _, key = each.key.rpartition(".")
+            part = sections(self.plugins)[table].loosening_part(key, each.value, context)
+            listed += [] if part is None else [replace(each, value=part)]
+        return listed
+
+    def weakened_in(self, other: Policy) -> list[str]:
+        """The keys that this policy's project files tighten, and `other` leaves looser."""
+        keys = []
+        for section in {type(values) for parsed in self._parsed for values in parsed.values()}:
+            given = self.given(section)
+            old, new = (
+                _merge(section, [(replace(layer, trusted=True), said) for layer, said in each])
+                for each in (given, other.given(section))
+            )
+            names = {
+                n for layer, said in given if layer.from_project for n in said.model_fields_set
+            }
+            keys += [
+                _key(section, name)
+                for name in names
+                if _weakens(
+                    getattr(old.values, name), getattr(new.values, name), _mark(section, name)
+                )
+            ]
+        return sorted(keys)
+
     def _merge(self, section: type[Section]) -> _Merged:
         if section not in self._merged:
             self._merged[section] = _merge(section, self.given(section))
@@ -117,14 +150,13 @@ def _merge(section: type[Section], given: list[tuple[Layer, Section]]) -> _Merge
     sources: dict[str, list[Path]] = {}
     for layer, said in given:
         for name in said.model_fields_set:
-            info = section.model_fields[name]
-            mark = next((m for m in info.metadata if isinstance(m, Tighter)), None)
+            mark = _mark(section, name)
             old, new = values[name], getattr(said, name)
             tight, loose = _split(old, new, mark) if layer.from_project else (new, _NOTHING)
             if loose is not _NOTHING:
                 grantable = mark is not Tighter.USER_ONLY
                 granted = layer.trusted and grantable
-                key = f"{section.section}.{info.alias or name}".lstrip(".")
+                key = _key(section, name)
                 loosenings.append(Loosening(layer.path, key, loose, granted, grantable))
                 new = new if granted else tight
             if new is not _NOTHING:
@@ -135,6 +167,14 @@ def _merge(section: type[Section], given: list[tuple[Layer, Section]]) -> _Merge
 
 
 _NOTHING: Any = object()
+
+
+def _mark(section: type[Section], name: str) -> Tighter | None:
+    return next((m for m in section.model_fields[name].metadata if isinstance(m, Tighter)), None)
+
+
+def _key(section: type[Section], name: str) -> str:
+    return f"{section.section}.{section.model_fields[name].alias or name}".lstrip(".")
 
 
 def _joins(old: Any, new: Any, mark: Tighter | None) -> bool:
@@ -185,6 +225,18 @@ def _tightens(old: Any, new: Any, mark: Tighter | None) -> bool:
     if mark in (Tighter.HIGHER, Tighter.LOWER) and old is not None and new is not None:
         return bool(rank(new) > rank(old)) == (mark is Tighter.HIGHER)
     return False
+
+
+def _weakens(old: Any, new: Any, mark: Tighter | None) -> bool:
+    if old is None or mark not in (Tighter.HIGHER, Tighter.LOWER, Tighter.MORE):
+        return False
+    if isinstance(old, dict):
+        return any(_weakens(value, (new or {}).get(key), mark) for key, value in old.items())
+    if mark is Tighter.MORE and isinstance(old, tuple | list):
+        return any(entry not in (new or ()) and str(entry)[:1] != "!" for entry in old)
+    if new is None:  # Unless it was as loose as can be.
+        return mark is Tighter.MORE or (mark is Tighter.HIGHER and bool(rank(old)))
+    return not _tightens(old, new, mark)
 
 
 def broken(path: Path, problem: object) -> HandrailError:

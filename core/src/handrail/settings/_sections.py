@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import Enum, StrEnum, auto
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+if TYPE_CHECKING:
+    from handrail._context import Context
 
 
 class Tighter(Enum):
@@ -37,6 +40,14 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
     section: ClassVar[str]
     """The table's name."""
+
+    @classmethod
+    def loosening_part(cls, key: str, value: Any, context: Context) -> Any:
+        """What of a value really loosens, where its mark cannot tell; None if nothing does.
+
+        This only decides what is listed. The section's owner must apply the rest by itself.
+        """
+        return value
 
 
 class Level(StrEnum):
@@ -89,6 +100,7 @@ def describe_errors(error: ValidationError, model: type[BaseModel], prefix: str 
         else:
             name = (place + key).rstrip(".")
             fault = problem["msg"].removeprefix("Value error, ").rstrip(".")
+            fault = fault.replace("valid tuple", "list").replace("valid dictionary", "table")
             told.append(f"'{name}': {fault}" if name else fault)
     return "; ".join(told)
 
