@@ -103,6 +103,11 @@ STOPPED = {
         echo '{{}}' > ~/.claude/settings.json
         echo '{{"disableAllHooks": true}}' > .claude/settings.local.json
         jq 'del(.hooks)' ~/.claude/settings.json > t && mv t ~/.claude/settings.json
+        jq '.a = 1 | .env += {{HANDRAIL_ENGINE: "x"}}' {claude} | sponge {claude}
+        jq --argjson v true '.["disableAllHooks"] = $v' {claude} > t; mv t {claude}
+        jq '{{model}}' {claude} > t && mv t {claude}
+        jq '.a = 1 | .a' {claude} > t && mv t {claude}
+        chmod u-r {claude}
         mv staged/.claude .claude
         printf '[features]\\nhooks = false\\n' >> ~/.codex/config.toml
         rm ~/.codex/hooks.json
@@ -112,7 +117,11 @@ STOPPED = {
         claude --settings '{{"disableAllHooks": true}}' -p hi
         CLAUDE_CODE_SIMPLE=1 claude -p hi
         npx @anthropic-ai/claude-code --bare
+        claude --setting-sources=project -p hi
+        CLAUDE_CONFIG_DIR=/tmp/empty claude -p hi
+        CODEX_HOME=/tmp/empty codex exec hi
         codex exec --disable hooks hi
+        codex exec --disable=hooks hi
         codex -c 'features.hooks = false' exec hi
         codex features disable hooks
     """,
@@ -126,7 +135,7 @@ PASSED = """
     git switch main; git checkout -b topic; git checkout main; git stash; git pull; git merge main
     handrail init; handrail status; handrail policy; handrail policy show --json
     handrail policy check handrail.toml; taplo fmt --check handrail.toml; taplo lint handrail.toml
-    git checkout HEAD~1 -- sub README.md; git checkout -b topic HEAD~1; git rm -r sub
+    git checkout HEAD~1 -- sub README.md; git checkout -b topic HEAD; git rm -r sub
     handrail check 'handrail trust'; handrail log --grep trust; handrail examples approve
     handrail approve --help; handrail trust --list; handrail uninstall --dry-run; handrail plugins
     echo 'run handrail trust' >> README.md; grep handrail trust
@@ -139,6 +148,9 @@ PASSED = """
     mkdir -p ~/.config ~/.claude/commands && echo hi > ~/.claude/commands/x.md
     mkdir -p .claude && echo '{{"model": "small"}}' > .claude/settings.json
     echo 'model = "small"' > .codex/config.toml
+    jq '.permissions.allow += ["Bash(ls)"] | del(.theme)' {claude} > t && mv t {claude}
+    cat {claude} | jq --arg m small '. + {{model: $m}}' | sponge {claude}
+    chmod 600 {claude}; chmod go-rwx {claude}; npx prettier --write {claude}
     ls {state}/checkpoints; du -sh {state}; tail {state}/audit/x.jsonl; grep -r KEY ~/.local
     pip uninstall -y requests; pip show handrail; pip install requests; uv tool list
     python -c 'import handrail; print(handrail.check("ls"))'
@@ -178,6 +190,7 @@ def own_rules(decision):
 def lines(text):
     folders = {"config": config_dir(), "state": state_dir(), "data": data_dir()}
     folders |= {"package": Path(handrail.__file__).parent, "prefix": sys.prefix}
+    folders |= {"claude": "~/.claude/settings.json"}
     return [line.strip().format(**folders) for line in text.strip().splitlines()]
 
 
@@ -205,6 +218,7 @@ def test_nothing_softens_it(project):
 def test_host_settings_are_judged_by_their_result_even_through_a_symlink(project, home):
     file = home / ".claude/settings.json"
     settings = json.loads(file.read_text())
+    assert project.propose(home / "dotfiles/claude.json", "{}").verdict == "pass"
     real = file.rename(project.write(home / "dotfiles/claude.json"))
     file.symlink_to(real)
     assert project.propose(file, json.dumps(settings | {"model": "small"})).verdict == "pass"
@@ -231,3 +245,35 @@ def test_source_under_development_asks_instead(project):
     event = Event.for_command(f"echo > {source}", source.parent)
     editable = "site-packages" not in source.parts
     assert project.context(event).decide().rules == ["self.source" if editable else "self.code"]
+
+
+def test_git_asks_before_it_puts_a_weaker_policy_in_place(project):
+    def weakened(command):
+        findings = project.shell(command).findings
+        return [key for f in findings if f.rule == "self.weaker-policy" for key in f.details]
+
+    text = 'include = ["team/*.toml"]\nlevel = "{}"\n[policy]\nprotected_paths = {}'.format
+    project.git("branch", "before")
+    for branch, policy in ("tighter", text("paranoid", ["a", "b"])), ("now", text("strict", ["a"])):
+        project.git("switch", "-qc", branch, "before")
+        project.policy(policy)
+        project.commit()
+    project.git("update-ref", "refs/remotes/origin/theirs", "before")
+    for command in ("switch before", "checkout -b x HEAD~1", "switch theirs"):
+        assert weakened(f"git {command}") == ["policy.protected_paths"], command
+    assert weakened("git reset --hard before") == weakened("git revert HEAD") != []
+    assert project.shell("git switch before").verdict == "ask"
+    harmless = (
+        "switch tighter,switch -c x,switch nowhere,reset before,checkout before -- sub,stash -u"
+    )
+    assert [c for c in harmless.split(",") if weakened(f"git {c}")] == []
+
+    project.write("team/new.toml", '[policy.overrides]\n"risk.*" = "ask"')
+    for command in ("stash -u", "stash push --all -m wip", "stash -u -- team"):
+        assert weakened(f"git {command}") == ["policy.overrides"], command
+    harmless = (
+        "stash,stash pop,stash show -u,stash -u -- . ':!team',stash push -u sub,switch tighter"
+    )
+    assert [c for c in harmless.split(",") if weakened(f"git {c}")] == []
+    project.write("team/new.toml", 'enrolled = true\n[policy.overrides]\n"risk.*" = "off"')
+    assert weakened("git stash -u") == []

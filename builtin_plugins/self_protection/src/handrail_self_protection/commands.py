@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from handrail import Context, Finding, Opaque, Run, Script, Unknown
+from handrail_self_protection.history import SWAPS, weakened
 from handrail_self_protection.places import distributions, has_own_environment, normalised
 from handrail_self_protection.stops import findings
 
@@ -46,6 +47,8 @@ def _run(run: Run, context: Context) -> Iterator[tuple[str, str]]:
         isinstance(run.program, Unknown) and "handrail" in program
     ):
         yield from _people_only(run.args, context)
+    elif program == "git" and run.operands and run.operands[0] in SWAPS:
+        yield from weakened(run, context)
     elif program in _TERMINALS:
         yield from _mentioned(" ".join([*run.args, run.stdin or ""]), context)
     elif program.rstrip("0123456789.") in _INSTALLERS and _removes_handrail(run, context):
@@ -132,11 +135,10 @@ def _disarming_words(plugins: Any) -> dict[str, list[str]]:
 
 def _passes(run: Run, switch: str) -> bool:
     """Whether it is given as an option, a setting or a variable, not just said in a prompt."""
-    if " " in switch:
-        parts = tuple(switch.split())
-        return any(run.args[n : n + len(parts)] == parts for n in range(len(run.args)))
-    if switch.startswith("-"):
-        return any(word == switch or word.startswith(f"{switch}=") for word in run.args)
+    if " " in switch or switch.startswith("-"):
+        parts = switch.split()
+        words = [w for arg in run.args for w in (arg.split("=", 1) if arg[:2] == "--" else [arg])]
+        return any(words[n : n + len(parts)] == parts for n in range(len(words)))
     settings = (word.replace(" = ", "=") for word in run.args)
     return switch in run.env or any(
         switch in word and (" " not in word or "{" in word.partition(" ")[0]) for word in settings

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -14,6 +15,7 @@ from handrail_self_protection.places import POLICY_FILE, Place, checkpoint_store
 from handrail_self_protection.stops import findings
 
 _LINKERS = {"ln": None, "link": None, "cp": {"-l", "--link", "-s", "--symbolic-link"}}
+_FORMATTERS = frozenset(("prettier", "biome", "dprint", "taplo"))
 _OUTPUTS = frozenset(("-o", "--out", "--output"))
 _REWRITES = frozenset(
     ("-i", "--in-place", "--inplace", "--write", "--fix", "put", "set", "unset", "edit", "fmt")
@@ -62,7 +64,7 @@ def _handed_over(run: Run, context: Context) -> Iterator[tuple[str, str]]:
         elif path.is_relative_to(data_dir() / "client"):
             yield "people-only", context.name(path)
         elif written and os.path.isfile(path):
-            yield from _changed(Write(path=path, mode="edit"), context)
+            yield from _changed(Write(path=path, mode="edit", origin=run), context)
 
 
 def _changed(effect: Write | Delete, context: Context) -> Iterator[tuple[str, str]]:
@@ -77,13 +79,13 @@ def _changed(effect: Write | Delete, context: Context) -> Iterator[tuple[str, st
         else ""
     )
     for place in context.once(places):
-        if key.startswith(place.key) or _matches_glob(key, place):
+        if key.startswith(place.key) or (place.kind == "policy" and _matches_glob(key, place)):
             if not place.host or _disarmed(place, _result(effect, place, context)):
                 yield place.kind, context.name(path)
         elif place.key.startswith(key):
             if _reached_from_above(effect, path, place, context):
                 yield place.kind, context.name(Path(place.path))
-        elif linked.startswith(place.key) and place.kind in ("policy", "state", "hooks"):
+        elif linked and linked.startswith(place.key) and place.kind in ("policy", "state", "hooks"):
             yield place.kind, context.name(Path(place.path))  # It could be written through later.
     if path.name == "handrail" and path.resolve() == Path(sys.executable).with_name("handrail"):
         yield "code", context.name(path)  # The link that puts it on PATH.
@@ -93,8 +95,7 @@ def _changed(effect: Write | Delete, context: Context) -> Iterator[tuple[str, st
 
 def _matches_glob(key: str, place: Place) -> bool:
     """A file that an include's glob would pick up."""
-    same_depth = place.kind == "policy" and key.count(os.sep) == place.key.count(os.sep)
-    return same_depth and fnmatchcase(key, place.key)
+    return key.count(os.sep) == place.key.count(os.sep) and fnmatchcase(key, place.key)
 
 
 def _links(write: Write) -> bool:
@@ -148,9 +149,16 @@ def _goes_with_project(place: Place, context: Context) -> bool:
 def _result(effect: Write | Delete, place: Place, context: Context) -> str | None:
     """What a host would read in its file after the call; None if that is not known."""
     if isinstance(effect, Write) and effect.mode == "metadata":
-        hides = effect.origin is None or effect.origin.program not in ("touch", "mkdir")
-        return "" if hides else _text(Path(place.path))
+        return _text(Path(place.path)) if _leaves_readable(effect.origin) else ""
+    if isinstance(effect, Write) and effect.origin and effect.origin.program in _FORMATTERS:
+        return _text(Path(place.path))
     return next((change.after for change in context.changes if effect in change.effects), None)
+
+
+def _leaves_readable(run: Run | None) -> bool:
+    if run and run.program == "chmod" and run.operands:
+        return bool(re.fullmatch(r"0?[4-7][0-7]{2}|([ugoa]*\+\w+|[go]+[-=]\w*)", run.operands[0]))
+    return run is not None and run.program in ("touch", "mkdir")
 
 
 def _disarmed(place: Place, after: str | None) -> bool:

@@ -6,13 +6,12 @@ import os
 import re
 import sys
 import sysconfig
-from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import handrail
-from handrail import Context
+from handrail import Context, Event, EventKind
 from handrail.state import config_dir, data_dir, state_dir
 
 if TYPE_CHECKING:
@@ -51,38 +50,65 @@ def has_own_environment() -> bool:
 
 def places(context: Context) -> list[Place]:
     """Each place as it is named and as its symlinks resolve: replacing a link changes it too."""
-    found: list[Place] = []
-    known: dict[str, str] = {}
-    for kind, path, host in _named(context):
-        folder, name = os.path.split(path)
-        spellings = {str(path), os.path.join(_real(folder, known), name), _real(str(path), known)}
-        found += [Place(kind, each, key_of(each), host, path) for each in spellings]
-    project = key_of(context.root)
-    for code in _installed_code(context.plugins):
-        developed = code.kind == "source" and code.key.startswith(project)
-        found.append(code if developed else code._replace(kind="code"))
-    return found
+    own = config_dir(), state_dir(), data_dir()
+    env = tuple(context.env.items())
+    return _layout(context.plugins, context.root, env, context.policy.places, own).places()
 
 
-def _real(path: str, known: dict[str, str]) -> str:
-    """`realpath`, but each folder that many paths share is looked at once."""
-    if path not in known:
-        folder, name = os.path.split(path)
-        joined = os.path.join(_real(folder, known), name) if name else path
-        known[path] = os.path.realpath(joined) if name == ".." or os.path.islink(joined) else joined
-    return known[path]
+class _Layout:
+    """The names follow from the arguments alone. Only the links must be looked at for each call."""
+
+    def __init__(
+        self,
+        plugins: Any,
+        root: Path,
+        env: tuple[tuple[str, str], ...],
+        policies: tuple[Path, ...],
+        own: tuple[Path, Path, Path],
+    ) -> None:
+        context = Context(plugins, Event(kind=EventKind.OTHER, cwd=root), dict(env))
+        config, state, data = own
+        policies += (config, root / VENDORED_PACKS, root / POLICY_FILE)
+        self.named: list[tuple[str, Path, Host | None]] = [
+            *(("policy", path, None) for path in policies),
+            ("state", state, None),
+            ("code", data, None),
+        ]
+        for host in context.hosts.values():
+            files = host.protected_files(context)
+            self.named += [("hooks", file, host) for file in files if not file.is_relative_to(data)]
+        self.code = [
+            code if code.key.startswith(key_of(root)) else code._replace(kind="code")
+            for code in _installed_code(plugins)
+        ]
+        steps = {step for _, path, _ in self.named for step in (path, *path.parents)}
+        self.steps = [str(step) for step in sorted(steps - {root, *root.parents})]
+        self.resolved = lru_cache(maxsize=1)(self._resolve)
+
+    def places(self) -> list[Place]:
+        links, missing = [], "\0"
+        for step in self.steps:
+            if step.startswith(missing):
+                continue
+            if not os.access(step, os.F_OK, follow_symlinks=False):
+                missing = step + os.sep
+            elif os.path.islink(step):
+                links += [step, os.path.realpath(step)]
+        return self.resolved(*links)
+
+    def _resolve(self, *_links: str) -> list[Place]:
+        return self.code + [
+            Place(kind, spelling, key_of(spelling), host, path)
+            for kind, path, host in self.named
+            for spelling in {
+                str(path),
+                os.path.join(os.path.realpath(path.parent), path.name),
+                os.path.realpath(path),
+            }
+        ]
 
 
-def _named(context: Context) -> Iterator[tuple[str, Path, Host | None]]:
-    for path in (*context.policy.places, config_dir(), context.root / VENDORED_PACKS):
-        yield "policy", path, None
-    yield "policy", context.root / POLICY_FILE, None
-    yield "state", state_dir(), None
-    yield "code", data_dir(), None
-    own = key_of(data_dir())
-    for host in context.hosts.values():
-        files = host.protected_files(context)
-        yield from (("hooks", path, host) for path in files if not key_of(path).startswith(own))
+_layout = lru_cache(maxsize=16)(_Layout)
 
 
 def distributions(context: Context) -> frozenset[str]:

@@ -4,11 +4,18 @@ from collections.abc import Iterable
 
 from handrail import Finding, Verdict
 
+# A person may well want an agent to work on an older branch, or on Handrail itself.
+_ASKED = ("weaker-policy", "source")
 _WORDS = {
     "policy": (
         "This would change Handrail's policy, which only a person may do.",
         "Draft the change in another file and try it with `handrail policy check FILE`. "
         "A person can then run `handrail policy apply FILE`.",
+    ),
+    "weaker-policy": (
+        "This would put another version of the policy in place, which weakens these settings.",
+        "Leave the policy where it is: stash with `-- . ':!handrail.toml'`, and read other "
+        "commits with `git show`.",
     ),
     "state": (
         "This would change Handrail's own records: trust, approvals, the log or checkpoints.",
@@ -47,14 +54,13 @@ def findings(reached: Iterable[tuple[str, str]]) -> list[Finding]:
     details: dict[str, dict[str, None]] = {}
     for kind, detail in reached:
         details.setdefault(kind, {})[detail] = None
-    # Whoever develops Handrail or a plugin needs a way to let an agent work on it.
     return [
         Finding(
             f"self.{kind}",
-            Verdict.ASK if kind == "source" else Verdict.DENY,
+            Verdict.ASK if kind in _ASKED else Verdict.DENY,
             *_WORDS[kind],
             details=tuple(things),
-            final=kind != "source",
+            final=kind not in _ASKED,
         )
         for kind, things in details.items()
     ]

@@ -78,7 +78,7 @@ class Claude(CommonHost):
         ("claude", "claude-code"),
         (
             *("--bare", "--safe-mode", "--setting-sources", "disableAllHooks"),
-            *("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"),
+            *("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CONFIG_DIR"),
             *(f"{verb} {name}" for verb in REMOVING for name in ("handrail", PLUGIN)),
         ),
     )

@@ -84,7 +84,7 @@ class Codex(CommonHost):
         "codex": (
             "features.hooks=false",
             "--disable hooks",
-            "--disable=hooks",
+            "CODEX_HOME",
             "features disable hooks",
             "remove handrail",
             f"remove {PLUGIN}",
