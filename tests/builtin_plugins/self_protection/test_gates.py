@@ -277,3 +277,6 @@ def test_git_asks_before_it_puts_a_weaker_policy_in_place(project):
     assert [c for c in harmless.split(",") if weakened(f"git {c}")] == []
     project.write("team/new.toml", 'enrolled = true\n[policy.overrides]\n"risk.*" = "off"')
     assert weakened("git stash -u") == []
+    project.git("rm", "-rq", "--cached", ".handrail")
+    project.git("commit", "-qm", "Untrack the packs")
+    assert weakened("git stash -u") == [".handrail/packs"]

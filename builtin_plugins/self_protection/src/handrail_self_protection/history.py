@@ -8,6 +8,7 @@ from contextlib import suppress
 from handrail import Context, Run
 from handrail.git import GitError, Repository
 from handrail.settings import load_policy
+from handrail_self_protection.places import VENDORED_PACKS
 
 SWAPS = frozenset(("checkout", "switch", "reset", "revert", "stash"))
 
@@ -16,6 +17,8 @@ def weakened(run: Run, context: Context) -> Iterator[tuple[str, str]]:
     repo = context.repo
     own = (layer.path for layer in context.policy.layers if layer.from_project)
     files = [path for path in own if path.is_relative_to(context.root)]
+    lock = context.root / VENDORED_PACKS / "lock.json"
+    files += [lock] if lock.is_file() else []
     if not (repo and files) or context.repository_at(run.cwd or context.cwd) is not repo:
         return
     with suppress(GitError):  # It names no commit, so git will refuse it or take it for a path.
@@ -25,6 +28,8 @@ def weakened(run: Run, context: Context) -> Iterator[tuple[str, str]]:
             repo.root / name: repo.run("cat-file", "blob", f"{commit}:{name}", ok=(0, 128))
             for name in replaced.intersection(names)
         }
+        if drafts.pop(lock, None) == b"":
+            yield "weaker-policy", VENDORED_PACKS
         keys = context.policy.weakened_in(load_policy(context, drafts)) if drafts else []
         # A branch from before `handrail init` is simply not enrolled.
         yield from (("weaker-policy", key) for key in keys if key != "enrolled")

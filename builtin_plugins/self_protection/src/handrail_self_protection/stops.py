@@ -14,7 +14,7 @@ _WORDS = {
     ),
     "weaker-policy": (
         "This would put another version of the policy in place, which weakens these settings.",
-        "Leave the policy where it is: stash with `-- . ':!handrail.toml'`, and read other "
+        "Leave the policy where it is: stash only the paths that you changed, and read other "
         "commits with `git show`.",
     ),
     "state": (
