@@ -70,8 +70,9 @@ def offers(plugins: Plugins, hook: str, faults: list[HandrailError]) -> Work[lis
     found: list[tuple[str, Any]] = []
     for implementation in plugins.implementing(hook):
         name = implementation.plugin_name
-        ask = partial(plugins.offered_by, implementation, hook)
-        offered = yield from _attempt(Step(name, ask, STEP_SECONDS), faults)
+        if (offered := plugins.offered.get((name, hook))) is None:
+            ask = partial(plugins.offered_by, implementation, hook)
+            offered = yield from _attempt(Step(name, ask, STEP_SECONDS), faults)
         found += [(name, offer) for offer in offered or ()]
     return found
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,7 +19,7 @@ from handrail._commands import COMMANDS
 from handrail._errors import HandrailError, PluginError, blame
 from handrail._offers import Command
 from handrail._watch import Step, Work, perform
-from handrail.state import Store
+from handrail.state import Store, stamp, state_dir
 
 LOAD_SECONDS = 8
 HOOKS = frozenset(name for name in vars(hookspecs) if name.startswith("handrail_"))
@@ -27,6 +28,14 @@ HOOKS = frozenset(name for name in vars(hookspecs) if name.startswith("handrail_
 def plugin_record() -> Store:
     """Plugin name to hooks, as the installer found them. A vanished guard is then a fault."""
     return Store("plugins")
+
+
+@lru_cache(maxsize=1)
+def _recorded(*_until_changed: object) -> dict[str, list[str]]:
+    try:
+        return plugin_record().read()
+    except HandrailError:
+        return {}
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,7 @@ class Plugins:
         self.manager = pluggy.PluginManager("handrail")
         self.manager.add_hookspecs(hookspecs)
         self.found: dict[str, Plugin] = {}
-        self._offers: dict[tuple[str, str], list[Any]] = {}
+        self.offered: dict[tuple[str, str], list[Any]] = {}
         wanted = None if only is None else set(only)
         points = [p for p in entry_points(group="handrail") if wanted is None or p.name in wanted]
         perform(self._load(sorted(points, key=lambda point: point.name)))
@@ -93,9 +102,9 @@ class Plugins:
     def offered_by(self, implementation: pluggy.HookImpl, hook: str) -> list[Any]:
         """One plugin's answer to a hook without arguments, which is asked only once."""
         key = (implementation.plugin_name, hook)
-        if key not in self._offers:
-            self._offers[key] = call(implementation)
-        return self._offers[key]
+        if key not in self.offered:
+            self.offered[key] = call(implementation)
+        return self.offered[key]
 
     def offers(self, hook: str) -> Iterator[tuple[str, Any]]:
         """Each plugin's name with each thing that it offers. Broken plugins offer nothing."""
@@ -113,10 +122,7 @@ class Plugins:
 
     def broken(self) -> list[Plugin]:
         """Plugins that failed to load, and recorded ones that have since vanished."""
-        try:
-            recorded = plugin_record().read()
-        except HandrailError:
-            recorded = {}
+        recorded = _recorded(state_dir(), stamp(f"{state_dir()}/plugins.json"))
         vanished = "was there when Handrail was installed and is now missing"
         return [plugin for plugin in self.found.values() if plugin.error] + [
             Plugin(name, frozenset(hooks), error=PluginError(name, vanished))

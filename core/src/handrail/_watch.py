@@ -8,15 +8,19 @@ plugin cannot hide another's answer.
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections.abc import Callable, Generator
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from handrail._errors import HandrailError, PluginError, blame
 
 T = TypeVar("T")
 TICK_SECONDS = 0.25
+SPARE_THREADS = 4
 
 abandoned = threading.Event()
 """Set once a thread has been left behind. A resident process should then make way."""
@@ -38,6 +42,20 @@ Work = Generator[Step, Any, T]
 def perform(work: Work[T], pulse: Callable[[], object] = lambda: None) -> T:
     """Do the work, calling `pulse` a few times a second while it lasts."""
     return _Watch(work).wait(pulse)
+
+
+_idle: list[SimpleQueue[Callable[[], None]]] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+def _work_on(jobs: SimpleQueue[Callable[[], None]]) -> None:
+    """Waking a thread costs less than starting one, so a few are kept."""
+    while True:
+        jobs.get()()
+        if len(_idle) >= SPARE_THREADS:
+            return
+        _idle.append(jobs)
 
 
 class _Watch(Generic[T]):
@@ -65,7 +83,12 @@ class _Watch(Generic[T]):
         return self.value
 
     def _start(self, failure: HandrailError | None) -> None:
-        threading.Thread(target=self._drive, args=(failure,), daemon=True).start()
+        try:
+            jobs = _idle.pop()
+        except IndexError:
+            jobs = SimpleQueue()
+            threading.Thread(target=_work_on, args=(jobs,), daemon=True).start()
+        jobs.put(partial(self._drive, failure))
 
     def _drive(self, failure: HandrailError | None) -> None:
         value = None

@@ -100,13 +100,16 @@ class Repository:
             if os.path.isfile(marker):
                 marker = os.path.realpath(folder / _line(Path(marker)).removeprefix("gitdir: "))
             if os.path.isfile(os.path.join(marker, "HEAD")):
-                return cls(folder, Path(marker))
+                return cls(
+                    folder, Path(marker).resolve() if os.path.islink(marker) else Path(marker)
+                )
         return None
 
     @cached_property
     def common_dir(self) -> Path:
         """The git folder that all worktrees share."""
-        return Path(os.path.realpath(self.git_dir / _line(self.git_dir / "commondir")))
+        link = _line(self.git_dir / "commondir")
+        return Path(os.path.realpath(self.git_dir / link)) if link else self.git_dir
 
     @cached_property
     def worktrees(self) -> list[Path]:

@@ -20,18 +20,19 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from handrail import _limits, _watch
 from handrail._plugins import Plugins
+from handrail.state import stamp
 
 if TYPE_CHECKING:
     from handrail.hosts import Reply
 
 IDLE_SECONDS = 30 * 60
 STUCK_SECONDS = 60
-SPARE_THREADS = 4
 MEMORY_BYTES = 95 * 10**6
 
 
@@ -40,14 +41,14 @@ class Engine:
         self.listener = listener.dup()
         os.dup2(os.open(os.devnull, os.O_RDONLY), listener.detach())
         self.path: str = self.listener.getsockname()
-        self.identity = _stamp(self.path)
+        self.identity = stamp(self.path)
         self.started = self.last_used = time.time()
         self.requests = self.busy = self.accepting = 0
         self.counting = threading.Lock()
         self.loaded, self.retiring = threading.Event(), threading.Event()
         # Installing, upgrading or removing a package changes its site folder.
         folders = [*site.getsitepackages(), site.getusersitepackages()]
-        self.installation = {folder: _stamp(folder) for folder in folders}
+        self.installation = {folder: stamp(folder) for folder in folders}
 
     def serve(self) -> NoReturn:
         self._add_thread()
@@ -67,16 +68,19 @@ class Engine:
 
     def _load(self) -> None:
         self.plugins = Plugins()
-        modules = (sys.modules.get(p.point.module) for p in self.plugins.found.values() if p.point)
+        # An author edits a plugin in place; the bundle changes only through its site folder.
+        points = [plugin.point for plugin in self.plugins.found.values() if plugin.point]
+        bundled = {point.value for point in distribution("handrail").entry_points}
+        modules = (sys.modules.get(p.module) for p in points if p.value not in bundled)
         files = [module.__file__ for module in modules if module and module.__file__]
-        self.installation |= {file: _stamp(file) for file in files}
+        self.installation |= {file: stamp(file) for file in files}
         import handrail._hook  # noqa: F401
 
         gc.freeze()
         self.loaded.set()
 
     def _owns_socket(self) -> bool:
-        return _stamp(self.path) == self.identity
+        return stamp(self.path) == self.identity
 
     def _retire(self) -> None:
         """New clients start a new engine; requests under way are finished."""
@@ -101,7 +105,7 @@ class Engine:
                 self._serve(connection)
             with self.counting:
                 self.busy, self.last_used = self.busy - 1, time.time()
-                if self.accepting >= SPARE_THREADS:
+                if self.accepting >= _watch.SPARE_THREADS:
                     return
                 self.accepting += 1
 
@@ -129,7 +133,7 @@ class Engine:
                 self._retire()
             facts = {"pid": os.getpid(), "requests": self.requests, "peak_bytes": _peak()}
             return Reply(json.dumps(facts | {"seconds_up": round(time.time() - self.started)}))
-        outdated = any(_stamp(path) != stamp for path, stamp in self.installation.items())
+        outdated = any(stamp(path) != known for path, known in self.installation.items())
         if outdated:
             self._retire()
         if outdated or version != "1":
@@ -149,14 +153,6 @@ def _receive(connection: socket.socket) -> tuple[list[str], bytes]:
                 chunks.append(chunk)
             size += len(chunk)
     return os.fsdecode(head).split("\0"), b"".join(chunks)
-
-
-def _stamp(path: str) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns
 
 
 def _peak() -> int:
