@@ -91,7 +91,7 @@ def entry_microseconds(home: Path) -> tuple[float, float]:
 def main() -> None:
     count = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
     with TemporaryDirectory() as home:
-        folders = {name: home for name in ("HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME")}
+        folders = dict.fromkeys(("HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME"), home)
         os.environ.update(folders)
         fill(count)
         log = (sys.executable, "-m", "handrail", "log")
