@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,12 +15,41 @@ from handrail._effects import Delete, Effect, Write
 from handrail._limits import PAYLOAD_BYTES
 from handrail._offers import Check
 
+_WIDE = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+def _encoding(head: bytes) -> str | None:
+    """The encoding of a file that starts so; None if it is binary."""
+    if b"\0" not in head:
+        return "utf-8"
+    for mark, name in _WIDE.items():
+        if head.startswith(mark):
+            return name
+    for text, zeros, name in ((0, 1, "utf-16-le"), (1, 0, "utf-16-be")):
+        if b"\0" not in head[text::2] and head[zeros::2].count(0) > len(head) * 0.4:
+            return name
+    return None
+
+
+def as_utf8(data: bytes) -> bytes | None:
+    """A text file's content in UTF-8 without a BOM, however it was saved; None if it is binary."""
+    if not (encoding := _encoding(data[:8000])):
+        return None
+    data = data if encoding == "utf-8" else data.decode(encoding, "replace").encode()
+    return data.removeprefix(codecs.BOM_UTF8)
+
 
 def read_text(path: Path) -> str | None:
     """A regular file's text; None for anything else, or for a file past the payload limit."""
     try:
         if path.is_file() and path.stat().st_size <= PAYLOAD_BYTES:
-            return path.read_bytes().decode("utf-8-sig", "replace")
+            data = path.read_bytes()
+            return (as_utf8(data) or data).decode("utf-8-sig", "replace")
     except OSError:
         pass
     return None
@@ -35,6 +65,11 @@ class Change:
     @property
     def deleted(self) -> bool:
         return isinstance(self.effects[-1], Delete)
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it only copies or moves another file's content here."""
+        return all(isinstance(e, Write) and e.source and e.text is None for e in self.effects)
 
     @cached_property
     def before(self) -> str:

@@ -203,6 +203,14 @@ def test_several_outputs_from_one_run(project):
     assert project.cli("scan", "--json", "--format", "x").error["code"] == "unknown_format"
 
 
+def test_a_credential_in_a_file_name_is_masked(project):
+    project.write(f"{token()}.txt", leak())
+    project.write(f"{token()}.bin", "\0\0\0")
+    data = project.cli("scan", "--json").data
+    assert [finding["path"] for finding in data["findings"]] == ["[redacted].txt"]
+    assert data["skipped"] == {"[redacted].bin": "binary"}
+
+
 def test_a_closed_pipe_gives_no_traceback(project):
     reading, writing = os.pipe()
     os.close(reading)

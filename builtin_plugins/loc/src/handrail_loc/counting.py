@@ -80,9 +80,5 @@ def authored(context: Context) -> dict[str, Change]:
     return changes
 
 
-def is_copy(change: Change) -> bool:
-    return all(isinstance(e, Write) and e.source and e.text is None for e in change.effects)
-
-
 def merging(context: Context) -> bool:
     return bool(context.repo and context.repo.operation)

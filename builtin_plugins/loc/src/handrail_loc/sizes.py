@@ -48,7 +48,7 @@ def before_tool(context: Context) -> Iterator[Finding]:
         grows = lines > limits.max_file_lines and lines > length(_earlier(change, context))
         if grows and not counting.git_leaves_out(name, context):
             yield _too_long(name, "would have", lines, limits.max_file_lines, Verdict.DENY)
-        elif not counting.is_copy(change):
+        elif not change.is_copy:
             added[name] = len(change.added)
     if sum(added.values()) > limits.large_change_lines:
         total = sum(n for name, n in added.items() if not counting.git_leaves_out(name, context))

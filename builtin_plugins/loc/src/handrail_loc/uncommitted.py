@@ -113,7 +113,7 @@ def _judge(repo: Repository, context: Context) -> Iterator[Finding]:
         return
     limit, counts = context.settings(Loc).max_uncommitted_lines, uncommitted(repo, context)
     total = sum(counts.values())
-    coming = sum(len(change.added) for change in adding.values() if not counting.is_copy(change))
+    coming = sum(len(change.added) for change in adding.values() if not change.is_copy)
     if total + coming < limit or all(counting.git_leaves_out(name, context) for name in adding):
         return
     attempt = context.project_store("loc").read()

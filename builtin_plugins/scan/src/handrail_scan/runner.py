@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import os
 import sys
@@ -14,19 +13,13 @@ from typing import NamedTuple
 
 import click
 
-from handrail import Context, FileGate, Finding, HandrailError, PluginError, SourceFile
+from handrail import Context, FileGate, Finding, HandrailError, PluginError, SourceFile, as_utf8
 from handrail_scan.sources import Item
 
 BATCH_BYTES = 1 << 20
 BATCH_FILES = 500
 PARALLEL_BATCHES = 4
 MOST_WORKERS = 8
-_WIDE = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 class Outcome(NamedTuple):
@@ -52,29 +45,6 @@ def file_gates(context: Context) -> list[tuple[str, FileGate]]:
     return [(plugin, gate) for plugin, gate in gates if context.enrolled or not gate.enrolled_only]
 
 
-def _encoding(head: bytes) -> str | None:
-    """The encoding of a file that starts so; None if it is binary."""
-    if b"\0" not in head:
-        return "utf-8"
-    for mark, name in _WIDE.items():
-        if head.startswith(mark):
-            return name
-    for text, zeros, name in ((0, 1, "utf-16-le"), (1, 0, "utf-16-be")):
-        if b"\0" not in head[text::2] and head[zeros::2].count(0) > len(head) * 0.4:
-            return name
-    return None
-
-
-def _as_utf8(file: io.BufferedIOBase) -> bytes | None:
-    encoding = _encoding(file.read(8000))
-    if encoding is None:
-        return None
-    file.seek(0)
-    data = file.read()
-    data = data if encoding == "utf-8" else data.decode(encoding, "replace").encode()
-    return data.removeprefix(codecs.BOM_UTF8)
-
-
 def _blobs(context: Context, batch: Sequence[Item]) -> dict[str, bytes | None]:
     wanted = list({blob for item in batch for blob in (item.blob, item.before) if blob})
     if not (wanted and context.repo):
@@ -86,7 +56,7 @@ def _blobs(context: Context, batch: Sequence[Item]) -> dict[str, bytes | None]:
     blobs = {}
     for blob in wanted:
         if (size := stream.readline().strip()).isdigit():
-            blobs[blob] = _as_utf8(io.BytesIO(stream.read(int(size))))
+            blobs[blob] = as_utf8(stream.read(int(size)))
             stream.read(1)
     return blobs
 
@@ -99,7 +69,7 @@ def _read(context: Context, batch: Sequence[Item], skipped: dict[str, str]) -> I
         else:
             try:
                 with open(f"{context.root}/{item.name}", "rb") as file:
-                    data = _as_utf8(file)
+                    data = as_utf8(file.peek()) and as_utf8(file.read())
             except OSError as error:
                 skipped[item.name] = f"unreadable: {error.strerror}"
                 continue
@@ -128,7 +98,8 @@ def _check(context: Context, batch: Sequence[Item]) -> Outcome:
 
 def _redacted(finding: Finding, context: Context) -> Finding:
     details = tuple(map(context.redact, finding.details))
-    return replace(finding, message=context.redact(finding.message), details=details, mask=None)
+    message, path = context.redact(finding.message), finding.path and context.redact(finding.path)
+    return replace(finding, message=message, details=details, path=path, mask=None)
 
 
 def _batches(items: Sequence[Item]) -> Iterator[list[Item]]:

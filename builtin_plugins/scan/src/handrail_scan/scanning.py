@@ -58,6 +58,6 @@ def scan_listing(listing: Listing, scope: str, known: Path | None, progress: boo
         title="Handrail scan",
         findings=tuple(findings),
         checks=(untrusted,) if waiting else (),
-        skipped=dict(sorted((listing.skipped | skipped).items())),
+        skipped={context.redact(n): why for n, why in sorted((listing.skipped | skipped).items())},
         facts=facts,
     )
