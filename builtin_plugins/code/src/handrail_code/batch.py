@@ -98,6 +98,8 @@ def _translated(words: list[str]) -> str:
         and "l" not in switches
     ):
         return f"rsync -a --delete {path_word(names[0])}/ {path_word(names[1])}"
+    if name == "echo" and (variables := re.findall(r"%(\w+)%", " ".join(rest), re.ASCII)):
+        return "echo " + " ".join(f'"${variable}"' for variable in variables)
     if name in _COMMANDS:
         return f"{_COMMANDS[name]} -- {paths}"
     return ":" if name in ("rem", "for", "") or name[:1] == ":" else shlex.join([name, *rest])

@@ -128,7 +128,10 @@ class _Translator:
     def _piece(self, piece: Piece) -> list[str]:
         text = piece.text
         if piece.kind == "open":
-            return self.run(piece.body) or [unknown()]
+            start, values = len(self.lines), self.run(piece.body)
+            # In brackets, the list of variables is a value, as in `(dir env:).Name`.
+            self.lines[start:] = [line for line in self.lines[start:] if line != _printenv("")]
+            return values or [unknown()]
         if piece.kind in ("literal", "quoted"):
             text = text[2:-2].strip("\r\n") if text[0] == "@" else text[1:-1]
         if piece.kind == "literal":
@@ -240,6 +243,10 @@ class _Translator:
         stages: list[str],
         redirects: str,
     ) -> list[str]:
+        if action in ("each", "filter") and stages and stages[-1].startswith("printenv"):
+            # What else is picked from the variables is not known, and is judged in the output.
+            like = [value for each in given.positional for value in each if "*" in value]
+            stages[-1] = _printenv(like[0]) + redirects if like else ":"
         if "whatif" in given.named or action == "each":
             return []
         if action == "filter":
@@ -247,6 +254,10 @@ class _Translator:
         paths = given.take("path", "literalpath", "filepath", "uri") or piped
         if action == "join":
             return [concatenate([*paths[:1], "\\", *given.take("childpath")[:1]])]
+        if environment := re.fullmatch(r"(?i)env:[\\/]?([\w*]*)", paths[0] if paths else ""):
+            if action in ("list", "item") or action.startswith("cat"):
+                stages.append(_printenv(environment[1]) + redirects)
+            return []
         if action in ("list", "item"):
             return paths if action == "item" else _listed(paths or ["."], given)
         if action == "remove":
@@ -272,6 +283,12 @@ class _Translator:
             line = action.format(paths=_paths(paths), destination=destination, values=values)
         stages.append(line + redirects)
         return []
+
+
+def _printenv(pattern: str) -> str:
+    if "*" in pattern:
+        return f"printenv | grep -i {word(['^' + pattern.replace('*', '[A-Z0-9_]*') + '='])}"
+    return f"printenv {pattern}"
 
 
 def _paths(names: list[str]) -> str:
