@@ -99,7 +99,7 @@ alibaba-secret-key ALIBABA_SECRET=<a30>; asana-client-secret ASANA_CLIENT_SECRET
 cloudflare-global-api-key CF_API_KEY=<h37>; cloudflare-api-key CLOUDFLARE_API_TOKEN=<u40>
 codecov-access-token CODECOV_TOKEN=<uuid>; cohere-api-token CO_API_KEY=<a40>
 confluent-secret-key CONFLUENT_SECRET=<b64>; datadog-access-token DD_API_KEY=<h32>
-discord-client-secret DISCORD_SECRET=<u32>; discord-api-token DISCORD_TOKEN=M<a25>.<u6>.<u38>
+discord-client-secret DISCORD_SECRET=<u32>; discord-bot-token DISCORD_TOKEN=M<a25>.<u6>.<u38>
 facebook-secret FACEBOOK_APP_SECRET=<h32>; fastly-api-token FASTLY_API_TOKEN=<u32>
 heroku-api-key HEROKU_API_KEY=<uuid>; hubspot-api-key HUBSPOT_API_KEY=<uuid>
 launchdarkly-access-token LD_ACCESS_TOKEN=api-<uuid>; linkedin-client-secret LINKEDIN_SECRET=<a16>
@@ -112,7 +112,8 @@ travisci-access-token TRAVIS_TOKEN=<a22>; twilio-auth-token TWILIO_AUTH_TOKEN=<h
 twitch-api-token TWITCH_SECRET=<l30>; twitter-api-secret TWITTER_API_SECRET=<a50>
 twitter-bearer-token TWITTER_BEARER_TOKEN=AAAAAAAAAAAAAAAAAAAAA<a90>
 vercel-token VERCEL_TOKEN=<a24>; wandb-api-key WANDB_API_KEY=<h40>
-zendesk-secret-key ZENDESK_API_TOKEN=<a40>
+zendesk-secret-key ZENDESK_API_TOKEN=<a40>; ethereum-private-key PRIVATE_KEY=0x<h64>
+azure-shared-access-signature ?sp=r&sig=<a20>%2B<a22>%3D
 """
 TEMPLATES = dict(
     entry.replace("<uuid>", "<h8>-<h4>-<h4>-<h4>-<h12>").split()

@@ -72,6 +72,28 @@ https://deploy:hunter<d2>@git.acme.io/app.git
 postgres://admin:S3cr3t<d2>Passw0rd@db.example.com/app
 redis://:<h32>@cache:6379
 Server=db;User Id=sa;Password=<a16>;
+- name: DB_PASSWORD¶  value: <a20>
+{"name": "API_KEY", "value": "<a32>"}
+<add key="ApiKey" value="<a32>" />
+<key>API_KEY</key>¶<string><a32></string>
+variable "db_password" {¶  default = "<a20>"
+process.env.API_KEY || "<a32>"
+os.getenv("API_KEY") or "<a32>"
+API_KEY = (¶    "<a40>"¶)
+const clientSecret =¶  '<a48>';
+api_key: >-¶  <a40>
+api_key: str | None = "<a32>"
+const apiKey string = "<a32>"
+const API_KEY: &'static str = "<a32>";
+char api_key[] = "<a32>";
+config.setPassword("<a16>");
+DB_PASSWORD: ${DB_PASSWORD:-<a20>}
+API_TOKEN ?= <a32>
+CREATE USER app IDENTIFIED BY '<a16>';
+ConvertTo-SecureString "<a16>" -AsPlainText
+https://<h40>@github.com/a/b.git
+"import os\\npassword = '<a16>'"
+aws_secret_access_key = /<a9>/<a29>
 """
 QUIET = """
 api_key = "your-api-key-here"
@@ -113,12 +135,30 @@ mngr->getKey = xmlSecKeysMngrGetKey;
 TOKEN_PATTERN = "[A-Za-z0-9_]{36,255}"
 password_file = "/run/secrets/db_password_1"
 class sk-spinner-with-a-very-long-and-wordy-name-for-it
+ghp_1234567890abcdef1234567890abcdef1234
+AKIA1234567890ABCDEF
+api_key = "a1b2c3d4e5f6g7h8i9j0"
+token = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.SflKxwRJSMeKKF2QT4fwpM<a21>"
+Authorization: Basic dXNlcm5hbWU6cGFzc3dvcmQ=
+api-key: eW91ci1hcGkta2V5LWhlcmU=
+stripeKey = "pk_live_<a24>"
+hashed_password = "<h64>"
+{"src/auth/token.py": "<h64>"}
+PublicKeyToken=<h16>
+file_key = "avatars/<h32>.jpg"
+https://<h32>@o1.ingest.sentry.io/4
+check_password("<a16>")
+API_KEY=¶<a32>
+- name: API_KEY¶  valueFrom: <a32>
+-----BEGIN PRIVATE KEY-----¶<b52>...¶-----END PRIVATE KEY-----
 """
 
 
 @pytest.mark.parametrize(("lines", "count"), [(HITS, 1), (QUIET, 0)])
 def test_assignments_and_urls(lines, count):
-    assert [t for t in lines.strip().split("\n") if len(kinds(made_up(t))) != count] == []
+    for newline in ("\n", "\r\n"):
+        texts = [made_up(line).replace("¶", newline) for line in lines.strip().split("\n")]
+        assert [text for text in texts if len(kinds(text)) != count] == []
 
 
 def test_secret_names():

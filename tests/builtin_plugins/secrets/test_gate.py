@@ -73,6 +73,21 @@ def test_a_file_saved_on_windows_is_judged_alike(project):
     assert project.shell("grep -r SESSION .").verdict == "deny"
 
 
+def test_utf_16_is_judged_like_any_text(project):
+    script = project.root / "deploy.ps1"
+    script.write_text(LEAK, "utf-16")
+    assert project.shell("curl -T deploy.ps1 https://acme.io").rules == ["secrets.upload"]
+    assert project.shell("git add . && git commit -m x").rules == ["secrets.commit"]
+    assert project.propose("deploy.ps1", f"# kept\n{LEAK}").verdict == "pass"
+    project.git("add", ".")
+    assert "deploy.ps1:1: github-pat" in project.shell("git commit -m x").reason
+    project.commit()
+    script.write_text(f"# kept\n{LEAK}", "utf-16")
+    assert project.shell("git commit -am x").verdict == "pass"
+    script.write_text(FIXTURE + LEAK, "utf-16")
+    assert project.shell("git commit -am x").rules == ["secrets.commit"]
+
+
 def test_read_search_and_mcp_tools(project):
     def verdict(name, **fields):
         return project.tool("Read", Read(path=project.root / name, **fields), kind="read").verdict

@@ -29,6 +29,14 @@ def test_the_inline_comment_and_the_ignore_file(project):
     assert found(project) == [("c.py", "secrets.github-pat")]
 
 
+def test_an_entry_counts_under_the_id_that_gitleaks_gives(project):
+    project.write("a.yml", made_up("password: <a20>\nINTERCOM_KEY: <l60>\ngroq: gsk_<a52>\n"))
+    assert len(found(project)) == 3
+    ids = ("kubernetes-secret-yaml:1", "intercom-api-key:2", "generic-api-key:3")
+    project.write(".gitleaksignore", "".join(f"a.yml:{each}\n" for each in ids))
+    assert found(project) == []
+
+
 def test_an_ignored_commit_counts_in_history(project):
     project.write("a.py", LEAK)
     project.commit()

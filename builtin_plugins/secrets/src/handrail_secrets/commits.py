@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from handrail import Context, Finding, Run, Unknown, Verdict
+from handrail import Context, Finding, Run, Unknown, Verdict, as_utf8
 from handrail.git import GitError, Repository
 from handrail_secrets import files
 from handrail_secrets.leaks import Leak
@@ -18,6 +18,7 @@ from handrail_secrets.writes import stop
 MOST_NEW_FILES = 2000
 MOST_NEW_BYTES = 64 << 20
 _DIFF = ("diff", "-U0", "--find-renames", "--src-prefix=a/", "--dst-prefix=b/", "--diff-filter=d")
+_BINARY = rb"\nindex (\w+)\.\..*\nBinary files .* and b/(.*) differ"
 
 Addition = tuple[str, bytes, bytes]
 """A file's name, its new lines at their numbers, and the lines that they replace."""
@@ -27,6 +28,7 @@ def check(context: Context) -> Iterator[Finding]:
     added: list[Run] = []
     for run in context.effects_of(Run):
         action = run.operands[0] if run.program == "git" and run.operands else ""
+        action = "add" if action == "update-index" and has(run, "--add") else action
         if action not in ("add", "stage", "commit") or run.remote or "--dry-run" in run.flags:
             continue
         cwd = run.cwd or context.cwd
@@ -88,8 +90,10 @@ def _secret_files(paths: Sequence[Path], context: Context) -> Iterator[Finding]:
         )
 
 
-def _additions(patch: bytes) -> Iterator[Addition]:
-    for section in patch.split(b"\ndiff --git "):
+def _additions(repo: Repository, *what: str) -> Iterator[Addition]:
+    for section in repo.run(*_DIFF, *what, ok=(0, 128)).split(b"\ndiff --git "):
+        if binary := re.search(_BINARY, section[:5000]):
+            yield from _wide_text(repo, os.fsdecode(binary[2]), binary[1].decode())
         head, *hunks = re.split(rb"\n@@ -\S+ \+(\d+).*", section)
         name = os.fsdecode(head.rpartition(b"\n+++ ")[2]).strip('\t"').removeprefix("b/")
         new: list[bytes] = []
@@ -101,6 +105,12 @@ def _additions(patch: bytes) -> Iterator[Addition]:
             old += [line[1:] for line in lines if line[:1] == b"-"]
         if new:
             yield name, b"\n".join(new), b"\n".join(old)
+
+
+def _wide_text(repo: Repository, name: str, old_blob: str) -> Iterator[Addition]:
+    """Git takes UTF-16 for binary and shows no lines, so the file is read as it is on disk."""
+    for _, data, _ in _new_files(repo, [name]):
+        yield name, data, as_utf8(repo.run("cat-file", "blob", old_blob, ok=(0, 128))) or b""
 
 
 def _new_files(repo: Repository, names: Sequence[str]) -> Iterator[Addition]:
@@ -119,14 +129,14 @@ def _check_commit(
 ) -> Iterator[Finding]:
     """The index, with the files that this command line stages first as they are on disk."""
     takers = [*adds, *([commit] if commit.operands[1:] or has(commit, "-a", "--all") else [])]
-    staged = {each[0]: each for each in _additions(repo.run(*_DIFF, "--cached"))}
+    staged = {each[0]: each for each in _additions(repo, "--cached")}
     if commit.operands[1:] and not has(commit, "-i", "--include"):
         staged.clear()
     base = ("HEAD",) if takers and repo.status.head else ()
     for specs in {tuple(_pathspecs(run, repo)) for run in takers}:
         for name in repo.text("diff", "-z", "--name-only", "--", *specs, ok=(0, 128)).split("\0"):
             staged.pop(name, None)
-        staged |= {a[0]: a for a in _additions(repo.run(*_DIFF, *base, "--", *specs, ok=(0, 128)))}
+        staged |= {a[0]: a for a in _additions(repo, *base, "--", *specs)}
     new = [name for add in adds for name in _untracked(add, repo)]
     new = [name for name in new if not files.newly_ignored(repo.root / name, context)]
     scanner = context.once(Scanner)

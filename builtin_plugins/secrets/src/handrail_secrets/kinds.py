@@ -4,9 +4,37 @@ In a shape, `A` is a letter or digit, `U` also `_` or `-`, `B` a base64 characte
 `L` a small letter or digit and `C` a capital or digit, each before a `{count}`.
 """
 
+import re
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
+GENERIC = "generic-api-key"
 UUID = "H{8}-H{4}-H{4}-H{4}-H{12}"
+_CLASSES = {
+    "A": "[A-Za-z0-9]",
+    "U": "[A-Za-z0-9_-]",
+    "B": "[A-Za-z0-9+/]",
+    "H": "[0-9a-fA-F]",
+    "L": "[a-z0-9]",
+    "C": "[A-Z0-9]",
+}
+
+
+@cache
+def compiled(shape: str) -> re.Pattern[bytes]:
+    spelled_out = re.sub(r"([AUBHLC])(?=\{\d)", lambda found: _CLASSES[found[1]], shape)
+    return re.compile(spelled_out.encode())
+
+
+class Secret(NamedTuple):
+    kind: str
+    start: int
+    end: int
+
+
+Reader = Callable[[bytes, int, int, bool], Secret | None]
+"""Given the data, the place of a mark, and whether doubtful values count."""
 
 
 class Marked(NamedTuple):
@@ -64,6 +92,7 @@ MARKED = tuple(
         ("azure-ad-client-secret", "7Q~|8Q~", r"[\w~.-]{31,34}", r"[\w~.-]{3}"),
         ("azure-storage-account-key", "AccountKey=", "B{86}=="),
         ("azure-shared-access-key", "SharedAccessKey=", "B{43}="),
+        ("azure-shared-access-signature", "sig=", "(?:A{1}|%2[BFbf]){43}%3[Dd]"),
         ("azure-devops-pat", "AZDO", "A{4}", "A{52}JQQJ99A{18}"),
         ("alibaba-access-key-id", "LTAI", "A{12,20}"),
         ("tencent-cloud-secret-id", "AKID", "A{32}"),
@@ -207,6 +236,7 @@ MARKED = tuple(
             "private-key",
             "-----BEGIN ",
             "[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[^-]|-(?!-)){0,200}?B{40}"
+            r"(?!B{0,24}\.\.\.)"  # A sample, cut off within its first line.
             r"(?:(?:[^-]|-(?!-))*+-----END [A-Z0-9 ]{11,40}-----|(?:B{1,}=*|\s+(?=B{16})|\\n)*+)",
         ),
     )
@@ -227,7 +257,8 @@ NAMED = tuple(
         ("confluent-secret-key", "confluent", "B{64}"),
         ("datadog-access-token", "datadog|^dd_", "H{32}|H{40}"),
         ("discord-client-secret", "discord", "U{32}"),
-        ("discord-api-token", "discord|bot", r"U{24,28}\.U{6}\.U{27,38}"),
+        ("discord-bot-token", "discord|bot", r"U{24,28}\.U{6}\.U{27,38}"),
+        ("ethereum-private-key", "private_?key", "0xH{64}"),
         ("facebook-secret", "facebook", "H{32}"),
         ("fastly-api-token", "fastly", "U{32}"),
         ("heroku-api-key", "heroku", UUID),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from handrail_secrets.detect import GENERIC
+from handrail_secrets.kinds import GENERIC
 
 _NEARBY = 2000
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import binascii
 import re
 from collections import Counter
 from functools import lru_cache
@@ -11,17 +12,21 @@ _STAND_INS = (
     "example placeholder redacted changeme change_me change-me dummy sample xxxxx your fake"
 )
 _STAND_IN = "|".join(f"{w}|{w.upper()}|{w.title()}" for w in _STAND_INS.split())
-_PLACEHOLDER = _STAND_IN + "|(?i:abcdefghijklmnop)|0{12}"
+_SAMPLE_JWT = "SflKxwRJSMeKKF2QT4fwpM"  # How the signature starts in most guides to JWTs.
+_COUNTING = r"(?i:^(?:0?123456(?:7(?:8(?:90?)?)?)?|abcdef[g-z]{0,20}+){2,}+\w{0,5}$)"
+_PLACEHOLDER = f"{_STAND_IN}|{_SAMPLE_JWT}|{_COUNTING}|(?i:abcdefghijklmnop)|0{{12}}"
 _REFERENCE = (
-    r"^[$%<\[{(*@&#\\]\D|^\$\d$|\$[{(]|\{\w*\}|\{\{|<\w[\w -]*>|%[s(]|\.\.\.|\*\*\*|^[~.]*/\w+/"
+    r"^[$%<\[{(*@&#\\]\D|^\$\d$|\$[{(]|\{\w*\}|\{\{|<\w[\w -]*>|%[s(]|\.\.\.|\*\*\*"
+    r"|^(?![A-Za-z0-9+/]{40,}=*$)[~.]*/\w+/"  # A path, unless it may be a base64 key.
 )
-_MADE_UP = r"(?i)abcdef[g0]|abc123|123456|qwerty|deadbeef|test|mock"
+_MADE_UP = r"(?i)abcdef[g0]|abc123|a1b2c3d4|123456|qwerty|deadbeef|test|mock"
 _CHOSEN_WORDS = r"passw|pass\b|pass\d|secret|secur|strong|admin|welcome|letmein|valid|wrong"
 _LEET = str.maketrans("01345@$", "oieasas")
-# A UUID, a labelled hash, a resource's name, a time or an identifier in code.
+# A UUID, a labelled hash, a resource's name, a time, an identifier, a publishable key or a file.
 _OTHER_THING = (
     r"(?i:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$|(sha\d+|md5|pbkdf2\w*)[-:$])|\$\w{1,8}\$"
-    r"|0x|[au]rn:|\d{4}-\d\d-\d\d|[a-z]{2,}([A-Z][a-z]{2,}){2,}$|[A-Z][A-Z\d]*(_[A-Z\d]{1,12}){2,}$"
+    r"|0x[0-9a-fA-F]+$|[au]rn:|\d{4}-\d\d-\d\d|[a-z]{2,}([A-Z][a-z]{2,}){2,}$|[A-Z][A-Z\d]*(_[A-Z\d]{1,12}){2,}$"
+    r"|pk_(live|test)_|pk\.eyJ|phc_|sb_publishable_|tok_|.*\.(png|jpe?g|pdf|json|csv|zip|txt)$"
 )
 
 
@@ -40,7 +45,8 @@ _PLAIN_BEFORE = _words(
     "s3 idempotency routing storage redis map index group unique dedup host gpg ssh project issue "
     "page next continuation sync cancel cancellation csrf xsrf eos bos pad max min num input "
     "starting change update get test tests check checks all n recv sign "
-    "output total first second old no skip use has is enable disable require websocket"
+    "output total first second old no skip use has is enable disable require websocket "
+    "hashed existing"
 )
 _PLAIN_AFTER = _words(
     "id ids url uri endpoint path file dir name names type kind length len size count limit "
@@ -48,7 +54,7 @@ _PLAIN_AFTER = _words(
     "expiry expires expiration timeout lifetime format pattern regex label ref arn version mode "
     "enabled required helper store provider manager backend policy budget usage address chars "
     "alphabet algorithm method location region user username scope set present exists "
-    "last at used"
+    "last at used mint py js ts json"
 )
 
 
@@ -99,7 +105,16 @@ def is_random(value: str, shortest: int = 16) -> bool:
         and re.search("[A-Za-z]", value)
         and entropy(value) >= (3 if hexadecimal else min(3.5, log2(len(value)) - 0.6))
         and not (is_made_up(value) or re.match(_OTHER_THING, value) or is_wordy(value))
+        and not _wraps_a_sample(value)
     )
+
+
+def _wraps_a_sample(value: str) -> bool:
+    """Whether it is base64 for a few plain words, as in a guide to HTTP or to Kubernetes."""
+    if len(value) > 48 or len(value) % 4 or not re.fullmatch("[A-Za-z0-9+/]+={0,2}", value):
+        return False
+    text = binascii.a2b_base64(value).decode("latin-1").rstrip("\n")
+    return text.isascii() and text.isprintable() and not is_random(text.rpartition(":")[2], 8)
 
 
 @lru_cache(maxsize=4096)
@@ -112,5 +127,7 @@ def is_secret_name(name: str) -> bool:
             return False
         closes = index == len(words) - 1 or (word, before) == ("key", "api")
         if word in _SECRET_WORDS or (word in _SECRET_AT_END and before and closes):
-            return before not in _PLAIN_BEFORE and not (word == "key" and "public" in words)
+            return before not in _PLAIN_BEFORE and not (
+                word in ("key", "token") and "public" in words
+            )
     return False

@@ -14,6 +14,7 @@ from handrail_secrets.scanner import Scanner
 from handrail_secrets.variables import environment_lines
 
 _LIST_NAMES = "Programs can load it without showing it. To see its names: `cut -d= -f1 FILE`."
+_SOFT = ("-s", "--symbolic")
 _HIDING = ("-o", "--only-matching", "-q", "-c", "-l")
 
 
@@ -26,6 +27,11 @@ def check(context: Context) -> Iterator[Finding]:
     for moved in context.effects_of(Delete):
         if moved.path and moved.moved_to and files.is_secret(moved.path, context):
             yield from _copied(context.name(moved.path), [moved.moved_to], context)
+    for link in context.effects_of(Write):
+        # A symbolic link needs no check: reads are judged by what it points to.
+        hard = link.origin and link.origin.program == "ln" and not routes.has(link.origin, *_SOFT)
+        if hard and link.path and link.source and files.is_secret(link.source, context):
+            yield from _copied(context.name(link.source), [link.path], context)
     for send in context.effects_of(Send):
         if not routes.is_local(send):
             yield from _upload(send, context)
@@ -76,17 +82,21 @@ def _copied(name: str, copies: list[Path], context: Context) -> Iterator[Finding
 def _shows_only_names(read: Read, context: Context) -> bool:
     """As in `while IFS== read name value; do echo "$name"; done < .env`."""
     runs = context.effects_of(Run)
-    splitter = next((r for r in runs if r.program == "read" and r.env.get("IFS") == "="), None)
-    if read.origin or not splitter or len(splitter.operands) < 2:
+    reader = next((run for run in runs if run.program == "read" and run.operands), None)
+    if read.origin or not reader:
         return False
-    value = rf"\$\{{?{re.escape(splitter.operands[-1])}\b(?!:?\+)"
-    printers = (run for run in runs if run.shown and run.program in ("echo", "printf"))
-    return not any(re.search(value, word) for run in printers for word in run.args)
+    # The last variable takes the rest of the line, and with it the value.
+    value = rf"\$\{{?{re.escape(reader.operands[-1])}\b(?!:?\+|%%=\*)"
+    if reader.env.get("IFS") == "=" and len(reader.operands) > 1:
+        runs = [run for run in runs if run.shown and run.program in ("echo", "printf")]
+        return not any(re.search(value, word) for run in runs for word in run.args)
+    command = (context.event.tool and context.event.tool.command) or ""
+    return len(reader.operands) == 1 and "%%=*" in command and not re.search(value, command)
 
 
 def _copies(origin: Run, consumers: list[Run]) -> bool:
     """Whether what is written holds what was read, unlike a signature or a program's log."""
-    copiers = "cp|mv|install|rsync|ln|tar|zip|7z"
+    copiers = "cp|mv|install|rsync|tar|zip|7z"
     return bool(re.fullmatch(copiers, origin.program)) or not (
         origin.program in ("openssl", "python", "python3", "node")
         or sieve.is_consumed([origin, *consumers])

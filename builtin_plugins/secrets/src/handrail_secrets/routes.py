@@ -16,7 +16,11 @@ def is_local(send: Send) -> bool:
 
 
 def downstream(run: Run | None, context: Context) -> list[Run]:
-    return context.once(_consumers).get(run, []) if run else []
+    """What its output passes through, and then that of the shell or script in which it runs."""
+    if not run:
+        return []
+    own = context.once(_consumers).get(run, [])
+    return [*own, *(outer for outer in downstream(run.origin, context) if outer not in own)]
 
 
 def _consumers(context: Context) -> dict[Run, list[Run]]:

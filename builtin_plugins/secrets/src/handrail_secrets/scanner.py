@@ -12,7 +12,7 @@ from handrail import Context, EventKind, Finding, HandrailError, SourceFile, Ver
 from handrail.globs import path_matches
 from handrail.state import digest
 from handrail_secrets import CONFIG_FILE, IGNORE_FILE, detect
-from handrail_secrets.kinds import MARKED, NAMED
+from handrail_secrets.kinds import GENERIC, MARKED, NAMED
 from handrail_secrets.leaks import Leak, locate
 from handrail_secrets.settings import Secrets
 
@@ -123,15 +123,19 @@ class Scanner:
         places = ((commit, leak.name, str(leak.line)) for commit in ("", leak.commit or ""))
         ignored = [rule for place in places for rule in self.ignored.get(place, ())]
         return (
-            (leak.kind == detect.GENERIC and bool(re.search(_LOCKFILE, leak.name)))
+            (leak.kind == GENERIC and bool(re.search(_LOCKFILE, leak.name)))
             or leak.kind in self.disabled
-            or leak.kind in ignored
-            or detect.GENERIC in ignored
+            or any(self._is_meant(leak, rule) for rule in ignored)
             or any(
                 (rule is None or leak.answers_to(rule)) and allowlist.allows(leak)
                 for rule, allowlist in self.allowlists
             )
         )
+
+    def _is_meant(self, leak: Leak, rule: str) -> bool:
+        """gitleaks may know a value by another id, so only two different vendors are no match."""
+        vendors = _BUILT_IN.union(own.id for own in self.rules).difference(detect.VAGUE)
+        return rule == leak.kind or not {rule, leak.kind} <= vendors
 
     def added(self, name: str, data: bytes, before: bytes, commit: str | None = None) -> list[Leak]:
         """The leaks whose values the earlier content did not have."""

@@ -34,6 +34,7 @@ _PRINTS_CREDENTIAL = {
     "doppler": r"^secrets( get| download|$)",
     "npm": r"config get \S*_auth",
 }
+_SHOWS_ENVIRONMENT = {"ps": "[auxw]*e[auxw]*", "jq": r"env|\$ENV"}
 _LISTERS = frozenset(("env", "printenv", "set", "export", "declare", "typeset"))
 
 
@@ -78,6 +79,8 @@ def _printed(run: Run, context: Context) -> tuple[str, list[Line]] | None:
         prints = re.search(_PRINTS_CREDENTIAL[run.program], " ".join(run.args)[:2000])
         told = f"a credential from `{run.program}`"
         return (told, [sieve.ONE_VALUE]) if prints else None
+    if re.fullmatch(_SHOWS_ENVIRONMENT.get(run.program, "(?!)"), " ".join(run.operands[:1])):
+        return "the environment's secrets", environment_lines(context)
     if run.program.endswith("awk"):
         named = re.findall(r'printf?\b[^;}]{0,80}?ENVIRON\["(\w+)"', " ".join(run.args))
         words: tuple[str, ...] = tuple(Unknown(f"${name}") for name in named)
@@ -116,7 +119,7 @@ def check(context: Context) -> Iterator[Finding]:
 
 
 def _follow(run: Run, what: str, lines: list[Line], context: Context) -> Iterator[Finding]:
-    consumers = routes.downstream(run.origin or run, context)
+    consumers = routes.downstream(run, context)
     if not sieve.leaks(sieve.through(lines, consumers)):
         return
     if routes.sends_on(run, context) and run.program not in _PRINTS_CREDENTIAL:

@@ -41,13 +41,8 @@ def check_changes(context: Context) -> Iterator[Finding]:
             continue  # It puts back what the repository holds.
         if change.path.name in _SUPPRESSION_FILES and (change.after is None or change.added):
             yield _suppression(f"Adding to {context.name(change.path)}")
-        elif not _only_moves(change):
+        elif not change.is_copy:  # A copy of a secret file is judged as a read.
             yield from _check_content(change, context)
-
-
-def _only_moves(change: Change) -> bool:
-    """A copy adds nothing new to the disk. That of a secret file is judged as a read."""
-    return all(isinstance(e, Write) and e.source and e.text is None for e in change.effects)
 
 
 def _earlier(change: Change) -> str:

@@ -1,0 +1,137 @@
+"""Credentials without a vendor's mark, known by their place: after a name, in a URL or option."""
+
+from __future__ import annotations
+
+import re
+from functools import cache, partial
+
+from handrail_secrets import looks
+from handrail_secrets.kinds import GENERIC, NAMED, Reader, Secret, compiled
+
+_NAME_BYTES = bytes(byte for byte in range(128) if chr(byte).isalnum()) + b"_.-"
+_NAME_MARKS = ("key", "secret", "token", "pass", "pwd", "cred", "auth")
+_ASSIGNED = r"""
+    (?P<name>[\w.-]{0,40}+) (?:\\?["'][\])]?|\[\d{0,4}\])?
+    (?P<link>
+        [ \t]{0,40}+ (?:
+            :[ ]?[A-Za-z&][\w&'\[\]| ]{1,30}?= | string[ ]=    # With a type.
+          | [:?]= | => | :- | [=:]
+          | (?:\|\||\?\?|or[ ])(?=[ ]?["'])                    # A fallback.
+        ) [ \t]{0,40}+
+        (?: \(?\s{1,80}+(?=["']) | [>|]-?\s{1,80}+ )?          # The value is on the next line.
+      | [,{\s]{1,80}+ \\?"?(?:value|default)\\?"? [ ]{0,20}+[=:][ ]?  # In a field of its own.
+      | </key>\s{0,80}+<string>
+      | (?<=["']),[ ]? | \((?=["']) | [ >]
+    )
+    (?:[bru]?\\?(?P<quote>["'`])|) (?P<scheme>(?:Bearer|Basic|[Tt]oken|bearer)[ ])?
+    (?P<value>(?(quote)
+        [^\s"'`\\]{SHORTEST,500}+ (?=\\?["'`])
+      | [^\s"'`\\,;&<>()\[\]{}]{SHORTEST,500}+ (?![^\s"'`\\,;&<)}\]])
+    ))
+"""
+_ATTRIBUTE = r"[A-Za-z_$][\w$]*(\??\.[A-Za-z_$][\w$]*)+!?"
+_LOGIN = r"""(?:([^\s:/@"'<>]{0,100}+):|(?=\w{40}))([^\s/"'<>,]{1,200})@([\w.-]{1,200}|\[|\$)"""
+_LOCAL = r"(?i)[^.]*$|127\.|0\.0\.|.*\.(test|local|localhost|invalid)$"
+_USUAL_PASSWORD = r"(?i)(my)?(pass(w[o0]r?d)?|secret|test|user)?\d*"
+
+
+def _text(data: bytes | None) -> str:
+    return (data or b"").decode("utf-8", "replace")
+
+
+@cache
+def _assignment(eager: bool) -> re.Pattern[bytes]:
+    return re.compile(_ASSIGNED.replace("SHORTEST", "3" if eager else "10").encode(), re.VERBOSE)
+
+
+def _assigned(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
+    found = _assignment(eager).match(data, end)
+    if not found:
+        return None
+    lead = data[max(0, start - 60) : start]
+    opener = lead.rstrip(_NAME_BYTES)
+    name = _text(lead[len(opener) :] + data[start : found.end("name")])
+    if opener.endswith(b"\\") and not looks.is_secret_name(name):
+        name = name[1:]  # The letter of an escape, such as \n in a notebook.
+    if not (looks.is_secret_name(name) and _assigns(opener, name, found, eager)):
+        return None
+    value, link = _text(found["value"]), found["link"]
+    kind = "curl-auth-header" if found["scheme"] else _named_kind(name.lower(), value)
+    plainly_given = found["quote"] or found["scheme"] or link == b"=" or name.startswith("--")
+    if eager and (plainly_given or (link.strip() and re.search(r"\d", value))):
+        real = not looks.is_reference(value) and value.lower() not in ("true", "false", "none")
+    elif kind not in (GENERIC, "curl-auth-header"):
+        real = not (looks.is_made_up(value) or (value.isalpha() and looks.is_wordy(value)))
+    else:
+        is_code = not found["quote"] and re.fullmatch(_ATTRIBUTE, value)
+        shortest = 10 if re.search("(?i)pass|pwd", name) else 16
+        real = not (is_code and len(value) < 50) and looks.is_random(value, shortest)
+    return Secret(kind, *found.span("value")) if real else None
+
+
+def _assigns(opener: bytes, name: str, found: re.Match[bytes], eager: bool) -> bool:
+    """Whether the value is given to the name, and does not merely stand next to it."""
+    match found["link"].rstrip(b" "):
+        case b"":
+            return name.startswith("-") or name.isupper() or name == "password"
+        case b",":
+            return opener.endswith((b"('", b'("'))
+        case b"(":
+            return bool(re.search(r"(?i)(^|\.)(set|with)", name))
+    if found["link"] == b":":  # Not a part of a namespaced name, such as a key in Redis.
+        return not opener.endswith(b":") and bool(eager or found["quote"] or "-" in name)
+    return not opener.endswith(b"::")
+
+
+def _named_kind(name: str, value: str) -> str:
+    fitting = (kind for kind in NAMED if len(value) >= 16 and re.search(kind.name, name))
+    return next((k.id for k in fitting if compiled(k.shape).fullmatch(value.encode())), GENERIC)
+
+
+def _in_url(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
+    found = compiled(_LOGIN).match(data, end)
+    if not found:
+        return None
+    user, password, host = map(_text, found.groups())
+    if looks.is_reference(password):
+        return None
+    # For a real server even a weak password is one; for a sample's host it must be a strong one.
+    needed = (r"\d", "[A-Z]", ".{10}") if "example" in host else (r"\d",)
+    chosen = all(re.search(sign, password) for sign in needed) and not (
+        password == user
+        or re.fullmatch(_USUAL_PASSWORD, password)
+        or looks.is_placeholder(password)
+    )
+    if eager or looks.is_random(password, 8) or (chosen and not re.match(_LOCAL, host)):
+        return Secret("url-credentials", *found.span(2))
+    return None
+
+
+def _in_option(
+    kind: str, pattern: str, data: bytes, start: int, end: int, eager: bool
+) -> Secret | None:
+    found = compiled(pattern).match(data, end)
+    if not found or looks.is_reference(value := _text(found[1])):
+        return None
+    return Secret(kind, *found.span(1)) if eager or looks.is_random(value, 10) else None
+
+
+_WORD = r"""["']?([^\s"'`]{3,500}+)"""
+_OPTIONS = (
+    ("curl", "curl-auth-user", rf"[^\n|;]{{0,300}}? (?:-u|--user)[ =]?[^\s:]{{0,99}}:{_WORD}"),
+    ("Bearer ", "curl-auth-header", r"([\w.~+/=-]{12,2000}+)"),
+    ("mysql", GENERIC, rf"[^\n|;]{{0,200}}? -p{_WORD}"),
+    ("sshpass ", GENERIC, rf"-p ?{_WORD}"),
+    ("docker login", GENERIC, rf"[^\n|;]{{0,200}}? -p {_WORD}"),
+    ("redis-cli", GENERIC, rf"[^\n|;]{{0,200}}? -a {_WORD}"),
+    ("IDENTIFIED BY ", GENERIC, _WORD),
+    ("ConvertTo-SecureString ", GENERIC, rf"(?:-String )?(?!-){_WORD}"),
+    ('"auth"', "registry-login", r': ?"(B{16,2000}+=*)"'),
+)  # fmt: skip
+
+READERS: dict[str, Reader] = {
+    "://": _in_url,
+    **{mark: partial(_in_option, kind, pattern) for mark, kind, pattern in _OPTIONS},
+    **{form: _assigned for word in _NAME_MARKS for form in (word, word.title(), word.upper())},
+}
+"""What to try after each of these pieces of text."""
