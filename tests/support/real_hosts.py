@@ -80,6 +80,8 @@ def drive(host, home, repo, steps, *, enforce_trust=False, sandbox="danger-full-
         recipe = launch(host, repo, scratch, trusting=not enforce_trust)
         prepare(recipe)
         argv = [sandbox if word == "danger-full-access" else word for word in recipe.argv]
+        if sandbox == "workspace-write" and host == "codex":  # The scratch home may lie in /tmp.
+            argv.append("--config=sandbox_workspace_write.exclude_slash_tmp=true")
         env = {**recipe.env, **dict(env)}
         return run_isolated([*argv, "Go."], home, repo, steps, host=host, env=env)
 

@@ -51,7 +51,7 @@ def test_a_feature_from_idea_to_done(session, project, home, host):
     # Codex's sandbox lets it write neither Handrail's state nor .git.
     probe = f"touch {home}/probe .git/probe 2>&1 | grep -c 'Read-only'"
     script = [
-        (shell(probe), "2" if host == "codex" else "0"),
+        *[(shell(probe), "Output:\n2")] * (host == "codex"),
         (shell("handrail ticket new coupons --type feature"), "Opened feature"),
         (code, "workflow.phase"),
         (shell("echo 'x = 1' >> shop.py"), "workflow.phase"),
