@@ -3,10 +3,9 @@
 import time
 from collections.abc import Callable
 
-from harness import scratch_project
-
 from handrail import Event
 from handrail.testing import Project
+from harness import scratch_project
 
 EVERYDAY = (
     "git status --short #{}",

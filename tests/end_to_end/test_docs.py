@@ -7,7 +7,6 @@ from itertools import takewhile
 from pathlib import Path
 
 import click
-import pytest
 
 from handrail._commands.describe import all_commands
 from handrail._plugins import HOOKS

@@ -51,4 +51,6 @@ def enclosed(draw, command, *, shells=False):
 @st.composite
 def scripts(draw):
     commands = st.sampled_from(("a b", "X=1 c >f d", "e 'f;g' \"h $(i)\"", "j | k && l", "m `n`"))
-    return "\n".join(draw(enclosed(each)) for each in draw(st.lists(commands, min_size=1, max_size=3)))
+    return "\n".join(
+        draw(enclosed(each)) for each in draw(st.lists(commands, min_size=1, max_size=3))
+    )
