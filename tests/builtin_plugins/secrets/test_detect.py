@@ -89,6 +89,14 @@ char api_key[] = "<a32>";
 config.setPassword("<a16>");
 DB_PASSWORD: ${DB_PASSWORD:-<a20>}
 API_TOKEN ?= <a32>
+api_key <- "<a32>"
+API_KEY = '''<a32>'''
+string password = @"<a18>";
+storePassword '<a18>'
+Server=a;Uid=b;Pwd=<a22>;
+get(url, auth=("admin", "<a20>"))
+aws configure set aws_secret_access_key <b40>
+npm config set //r.acme.io/:_authToken <a36>
 CREATE USER app IDENTIFIED BY '<a16>';
 ConvertTo-SecureString "<a16>" -AsPlainText
 https://<h40>@github.com/a/b.git
@@ -137,6 +145,16 @@ password_file = "/run/secrets/db_password_1"
 class sk-spinner-with-a-very-long-and-wordy-name-for-it
 ghp_1234567890abcdef1234567890abcdef1234
 AKIA1234567890ABCDEF
+"encryptionKey": "encryptionKey1024"
+IdTokenHttpNotFound: "IdTokenHttpNotFound"
+token.ADD: allNumericOrString
+http://jane:p%40ssword@acme.io
+git branch rotate-api-key <h40>
+secretKey = base64UrlDecode256;
+private_key=rsa_2048_key_pkcs8,
+secret-service = "4.0.0-beta.12+b3"
+password: AgB<b400>
+setToken("eyJhbGciOiJIUzI1NiJ9.payload.signature")
 api_key = "a1b2c3d4e5f6g7h8i9j0"
 token = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.SflKxwRJSMeKKF2QT4fwpM<a21>"
 Authorization: Basic dXNlcm5hbWU6cGFzc3dvcmQ=
@@ -173,6 +191,10 @@ def test_the_redactor_masks_weak_passwords_too(project):
         "PGPASSWORD={} psql",
         "mysql -u root -p{} app",
         "login --password {} --verbose",
+        "az login -u bob -p {}",
+        "mongosh -u bob -p {}",
+        "gh secret set NAME --body {}",
+        "echo '{}' | docker login -u bob --password-stdin",
         "curl -u bob:{} https://acme.io",
         "git clone https://bob:{}@acme.io/a.git",
         '{{"password": "{}"}}',

@@ -102,6 +102,7 @@ def test_read_search_and_mcp_tools(project):
         ({"path": ".env"}, ["secrets.read"]),
         ({"body": f"use {token()}"}, ["secrets.upload"]),
         ({"auth": {"password": PASSWORD}}, ["secrets.upload"]),
+        ({"env": [{"name": "DB_PASSWORD", "value": PASSWORD}]}, ["secrets.upload"]),
         ({"path": "README.md"}, []),
     ):
         tool = any_call("mcp__hub__get", arguments, project.root)

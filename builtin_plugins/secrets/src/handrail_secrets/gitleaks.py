@@ -92,10 +92,7 @@ class Companion(_Table):
     def accompanies(self, leak: Leak, other: Leak) -> bool:
         gaps = (
             (self.withinlines, other.line - leak.line),
-            (
-                self.withincolumns,
-                other.column - leak.column,
-            ),
+            (self.withincolumns, other.column - leak.column),
         )
         return other.kind == self.id and all(most is None or abs(gap) <= most for most, gap in gaps)
 

@@ -22,12 +22,17 @@ _REFERENCE = (
 _MADE_UP = r"(?i)abcdef[g0]|abc123|a1b2c3d4|123456|qwerty|deadbeef|test|mock"
 _CHOSEN_WORDS = r"passw|pass\b|pass\d|secret|secur|strong|admin|welcome|letmein|valid|wrong"
 _LEET = str.maketrans("01345@$", "oieasas")
-# A UUID, a labelled hash, a resource's name, a time, an identifier, a publishable key or a file.
-_OTHER_THING = (
-    r"(?i:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$|(sha\d+|md5|pbkdf2\w*)[-:$])|\$\w{1,8}\$"
-    r"|0x[0-9a-fA-F]+$|[au]rn:|\d{4}-\d\d-\d\d|[a-z]{2,}([A-Z][a-z]{2,}){2,}$|[A-Z][A-Z\d]*(_[A-Z\d]{1,12}){2,}$"
-    r"|pk_(live|test)_|pk\.eyJ|phc_|sb_publishable_|tok_|.*\.(png|jpe?g|pdf|json|csv|zip|txt)$"
-)
+_OTHER_THING = r"""(?x)
+    (?i:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$)                        # A UUID.
+  | (?i:sha\d+|md5|pbkdf2\w*)[-:$] | \$\w{1,8}\$ | 0x[0-9a-fA-F]+$         # A labelled hash.
+  | [au]rn: | \d{4}-\d\d-\d\d | \d+\.\d+\.\d+                              # A name, day or version.
+  | .*\.(png|jpe?g|pdf|json|csv|zip|txt)$                                  # A file.
+  | [a-z]{2,}\d*([A-Z][a-z]{2,}\d*){2,}$ | [a-z]{3,}([A-Z][a-z]+){3,}$     # A name in code.
+  | [A-Z][A-Z\d]*(_[A-Z\d]{1,12}){2,}$ | \w*([a-z]{3}Key|Token[A-Z][a-z])
+  | pk_(live|test)_ | pk\.eyJ | phc_ | sb_publishable_ | tok_              # Meant for browsers.
+  | Ag[A-C][\w+/]{300}                                                     # A sealed secret.
+  | eyJ[\w-]+\.[\w-]{0,12}(\.|$)                                           # A JWT without claims.
+"""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -81,9 +86,9 @@ def is_made_up(value: str) -> bool:
 
 def is_wordy(value: str) -> bool:
     """Whether it is mostly pronounceable words, as names and sentences are."""
-    if re.fullmatch(r"(?:[a-z]{1,12}\d{0,4}[_.-]){2,}[a-z]{1,12}\d{0,4}", value, re.I) and (
-        value.islower() or value.isupper()
-    ):
+    if re.fullmatch(
+        r"[a-z]{1,12}\d{0,4}(?:[_.-](?:[a-z]{1,12}\d{0,4}|\d{1,4})){2,}", value, re.I
+    ) and (value.islower() or value.isupper()):
         return True
     words = re.findall("[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])", value)
     spoken = sum(len(word) for word in words if _pronounceable(word.lower()))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache, partial
+from urllib.parse import unquote
 
 from handrail_secrets import looks
 from handrail_secrets.kinds import GENERIC, NAMED, Reader, Secret, compiled
@@ -15,7 +16,7 @@ _ASSIGNED = r"""
     (?P<link>
         [ \t]{0,40}+ (?:
             :[ ]?[A-Za-z&][\w&'\[\]| ]{1,30}?= | string[ ]=    # With a type.
-          | [:?]= | => | :- | [=:]
+          | [:?]= | => | <-[ ] | :- | [=:]
           | (?:\|\||\?\?|or[ ])(?=[ ]?["'])                    # A fallback.
         ) [ \t]{0,40}+
         (?: \(?\s{1,80}+(?=["']) | [>|]-?\s{1,80}+ )?          # The value is on the next line.
@@ -23,13 +24,14 @@ _ASSIGNED = r"""
       | </key>\s{0,80}+<string>
       | (?<=["']),[ ]? | \((?=["']) | [ >]
     )
-    (?:[bru]?\\?(?P<quote>["'`])|) (?P<scheme>(?:Bearer|Basic|[Tt]oken|bearer)[ ])?
+    (?:[bfru@]?\\?(?P<quote>["'`]){1,3}|) (?P<scheme>(?:Bearer|Basic|[Tt]oken|bearer)[ ])?
     (?P<value>(?(quote)
         [^\s"'`\\]{SHORTEST,500}+ (?=\\?["'`])
       | [^\s"'`\\,;&<>()\[\]{}]{SHORTEST,500}+ (?![^\s"'`\\,;&<)}\]])
     ))
 """
 _ATTRIBUTE = r"[A-Za-z_$][\w$]*(\??\.[A-Za-z_$][\w$]*)+!?"
+_HASH_OR_PATH = r"[0-9a-f]{40}|[0-9a-f]{64}|.*[.:=].*"
 _LOGIN = r"""(?:([^\s:/@"'<>]{0,100}+):|(?=\w{40}))([^\s/"'<>,]{1,200})@([\w.-]{1,200}|\[|\$)"""
 _LOCAL = r"(?i)[^.]*$|127\.|0\.0\.|.*\.(test|local|localhost|invalid)$"
 _USUAL_PASSWORD = r"(?i)(my)?(pass(w[o0]r?d)?|secret|test|user)?\d*"
@@ -53,6 +55,8 @@ def _assigned(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
     name = _text(lead[len(opener) :] + data[start : found.end("name")])
     if opener.endswith(b"\\") and not looks.is_secret_name(name):
         name = name[1:]  # The letter of an escape, such as \n in a notebook.
+    if opener.endswith(b";") and name.lower() == "pwd":
+        name = "password"  # In a connection string; elsewhere it is the working folder.
     if not (looks.is_secret_name(name) and _assigns(opener, name, found, eager)):
         return None
     value, link = _text(found["value"]), found["link"]
@@ -73,7 +77,14 @@ def _assigns(opener: bytes, name: str, found: re.Match[bytes], eager: bool) -> b
     """Whether the value is given to the name, and does not merely stand next to it."""
     match found["link"].rstrip(b" "):
         case b"":
-            return name.startswith("-") or name.isupper() or name == "password"
+            if name.startswith("-") or name.isupper() or name == "password":
+                return True
+            # As in `configure set api_key VALUE`, but not `git branch new-api-key COMMIT`.
+            value = _text(found["value"])
+            is_compound = re.search("[_-]|[a-z][A-Z]", name)
+            return bool(is_compound and not re.fullmatch(_HASH_OR_PATH, value)) and looks.is_random(
+                value
+            )
         case b",":
             return opener.endswith((b"('", b'("'))
         case b"(":
@@ -95,6 +106,7 @@ def _in_url(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
     user, password, host = map(_text, found.groups())
     if looks.is_reference(password):
         return None
+    password = unquote(password)
     # For a real server even a weak password is one; for a sample's host it must be a strong one.
     needed = (r"\d", "[A-Z]", ".{10}") if "example" in host else (r"\d",)
     chosen = all(re.search(sign, password) for sign in needed) and not (
@@ -122,7 +134,11 @@ _OPTIONS = (
     ("Bearer ", "curl-auth-header", r"([\w.~+/=-]{12,2000}+)"),
     ("mysql", GENERIC, rf"[^\n|;]{{0,200}}? -p{_WORD}"),
     ("sshpass ", GENERIC, rf"-p ?{_WORD}"),
-    ("docker login", GENERIC, rf"[^\n|;]{{0,200}}? -p {_WORD}"),
+    (" login ", GENERIC, rf"(?:[^\n|;]{{0,200}}? )?-p {_WORD}"),
+    ("mongosh", GENERIC, rf"[^\n|;]{{0,200}}? -p {_WORD}"),
+    ("secret set ", GENERIC, rf"[^\n|;]{{0,200}}? (?:-b|--body|--value)[ =]{_WORD}"),
+    ("echo ", GENERIC, rf"(?:-n )?{_WORD}\S? \|[^\n|;]{{0,200}}?(?:-stdin|-with-token| secret )"),
+    ("auth=(", "curl-auth-user", rf"""[^,()\n]{{1,99}}, ?(?=["']){_WORD}"""),
     ("redis-cli", GENERIC, rf"[^\n|;]{{0,200}}? -a {_WORD}"),
     ("IDENTIFIED BY ", GENERIC, _WORD),
     ("ConvertTo-SecureString ", GENERIC, rf"(?:-String )?(?!-){_WORD}"),

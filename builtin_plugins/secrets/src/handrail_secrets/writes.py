@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from handrail import Change, Context, Finding, Run, Script, Send, Verdict, Write
-from handrail.hosts import texts_in
 from handrail_secrets import CONFIG_FILE, IGNORE_FILE, detect, files, routes
 from handrail_secrets.leaks import Leak
 from handrail_secrets.scanner import ADVICE, Scanner
@@ -108,8 +107,11 @@ def _texts(arguments: object) -> Iterator[str]:
     if isinstance(arguments, dict):
         for name, value in arguments.items():
             yield from [f"{name}: {value}"] if isinstance(value, str) else _texts(value)
-    else:
-        yield from texts_in(arguments)
+    elif isinstance(arguments, list):
+        for value in arguments:
+            yield from _texts(value)
+    elif isinstance(arguments, str):
+        yield arguments
 
 
 def _writes_baseline(run: Run) -> bool:
