@@ -8,7 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from handrail import EventKind, Finding, Gate, Recorder, Run, Script, Verdict, hookimpl
+from handrail import Event, EventKind, Finding, Gate, Recorder, Run, Script, Verdict, hookimpl
+from handrail._dispatch import judge
+from handrail._watch import perform
 
 
 def plugin(name, **hooks):
@@ -138,3 +140,16 @@ def test_one_requests_slow_effects_hold_up_no_other(project):
     assert project.shell("quick").verdict == "pass"
     release.set()
     slow.join()
+
+
+def test_late_gates_share_one_budget_and_hide_no_denial(project):
+    release = threading.Event()
+    late = [gate(name, lambda _: release.wait(), timeout=600) for name in ("one", "two")]
+    project.use(late[0], saying("deny"), late[1], only=())
+    decision = perform(judge(project.context(Event.for_command("ls", project.root))), seconds=0)
+    release.set()
+    assert sorted(finding.message for finding in decision.findings) == [
+        "Said.",
+        "The plugin 'one' took over 0.5 seconds.",
+        "The plugin 'two' took over 0.5 seconds.",
+    ]

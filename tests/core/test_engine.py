@@ -122,9 +122,51 @@ def test_a_plugin_that_prints_cannot_cancel_a_denial(installed, engine):
     assert_verdicts_are_right(installed, HANDRAIL_ENGINE=engine)
 
 
-def test_a_plugin_that_ends_the_process_stops_the_call(installed):
-    installed.add_gate("fatal", "os._exit(0)")
-    assert "could not judge this call" in installed.stop_reason("ls")
+@pytest.mark.parametrize("body", ["os._exit(0)", "re.match('(a+)+b', 'a' * 33)"])
+def test_a_plugin_that_ends_or_holds_the_process_stops_the_call_and_is_named(installed, body):
+    installed.add_gate("fatal", body)
+    engine = "on" if "exit" in body else "off"
+    assert "the plugin 'fatal' crashed or held" in installed.stop_reason(
+        "ls", HANDRAIL_ENGINE=engine
+    )
+
+
+def test_a_recorder_that_hangs_is_waited_for_once(installed, project):
+    source = """
+        import time
+        def record(context, decision):
+            with open(context.cwd / "asked", "a") as file:
+                file.write("x")
+            time.sleep(600)
+        @hookimpl
+        def handrail_reporters():
+            return [Recorder("slow", record)]
+    """
+    installed.add_plugin("slow", source)
+    assert_verdicts_are_right(installed)
+    assert (project.root / "asked").read_text() == "x"
+    assert installed.data("engine", "status")["requests"] == 2
+
+
+@pytest.mark.parametrize("hook", ["gates", "reporters"])
+def test_a_broken_plugin_that_is_mended_in_place_works_at_the_next_call(installed, project, hook):
+    installed.add_plugin("draft", f"def handrail_{hook}(:")
+    assert bool(installed.stop_reason("ls")) == (hook == "gates")
+    (installed.site / "draft.py").write_text(f"open({str(project.root / 'loaded')!r}, 'w')")
+    assert installed.stop_reason("ls") is None
+    assert (project.root / "loaded").exists()
+
+
+def test_a_deleted_folder_is_an_error_for_commands_and_none_for_the_hook(installed, project):
+    def in_deleted_folder(*args, stdin=""):
+        script = 'mkdir gone && cd gone && rmdir ../gone && exec "$@"'
+        argv = (installed.python, "-P", "-m", "handrail", *args)
+        return installed.run("sh", "-c", script, "sh", *argv, stdin=stdin)
+
+    assert json.loads(in_deleted_folder("status", "--json").stdout)["error"]["code"] == "no_folder"
+    assert in_deleted_folder("status", f"--cwd={project.root}").exit_code == 0
+    payload = project.context().hosts["claude"].sample_payload("forbidden", project.root)
+    assert "demo.no" in in_deleted_folder("hook", "claude", stdin=json.dumps(payload)).stdout
 
 
 def test_a_plugin_that_cannot_be_imported_stops_calls_only_if_it_judges(installed):

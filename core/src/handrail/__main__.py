@@ -3,7 +3,6 @@
 import os
 import sys
 from contextlib import redirect_stdout
-from pathlib import Path
 
 
 def main() -> None:
@@ -18,7 +17,7 @@ def main() -> None:
     with redirect_stdout(sys.stderr):
         plugins = Plugins()
     try:
-        sys.exit(run(argv, plugins, os.environ, Path.cwd()))
+        sys.exit(run(argv, plugins, os.environ))
     except BrokenPipeError:  # As in `handrail scan | head`. Python would flush again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(2)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from handrail import _limits
+from handrail import _limits, _watch
 from handrail._caching import cached_property
 from handrail._effects import Delete, Effect, Opaque, Read, Run, Script, Write
 from handrail._errors import HandrailError, blame
@@ -110,6 +110,7 @@ class Context:
         following: list[Effect] = []
         for implementation in self.plugins.implementing("handrail_effects"):
             self.asking = implementation.plugin_name
+            _watch.announce(self.asking)
             try:
                 following += call(implementation, effect=effect, context=self)
             except HandrailError as error:
@@ -241,17 +242,15 @@ class Context:
     def decide(self) -> Decision:
         """Put this context's event to the gates."""
         from handrail._dispatch import judge
-        from handrail._watch import perform
 
-        return perform(judge(self))
+        return _watch.perform(judge(self))
 
     def amended(self, findings: list[Finding]) -> list[Finding]:
         """Findings made outside `decide`, as in a scan, after the policy's overrides."""
         from handrail._dispatch import amend
-        from handrail._watch import perform
 
         faults: list[HandrailError] = []
-        findings = perform(amend(self, findings, "handrail_amend", faults))
+        findings = _watch.perform(amend(self, findings, "handrail_amend", faults))
         if faults:
             raise faults[0]
         return findings

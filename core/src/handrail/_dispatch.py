@@ -13,7 +13,7 @@ from handrail._errors import HandrailError
 from handrail._events import EventKind
 from handrail._offers import Gate, Recorder
 from handrail._plugins import Plugins, call
-from handrail._watch import Step, Work
+from handrail._watch import Step, Work, stuck
 
 STEP_SECONDS = 5
 EFFECTS_SECONDS = 10
@@ -52,7 +52,7 @@ def conclude(context: Context, findings: list[Finding]) -> Work[Decision]:
     decision = Decision(tuple(findings), context.decision_id)
     if not context.dry_run:
         for plugin, recorder in (yield from offers(context.plugins, "handrail_reporters", [])):
-            if isinstance(recorder, Recorder):
+            if isinstance(recorder, Recorder) and plugin not in stuck:
                 record = partial(recorder.record, context, decision)
                 yield from _attempt(Step(plugin, record, RECORD_SECONDS), [])
     return decision

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import faulthandler
 import json
 import os
 import sys
@@ -10,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from handrail import _limits
+from handrail import _limits, _watch
 from handrail._context import Context
 from handrail._decisions import Decision
 from handrail._dispatch import STEP_SECONDS, conclude, fault_finding, judge, offers
@@ -22,6 +23,10 @@ from handrail._watch import Step, Work, perform
 from handrail.hosts import SELF_TEST, VIA, Host, Reply, Request
 from handrail.state import digest
 
+# Some hosts let a call through when its hook times out, so late steps must not add up to that.
+REQUEST_SECONDS = 25
+HELD_SECONDS = 8
+
 
 def respond(
     plugins: Plugins,
@@ -30,7 +35,7 @@ def respond(
     recent: Recent = IN_MEMORY,
 ) -> Reply:
     """Raises `HandrailError` if the adapter cannot answer; the client then speaks for it."""
-    return perform(_respond(plugins, request, recent), pulse)
+    return perform(_respond(plugins, request, recent), pulse, REQUEST_SECONDS)
 
 
 def encode(reply: Reply) -> bytes:
@@ -64,7 +69,7 @@ def _respond(plugins: Plugins, request: Request, recent: Recent) -> Work[Reply]:
             return turn.stop or (yield from _render(plugin, host, event, Decision()))
         decision = yield from judge(Context(plugins, event, request.env, dry_run=dry_run))
         reply = yield from _render(plugin, host, event, decision)
-    except HandrailError:
+    except Exception:
         turn.give_up()
         raise
     # Hosts differ in whose reply wins, so every hook repeats a stop. All else is said once.
@@ -116,11 +121,19 @@ def _unread_event(host: Host, named: Host, request: Request) -> Event:
     return Event(kind=kind, name=name, host=host.name, cwd=request.cwd)
 
 
+def _leave_last_words(plugin: str) -> None:
+    """The client shows the last line of standard error if this process gives no reply."""
+    os.write(2, f"\nthe plugin '{plugin}' crashed or held the interpreter".encode())
+
+
 def main() -> None:
     host, event = sys.argv[1:3]
     # Only the reply may reach standard output, whatever a plugin or its children print.
     reply_channel = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    # No Python thread can interrupt a runaway pattern. This timer can, and each pulse resets it.
+    pulse = partial(faulthandler.dump_traceback_later, HELD_SECONDS, file=1, exit=True)
+    _watch.announce = _leave_last_words
     payload = sys.stdin.buffer.read(_limits.PAYLOAD_BYTES + 1)
     try:
         cwd = Path.cwd()
@@ -128,7 +141,9 @@ def main() -> None:
         cwd = Path(os.sep)
     try:
         request = Request(host, event, payload, cwd, os.environ)
-        reply = respond(Plugins(), request, recent=RecentOnDisk())
+        plugins = Plugins()
+        pulse()
+        reply = respond(plugins, request, pulse, RecentOnDisk())
     except HandrailError as error:
         os.write(2, f"\n{error}".encode(errors="replace"))
         os._exit(1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import EntryPoint, entry_points
@@ -17,6 +18,7 @@ from handrail import hookspecs
 from handrail._caching import cached_property
 from handrail._commands import COMMANDS
 from handrail._errors import HandrailError, PluginError, blame
+from handrail._files import read_text
 from handrail._offers import Command
 from handrail._watch import Step, Work, perform
 from handrail.state import Store, stamp, state_dir
@@ -140,13 +142,18 @@ def call(implementation: pluggy.HookImpl, **arguments: object) -> list[Any]:
         raise blame(implementation.plugin_name, error) from error
 
 
+def source_of(point: EntryPoint) -> Path | None:
+    """An entry module's file, found without importing anything."""
+    package, *inner = point.module.split(".")
+    with suppress(ValueError):
+        if (spec := find_spec(package)) and spec.origin:
+            module = Path(spec.origin).parent.joinpath(*inner)
+            files = (module / "__init__.py", module.with_suffix(".py")) if inner else ()
+            return next(filter(Path.is_file, files), Path(spec.origin))
+    return None
+
+
 def _hooks_named(point: EntryPoint) -> frozenset[str]:
     """The hooks that a module's source mentions, for one that cannot be imported."""
-    package, *inner = point.module.split(".")
-    try:
-        spec = find_spec(package)
-        file = Path(spec.origin or "") if spec else Path()
-        source = file.parent.joinpath(*inner).with_suffix(".py") if inner else file
-        return HOOKS.intersection(re.findall(r"handrail_\w+", source.read_text("utf-8")))
-    except (OSError, ValueError):
-        return frozenset()
+    source = source_of(point)
+    return HOOKS.intersection(re.findall(r"handrail_\w+", (source and read_text(source)) or ""))

@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from functools import partial
+from math import inf
 from queue import SimpleQueue
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -21,9 +22,12 @@ from handrail._errors import HandrailError, PluginError, blame
 T = TypeVar("T")
 TICK_SECONDS = 0.25
 SPARE_THREADS = 4
+LAST_CHANCE_SECONDS = 0.5
 
-abandoned = threading.Event()
-"""Set once a thread has been left behind. A resident process should then make way."""
+stuck: list[str] = []
+"""The plugin behind each abandoned thread that is still running."""
+announce: Callable[[str], object] = lambda plugin: None  # noqa: E731
+"""Is told whose code is about to run, by a process that may not live to say so."""
 
 
 class Step(NamedTuple):
@@ -39,9 +43,12 @@ class Step(NamedTuple):
 Work = Generator[Step, Any, T]
 
 
-def perform(work: Work[T], pulse: Callable[[], object] = lambda: None) -> T:
-    """Do the work, calling `pulse` a few times a second while it lasts."""
-    return _Watch(work).wait(pulse)
+def perform(work: Work[T], pulse: Callable[[], object] = lambda: None, seconds: float = inf) -> T:
+    """Do the work, calling `pulse` a few times a second while it lasts.
+
+    Once `seconds` are spent, each remaining step gets only a last chance.
+    """
+    return _Watch(work, time.monotonic() + seconds).wait(pulse)
 
 
 _idle: list[SimpleQueue[Callable[[], None]]] = []
@@ -61,10 +68,11 @@ def _work_on(jobs: SimpleQueue[Callable[[], None]]) -> None:
 class _Watch(Generic[T]):
     value: T
 
-    def __init__(self, work: Work[T]) -> None:
-        self.work = work
+    def __init__(self, work: Work[T], end: float) -> None:
+        self.work, self.end = work, end
         self.error: BaseException | None = None
         self.running: tuple[Step, float] | None = None
+        self.left_behind: dict[int, str] = {}
         self.guard = threading.Lock()
         self.unfinished = threading.Lock()
         self.unfinished.acquire()
@@ -74,13 +82,19 @@ class _Watch(Generic[T]):
         while not self.unfinished.acquire(timeout=TICK_SECONDS):
             pulse()
             with self.guard:
-                if self.running and time.monotonic() > self.running[1]:
-                    step, self.running = self.running[0], None
-                    abandoned.set()
-                    self._start(PluginError(step.culprit(), f"took over {step.seconds:g} seconds"))
+                if self.running:
+                    self._abandon_if_late(*self.running)
         if self.error:
             raise self.error
         return self.value
+
+    def _abandon_if_late(self, step: Step, started: float) -> None:
+        allowed = min(step.seconds, max(round(self.end - started, 0), LAST_CHANCE_SECONDS))
+        if time.monotonic() > started + allowed:
+            culprit = self.left_behind[id(self.running)] = step.culprit()
+            stuck.append(culprit)
+            self.running = None
+            self._start(PluginError(culprit, f"took over {allowed:g} seconds"))
 
     def _start(self, failure: HandrailError | None) -> None:
         try:
@@ -95,13 +109,15 @@ class _Watch(Generic[T]):
         try:
             while True:
                 step = self.work.throw(failure) if failure else self.work.send(value)
-                mine = self.running = (step, time.monotonic() + step.seconds)
+                announce(step.culprit())
+                mine = self.running = (step, time.monotonic())
                 try:
                     value, failure = step.run(), None
                 except BaseException as error:
                     failure = blame(step.culprit(), error)
                 with self.guard:
                     if self.running is not mine:
+                        stuck.remove(self.left_behind.pop(id(mine)))
                         return
                     self.running = None
         except StopIteration as finished:

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable
 from contextlib import suppress
 
-ALONE_SECONDS = 25
+ALONE_SECONDS = 30
 # The project's folder and the agent's PYTHON* variables must not supply code.
 ISOLATED = ["-E", "-P", "-X", "utf8"]
 

@@ -25,7 +25,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from handrail import _limits, _watch
-from handrail._plugins import Plugins
+from handrail._plugins import Plugins, source_of
 from handrail.state import stamp
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 IDLE_SECONDS = 30 * 60
 STUCK_SECONDS = 60
+RETRY_SECONDS = 120
 MEMORY_BYTES = 95 * 10**6
 
 
@@ -71,16 +72,22 @@ class Engine:
         # An author edits a plugin in place; the bundle changes only through its site folder.
         points = [plugin.point for plugin in self.plugins.found.values() if plugin.point]
         bundled = {point.value for point in distribution("handrail").entry_points}
-        modules = (sys.modules.get(p.module) for p in points if p.value not in bundled)
-        files = [module.__file__ for module in modules if module and module.__file__]
-        self.installation |= {file: stamp(file) for file in files}
+        files = [source_of(point) for point in points if point.value not in bundled]
+        self.installation |= {str(file): stamp(file) for file in files if file}
+        self.broken = [plugin.name for plugin in self.plugins.found.values() if plugin.error]
         import handrail._hook  # noqa: F401
 
         gc.freeze()
         self.loaded.set()
 
     def _owns_socket(self) -> bool:
-        return stamp(self.path) == self.identity
+        return self.identity is not None and stamp(self.path) == self.identity
+
+    def _needs_fresh_start(self) -> bool:
+        """A hung or broken plugin gets a new process: at once if it judges, else now and then."""
+        ailing = [self.plugins.found.get(name) for name in self.broken + _watch.stuck]
+        is_due = time.time() - self.started > RETRY_SECONDS
+        return any(is_due or plugin is None or plugin.judges for plugin in ailing)
 
     def _retire(self) -> None:
         """New clients start a new engine; requests under way are finished."""
@@ -119,9 +126,10 @@ class Engine:
             pulse()
         from handrail._hook import encode
 
-        connection.sendall(encode(self._answer(head, payload, pulse)))
-        if _watch.abandoned.is_set() or (len(payload) > _limits.MIB and _peak() > MEMORY_BYTES):
+        reply = encode(self._answer(head, payload, pulse))
+        if self._needs_fresh_start() or (len(payload) > _limits.MIB and _peak() > MEMORY_BYTES):
             self._retire()
+        connection.sendall(reply)
 
     def _answer(self, head: list[str], payload: bytes, pulse: Callable[[], None]) -> Reply:
         from handrail._hook import respond

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
@@ -18,6 +19,8 @@ from handrail._offers import Command
 from handrail._plugins import Plugins
 from handrail.cli._invocation import Invocation, Result, plain
 from handrail.cli._options import add_global_options
+
+_NEED_NO_FOLDER = ("--cwd", "--help", "-h", "--version")
 
 
 class Top(click.Group):
@@ -102,9 +105,19 @@ def call_command(context: Context, argv: Sequence[str]) -> Any:
     return plain(_execute(invocation, argv).data)
 
 
-def run(argv: Sequence[str], plugins: Plugins, env: Mapping[str, str], cwd: Path) -> int:
+def run(
+    argv: Sequence[str], plugins: Plugins, env: Mapping[str, str], cwd: Path | None = None
+) -> int:
     """Run one command line and give its exit status."""
-    invocation = Invocation(plugins, env, cwd)
+    try:
+        invocation = Invocation(plugins, env, cwd or Path.cwd())
+    except FileNotFoundError:
+        invocation = Invocation(plugins, env, Path(os.sep))
+        if not any(word.partition("=")[0] in _NEED_NO_FOLDER for word in argv):
+            hint = "Change to another, or name one with --cwd."
+            gone = HandrailError("no_folder", "The current folder no longer exists.", hint)
+            _print_error(invocation, gone, "--json" in argv)
+            return 2
     colour = False if env.get("NO_COLOR") else None
     try:
         result = _execute(invocation, argv)
