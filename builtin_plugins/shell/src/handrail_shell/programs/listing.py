@@ -10,6 +10,7 @@ from handrail import Unknown
 from handrail_shell.call import Call
 from handrail_shell.disk import MATCHES, TooMany
 from handrail_shell.programs.general import by_table
+from handrail_shell.state import Anywhere, Outcome
 from handrail_shell.values import Chosen, Stream, join, unresolved
 
 _TYPES = {"python": "py", "rust": "rs", "ruby": "rb", "markdown": "md", "yaml": "y*ml"}
@@ -21,10 +22,14 @@ def somewhere_in(folder: str, name: str = "*") -> str:
     return unresolved(f"{folder.rstrip('/')}/{name}", known, bulk=True)
 
 
-def ls(call: Call) -> None:
+def ls(call: Call) -> Outcome | None:
+    """Used as a test, as in `ls .env || cp …`, it succeeds for files that are there."""
     call.output.within = None if call.operands else "."
     if not call.has("-l", "-R", "-s", "-i", "-F", "-g", "-o"):
         call.output.names = cache(partial(_listed, call))
+    as_test = call.operands and not (call.flags or isinstance(call.cwd, Anywhere))
+    there = as_test and all(type(word) is str and call.exists(word) for word in call.operands)
+    return Outcome(call.state, None) if there else None
 
 
 def _listed(call: Call) -> list[str]:
