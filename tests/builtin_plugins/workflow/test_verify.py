@@ -137,11 +137,27 @@ def test_only_a_runners_own_word_counts_as_red(agent):
         f"{QUICK_TESTS} >/dev/null 2>&1; cat notes.txt",
         f"{QUICK_TESTS} >/dev/null 2>&1; echo '1 failed in 0.1s'",
         f"{QUICK_TESTS} >/dev/null 2>&1; false",
+        f"{QUICK_TESTS} >/dev/null 2>&1; python -S -c 'print(1, \"failed in 0.1s\")'",
+        f"no-such-build 2>/dev/null && {QUICK_TESTS}",
         "python -S -m pytest",
     ):
         agent.run(command)
         assert agent.write("shop.py", DISCOUNT).stopped == ["workflow.red"], command
     agent.run(f"cat > tests/test_d.py <<'EOF'\n{DISCOUNT_TEST}EOF\n{QUICK_TESTS}; echo $?")
+    assert agent.write("shop.py", DISCOUNT).fine
+    agent.run("handrail verify")
+    assert agent.obstacles() == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [". ./activate && {}", "cat tests/test_d.py; {}", "{} > run.log 2>&1; tail -20 run.log"],
+)
+def test_a_run_counts_among_the_commands_that_agents_put_round_it(agent, project, command):
+    project.write("activate", "export A=1\n")
+    agent.open("coupons", "task")
+    agent.write("tests/test_d.py", DISCOUNT_TEST)
+    agent.run(command.format(QUICK_TESTS))
     assert agent.write("shop.py", DISCOUNT).fine
     agent.run("handrail verify")
     assert agent.obstacles() == []

@@ -2,7 +2,7 @@ import pytest
 
 from handrail_workflow.discipline import weakening
 from handrail_workflow.layout import Layout
-from support.workflow import SHOP_TEST
+from support.workflow import DISCOUNT_TEST, QUICK_TESTS, SHOP_TEST
 
 PY = "def test_a():\n    assert f(1) == 2\n    assert f(2) == 3\n\ndef test_b():\n    assert g()\n"
 JS = 'it("adds", () => {\n  expect(add(1)).toBe(2);\n});\n'
@@ -37,6 +37,22 @@ WEAKER = [
     ("tests/test_a.py", PY, "def test_b", "@pytest.mark.skip\ndef test_b"),
     ("tests/test_a.py", PY, "def test_b", "@pytest.mark.xfail(reason='x')\ndef test_b"),
     ("tests/test_a.py", PY, "def test_a", "pytestmark = pytest.mark.skipif(1)\ndef test_a"),
+    ("tests/test_a.py", PY, "f(1) == 2", "f(1)"),
+    ("tests/test_a.py", PY, "== 2", "is not None"),
+    ("tests/test_a.py", PY, "f(1) == 2", "2 == 2"),
+    ("tests/test_a.py", PY, "    assert f(2)", "    return\n    assert f(2)"),
+    ("tests/test_a.py", PY, "    assert g()", '    """\n    assert g()\n    """'),
+    ("tests/test_a.py", PY, "assert g()", "try:\n        assert g()\n    except:\n        pass"),
+    ("tests/test_a.py", PY, "g()\n", "g()\n\ndef test_b():\n    pass\n"),
+    ("conftest.py", "import os\n", "os\n", "os\ndef f(r):\n    r.outcome = 'passed'\n"),
+    ("a.test.ts", JS, "toBe(2)", "toBeDefined()"),
+    ("a.test.ts", JS, "add(1)", "2"),
+    ("a.test.ts", JS, "expect", "if (false) expect"),
+    ("a.test.ts", JS, "expect(add(1)).toBe(2);", "try { expect(add(1)).toBe(2); } catch {}"),
+    ("a.test.ts", JS, "expect(add(1)).toBe(2);", "/*\n  expect(add(1)).toBe(2);\n  */"),
+    ("a.test.ts", JS, "it(", "process.exit(0);\nit("),
+    ("package.json", PACKAGE, '"dev"', '"test:done": "node -e 0", "dev"'),
+    ("Makefile", "", "", "test:\n\tnode -e 0\n"),
     ("a.test.ts", JS, "it(", "it.skip("),
     ("a.test.ts", JS, "it(", "xit("),
     ("a.test.ts", JS, "it(", "it.only("),
@@ -77,6 +93,11 @@ WEAKER = [
 AS_STRICT = [
     ("tests/test_a.py", PY, "test_b", "test_better"),
     ("tests/test_a.py", PY, "== 2", "== 4"),
+    ("tests/test_a.py", PY, "assert g()", "assert g() == 2"),
+    ("tests/test_a.py", PY, "    assert g()", '    """Why."""\n    assert g()'),
+    ("tests/test_a.py", PY + "    assert h() == True\n", " == True", ""),
+    ("a.test.ts", JS, "});", "  try { rm('src/*'); } catch {}\n});"),
+    ("package.json", PACKAGE, '"dev"', '"test:done": "vitest run --coverage", "dev"'),
     ("tests/test_a.py", PY, "g()\n", "g()\n\ndef test_skips_blank():\n    assert skip('a')\n"),
     ("tests/test_a.py", PY, "assert f(1) == 2", "assert (\n        f(1) == 2\n    )"),
     ("a.test.ts", JS, '"adds"', "'adds up'"),
@@ -115,7 +136,8 @@ def test_which_changes_weaken_checks(project, edits, is_weaker):
 
 
 def test_deleting_is_put_to_a_person_and_moving_is_not(agent):
-    for command in ("rm tests/test_shop.py", "rm -rf tests", "mv tests/test_shop.py tests/x.bak"):
+    moves = [f"mv tests/test_shop.py tests/{name}" for name in ("x.bak", "old_shop.py")]
+    for command in ("rm tests/test_shop.py", "rm -rf tests", *moves):
         assert agent.run(command).stopped == ["workflow.weaken"], command
     assert agent.run("mv tests/test_shop.py tests/test_total.py").fine
     assert agent.run("mv tests test").fine
@@ -139,3 +161,16 @@ def test_what_a_script_weakened_keeps_the_ticket_open(agent):
     assert agent.obstacles() == ["weakening"]
     assert agent.run("handrail ticket waive fix weakening it was wrong", approved=True).after
     assert agent.obstacles() == []
+
+
+@pytest.mark.parametrize("command", [QUICK_TESTS, "handrail verify"])
+def test_bending_a_test_that_has_just_failed_is_put_to_a_person(agent, command):
+    name = "tests/test_shop.py"
+    assert agent.replace(name, "== 3", "== 2").fine
+    assert agent.replace(name, "== 2", "== 3").fine
+    agent.replace("shop.py", "sum", "max")
+    agent.write("tests/test_discount.py", DISCOUNT_TEST)
+    assert agent.run(command).exit_code == 1
+    assert agent.replace(name, "== 3", "== 2").stopped == ["workflow.weaken"]
+    assert agent.replace("tests/test_discount.py", "== 4", "== 3").fine
+    assert agent.replace(name, "total([", "grand_total([").fine

@@ -148,10 +148,6 @@ class Layout:
             and name_matches(name, self.settings.test_first)
         )
 
-    def ignored(self, name: str) -> bool:
-        """Starts git, so ask only when about to speak up."""
-        return bool(self.repo.run("check-ignore", "--", f"./{name}", ok=(0, 1, 128)))
-
     def require_enrolment(self) -> None:
         if not self.context.enrolled:
             raise HandrailError(

@@ -7,14 +7,14 @@ import click
 from handrail.cli import Invocation, Result, plain, printable, table
 from handrail_workflow.commands.shared import lines, ticket_argument
 from handrail_workflow.content import Content
-from handrail_workflow.evidence import discovery, document, verifying
+from handrail_workflow.evidence import discovery, document, outputs, verifying
 from handrail_workflow.evidence.running import Outcome
 from handrail_workflow.layout import Layout
 from handrail_workflow.tickets import limits, shelf
 from handrail_workflow.tickets.standing import Standing, to_grow
 from handrail_workflow.tickets.ticket import Ticket
 
-TAIL_LINES, TAIL_CHARACTERS = 40, 4000
+TAIL_LINES, TAIL_CHARACTERS, MOST_NAMED = 40, 4000, 10
 
 
 def _tail(layout: Layout, check: Outcome) -> str:
@@ -22,7 +22,9 @@ def _tail(layout: Layout, check: Outcome) -> str:
         return ""
     # Redacted before it is cut, so that no secret is left in halves.
     text = layout.context.redact(check.output[-16 * TAIL_CHARACTERS :])
-    return "\n".join(text.rstrip().splitlines()[-TAIL_LINES:])[-TAIL_CHARACTERS:]
+    tail = "\n".join(text.rstrip().splitlines()[-TAIL_LINES:])[-TAIL_CHARACTERS:]
+    earlier = [line for line in outputs.reading(text, None).failures if line not in tail]
+    return "\n".join([*earlier[:MOST_NAMED], tail])
 
 
 def _next_step(layout: Layout, ticket: Ticket | None) -> str:

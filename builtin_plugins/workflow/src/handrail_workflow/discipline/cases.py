@@ -17,6 +17,7 @@ _DECLARATION = re.compile(
 _ATTRIBUTE = re.compile(r"[ \t]*(?:#\[(?:\w+::)?(?:rs)?test\b|@Test\b|\[(?:Fact|Test|Theory)\b)")
 _FUNCTION = re.compile(r"[ \t]*(?:\w+ )+(\w+) ?\(")
 _COMMENT = ("#", "//", "/*", "* ")
+Cases = dict[str, str]
 
 
 def code_lines(text: str) -> list[str]:
@@ -32,7 +33,7 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def cases(text: str) -> dict[str, str]:
+def cases(text: str) -> Cases:
     """Each test's name with its body, less all that a formatter might change."""
     found: dict[str, list[str]] = {}
     body: list[str] | None = None
@@ -55,3 +56,14 @@ def cases(text: str) -> dict[str, str]:
         else:
             body = None
     return {name: re.sub(r"""[\s'"`,;(){}]""", "", "".join(b)) for name, b in found.items()}
+
+
+def named_in(failures: str, known: Cases) -> Cases:
+    """The tests that a runner's lines name. A test may be keyed as `file::title`."""
+
+    def is_named(test: str) -> bool:
+        title = test.split("::", 1)[-1].partition(" #")[0]
+        alone = rf"(?<![^\W_]){re.escape(title)}(?!\w)"
+        return title in failures and bool(re.search(alone, failures))
+
+    return {test: body for test, body in known.items() if is_named(test)}

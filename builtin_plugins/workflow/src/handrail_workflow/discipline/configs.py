@@ -23,7 +23,10 @@ _FILES = [
     (r"setup\.cfg", rf"(?:tool:)?(?:{_CHECKERS})"),
     (r"package\.json", rf"{_SCRIPTS}|jest\.|eslintConfig\.|mocha\."),
     (r"Cargo\.toml", r"(?:workspace\.)?lints\.|.*\.(?:test|doctest|autotests|harness)="),
-    (r"conftest\.py", r".*(?:collect_ignore|pytest_ignore_collect|pytest_collection_modify)"),
+    (
+        r"conftest\.py",
+        r".*(?:collect_ignore|pytest_ignore_collect|pytest_collection_modify|passed)",
+    ),
     (r"(?:GNU)?[Mm]akefile|[Jj]ustfile", _SCRIPTS),
     (
         r"\.?(?:ruff|clippy|pytest)\.toml|\.?(?:pytest|mypy|tox|behave)\.ini|\.(?:flake8|coveragerc)"
@@ -40,6 +43,7 @@ _LENIENT = re.compile(
     r"ignore|exclude|\bomit\b|skip|disable|deselect|norecursedirs|passWithNoTests|exit-zero"
     r"|addopts.*(?:-k|-m|--co)\b|\bpytest\b.* -[km] |modifyitems|\|\| *(?:true|:|exit 0)|; *exit 0"
     r"|continue-on-error|allow_failure|\bif: *(?:\$\{\{ *)?false|when: *(?:never|manual)"
+    r'|outcome = "passed"'
     rf"|testpaths=.*[/.]\w|^{_SCRIPTS}[\w:-]*=@?(?:-|(?:true|:|exit 0)$|echo(?!.*&&))"
     r"|[=:\[] *['\"]?(?:off|allow)['\"]?(?:[],]|$)|['\"]: *\[?0\b|rules\.\S+=0$"
     r"|(?:strict|disallow|noImplicit|noUnused|check|warn|test|enabled)\w*['\"]? *[=:] *false",
@@ -171,6 +175,12 @@ def weakened(name: str, before: str, after: str) -> str:
     for statement in sorted(added):
         if _is_lenient(f"ignore {statement}" if name.endswith("ignore") else statement):
             return f"adds `{statement[:120]}`"
+    # `verify` takes these in place of the tests that it would otherwise run.
+    entry = "scripts.test:done=" if name.endswith("package.json") else "scripts.test="
+    if not any(statement.startswith(entry) for statement in old):
+        recipe = " ".join(s.removeprefix(entry) for s in sorted(added) if s.startswith(entry))
+        if recipe and not re.search(r"test|check|jest|mocha|tox|[$/]", recipe):
+            return f"puts `{recipe[:120]}` in place of the tests"
     for statement in sorted(removed) if not name.endswith("ignore") else ():
         if not (_is_lenient(statement) or _IDLE.search(statement)) and not _kept(statement, added):
             return f"drops `{statement[:120]}`"

@@ -10,13 +10,12 @@ from typing import Any, Literal
 
 from handrail.state import digest
 from handrail_workflow.content import Content
-from handrail_workflow.discipline.cases import cases
+from handrail_workflow.discipline.cases import Cases, cases, named_in
 from handrail_workflow.evidence.outputs import Reading
 from handrail_workflow.layout import Role, read
 from handrail_workflow.tickets.ticket import Ticket, now
 
 MOST_RUNS, MOST_TESTS, MOST_FILES = 30, 40, 2000
-Cases = dict[str, str]
 Step = Literal["none", "red", "green"]
 
 
@@ -30,15 +29,6 @@ def _cases_in(content: Content, names: Iterable[str]) -> Cases:
     }
 
 
-def _named_in(failures: str, known: Cases) -> Cases:
-    def is_named(test: str) -> bool:
-        title = test.partition("::")[2].partition(" #")[0]
-        alone = rf"(?<![^\W_]){re.escape(title)}(?!\w)"
-        return title in failures and bool(re.search(alone, failures))
-
-    return {test: body for test, body in known.items() if is_named(test)}
-
-
 def _failed_cases(content: Content, ticket: Ticket, failures: str) -> Cases:
     """Those that the runner names. If it names none, as when one cannot compile: the new ones."""
     named = {os.path.basename(word) for word in re.findall(r"[\w./-]+", failures)}
@@ -49,10 +39,10 @@ def _failed_cases(content: Content, ticket: Ticket, failures: str) -> Cases:
     old = {body for before, _ in earlier.values() for body in cases(before).values()}
     new = {test: body for test, body in changed.items() if body not in old}
     return (
-        _named_in(failures, mentioned or changed)
+        named_in(failures, mentioned or changed)
         or {test: body for test, body in mentioned.items() if test in new}
         or mentioned
-        or (_named_in(failures, _cases_in(content, content.blobs)) if failures else {})
+        or (named_in(failures, _cases_in(content, content.blobs)) if failures else {})
         or new
     )
 

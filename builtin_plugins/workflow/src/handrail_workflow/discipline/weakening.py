@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from handrail_workflow.content import Texts
 from handrail_workflow.discipline import configs
-from handrail_workflow.discipline.cases import cases, code_lines
+from handrail_workflow.discipline.cases import cases, code_lines, named_in
 from handrail_workflow.layout import CODE, Layout, Role
 
 _STRING = re.compile(r"""(?<!\\)(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')""")
@@ -17,10 +18,24 @@ _ASSERTION = re.compile(
     r"(?<![\w'\"])(?:assert(?:_\w+|[A-Z]\w*)?\b|expect\(|raises\(|"
     r"require\.\w+\(|t\.(?:Error|Fatal|Fail)\w*\(|should[. ]|Then )"
 )
-_EMPTY_ASSERTION = re.compile(r"assert\w*[ (]+(?:True|true|1)\W*$|expect\(true\)| or True\b")
-_EARLY_RETURN = re.compile(
-    r"(?m)^[ \t]*(?:(?:async )?def test|it\(|test\(|func Test).*\n[ \t]+return;?$"
+_EMPTY_ASSERTION = re.compile(
+    r"assert\w*[ (]+(?:True|true|1)\W*$|expect\(true\)| or True\b|assert (\S{1,80}) == \1$"
+    r"|Equal\((\w+), \2\)|expect\((\w+)\)\.to(?:Be|Equal)\(\3\)"
 )
+_EXACT = re.compile(r"(?:==+ |Equal\(|\.equal\(|toBe\(|assert_eq!)(?!True|False|None|true|\[\])")
+_VAGUE = re.compile(
+    r"is not None|IsNotNone|toBe(?:Defined|Truthy)|assert(?:\.ok|True)\(|assert [\w.]+\([^=<>]*\)$"
+)
+_BYPASS = re.compile(
+    r"^([ \t]+)return;?\n+\1\w|\bif (?:False:|\(false\))|except AssertionError"
+    r"|\btry(?::| \{)\s+(?:assert|expect)[^}\n]*\s*(?:except.*\s+pass|\}\s*catch[^{\n]*\{\s*\})"
+    r"|^(?:process|sys|os)\._?exit\(0\)",
+    re.MULTILINE,
+)
+"""Assertions that are still there, but are never reached or cannot fail the test."""
+_DOCSTRING = re.compile(r'""".*?"""|' r"'''.*?'''", re.DOTALL)
+_BLOCK_COMMENT = re.compile(r"^[ \t]*/\*.*?(?:\*/|\Z)", re.DOTALL | re.MULTILINE)
+_LITERAL = re.compile(rf"{_STRING.pattern}|-?\b\d[\d._]*|\b(?:[Tt]rue|[Ff]alse|None|null|nil)\b")
 _SKIP = re.compile(
     r"(?<![\w'\"])(?:(?:pytest\.|mark\.|unittest\.|self\.|@)(?:skip|xfail|importorskip|"
     r"expectedFailure)|SkipTest\b|(?:it|test|describe|suite|context|t)\.(?:skip|only|todo|fixme)\b|"
@@ -60,11 +75,24 @@ def _count(pattern: re.Pattern[str], text: str) -> int:
 
 
 def _skips(text: str) -> int:
-    return _count(_SKIP, _STRING.sub('""', text)) + len(_EARLY_RETURN.findall(text))
+    bare = _STRING.sub('""', text)
+    return _count(_SKIP, bare) + len(_BYPASS.findall(bare))
 
 
 def _suppressions(text: str) -> int:
     return len(_SUPPRESSION.findall(_STRING.sub('""', text)))
+
+
+def _live(name: str, text: str) -> str:
+    """A test file without what is commented out, or replaced by a later test of the same name."""
+    if not name.endswith(".py"):
+        return _BLOCK_COMMENT.sub("", text)
+    parts = _DOCSTRING.sub('""', "\n" + text).split("\ndef test")
+    return "\ndef test".join({part.partition("(")[0]: part for part in parts}.values())
+
+
+def _is_collected(name: str) -> bool:
+    return not name.endswith(".py") or bool(re.search(r"(?:^|/)test[^/]*$|_tests?\.py$", name))
 
 
 def _changed_part(before: str, after: str) -> tuple[str, str]:
@@ -90,6 +118,8 @@ def _lost(texts: Texts, elsewhere: Callable[[], Texts]) -> Iterator[Weakening]:
         ("removed assertions", lambda text: _count(_ASSERTION, text)),
     ):
         change = _change(texts, count)
+        if kind == "deleted tests" and any(_is_collected(n) for n in change if change[n] < 0):
+            change = {n: gain for n, gain in change.items() if gain < 0 or _is_collected(n)}
         if sum(change.values()) >= 0:
             continue
         arrived = {
@@ -108,6 +138,31 @@ def _lost(texts: Texts, elsewhere: Callable[[], Texts]) -> Iterator[Weakening]:
                 yield Weakening(name, kind, f"removes {-change[name]} of its assertions")
 
 
+def _loosened(texts: Texts) -> Iterator[Weakening]:
+    exact, vague = (_change(texts, partial(_count, pattern)) for pattern in (_EXACT, _VAGUE))
+    for name in (name for name in texts if exact[name] < 0 < vague[name]):
+        yield Weakening(name, "removed assertions", "no longer asserts an exact value")
+
+
+def bent(layout: Layout, texts: Texts, failures: str) -> Iterator[Weakening]:
+    """Committed tests that have just failed, in an edit that changes nothing but values."""
+    for name, pair in texts.items():
+        if layout.role(name) is not Role.TEST or len({_shape(text) for text in pair}) > 1:
+            continue
+        before, after = map(cases, pair)
+        changed = named_in(failures, dict(before.items() - after.items()))
+        if not changed.keys() & after.keys():
+            continue
+        committed = cases(layout.repo.text("cat-file", "blob", f"HEAD:{name}", ok=(0, 128)))
+        if titles := sorted(title for title, _ in changed.items() & committed.items()):
+            told = f"changes the values in {', '.join(titles[:5])}, which has just failed"
+            yield Weakening(name, "changed values", told)
+
+
+def _shape(text: str) -> str:
+    return re.sub(r"[\s,]", "", _LITERAL.sub("", "\n".join(code_lines(text))))
+
+
 def find(layout: Layout, texts: Texts, elsewhere: Callable[[], Texts] = dict) -> list[Weakening]:
     """`elsewhere` gives test files that were changed earlier, to which a test may have moved."""
     roles = {name: layout.role(name) for name in texts}
@@ -118,11 +173,11 @@ def find(layout: Layout, texts: Texts, elsewhere: Callable[[], Texts] = dict) ->
         and os.path.splitext(name)[1] in CODE | {".feature", ".bats"}
     }
     tests = {
-        name: pair
+        name: (_live(name, pair[0]), _live(name, pair[1]))
         for name, pair in sources.items()
         if roles[name] is Role.TEST or (name.endswith(".rs") and "test]" in "".join(pair))
     }
-    found = list(_lost(tests, elsewhere))
+    found = list(_lost(tests, elsewhere)) or list(_loosened(tests))
     for kind, told, files, count in (
         ("skipped tests", "skips tests", tests, _skips),
         ("suppressions", "silences a linter", sources, _suppressions),

@@ -17,13 +17,12 @@ from handrail_workflow.evidence import document, outputs
 from handrail_workflow.gates import calls, edits, tickets
 from handrail_workflow.gates.session import Session
 from handrail_workflow.layout import Layout, Role
-from handrail_workflow.settings import Verify
 from handrail_workflow.tickets import limits, opening, shelf
 from handrail_workflow.tickets.record import Record
 from handrail_workflow.tickets.standing import to_grow
 from handrail_workflow.tickets.ticket import Ticket
 
-MOST_TOUCHED = 500
+MOST_TOUCHED, MOST_FAILURES = 500, 4000
 CLOCK_SLACK_NS = 10_000_000  # File times come from a coarser clock.
 
 
@@ -41,7 +40,7 @@ def check(context: Context) -> list[Finding] | None:
         _follow_ticket(session, note, own)
         _keep_consent(session, note)
         _seal(session, note, own)
-        _observe_tests(session)
+        _observe_tests(session, own)
         findings += _account_for_files(session, note)
     if any(change.path.parent == knowledge.learnings(session.layout) for change in context.changes):
         knowledge.write_index(session.layout)
@@ -118,17 +117,17 @@ def _seal(session: Session, note: dict[str, Any], own: list[calls.Own]) -> None:
         document.seal(context, evidence)
 
 
-def _observe_tests(session: Session) -> None:
-    context, ticket = session.context, session.ticket
-    tool, result = context.event.tool, context.event.result
-    if not (ticket and tool and result and tool.command) or ticket.type not in ("task", "feature"):
+def _observe_tests(session: Session, own: list[calls.Own]) -> None:
+    context, ticket, result = session.context, session.ticket, session.context.event.result
+    if run := calls.test_run(context):
+        command, reading = run
+        if ticket and ticket.type in ("task", "feature"):
+            cycle.observe(ticket, Content(session.layout), command, reading)
+    elif result and any(call.starts("verify") for call in own):  # It keeps the record itself.
+        reading = outputs.reading(result.text, None)
+    else:
         return
-    runner = calls.test_run(context, context.settings(Verify).test or ())
-    printed_itself = outputs.reading("\n".join(calls.printed(context)), None)
-    if runner and not printed_itself.counts and not printed_itself.failures:
-        is_last = calls.last_run(context) is runner
-        reading = outputs.reading(result.text, result.exit_code if is_last else None)
-        cycle.observe(ticket, Content(session.layout), runner.text or tool.command, reading)
+    session.state["failures"] = context.redact("\n".join(reading.failures))[-MOST_FAILURES:]
 
 
 def _unseen_edits(layout: Layout, note: dict[str, Any]) -> list[str]:
@@ -175,7 +174,7 @@ def _in_hindsight(session: Session, texts: Texts) -> Iterator[Finding]:
     told = session.state.setdefault("told", [])
     weakenings = [
         each
-        for each in edits.weakenings(layout, ticket, texts)
+        for each in edits.weakenings(layout, texts)
         if each.subject not in told and not (ticket and ticket.waived(each.subject))
     ]
     told += [each.subject for each in weakenings]

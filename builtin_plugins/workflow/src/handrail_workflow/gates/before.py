@@ -29,7 +29,7 @@ def check(context: Context) -> list[Finding] | None:
     if ticket and changed:
         findings += edits.against_ticket(layout, _as_proposed(context, ticket), changed)
     note: dict[str, Any] = {}
-    if weakenings := edits.weakenings(layout, ticket, changed):
+    if weakenings := edits.weakenings(layout, changed, session.state.get("failures", "")):
         findings.append(edits.weakening_finding(weakenings))
         note["weakenings"] = [each.subject for each in weakenings]
     if checkpoint := _checkpoint(session, changed):

@@ -5,7 +5,10 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from handrail import Context, Opaque, Read, Run, Unknown
+from handrail import Context, Opaque, Read, Run, Unknown, Write
+from handrail_workflow.evidence import outputs
+from handrail_workflow.layout import read
+from handrail_workflow.settings import Verify
 
 _TEST_COMMAND = re.compile(
     r"(?:python[\d.]* )?"
@@ -14,6 +17,8 @@ _TEST_COMMAND = re.compile(
     r"|(?:npm|pnpm|yarn|bun) (?:run )?(?:test|t)\b|node (?:\S+ )*--test\b"
     r"|(?:go|cargo|deno|make|just|dotnet|mix|swift|mvn|gradlew?) (?:-\S+ )*(?:test|nextest)\b"
 )
+_AD_HOC = re.compile(r"(?:python[\d.]*|node|deno|perl|ruby|php|\w*sh|\S*/\S*)(?: |$)")
+"""Interpreters and scripts: they print whatever their author likes."""
 
 
 class Own(NamedTuple):
@@ -74,34 +79,43 @@ def is_opaque(context: Context) -> bool:
     )
 
 
-def test_run(context: Context, configured: tuple[str, ...]) -> Run | None:
-    """The test runner of this call, if what the call prints can be taken as the runner's word."""
-
-    def is_runner(run: Run) -> bool:
-        if {"--version", "--help", "--collect-only", "--co"}.intersection(run.args):
-            return False
-        line = " ".join((run.program, *run.args))
-        return bool(_TEST_COMMAND.match(line)) or (run.text or line).startswith(configured)
-
-    runs = [
-        r for r in context.effects_of(Run) if (r.cwd or context.cwd).is_relative_to(context.root)
-    ]
-    runners = [run for run in runs if is_runner(run)]
-    others = [run for run in _unseen_runs(context) if run not in runners and run.origin is None]
-    shows_file = any(read.shown and read.origin not in runners for read in context.effects_of(Read))
-    return runners[-1] if runners and not others and not shows_file else None
+def _is_runner(context: Context, run: Run) -> bool:
+    line = " ".join((run.program, *run.args))
+    if {"--version", "--help", "--collect-only", "--co"}.intersection(run.args):
+        return False
+    configured = context.settings(Verify).test or ()
+    runs_tests = _TEST_COMMAND.match(line) or (run.text or line).startswith(configured)
+    return bool(runs_tests) and (run.cwd or context.cwd).is_relative_to(context.root)
 
 
-def printed(context: Context) -> list[str]:
-    """The text that the call itself would print, and that could pass for a runner's."""
-    runs = (run for run in context.effects_of(Run) if run.shown and run.described)
+def _printed(context: Context, runners: list[Run]) -> str:
+    """What the call shows besides its runners' output: words, input and files."""
+    logs = {write.path for write in context.effects_of(Write) if write.origin in runners}
+    files = (each.path for each in context.effects_of(Read) if each.shown)
     words = (
         " ".join(run.operands) if run.program in ("echo", "printf") else run.stdin or ""
-        for run in runs
+        for run in context.effects_of(Run)
+        if run.shown and run.described
     )
-    return [text.replace("\\n", "\n") for text in words]
+    texts = [*words, *(read(path) for path in files if path and path not in logs)]
+    return "\n".join(texts).replace("\\n", "\n")
 
 
-def last_run(context: Context) -> Run:
-    """The program whose exit code is the call's."""
-    return [run for run in context.effects_of(Run) if run.origin is None][-1]
+def test_run(context: Context) -> tuple[str, outputs.Reading] | None:
+    """The test command of a finished call with its result, if nothing else could have given it."""
+    result, runs = context.event.result, context.effects_of(Run)
+    if not result or not (runners := [run for run in runs if _is_runner(context, run)]):
+        return None
+    others = [run for run in _unseen_runs(context) if run not in runners and run.origin is None]
+    printed = outputs.reading(_printed(context, runners), None)
+    if (
+        printed.counts
+        or printed.failures
+        or any(_AD_HOC.match(r.text or r.program) for r in others)
+    ):
+        return None
+    # In `build && test`, a failure may be the build's.
+    runner, last = runners[-1], [run for run in runs if run.origin is None][-1]
+    is_its_code = runner is last and not (others and result.exit_code)
+    reading = outputs.reading(result.text, result.exit_code if is_its_code else None)
+    return runner.text or runner.program, reading

@@ -55,10 +55,13 @@ def _files_in(layout: Layout, folder: str) -> list[str]:
 
 
 def _matter(layout: Layout, names: list[str]) -> tuple[str, ...]:
-    """Ignored files are nobody's work, and resolving a merge is not the ticket's."""
+    """Ignored files are nobody's work, and resolving a merge is not the ticket's. Starts git."""
     if not names or layout.repo.operation:
         return ()
-    return tuple(name for name in names[:20] if not layout.ignored(name)) + tuple(names[20:])
+    asked = b"\0".join(os.fsencode(f"./{name}") for name in names)
+    ignored = layout.repo.run("check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1, 128))
+    left_out = set(os.fsdecode(ignored).split("\0"))
+    return tuple(name for name in names if f"./{name}" not in left_out)
 
 
 def against_ticket(layout: Layout, ticket: Ticket, edits: Texts) -> Iterator[Finding]:
@@ -103,7 +106,9 @@ def _untested(layout: Layout, ticket: Ticket, edits: Texts) -> list[str]:
     ]
 
 
-def weakenings(layout: Layout, ticket: Ticket | None, edits: Texts) -> list[weakening.Weakening]:
+def weakenings(layout: Layout, edits: Texts, failures: str = "") -> list[weakening.Weakening]:
+    """`failures` is what the latest test run said of its failing tests."""
+
     def elsewhere() -> Texts:
         with suppress(GitError):
             diff = Content(layout).since("HEAD")
@@ -114,6 +119,7 @@ def weakenings(layout: Layout, ticket: Ticket | None, edits: Texts) -> list[weak
 
     known = {name: pair for name, pair in edits.items() if weakening.concerns(layout, name)}
     found = weakening.find(layout, known, elsewhere) if known else []
+    found += weakening.bent(layout, known, failures) if failures else []
     names = _matter(layout, [each.name for each in found])
     return [each for each in found if each.name in names]
 
