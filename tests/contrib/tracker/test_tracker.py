@@ -123,6 +123,15 @@ def test_a_ticket_that_was_done_meanwhile_is_linked_closed_and_stays_done(projec
     assert ticket(project, "list")["tickets"] == []
 
 
+def test_a_done_that_was_set_by_hand_closes_no_issue(project, server):
+    configure(project)
+    path = project.root / ticket(project, "new", "typo")["path"] / "ticket.md"
+    assert actions(project, "--yes") == ["create"]
+    path.write_text(path.read_text().replace("in_progress", "done"))
+    assert actions(project, "--yes") == []
+    assert server.issues[0]["state"] == "open"
+
+
 def test_what_people_wrote_in_an_issue_is_kept(project, server):
     configure(project, more='body = "full"\n')
     theirs = server.add(

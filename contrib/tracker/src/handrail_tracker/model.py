@@ -54,7 +54,7 @@ class Wanted:
             link=ticket["external_issue"],
             title=printable(title).strip()[:LONGEST_TITLE],
             body=f"Ticket `{name}`, kept in the repository.{quoted}",
-            state=_STATES.get(ticket["status"], "started"),
+            state="started" if ticket["unproven"] else _STATES.get(ticket["status"], "started"),
             labels=(f"type:{ticket['type']}", *([f"epic:{epic}"[:50]] if epic else ())),
         )
 
