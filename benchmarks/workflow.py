@@ -14,7 +14,7 @@ TESTS = "".join(f"def test_{n}():\n    assert value({n}) == {n}\n\n\n" for n in 
 
 
 def main() -> None:
-    with scratch_project() as project:
+    with scratch_project(201) as project:
         for number in range(1000):
             text = TICKET.format(number, "done" if number % 2 else "in_progress")
             project.write(f".project/tickets/T{number}-work/ticket.md", text)
@@ -25,14 +25,14 @@ def main() -> None:
         run([HANDRAIL, "scope", "set", "--in", "src/part0/"], project)
 
         def call(argv: list[str], event: str, name: str) -> bytes:
-            edit = {"file_path": str(project.root / name), "old_string": "2", "new_string": "3"}
+            edit = {"file_path": str(project.root / name), "old_string": "= 2", "new_string": "= 3"}
             return run(argv, project, payload(project, "Edit", event, **edit))
 
         print(f"{'edit':22} {'Handrail':>9} {'peer':>9}  ratio")
         for title, event, name in (
             ("code", "PreToolUse", "src/part0/module2.py"),
             ("a long test file", "PreToolUse", "tests/test_values.py"),
-            ("out of scope, stops", "PreToolUse", "src/part1/module102.py"),
+            ("out of scope, stops", "PreToolUse", "src/part2/module200.py"),
             ("code, after the tool", "PostToolUse", "src/part0/module2.py"),
         ):
             ours = partial(call, hook_argv(event), event, name)

@@ -139,3 +139,11 @@ def test_nothing_is_on_before_enrolment(project):
     assert project.git("status", "--porcelain", "--ignored") == ""
     assert agent.write("tests/test_a.py", "").fine
     assert agent.event("stop", text="Done.").findings == ()
+
+
+def test_advancing_into_done_is_closing(agent):
+    agent.open("fix", "patch")
+    assert agent.run("handrail ticket advance").fine
+    assert "`handrail verify` has not been run" in agent.run("handrail ticket advance").output
+    agent.run("handrail verify")
+    assert "Closed" in agent.run("handrail ticket advance --to done").output

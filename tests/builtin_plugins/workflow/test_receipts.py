@@ -50,3 +50,15 @@ def test_outside_evidence_carries_its_provider_commit_and_limits(agent, project)
     assert "other content" in project.cli("receipt", "validate", "--json").data["advisory"][0]
     scan.write_text("edited")
     assert "artifact" in failures(project)
+
+
+def test_later_work_stays_out_of_a_closed_tickets_receipt(agent, project):
+    path = project.root / agent.open("fix", "patch") / "receipt.json"
+    for command in ("verify", "ticket close", "receipt"):
+        assert agent.run(f"handrail {command}").fine
+    closed_on = path.read_text()
+    project.write("later.py")
+    assert project.cli("receipt", "fill", "fix").exit_code == 0
+    assert path.read_text() == closed_on
+    path.unlink()
+    assert project.cli("receipt", "fill", "fix", "--json").error["code"] == "moved_on"

@@ -29,7 +29,8 @@ def test_edits_outside_the_scope_stop_until_a_person_widens_it(agent, project):
     assert agent.obstacles() == ["scope"]
     agent.run("handrail scope add other.txt", approved=True)
     assert agent.write("other.txt", "x").fine
-    assert agent.run("handrail scope remove other.txt").fine
+    assert agent.run("handrail scope set --in shop.py --in app/").exit_code == 2
+    assert agent.run("handrail scope set --in shop.py --in 'app/[id]'").fine
     assert agent.write("other.txt", "y").stopped == ["workflow.scope"]
     project.cli("scope", "add", "other.txt")
     agent.run("handrail verify")

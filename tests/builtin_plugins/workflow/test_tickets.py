@@ -120,7 +120,7 @@ def test_each_phase_asks_for_its_document(agent, project):
     ).stopped == ["workflow.loosen"]
     agent.write(f"{folder}/impl-plan.md", PLAN)
     assert (missing(), missing()) == ("", "")
-    assert "ticket close" in missing()
+    assert project.cli("ticket", "advance", "--json").data["obstacles"][0]["code"] == "evidence"
     agent.write(f"{folder}/impl-plan.md", "")
     assert agent.write("shop.py", DISCOUNT).stopped == ["workflow.phase"]
 

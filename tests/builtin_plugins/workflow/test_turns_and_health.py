@@ -1,7 +1,6 @@
-import click
+import json
+import os
 
-from handrail import Command, hookimpl
-from handrail.cli import Result
 from handrail.state import state_dir
 from support.workflow import DISCOUNT, Agent, shop
 
@@ -75,33 +74,23 @@ def test_the_boundary_check_only_warns(agent, project):
     assert len(checks) == 2
 
 
-REVIEW = {}
-
-
-@click.command(context_settings={"ignore_unknown_options": True})
-@click.argument("words", nargs=-1)
-def review(words):
-    return Result(REVIEW)
-
-
-class Reviewer:
-    @hookimpl
-    def handrail_commands(self):
-        return [Command("review", f"{__name__}:review", "Review.")]
-
-
-def test_a_required_review(project):
+def test_a_required_review(project, home, monkeypatch):
+    answer = json.dumps({"verdict": "approve", "summary": "Fine.", "findings": []})
+    for name in ("claude", "codex"):
+        script = f"#!/bin/sh\ncat >/dev/null\necho '{answer}'\n"
+        project.write(home / "bin" / name, script).chmod(0o755)
+    monkeypatch.setenv("PATH", str(home / "bin"), prepend=os.pathsep)
     agent = Agent(shop(project, "[workflow]\nrequire_review = 'independent'\n"))
     agent.open("docs", "task")
     agent.write("README.md", "# Shop\n")
     agent.run("handrail verify")
     assert agent.obstacles() == ["review"]
-    project.use(only=["workflow", "review"])
+    project.use(only=["workflow", "review", "secrets", "claude", "codex"])
+    suggested = project.cli("ticket", "close", "--json").data["next_step"].split("`")[1].split()
+    assert project.cli(*suggested[1:]).exit_code == 0
     assert "no passing independent review" in project.cli("ticket", "close").stdout
-    project.use(Reviewer(), only=["workflow"])
-    REVIEW.update(passing=True, independent=False)
-    assert agent.obstacles() == ["review"]
-    REVIEW.update(independent=True)
+    project.cli(*suggested[1:], "--author", "claude")
+    project.commit()
     assert agent.obstacles() == []
 
 

@@ -249,12 +249,13 @@ def test_red_then_green_with_real_runners(project, runner):
 
 
 @pytest.mark.tools
-def test_a_manifest_that_has_drifted_from_its_lock_fails(project):
+@pytest.mark.parametrize("lock", ["npm install --package-lock-only", "pnpm i --lockfile-only"])
+def test_a_manifest_that_has_drifted_from_its_lock_fails(project, lock):
     project.write("lib/package.json", '{"name": "lib", "version": "1.0.0"}')
     project.write(".npmrc", "offline=true\naudit=false\nupdate-notifier=false\n")
     manifest = {"scripts": {"test": "true"}, "dependencies": {"lib": "file:lib"}}
     project.write("package.json", json.dumps(manifest))
-    Agent(project).run("npm install --package-lock-only")
+    assert Agent(project).run(lock).exit_code == 0
     assert verified(project, "--offline")["passed"]
     manifest["dependencies"]["unlocked"] = "file:unlocked"
     project.write("package.json", json.dumps(manifest))

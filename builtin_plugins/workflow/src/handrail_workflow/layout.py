@@ -138,8 +138,9 @@ class Layout:
         if name.startswith(self.own) or name == "handrail.toml":
             return Role.META
         role = _role(name, self._tests, self.settings.exempt)
-        at_home = self.home != self.root and (self.root / name).parent == self.home
-        return Role.META if at_home and role in (Role.PROSE, Role.OTHER) else role
+        if role in (Role.PROSE, Role.OTHER) and (self.root / name).parent == self.home != self.root:
+            return Role.META
+        return role
 
     def needs_test(self, name: str) -> bool:
         return (

@@ -9,6 +9,7 @@ import click
 from handrail import HandrailError
 from handrail.cli import Invocation, Result
 from handrail_workflow.commands.shared import lines, ticket_argument
+from handrail_workflow.content import Content
 from handrail_workflow.evidence import document, receipts
 from handrail_workflow.layout import Layout
 from handrail_workflow.tickets import shelf
@@ -28,6 +29,17 @@ def _saved(layout: Layout, ticket: Ticket, receipt: dict[str, Any]) -> Result:
     rows = [f"Wrote {path} ({receipt['status']})"]
     rows += [f"  Unproven: {message}" for message in receipt.get("unproven", ())]
     return Result({"path": path, "receipt": receipt}, lines(rows))
+
+
+def _refilled(layout: Layout, ticket: Ticket) -> dict[str, Any]:
+    """Later work is not a closed ticket's, so it must not get into that ticket's account."""
+    evidence, path = document.load(layout, ticket), ticket.folder / receipts.RECEIPT_FILE
+    if not (ticket.record.closed and evidence and evidence.tree != Content(layout).hash):
+        return receipts.filled(layout, ticket)
+    if (kept := receipts.load(path) if path.exists() else {}).get("status") != "complete":
+        message = f"Files have changed since {ticket.id} was closed."
+        raise HandrailError("moved_on", message, "Fill its receipt at the commit that closed it.")
+    return kept
 
 
 @click.group(invoke_without_command=True)
@@ -52,7 +64,7 @@ def draft(invocation: Invocation, ticket_id: str | None) -> Result:
 def fill(invocation: Invocation, ticket_id: str | None) -> Result:
     """Write the receipt from the ticket, its record, its evidence and the diff."""
     layout, ticket = _ticket(invocation, ticket_id)
-    return _saved(layout, ticket, receipts.filled(layout, ticket) | receipts.authored(ticket))
+    return _saved(layout, ticket, _refilled(layout, ticket) | receipts.authored(ticket))
 
 
 @receipt.command()
@@ -80,7 +92,7 @@ def attach(invocation: Invocation, /, ticket_id: str | None, **entry: Any) -> Re
     )
     authored = receipts.authored(ticket)
     authored["outside_evidence"].append(entry)
-    return _saved(layout, ticket, receipts.filled(layout, ticket) | authored)
+    return _saved(layout, ticket, _refilled(layout, ticket) | authored)
 
 
 @receipt.command()

@@ -119,20 +119,6 @@ def add(invocation: Invocation, paths: tuple[str, ...], ticket_id: str | None) -
 
 
 @scope.command()
-@_paths
-@_ticket
-@click.pass_obj
-def remove(invocation: Invocation, paths: tuple[str, ...], ticket_id: str | None) -> Result:
-    """Narrow the scope."""
-    layout, ticket = opened(invocation, ticket_id)
-    old = [_pattern(layout, path) for path in paths]
-    kept = [entry for entry in ticket.values("files_in") if entry not in old]
-    fields = {"files_out": list(dict.fromkeys([*ticket.values("files_out"), *old]))}
-    fields |= {"files_in": kept} if kept else {}
-    return _shown(layout, amend(ticket, fields, f"Scope narrowed: {', '.join(old)}", force=False))
-
-
-@scope.command()
 @_ticket
 @click.pass_obj
 def clear(invocation: Invocation, ticket_id: str | None) -> Result:

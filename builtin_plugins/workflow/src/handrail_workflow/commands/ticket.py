@@ -135,16 +135,15 @@ def start(invocation: Invocation, ticket_id: str) -> Result:
 
 @ticket.command()
 @ticket_argument
-@click.option("--to", type=click.Choice(PHASES[:-1]), help="The phase. The next, if not given.")
+@click.option("--to", type=click.Choice(PHASES), help="The phase. The next, if not given.")
 @click.pass_obj
 def advance(invocation: Invocation, ticket_id: str | None, to: str | None) -> Result:
     """Move a ticket to its next phase, if it has what that phase needs."""
     layout, found = opened(invocation, ticket_id)
     phase = to or phases.following(found)
-    gaps = phases.gaps(layout, found, phase)
-    if phase == "done" or not found.active:
-        gaps = ["only `handrail ticket close` ends a ticket" if found.active else "it is not open"]
-    if gaps:
+    if phase == "done":
+        return _close(invocation, layout, found)
+    if gaps := phases.gaps(layout, found, phase) if found.active else ["it is not open"]:
         rows = [f"{found.id} cannot enter {phase}:", *(f"  {gap}" for gap in gaps)]
         return told(layout, found, rows, failed=True, missing=gaps)
     if not shelf.current(layout):
@@ -158,7 +157,10 @@ def advance(invocation: Invocation, ticket_id: str | None, to: str | None) -> Re
 @click.pass_obj
 def close(invocation: Invocation, ticket_id: str | None) -> Result:
     """Close a ticket, on passing evidence for the present content."""
-    layout, found = opened(invocation, ticket_id)
+    return _close(invocation, *opened(invocation, ticket_id))
+
+
+def _close(invocation: Invocation, layout: Layout, found: Ticket) -> Result:
     if found.status == "done" and not closing.recheck(layout, [found])[0]:
         return told(layout, found, [f"{found.id} is already closed."], closed=[], obstacles=[])
     if obstacles := closing.close(layout, found, offline=invocation.offline):

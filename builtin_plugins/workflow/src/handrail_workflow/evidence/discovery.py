@@ -34,6 +34,10 @@ _NODE_SCRIPTS = {
     "types": ("typecheck", "type-check", "check-types"),
     "build": ("build",),
 }
+_NODE_DRIFT = {
+    "package-lock.json": "npm ls --package-lock-only",
+    "pnpm-lock.yaml": "pnpm install --frozen-lockfile --lockfile-only --ignore-scripts --offline",
+}
 _NODE_AUDITS = {
     "npm": "npm audit --audit-level=high --fetch-retries=0 --fetch-timeout=20000",
     "pnpm": "pnpm audit --audit-level=high --config.fetch-retries=0",
@@ -161,8 +165,7 @@ def _node(package: Package) -> Iterator[Step]:
         yield package.step("types", "tsc --noEmit")
     if "test:bdd" not in scripts and "@cucumber/cucumber" in manifest.get("devDependencies", ()):
         yield package.step("scenarios", "cucumber-js")
-    if package.has("package-lock.json"):
-        yield package.step("deps", "npm ls --package-lock-only")
+    yield from (package.step("deps", c) for lock, c in _NODE_DRIFT.items() if package.has(lock))
     has_dependencies = manifest.get("dependencies") or manifest.get("devDependencies")
     if has_dependencies and package.has(*_NODE_LOCKS) and manager in _NODE_AUDITS:
         yield package.step("audit", _NODE_AUDITS[manager])

@@ -86,8 +86,9 @@ def fault(layout: Layout, ticket: Ticket | None, tree: str | None) -> str:
     """Why the evidence does not prove the content `tree`, or any if None; empty if it does."""
     evidence = load(layout, ticket)
     if not evidence:
-        is_there = place(layout, ticket).exists()
-        return f"{EVIDENCE_FILE} was written or edited by hand" if is_there else "it is unverified"
+        if place(layout, ticket).exists():
+            return f"{EVIDENCE_FILE} was written or edited by hand"
+        return "`handrail verify` has not been run"
     if tree and evidence.tree != tree:
         return "the evidence is stale: files have changed since `handrail verify` ran"
     failed = [str(check) for check in evidence.checks if check.status == "failed"]

@@ -101,8 +101,8 @@ def _commands(session: Session, own: list[calls.Own]) -> Iterator[Finding]:
             target = ticket or shelf.default(session.layout)
             if call.may_have("--ticket") or (target and limits.is_scoped(target)):
                 yield tickets.for_person("This widens the declared scope.", line)
-        elif call.starts("ticket close"):
-            closing = True
+        elif call.starts("ticket close", "ticket advance"):
+            closing = closing or call.starts("ticket close")
             if ticket and (doubts := session.state.get("doubts")):
                 message = f"Ticket {ticket.id} was loosened by a script, without anyone's consent."
                 yield tickets.for_person(message, doubts)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 
 from handrail import Change, Delete, Finding, Verdict
@@ -109,6 +110,7 @@ def _untested(layout: Layout, ticket: Ticket, edits: Texts) -> list[str]:
 def weakenings(layout: Layout, edits: Texts, failures: str = "") -> list[weakening.Weakening]:
     """`failures` is what the latest test run said of its failing tests."""
 
+    @cache
     def elsewhere() -> Texts:
         with suppress(GitError):
             diff = Content(layout).since("HEAD")

@@ -72,9 +72,9 @@ def _unfinished(session: Session, changed: list[str]) -> Iterator[Finding]:
     if all(layout.role(name) in (Role.PROSE, Role.EXEMPT) for name in changed):
         return
     if fault := _unverified(session):
-        message = f"The change{'' if session.ticket else ', which has no ticket,'} is not proven"
+        message = f"The change is not proven: {fault}."
         advice = "Run `handrail verify`. If it cannot pass, end with BLOCKED and say why."
-        yield Finding("workflow.unverified", Verdict.DENY, f"{message}: {fault}.", advice)
+        yield Finding("workflow.unverified", Verdict.DENY, message, advice)
     finding = outgrown(session, again=True)
     if finding and finding.fingerprint != session.state.get("noticed_at_stop"):
         session.state["noticed_at_stop"] = finding.fingerprint

@@ -11,6 +11,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 Value = str | list[str]
 _KEY = re.compile(r"([A-Za-z_][\w-]*):(?:[ \t]+(.*))?")
@@ -81,7 +82,8 @@ def _value(key: str, lines: Sequence[str]) -> Value:
     return _scalar(whole)
 
 
-def parse(text: str) -> tuple[dict[str, Value], str]:
+@lru_cache(maxsize=32)
+def parse(text: str) -> tuple[Mapping[str, Value], str]:
     """The fields and the body of a text with plain line ends. Raises `Broken`."""
     if marker := _MARKER.search(text):
         number = text.count("\n", 0, marker.start()) + 1

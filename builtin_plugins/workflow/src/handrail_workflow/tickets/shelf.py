@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from handrail import HandrailError
@@ -16,24 +18,37 @@ def _names(folder: Path) -> list[str]:
     return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
 
 
+def _opened(folders: Iterable[Path]) -> list[Ticket]:
+    return [Ticket(folder) for folder in folders if os.path.isfile(folder / TICKET_FILE)]
+
+
 def everything(layout: Layout, *, archived: bool = True) -> list[Ticket]:
     shelves = [layout.tickets, layout.tickets / ARCHIVE] if archived else [layout.tickets]
-    folders = (shelf / name for shelf in shelves for name in _names(shelf))
-    return [Ticket(folder) for folder in folders if os.path.isfile(folder / TICKET_FILE)]
+    return _opened(shelf / name for shelf in shelves for name in _names(shelf))
+
+
+def _similar(shelf: Path, key: str) -> list[Path]:
+    """Every edit looks up its ticket's blockers, so a shelf is listed again only if it changed."""
+    try:
+        stat = shelf.stat()
+    except OSError:
+        return []
+    return _listed(shelf, key, (stat.st_ino, stat.st_ctime_ns, stat.st_nlink))
+
+
+@lru_cache(maxsize=64)
+def _listed(shelf: Path, key: str, _version: object) -> list[Path]:
+    return [shelf / name for name in _names(shelf) if key in name.lower()]
 
 
 def lookup(layout: Layout, wanted: str) -> list[Ticket]:
     """The tickets with this id or folder name, or else this slug. Only likely ones are opened."""
-    key, shelves = wanted.lower(), (layout.tickets, layout.tickets / ARCHIVE)
-    similar = [(shelf, name) for shelf in shelves for name in _names(shelf) if key in name.lower()]
-
-    def opened(start: str) -> list[Ticket]:
-        folders = (shelf / name for shelf, name in similar if f"{name.lower()}-".startswith(start))
-        return [Ticket(folder) for folder in folders if os.path.isfile(folder / TICKET_FILE)]
-
-    if by_id := [t for t in opened(f"{key}-") if key in (t.id.lower(), t.folder.name.lower())]:
+    key = wanted.lower()
+    similar = _similar(layout.tickets, key) + _similar(layout.tickets / ARCHIVE, key)
+    likely = _opened(f for f in similar if f"{f.name.lower()}-".startswith(f"{key}-"))
+    if by_id := [t for t in likely if key in (t.id.lower(), t.folder.name.lower())]:
         return by_id
-    by_slug = [ticket for ticket in opened("") if key in (ticket.slug.lower(), ticket.id.lower())]
+    by_slug = [t for t in _opened(similar) if key in (t.slug.lower(), t.id.lower())]
     return [ticket for ticket in by_slug if ticket.active] or by_slug
 
 

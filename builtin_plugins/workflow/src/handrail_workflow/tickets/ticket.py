@@ -39,7 +39,7 @@ class Ticket:
         self.folder, self.path = folder, folder / TICKET_FILE
         self.proposed = proposed or {}
         self.text = self.file(TICKET_FILE)
-        self.fields: dict[str, Value] = {}
+        self.fields: Mapping[str, Value] = {}
         self.body = self.problem = ""
         try:
             self.fields, self.body = frontmatter.parse(self.text)
@@ -56,7 +56,7 @@ class Ticket:
 
     def values(self, key: str) -> list[str]:
         value = self.fields.get(key) or []
-        return [value] if isinstance(value, str) else value
+        return [value] if isinstance(value, str) else list(value)
 
     def reasons(self, key: str) -> dict[str, str]:
         """A list of `subject: reason` entries. One without a reason does not count."""
