@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection
+from functools import cache
 
 from handrail import Change, Context, Write
 from handrail.globs import name_matches
@@ -61,10 +62,17 @@ def marked_generated(names: Collection[str], context: Context) -> set[str]:
     return {os.fsdecode(name) for name, value in answers if value in (b"set", b"true")}
 
 
-def git_leaves_out(name: str, context: Context) -> bool:
-    """Asked only of a file that is about to be reported, since it starts git."""
-    ignored = context.repo and context.repo.text("check-ignore", "--", f"./{name}", ok=(0, 1, 128))
-    return bool(ignored or marked_generated([name], context))
+def left_out_by_git(names: Collection[str], context: Context) -> set[str]:
+    """Asked only of files that are about to be reported, since it starts git."""
+    if not (context.repo and names):
+        return set()
+    # Git gives up at the first path that lies in a submodule.
+    is_own = cache(lambda folder: context.repository_at(context.root / folder) is context.repo)
+    own = (name for name in names if is_own(name.rpartition("/")[0]))
+    asked = os.fsencode("\0".join(f"./{name}" for name in own))
+    listed = context.repo.run("check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1, 128))
+    ignored = {name[2:] for name in os.fsdecode(listed).split("\0") if name}
+    return ignored | marked_generated(names, context)
 
 
 def authored(context: Context) -> dict[str, Change]:

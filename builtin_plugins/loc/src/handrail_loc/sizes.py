@@ -42,16 +42,17 @@ def before_tool(context: Context) -> Iterator[Finding]:
     if not context.changes or counting.merging(context):
         return
     limits = context.settings(Loc)
-    added = {}
+    added, long = {}, {}
     for name, change in context.once(counting.authored).items():
         lines = length(change.after or "")
-        grows = lines > limits.max_file_lines and lines > length(_earlier(change, context))
-        if grows and not counting.git_leaves_out(name, context):
-            yield _too_long(name, "would have", lines, limits.max_file_lines, Verdict.DENY)
+        if lines > limits.max_file_lines and lines > length(_earlier(change, context)):
+            long[name] = lines
         elif not change.is_copy:
             added[name] = len(change.added)
+    for name in sorted(long.keys() - counting.left_out_by_git(long, context)):
+        yield _too_long(name, "would have", long[name], limits.max_file_lines, Verdict.DENY)
     if sum(added.values()) > limits.large_change_lines:
-        total = sum(n for name, n in added.items() if not counting.git_leaves_out(name, context))
+        total = sum(added[name] for name in added.keys() - counting.left_out_by_git(added, context))
         if total > limits.large_change_lines:
             yield Finding(
                 "loc.large-change",
@@ -75,7 +76,7 @@ def after_tool(context: Context) -> Iterator[Finding]:
                 committed = (
                     repo.text("cat-file", "blob", f"HEAD:{name}", ok=(0, 128)) if repo else ""
                 )
-                if lines > length(committed) and not counting.git_leaves_out(name, context):
+                if lines > length(committed) and not counting.left_out_by_git([name], context):
                     yield _too_long(name, "now has", lines, limit, Verdict.WARN)
 
 

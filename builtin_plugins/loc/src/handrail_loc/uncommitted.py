@@ -114,7 +114,7 @@ def _judge(repo: Repository, context: Context) -> Iterator[Finding]:
     limit, counts = context.settings(Loc).max_uncommitted_lines, uncommitted(repo, context)
     total = sum(counts.values())
     coming = sum(len(change.added) for change in adding.values() if not change.is_copy)
-    if total + coming < limit or all(counting.git_leaves_out(name, context) for name in adding):
+    if total + coming < limit or adding.keys() <= counting.left_out_by_git(adding, context):
         return
     attempt = context.project_store("loc").read()
     mending = attempt.get("head") == repo.status.head and total < attempt["lines"] + MENDING_LINES
