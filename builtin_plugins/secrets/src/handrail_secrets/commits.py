@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from handrail import Context, Finding, Run, Unknown, Verdict, as_utf8
@@ -25,24 +26,55 @@ Addition = tuple[str, bytes, bytes]
 
 
 def check(context: Context) -> Iterator[Finding]:
-    added: list[Run] = []
-    for run in context.effects_of(Run):
-        action = run.operands[0] if run.program == "git" and run.operands else ""
-        action = "add" if action == "update-index" and has(run, "--add") else action
-        if action not in ("add", "stage", "commit") or run.remote or "--dry-run" in run.flags:
-            continue
+    runs = [run for run in context.effects_of(Run) if _records(run)]
+    adds = _merged(run for run in runs if run.operands[0] != "commit")
+    for run, earlier in [*((add, []) for add in adds), *_commits(runs)]:
         cwd = run.cwd or context.cwd
         repo = context.repository_at(cwd)
         try:
-            if action != "commit" and "-n" not in run.flags:
-                added.append(run)
+            if run.operands[0] != "commit":
                 yield from _secret_files(_staged_by(run, cwd, repo, context), context)
-            elif action == "commit" and repo:
-                mine = [add for add in added if (add.cwd or context.cwd).is_relative_to(repo.root)]
+            elif repo:
+                mine = [a for a in earlier if (a.cwd or context.cwd).is_relative_to(repo.root)]
                 yield from _check_commit(repo, run, mine, context)
         except GitError as error:
             message = f"This was not checked for secrets: {error}"
             yield Finding("secrets.commit", Verdict.WARN, message, "Run `handrail scan --staged`.")
+
+
+def _records(run: Run) -> bool:
+    action = run.operands[0] if run.program == "git" and run.operands else ""
+    action = "add" if action == "update-index" and has(run, "--add") else action
+    if run.remote or "--dry-run" in run.flags:
+        return False
+    return action == "commit" or (action in ("add", "stage") and "-n" not in run.flags)
+
+
+def _alike(runs: Iterable[Run]) -> Iterable[list[Run]]:
+    """Groups whose commands differ only in plain paths, so that one look at git serves each."""
+    groups: dict[object, list[Run]] = {}
+    for run in runs:
+        paths = run.operands[1:]
+        plain = paths and not any(isinstance(w, Unknown) or w[:1] in (":", "/") for w in paths)
+        plain = plain and not any(".." in word.split("/") for word in paths)
+        key = run.cwd, run.operands[0], frozenset(run.flags), plain or paths
+        groups.setdefault(key, []).append(run)
+    return groups.values()
+
+
+def _merged(runs: Iterable[Run]) -> list[Run]:
+    return [
+        replace(last, operands=(*last.operands, *(w for run in rest for w in run.operands[1:])))
+        for *rest, last in _alike(runs)
+    ]
+
+
+def _commits(runs: list[Run]) -> Iterator[tuple[Run, list[Run]]]:
+    """Of commits that are alike, the first and the last see all that those between could."""
+    for group in _alike(run for run in runs if run.operands[0] == "commit"):
+        for taken in (group[:1], group) if group[1:] else (group,):
+            earlier = runs[: runs.index(taken[-1])]
+            yield _merged(taken)[0], _merged(r for r in earlier if r.operands[0] != "commit")
 
 
 def _pathspecs(run: Run, repo: Repository) -> list[str]:
