@@ -13,6 +13,7 @@ from handrail_guard.git_call import GitCall, Judge
 from handrail_guard.stops import Stop, Unproven
 
 _KINDS = {"refs/heads/": "--branches", "refs/tags/": "--tags", "refs/remotes/": "--remotes"}
+_FEW_REFS = 4
 
 
 def _orphans(git: GitCall, repo: Repository, tip: str, kept: Sequence[str] = ()) -> list[str]:
@@ -53,13 +54,23 @@ def _drop(git: GitCall, refs: Sequence[str], new_tip: str | None = None) -> Iter
         kept = "" if not new_tip or isinstance(new_tip, Unknown) else git.commit(repo, new_tip)
         for ref in named:
             if not _was_merged(git, ref):
-                if tip := git.commit(repo, ref):
+                if _is_at_stake(git, repo, ref) and (tip := git.commit(repo, ref)):
                     yield from _orphans(git, repo, tip, [kept] if kept else [])
                 if new_tip != "HEAD" and _may_gain_commits(git, ref):
                     raise Unproven("an earlier command may put commits on it")
         git.scene.require_standard()
 
     return git.unless_safe("git.drop-commits", look)
+
+
+def _is_at_stake(git: GitCall, repo: Repository, ref: str) -> bool:
+    """In a long clean-up, one listing rules out all that the current branch holds."""
+    if len(git.line.dropped_refs) <= _FEW_REFS:
+        return True
+    head, branch, _ = repo.status
+    if not (head and branch) or f"refs/heads/{branch}" in git.line.dropped_refs:
+        return True
+    return ref.lower() in git.work.unmerged(repo)
 
 
 def _may_gain_commits(git: GitCall, ref: str) -> bool:

@@ -28,6 +28,7 @@ class Work:
     def __init__(self, places: Places, line: Line) -> None:
         self.places, self.context, self.line = places, places.context, line
         self._entries: dict[Path, list[Entry]] = {}
+        self._unmerged: dict[Path, set[str]] = {}
         self._answers: dict[tuple[Path, tuple[str, ...]], str] = {}
 
     def git(self, repo: Repository, *args: str) -> str:
@@ -84,6 +85,13 @@ class Work:
         )
         direct = [sub for path, sub in found if sub and sub.root == path != repo.root]
         return [each for sub in direct for each in (sub, *self.submodules(sub))]
+
+    def unmerged(self, repo: Repository) -> set[str]:
+        """The refs that HEAD does not hold, in lower case, as some file systems match them."""
+        if repo.root not in self._unmerged:
+            listed = self.git(repo, "for-each-ref", "--no-merged=HEAD", "--format=%(refname)")
+            self._unmerged[repo.root] = set(listed.lower().split("\n"))
+        return self._unmerged[repo.root]
 
     def commits(self, repo: Repository, *selection: str) -> list[str]:
         return self.git(repo, "log", "-20", "--format=commit %h %s", *selection, "--").splitlines()
