@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 from handrail_shell.syntax import Node
 from handrail_shell.values import Stream, streams_in, unresolved
 
+T = TypeVar("T")
 ALTERNATIVES = 16
 IN_FILE = "in a file"
 """Among `Io.calls`, marks text that the agent may never have seen."""
@@ -33,9 +35,12 @@ class State(NamedTuple):
 
     def assign(self, values: Mapping[str, Value]) -> State:
         variables = {**self.variables, **{name: (value,) for name, value in values.items()}}
-        while len(variables) > _VARIABLES:
-            del variables[next(iter(variables))]
-        return self._replace(variables=variables)
+        if len(variables) <= _VARIABLES:
+            return self._replace(variables=variables)
+        forgotten = list(islice(variables, len(variables) - _VARIABLES))
+        for name in forgotten:
+            del variables[name]
+        return self._replace(variables=variables, exported=self.exported.difference(forgotten))
 
     def environment(self) -> dict[str, str]:
         found = ((name, self.variables.get(name, ())) for name in sorted(self.exported))
@@ -61,7 +66,7 @@ def merge(first: State | None, second: State | None) -> State | None:
     if first is None or second is None or first is second:
         return first or second
     cwds = tuple(dict.fromkeys(first.cwds + second.cwds))
-    variables = first.variables
+    variables, exported = first.variables, first.exported | second.exported
     if second.variables is not variables:
         variables = {
             name: _either(name, first.variables.get(name), second.variables.get(name))
@@ -70,12 +75,16 @@ def merge(first: State | None, second: State | None) -> State | None:
     return State(
         cwds if len(cwds) <= ALTERNATIVES else (*cwds[: ALTERNATIVES - 1], None),
         variables,
-        first.exported | second.exported,
-        {**first.functions, **second.functions},
-        {**first.aliases, **second.aliases},
+        exported if len(exported) <= _VARIABLES else exported.intersection(variables),
+        _united(first.functions, second.functions),
+        _united(first.aliases, second.aliases),
         first.options | second.options,
         first.remote,
     )
+
+
+def _united(first: Mapping[str, T], second: Mapping[str, T]) -> Mapping[str, T]:
+    return first if first is second else {**first, **second}
 
 
 def _either(

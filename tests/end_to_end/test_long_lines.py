@@ -1,0 +1,55 @@
+"""A long command line gets its right verdict, and git is not started once for each command."""
+
+import pytest
+
+from handrail import git
+from support.tokens import token
+
+
+@pytest.fixture
+def started(project, monkeypatch):
+    project.policy("enrolled = true\n")
+    project.commit()
+    names, real = [], git._output
+    monkeypatch.setattr(git, "_output", lambda name, *rest: names.append(name) or real(name, *rest))
+    return names
+
+
+def chain(step):
+    return " && ".join(step.format(n=n) for n in range(300))
+
+
+def test_many_writes_of_which_git_ignores_a_part(project, started):
+    project.write(".gitignore", "cache/\n")
+    assert project.shell(chain("echo {n} > cache/{n}.txt")).rules == []
+    decision = project.shell(chain("echo {n} > cache/{n}.txt && echo {n} > notes/{n}.txt"))
+    assert any("adds 300 lines" in finding.message for finding in decision.findings)
+    assert len(started) < 30
+
+
+@pytest.mark.parametrize("step", ["git add {n}.py && git commit -m {n}", "git commit {n}.py -m x"])
+def test_a_credential_amid_many_commits(project, started, step):
+    project.write("150.py")
+    project.commit()
+    project.write("150.py", f"TOKEN = '{token()}'\n")
+    assert project.shell(chain(step)).rules == ["secrets.commit"]
+    assert project.shell(chain(step.replace("{n}.py", "other{n}.py"))).rules == []
+    assert len(started) < 60
+
+
+def test_one_unmerged_branch_amid_many(project, started):
+    for name in ("old7", "old200"):
+        project.git("branch", name)
+    assert project.shell(chain("git branch -D old{n}")).rules == []
+    project.git("switch", "-q", "old200")
+    project.write("work.py")
+    project.commit("Only here")
+    project.git("switch", "-q", "main")
+    assert "Only here" in project.shell(chain("git branch -D old{n}")).reason
+    assert len(started) < 40
+
+
+def test_many_exports_do_not_pile_up(project):
+    *_, last = project.effects(chain("export A{n}=1 && export B{n}=2") + " && make")
+    assert last.env["B299"] == "2"
+    assert len(last.env) < 300
