@@ -85,6 +85,11 @@ def _store(lock: Path, fetched: dict[str, tuple[Pin, bytes]]) -> None:
         write_lock(lock, pins)
 
 
+def _is_edited(file: Path, *pins: Pin) -> bool:
+    """A run that was cut short has left the fetched copy, ahead of the lock. That is no edit."""
+    return file.is_file() and content_hash(file.read_bytes()) not in {pin.sha256 for pin in pins}
+
+
 def _chosen(lock: Path, names: tuple[str, ...]) -> dict[str, Pin]:
     pins = read_lock(lock)
     for name in set(names) - pins.keys():
@@ -113,7 +118,7 @@ def add(
     if not re.fullmatch(NAME, name):
         raise HandrailError("usage", f"'{name}' cannot name a pack.", "Choose one with --name.")
     file = vendored_file(lock, name)
-    if name in read_lock(lock) or file.exists():
+    if name in read_lock(lock) or _is_edited(file, pin):
         hint = f"Run `handrail rules update {name}`, or choose another --name."
         raise HandrailError("exists", f"There is already a pack '{name}'.", hint)
     _accept(pack, file, context)
@@ -137,9 +142,9 @@ def update(
     old = _chosen(lock, names)
     for name, pin in old.items():
         file = vendored_file(lock, name)
-        if not force and file.exists() and content_hash(file.read_bytes()) != pin.sha256:
-            raise HandrailError("pack_changed", f"{file} was edited.", "Replace it with --force.")
         fetched[name] = _fetch(invocation, pin.url, ref or pin.ref, pin.path)
+        if not force and _is_edited(file, pin, fetched[name][0]):
+            raise HandrailError("pack_changed", f"{file} was edited.", "Replace it with --force.")
         _accept(parse(fetched[name][1], pin.path), file, invocation.context)
     _store(lock, fetched)
     moves = [{"name": n, "from": old[n].commit, "to": p.commit} for n, (p, _) in fetched.items()]
