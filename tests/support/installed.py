@@ -18,9 +18,9 @@ HOOK_FILES = {"claude": ".claude/settings.json", "codex": ".codex/hooks.json"}
 class Installation:
     """The `handrail` of one Python environment, for one project."""
 
-    def __init__(self, project, python=sys.executable):
+    def __init__(self, project, python=sys.executable, seconds=300):
         self.project, self.home = project, Path(os.environ["HOME"])
-        self.python = str(python)
+        self.python, self.seconds = str(python), seconds
 
     def run(self, *argv, stdin=b"", **env):
         done = subprocess.run(
@@ -29,12 +29,12 @@ class Installation:
             cwd=self.project.root,
             env=os.environ | env,
             capture_output=True,
-            timeout=300,
+            timeout=self.seconds,
         )
         return Reply(done.stdout.decode(), done.stderr.decode(), done.returncode)
 
     def cli(self, *args, **options):
-        return self.run(self.python, "-m", "handrail", *args, **options)
+        return self.run(self.python, "-P", "-m", "handrail", *args, **options)
 
     def data(self, *args):
         envelope = json.loads(self.cli(*args, "--json").stdout)

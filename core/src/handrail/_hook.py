@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from handrail import _limits, _watch
+from handrail import _limits, _watch, git
 from handrail._context import Context
 from handrail._decisions import Decision
 from handrail._dispatch import STEP_SECONDS, conclude, fault_finding, judge, offers
@@ -149,6 +149,7 @@ def main() -> None:
         os._exit(1)
     with reply_channel:
         reply_channel.write(encode(reply))
+    git.end_all()
     os._exit(0)  # A plugin's leftover threads must not hold up the reply.
 
 

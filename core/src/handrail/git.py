@@ -46,6 +46,7 @@ _SAFE_OPTIONS = {
     **dict.fromkeys(("diff", "diff-files", "diff-index"), (*_NO_DRIVERS, _NO_SUBMODULES)),
     **dict.fromkeys(("log", "show", "diff-tree"), _NO_DRIVERS),
 }
+_running: set[subprocess.Popen[bytes]] = set()
 
 
 class GitError(HandrailError):
@@ -224,6 +225,12 @@ def _line(file: Path) -> str:
     return os.fsdecode(file.read_bytes()).strip() if os.path.isfile(file) else ""
 
 
+def end_all() -> None:
+    """For a process that ends while an abandoned look is under way, which git could outlive."""
+    for git in _running.copy():
+        git.kill()
+
+
 class _Git(subprocess.Popen[bytes]):
     def wait(self, timeout: float | None = None) -> int:
         """Its pipes have closed, so it is ending; a timed wait would first sleep for 1 ms."""
@@ -241,10 +248,12 @@ def _output(
     pipe = subprocess.PIPE
     try:
         with _Git(argv, env=env, stdin=pipe, stdout=pipe, stderr=pipe) as git:
+            _running.add(git)
             try:
                 output, complaint = git.communicate(stdin, timeout)
             finally:
                 git.kill()
+                _running.discard(git)
     except subprocess.TimeoutExpired:
         raise GitError(f"`git {name}` took over {timeout:g} seconds.") from None
     except (OSError, ValueError) as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import json
 import os
@@ -67,12 +68,19 @@ def private_dir(folder: Path) -> Path:
     return folder
 
 
+def refuse_special(path: Path) -> None:
+    """A device or a pipe, to which a repository may link, must be neither read nor replaced."""
+    if os.path.exists(path) and not (path.is_file() or path.is_dir()):
+        raise OSError(errno.EINVAL, "Not a regular file", str(path))
+
+
 def write_atomic(path: Path, content: str | bytes, mode: int | None = None) -> None:
     """Replace a file whole or not at all, through any symlink.
 
     Without `mode`, an existing file keeps its own and a new one follows the umask.
     """
     path = Path(os.path.realpath(path))
+    refuse_special(path)
     if mode is None:
         with suppress(FileNotFoundError):
             mode = stat.S_IMODE(path.stat().st_mode)

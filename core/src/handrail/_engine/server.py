@@ -24,7 +24,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from handrail import _limits, _watch
+from handrail import _limits, _watch, git
 from handrail._plugins import Plugins, source_of
 from handrail.state import stamp
 
@@ -65,6 +65,7 @@ class Engine:
                 time.sleep(0.02)
         finally:
             self._retire()
+            git.end_all()
             os._exit(0)
 
     def _load(self) -> None:

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from handrail._errors import HandrailError
-from handrail.state import Store, write_atomic
+from handrail.state import Store, refuse_special, write_atomic
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class FileChange:
 
 
 def current_text(path: Path) -> str | None:
+    refuse_special(path)
     try:
         return path.read_bytes().decode(errors="surrogateescape")
     except FileNotFoundError:

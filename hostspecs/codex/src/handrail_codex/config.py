@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from handrail.hosts import table_in
+from handrail.state import refuse_special
 
 
 def read(path: Path) -> dict[str, Any]:
     with suppress(OSError, ValueError):
+        refuse_special(path)
         return tomllib.loads(path.read_text("utf-8-sig"))
     return {}
 

@@ -169,7 +169,7 @@ class Codex(CommonHost):
         context, file = setup.context, self.hooks_file(setup.context, setup.scope)
         unprotected = self.unprotected
         with suppress(OSError, ValueError):
-            if flaw := _voids(file.read_text("utf-8")):
+            if file.is_file() and (flaw := _voids(file.read_text("utf-8"))):
                 yield unprotected(f"it skips all of {file}, which has {flaw}", "Take that out.")
         configs = {
             scope: config.read(self._config_file(context, scope)) for scope in ("user", "project")
