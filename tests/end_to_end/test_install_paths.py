@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from support.installed import Installation
@@ -16,6 +17,10 @@ ROOT = Path(__file__).parents[2]
 INDEX_SETTINGS = {
     name: value for name, value in os.environ.items() if re.match(r"PIP_|UV_|SSL_|.*_CA_", name)
 }
+UPGRADED_GATE = """
+def check(context, older=check):
+    return [Finding("upgraded", found.verdict, found.message) for found in older(context)]
+"""
 
 
 def run(*argv, cwd=None):
@@ -90,6 +95,33 @@ def test_a_lone_wheel(project, home, clone, pip):
     pip("wheel", "--no-deps", "--wheel-dir", home / "wheels", clone)
     pip("install", *(home / "wheels").iterdir())
     assert_guards(project, home / "env/bin/python", clone)
+
+
+def test_an_upgrade_and_a_removal_under_a_running_engine(project, home, clone, pip):
+    pip("install", clone)
+    project.write("README.md", "edited\n")
+    installed = Installation(project, home / "env/bin/python")
+    installed.data("install", "--host", "claude")
+    assert "[upgraded]" not in installed.stop_reason("git reset --hard")
+    engine = psutil.Process(installed.data("engine", "status")["pid"])
+
+    with (clone / "builtin_plugins/guard/src/handrail_guard/gate.py").open("a") as gate:
+        gate.write(UPGRADED_GATE)
+    upgrade = [home / "env/bin/pip", "install", "-q", "--force-reinstall", "--no-deps", clone]
+    with subprocess.Popen(upgrade) as upgrading:
+        while upgrading.poll() is None:
+            assert installed.stop_reason("git reset --hard")
+    assert "[upgraded]" in installed.stop_reason("git reset --hard")
+    assert installed.stop_reason("git status") is None
+    assert not psutil.wait_procs([engine], timeout=10)[1] or engine.status() == "zombie"
+
+    pip("uninstall", "-y", "handrail")
+    assert "reinstall" in installed.stop_reason("git status")
+    stop = installed.hook({"hook_event_name": "Stop", "cwd": str(project.root)}, "Stop")
+    assert (stop.exit_code, stop.stdout) == (0, "")
+    pip("install", clone)
+    assert installed.stop_reason("git status") is None
+    installed.cli("engine", "stop")
 
 
 def test_a_git_url_with_the_tutorials_plugin_on_top(project, home, clone, pip):
