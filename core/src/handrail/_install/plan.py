@@ -21,8 +21,9 @@ T = TypeVar("T")
 def manifest() -> Store:
     """What we did on this machine.
 
-    `setups`: what was installed where. `files`: each edited file's text without us, and our
-    digest. `owned`: our whole files in the home. `folders`: those that we made.
+    `setups`: what was installed where. `files`: each edited file's text without us, our digest,
+    and the setups that it is edited `for`. `owned`: our whole files in the home. `folders`: those
+    that we made.
     """
     return Store("installed")
 
@@ -59,7 +60,7 @@ class Plan:
             self.manifest["folders"] = sorted(made.union(self.manifest["folders"]))
         self.after[path] = text
 
-    def add(self, edit: Edit) -> None:
+    def add(self, edit: Edit, owner: str) -> None:
         path, original = edit.path, self._without(edit)
         written = _read(edit.add, path, self.text(path) or "")
         if written == (original or ""):
@@ -67,12 +68,22 @@ class Plan:
             self.manifest["files"].pop(str(path), None)
         elif written != self.text(path):
             self._put(path, written)
-            self.manifest["files"][str(path)] = {"original": original, "digest": digest(written)}
+            record = self.manifest["files"].setdefault(str(path), {})
+            owners = sorted({*record.get("for", ()), owner})
+            record |= {"original": original, "digest": digest(written), "for": owners}
 
-    def remove(self, edit: Edit) -> None:
-        """Gives back the very text from before we came, if the file has not changed since."""
-        self._put(edit.path, self._without(edit))
-        self.manifest["files"].pop(str(edit.path), None)
+    def remove(self, edit: Edit, owner: str) -> None:
+        """The last to leave gives back the very text from before we came, if nobody changed it."""
+        path, text, original = edit.path, self.text(edit.path), self._without(edit)
+        record = self.manifest["files"].pop(str(path), {})
+        others = [each for each in record.get("for", ()) if each != owner]
+        if text and others:
+            rest = _read(edit.remove, path, text)
+            self._put(path, rest)
+            record = {"original": original, "digest": digest(rest), "for": others}
+            self.manifest["files"][str(path)] = record
+        else:
+            self._put(path, original)
 
     def _without(self, edit: Edit) -> str | None:
         if (text := self.text(edit.path)) is None:

@@ -63,7 +63,7 @@ def guarded_hosts(context: Context) -> list[Host]:
 def add_hooks(plan: Plan, host: Host, setup: Setup) -> None:
     plan.changes_hooks = True
     for edit in host.edits(setup):
-        plan.add(edit)
+        plan.add(edit, _key(setup))
     plan.own(setup.scope, f"{host.name}:hooks", host.hook_files(setup))
     plan.manifest["setups"].setdefault(_key(setup), {})["trust_hooks"] = setup.trust_hooks
 
@@ -96,7 +96,7 @@ def add_server(plan: Plan, host: Host, setup: Setup, name: str) -> None:
         raise HandrailError("no_mcp", "Handrail's MCP server is not installed.", hint)
     if edit := host.mcp_edit(setup, name, MCP_SERVERS[name]):
         before = plan.text(edit.path)
-        plan.add(edit)
+        plan.add(edit, _key(setup))
         record = plan.manifest["setups"][_key(setup)]
         if plan.text(edit.path) != before:  # An entry that the user had is not ours to remove.
             record["mcp"] = sorted({*record.get("mcp", ()), name})
@@ -114,7 +114,7 @@ def uninstall_host(plan: Plan, host: Host, setup: Setup) -> None:
     record = plan.manifest["setups"].pop(_key(setup), {})
     servers = (host.mcp_edit(setup, name, MCP_SERVERS[name]) for name in record.get("mcp", ()))
     for edit in (*host.edits(setup), *filter(None, servers)):
-        plan.remove(edit)
+        plan.remove(edit, _key(setup))
 
 
 def remove_files(plan: Plan, scope: Scope, names: Collection[str]) -> None:
