@@ -8,12 +8,14 @@ on:
 permissions:
   contents: read
 
+# None of the macOS and Windows jobs has been run yet.
 jobs:
+  # The tests assume sh, symbolic links and Unix sockets, so Windows has only the job below.
   tests:
     strategy:
       fail-fast: false
       matrix:
-        system: [ubuntu-latest, macos-latest, windows-latest]
+        system: [ubuntu-latest, macos-latest]
         python: ["3.11", "3.13"]
     runs-on: ${{ matrix.system }}
     timeout-minutes: 40
@@ -52,6 +54,7 @@ jobs:
       - run: python -m pip install .
       - run: handrail install --trust-hooks
       - run: handrail doctor --live
+      - run: handrail uninstall --yes
 
   # The tests with real hosts and outside tools, which need Linux's namespaces.
   everything:

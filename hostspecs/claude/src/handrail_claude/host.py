@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -27,12 +28,17 @@ from handrail.hosts import (
 )
 from handrail_claude.tools import TOOLS
 
-MANAGED_SETTINGS = (
-    Path("/etc/claude-code/managed-settings.json"),
-    Path("/Library/Application Support/ClaudeCode/managed-settings.json"),
+MANAGED_SETTINGS = Path(
+    {
+        "darwin": "/Library/Application Support/ClaudeCode",
+        "win32": "C:/Program Files/ClaudeCode",
+    }.get(sys.platform, "/etc/claude-code"),
+    "managed-settings.json",
 )
+SWITCHES = ("disableAllHooks", "allowManagedHooksOnly")  # The last counts only if managed.
+HOOKLESS_MODES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 # Set in a settings file's `env`, these reach the hook or switch it off.
-GUARDED_VARIABLES = ("HANDRAIL_", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "HOME", "XDG_")
+GUARDED_VARIABLES = ("HANDRAIL_", *HOOKLESS_MODES, "HOME", "XDG_")
 PLUGIN_COPY = "plugins/cache/handrail"
 REMOVING = ("disable", "remove", "rm", "uninstall")
 VIEWERS = ("cat", "grep", "sed")
@@ -69,7 +75,7 @@ class Claude(CommonHost):
         starting_instructions=("CLAUDE.md",),
         tested_with="2.1.358",
         limits=(
-            "`--bare` and `--safe-mode` start it without hooks.",
+            "`--bare`, `--safe-mode` and some `--settings` start it without hooks.",
             "Started in a subfolder, it skips the project's hooks; the user's still run.",
             "The output of a failed tool cannot be replaced.",
         ),
@@ -78,7 +84,7 @@ class Claude(CommonHost):
         ("claude", "claude-code"),
         (
             *("--bare", "--safe-mode", "--setting-sources", "disableAllHooks"),
-            *("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CONFIG_DIR"),
+            *(*HOOKLESS_MODES, "CLAUDE_CONFIG_DIR"),
             *(f"{verb} {name}" for verb in REMOVING for name in ("handrail", PLUGIN)),
         ),
     )
@@ -136,7 +142,7 @@ class Claude(CommonHost):
         started = Path(context.env.get("CLAUDE_PROJECT_DIR") or context.cwd)
         names = (".claude/settings.json", ".claude/settings.local.json")
         own = (folder / name for folder in dict.fromkeys((context.root, started)) for name in names)
-        return [self.hooks_file(context, "user"), *own, *MANAGED_SETTINGS]
+        return [self.hooks_file(context, "user"), *own, MANAGED_SETTINGS]
 
     def protected_files(self, context: Context) -> list[Path]:
         return [*super().protected_files(context), self.folder(context) / PLUGIN_COPY]
@@ -144,18 +150,22 @@ class Claude(CommonHost):
     def switches(self, settings: dict[str, Any]) -> object:
         env = table_in(settings, "env")
         return (
-            [key for key in ("disableAllHooks", "allowManagedHooksOnly") if settings.get(key)],
+            [key for key in SWITCHES if settings.get(key)],
             {name: value for name, value in env.items() if name.startswith(GUARDED_VARIABLES)},
             table_in(settings, "enabledPlugins").get(PLUGIN),
         )
 
     def obstacles(self, setup: Setup) -> Iterator[Check]:
-        layers = [(path, self.settings_in(path)) for path in self.settings_files(setup.context)]
-        for key, among in (("disableAllHooks", layers), ("allowManagedHooksOnly", layers[3:])):
-            said = [(path, settings[key]) for path, settings in among if key in settings]
-            if said and said[-1][1]:
-                message = f'Claude Code is not protected: {said[-1][0]} sets "{key}".'
-                yield Check(self.name, "fail", message, f'Remove "{key}" from that file.')
+        added = sorted(MANAGED_SETTINGS.with_suffix(".d").glob("[!.]*.json"))
+        said = {name: ("your environment", setup.context.env.get(name)) for name in HOOKLESS_MODES}
+        for path in (*self.settings_files(setup.context), *added):
+            settings = self.settings_in(path)
+            keys = SWITCHES if path in (MANAGED_SETTINGS, *added) else SWITCHES[:1]
+            for table, names in ((settings, keys), (table_in(settings, "env"), HOOKLESS_MODES)):
+                said |= {name: (str(path), table[name]) for name in names if name in table}
+        for name, (place, value) in said.items():
+            if str(value).lower() in ("1", "true", "yes", "on"):
+                yield self.unprotected(f'{place} sets "{name}"', f'Remove "{name}" from there.')
 
     def guidance_files(self, setup: Setup, skills: Sequence[Skill]) -> dict[Path, str]:
         return skill_files(self.hooks_file(setup.context, setup.scope).with_name("skills"), skills)
