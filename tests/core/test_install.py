@@ -186,3 +186,76 @@ def test_the_self_test_shows_a_real_denial_and_finds_a_broken_client(project, ho
     assert "app.py" in told
     (home / ".local/share/handrail/client/client.py").unlink()
     assert any("It fails" in failure["message"] for failure in failures(project))
+
+
+@pytest.mark.parametrize("edited", [False, True])
+@pytest.mark.parametrize("order", [("user", "project"), ("project", "user")])
+def test_one_scope_leaves_without_the_trust_of_the_other(project, home, order, edited):
+    config, mine = home / ".codex/config.toml", "# mine\n" * edited
+    project.cli("install", "--host=codex", "--trust-hooks")
+    config.write_text(mine + config.read_text())
+    project.cli("install", "--host=codex", "--trust-hooks", "--scope=project")
+    project.cli("uninstall", "--yes", f"--scope={order[0]}")
+    folder = {"user": home, "project": project.root}[order[1]] / ".codex"
+    trusted = tomllib.loads(config.read_text())["hooks"]["state"]
+    assert {key.partition(":")[0] for key in trusted} == {str(folder / "hooks.json")}
+    project.cli("uninstall", "--yes", f"--scope={order[1]}")
+    assert config.read_text().strip() == "# mine" if edited else not config.exists()
+
+
+def test_uninstall_names_the_hooks_that_it_could_not_see(project, home, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "work"))
+    project.cli("install", "--host=claude")
+    monkeypatch.delenv("CLAUDE_CONFIG_DIR")
+    assert "hooks remain in ~/work/settings.json" in project.cli("uninstall", "--yes").stdout
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "work"))
+    assert project.cli("uninstall", "--yes", "--json").data["remaining"] == []
+    assert not (home / "work/settings.json").exists()
+
+
+def test_skipped_project_hooks_are_no_failure_while_the_users_run(project):
+    project.cli("install", "--host=codex", "--trust-hooks", "--scope=project")
+    assert "does not trust this project" in failures(project)[0]["message"]
+    project.cli("install", "--host=codex", "--trust-hooks")
+    assert failures(project) == []
+    told = project.cli("status").stdout
+    assert "runs your own hooks, but not the project's: it does not trust this project" in told
+    assert "protected (project scope)" not in told
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "cause"),
+    [
+        (".claude/settings.local.json", {"env": {"CLAUDE_CODE_SIMPLE": "1"}}, "CLAUDE_CODE_SIMPLE"),
+        (".claude/settings.local.json", {"env": {"CLAUDE_CODE_SAFE_MODE": "0"}}, None),
+        ("sub/.claude/settings.json", {"allowManagedHooksOnly": True}, None),
+        ("managed-settings.json", {"allowManagedHooksOnly": True}, "allowManagedHooksOnly"),
+        ("managed-settings.d/10-it.json", {"disableAllHooks": True}, "disableAllHooks"),
+    ],
+)
+def test_doctor_finds_what_switches_off_claudes_hooks(project, monkeypatch, name, settings, cause):
+    managed = project.root / "managed-settings.json"
+    monkeypatch.setattr("handrail_claude.host.MANAGED_SETTINGS", managed)
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project.root / "sub"))
+    project.cli("install", "--host=claude")
+    path = project.write(name, json.dumps(settings))
+    expected = [f'Claude Code is not protected yet: {path} sets "{cause}".'] if cause else []
+    assert [check["message"] for check in failures(project)] == expected
+
+
+def test_a_user_scope_install_brings_the_skill_for_stops_alone(project, home):
+    project.cli("install", "--host=claude")
+    assert [path.name for path in (home / ".claude/skills").iterdir()] == ["handrail-stops"]
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_a_plugin_says_which_other_it_needs(project):
+    assert project.plugins.unmet_needs() == []
+    project.use(only=["claude", "guard", "scan", "secrets"])
+    assert project.shell("git status").rules == ["handrail.needs_plugin"]
+    assert project.propose("notes.md", "text").verdict == "pass"
+    for command in (("install", "--host=claude"), ("status",)):
+        assert "'guard' does only part of its job, or none, without 'shell'" in (
+            project.cli(*command).stdout
+        )
+    assert "not installed: plain_formats." in project.cli("scan").stderr

@@ -122,6 +122,10 @@ class Plugins:
         """Every part of the CLI. The core's own come last, so no plugin can replace them."""
         return [*(command for _, command in self.offers("handrail_commands")), *COMMANDS]
 
+    def unmet_needs(self) -> list[tuple[str, str]]:
+        """Each plugin's name with each plugin that it needs and that is not installed."""
+        return [pair for pair in self.offers("handrail_needs") if pair[1] not in self.found]
+
     def broken(self) -> list[Plugin]:
         """Plugins that failed to load, and recorded ones that have since vanished."""
         recorded = _recorded(state_dir(), stamp(f"{state_dir()}/plugins.json"))

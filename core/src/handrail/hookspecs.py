@@ -163,6 +163,15 @@ def handrail_skills() -> Iterable[Skill]:
 
 
 @hookspec
+def handrail_needs() -> Iterable[str]:
+    """Give the names of the plugins without which yours cannot do all of its job.
+
+    Asked once per process. `install`, `status` and `doctor` name any that is not installed.
+    """
+    raise NotImplementedError
+
+
+@hookspec
 def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check] | None:
     """Give lines about how things stand, for one of these occasions.
 

@@ -152,7 +152,7 @@ def test_an_override_that_can_only_raise_is_no_loosening(project):
 
 
 def test_a_misspelt_rule_id_is_named_with_the_nearest(project):
-    project.use(only=["policy", "guard", "rules", "packs"])
+    project.use(only=["policy", "shell", "guard", "rules", "packs"])
     keys = ("git.discrad", "risks.*", "git.discard", "risk.*", "loc.*", "secrets.write", "*")
     project.policy("[policy.overrides]\n" + "".join(f'"{key}" = "deny"\n' for key in keys))
     told = [

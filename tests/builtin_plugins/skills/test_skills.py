@@ -16,7 +16,9 @@ def folders(project):
 
 
 def test_each_skill_is_short_and_says_when_it_applies(project):
-    assert sorted(folder.name for folder in folders(project)) == sorted(WANTED.split())
+    assert sorted(folder.name for folder in folders(project)) == sorted(
+        [*WANTED.split(), "handrail-stops"]
+    )
     for folder in folders(project):
         _, front, body = (folder / "SKILL.md").read_text().split("---", 2)
         about = yaml.safe_load(front)

@@ -53,3 +53,8 @@ def handrail_health(occasion: Occasion, context: Context) -> list[Check]:
     from handrail_checkpoints.health import checks
 
     return checks(context, probe=occasion == "doctor")
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["shell"]

@@ -35,3 +35,8 @@ def handrail_commands() -> list[Command]:
             ("handrail cleanup-zombies", "handrail cleanup-zombies --port 3000 --yes"),
         ),
     ]
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["audit", "workflow"]

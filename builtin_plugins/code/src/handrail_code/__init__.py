@@ -15,3 +15,8 @@ def handrail_effects(effect: Effect, context: Context) -> list[Effect] | None:
     if isinstance(effect, Script) and effect.language in _READERS:
         return list(_READERS[effect.language](effect, context))
     return None
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["shell"]

@@ -13,3 +13,8 @@ def handrail_commands() -> list[Command]:
             ("handrail dashboard", "handrail dashboard --open --port 8765"),
         )
     ]
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["audit", "checkpoints", "policy"]

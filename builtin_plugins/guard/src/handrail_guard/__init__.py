@@ -19,3 +19,8 @@ def handrail_settings() -> "list[type[Section]]":
     from handrail_guard.settings import GuardSettings
 
     return [GuardSettings]
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["shell"]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from handrail import Context, Delete, Effect, Finding, Opaque, Run, Write
+from handrail import Context, Delete, Effect, Finding, HandrailError, Opaque, Run, Script, Write
 
+READERS = {"bash": "shell", "powershell": "code", "cmd": "code"}
 JUDGED_GIT = frozenset(
     """reset checkout restore switch checkout-index read-tree apply archive rm clean submodule merge
     rebase cherry-pick revert am fetch push stash branch tag update-ref worktree""".split()  # noqa: SIM905
@@ -11,11 +12,22 @@ JUDGED_GIT = frozenset(
 
 
 def check(context: Context) -> list[Finding]:
+    _require_reader(context)
     if context.level == "standard" and not any(map(_needs_judging, context.effects)):
         return []
     from handrail_guard.judge import judge
 
     return judge(context)
+
+
+def _require_reader(context: Context) -> None:
+    """A command that no plugin has read has no effects, and would pass for harmless."""
+    if len(context.effects) == 1 and isinstance(script := context.effects[0], Script):
+        reader = READERS.get(script.language)
+        if reader and reader not in context.plugins.found:
+            message = f"The guard cannot read this command without the plugin '{reader}'."
+            hint = "In a terminal, add it with `handrail plugins add`."
+            raise HandrailError("needs_plugin", message, hint)
 
 
 def _needs_judging(effect: Effect) -> bool:

@@ -13,3 +13,8 @@ def handrail_commands() -> list[Command]:
             ("handrail import", "handrail import codewarden.json --out drafts"),
         )
     ]
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["rules"]

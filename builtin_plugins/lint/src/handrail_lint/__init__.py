@@ -49,3 +49,8 @@ def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check] | N
     from handrail_lint import health
 
     return health.doctor(context) if occasion == "doctor" else health.explain(context)
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["shell"]

@@ -40,3 +40,8 @@ def handrail_health(occasion: Occasion, context: Context) -> list[Check] | None:
         f"and commit before {limits.max_uncommitted_lines} lines are uncommitted."
     )
     return [Check("size", "info", message)]
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["shell"]

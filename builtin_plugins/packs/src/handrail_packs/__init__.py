@@ -11,3 +11,8 @@ _PACKS = [RulePack(Path(__file__).with_name(f"{name}.toml")) for name in _NAMES]
 @hookimpl
 def handrail_rules() -> list[RulePack]:
     return _PACKS
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["rules"]

@@ -64,3 +64,8 @@ def handrail_commands() -> list[Command]:
             people_only=("trust",),
         ),
     ]
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["shell"]

@@ -31,3 +31,8 @@ def handrail_settings() -> list[type[Section]]:
     from handrail_review.settings import Review
 
     return [Review]
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["secrets"]

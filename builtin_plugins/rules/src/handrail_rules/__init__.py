@@ -80,3 +80,8 @@ def handrail_commands() -> list[Command]:
             people_only=("rules add", "rules update", "rules remove"),
         )
     ]
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["shell"]

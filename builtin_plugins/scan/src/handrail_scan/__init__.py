@@ -32,3 +32,8 @@ def handrail_commands() -> list[Command]:
             people_only=("git-hook uninstall",),
         ),
     ]
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["plain_formats"]

@@ -42,3 +42,8 @@ def handrail_trust(context: Context) -> list[Path]:
     from handrail_secrets.scanner import Scanner
 
     return [path for path in Scanner(context).files if path.is_relative_to(context.root)]
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["shell"]

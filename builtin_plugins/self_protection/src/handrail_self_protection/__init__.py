@@ -9,3 +9,8 @@ def handrail_gates() -> list[Gate]:
         Gate("own files", lazy("handrail_self_protection.files:check")),
         Gate("own commands", lazy("handrail_self_protection.commands:check")),
     ]
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["shell"]

@@ -5,6 +5,7 @@ from pathlib import Path
 from handrail import Context, EventKind, Finding, Gate, Skill, Verdict, hookimpl
 
 SKILLS = Path(__file__).parent / "skills"
+EVERYWHERE = "handrail-stops"  # The others are for the workflow.
 
 
 def _handbook(context: Context) -> list[Finding]:
@@ -19,4 +20,10 @@ def handrail_gates() -> list[Gate]:
 
 @hookimpl
 def handrail_skills() -> list[Skill]:
-    return [Skill(file.parent, enrolled_only=True) for file in sorted(SKILLS.glob("*/SKILL.md"))]
+    folders = [file.parent for file in sorted(SKILLS.glob("*/SKILL.md"))]
+    return [Skill(folder, enrolled_only=folder.name != EVERYWHERE) for folder in folders]
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["workflow"]

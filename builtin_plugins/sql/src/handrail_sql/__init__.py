@@ -6,3 +6,8 @@ from handrail import Gate, hookimpl, lazy
 @hookimpl
 def handrail_gates() -> list[Gate]:
     return [Gate("sql", lazy("handrail_sql.gate:check"), timeout=15)]
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["shell"]

@@ -79,3 +79,8 @@ def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check] | N
     from handrail_workflow.health import checks
 
     return checks(occasion, context)
+
+
+@hookimpl
+def handrail_needs() -> list[str]:
+    return ["shell"]

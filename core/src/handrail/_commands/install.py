@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from textwrap import indent
 
 import click
 
 from handrail import Check, Context, HandrailError
 from handrail._engine import ask_engine
+from handrail._files import read_text
 from handrail._install import steps
-from handrail._install.health import host_checks
+from handrail._install.health import host_checks, unmet_needs
 from handrail._install.plan import Plan
 from handrail._install.steps import carry_out, installed_setups
 from handrail._install.summary import summary
-from handrail.cli import Invocation, Result, check_lines
+from handrail.cli import Invocation, Result, check_lines, printable
 from handrail.hosts import Host, Scope, Setup
+from handrail.hosts._commands import is_ours
 
 host_option = click.option("--host", "names", multiple=True, metavar="NAME", help="Only this host.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
@@ -108,6 +111,7 @@ def install(
     if skills_only and not context.enrolled:
         lines.append("The workflow's skills come with an enrolled project: run `handrail init`.")
     checks = [] if dry_run else [c for each in setups for c in host_checks(*each, probe=True)]
+    checks += unmet_needs(context)
     data |= {"hosts": [host.name for host in hosts], "scope": scope, "checks": checks}
     # A host's own obstacle, such as missing trust, is told but is no failure of ours.
     failed = any(check.status == "fail" and check.name.endswith(" hook") for check in checks)
@@ -161,4 +165,7 @@ def uninstall(
         done = carry_out(context, fill)
         ask_engine("stop")
     data, lines = summary(done, dry_run=dry_run)
-    return Result(data, "\n".join(lines))
+    # Such as another project's, or those of a host whose folder a variable had moved.
+    left = [path for path in map(Path, done.manifest["files"]) if is_ours(read_text(path))]
+    lines += [printable(f"Handrail's hooks remain in {context.name(path)}") for path in left]
+    return Result(data | {"remaining": left}, "\n".join(lines))

@@ -18,6 +18,7 @@ from handrail._install.self_test import self_test
 from handrail.hosts import Host, Setup
 
 LONGEST_PEER_COMMAND = 100
+SKIPPED = {"skipped": True}
 
 
 def installation_checks(context: Context, occasion: Occasion) -> Iterator[Check]:
@@ -81,9 +82,16 @@ def _plugin_checks(context: Context) -> Iterator[Check]:
         yield Check("plugins", "fail", plugin.error.message + effect, plugin.error.hint)
     if not broken:
         yield Check("plugins", "ok", f"{len(context.plugins.found)} loaded.")
+    yield from unmet_needs(context)
     if not _has_gates(context):
         step = "Add one with `handrail plugins add`, or install the bundle."
         yield Check("gates", "warn", "No gate is installed, so nothing is stopped.", step)
+
+
+def unmet_needs(context: Context) -> Iterator[Check]:
+    for plugin, needed in context.plugins.unmet_needs():
+        message = f"'{plugin}' does only part of its job, or none, without '{needed}'."
+        yield Check("plugins", "warn", message, f"Add '{needed}' with `handrail plugins add`.")
 
 
 def _has_gates(context: Context) -> bool:
@@ -98,7 +106,7 @@ def _reinstall(setup: Setup) -> str:
 def host_checks(host: Host, setup: Setup, *, probe: bool) -> list[Check]:
     """One check that says it is protected, or each reason why it is not."""
     flaws = list(_file_checks(host, setup))
-    checks = [*flaws, *host.obstacles(setup)]
+    checks = [*flaws, *_obstacles(host, setup)]
     commands = host.hook_commands(setup)
     command = next(
         (commands[e] for e in commands if host.events.get(e) is EventKind.BEFORE_TOOL), ""
@@ -106,13 +114,29 @@ def host_checks(host: Host, setup: Setup, *, probe: bool) -> list[Check]:
     # A project's file may come from anyone, so its command is run only if it is as we write it.
     if probe and command and (setup.scope == "user" or not flaws):
         checks.append(self_test(host, setup, command, _reinstall(setup)))
-    if any(check.status == "fail" for check in checks):
+    if any(check.status == "fail" or check.data == SKIPPED for check in checks):
         return checks
     state = "is protected" if _has_gates(setup.context) else "has its hooks"
     facts = {"host": host.name, "scope": setup.scope, "events": list(commands)}
     return [
         Check(host.name, "ok", f"{host.title} {state} ({setup.scope} scope).", data=facts),
         *checks,
+    ]
+
+
+def _obstacles(host: Host, setup: Setup) -> list[Check]:
+    """Someone whose own hooks run is protected, even where the project's are skipped."""
+    found, own = list(host.obstacles(setup)), Setup.of(setup.context, host, "user")
+    if not found or setup.scope == "user" or not host.hook_commands(own):
+        return found
+    if any(check.status == "fail" for check in host_checks(host, own, probe=False)):
+        return found
+    told = f"{host.title} runs your own hooks, but not the project's"
+    return [
+        replace(c, status="warn", message=f"{told}: {c.message.partition(': ')[2]}", data=SKIPPED)
+        if c.status == "fail"
+        else c
+        for c in found
     ]
 
 

@@ -143,9 +143,18 @@ def _print_error(invocation: Invocation, error: Exception, as_json: bool) -> Non
     if not isinstance(error, HandrailError):
         message = f"Unexpected {type(error).__name__}: {error}"
         error = HandrailError("internal", message, "Run it with --verbose to see where.")
-    message = invocation.context.redact(error.message)
+    message, hint = invocation.context.redact(error.message), error.hint
+    if error.code in ("unknown_command", "unknown_format"):
+        hint += _missing_plugins(invocation)
     if as_json:
-        details = {"code": error.code, "message": message, "hint": error.hint}
+        details = {"code": error.code, "message": message, "hint": hint}
         click.echo(json.dumps({"ok": False, "command": invocation.command, "error": details}))
     else:
-        click.echo(f"Error: {message}\n{error.hint}".rstrip(), err=True)
+        click.echo(f"Error: {message}\n{hint}".rstrip(), err=True)
+
+
+def _missing_plugins(invocation: Invocation) -> str:
+    plugins, name = invocation.plugins, invocation.command.partition(" ")[0]
+    owners = {owner for owner, offer in plugins.offers("handrail_commands") if offer.name == name}
+    missing = ", ".join(needed for owner, needed in plugins.unmet_needs() if owner in owners)
+    return missing and f" `handrail {name}` needs plugins that are not installed: {missing}."
