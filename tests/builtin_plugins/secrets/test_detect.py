@@ -212,3 +212,10 @@ def test_a_token_across_a_chunk_boundary_is_found_once():
 @given(st.text(), st.text())
 def test_no_token_survives_redaction(before, after):
     assert token() not in redact(f"{before}\ud800 {token()} {after}")
+
+
+def test_the_redactor_masks_the_end_of_a_key_whose_start_is_cut_off():
+    line, ending = "Qx7" * 21 + "Z", "-----END " + "PRIVATE KEY-----"
+    for body in (f"{line}\n", f"{line}\r\n  {line}\r\n  Qx7Z==\r\n  "):
+        assert redact(f"@@ above\n{body}{ending}") == f"@@ above\n[redacted]{ending}"
+    assert line in redact(f"@@\n{line}\n-----END CERTIFICATE-----")

@@ -128,6 +128,15 @@ def _in_option(
     return Secret(kind, *found.span(1)) if eager or looks.is_random(value, 10) else None
 
 
+def _before_key_end(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
+    """A diff's context, or `tail`, shows the last lines of a key without its first."""
+    if not (eager and compiled("[A-Z0-9 ]{0,20}PRIVATE KEY").match(data, end)):
+        return None
+    backwards = data[data.rfind(b"-----", 0, start) + 1 : start][::-1]
+    body = compiled(r"(?:\s+=*B{1,59}(?=\s))?(?:\s+=*B{60,76})+").match(backwards)
+    return body and Secret("private-key", start - body.end(), start)
+
+
 _WORD = r"""["']?([^\s"'`]{3,500}+)"""
 _OPTIONS = (
     ("curl", "curl-auth-user", rf"[^\n|;]{{0,300}}? (?:-u|--user)[ =]?[^\s:]{{0,99}}:{_WORD}"),
@@ -147,6 +156,7 @@ _OPTIONS = (
 
 READERS: dict[str, Reader] = {
     "://": _in_url,
+    "-----END ": _before_key_end,
     **{mark: partial(_in_option, kind, pattern) for mark, kind, pattern in _OPTIONS},
     **{form: _assigned for word in _NAME_MARKS for form in (word, word.title(), word.upper())},
 }
