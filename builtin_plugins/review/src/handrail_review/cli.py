@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from handrail import Context, HandrailError
-from handrail.cli import Invocation, Result, printable
+from handrail.cli import DefaultGroup, Invocation, Result, printable
 from handrail.hosts import with_texts
 from handrail.state import Store, locked
 from handrail_review import reviewer
@@ -28,14 +28,12 @@ MOST_KEPT = 100
 Record = dict[str, Any]
 
 
-@click.group(invoke_without_command=True)
-@click.pass_context
-def review(ctx: click.Context) -> Result | None:
+@click.group(cls=DefaultGroup)
+def review() -> None:
     """Have another agent review the work. A verdict holds only for the content that it saw.
 
-    Alone, it reviews the diff.
+    `run` may be left out: `review`, `review plan`, `review --base main`.
     """
-    return None if ctx.invoked_subcommand else ctx.invoke(run)
 
 
 def _about_a_subject(command: Callable[..., Result]) -> Callable[..., Result]:

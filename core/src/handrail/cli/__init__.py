@@ -6,10 +6,11 @@ A command is a plain click command. It takes the `Invocation` with `@click.pass_
 
 from handrail.cli._frame import call_command, run
 from handrail.cli._invocation import Invocation, Result, check_lines, plain, printable, table
-from handrail.cli._options import JSON_OBJECT
+from handrail.cli._options import JSON_OBJECT, DefaultGroup
 
 __all__ = [
     "JSON_OBJECT",
+    "DefaultGroup",
     "Invocation",
     "Result",
     "call_command",

@@ -30,6 +30,25 @@ class GlobalOption(click.Option):
     pass
 
 
+class DefaultGroup(click.Group):
+    """A group whose first subcommand need not be named."""
+
+    ignore_unknown_options = True
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        options |= {"invoke_without_command": True, "callback": click.pass_context(self._alone)}
+        super().__init__(*args, **options)
+
+    def _alone(self, ctx: click.Context) -> Any:
+        return None if ctx.invoked_subcommand else ctx.invoke(next(iter(self.commands.values())))
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        named = args if args[0] in self.commands else [next(iter(self.commands)), *args]
+        return super().resolve_command(ctx, named)
+
+
 class _JsonObject(click.types.UnprocessedParamType):
     """JSON text on the command line, or an object within `--input`."""
 
