@@ -52,6 +52,8 @@ def test_a_local_branch_is_checked_merged_and_removed(project, topic):
     plan = topic.cli("closeout", "--json").data
     assert [step["kind"] for step in plan["steps"]] == ["verify", "merge", "worktree", "branch"]
     assert plan["ignored"] == ["build/"]
+    for words in (["topic"], ["--local", "topic"], ["--input", '{"branch": "topic"}']):
+        assert project.cli("closeout", *words, "--json").data["id"] == plan["id"]
     assert topic.cli("closeout", "apply", "--json").error["code"] == "needs_person"
     assert apply(topic, answer="n\n").exit_code == 1
     assert topic.root.exists()
@@ -62,7 +64,11 @@ def test_a_local_branch_is_checked_merged_and_removed(project, topic):
 
 def test_nothing_unmerged_or_unchecked_is_removed(project, topic):
     plan = topic.cli("closeout", "--json").data["id"]
-    for name, told in {"new.txt": "uncommitted work: new.txt", ".env": "only copy of .env"}.items():
+    for name, told in {
+        "new.txt": "uncommitted work: new.txt",
+        ".env": "only copy of .env",
+        "build/id_rsa": "only copy of build/id_rsa",
+    }.items():
         path = topic.write(name, "DB_PASSWORD=x\n")
         assert told in obstacles(project)
         assert apply(project).exit_code == 1

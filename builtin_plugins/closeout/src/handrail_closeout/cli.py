@@ -10,18 +10,16 @@ from typing import Any
 import click
 
 from handrail import Context, HandrailError
-from handrail.cli import Invocation, Result, plain, printable
+from handrail.cli import DefaultGroup, Invocation, Result, plain, printable
 from handrail.git import Repository
 from handrail_closeout import worktrees
 from handrail_closeout.plan import Plan, Planner, Request, Step
 from handrail_closeout.programs import run
 
 
-@click.group(invoke_without_command=True)
-@click.pass_context
-def closeout(ctx: click.Context) -> Result | None:
-    """Merge a branch and clean up after it. Alone, it previews the current branch."""
-    return None if ctx.invoked_subcommand else ctx.invoke(preview)
+@click.group(cls=DefaultGroup)
+def closeout() -> None:
+    """Merge a branch and clean up after it. Without `apply`, it only previews."""
 
 
 def _about_a_branch(command: Callable[..., Result]) -> Callable[..., Result]:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from handrail import Context, HandrailError
-from handrail.cli import Invocation, Result, printable
+from handrail.cli import DefaultGroup, Invocation, Result, printable
 from handrail_closeout.programs import run
 
 MOST_RULES, MOST_EXAMPLES, LONGEST_EXAMPLE = 10, 3, 160
@@ -18,11 +18,9 @@ _session = click.option("--session", help="The session's id. By default, this pr
 _note = click.option("--note", multiple=True, help="A lesson of your own to add.")
 
 
-@click.group(invoke_without_command=True)
-@click.pass_context
-def retro(ctx: click.Context) -> Result | None:
+@click.group(cls=DefaultGroup)
+def retro() -> None:
     """Look back on a session. Alone, it prints a draft."""
-    return None if ctx.invoked_subcommand else ctx.invoke(draft)
 
 
 def _entries(context: Context, session: str | None) -> list[Entry]:

@@ -60,13 +60,19 @@ def uncommitted(repo: Repository, *, merged: bool) -> list[str]:
 def irreplaceable(context: Context, repo: Repository, main: Path) -> Iterator[str]:
     """Ignored things that no build brings back: repositories, and secrets that exist only here."""
     for name in ignored(repo):
-        path, twin = repo.root / name, main / name
-        if path.is_symlink():
-            continue
-        if path.is_dir():
-            yield from [name] if (path / ".git").exists() or any(path.glob("*/.git")) else []
-        elif not (twin.is_file() and filecmp.cmp(path, twin, shallow=False)):
-            yield from [name] if context.withholds(path) else []
+        top = repo.root / name
+        # Deeper down lie the sample keys of installed packages.
+        for path in (top, *(top.iterdir() if top.is_dir() and not top.is_symlink() else ())):
+            inside = path.relative_to(repo.root)
+            if not path.is_symlink() and _is_only_here(context, path, main / inside):
+                yield inside.as_posix()
+
+
+def _is_only_here(context: Context, path: Path, twin: Path) -> bool:
+    if path.is_dir():
+        return (path / ".git").exists()
+    is_copy = twin.is_file() and filecmp.cmp(path, twin, shallow=False)
+    return not is_copy and bool(context.withholds(path))
 
 
 def some(names: list[str]) -> str:
