@@ -82,5 +82,12 @@ def test_a_call_that_cannot_be_read_is_never_passed(project):
         {"tool": "bash", "args": "{"},
         {"tool": "bash", "args": {"command": "ls"}, "session_id": ""},
         {"tool": "bash", "argz": {}},
+        {"tool": "bash", "args": {"command": "ls"}, "harness": "claude"},
     ):
         assert judge(project, "call", **given).exit_code == 2, given
+
+
+def test_an_editor_tool_that_views_a_secret_file_reads_it(project):
+    project.write(".env", "DB_PASSWORD=x\n")
+    args = {"command": "view", "path": ".env"}
+    assert judge(project, "call", tool="str_replace_editor", args=args).data["verdict"] == "deny"

@@ -41,6 +41,8 @@ def _effects(tool: str, arguments: Mapping[str, Any], cwd: Path) -> Iterator[Eff
             raise _needs(tool, "command")
         folder = path_in(cwd, _text(arguments, "cwd", "workdir") or ".")
         yield Script(language=name if name == "powershell" else "bash", source=source, cwd=folder)
+    elif path and command == "view":  # An editor tool that also reads.
+        yield Read(path=path_in(cwd, path), spelled=path)
     elif "grep" in name and (pattern := _text(arguments, "pattern")):
         place = path_in(cwd, path or ".")
         yield Read(path=place, spelled=path or ".", recursive=place.is_dir(), pattern=pattern)

@@ -44,6 +44,8 @@ def _about_a_tool(command: Callback) -> Callback:
 def _decide(invocation: Invocation, kind: EventKind, harness: str, **fields: Any) -> Result:
     if not fields["session_id"]:
         raise click.UsageError("The session id is empty.")
+    if harness in invocation.context.hosts:  # The log would credit that host with the call.
+        raise click.UsageError(f"'{harness}' has hooks of its own. Give --harness another name.")
     event = Event(kind=kind, name=kind.value, cwd=invocation.cwd, host=harness, **fields)
     decision = invocation.context.derive(event, dry_run=False).decide()
     keys = ("id", "verdict", "rules", "reason", "guidance", "ends_session", "findings")
