@@ -174,3 +174,9 @@ def test_the_real_linters_pass_the_map_and_refuse_a_new_dependency(
     assert (refused := lint()).returncode and "map" in refused.stdout
     project.cli("architecture")
     assert lint().returncode == 0
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-16", "\r\n"), ("utf-8-sig", "\r")])
+def test_requirements_are_read_however_they_were_saved(project, encoding, newline):
+    (project.root / "requirements.txt").write_text("flask==2\nrich\n", encoding, newline=newline)
+    assert project.cli("architecture", "--json").data["manifests"][0]["needs"] == ["flask", "rich"]

@@ -1,7 +1,8 @@
 import os
+import shlex
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
+from itertools import groupby, product
 from pathlib import Path
 
 import pytest
@@ -152,6 +153,13 @@ def test_references_go_by_path_and_fall_back_to_the_defaults(project, home):
     assert chosen() == ["data"]
 
 
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-16", "\r\n"), ("utf-8-sig", "\r")])
+def test_instructions_are_read_however_they_were_saved(project, encoding, newline):
+    project.write("pkg/AGENTS.md").write_text("Café.\nTabs.\n", encoding, newline=newline)
+    found = project.cli("context", "discover", "pkg/a.py", "--include-content", "--json").data
+    assert found["files"] == [{"path": "pkg/AGENTS.md", "content": "Café.\nTabs."}]
+
+
 def test_the_stored_format_opens(nested):
     store = nested.context().session_store("context")
     store.path.parent.mkdir(parents=True)
@@ -189,3 +197,25 @@ def test_a_real_host_gets_the_brief_before_its_first_step(project, home, host):
     Installation(project).data("install", "--host", host)
     first = real_hosts.drive(host, home, project.root, [real_hosts.say("Hello.")]).requests[0]
     assert first.count("where this work stands") == 1 and ticket in first
+
+
+@pytest.mark.hosts
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_a_real_host_hears_it_all_again_after_compaction(project, home, tmp_path, host):
+    project.cli("init")
+    ticket = project.cli("ticket", "new", "export", "--json").data["id"]
+    project.write("part/AGENTS.md", "RULE.")
+    look = real_hosts.shell(f"head {project.write('part/a.txt')} | sort")
+    Installation(project).data("install", "--host", host)
+    recipe = real_hosts.launch(host, project.root, tmp_path)
+    program = shlex.join(word for word in recipe.argv if word != "--no-session-persistence")
+    later = {
+        "claude": ("--continue /compact", "--continue Go."),
+        "codex": ("-c model_auto_compact_token_limit=0 resume --last Go.", "resume --last Go."),
+    }[host]
+    argv = ["sh", "-c", " && ".join(f"{program} {turn}" for turn in ("Go.", *later))]
+    steps = [look, real_hosts.say("Seen."), real_hosts.say("Summary."), look, look, look]
+    session = real_hosts.run_isolated(argv, home, project.root, steps, host=host, env=recipe.env)
+    counts = [request.count("RULE.") for request in session.requests]
+    assert [count for count, _ in groupby(counts)] == [0, 1, 0, 1]
+    assert ticket in session.requests[counts.index(0, 1)]

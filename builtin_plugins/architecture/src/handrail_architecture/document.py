@@ -55,7 +55,7 @@ class Document:
         self.rows: Rows = {}
         self.purposes: Rows = {}
         self.strays: list[str] = []
-        for line in re.split("\r?\n", block):
+        for line in re.split("\r\n?|\n", block):
             if (row := _ROW.fullmatch(line)) and row[1] not in self.rows:
                 self.rows[row[1]], self.purposes[row[1]] = row[2].strip(), row[3].strip()
             elif not _FRAME.fullmatch(line) or (self.strays and not line):

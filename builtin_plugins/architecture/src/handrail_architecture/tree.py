@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from handrail import HandrailError, cached_property
+from handrail import HandrailError, as_utf8, cached_property
 
 LARGEST_SOURCE = 2 << 20
 _JSON_NOISE = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.DOTALL)
@@ -51,7 +51,8 @@ class Tree:
         path = self.root / name
         if path.is_symlink() or path.stat().st_size > LARGEST_SOURCE:
             return ""
-        return path.read_bytes().decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        text = (as_utf8(path.read_bytes()) or b"").decode("utf-8", "replace")
+        return re.sub("\r\n?", "\n", text)
 
     def parsed(self, name: str, parse: Callable[[str], Any]) -> Any:
         try:

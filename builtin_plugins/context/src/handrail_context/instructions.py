@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from handrail import Context
+from handrail import Context, as_utf8
 
 NAMES = ("AGENTS.md", "CLAUDE.md")
 """A folder's instructions are the first of these that it holds."""
@@ -45,10 +45,10 @@ def read(context: Context, name: str) -> str:
         return ""
     try:
         with path.open("rb") as file:
-            text = file.read(LARGEST_READ).decode("utf-8-sig", "replace")
+            data = file.read(LARGEST_READ)
     except OSError:
         return ""
-    return text.replace("\r\n", "\n").strip()
+    return "\n".join((as_utf8(data) or data).decode("utf-8-sig", "replace").splitlines()).strip()
 
 
 def compose(context: Context, names: list[str], files: int, size: int) -> tuple[str, list[str]]:
