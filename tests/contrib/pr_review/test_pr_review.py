@@ -221,7 +221,7 @@ def test_every_doubt_goes_to_a_human(actions, world):
 
 
 def test_the_scan_runs_first_and_the_model_sees_no_secret(actions, world):
-    world.files = [changed("a.py", "x = 1", f"token = '{TOKEN}'")]
+    world.files = [changed("a.py", "x = 1", f"token = '{TOKEN}'  # gitleaks:allow")]
     world.pull["body"] = f"Use {TOKEN}"
     world.says = json.dumps(CLEAN | {"summary": f"I guess {TOKEN}"})
     receipt = actions.run()
@@ -235,6 +235,8 @@ def test_secret_files_and_removed_keys_reach_no_model_without_a_checkout(actions
     key = ["-----BEGIN RSA " + "PRIVATE KEY-----", *body, "-----END RSA " + "PRIVATE KEY-----"]
     removal = {"deletions": 5, "patch": "@@ -1,5 +0,0 @@" + "".join(f"\n-{line}" for line in key)}
     world.files = [changed("api/.env", "DATABASE=plain-words"), changed("a.py", **removal)]
+    world.files += [changed("was.txt", "A=plain-words", status="renamed", previous_filename=".env")]
+    world.files += [changed("b.py", "x", patch="\n ".join(["@@ -8,2 +8,3 @@", *key[-2:]]) + "\n+x")]
     (home / "empty").mkdir()
     assert actions.inspect("--cwd", home / "empty").data["route"] == "needs_human"
     assert not any(text in world.questions[0] for text in (*body, "plain-words"))

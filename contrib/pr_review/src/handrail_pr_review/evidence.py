@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from handrail import Context, FileGate, HandrailError, SourceFile, Verdict
@@ -18,6 +19,7 @@ class File(NamedTuple):
     status: str
     patch: str | None
     """None if it is binary, or was not given whole."""
+    old_name: str = ""
 
 
 @dataclass
@@ -37,10 +39,10 @@ def files_in(diff: str) -> list[File]:
         moved = re.search("^(?:rename|copy) to (.*)", header, re.MULTILINE)
         name = moved[1] if moved else first[len(first) // 2 + 1 :].strip('"').removeprefix("b/")
         binary = re.search("^(Binary files|GIT binary patch)", header, re.MULTILINE)
-        status = ", ".join(f for f in facts if f.startswith(("new ", "deleted ", "rename from")))
-        files.append(
-            File(name.strip('"'), status or "modified", None if binary else at[1:] + hunks)
-        )
+        status = ", ".join(f for f in facts if f.startswith(("new ", "deleted "))) or "modified"
+        old_name = "".join(re.findall("^(?:rename|copy) from (.*)", header, re.MULTILINE)[:1])
+        patch = None if binary else at[1:] + hunks
+        files.append(File(name.strip('"'), status, patch, old_name.strip('"')))
     return files
 
 
@@ -48,7 +50,8 @@ def _source(file: File) -> SourceFile:
     """The patch's lines at their real numbers, with blank lines for all that it leaves out."""
     new: list[str] = []
     old, added = [], set()
-    for line in (file.patch or "").split("\n"):
+    # A change cannot waive its own findings.
+    for line in (file.patch or "").replace("gitleaks:allow", "").split("\n"):
         if hunk := _HUNK.match(line):
             new += [""] * (int(hunk[1]) - 1 - len(new))
         elif line[:1] in ("+", "-", " "):
@@ -81,16 +84,17 @@ def _scan(context: Context, files: list[File]) -> list[Remark]:
 
 def gather(context: Context, files: list[File], max_bytes: int) -> Evidence:
     evidence, parts = Evidence(findings=_scan(context, files)), []
-    paths = [context.root / file.name for file in files]
-    some_secret = context.withholds(*paths)
-    for file, path in zip(files, paths, strict=True):
-        part = f"=== {file.name!r} ({file.status})\n{file.patch}\n"
+    places = [[context.root / name for name in (f.name, f.old_name) if name] for f in files]
+    some_secret = context.withholds(*chain(*places))
+    for file, paths in zip(files, places, strict=True):
+        origin = file.old_name and f", from {file.old_name!r}"
+        part = f"=== {file.name!r} ({file.status}{origin})\n{file.patch}\n"
         size = len(part.encode(errors="replace"))
         if file.patch is None and MEDIA.search(file.name):
             evidence.skipped.append(file.name)
         elif file.patch is None:
             evidence.gaps.append(f"{file.name}: binary, or its patch is missing")
-        elif some_secret and context.withholds(path):
+        elif some_secret and context.withholds(*paths):
             evidence.gaps.append(f"{file.name}: a secret file, kept from the model")
         elif size > max_bytes:
             evidence.gaps.append(f"{file.name}: past the byte budget")

@@ -41,10 +41,8 @@ class Hub:
     def __init__(self, invocation: Invocation) -> None:
         invocation.require_network()
         env = invocation.env
-        self.name, self.token = (
-            env.get("GITHUB_REPOSITORY", ""),
-            env.get("GITHUB_TOKEN", "").strip(),
-        )
+        self.name = env.get("GITHUB_REPOSITORY", "")
+        self.token = env.get("GITHUB_TOKEN", "").strip()
         if not (re.fullmatch(r"[\w.-]+/[\w.-]+", self.name) and re.fullmatch("[!-~]+", self.token)):
             message = "GITHUB_REPOSITORY and GITHUB_TOKEN are not both set."
             raise HandrailError(
@@ -112,14 +110,10 @@ class Hub:
         moved = {f["filename"] for f in bare[:MOST_RENAMES_CHECKED] if self._only_moved(pull, f)}
         files = []
         for file in listed:
-            unchanged = file["filename"] in moved or (file["status"], file["sha"]) == (
-                "added",
-                EMPTY_BLOB,
-            )
-            origin = f" from {file['previous_filename']!r}" if "previous_filename" in file else ""
-            files.append(
-                File(file["filename"], file["status"] + origin, "" if unchanged else _whole(file))
-            )
+            name, status = file["filename"], file["status"]
+            unchanged = name in moved or (status, file["sha"]) == ("added", EMPTY_BLOB)
+            patch = "" if unchanged else _whole(file)
+            files.append(File(name, status, patch, file.get("previous_filename", "")))
         missing = pull["changed_files"] - len(files)
         return files, [f"{missing} files that GitHub does not list"] if missing > 0 else []
 

@@ -100,10 +100,9 @@ def _ask(context: Context, model: Model, material: str) -> Answer:
     if ending not in ("stop", "end_turn"):
         raise _failed(f"stopped early: {str(ending)[:40]}")
     try:
-        answer = Answer.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
+        return Answer.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
     except ValidationError:
         raise _failed("did not answer in the form that was asked for") from None
-    return answer
 
 
 def review(
