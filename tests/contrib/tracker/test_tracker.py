@@ -16,6 +16,7 @@ STATES = [
 class Trackers(Service):
     def __init__(self):
         self.issues, self.drops_replies, self.refusal = [], False, None
+        self.gone, self.has_a_rival = {}, False
 
     def answer(self, call):
         assert call.headers["Authorization"] in ("dummy-key", "token dummy-key")
@@ -36,6 +37,10 @@ class Trackers(Service):
         number = call.path.removeprefix("/repos/acme/shop/issues").strip("/")
         if call.method == "GET" and not number:
             return self.page(call, self.issues)
+        if number in self.gone:
+            return self.gone[number]
+        if self.has_a_rival and not number:
+            self.add(body=call.body["body"])
         issue = self.issues[int(number) - 1] if number else self.add()
         issue |= call.body or {}
         if "labels" in (call.body or {}):
@@ -57,6 +62,8 @@ class Trackers(Service):
             data = {"done": {"success": True}}
         elif "issues(" in query:
             data = {"issues": {"nodes": [shown(issue) for issue in named]}}
+        elif not named:
+            return 200, {"errors": [{"message": "Entity not found: Issue"}], "data": None}
         else:
             data = {"issue": shown(named[0])}
         return 200, {"data": data}
@@ -171,3 +178,27 @@ def test_failures_are_clear_and_show_no_token(project, server):
         configure(project, provider)
         message = sync(project, "--yes").error["message"]
         assert told in message and "dummy-key" not in message
+
+
+def test_of_two_machines_that_create_at_once_the_first_wins(project, server):
+    configure(project)
+    made = ticket(project, "new", "export")["id"]
+    server.has_a_rival = True
+    assert actions(project, "--yes") == ["create"]
+    assert [issue.get("state_reason") for issue in server.issues] == [None, "duplicate"]
+    assert ticket(project, "show", made)["external_issue"] == server.issues[0]["html_url"]
+
+
+def test_a_deleted_or_transferred_issue_touches_no_other_and_holds_up_none(project, server):
+    configure(project)
+    unrelated = dict(server.add(title="Unrelated"))
+    moved = unrelated | {"html_url": "https://github.com/acme/other/issues/1"}
+    server.gone = {"8": (410, {"message": "This issue was deleted"}), "9": (200, moved)}
+    for number in server.gone:
+        ticket(project, "new", f"old-{number}", "--external-issue", f"#{number}")
+    ticket(project, "new", "export")
+    assert sorted(actions(project, "--yes")) == ["create", "lost", "lost"]
+    assert server.issues[0] == unrelated and sync(project).exit_code == 1
+    configure(project, "linear")
+    ticket(project, "new", "old", "--external-issue", "ENG-99")
+    assert actions(project).count("lost") == 1

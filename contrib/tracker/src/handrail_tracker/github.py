@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from itertools import count
 from typing import Any
+from urllib.parse import urlencode
 
 from githubkit import GitHub
 from githubkit.exception import GitHubException, RateLimitExceeded, RequestFailed
@@ -40,41 +40,51 @@ class GitHubIssues(Tracker):
     title = "GitHub"
     token_variables = ("GH_TOKEN", "GITHUB_TOKEN")
 
+    @property
+    def _issues(self) -> str:
+        return f"/repos/{self.settings.target}/issues"
+
     @cached_property
     def _client(self) -> GitHub[Any]:
         url = self.settings.api_url or None
         return GitHub(self.token, base_url=url, timeout=30, http_cache=False, auto_retry=_retry)
 
-    def _call(self, method: str, path: str = "", **given: Any) -> Any:
+    def _request(self, method: str, url: str, **given: Any) -> tuple[Any, str | None]:
+        """The answer, and the address of its next page."""
         try:
-            return self._client.request(
-                method, f"/repos/{self.settings.target}/issues{path}", **given
-            ).json()
+            response = self._client.request(method, url, **given)
+            return response.json(), response.raw_response.links.get("next", {}).get("url")
         except RateLimitExceeded as error:
             raise self.failure(f"its rate limit lasts another {error.retry_after}") from None
         except RequestFailed as error:
-            raise self.failure(f"{error.response.status_code} {error.response.text}") from None
+            status = error.response.status_code
+            problem = f"{status} {error.response.text}"
+            raise self.failure(problem, gone=status in (404, 410)) from None
         except (GitHubException, ValueError) as error:
             raise self.failure(f"no usable answer ({type(error).__name__})") from None
 
-    @cached_property
-    def _marked(self) -> dict[str, Any]:
-        """Listed, not searched: the search index lags. An issue is no older than its ticket."""
+    def _marked(self, since: datetime | None) -> dict[str, Any]:
+        """Each ticket's first issue. Listed, not searched: the search index lags."""
         query = {"state": "all", "direction": "asc", "per_page": 100}
-        with suppress(ValueError):
-            began = min(
-                datetime.fromisoformat(w.created).astimezone(UTC) for w in self.wanted if not w.link
-            )
-            query["since"] = f"{began - timedelta(days=1):%Y-%m-%dT%H:%M:%SZ}"
+        query |= {"since": f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"} if since else {}
+        # Page numbers end at 10,000 issues. The cursors in GitHub's own links do not.
+        url: str | None = f"{self._issues}?{urlencode(query)}"
         found: dict[str, Any] = {}
-        for page in count(1):
-            issues = self._call("GET", params=query | {"page": page})
+        while url:
+            issues, url = self._request("GET", url)
             for issue in issues:
                 if "pull_request" not in issue and (block := _BLOCK.search(issue["body"] or "")):
                     found.setdefault(block[1], issue)
-            if len(issues) < 100:
-                break
         return found
+
+    @cached_property
+    def _earlier(self) -> dict[str, Any]:
+        """An issue is no older than its ticket, if the clocks are less than a day apart."""
+        since = None
+        with suppress(ValueError):
+            created = (datetime.fromisoformat(w.created) for w in self.wanted if not w.link)
+            since = min(each.astimezone(UTC) for each in created) - timedelta(days=1)
+        return self._marked(since)
 
     def _number(self, link: str) -> str | None:
         forms = rf"(?i)(?:https?://[^/]+/{re.escape(self.settings.target)}/issues/|#)?(\d+)/?"
@@ -83,28 +93,26 @@ class GitHubIssues(Tracker):
     def owns(self, link: str) -> bool:
         return bool(self._number(link))
 
+    def _linked(self, link: str) -> Any:
+        number = self._number(link)
+        issue = self._request("GET", f"{self._issues}/{number}")[0]
+        if "pull_request" in issue:
+            raise self.failure(f"{link} is a pull request, not an issue", gone=True)
+        # A transfer redirects, and the new number is that of an unrelated issue here.
+        if self._number(issue["html_url"]) != number:
+            raise self.failure(f"{link} has moved to {issue['html_url']}", gone=True)
+        return issue
+
     def find(self, wanted: Wanted) -> Issue | None:
-        issue = (
-            self._call("GET", f"/{self._number(wanted.link)}")
-            if wanted.link
-            else self._marked.get(wanted.key)
-        )
+        issue = self._linked(wanted.link) if wanted.link else self._earlier.get(wanted.key)
         if not issue:
             return None
-        if "pull_request" in issue:
-            raise self.failure(f"{wanted.link} is a pull request, not an issue")
-        body, labels = (
-            (issue["body"] or "").replace("\r\n", "\n"),
-            [each["name"] for each in issue["labels"]],
-        )
+        body, ours = (issue["body"] or "").replace("\r\n", "\n"), _block(wanted)
+        labels = [each["name"] for each in issue["labels"]]
         changes: dict[str, Any] = {}
         if (block := _BLOCK.search(body)) and block[1] == wanted.key:  # Else someone else's words.
             changes |= {"title": wanted.title} if issue["title"] != wanted.title else {}
-            changes |= (
-                {"body": body.replace(block[0], _block(wanted))}
-                if block[0] != _block(wanted)
-                else {}
-            )
+            changes |= {"body": body.replace(block[0], ours)} if block[0] != ours else {}
         kept = [label for label in labels if not label.startswith(_OWNED_LABELS)]
         if {*kept, *wanted.labels} != set(labels):
             changes["labels"] = [*kept, *wanted.labels]
@@ -114,8 +122,15 @@ class GitHubIssues(Tracker):
         return Issue(str(issue["number"]), issue["html_url"], changes)
 
     def create(self, wanted: Wanted) -> str:
-        issue = {"title": wanted.title, "body": _block(wanted), "labels": wanted.labels}
-        return str(self._call("POST", json=issue)["html_url"])
+        """Of two machines that create it at once, the later one closes its own again."""
+        content = {"title": wanted.title, "body": _block(wanted), "labels": wanted.labels}
+        own = self._request("POST", self._issues, json=content)[0]
+        first = self._marked(datetime.now(UTC) - timedelta(minutes=5)).get(wanted.key, own)
+        if first["number"] >= own["number"]:
+            return str(own["html_url"])
+        closed = {"state": "closed", "state_reason": "duplicate"}
+        self.update(Issue(str(own["number"]), own["html_url"], closed))
+        return str(first["html_url"])
 
     def update(self, issue: Issue) -> None:
-        self._call("PATCH", f"/{issue.id}", json=issue.changes)
+        self._request("PATCH", f"{self._issues}/{issue.id}", json=issue.changes)

@@ -45,7 +45,8 @@ class Linear(Tracker):
             raise self.failure(f"no usable answer ({type(error).__name__})") from None
         for problem in answer.get("errors") or ():
             limited = problem.get("extensions", {}).get("code") == "RATELIMITED"
-            raise self.failure("its rate limit is used up" if limited else problem["message"])
+            told = "its rate limit is used up" if limited else problem["message"]
+            raise self.failure(told, gone=told.startswith("Entity not found"))
         if response.is_error or not answer["data"].get("done", {}).get("success", True):
             raise self.failure(f"it refused, with status {response.status_code}")
         return answer["data"]

@@ -79,10 +79,14 @@ class Tracker(ABC):
             hint = f"Set {' or '.join(self.token_variables)}."
             raise HandrailError("no_token", f"There is no usable token for {self.title}.", hint)
 
-    def failure(self, problem: object) -> HandrailError:
+    def failure(self, problem: object, *, gone: bool = False) -> HandrailError:
         told = printable(str(problem).replace(self.token, "[redacted]"))[:300]
         hint = "Run it again later: it goes on from there, and makes no duplicate."
-        return HandrailError("tracker_failed", f"{self.title} failed: {told}.", hint)
+        if gone:
+            hint = "Check `target` under [tracker], the token's access and the ticket's link."
+        return HandrailError(
+            "not_found" if gone else "tracker_failed", f"{self.title} failed: {told}.", hint
+        )
 
     @abstractmethod
     def owns(self, link: str) -> bool:

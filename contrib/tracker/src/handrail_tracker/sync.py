@@ -43,7 +43,13 @@ def _bring_up_to_date(
     row: Row = {"ticket": wanted.ticket, "title": wanted.title, "url": wanted.link, "changes": []}
     if wanted.link and not tracker.owns(wanted.link):
         return row | {"action": "skip", "changes": ["it is linked to an issue elsewhere"]}
-    if issue := tracker.find(wanted):
+    try:
+        issue = tracker.find(wanted)
+    except HandrailError as error:
+        if not wanted.link or error.code != "not_found":
+            raise
+        return row | {"action": "lost", "changes": [error.message]}  # The others still go on.
+    if issue:
         if wanted.link and not issue.changes:
             return None
         row |= {
@@ -92,6 +98,9 @@ def sync(invocation: Invocation, tickets: tuple[str, ...], yes: bool) -> Result:
         (r["action"], r["ticket"], r["title"], r["url"] or "", ", ".join(r["changes"]))
         for r in rows
     )
-    pending = not yes and any(row["action"] != "skip" for row in rows)
+    pending = not yes and any(row["action"] not in ("skip", "lost") for row in rows)
     text += f"\nThis is a preview. --yes sends it to {settings.target}." if pending else ""
-    return Result({"applied": yes, "actions": rows}, text or f"{settings.target} is up to date.")
+    lost = any(row["action"] == "lost" for row in rows)
+    text += "\nMend each lost link with `handrail ticket set ID --external-issue URL`." * lost
+    data = {"applied": yes, "actions": rows}
+    return Result(data, text or f"{settings.target} is up to date.", failed=lost)
