@@ -1,10 +1,15 @@
 import json
+import shutil
 import time
+from pathlib import Path
 
 import pytest
 
 from handrail import Finding, Gate, Read, ToolCall, Verdict, Write, hookimpl
+from handrail.patches import replacement
+from handrail.state import digest
 from handrail.testing import Project
+from handrail_provenance import fingerprints
 from support.github_cli import github
 
 LINES = [f"line {number}\n" for number in range(1, 31)]
@@ -154,6 +159,7 @@ def test_a_shallow_clone_says_where_its_history_ends(repo, home):
     assert [each.get("shallow_boundary") for each in answer["commits"]] == [True]
     assert answer["meta"]["confidence"] == "partial"
     assert ask(clone, "authority")["totals"]["churn"] == 2
+    assert ask(clone, "stability-report", "README.md")["assessment"] == "watch"
 
 
 def test_text_is_cut_at_a_whole_character_and_never_shows_a_secret(project):
@@ -210,6 +216,9 @@ def test_bad_input_names_its_cause(repo, home):
         ("span-history", "src/app.py:9-2"): "bad_span",
         ("span-history", "src/app.py:31"): "bad_span",
         ("block-read", "src/app.py:99"): "bad_span",
+        ("who-wrote", "src/app.py:99"): "bad_span",
+        ("who-wrote", "src"): "not_found",
+        ("who-wrote", "nothing"): "not_found",
         ("commit-materialize", "--", "--output=x"): "unknown_revision",
         ("repo-state", "--base", "nowhere"): "unknown_revision",
         ("hotspots", "--limit", 201): "usage",
@@ -227,6 +236,13 @@ def test_json_input_and_run(repo):
         ask(repo, "run", "--input", json.dumps({"tool": "span_history", "args": given})) == direct
     )
     assert subjects(direct) == ["side", "add"]
+
+
+def test_the_usual_spellings_and_defaults(repo):
+    assert ask(repo, "span-history", "src/app.py#L10-L20")["span"]["end"] == 20
+    assert ask(repo, "commit-materialize")["subject"] == "late"
+    assert subjects(ask(repo, "tree-expand")) == ["late"]
+    assert "base: exists no" in repo.cli("provenance", "file-state", "nothing").stdout
 
 
 def test_a_pull_request_falls_back_to_the_branch(repo):
@@ -283,6 +299,7 @@ def test_who_wrote_credits_each_write_to_the_next_commit_made_here(repo):
     agent_writes("codex", 11)
     assert hosts("src/app.py:10-12") == {"by an agent": ["claude"], None: ["codex"], "side": []}
     assert hosts("--commit", "HEAD") == {"by an agent": ["claude"]}
+    assert ask(repo, "who-wrote", "HEAD")["summary"] == "HEAD: perhaps written by claude."
     repo.git("reflog", "expire", "--expire=now", "--all")
     assert hosts("--commit", "HEAD") == {"by an agent": []}
 
@@ -311,3 +328,36 @@ def test_who_wrote_names_the_sessions_ticket(project):
     assert (
         ask(project, "who-wrote", "a.py")["summary"] == f"a.py: written by codex (ticket {ticket})."
     )
+
+
+def test_who_wrote_tells_an_agents_lines_from_a_persons_even_after_a_squash(repo, home):
+    def writers(project, *spans):
+        answers = (ask(project, "who-wrote", f"src/app.py:{span}") for span in spans)
+        return [answer["summary"].partition(": ")[2] for answer in answers]
+
+    repo.git("worktree", "add", "-q", "-b", "work", str(home / "work"))
+    work = Project(home / "work")
+    change = replacement(work.root / "src/app.py", "line 3\n", "name='agent'\n")
+    tool = ToolCall(name="Edit", kind="write", effects=(change,))
+    work.event("before_tool", tool=tool, host="codex", session_id="s1")
+    edit(work, "src/app.py", 3, 'name = "agent"\n')  # As a formatter left it.
+    edit(work, "src/app.py", 4, "by a person\n")
+    expected = ["written by codex.", "no agent's write is on record."]
+    assert writers(work, 3, 4) == expected
+    work.commit()
+    repo.git("merge", "-q", "--squash", "work")
+    repo.commit()
+    repo.git("worktree", "remove", str(work.root))
+    assert writers(repo, 3, 4) == expected
+    assert ask(repo, "who-wrote", "HEAD")["summary"] == "HEAD: written by codex."
+
+
+def test_the_stored_fingerprints_open(project):
+    folder = project.context().session_store("provenance").path.parent.with_name(digest("s1"))
+    folder.mkdir(parents=True)
+    shutil.copy(
+        Path(__file__).parents[2] / "formats/provenance-1.jsonl", folder / "provenance.jsonl"
+    )
+    assert fingerprints.of_session("s1", "/p/a.py") == {
+        "1a2b3c4d": fingerprints.of_lines(["x = 1"])
+    }

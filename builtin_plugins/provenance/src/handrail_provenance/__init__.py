@@ -1,6 +1,11 @@
 """Bounded answers about where code came from."""
 
-from handrail import Command, hookimpl
+from handrail import Command, Recorder, hookimpl, lazy
+
+
+@hookimpl
+def handrail_reporters() -> list[Recorder]:
+    return [Recorder("provenance", lazy("handrail_provenance.fingerprints:record"))]
 
 
 @hookimpl

@@ -155,7 +155,8 @@ def stability_report(
     recent = 100 * _share(factors["recent_commits"], baseline["commits"])
     pending = 100 * _share(factors["uncommitted_paths"], baseline["paths"] or 1)
     stability = (ownership + (100 - recent) + (100 - pending)) / 3
-    calm = "steady" if stability >= HIGH_SCORE else "watch"
+    is_blind = not touches and inquiry.shallow  # No history is not the same as no change.
+    calm = "steady" if stability >= HIGH_SCORE and not is_blind else "watch"
     assessment = "volatile" if max(recent, pending) >= HIGH_SCORE else calm
     scores = {"stability": stability, "ownership": ownership, "recent": recent, "pending": pending}
     return {

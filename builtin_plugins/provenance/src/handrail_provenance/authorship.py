@@ -1,25 +1,26 @@
 """Which agent and ticket wrote a change: the audit log's writes, laid over git's history.
 
-The log knows files and times, not lines. A write belongs to the next commit of its file, if that
-commit was made in the same worktree.
+A write can only belong to the next commit of its file. It does if they share a line. Where its
+lines are not known, it may, provided that the commit was made in the same worktree.
 """
 
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import defaultdict
 from datetime import datetime
+from functools import cache
 from math import inf
 from pathlib import Path
 
 from handrail import HandrailError
-from handrail_provenance import gitdata
-from handrail_provenance.changes import commit_materialize
+from handrail_provenance import fingerprints, gitdata
+from handrail_provenance.changes import commit_materialize, parent_of
 from handrail_provenance.inquiry import GIT_SECONDS, Facts, Inquiry
-from handrail_provenance.spans import find_span
+from handrail_provenance.spans import Span, find_span
 
 _BLAMED = re.compile(
-    r"^([0-9a-f]{40,64}) \d+ \d+ (\d+)\n(?:(?!filename ).*\n)*filename (.*)\n", re.MULTILINE
+    r"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)\n(?:(?!filename ).*\n)*filename (.*)\n", re.MULTILINE
 )
 _MADE_HERE = re.compile(
     r"^(\w+) (?:commit|cherry-pick|revert|[^:\n]*\((?:pick|reword|edit|squash|fixup|continue)\))",
@@ -32,7 +33,7 @@ class Ledger:
 
     def __init__(self, inquiry: Inquiry) -> None:
         self.inquiry = inquiry
-        self.calls: dict[Path, list[Facts]] = {}
+        self.writes = cache(self._writes)
         self.birthplaces: dict[str, Path] = {}
         for root in inquiry.repo.worktrees:
             if repo := inquiry.context.repository_at(root):
@@ -51,60 +52,106 @@ class Ledger:
         self.inquiry.sources.append(f"handrail {argv[0]}")
         return answer
 
-    def _calls(self, path: Path) -> list[Facts]:
-        """The first entry of each call that was let through to write `path`."""
-        if path not in self.calls:
-            first: dict[tuple[str, str], Facts] = {}
-            ran = set()
-            for entry in self._ask("log", f"--path={path}", "--limit=0").get("entries", []):
-                key = (entry.get("session", ""), entry.get("call") or entry["id"])
-                first.setdefault(key, entry)
-                if entry["event"] == "after_tool" or entry["verdict"] in ("pass", "warn"):
-                    ran.add(key)
-            self.calls[path] = [entry for key, entry in first.items() if key in ran]
-        return self.calls[path]
+    def _writes(self, name: str) -> list[Facts]:
+        """Each call that was let through to write `name`, in a present or removed worktree."""
+        first: dict[tuple[str, str], Facts] = {}
+        ran = set()
+        for entry in self._ask("log", f"--grep=/{name}", "--limit=0").get("entries", []):
+            key = (entry["session"], entry["call"] or entry["id"])
+            first.setdefault(key, entry)
+            if entry["event"] == "after_tool" or entry["verdict"] in ("pass", "warn"):
+                ran.add(key)
+        found, written = [], cache(fingerprints.of_session)
+        for call in (entry for key, entry in first.items() if key in ran):
+            for path in call["writes"] + call["deletes"]:
+                root = Path(path.removesuffix(f"/{name}"))
+                is_gone = str(root) == call["project"] and not root.exists()
+                if path != str(root) and (root in self.inquiry.repo.worktrees or is_gone):
+                    lines = written(call["session"], path).get(call["id"])
+                    found.append(call | {"root": root, "lines": lines})
+        return found
 
-    def agents(self, name: str, commit: str | None) -> list[Facts]:
-        """The agents whose writes to a file went into a commit, or are not committed yet."""
-        root = self.birthplaces.get(commit) if commit else self.inquiry.repo.root
-        calls = self._calls(root / name) if root else []
-        if not calls:
+    def _times(self, name: str, commit: str | None) -> tuple[float, float, float]:
+        """When the file's commit before was made, and when this one was made and last amended."""
+        asked = ("-n2", "--format=%at %ct", "--follow", commit or "HEAD", "--", name)
+        times = [*map(float, self.inquiry.git("log", *asked, ok=(0, 128)).split())]
+        made, amended, before, *_ = [*(times if commit else [inf, inf, *times]), 0, 0, 0]
+        return before, made, amended
+
+    def agents(self, name: str, commit: str | None, lines: list[str]) -> list[Facts]:
+        """The agents that wrote these lines of a commit, or of the uncommitted work."""
+        if not (calls := self.writes(name)):
             return []
-        asked = ("-n2", "--format=%at", "--follow", commit or "HEAD", "--", name)
-        times = [float(time) for time in self.inquiry.git("log", *asked, ok=(0, 128)).split()]
-        end, start = [*(times if commit else [inf, *times]), 0, 0][:2]
-        sessions: dict[tuple[str, ...], Facts] = {}
+        before, made, amended = self._times(name, commit)
+        home = self.birthplaces.get(commit) if commit else self.inquiry.repo.root
+        wanted, sessions = fingerprints.of_lines(lines), dict[tuple[str, ...], Facts]()
         for call in calls:
-            if start < int(datetime.fromisoformat(call["time"]).timestamp()) <= end:
-                who = {key: call.get(key, "") for key in ("host", "session", "agent")}
-                found = who | {"ticket": self._ticket(call), "last_write": call["time"]}
-                sessions[tuple(who.values())] = found
+            time = int(datetime.fromisoformat(call["time"]).timestamp())
+            if exact := bool(wanted and call["lines"] is not None):
+                fits = (
+                    wanted & call["lines"] and time <= amended and (commit or call["root"] == home)
+                )
+            else:
+                fits = call["root"] == home and time <= made
+            if fits and time >= before + (not exact):
+                who = {key: call[key] for key in ("host", "session", "agent")}
+                known = sessions.setdefault(tuple(who.values()), who | {"evidence": "file"})
+                known |= {"ticket": self._ticket(call), "last_write": call["time"]}
+                known |= {"evidence": "lines"} if exact else {}
         return list(sessions.values())
 
     def _ticket(self, call: Facts) -> str | None:
         """Of the session's tickets, the last that was opened before the call, else the first."""
         if call["project"] not in self.tickets:
-            listed = self._ask("ticket", "list", "--all", f"--cwd={call['project']}")
+            # The tickets of a removed worktree came along with its work.
+            folder = call["project"] if Path(call["project"]).is_dir() else self.inquiry.repo.root
+            listed = self._ask("ticket", "list", "--all", f"--cwd={folder}")
             self.tickets[call["project"]] = listed.get("tickets", [])
-        own = (t for t in self.tickets[call["project"]] if call.get("session") in t["sessions"])
+        own = (t for t in self.tickets[call["project"]] if call["session"] in t["sessions"])
         opened = sorted(((ticket["created"] or "")[:19], ticket["id"]) for ticket in own)
         earlier = [each for each in opened if each[0] <= call["time"][:19]] or opened[:1]
         return earlier[-1][1] if earlier else None
 
 
-def _blame(inquiry: Inquiry, name: str, lines: tuple[str, ...]) -> Counter[tuple[str | None, str]]:
-    """How many lines each commit gave, under the file's name of that time."""
-    counts: Counter[tuple[str | None, str]] = Counter()
-    if gitdata.untracked(inquiry, name) == [name]:
-        counts[None, name] = (inquiry.repo.root / name).read_bytes().count(b"\n")
-        return counts
-    for commit, count, then in _BLAMED.findall(
-        inquiry.git("blame", "--incremental", *lines, "--", name)
-    ):
-        counts[commit if commit.strip("0") else None, name if then[0] == '"' else then] += int(
-            count
-        )
-    return counts
+Parts = dict[tuple[str | None, str], list[str]]
+"""The lines that each commit gave, under the file's name of that time. None is uncommitted."""
+
+
+def _blame(inquiry: Inquiry, name: str, span: Span | None) -> Parts:
+    path = inquiry.repo.root / name
+    if not path.is_file():
+        hint = "Name a file, its lines as in src/app.py:10-20, or a commit."
+        raise HandrailError("not_found", f"{name} is no file.", hint)
+    lines = path.read_bytes().decode("utf-8", "replace").removesuffix("\n").split("\n")
+    first, last = (span.within(len(lines)) if span else Span(name, 1, len(lines)))[1:]
+    if not (inquiry.head and inquiry.git("ls-files", "--", name)):
+        return {(None, name): lines[first - 1 : last]}
+    parts: Parts = defaultdict(list)
+    only = [f"-L{first},{last}"] if span else []
+    blamed = inquiry.git("blame", "--incremental", *only, "--", name)
+    for commit, start, count, then in _BLAMED.findall(blamed):
+        key = (commit if commit.strip("0") else None, name if then[0] == '"' else then)
+        parts[key] += lines[int(start) - 1 : int(start) - 1 + int(count)]
+    return dict(sorted(parts.items(), key=lambda part: -len(part[1])))
+
+
+def _added(inquiry: Inquiry, commit: str) -> Parts:
+    facts, parts = commit_materialize(inquiry, commit, include_patch=False), Parts()
+    revisions = (parent_of(inquiry, facts), facts["commit"])
+    for file in facts["files"]:
+        names = filter(None, (file["path"], file["old_path"]))
+        hunks = inquiry.git("diff", "-U0", "-M", *revisions, "--", *names).partition("\n@@")[2]
+        parts[facts["commit"], file["path"]] = re.findall(r"\n\+(.*)", hunks)
+    return parts
+
+
+def _verdict(agents: list[Facts]) -> str:
+    names: dict[str, dict[str, None]] = {"written by": {}, "perhaps written by": {}}
+    for agent in agents:
+        name = f"{agent['host']} (ticket {agent['ticket']})" if agent["ticket"] else agent["host"]
+        names["written by" if agent["evidence"] == "lines" else "perhaps written by"][name] = None
+    told = (f"{words} {', '.join(who)}" for words, who in names.items() if who)
+    return "; ".join(told) or "no agent's write is on record"
 
 
 def who_wrote(
@@ -115,29 +162,22 @@ def who_wrote(
     commit: str | None,
 ) -> Facts:
     if bool(path) == bool(commit):
-        raise HandrailError("usage", "Name a path or a --commit, but not both.")
-    ledger = Ledger(inquiry)
-    if path:
-        span = find_span(inquiry, path, start_line, end_line)
-        lines = (f"-L{span.start},{span.end}",) if span else ()
-        blamed = _blame(inquiry, span.name if span else inquiry.name(path), lines)
-        parts = inquiry.cut("changes", blamed.most_common())
+        raise HandrailError("usage", "Name a path or a commit, but not both.")
+    span = find_span(inquiry, path, start_line, end_line) if path else None
+    if path and (span or (inquiry.context.cwd / path).exists() or not inquiry.find_commit(path)):
+        blamed = _blame(inquiry, span.name if span else inquiry.name(path), span)
+        parts = dict(inquiry.cut("changes", list(blamed.items())))
     else:
-        facts = commit_materialize(inquiry, str(commit), include_patch=False)
-        parts = [((facts["commit"], file["path"]), file["added"]) for file in facts["files"]]
-    ids = [id_ for (id_, _), _ in parts if id_]
+        parts = _added(inquiry, str(path or commit))
+    ids = [id_ for id_, _ in parts if id_]
     described = gitdata.log(inquiry, "--no-walk", *ids, "--") if ids else []
     commits = {each["commit"]: gitdata.shown(inquiry, each) for each, _ in described}
+    ledger = Ledger(inquiry)
     changes: list[Facts] = [
-        {"commit": id_, "path": name, "lines": count, "uncommitted": not id_}
+        {"commit": id_, "path": name, "lines": len(lines), "uncommitted": not id_}
         | commits.get(id_, {})
-        | {"agents": ledger.agents(name, id_)}
-        for (id_, name), count in parts
+        | {"agents": ledger.agents(name, id_, lines)}
+        for (id_, name), lines in parts.items()
     ]
-    names = dict.fromkeys(
-        f"{agent['host']} (ticket {agent['ticket']})" if agent["ticket"] else agent["host"]
-        for change in changes
-        for agent in change["agents"]
-    )
-    told = f"written by {', '.join(names)}" if names else "no agent's write is on record"
+    told = _verdict([agent for change in changes for agent in change["agents"]])
     return {"summary": f"{path or commit}: {told}.", "changes": changes}

@@ -15,12 +15,16 @@ SCOPES = ("branch", "working_tree", "staged")
 LARGEST_COUNTED = 16 << 20
 
 
+def parent_of(inquiry: Inquiry, commit: Facts) -> str:
+    return str(commit["parents"][0] if commit["parents"] else gitdata.empty_tree(inquiry))
+
+
 def commit_materialize(inquiry: Inquiry, commit: str, include_patch: bool) -> Facts:
     id_ = inquiry.commit_id(commit)
     facts = gitdata.shown(inquiry, gitdata.log(inquiry, "-n1", id_, "--")[0][0])
     if id_ in inquiry.shallow:
         inquiry.warnings.append("Its parent is missing, so every file shows as added.")
-    before = facts["parents"][0] if facts["parents"] else gitdata.empty_tree(inquiry)
+    before = parent_of(inquiry, facts)
     files = gitdata.changed_files(inquiry, before, id_)
     listed = inquiry.cut("files", files)
     message = inquiry.git("log", "-n1", "--format=%B", "--encoding=UTF-8", id_, "--").strip()
@@ -65,7 +69,8 @@ def diff_expand(inquiry: Inquiry, path: str, include_patch: bool) -> Facts:
     if name in new:
         summaries.append({"layer": "untracked", **_new_file(inquiry, name)})
     elif not summaries and not (inquiry.repo.root / name).is_file():
-        raise HandrailError("not_found", f"{name} is no file, and no change names it.")
+        hint = "For a folder, try `provenance tree-expand`."
+        raise HandrailError("not_found", f"{name} is no file, and no change names it.", hint)
     folder = posixpath.dirname(name)
     nearby = sorted(
         {other for other in others + new if posixpath.dirname(other) == folder} - {name}

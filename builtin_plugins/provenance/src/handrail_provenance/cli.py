@@ -51,7 +51,7 @@ def _tool(answer: Callable[..., Facts], text: str, *own: click.Parameter, rows: 
 
 PATH = Argument(["path"])
 ANY_PATH = Argument(["path"], required=False)
-COMMIT = Argument(["commit"])
+COMMIT = Argument(["commit"], default="HEAD")
 BASE = Option(["--base"], help="The branch to compare with. By default it is detected.")
 PATCH = Option(["--include-patch"], is_flag=True, help="Give the patch too.")
 LAYER = _choice("layer", layers.LAYERS, "worktree", "Which copy of the file.")
@@ -86,7 +86,8 @@ _tool(pulls.pr_expand, "A pull request, with the repository's state.", *PULL)
 _tool(
     changes.tree_expand,
     "The changed areas, files and commits under PATH.",
-    *(PATH, BASE, _choice("scope", changes.SCOPES, "branch", "Which changes.")),
+    Argument(["path"], default="."),
+    *(BASE, _choice("scope", changes.SCOPES, "branch", "Which changes.")),
     _number("max-depth", 2, "How many folders deep an area is."),
 )
 _tool(
@@ -98,7 +99,13 @@ _tool(
     activity.hotspots,
     "The paths that change most.",
     *(ANY_PATH, MAX_COMMITS, _choice("group-by", ("file", "directory"), "file", "What to rank.")),
-    Option(["--windows"], type=IntRange(1), multiple=True, default=(7, 30, 90), help="Days back."),
+    Option(
+        ["--windows"],
+        type=IntRange(1),
+        multiple=True,
+        default=(7, 30, 90),
+        help="Days back. Repeat it for more windows.",
+    ),
     _number("directory-depth", 2, "How many folders deep a directory is."),
     rows=5,
 )

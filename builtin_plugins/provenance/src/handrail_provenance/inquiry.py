@@ -40,10 +40,13 @@ class Inquiry:
         output = self.repo.run(*args, ok=ok, stdin=stdin, timeout=GIT_SECONDS, env=env)
         return output.decode("utf-8", "surrogateescape")
 
-    def commit_id(self, revision: str) -> str:
+    def find_commit(self, revision: str) -> str | None:
         asked = ("--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
         found = self.git("rev-parse", *asked, ok=(0, 1, 128)).strip()
-        if not found.isalnum():
+        return found if found.isalnum() else None
+
+    def commit_id(self, revision: str) -> str:
+        if not (found := self.find_commit(revision)):
             hint = "Fetch more history." if self.shallow else "`git log` lists the commits."
             raise HandrailError("unknown_revision", f"There is no commit '{revision}'.", hint)
         return found

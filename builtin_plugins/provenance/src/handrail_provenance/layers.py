@@ -118,7 +118,7 @@ def content(inquiry: Inquiry, name: str, layer: str) -> str | None:
     elif layer != "worktree" and (entry := _entry(inquiry, name, layer)):
         text = inquiry.git("cat-file", "blob", entry[1])
     else:
-        hint = "`provenance file-state` shows where it exists."
+        hint = "`provenance file-state` shows where it exists; `block-read` takes PATH:START-END."
         raise HandrailError("not_found", f"{name} does not exist in the {layer} layer.", hint)
     return None if "\0" in text[:BINARY_PROBE] else text.removeprefix("\ufeff")
 

@@ -63,7 +63,8 @@ def _flat(row: Facts) -> bool:
 
 def _cell(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{key} {_cell(item)}" for key, item in value.items() if item is not None)
+        known = ((key, item) for key, item in value.items() if item is not None)
+        return ", ".join(f"{key} {'no' if item is False else _cell(item)}" for key, item in known)
     if isinstance(value, list):
         return ", ".join(map(_cell, value))
     text = "" if value is None or value is False else "yes" if value is True else str(value)

@@ -23,11 +23,16 @@ class Span(NamedTuple):
     def __str__(self) -> str:
         return f"{self.name}:{self.start}-{self.end}"
 
+    def within(self, lines: int) -> Span:
+        if self.start > lines:
+            raise HandrailError("bad_span", f"{self.name} ends at line {lines}.")
+        return self._replace(end=min(self.end, lines))
+
 
 def find_span(inquiry: Inquiry, path: str, start: int | None, end: int | None) -> Span | None:
     """The lines that `PATH:START-END`, or the two options, name."""
-    spelled = re.fullmatch(r"(?s)(.+):(\d{1,9})(?:[-,](\d{1,9}))?", path)
-    if start is None and spelled:
+    spelled = re.fullmatch(r"(?s)(.+)(?::L?|#L)(\d{1,9})(?:[-,]L?(\d{1,9}))?", path)
+    if start is None and spelled and not (inquiry.context.cwd / path).is_file():
         path, start, end = spelled[1], int(spelled[2]), int(spelled[3] or spelled[2])
     if start is None:
         return None
@@ -41,12 +46,6 @@ def _span(inquiry: Inquiry, path: str, start: int | None, end: int | None) -> Sp
     if span := find_span(inquiry, path, start, end):
         return span
     raise HandrailError("bad_span", "No lines were named.", f"Name them, as in {path}:10-20.")
-
-
-def _within(span: Span, lines: int) -> Span:
-    if span.start > lines:
-        raise HandrailError("bad_span", f"{span.name} ends at line {lines}.")
-    return span._replace(end=min(span.end, lines))
 
 
 def _at_head(inquiry: Inquiry, span: Span, layer: str) -> tuple[Span | None, list[Hunk]]:
@@ -121,9 +120,8 @@ def span_history(
     if not on_disk and not inquiry.git("ls-tree", "HEAD", "--", span.name).startswith("100"):
         raise HandrailError("not_found", f"{span.name} is no file here or in HEAD.")
     if on_disk:
-        span = _within(
-            span, len((inquiry.repo.root / span.name).read_bytes().removesuffix(b"\n").split(b"\n"))
-        )
+        data = (inquiry.repo.root / span.name).read_bytes()
+        span = span.within(data.removesuffix(b"\n").count(b"\n") + 1)
     committed, changes = _at_head(inquiry, span, "worktree" if on_disk else "head")
     history = _history(inquiry, committed, "HEAD")
     authors = counted(len(history["contributors"]), "author")
@@ -152,7 +150,7 @@ def block_read(
     if text is None:
         raise HandrailError("binary", f"{span.name} is binary, so it has no lines.")
     lines = inquiry.context.redact_lines(text.replace("\r\n", "\n").removesuffix("\n")).split("\n")
-    span = _within(span, len(lines))
+    span = span.within(len(lines))
     first = min(window_start or max(span.start - radius, 1), span.start)
     last = min(max(window_end or span.end + radius, span.end), len(lines))
     numbered = "".join(f"{n}: {lines[n - 1]}\n" for n in range(first, last + 1))
