@@ -51,7 +51,7 @@ def _source(file: File) -> SourceFile:
     new: list[str] = []
     old, added = [], set()
     # A change cannot waive its own findings.
-    for line in (file.patch or "").replace("gitleaks:allow", "").split("\n"):
+    for line in (file.patch or "").replace("gitleaks:allow", "gitleaks allow").split("\n"):
         if hunk := _HUNK.match(line):
             new += [""] * (int(hunk[1]) - 1 - len(new))
         elif line[:1] in ("+", "-", " "):
