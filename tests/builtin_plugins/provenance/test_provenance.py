@@ -10,7 +10,9 @@ from handrail.patches import replacement
 from handrail.state import digest
 from handrail.testing import Project
 from handrail_provenance import fingerprints
+from support import real_hosts
 from support.github_cli import github
+from support.installed import Installation
 
 LINES = [f"line {number}\n" for number in range(1, 31)]
 
@@ -361,3 +363,15 @@ def test_the_stored_fingerprints_open(project):
     assert fingerprints.of_session("s1", "/p/a.py") == {
         "1a2b3c4d": fingerprints.of_lines(["x = 1"])
     }
+
+
+@pytest.mark.hosts
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_who_wrote_names_a_real_host(project, home, host):
+    Installation(project).data("install", "--host", host)
+    steps = [real_hosts.write(project.root / "a.py", "x = 1\n"), real_hosts.say("Done.")]
+    real_hosts.drive(host, home, project.root, steps)
+    project.write("a.py", "x = 1\ny = 2\n")
+    project.commit()
+    assert ask(project, "who-wrote", "a.py:1")["summary"] == f"a.py:1: written by {host}."
+    assert ask(project, "who-wrote", "a.py:2")["changes"][0]["agents"] == []
