@@ -151,12 +151,19 @@ def test_only_a_runners_own_word_counts_as_red(agent):
 
 @pytest.mark.parametrize(
     "command",
-    [". ./activate && {}", "cat tests/test_d.py; {}", "{} > run.log 2>&1; tail -20 run.log"],
+    [
+        ". ./activate && {}",
+        "cat tests/test_d.py; {}",
+        "{} > run.log 2>&1; tail -20 run.log",
+        "{} || echo FAILED",
+        "PYTHONPATH=. python -S tests/test_d.py",
+    ],
 )
 def test_a_run_counts_among_the_commands_that_agents_put_round_it(agent, project, command):
     project.write("activate", "export A=1\n")
     agent.open("coupons", "task")
-    agent.write("tests/test_d.py", DISCOUNT_TEST)
+    main = 'if __name__ == "__main__":\n    test_discount()\n'
+    agent.write("tests/test_d.py", DISCOUNT_TEST + main)
     agent.run(command.format(QUICK_TESTS))
     assert agent.write("shop.py", DISCOUNT).fine
     agent.run("handrail verify")

@@ -92,7 +92,7 @@ def fault(layout: Layout, ticket: Ticket | None, tree: str | None) -> str:
     if tree and evidence.tree != tree:
         return "the evidence is stale: files have changed since `handrail verify` ran"
     failed = [str(check) for check in evidence.checks if check.status == "failed"]
-    return "" if evidence.passed else f"its checks failed: {'; '.join(failed[:3])}"
+    return "" if evidence.passed else "; ".join(failed[:3]) or "its checks failed"
 
 
 def seal(context: Context, evidence: Evidence) -> None:

@@ -16,6 +16,7 @@ _TEST_COMMAND = re.compile(
     r"|(?:jest|vitest|mocha|ava|cucumber-js|rspec|phpunit|bats|playwright test)\b"
     r"|(?:npm|pnpm|yarn|bun) (?:run )?(?:test|t)\b|node (?:\S+ )*--test\b"
     r"|(?:go|cargo|deno|make|just|dotnet|mix|swift|mvn|gradlew?) (?:-\S+ )*(?:test|nextest)\b"
+    r"|(?:python[\d.]*|node|tsx) (?:-\S+ )*\S*(?:\btest_\w*\.py|\btests?\.\w+|\.spec\.\w+)(?: |$)"
 )
 _AD_HOC = re.compile(r"(?:python[\d.]*|node|deno|perl|ruby|php|\w*sh|\S*/\S*)(?: |$)")
 """Interpreters and scripts: they print whatever their author likes."""
@@ -107,15 +108,12 @@ def test_run(context: Context) -> tuple[str, outputs.Reading] | None:
     if not result or not (runners := [run for run in runs if _is_runner(context, run)]):
         return None
     others = [run for run in _unseen_runs(context) if run not in runners and run.origin is None]
-    printed = outputs.reading(_printed(context, runners), None)
-    if (
-        printed.counts
-        or printed.failures
-        or any(_AD_HOC.match(r.text or r.program) for r in others)
-    ):
+    if any(_AD_HOC.match(run.text or run.program) for run in others):
         return None
     # In `build && test`, a failure may be the build's.
     runner, last = runners[-1], [run for run in runs if run.origin is None][-1]
     is_its_code = runner is last and not (others and result.exit_code)
     reading = outputs.reading(result.text, result.exit_code if is_its_code else None)
-    return runner.text or runner.program, reading
+    printed = outputs.reading(_printed(context, runners), None)
+    is_in_doubt = printed.counts or (printed.failures and not reading.counts)
+    return None if is_in_doubt else (runner.text or runner.program, reading)
