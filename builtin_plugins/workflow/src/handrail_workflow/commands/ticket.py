@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import click
 
 from handrail import HandrailError
@@ -34,20 +36,19 @@ def ticket() -> None:
     """Open, advance and close tickets. Without ID, a command means the one under way here."""
 
 
-def _relations(
-    layout: Layout, parent: str | None, blocked_on: tuple[str, ...]
-) -> dict[str, Value | None]:
-    return {
-        "parent": parent and shelf.find(layout, parent).id,
-        "blocked_on": [shelf.find(layout, name).id for name in blocked_on if name]
-        if blocked_on
-        else None,
-    }
+def _fields(layout: Layout, options: dict[str, Any]) -> dict[str, Value | None]:
+    """The options that were given, with related tickets named by their ids."""
+    fields = {key: value for key, value in options.items() if value not in (None, ())}
+    if fields.get("parent"):
+        fields["parent"] = shelf.find(layout, fields["parent"]).id
+    if "blocked_on" in fields:
+        fields["blocked_on"] = [shelf.find(layout, n).id for n in fields["blocked_on"] if n]
+    return fields
 
 
 @ticket.command()
 @click.argument("slug")
-@click.option("--type", "type", type=click.Choice(TYPES), default="task", show_default=True)
+@click.option("--type", type=click.Choice(TYPES), default="task", show_default=True)
 @click.option("--title", default="", help="Its heading. The slug, if not given.")
 @click.option("--goal", default="", help="What it is for, in one sentence.")
 @click.option("--backlog", is_flag=True, help="File it for later, and stay on the present work.")
@@ -55,25 +56,15 @@ def _relations(
 @_blocked_on
 @_issue
 @click.pass_obj
-def new(
-    invocation: Invocation,
-    slug: str,
-    type: str,
-    title: str,
-    goal: str,
-    backlog: bool,
-    parent: str | None,
-    blocked_on: tuple[str, ...],
-    external_issue: str | None,
-) -> Result:
+def new(invocation: Invocation, /, slug: str, title: str, backlog: bool, **options: Any) -> Result:
     """Open a ticket and begin work on it."""
     layout = invocation.context.once(Layout)
-    fields = _relations(layout, parent, blocked_on)
-    fields |= {"type": type, "goal": one_line(goal), "external_issue": external_issue}
-    made = opening.create(layout, slug, title, fields | {"status": "backlog" if backlog else None})
+    options |= {"goal": one_line(options["goal"]), "status": "backlog" if backlog else None}
+    made = opening.create(layout, slug, title, _fields(layout, options))
     if not backlog:
         opening.begin(layout, made)
-    return told(layout, made, [f"Opened {type} {made.id} in {layout.context.name(made.folder)}/"])
+    place = layout.context.name(made.folder)
+    return told(layout, made, [f"Opened {made.type} {made.id} in {place}/"])
 
 
 @ticket.command("list")
@@ -176,34 +167,22 @@ def _close(invocation: Invocation, layout: Layout, found: Ticket) -> Result:
 
 @ticket.command("set")
 @ticket_argument
-@click.option("--type", "type", type=click.Choice(TYPES))
+@click.option("--type", type=click.Choice(TYPES))
 @click.option("--status", type=click.Choice([status for status in STATUSES if status != "done"]))
 @_parent
 @_blocked_on
 @_issue
 @force_option
 @click.pass_obj
-def set_(
-    invocation: Invocation,
-    ticket_id: str | None,
-    type: str | None,
-    status: str | None,
-    parent: str | None,
-    blocked_on: tuple[str, ...],
-    external_issue: str | None,
-    force: bool,
-) -> Result:
+def set_(invocation: Invocation, /, ticket_id: str | None, force: bool, **options: Any) -> Result:
     """Change a ticket's type, status or relations. An empty value removes a relation."""
     layout, found = opened(invocation, ticket_id)
-    given = _relations(layout, parent, blocked_on)
-    given |= {"type": type, "status": status, "external_issue": external_issue}
-    fields = {key: value for key, value in given.items() if value is not None}
-    if not fields:
+    if not (fields := _fields(layout, options)):
         raise HandrailError("usage", "Nothing to set.", "See `handrail ticket set --help`.")
     note = "Set " + ", ".join(f"{key} to {value or 'nothing'}" for key, value in fields.items())
-    if type == "feature" != found.type:
+    if fields.get("type") == "feature" != found.type:
         fields |= {"phase": "intake", "inspiration_contract": "v1"}
-    found = amend(found, dict(fields), note, force=force)
+    found = amend(found, fields, note, force=force)
     opening.scaffold(found)
     if "phase" in fields and found.record.exists:
         found.record.first_phase = found.phase

@@ -44,11 +44,8 @@ def cases(text: str) -> Cases:
             name = next(group for group in match.groups() if group)
             while name in found:
                 name = f"{name.partition(' #')[0]} #{len(found)}"
-            body, depth, marked = (
-                found.setdefault(name, [line[match.end() :]]),
-                _indent(line),
-                False,
-            )
+            body = found[name] = [line[match.end() :]]
+            depth, marked = _indent(line), False
         elif _ATTRIBUTE.match(line):
             marked = True
         elif body is not None and (_indent(line) > depth or line.lstrip().startswith(")")):

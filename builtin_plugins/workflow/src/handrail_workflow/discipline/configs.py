@@ -16,10 +16,11 @@ from handrail_workflow.discipline.cases import code_lines
 
 LONGEST = 400
 _CHECKERS = r"ruff|pytest|mypy|pyright|coverage|flake8|pylint|tox|bandit|behave"
+_TOOL_TABLE = rf"^tool\.(?:{_CHECKERS})[\w-]*\."
 _SCRIPTS = r"scripts\.(?:test|lint|type-?check|check)"
 _FILES = [
     # The file's name, and the statements in it that concern checks.
-    (r"pyproject\.toml", rf"tool\.(?:{_CHECKERS})"),
+    (r"pyproject\.toml", _TOOL_TABLE),
     (r"setup\.cfg", rf"(?:tool:)?(?:{_CHECKERS})"),
     (r"package\.json", rf"{_SCRIPTS}|jest\.|eslintConfig\.|mocha\."),
     (r"Cargo\.toml", r"(?:workspace\.)?lints\.|.*\.(?:test|doctest|autotests|harness)="),
@@ -114,11 +115,8 @@ def _statements(name: str, text: str) -> set[str]:
         return set(_flattened("", json.loads(bare or "{}")))
     if name.endswith((".ini", ".cfg", ".flake8", ".coveragerc", "pylintrc", ".sqlfluff")):
         return set(_from_ini(text))
-    return (
-        set(_from_makefile(text))
-        if name.lower().endswith(("makefile", "justfile"))
-        else _lines(text)
-    )
+    is_makefile = name.lower().endswith(("makefile", "justfile"))
+    return set(_from_makefile(text)) if is_makefile else _lines(text)
 
 
 def _lines(text: str) -> set[str]:
@@ -152,12 +150,8 @@ def weakened(name: str, before: str, after: str) -> str:
     match = _ANY_FILE.search(name)
     if not match or not match.lastindex or before == after:
         return ""
-    if (
-        before.strip()
-        and not after
-        and not name.endswith("ignore")
-        and match.lastindex == len(_FILES)
-    ):
+    is_ignore_file, is_all_checks = name.endswith("ignore"), match.lastindex == len(_FILES)
+    if before.strip() and not after and is_all_checks and not is_ignore_file:
         return "is removed"
     try:
         old, new = _statements(name, before), _statements(name, after)
@@ -165,15 +159,11 @@ def weakened(name: str, before: str, after: str) -> str:
         old, new = _lines(before), _lines(after)
     concerns = re.compile(_FILES[match.lastindex - 1][1])
     added, removed = (
-        {
-            re.sub(rf"^tool\.(?:{_CHECKERS})\.", "", s[:LONGEST])
-            for s in statements
-            if concerns.match(s)
-        }
+        {re.sub(_TOOL_TABLE, "", s[:LONGEST]) for s in statements if concerns.match(s)}
         for statements in (new - old, old - new)
     )
     for statement in sorted(added):
-        if _is_lenient(f"ignore {statement}" if name.endswith("ignore") else statement):
+        if _is_lenient(f"ignore {statement}" if is_ignore_file else statement):
             return f"adds `{statement[:120]}`"
     # `verify` takes these in place of the tests that it would otherwise run.
     entry = "scripts.test:done=" if name.endswith("package.json") else "scripts.test="
@@ -181,7 +171,7 @@ def weakened(name: str, before: str, after: str) -> str:
         recipe = " ".join(s.removeprefix(entry) for s in sorted(added) if s.startswith(entry))
         if recipe and not re.search(r"test|check|jest|mocha|tox|[$/]", recipe):
             return f"puts `{recipe[:120]}` in place of the tests"
-    for statement in sorted(removed) if not name.endswith("ignore") else ():
+    for statement in sorted(removed) if not is_ignore_file else ():
         if not (_is_lenient(statement) or _IDLE.search(statement)) and not _kept(statement, added):
             return f"drops `{statement[:120]}`"
     return ""

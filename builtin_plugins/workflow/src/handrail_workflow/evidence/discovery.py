@@ -59,14 +59,10 @@ class Package:
 
     def __init__(self, content: Content, folder: str, inner: list[str]) -> None:
         self.layout, self.folder, self.inner = content.layout, folder, inner
-        self.path = self.layout.root / folder
+        self.root, self.path = self.layout.root, self.layout.root / folder
         prefix, others = "" if folder == "." else f"{folder}/", tuple(f"{f}/" for f in inner)
         self.names = [n for n in content.blobs if n.startswith(prefix) and not n.startswith(others)]
         self.upwards = [p for p in (self.path, *self.path.parents) if p.is_relative_to(self.root)]
-
-    @property
-    def root(self) -> Path:
-        return self.layout.root
 
     def has(self, *names: str) -> bool:
         return any((self.path / name).exists() for name in names)

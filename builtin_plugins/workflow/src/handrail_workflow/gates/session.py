@@ -98,8 +98,5 @@ class Session:
         """Tells the hook after a tool call what the hook before it noted."""
         tool = self.context.event.tool
         assert tool
-        return tool.id or digest(tool.command or json.dumps([e.spelled for e in self._files]))
-
-    @property
-    def _files(self) -> list[Any]:
-        return [effect for change in self.context.changes for effect in change.effects]
+        files = (effect.spelled for change in self.context.changes for effect in change.effects)
+        return tool.id or digest(tool.command or json.dumps(list(files)))
