@@ -85,6 +85,18 @@ class Context:
             text = f"{self.home}{text[1:]}"
         return Path(os.path.realpath(self.cwd / text))
 
+    def is_temporary(self, path: Path) -> bool:
+        """Whether a real path is in a temp folder, and not in a project or home that lies there."""
+        names = ("/tmp", "/var/tmp", "/dev/shm", self.env.get("TMPDIR") or "/tmp")
+        folders = [Path(os.path.realpath(name)) for name in names]
+        own = (self.home, *(self.repo.worktrees if self.repo else [self.root]))
+        return any(
+            folder in path.parents
+            and not any(path.is_relative_to(p) and folder in p.parents for p in own)
+            for folder in folders
+            if folder not in (self.home, folder.parent)
+        )
+
     def name(self, path: Path) -> str:
         """A path as messages show it: relative to the project, or to the home, with `/`."""
         for folder, prefix in ((self.root, ""), (self.home, "~/")):
