@@ -122,10 +122,16 @@ class Shell:
 
     def chain(self, node: syntax.Chain, state: State, io: Io) -> Outcome:
         ok, failed = Outcome(state, None)
+        has_fallback = any(operator == "||" for operator, _ in node.links)
         for operator, link in node.links:
             if operator == "&&" and ok:
+                folders = len(self.disk.folders)
                 outcome = self.run(link, ok, io)
-                ok, failed = outcome.ok, merge(failed, outcome.failed)
+                # Making a folder is taken to work, so `cp -r a b && cd b` leaves one directory.
+                prepares = len(self.disk.folders) > folders and link is not node.links[-1][1]
+                ok = outcome.ok
+                if has_fallback or not (prepares and ok):
+                    failed = merge(failed, outcome.failed)
             elif operator == "||" and failed:
                 outcome = self.run(link, failed, io)
                 ok, failed = merge(ok, outcome.ok), outcome.failed

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from handrail import Unknown
 from handrail.git import GitError, Repository
+from handrail_shell.actor import folder_name
 from handrail_shell.call import Call
 from handrail_shell.disk import MATCHES
 from handrail_shell.programs.listing import somewhere_in
@@ -80,6 +81,16 @@ def config(call: Call) -> None:
     call.describe(looks or (len(operands) < 2 and not call.holds("unless")))
     if len(operands) == 2 and not looks and operands[0].lower().startswith("alias."):
         call.shell.git_aliases[operands[0].lower()] = operands[1]
+
+
+def create(call: Call) -> None:
+    """`init`, `clone` and `worktree add` make a folder, which a later `cd` will find."""
+    names = call.operands
+    if call.arguments.subcommands == ["clone"] and names:
+        names = names[1:] or [posixpath.basename(names[0].rstrip("/")).removesuffix(".git")]
+    path = call.locate(folder_name(names[0])) if names and not call.state.remote else None
+    if path and not call.disk.exists(path):
+        call.disk.make(path)
 
 
 def rev_parse(call: Call) -> None:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
+from contextlib import suppress
+from itertools import islice
 
 from handrail_shell.call import Call
 from handrail_shell.values import Stream, derived, join
 
 _CURL_DATA = ("-d", "--data", "--data-ascii", "--data-binary", "--json")
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
+_DUMP_BYTES = 16 << 20
 
 
 def _file_name(url: str) -> str:
@@ -119,12 +123,27 @@ def sql(call: Call) -> None:
     files = call.given_as("sql_file") + ["-"] * bool(call.io.stdin and not texts)
     for text in list(texts):
         files += re.findall(r"(?m)^\s*(?:\\i|\.read|source)\s+([^\s;]+)", text or "")
-    texts += [call.disk.text(call.input(name)) for name in dict.fromkeys(files)]
+    for stream in map(call.input, dict.fromkeys(files)):
+        texts.append(call.disk.text(stream))
+        if texts[-1] is None and stream.file and (outline := _sql_outline(stream.file)):
+            texts.append(outline)
     for text in texts:
         if text is None:
             call.opaque("the SQL to run cannot be read")
         else:
             call.script("sql", text)
+
+
+def _sql_outline(path: str) -> str:
+    """Of a file too large to hand on, the statements that begin a line and are not mere data."""
+    statement = rb"\n[ \t]*((?i:drop|truncate|delete|update|alter|create)[ \r\n][^;]{1,2000};)"
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                data = b"\n" + file.read(_DUMP_BYTES).removeprefix(b"\xef\xbb\xbf")
+            found = islice(re.finditer(statement, data), 500)
+            return b"\n".join(each[1] for each in found).decode(errors="replace")
+    return ""
 
 
 def keygen(call: Call) -> None:
