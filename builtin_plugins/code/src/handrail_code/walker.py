@@ -45,6 +45,7 @@ _NODES = {
 _HANDLERS = {kind: handler for handler, kinds in _NODES.items() for kind in kinds.split()}
 _ITERATING = {"forEach", "each", "map", "each_line", "flatMap"}
 _SKIPPING = re.compile(r"\b(continue|next|return)\b")
+_COMMENTS = re.compile(rb"""(?m)(?:^[ \t]+#(?!.*(?:'{3}|"{3})).*\n+)+""")
 _ROUNDS = 50
 _STEPS = 50_000
 
@@ -58,6 +59,9 @@ def read(script: Script, context: Context) -> Iterator[Effect]:
     from handrail_code.perl import PerlWalker
 
     source = script.source.replace("\r\n", "\n").encode("utf-8", "replace")
+    if script.language == "python":
+        # The grammar takes quadratic time over a run of indented comments, so long runs are cut.
+        source = _COMMENTS.sub(lambda run: b"".join(run[0].splitlines(True)[:300]), source)
     root = Parser(_language(script.language)).parse(source + b"\n").root_node
     walker = (PerlWalker if script.language == "perl" else Walker)(script, context)
     if root.has_error:
