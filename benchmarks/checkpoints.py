@@ -1,6 +1,6 @@
 """What a checkpoint of an unchanged tree costs beyond its one `git status`.
 
-python benchmarks/checkpoints.py [FILES]
+python benchmarks/checkpoints.py [FILES [UNCOMMITTED]]
 """
 
 import sys
@@ -11,12 +11,13 @@ from handrail_checkpoints.gate import check
 from harness import in_turn, scratch_project
 
 FILES = int(sys.argv[1]) if sys.argv[1:] else 100_000
+UNCOMMITTED = int(sys.argv[2]) if sys.argv[2:] else 50
 ROUNDS = 30
 
 
 def main() -> None:
     with scratch_project(FILES) as project:
-        for number in range(50):
+        for number in range(UNCOMMITTED):
             project.write(f"drafts/{number}.md", f"draft {number}\n")
         time.sleep(1)  # Git and Handrail both reread files that changed a moment ago.
         project.git("status")
@@ -31,7 +32,7 @@ def main() -> None:
 
         plain = {"status": lambda: project.git("status", "--porcelain"), "checkpoint": checkpoint}
         status, whole = in_turn(plain, ROUNDS).values()
-        print(f"{FILES:,} files, 51 of them uncommitted")
+        print(f"{FILES:,} files, {UNCOMMITTED + 1:,} of them uncommitted")
         print(f"git status {status:.1f} ms, checkpoint {whole:.1f} ms, ratio {whole / status:.2f}")
         print(f"after its status: {sorted(own)[len(own) // 2]:.1f} ms")
 

@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -24,6 +25,46 @@ def contents(folder):
     return {
         p: (p.lstat().st_mode, os.readlink(p) if p.is_symlink() else p.read_bytes()) for p in paths
     }
+
+
+@pytest.mark.parametrize(
+    "later", ["rm scratch.txt", "sed -i s/draft/limit/ src/util.py", "sh -c 'eval rm $0' a.tmp"]
+)
+def test_later_tidying_does_not_hide_a_loss(project, later):
+    project.write("src/util.py", "draft\n")
+    for name in ("scratch.txt", "a.tmp"):
+        project.write(name, name)
+    project.shell("make tidy")
+    (project.root / "notes.md").unlink()
+    project.shell(later)
+    subprocess.run(["sh", "-c", later], cwd=project.root, check=True)
+    assert [step["path"] for step in undo(project)["files"]] == ["notes.md"]
+    assert len(undo(project)["files"]) == 1
+
+
+@pytest.mark.parametrize("is_submodule", [False, True])
+def test_work_in_an_inner_repository_is_kept_by_a_call_outside_it(project, is_submodule):
+    inner = Project.create(project.root / "lib")
+    if is_submodule:
+        project.git("submodule", "add", "./lib", "lib")
+    inner.write("draft.md", "only here\n")
+    project.shell("make tidy")
+    (inner.root / "draft.md").unlink()
+    assert [step["path"] for step in undo(project)["files"]] == ["lib/draft.md"]
+    assert read(inner, "draft.md") == "only here\n"
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen_after_an_unchanged_tree(project):
+    time.sleep(0.05)  # Files that changed a moment ago are always read again.
+    project.shell("make")
+    project.shell("make")
+    before = (project.root / "notes.md").stat()
+    os.utime(project.write("notes.md", "the last copy\n"), ns=(0, before.st_mtime_ns))
+    time.sleep(0.05)
+    project.shell("make tidy")
+    (project.root / "notes.md").unlink()
+    undo(project)
+    assert read(project, "notes.md") == "the last copy\n"
 
 
 def test_restores_bytes_modes_links_and_committed_files_without_touching_git(project):

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 import time
+from array import array
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from handrail import Context
-from handrail.git import Entry, Repository
+from handrail import Context, cached_property
+from handrail.git import Entry, GitError, Repository
+from handrail.state import digest
 from handrail_checkpoints.settings import CheckpointSettings
 from handrail_checkpoints.vault import Kept, Tree, Vault
 
 MIB = 1 << 20
 MOST_FILES = 10_000
 MOST_SKIPS_NAMED = 100
+MOST_NESTED = 8
 COPY_SECONDS = 4
 OTHERS = "."
 """Stands for the skipped files that are not named."""
@@ -38,11 +43,28 @@ def repository(context: Context, root: Path) -> Repository | None:
     return repo if repo and repo.root == root else None
 
 
+def _status(context: Context, repo: Repository) -> Iterator[Entry]:
+    """Its own entries, then the uncommitted files of its submodules and nested repositories."""
+    yield from repo.status.entries
+    folders = [e.name for e in repo.status.entries if e.staged == "?" and e.name[-1] == "/"]
+    if os.path.isfile(modules := repo.root / ".gitmodules"):
+        paths = re.findall(r"(?m)^\s*path = (.+?)\s*$", os.fsdecode(modules.read_bytes()))
+        folders += [f"{path}/" for path in paths if ".." not in path and path[0] != "/"]
+    for folder in [each for each in folders if not is_output(each)][:MOST_NESTED]:
+        inner = repository(context, repo.root / folder)
+        if inner and inner.root != repo.root and inner.common_dir != repo.common_dir:
+            with suppress(GitError):  # A broken one must not prevent the rest.
+                for name, staged, unstaged, _ in inner.status.entries:
+                    if "D" not in (staged, unstaged):
+                        state = "!" if staged == "!" else "?"
+                        yield Entry(folder + name, state, state)
+
+
 class Capture:
     """`named` are files that the call deletes or replaces. They are kept first, even if ignored."""
 
     def __init__(self, context: Context, vault: Vault, named: Collection[str] = ()) -> None:
-        self.vault, self.named = vault, named
+        self.context, self.vault, self.named = context, vault, named
         self.repo = repository(context, vault.root)
         settings = context.settings(CheckpointSettings)
         self.room = settings.max_size_mb * MIB // 2
@@ -50,8 +72,30 @@ class Capture:
         self.tree = Tree()
         self.stamps: dict[str, Any] = {}
         """Each file's stat and content, so that the next capture need not read it."""
+        self.is_late = False
         self._known: dict[str, Any] = {}
         self._deadline = 0.0
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        return list(_status(self.context, self.repo)) if self.repo else []
+
+    def fingerprint(self) -> str:
+        """The same only if a capture would be. Empty if that cannot be told without one."""
+        if not self.repo or self.named or len(self._entries) > MOST_FILES:
+            return ""
+        root, stamps = f"{self.vault.root}/", array("q")
+        for name, staged, _, _ in self._entries:
+            if name[-1] != "/" and not (staged == "!" and name.endswith(_LITTER)):
+                try:
+                    info = os.lstat(root + name)
+                except OSError:
+                    continue
+                stamps.extend((info.st_size, info.st_ctime_ns))
+        newest = max(stamps[1::2], default=0)
+        listed = "\0".join(map("".join, self._entries))
+        facts = f"{self.repo.status.head} {self.room} {self.largest} {listed}"
+        return digest(facts) + digest(stamps.tobytes()) if _has_settled(newest) else ""
 
     def run(self, known: dict[str, Any]) -> Tree:
         """Raises `GitError` if git cannot look, and `OSError` if the vault cannot be written."""
@@ -66,7 +110,7 @@ class Capture:
     def _from_git(self, repo: Repository) -> list[Entry]:
         self.tree.head = repo.status.head
         wanted = {}
-        for entry in repo.status.entries:
+        for entry in self._entries:
             name = entry.name
             if entry.staged == "?":
                 if name[-1] != "/" and _INSTALLED.isdisjoint(name.split("/")):
@@ -134,11 +178,12 @@ class Capture:
         elif content := content if known_stamp == stamp else self._copy(name, path, info):
             self.room -= info.st_size
             self.tree.files[name] = Kept(content, info.st_mode, info.st_size, ignored)
-            if _has_settled(info):
+            if _has_settled(info.st_ctime_ns):
                 self.stamps[name] = [*stamp, content]
 
     def _copy(self, name: str, path: str, info: os.stat_result) -> str | None:
         if time.monotonic() > self._deadline:
+            self.is_late = True
             self._skip(name, "not reached in time")
             return None
         try:
@@ -156,7 +201,7 @@ class Capture:
             self.tree.skipped[OTHERS] = "more files than can be named"
 
 
-def _has_settled(info: os.stat_result) -> bool:
+def _has_settled(changed_ns: int) -> bool:
     """A file changed within one tick of the filesystem's clock could change again unnoticed."""
-    tick = 20_000_000 if info.st_ctime_ns % 1_000_000_000 else 2_000_000_000
-    return time.time_ns() - info.st_ctime_ns > tick
+    tick = 20_000_000 if changed_ns % 1_000_000_000 else 2_000_000_000
+    return time.time_ns() - changed_ns > tick

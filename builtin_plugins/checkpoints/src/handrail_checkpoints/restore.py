@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from handrail import HandrailError
+from handrail_checkpoints.capture import is_output
 from handrail_checkpoints.commits import committed, fetch
 from handrail_checkpoints.timeline import Timeline
 from handrail_checkpoints.vault import Checkpoint, Kept, Tree, Vault, content_id
+
+TIDYING_SECONDS = 3600
+_SCRATCH = re.compile(r"(?i)(^|[\W_])(te?mp|scratch|debug|repro|probe)($|[\W_\d])")
 
 
 @dataclass
@@ -44,7 +49,7 @@ def choose(timeline: Timeline, start: str | None, paths: list[str], *, staged: b
         checkpoint = timeline.find(start)
         return _plan(timeline, checkpoint, _names_of(timeline, checkpoint, paths), staged=staged)
     newest_first = timeline.checkpoints[::-1]
-    for checkpoint in newest_first:
+    for checkpoint in newest_first if staged else _gravest_first(timeline):
         names = (
             timeline.vault.tree(checkpoint).staged if staged else timeline.vault.lost(checkpoint)
         )
@@ -60,6 +65,20 @@ def choose(timeline: Timeline, start: str | None, paths: list[str], *, staged: b
         ).steps:
             return plan
     return None
+
+
+def _gravest_first(timeline: Timeline) -> list[Checkpoint]:
+    """Newest first, but the tidying that soon follows a loss does not hide it."""
+
+    def is_tidying(checkpoint: Checkpoint) -> bool:
+        return all(
+            is_output(name)
+            or (name in checkpoint.touched and (how == "reverted" or _SCRATCH.search(name)))
+            for name, (how, *_) in timeline.vault.lost(checkpoint).items()
+        )
+
+    losses = [each for each in timeline.checkpoints[::-1] if each.lost]
+    return sorted(losses, key=lambda each: TIDYING_SECONDS * is_tidying(each) - each.time)
 
 
 def _among(names: Iterable[str], paths: list[str]) -> set[str]:

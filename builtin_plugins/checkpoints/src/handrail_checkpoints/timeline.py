@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from handrail import Context, HandrailError
+from handrail.state import locked
 from handrail_checkpoints import pruning
 from handrail_checkpoints.capture import Capture
 from handrail_checkpoints.losses import record_losses
@@ -26,21 +27,27 @@ def take(
     *,
     is_undo: bool = False,
 ) -> tuple[Checkpoint, Tree]:
-    """Keep the worktree as it is before `command`. An unchanged one keeps its last checkpoint."""
+    """Keep the worktree as it is before `command`. An unchanged one keeps its last checkpoint.
+
+    The tree that it gives is filled in only if files are `touched`.
+    """
     vault = Vault(root)
     capture = Capture(context, vault, touched)
     branch = capture.repo.status.branch if capture.repo else None
     settings = context.settings(CheckpointSettings)
-    with vault.stamps.edit() as stamps:
+    fingerprint, tree = capture.fingerprint(), None
+    with locked(vault.objects):
         with vault.all_or_nothing(), vault.index.edit() as index:
             earlier = [Checkpoint(**each) for each in index.get("checkpoints", ())]
-            # Only the last checkpoint's content is sure to have outlived pruning.
-            trusted = earlier and stamps.get("tree") == earlier[-1].tree
-            tree = capture.run(stamps["files"] if trusted else {})
+            if earlier and fingerprint and index.get("fingerprint") == fingerprint:
+                stored = earlier[-1].tree
+            else:
+                stored, tree = _capture(capture, earlier), capture.tree
+                index["fingerprint"] = "" if capture.is_late else fingerprint
             new = Checkpoint(
                 os.urandom(4).hex(),
                 time.time(),
-                vault.put_json(vars(tree)),
+                stored,
                 command,
                 context.event.session_id,
                 branch,
@@ -51,16 +58,25 @@ def take(
                 new.id = earlier.pop().id
             else:
                 with suppress(HandrailError):  # A damaged checkpoint must not prevent new ones.
-                    record_losses(vault, capture.repo, earlier, tree)
+                    record_losses(vault, capture.repo, earlier, tree or vault.tree(new))
             size = index.get("bytes", 0) + sum(vault.added.values())
             kept, size, unused = pruning.prune(vault, [*earlier, new], size, settings)
             index.update(root=str(root), bytes=size, checkpoints=[vars(each) for each in kept])
-        stamps.update(tree=new.tree, files=capture.stamps)
         for path in unused:
             path.unlink(missing_ok=True)
     if not earlier or unused:
         pruning.remove_abandoned(vault, settings)
-    return new, tree
+    return new, tree or Tree()
+
+
+def _capture(capture: Capture, earlier: list[Checkpoint]) -> str:
+    """Store the tree, and give its id."""
+    with capture.vault.stamps.edit() as stamps:
+        # Only the last checkpoint's content is sure to have outlived pruning.
+        trusted = earlier and stamps.get("tree") == earlier[-1].tree
+        stored = capture.vault.put_json(vars(capture.run(stamps["files"] if trusted else {})))
+        stamps.update(tree=stored, files=capture.stamps)
+    return stored
 
 
 class Timeline:
