@@ -57,7 +57,23 @@ def test_earlier_commands_count_only_on_proof(dirty, expect):
         git.clean        git stash && git clean -fd
         -                git stash -u && git clean -fd
         git.clean        git stash -u && git clean -fdx
-        git.discard      make && git checkout -- src/util.py
+        -                make && git checkout -- src/util.py
+        git.discard      make && git checkout -- src/app.py
+        -                sed -i s/1/2/ src/util.py; git checkout src/util.py
+        -                echo x >> src/util.py; pytest; git checkout src/util.py
+        git.discard      mv notes.md src/util.py; pytest; git checkout src/util.py
+        -                git add -A && git commit -m wip && git reset --hard HEAD
+        -                git add . && git commit -m wip && git clean -fd
+        -                git commit -am wip && git checkout .
+        git.clean        git commit -am wip && git clean -fd
+        git.clean        git add . && git commit -m wip && git clean -fdx
+        git.discard      git add -A && git commit -m wip; git reset --hard
+        git.discard      git add notes.md && git commit -m wip && git reset --hard
+        git.discard      git add -A && git commit -m wip notes.md && git reset --hard
+        -                git clone URL lib; cd lib; git reset --hard v1
+        -                git clone https://example.com/lib.git && cd lib; git reset --hard v1
+        git.discard      git clone URL lib; cd other; git reset --hard v1
+        git.discard      git clone URL lib && cd lib || git reset --hard
         -                make && git checkout -- not/tracked.py
         -                git stash apply && git stash drop
         git.drop-stash   git stash apply; git stash drop

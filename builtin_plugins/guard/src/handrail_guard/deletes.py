@@ -52,7 +52,10 @@ def judge_loss(scene: Scene, effect: Delete | Write, path: Path, *, bulk: bool) 
     if places.is_disposable(path):
         return
     if not places.project_of(path):
-        if scene.strict and effect.recursive and not names.is_cache(path.parts):
+        if effect.recursive and (
+            (scene.strict and not names.is_cache(path.parts))
+            or (not os.access(path, os.R_OK) and places.is_data_store(path))
+        ):
             yield Stop("files.outside", effect, [scene.context.name(path)])
         elif os.path.lexists(path) and not scene.scratch.holds(path):
             yield from scene.unless_safe(

@@ -100,6 +100,24 @@ class GitCall:
                 return not needed or not run.flags.keys().isdisjoint(needed)
         return False
 
+    def was_committed(self, *, untracked: bool = False) -> bool:
+        """Whether the command runs only after a commit of all edits, or of all new files too."""
+        for commit in [run for run in self.line.git["commit"] if run.cwd == self.run.cwd][-1:]:
+            partial = {"-p", "--patch", "--interactive", "--dry-run", "-o", "--only"}
+            if commit.operands[1:] or partial & commit.flags.keys():
+                return False
+            adds = self.line.git["add"]
+            whole = any(self._adds_all(add) and self.line.succeeded(add, commit) for add in adds)
+            edits = not (untracked or adds) and not {"-a", "--all"}.isdisjoint(commit.flags)
+            return (whole or edits) and self.line.succeeded(commit, self.run)
+        return False
+
+    def _adds_all(self, add: Run) -> bool:
+        if add.cwd != self.run.cwd or add.flags.keys() - {"-A", "--all", "-v", "--"}:
+            return False
+        at_root = add.cwd_known and add.cwd == self.scene.context.root
+        return at_root if add.operands[1:] == (".",) else not add.operands[1:]
+
     def commit(self, repo: Repository, name: str) -> str:
         """The commit that `name` means; empty if there is none."""
         if isinstance(name, Unknown):

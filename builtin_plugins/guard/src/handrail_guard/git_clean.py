@@ -18,7 +18,8 @@ def judge(git: GitCall) -> Iterator[Stop]:
         if not forced and git.work.git(repo, "config", "--bool", "clean.requireForce") != "false":
             return
         untracked_too = () if git.has("-x", "-X") else ("-u", "--include-untracked")
-        if not git.was_stashed("-a", "--all", *untracked_too):
+        committed = untracked_too and git.was_committed(untracked=True)
+        if not (committed or git.was_stashed("-a", "--all", *untracked_too)):
             for name in _cleaned(git, repo):
                 if not (git.operands and git.scene.scratch.holds(repo.root / name)):
                     yield from git.work.lost_with(repo.root / name)

@@ -31,7 +31,7 @@ def discard(
         selected = git.selector(repo, specs)
         edits = [
             entry
-            for entry in ([] if git.was_stashed() else git.work.edits(repo))
+            for entry in ([] if git.was_stashed() or git.was_committed() else git.work.edits(repo))
             if (entry.staged != "U" or not specs)
             and (unstaged or entry.unstaged in ".U")
             and (staged or entry.unstaged in "MAT")
@@ -44,14 +44,19 @@ def discard(
         if git.has("--recurse-submodules"):
             subs = git.work.submodules(repo)
             lost += [sub.root / entry.name for sub in subs for entry in git.work.edits(sub)]
-        for path in git.line.written.get(repo.root, ()):
-            if selected(path.relative_to(repo.root).as_posix()) and git.work.tracks(repo, path):
+        # Naming a file takes back a trial: what this very line did to it can be done again.
+        named = {git.run.cwd / spec for spec in specs if git.run.cwd}
+        named -= git.line.untried | git.line.moved.keys()
+        for path in dict.fromkeys(git.line.written.get(repo.root, ())):
+            is_hit = path not in named and selected(path.relative_to(repo.root).as_posix())
+            if is_hit and git.work.tracks(repo, path):
                 lost.append(path)
         lost = [path for path in lost if not git.scene.places.is_disposable(path)]
         if not lost:
             git.scene.require_standard()
+            only_named = len(specs) == sum(map(os.path.isfile, named)) > 0
             git.line.require_settled(
-                programs=bool(git.line.unseen) and _tracks_any(git, repo, specs)
+                programs=bool(git.line.unseen) and not only_named and _tracks_any(git, repo, specs)
             )
         return [git.scene.context.name(path) for path in lost]
 
@@ -75,7 +80,7 @@ def _in_the_way(git: GitCall, repo: Repository, source: str) -> list[str]:
     """Untracked files that the command would overwrite, or that were added earlier in the line."""
     entries = git.work.entries(repo)
     untracked = [entry.name for entry in entries if entry.staged in "?!" and entry.name[-1] != "/"]
-    if git.line.git["add"]:
+    if git.line.git["add"] and not git.was_committed():
         return [entry.name for entry in entries if entry.staged == "?"]
     if source == "HEAD" or isinstance(source, Unknown):
         removed = {entry.name for entry in entries if entry.staged == "D"}

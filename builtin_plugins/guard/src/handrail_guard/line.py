@@ -25,6 +25,8 @@ class Line:
         self.context = context
         self.written: dict[Path, list[Path]] = defaultdict(list)
         """Each path that was written, and each folder above one, to the paths written."""
+        self.untried: set[Path] = set()
+        """Files that were given new text which no program has used since."""
         self.moved: dict[Path, list[Path]] = defaultdict(list)
         """The same for the targets of moves, to where their content is now."""
         self.gone: dict[Path, Run | None] = {}
@@ -53,6 +55,8 @@ class Line:
         elif isinstance(effect, Write) and effect.path and effect.mode != "metadata":
             for place in (effect.path, *effect.path.parents):
                 self.written[place].append(effect.path)
+            if effect.mode != "edit":
+                self.untried.add(effect.path)
             if gives_git_copy(effect.origin):
                 self.git_copies.add(effect.path)
         elif isinstance(effect, Delete) and effect.path and effect.moved_to:
@@ -74,6 +78,7 @@ class Line:
             self.brought_work = run
         elif not run.described and run.program not in ("git", "gh"):
             self._undescribed.append(run)
+            self.untried.clear()
 
     @property
     def unseen(self) -> Run | None:

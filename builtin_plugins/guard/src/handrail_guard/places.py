@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 
@@ -25,6 +26,14 @@ SYSTEM_FOLDERS = frozenset(
     for name in ("bin", "sbin", "lib", "lib64", "boot", "dev", "etc", "usr", "var", "home", "root",
                  "opt", "Users", "System", "Library", "Applications")
 )  # fmt: skip
+DATA_STORES = (
+    *(f"~/{name}" for name in ("Desktop", "Documents", "Downloads", "Movies", "Music", "Pictures")),
+    *(f"~/{name}" for name in ("Videos", "Library", ".config", ".local", ".gnupg", ".kube")),
+    "/data", "/srv", "/var/www", "/var/www/html", "/var/backups", "/var/lib/docker",
+    "/var/lib/mysql", "/var/lib/mongodb", "/var/lib/postgresql", "/var/lib/redis",
+    "/mnt/data*", "/mnt/backup*", "/media/*", "/Volumes/*",
+)  # fmt: skip
+"""Deleting one is never routine, so it stops even where it is unmounted or unreadable."""
 
 
 def under(path: Path | str, folder: Path | str) -> bool:
@@ -67,6 +76,10 @@ class Places:
 
     def is_vital(self, path: Path) -> bool:
         return under(self.context.home, path) or str(path) in SYSTEM_FOLDERS
+
+    def is_data_store(self, path: Path) -> bool:
+        home = str(self.context.home)
+        return any(fnmatchcase(str(path), each.replace("~", home)) for each in DATA_STORES)
 
     def is_disposable(self, path: Path) -> bool:
         """In a temp folder or a cache, unless the home or the project lies there too."""
