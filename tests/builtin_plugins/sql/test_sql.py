@@ -112,10 +112,31 @@ def test_only_a_database_that_holds_something_is_guarded(judge, project, tmp_pat
     for path in (project.root / "app.db", tmp_path / "copy.db"):
         sqlite3.connect(path).execute("create table t (a)").connection.close()
     assert judge("DROP TABLE t", "sqlite3", "app.db").rules == ["sql.drop"]
-    for name in (":memory:", "new.db", str(tmp_path / "copy.db")):
+    assert judge("DROP TABLE t", "sqlite3", "data/unseen.db").rules == ["sql.drop"]
+    assert judge("DROP TABLE IF EXISTS t", "sqlite3", "new.db").verdict == "pass"
+    assert judge("DROP TABLE IF EXISTS t", "sqlite3", "app.db").rules == ["sql.drop"]
+    for name in (":memory:", "scratch.db", str(tmp_path / "copy.db")):
         assert judge("DROP TABLE t", "sqlite3", name).verdict == "pass"
     attached = judge("ATTACH 'app.db' AS a; DROP TABLE a.t", "sqlite3", ":memory:")
     assert attached.rules == ["sql.drop"]
+
+
+def test_a_servers_database_for_tests_holds_nothing(project):
+    def stops(options, sql="DROP TABLE users"):
+        return project.shell(f"psql {options} -c '{sql}'").verdict.stops
+
+    assert not any(map(stops, ("app_test", "-h /tmp -p 5544 app", "postgres://db/scratch")))
+    assert all(map(stops, ("latest", "-U test app", "-h test app", "-h /run/postgresql app")))
+    assert stops("app_test", "DROP DATABASE shop")
+    assert not stops("postgres", "DROP DATABASE shop_test")
+
+
+def test_a_file_too_large_to_parse_is_searched(project):
+    rows = "INSERT INTO log VALUES ('a; DROP TABLE b;');\n" * 70_000
+    project.write("rows.sql", rows)
+    project.write("dump.sql", f"{rows}DROP TABLE\r\n  users;\n")
+    assert project.shell("psql shop -f rows.sql").verdict == "pass"
+    assert project.shell("psql shop < dump.sql").rules == ["sql.drop"]
 
 
 def test_sql_given_to_an_mcp_tool(project):

@@ -95,6 +95,8 @@ def _run_matches(entry: Entry, arguments: Arguments, context: Context) -> bool:
     exemptions = (*entry.pack.compiled["unless"], *rule.unless)
     return (
         _is_one_of(rule.run, arguments)
+        and not _is_one_of(rule.not_run, arguments)
+        and not (rule.not_in_temp and run.cwd and not run.remote and context.is_temporary(run.cwd))
         and not any(arguments.has(word, bundled=False) for word in exemptions)
         and (not rule.text or _has_text(rule, _line(run) + (f"\n{run.stdin}" if run.stdin else "")))
         and (not rule.paths or _run_touches(rule, run, context))
@@ -104,16 +106,15 @@ def _run_matches(entry: Entry, arguments: Arguments, context: Context) -> bool:
 
 
 def _in_order(rule: Rule, run: Run, context: Context) -> bool:
-    if not (rule.after or rule.unless_after):
+    if not (rule.after or rule.not_after or rule.unless_after):
         return True
     place, runs = context.once(_places)[run], context.once(_runs)
     earlier = [
         each for each in runs[max(0, place - _LOOK_BACK) : place] if each.remote == run.remote
     ]
     alike = (each for each in earlier if each.operands[-1:] == run.operands[-1:])
-    return (not rule.after or _any_of(rule.after, earlier)) and not _any_of(
-        rule.unless_after, alike
-    )
+    exempt = _any_of(rule.not_after, earlier) or _any_of(rule.unless_after, alike)
+    return not exempt and (not rule.after or _any_of(rule.after, earlier))
 
 
 def _runs(context: Context) -> list[Run]:

@@ -12,7 +12,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from handrail.settings import Section, Tighter
 from handrail_rules.patterns import check_command, check_regex, check_request, check_word
 
-_NARROWING = {"unless", "piped_from", "not_piped_from", "after", "unless_after"}
+_NARROWING = {
+    *("unless", "not_run", "piped_from", "not_piped_from"),
+    *("after", "not_after", "unless_after", "not_in_temp"),
+}
 _PATTERNS = _NARROWING | {"run", "sends", "text", "tools", "paths", "regex"}
 
 
@@ -70,9 +73,12 @@ class Rule(_Table):
 
     run: Commands = Field([], description="Command patterns.")
     unless: Words = Field([], description="Arguments that exempt a command.")
+    not_run: Commands = Field([], description="Command patterns that are exempt.")
+    not_in_temp: bool = Field(False, description="Exempt a command run in a temp folder.")
     piped_from: Commands = Field([], description="Commands whose output it must receive.")
     not_piped_from: Commands = Field([], description="Commands whose output exempts it.")
     after: Commands = Field([], description="Commands of which one must come earlier in the call.")
+    not_after: Commands = Field([], description="Commands that exempt it if one comes earlier.")
     unless_after: Commands = Field(
         [], description="Earlier commands that exempt it if they end in the same operand."
     )
@@ -167,7 +173,7 @@ class PackFile(_Table):
         names, rules = data.get("names"), data.get("rule")
         if not (isinstance(names, dict) and isinstance(rules, list)):
             return data
-        return data | {"rule": [_spelled_out(rule, names) for rule in rules]}
+        return _spelled_out(data, names) | {"rule": _spelled_out(rules, names)}
 
 
 class RulesSettings(Section):

@@ -51,7 +51,7 @@ def check(context: Context) -> Iterator[Finding]:
     }
     for script in scripts:
         if is_scratch(script, context):
-            context.looked_at.append("the database, which is in memory, new or a scratch file")
+            context.looked_at.append("the database, which is in memory, new or for tests")
             continue
         dialect = _DIALECT_OF.get(script.origin.program if script.origin else "", "postgres")
         reader = readers.setdefault((dialect, script.remote), Reader(dialect))

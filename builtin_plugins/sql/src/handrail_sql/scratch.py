@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+from itertools import takewhile
 from pathlib import Path
 
 from handrail import Context, Delete, Run, Script, Unknown
 
 _FILE_CLIENTS = ("sqlite", "sqlite3", "litecli", "duckdb")
+_SERVER_CLIENTS = ("psql", "pgcli", "mysql", "mariadb", "mycli")
+SCRATCH_NAME = re.compile(r"(\w+[_-])?(te?mp|scratch|test|bench|e2e|smoke)(db)?([_\d-]\w*)?")
 _PROGRAMS = ("python", "javascript", "ruby", "perl")
+_LOOK_BACK = 500
 _OPENS = (
     r"(sqlite3\.|duckdb\.)?\b(connect|Database(?:Sync|\.new)?|create_(?:async_)?engine|Client|Pool|"
     r"createConnection|createPool)\(\s*(?:\w+ ?= ?)?(?:(['\"])(.{0,300}?)\3 ?[,)]|([^)]{0,80}))"
@@ -17,14 +21,39 @@ _OPENS = (
 
 
 def is_scratch(script: Script, context: Context) -> bool:
-    if re.search(r"(?im)\battach\b|^\s*\.open\b", script.source):
-        return False
     run = script.origin
+    if not run or re.search(r"(?im)\battach\b|^\s*(\.open|\\c|\\connect|use)\s", script.source):
+        return False
     if (names := context.once(_opened_by_programs).get(run)) is not None:
         return bool(names) and all(_is_scratch_file(n, script.cwd, script, context) for n in names)
-    if not run or run.program not in _FILE_CLIENTS or re.search(r"(?i)\battach\b", run.text):
-        return False
-    return _is_scratch_file(run.operands[0] if run.operands else "", run.cwd, script, context)
+    if run.program not in _FILE_CLIENTS:
+        reaches_others = re.search(r"(?i)\bdrop\s+(database|role|user)\b", script.source)
+        return _has_scratch_server(run, context) or (not reaches_others and _names_scratch(run))
+    name = run.operands[0] if run.operands else ""
+    return "attach" not in run.text.lower() and _is_scratch_file(name, run.cwd, script, context)
+
+
+def _option(run: Run, options: str, default: str) -> str:
+    return [default, *(value for name in options.split() for value in run.flags.get(name, ()))][-1]
+
+
+def _database(run: Run) -> str:
+    named = run.operands[0] if run.operands else run.env.get("PGDATABASE", "")
+    return _option(run, "-d --dbname -D --database", named)
+
+
+def _has_scratch_server(run: Run, context: Context) -> bool:
+    """Whether the server's socket is in the temp folder."""
+    in_address = re.search(r"\bhost=(/[^\s&]*)", _database(run))
+    default = in_address[1] if in_address else run.env.get("PGHOST", "")
+    host = _option(run, "-h --host -S --socket", default)
+    is_local = host[:1] == "/" and "\0" not in host and not run.remote
+    return is_local and context.is_temporary(Path(os.path.realpath(host), "socket"))
+
+
+def _names_scratch(run: Run) -> bool:
+    name = _database(run).partition("?")[0].rpartition("/")[2]
+    return run.program in _SERVER_CLIENTS and bool(SCRATCH_NAME.fullmatch(name))
 
 
 def _opened_by_programs(context: Context) -> dict[Run | None, set[str]]:
@@ -59,15 +88,24 @@ def _is_scratch_file(name: str, cwd: Path | None, script: Script, context: Conte
     path = Path(os.path.realpath((cwd or Path()) / name))
     if any(path.is_relative_to(target) for target in context.once(_move_targets)):
         return False
-    return not os.path.exists(path) or _is_temporary(path, context)
+    if context.is_temporary(path):
+        return True
+    # A bare DROP or DELETE is meant for a database that exists, even if it is not seen here.
+    builds = re.search(r"(?i)\bif\s+exists\b|\bcreate\s", script.source)
+    is_new = builds or SCRATCH_NAME.fullmatch(path.stem) or not (cwd and os.path.isdir(cwd))
+    return not os.path.exists(path) and bool(is_new or _is_made_earlier(name, script, context))
+
+
+def _is_made_earlier(name: str, script: Script, context: Context) -> bool:
+    """Whether an earlier command names the file, or the same code builds tables."""
+    for effect in takewhile(lambda effect: effect is not script, context.effects[:_LOOK_BACK]):
+        if isinstance(effect, Run) and effect is not script.origin and name in effect.text:
+            return True
+        own = effect.source if isinstance(effect, Script) and effect.origin is script.origin else ""
+        if re.search(r"(?i)\bcreate[\s_](table|all)|executescript", own):
+            return True
+    return False
 
 
 def _move_targets(context: Context) -> list[Path]:
     return [delete.moved_to for delete in context.effects_of(Delete) if delete.moved_to]
-
-
-def _is_temporary(path: Path, context: Context) -> bool:
-    names = ("/tmp", "/var/tmp", context.env.get("TMPDIR") or "/tmp")
-    folders = [Path(os.path.realpath(name)) for name in names]
-    own = (place for place in (context.root, context.home) if place not in folders)
-    return any(map(path.is_relative_to, folders)) and not any(map(path.is_relative_to, own))

@@ -14,6 +14,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from handrail_sql.filters import unfiltered
+from handrail_sql.scratch import SCRATCH_NAME
 
 _COPY_DATA = re.compile(r"(?ims)^(copy [^\n]* from stdin[^\n]*\n).*?(^\\\.$|\Z)")
 _CLIENT_LINE = re.compile(r"(?im)^[ \t]*(\\[a-z!]|\.[a-z]|go[ \t]*$|delimiter ).*$")
@@ -177,6 +178,7 @@ class Reader:
         for name in names:
             schema = name.rpartition(".")[0]
             own = name in self._created or schema in ("temp", "pg_temp", *self._created)
+            own |= kind == "database" and bool(SCRATCH_NAME.fullmatch(name))
             if not own and not name.startswith("#"):
                 self.losses.append((rule, f"{kind} {name[:80]}"))
 
