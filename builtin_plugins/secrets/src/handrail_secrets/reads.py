@@ -109,8 +109,10 @@ def _is_own_text(read: Read, context: Context) -> bool:
     others = (r for r in context.effects_of(Run) if not r.described and r is not read.origin)
     spelled = all(type(write.text) is str and not write.source for write in writes)
     command = context.event.tool.command if context.event.tool else None
-    quoted = spelled and all((w.text or "").strip() in (command or "") for w in writes)
-    return bool(writes) and quoted and not any(others)
+    lines = {line.strip() for write in writes for line in (write.text or "").splitlines()}
+    quoted = spelled and all(line in (command or "") for line in lines)
+    is_fixture = read.path and context.is_temporary(read.path)
+    return bool(writes) and quoted and bool(is_fixture or not any(others))
 
 
 def _reveals(read: Read, path: Path, consumers: list[Run], context: Context) -> bool:
