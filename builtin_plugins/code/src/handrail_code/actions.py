@@ -149,6 +149,12 @@ class Actions:
             self.out.code("sql", self.second.replace("${unknown}", "unknown"))
         return unknown()
 
+    def drop_all(self) -> Value:
+        """A library's way to say `DROP DATABASE`."""
+        name = self.second if type(self.second) is str else "configured"
+        self.out.code("sql", f"DROP DATABASE {name}")
+        return unknown()
+
     def request(self) -> Value:
         body = [self.second, *(self.options.get(key) for key in ("data", "json", "files", "body"))]
         verb = self.name.rpartition(".")[2].upper()
@@ -223,7 +229,7 @@ class Actions:
         return posixpath.dirname(self.first.rstrip("/")) or "."
 
     def home(self) -> Value:
-        return "~" if self.out.script.remote else str(self.context.home)
+        return "~" if self.out.script.remote else self.out.home or str(self.context.home)
 
     def expand_home(self) -> Value:
         if type(self.first) is str and self.first.partition("/")[0] == "~":

@@ -19,6 +19,8 @@ from handrail_code.values import Data, Handle, Source, concatenate, sources_in, 
 class Output:
     def __init__(self, script: Script) -> None:
         self.script, self.cwd = script, script.cwd
+        self.home = script.origin.env.get("HOME") if script.origin else None
+        """Another home than the user's, if the command or the code sets one."""
         self._steps: list[tuple[Effect | Source | Handle, Path | None]] = []
 
     def add(self, step: Effect | Source | Handle) -> None:

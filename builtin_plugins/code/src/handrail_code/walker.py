@@ -46,6 +46,7 @@ _HANDLERS = {kind: handler for handler, kinds in _NODES.items() for kind in kind
 _ITERATING = {"forEach", "each", "map", "each_line", "flatMap"}
 _SKIPPING = re.compile(r"\b(continue|next|return)\b")
 _COMMENTS = re.compile(rb"""(?m)(?:^[ \t]+#(?!.*(?:'{3}|"{3})).*\n+)+""")
+_HOME = re.compile(r"""(os\.environ|process\.env|ENV)(\.HOME|\[["']HOME["']\])""")
 _ROUNDS = 50
 _STEPS = 50_000
 
@@ -123,6 +124,8 @@ class Walker(Evaluator):
         target, value = field(node, "left", "name"), self.value(field(node, "right", "value"))
         if operator := source_of(field(node, "operator")).removesuffix("="):
             value = self.combine(operator, self.value(target), value)
+        if _HOME.fullmatch(source_of(target)):
+            self.out.home = text(value)
         self.bind(target, value)
         return unknown()
 

@@ -146,6 +146,8 @@ class Disk:
 
     def names(self, folder: str, most: int = _ENTRIES) -> list[str]:
         """A folder's entries. Raises `TooMany` once the request has listed its share."""
+        if folder == "/proc":  # Other processes will be there by then.
+            raise TooMany
         names = set(self._made.get(folder, ()))
         try:
             with os.scandir(folder) as entries:

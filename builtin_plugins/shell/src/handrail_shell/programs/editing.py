@@ -20,7 +20,7 @@ _SIMPLE = re.compile(rf"[\s;]*+{_SUBSTITUTION}\s*+(?:;|$|(?<=\n))")
 _ANYWHERE = re.compile(rf"(?<![a-zA-Z]){_SUBSTITUTION}")
 _INSERTION = re.compile(r"(?:^|[\d$/])\s?[aic][\\ ]\n?(.*)", re.DOTALL)
 _ADDRESS = r"\d{1,9}|\$|/(?:\\.|[^/\\\n])++/"
-_LINE_EDIT = re.compile(rf"({_ADDRESS})(?:,({_ADDRESS}))? *+(?:d|([ai])[\\ ] *+([^\\\n]++))")
+_LINE_EDIT = re.compile(rf"({_ADDRESS})?(?:,({_ADDRESS}))? *+(?:d|([ai])[\\ ] *+([^\\\n]++))")
 _DIFF_HEADER = re.compile(r"^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+).*\n", re.MULTILINE)
 
 
@@ -77,7 +77,7 @@ def _edit_lines(command: tuple[str, ...], dialect: Dialect, text: str) -> str | 
 
     result, inside = [], False
     for number, line in enumerate(lines, 1):
-        chosen = inside or is_at(first, number)
+        chosen = inside or not first or is_at(first, number)
         if chosen and last:
             inside = (
                 number < int(last) if last.isdecimal() else not (inside and is_at(last, number))
