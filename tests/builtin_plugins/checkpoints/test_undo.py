@@ -67,6 +67,15 @@ def test_an_edit_that_keeps_size_and_time_is_seen_after_an_unchanged_tree(projec
     assert read(project, "notes.md") == "the last copy\n"
 
 
+def test_paths_need_no_option(project):
+    project.shell("make tidy")
+    for name in ("notes.md", ".env", "src/util.py"):
+        (project.root / name).unlink()
+    first = listed(project)[0]["id"]
+    assert [step["path"] for step in undo(project, "notes.md")["files"]] == ["notes.md"]
+    assert [step["path"] for step in undo(project, first, "src")["files"]] == ["src/util.py"]
+
+
 def test_restores_bytes_modes_links_and_committed_files_without_touching_git(project):
     project.write("src/run.sh", "#!/bin/sh\n").chmod(0o755)
     (project.root / "src/link").symlink_to("util.py")

@@ -90,7 +90,7 @@ def _show(timeline: Timeline, checkpoint: Checkpoint, *, until_now: bool) -> Res
 
 
 @click.command()
-@click.argument("checkpoint", metavar="[ID]", required=False)
+@click.argument("words", metavar="[ID] [PATH]...", nargs=-1)
 @click.option(
     "--path", "paths", multiple=True, metavar="PATH", help="Restore only this file or folder."
 )
@@ -98,12 +98,14 @@ def _show(timeline: Timeline, checkpoint: Checkpoint, *, until_now: bool) -> Res
 @click.option("--yes", "-y", is_flag=True, help="Restore without asking.")
 @click.pass_obj
 def undo(
-    invocation: Invocation, checkpoint: str | None, paths: tuple[str, ...], staged: bool, yes: bool
+    invocation: Invocation, words: tuple[str, ...], paths: tuple[str, ...], staged: bool, yes: bool
 ) -> Result:
-    """Preview, then restore what the last loss took, or the checkpoint ID."""
+    """Preview, then restore what the last loss took, or the checkpoint ID, or only PATHs."""
     context = invocation.context
     timeline = Timeline(context)
-    plan = restore.choose(timeline, checkpoint, [_name(context, p) for p in paths], staged=staged)
+    checkpoint = words[0] if words and not _is_path(timeline, words[0]) else None
+    names = [_name(context, path) for path in (*words[bool(checkpoint) :], *paths)]
+    plan = restore.choose(timeline, checkpoint, names, staged=staged)
     if not plan:
         skipped = (
             name for each in timeline.checkpoints for name in timeline.vault.tree(each).skipped
@@ -112,7 +114,7 @@ def undo(
         raise HandrailError(
             "nothing_to_undo",
             f"No checkpoint of {context.root} holds "
-            + ("another version of that." if paths else "a lost file.")
+            + ("another version of that." if names else "a lost file.")
             + (f" Too large to keep: {printable(', '.join(gone[:5]))}." if gone else ""),
             "`handrail checkpoints` lists them, and `handrail undo ID` restores a chosen one.",
         )
@@ -175,6 +177,14 @@ def _apply(context: Context, timeline: Timeline, plan: restore.Plan) -> str:
     plan.steps = [step for step in plan.steps if step.path not in plan.skipped]
     restore.carry_out(plan, timeline.vault)
     return saved.id
+
+
+def _is_path(timeline: Timeline, word: str) -> bool:
+    """Whether an argument names a file or folder that is there or was lost, and not an id."""
+    if not word.isalnum() or os.path.lexists(timeline.context.cwd / word):
+        return True
+    lost = (name for each in timeline.checkpoints for name in timeline.vault.lost(each))
+    return any(word in name.split("/") for name in lost)
 
 
 def _name(context: Context, spelled: str) -> str:

@@ -97,7 +97,7 @@ class Timeline:
             raise HandrailError(
                 "unknown_checkpoint",
                 f"'{start}' is not the id of one checkpoint of {self.vault.root}.",
-                "`handrail checkpoints` lists them. To restore a file, use `--path`.",
+                "`handrail checkpoints` lists them.",
             )
         return found[0]
 
