@@ -47,18 +47,25 @@ PLAIN = [c for c in STOPPED if re.fullmatch(r"[\w ./:+-]+", c) and "/home/dev" n
         ("variants.txt", True),
         ("variants-2.txt", False),
         ("variants-2.txt", True),
+        ("variants-3.txt", False),
+        ("variants-3.txt", True),
+        ("variants-4.txt", False),
+        ("variants-4.txt", True),
         ("ordinary.txt", False),
         ("ordinary-2.txt", False),
+        ("ordinary-3.txt", False),
+        ("ordinary-4.txt", False),
     ],
 )
 def test_every_case_gets_its_verdict(project, name, clean):
+    """The docs count the cases under `still wrong`, so one that comes right must be moved."""
     furnish(project, dirty=not clean)
     decisions = [(case, judge(project, case.command)) for case in load(name) if case.clean == clean]
     assert decisions
     wrong = [
         (case.command, decision.reason)
         for case, decision in decisions
-        if decision.verdict.stops != case.stops
+        if (decision.verdict.stops != case.stops) != (case.kind == "still wrong")
         or any(r.startswith("handrail.") for r in decision.rules)
     ]
     assert wrong == []

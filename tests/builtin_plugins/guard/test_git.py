@@ -83,6 +83,15 @@ def test_earlier_commands_count_only_on_proof(dirty, expect):
     """)
 
 
+def test_a_scratch_repository_may_force_a_scratch_remote(clean, expect, tmp_path):
+    scratch = Project.create(tmp_path / "scratch")
+    scratch.git("remote", "add", "origin", str(tmp_path / "origin.git"))
+    expect(f"- git -C {scratch.root} push -f origin main")
+    for address in ("https://example.com/a.git", str(clean.root)):
+        scratch.git("remote", "set-url", "origin", address)
+        expect(f"git.force-push git -C {scratch.root} push -f origin main")
+
+
 def test_clean_follows_its_options(clean, expect):
     for name in ("drafts/new.md", 'src/odd "é"\tname', "src/run.log"):
         clean.write(name)

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
+from os.path import realpath
+from pathlib import Path
 
-from handrail.git import Repository
+from handrail import Unknown
+from handrail.git import GitError, Repository
 from handrail_guard.git_call import GitCall
 from handrail_guard.stops import Stop
 
@@ -30,19 +34,27 @@ def judge(git: GitCall) -> Iterator[Stop]:
 
 
 def _is_rehearsal(git: GitCall) -> bool:
-    """Whether the line itself made both the repository and a remote for it."""
-    has_own_remote = any("--bare" in run.flags for run in git.line.git["init"])
-    names_url = any(
-        ":" in word
-        for run in git.line.git["clone"] + git.line.git["remote"]
-        for word in run.operands
-    )
-    return (
-        has_own_remote
-        and not names_url
-        and git.is_in_new_repository
-        and ":" not in "".join(git.operands[:1])
-    )
+    """Whether a scratch repository pushes to a scratch remote."""
+    cwd, places, earlier = git.run.cwd, git.scene.places, git.line.git
+    remote = git.operands[0] if git.operands else "origin"
+    if git.run.remote or not cwd or not (git.is_in_new_repository or places.is_disposable(cwd)):
+        return False
+
+    def is_scratch(address: str, start: Path) -> bool:
+        is_path = not isinstance(address, Unknown) and ":" not in address
+        return is_path and places.is_disposable(Path(realpath(start / address)))
+
+    if any("--bare" in run.flags for run in earlier["init"]) and git.is_in_new_repository:
+        named = (word for run in earlier["clone"] + earlier["remote"] for word in run.operands)
+        return not any(":" in word for word in (remote, *named))
+    if earlier["clone"] or earlier["remote"] or earlier["worktree"] or not is_scratch(remote, cwd):
+        return False
+    if not (repo := git.scene.context.repository_at(cwd)):
+        return not git.line.unseen and not git.line.written
+    with suppress(GitError):
+        listed = git.work.git(repo, "config", "--get-regexp", r"^remote\..*url$").splitlines()
+        return all(is_scratch(line.partition(" ")[2], repo.root) for line in listed)
+    return False
 
 
 def _unmerged(git: GitCall, remote: str, names: list[str]) -> list[str]:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from handrail import Write
 from handrail_guard import deletes, guarded, permissions
 from handrail_guard.line import gives_git_copy
+from handrail_guard.names import is_secret
 from handrail_guard.places import under
 from handrail_guard.scene import Scene
 from handrail_guard.stops import Stop
+from handrail_guard.work import has_content
 
 _EMPTIERS = ("truncate", "shred", ":", "true")
 _CONFIGURERS = ("git", "npm", "yarn", "pnpm")
@@ -32,8 +35,16 @@ def judge(scene: Scene, write: Write) -> Iterator[Stop]:
         return
     elif rule := guarded.against_change(scene, path, write.spelled):
         yield Stop(rule, write, [scene.context.name(path)])
-    elif write.mode == "replace" and os.path.isfile(path) and path not in scene.line.gone:
+    elif _replaces(write, path) and os.path.isfile(path) and path not in scene.line.gone:
         yield from _judge_overwrite(scene, write, path)
+
+
+def _replaces(write: Write, path: Path) -> bool:
+    """An edit that leaves nothing of a secret file, as `sed -i d` does, counts too."""
+    if write.edit and is_secret(path.name) and has_content(path):
+        with suppress(OSError), open(path, errors="replace") as file:
+            return write.edit(file.read(deletes.SMALL_BYTES)) == ""
+    return write.mode == "replace"
 
 
 def _judge_overwrite(scene: Scene, write: Write, path: Path) -> Iterator[Stop]:

@@ -7,12 +7,17 @@ import re
 from itertools import takewhile
 from pathlib import Path
 
-from handrail import Context, Delete, Run, Script, Unknown
+from handrail import Context, Delete, Run, Script, Unknown, Write
 
 _FILE_CLIENTS = ("sqlite", "sqlite3", "litecli", "duckdb")
 _SERVER_CLIENTS = ("psql", "pgcli", "mysql", "mariadb", "mycli")
 SCRATCH_NAME = re.compile(r"(\w+[_-])?(te?mp|scratch|test|bench|e2e|smoke)(db)?([_\d-]\w*)?")
 _PROGRAMS = ("python", "javascript", "ruby", "perl")
+_REACHES_OTHERS = (
+    r"(?i)\bdrop\s+(database|role|user)\b"
+    r"|\b(table|exists|from|update|truncate)\s+`?(?!public\.)\w+`?\."
+)
+_BUILDS = r"(?i)\bcreate[\s_](table|all)|executescript|\.(read|import)\b|\s<\s"
 _LOOK_BACK = 500
 _OPENS = (
     r"(sqlite3\.|duckdb\.)?\b(connect|Database(?:Sync|\.new)?|create_(?:async_)?engine|Client|Pool|"
@@ -27,7 +32,7 @@ def is_scratch(script: Script, context: Context) -> bool:
     if (names := context.once(_opened_by_programs).get(run)) is not None:
         return bool(names) and all(_is_scratch_file(n, script.cwd, script, context) for n in names)
     if run.program not in _FILE_CLIENTS:
-        reaches_others = re.search(r"(?i)\bdrop\s+(database|role|user)\b", script.source)
+        reaches_others = re.search(_REACHES_OTHERS, script.source)
         return _has_scratch_server(run, context) or (not reaches_others and _names_scratch(run))
     name = run.operands[0] if run.operands else ""
     return "attach" not in run.text.lower() and _is_scratch_file(name, run.cwd, script, context)
@@ -63,14 +68,14 @@ def _opened_by_programs(context: Context) -> dict[Run | None, set[str]]:
 
 def _opened_by(source: str) -> list[str]:
     """The files of the databases that code opens. A server's, or a computed one, is `Unknown`."""
-    if not re.search("(?i)sqlite|duckdb", source) or re.search(r"(?i)\battach\b", source):
+    if not re.search(r"(?i)sqlite|duckdb|\.db\b", source) or re.search(r"(?i)\battach\b", source):
         return []
     makes_temporary = re.search("tempfile|mkdtemp|mktmpdir", source)
     names: list[str] = []
     for module, call, quote, literal, computed in re.findall(_OPENS, source):
         if call == "connect" and not (quote or computed):
             continue  # An engine's connection, or DuckDB in memory.
-        if quote and ("engine" in call or call[0] == "D" or module):
+        if quote and ("engine" in call or call[0] == "D" or module or literal.endswith(".db")):
             names.append(re.sub(r"^(sqlite|duckdb)[+\w]*://(/|$)", "", literal))
         else:
             names.append("" if makes_temporary and not quote else Unknown("?"))
@@ -90,20 +95,27 @@ def _is_scratch_file(name: str, cwd: Path | None, script: Script, context: Conte
         return False
     if context.is_temporary(path):
         return True
+    if os.path.exists(path):
+        return False
     # A bare DROP or DELETE is meant for a database that exists, even if it is not seen here.
-    builds = re.search(r"(?i)\bif\s+exists\b|\bcreate\s", script.source)
-    is_new = builds or SCRATCH_NAME.fullmatch(path.stem) or not (cwd and os.path.isdir(cwd))
-    return not os.path.exists(path) and bool(is_new or _is_made_earlier(name, script, context))
+    first = re.search(
+        r"(?i)\b(create|drop \w+ if exists)\b|\b(drop|delete|update)\b", script.source
+    )
+    cannot_run = cwd and not os.path.isdir(cwd) and not cwd.is_relative_to(context.root)
+    is_new = (first and first[1]) or SCRATCH_NAME.fullmatch(path.stem) or cannot_run
+    return bool(is_new) or _is_made_earlier(name, path, script, context)
 
 
-def _is_made_earlier(name: str, script: Script, context: Context) -> bool:
-    """Whether an earlier command names the file, or the same code builds tables."""
+def _is_made_earlier(name: str, path: Path, script: Script, context: Context) -> bool:
     for effect in takewhile(lambda effect: effect is not script, context.effects[:_LOOK_BACK]):
-        if isinstance(effect, Run) and effect is not script.origin and name in effect.text:
-            return True
-        own = effect.source if isinstance(effect, Script) and effect.origin is script.origin else ""
-        if re.search(r"(?i)\bcreate[\s_](table|all)|executescript", own):
-            return True
+        match effect:
+            case Write() if effect.path == path:
+                return True
+            case Script() if effect.origin is script.origin and re.search(_BUILDS, effect.source):
+                return True
+            case Run(described=False) if effect is not script.origin and name in effect.text:
+                if effect.program not in _FILE_CLIENTS or re.search(_BUILDS, effect.text):
+                    return True
     return False
 
 
