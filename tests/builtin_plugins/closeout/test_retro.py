@@ -32,3 +32,10 @@ def test_only_counts_and_scrubbed_notes_are_sent_and_only_on_a_yes(stopped):
         assert stopped.cli(*send, stdin="y\n", person=True).exit_code == 0
     (issue,) = hub.issues
     assert "Ask [masked] about [masked]" in issue["body"] and "reset" not in issue["body"]
+
+
+def test_each_rule_of_one_stop_keeps_its_own_reason(project):
+    project.write("README.md", "Edited.\n")
+    assert len(project.shell("git reset --hard; handrail trust").rules) == 2
+    lessons = project.cli("retro", "--json").data["lessons"]
+    assert [each["reason"].endswith(f"[{each['rule']}]") for each in lessons] == [True, True]

@@ -39,6 +39,12 @@ def _subject(context: Context, entry: Entry) -> str:
     return printable((entry["command"] or named).replace(f"{context.root}/", ""))
 
 
+def _said_by(rule: str, entry: Entry) -> str:
+    """One stop can hold the reasons of several rules."""
+    lines = entry["reason"].removeprefix("Handrail: ").split("\n")
+    return printable(next((line for line in lines if f"[{rule}]" in line), lines[0]))
+
+
 def _lessons(context: Context, entries: list[Entry]) -> list[Entry]:
     """For each rule that spoke: what it stopped, and what the agent did instead."""
     by_rule = defaultdict(list)
@@ -56,7 +62,7 @@ def _lessons(context: Context, entries: list[Entry]) -> list[Entry]:
             "stops": sum(entry["verdict"] != "warn" for entry in own),
             "warnings": sum(entry["verdict"] == "warn" for entry in own),
             "retries": len(subjects) - len(set(subjects)),
-            "reason": printable(own[-1]["reason"].removeprefix("Handrail: ").split("\n")[0]),
+            "reason": _said_by(rule, own[-1]),
             "examples": list(dict.fromkeys(subjects))[:MOST_EXAMPLES],
             "then": instead and _subject(context, instead)[:LONGEST_EXAMPLE],
         }
