@@ -103,3 +103,7 @@ def test_shell_completion_offers_commands(project, monkeypatch):
     ):
         monkeypatch.setenv(name, value)
     assert project.cli().stdout == "plain,uninstall\n"
+
+
+def test_a_usage_error_shows_an_example(project):
+    assert "`handrail check 'git reset --hard'`" in project.cli("check", "git", "status").stderr

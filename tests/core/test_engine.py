@@ -210,3 +210,11 @@ def test_the_hook_command_gives_the_clients_answer(installed, project):
     unknown = installed.cli("hook", "nobody", stdin=json.dumps(payload))
     assert unknown.exit_code == 2
     assert "adapts the host 'nobody'" in unknown.stderr
+
+
+def test_the_project_that_starts_the_engine_lends_it_no_program(installed, project):
+    installed.cli("engine", "stop")
+    wait_for(lambda: not engines(installed))
+    assert_verdicts_are_right(installed, PATH=f"{project.root}/.venv/bin:/usr/bin:/bin")
+    (engine,) = engines(installed)
+    assert engine.environ()["PATH"] == "/usr/bin:/bin"

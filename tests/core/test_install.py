@@ -258,4 +258,21 @@ def test_a_plugin_says_which_other_it_needs(project):
         assert "'guard' does only part of its job, or none, without 'shell'" in (
             project.cli(*command).stdout
         )
+    assert "needs the plugin 'live'" in project.cli("doctor", "--live").stderr
     assert "not installed: plain_formats." in project.cli("scan").stderr
+
+
+def test_a_data_folder_behind_a_link_still_gives_one_hook(project, home):
+    (home / ".local/share").mkdir(parents=True, exist_ok=True)
+    (home / "disk").mkdir()
+    (home / ".local/share/handrail").symlink_to(home / "disk")
+    project.cli("install", "--host=claude")
+    assert project.cli("install", "--host=claude", "--json").data["changes"] == []
+    assert failures(project) == []
+
+
+@pytest.mark.parametrize(("text", "key"), [("hooks = 3", "hooks"), ("hooks.state = 3", "state")])
+def test_a_mistyped_codex_config_is_named(project, home, text, key):
+    path = project.write(home / ".codex/config.toml", text)
+    error = project.cli(*BOTH, "--json").error
+    assert f"{path} cannot be read: '{key}' is not a table" in error["message"]

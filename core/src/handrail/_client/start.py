@@ -6,18 +6,22 @@ from collections.abc import Callable
 from contextlib import suppress
 
 ALONE_SECONDS = 30
+HUNG = (TimeoutError, BlockingIOError)
 # The project's folder and the agent's PYTHON* variables must not supply code.
 ISOLATED = ["-E", "-P", "-X", "utf8"]
 
 
 def revive(python: str, path: str, failure: OSError, exchange: Callable[[], bytes]) -> bytes:
     """Start an engine and ask it. Gives nothing if that fails too."""
-    with suppress(OSError):
-        if isinstance(failure, TimeoutError | BlockingIOError):
-            os.unlink(path)  # A hung engine exits once it finds its socket gone.
-        else:
+    if not isinstance(failure, HUNG):
+        try:
             _start(python, path)
             return exchange()
+        except OSError as error:
+            failure = error
+    if isinstance(failure, HUNG):
+        with suppress(OSError):
+            os.unlink(path)  # A hung engine exits once it finds its socket gone.
     return b""
 
 
@@ -43,18 +47,29 @@ def _start(python: str, path: str) -> None:
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(path)
             listener.listen(256)
-            kept = ("HOME", "PATH", "XDG_")
             subprocess.Popen(
                 [python, *ISOLATED, "-m", "handrail._engine"],
                 stdin=listener.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
-                env={name: value for name, value in os.environ.items() if name.startswith(kept)},
+                env=_shared_environment(),
                 start_new_session=True,
             )
     finally:
         os.close(lock)
+
+
+def _shared_environment() -> dict[str, str]:
+    """The engine serves every project, so it must not find `git` among this one's programs."""
+    env = {name: value for name, value in os.environ.items() if name.startswith(("HOME", "XDG_"))}
+    here, home = (
+        os.path.join(os.path.realpath(place), "") for place in (".", env.get("HOME", "/"))
+    )
+    folders = os.get_exec_path()
+    if not home.startswith(here):
+        folders = [each for each in folders if not f"{os.path.realpath(each)}/".startswith(here)]
+    return env | {"PATH": os.pathsep.join(folders)}
 
 
 def _take(lock: int) -> None:

@@ -4,7 +4,7 @@ from textwrap import indent
 
 import click
 
-from handrail import Check, Context, Occasion
+from handrail import Check, Context, HandrailError, Occasion
 from handrail._commands.install import host_option, named_hosts
 from handrail.cli import Invocation, Result, check_lines
 
@@ -37,6 +37,9 @@ def doctor(invocation: Invocation, live: bool, names: tuple[str, ...]) -> Result
     checks = [c for c in context.health("doctor") if c.name.partition(" ")[0] not in others]
     if not live:
         return _result(context, "doctor", checks)
+    if "live" not in context.plugins.found:
+        step = "Add it with `handrail plugins add`."
+        raise HandrailError("needs_plugin", "--live needs the plugin 'live'.", step)
     scopes = {c.name: c.data["scope"] for c in reversed(checks) if "scope" in _facts(c)}
     proofs = [
         Check(**context.call("live", name, "--scope", scopes.get(name, "user"), "--json"))

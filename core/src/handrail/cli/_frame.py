@@ -93,6 +93,8 @@ def _execute(invocation: Invocation, argv: Sequence[str]) -> Any:
         return Result({"help": error.format_message()}, error.format_message())
     except click.ClickException as error:
         hint = " ".join(filter(None, ("See `handrail", invocation.command, "--help`.")))
+        if (offer := top.offered.get(invocation.command)) and offer.examples:
+            hint = f"For example: `{offer.examples[0]}`. {hint}"
         raise HandrailError("usage", error.format_message(), hint) from error
     except click.Abort as error:
         raise HandrailError("interrupted", "Interrupted.") from error

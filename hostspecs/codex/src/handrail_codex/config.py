@@ -18,13 +18,22 @@ def read(path: Path) -> dict[str, Any]:
     return {}
 
 
+def made_table(table: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """The table below these keys, which is added if it is missing."""
+    import tomlkit
+
+    for key in keys:
+        table = table.setdefault(key, tomlkit.table(is_super_table=True))
+        if not isinstance(table, dict):
+            raise ValueError(f"'{key}' is not a table")
+    return table
+
+
 def with_server(name: str, server: dict[str, Any], text: str) -> str:
     import tomlkit
 
     document = tomlkit.parse(text.removeprefix("\ufeff"))
-    servers = document.setdefault("mcp_servers", tomlkit.table(is_super_table=True))
-    if not isinstance(servers, dict):
-        raise ValueError("'mcp_servers' is not a table")
+    servers = made_table(document, "mcp_servers")
     if name in servers:
         return text
     servers[name] = server

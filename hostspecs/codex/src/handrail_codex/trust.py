@@ -9,7 +9,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from handrail.hosts import table_in
 from handrail.state import digest
+from handrail_codex.config import made_table
 
 
 def _snake(event: str) -> str:
@@ -30,8 +32,7 @@ def with_trust(config: str, hashes: Mapping[str, str]) -> str:
     import tomlkit
 
     document = tomlkit.parse(config.removeprefix("\ufeff"))
-    hooks = document.setdefault("hooks", tomlkit.table(is_super_table=True))
-    states = hooks.setdefault("state", tomlkit.table(is_super_table=True))
+    states = made_table(document, "hooks", "state")
     if all(states.get(name) == {"trusted_hash": value} for name, value in hashes.items()):
         return config
     for name, value in hashes.items():
@@ -44,7 +45,7 @@ def without_trust(config: str, ours: Mapping[str, str]) -> str:
     import tomlkit
 
     document = tomlkit.parse(config.removeprefix("\ufeff"))
-    states = document.get("hooks", {}).get("state", {})
+    states = table_in(document, "hooks", "state")
     if not any(name in states for name in ours):
         return config
     for name in ours:
