@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import requires
 from pathlib import Path
 
 import psutil
@@ -89,6 +90,23 @@ def test_the_readmes_line_guards_the_agents_that_it_finds(project, home, clone, 
     assert "Codex is protected" in told
     assert "handrail" in run(home / ".local/bin/handrail", "--version")
     assert_guards(project, home / ".local/share/handrail/venv/bin/python", clone)
+
+
+@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
+@pytest.mark.parametrize(
+    "platform",
+    [
+        "x86_64-manylinux_2_28",
+        "aarch64-manylinux_2_28",
+        "x86_64-apple-darwin",
+        "aarch64-apple-darwin",
+        "x86_64-pc-windows-msvc",
+    ],
+)
+def test_every_dependency_has_a_wheel(project, platform, version):
+    needs = project.write("needs.txt", "\n".join(requires("handrail")))
+    target = ("--python-platform", platform, "--python-version", version)
+    assert "pluggy==" in run("uv", "pip", "compile", "--only-binary", ":all:", *target, needs)
 
 
 def test_a_lone_wheel(project, home, clone, pip):

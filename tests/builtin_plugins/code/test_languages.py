@@ -4,13 +4,14 @@
 
 import base64
 import shlex
+import sys
 
 import pytest
 
 from handrail import Delete, Event
 from support.effects import furnish, runs, summary, writes, wrong
 
-pytestmark = pytest.mark.filterwarnings("ignore:int argument support")
+pytestmark = pytest.mark.filterwarnings("error::DeprecationWarning")
 
 PYTHON = r"""
 import shutil; shutil.rmtree('src') => delete-r src
@@ -209,3 +210,8 @@ def test_printing_a_variable_is_like_printenv(project):
     assert printed("print(Client(os.environ['API_KEY']).models(), sorted(os.environ))") == []
     assert printed("print(dict(os.environ))") == [()]
     assert printed("print(bool(os.getenv('API_KEY')), 'A' in os.environ)") == []
+
+
+def test_perl_without_its_grammar_is_not_taken_for_harmless(project, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tree_sitter_perl", None)
+    assert summary(project, "perl -e 'unlink q(a)'") == "opaque"

@@ -11,7 +11,6 @@ from handrail_shell import disk, table
 from support.effects import furnish, summary
 from support.scripts import WRAPPERS, enclosed, requoted
 
-pytestmark = pytest.mark.filterwarnings("ignore:int argument support")
 COMMANDS = ("rm -rf src", "cat .env", "cp notes.md .env", "find build -type f -delete")
 SYNTAX = r"""
 ; & | && || ( ) { } (( )) [[ ]] < > >> << <<< <( >& $( ${ $(( ` " ' $' \ # ! = * ? [ ] ~ , .. / $

@@ -6,6 +6,7 @@ import importlib
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from importlib.util import find_spec
 
 from tree_sitter import Language, Node, Parser
 
@@ -53,7 +54,13 @@ _STEPS = 50_000
 
 @cache
 def _language(name: str) -> Language:
-    return Language(importlib.import_module(f"tree_sitter_{name}").language())
+    grammar = importlib.import_module(f"tree_sitter_{name}").language()
+    if isinstance(grammar, int):  # Perl's is a bare address, which tree-sitter has deprecated.
+        from ctypes import PYFUNCTYPE, c_char_p, c_void_p, py_object, pythonapi
+
+        capsule = PYFUNCTYPE(py_object, c_void_p, c_char_p, c_void_p)(("PyCapsule_New", pythonapi))
+        grammar = capsule(grammar, b"tree_sitter.Language", None)
+    return Language(grammar)
 
 
 def read(script: Script, context: Context) -> Iterator[Effect]:
@@ -63,8 +70,11 @@ def read(script: Script, context: Context) -> Iterator[Effect]:
     if script.language == "python":
         # The grammar takes quadratic time over a run of indented comments, so long runs are cut.
         source = _COMMENTS.sub(lambda run: b"".join(run[0].splitlines(True)[:300]), source)
-    root = Parser(_language(script.language)).parse(source + b"\n").root_node
     walker = (PerlWalker if script.language == "perl" else Walker)(script, context)
+    if script.language == "perl" and not find_spec("tree_sitter_perl"):
+        walker.out.opaque("Perl cannot be read on an Intel Mac")
+        return walker.out.effects()
+    root = Parser(_language(script.language)).parse(source + b"\n").root_node
     if root.has_error:
         walker.out.opaque("it could not be parsed")
     for statement in root.named_children:
