@@ -53,3 +53,24 @@ def test_many_exports_do_not_pile_up(project):
     *_, last = project.effects(chain("export A{n}=1 && export B{n}=2") + " && make")
     assert last.env["B299"] == "2"
     assert len(last.env) < 300
+
+
+@pytest.mark.parametrize(
+    ("command", "stops"),
+    [
+        ("mv src old && rm -rf old/*", True),
+        ("mv src old && mv old older && cd older && rm -rf pkg", True),
+        ("mv src old && rm old/pkg/*.py", True),
+        ("mv src old && rm old/*.py old/pkg/*.pyc", False),
+        ("mv src old && rm old/pkg/edited.py", False),
+        ("find . -name '*.py' | sed 's/^..//' | xargs rm", True),
+        ("find . -name '*.py' | sed 's/py$/pyc/' | xargs rm -f", False),
+        ("find . -name '*.py' | sed /edited/d | xargs rm", False),
+    ],
+)
+def test_names_are_followed_along_the_line(project, command, stops):
+    project.write("src/clean.py")
+    project.write("src/pkg/edited.py")
+    project.commit()
+    project.write("src/pkg/edited.py", "work\n")
+    assert ("src/pkg/edited.py" in project.shell(command).reason) == stops

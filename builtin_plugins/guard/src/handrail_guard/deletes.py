@@ -36,6 +36,8 @@ def judge(scene: Scene, delete: Delete) -> Iterator[Stop]:
     else:
         for source in scene.line.moved.get(path, ()):
             yield from judge_loss(scene, delete, source, bulk=delete.bulk or delete.recursive)
+        if path not in scene.line.moved and (source := scene.line.before_moves(path)) != path:
+            yield from judge_loss(scene, delete, source, bulk=delete.bulk)
         if not scene.line.has_left(path, path.parent):
             yield from judge_loss(scene, delete, path, bulk=delete.bulk)
 

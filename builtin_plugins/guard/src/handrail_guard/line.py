@@ -29,6 +29,7 @@ class Line:
         """Files that were given new text which no program has used since."""
         self.moved: dict[Path, list[Path]] = defaultdict(list)
         """The same for the targets of moves, to where their content is now."""
+        self.came_from: dict[Path, Path] = {}
         self.gone: dict[Path, Run | None] = {}
         """What was moved away, and by which program."""
         self.git: dict[str, list[Run]] = defaultdict(list)
@@ -61,6 +62,7 @@ class Line:
                 self.git_copies.add(effect.path)
         elif isinstance(effect, Delete) and effect.path and effect.moved_to:
             sources = [effect.path, *self.moved.pop(effect.path, ())]
+            self.came_from[effect.moved_to] = self.before_moves(effect.path)
             self.gone[effect.path] = effect.origin
             self.gone.pop(effect.moved_to, None)
             for place in (effect.moved_to, *effect.moved_to.parents):
@@ -87,6 +89,13 @@ class Line:
         while effect := effect and effect.origin:
             causes.add(effect)
         return next((run for run in reversed(self._undescribed) if run not in causes), None)
+
+    def before_moves(self, path: Path) -> Path:
+        """Where the content of `path` is now, if the line moves it or a folder above it."""
+        for place in (path, *path.parents) if self.came_from else ():
+            if place in self.came_from:
+                return self.came_from[place] / path.relative_to(place)
+        return path
 
     def has_left(self, path: Path, folder: Path) -> bool:
         """Whether `path` has surely been moved out of `folder` before the current effect."""

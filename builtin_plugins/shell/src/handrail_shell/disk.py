@@ -50,6 +50,7 @@ class Disk:
         self.removed: set[str] = set()
         self._made: defaultdict[str, set[str]] = defaultdict(set)
         self._kinds: dict[str, str] = {}
+        self._moved_from: dict[str, str] = {}
         self.listed = 0
         """How many folder entries this request has looked at."""
 
@@ -97,6 +98,19 @@ class Disk:
         folder, name = os.path.split(path)
         self._made[folder].discard(name)
 
+    def move_folder(self, old: str, new: str) -> None:
+        self._moved_from[new] = self._now(old)
+        self.removed.discard(new)
+
+    def _now(self, path: str) -> str:
+        """Where it is before the line has run."""
+        folder = path
+        while self._moved_from and folder:
+            if folder in self._moved_from:
+                return self._moved_from[folder] + path[len(folder) :]
+            folder = folder.rpartition("/")[0]
+        return path
+
     def _gone(self, path: str) -> bool:
         while self.removed and path:
             if path in self.removed:
@@ -105,13 +119,13 @@ class Disk:
         return False
 
     def is_folder(self, path: str) -> bool:
-        return path in self.folders or (os.path.isdir(path) and not self._gone(path))
+        return path in self.folders or (os.path.isdir(self._now(path)) and not self._gone(path))
 
     def kind(self, path: str) -> str:
         """The letter that `find -type` has for it."""
         if path in self.links or path in self.folders:
             return "l" if path in self.links else "d"
-        if path in self._kinds:
+        if (path := self._now(path)) in self._kinds:
             return self._kinds[path]
         try:
             return stat.filemode(os.lstat(path).st_mode)[0].replace("-", "f")
@@ -120,7 +134,7 @@ class Disk:
 
     def exists(self, path: str) -> bool:
         made = path in self.files or path in self.links or path in self.folders
-        return made or (os.path.lexists(path) and not self._gone(path))
+        return made or (os.path.lexists(self._now(path)) and not self._gone(path))
 
     def text(self, stream: Stream | None) -> str | None:
         """A stream's text, from the file that it copies if need be."""
@@ -150,7 +164,7 @@ class Disk:
             raise TooMany
         names = set(self._made.get(folder, ()))
         try:
-            with os.scandir(folder) as entries:
+            with os.scandir(self._now(folder)) as entries:
                 for entry in entries:
                     self.listed += 1
                     if self.listed > most:

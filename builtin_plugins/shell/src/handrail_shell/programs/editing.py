@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,9 +12,10 @@ from typing import Any, Literal
 from handrail import HandrailError, Unknown
 from handrail.patches import patch_effects
 from handrail_shell.call import Call
-from handrail_shell.values import join, unresolved
+from handrail_shell.values import Chosen, join, unresolved
 
 Dialect = Literal["basic", "extended", "perl"]
+Edit = Callable[[str], str | None]
 _FIELD = r"((?:\\.|(?!\1)[^\\\n])*+)\1"
 _SUBSTITUTION = rf"s([/|#,:@!~%]){_FIELD}{_FIELD}([gIi]*)"
 _SIMPLE = re.compile(rf"[\s;]*+{_SUBSTITUTION}\s*+(?:;|$|(?<=\n))")
@@ -34,29 +36,45 @@ def sed(call: Call) -> None:
     script = join(scripts, "\n")
     if call.has("-f", "--file") or re.search(r"(?:^|[;/\dg}])\s?[wWe](?:\s|$)", script):
         call.describe(False)
-    if not call.has("-i", "-I", "--in-place"):
-        call.pass_on(*map(call.input, operands or ["-"]))
-        return
     dialect: Dialect = "extended" if call.has("-E", "-r", "--regexp-extended") else "basic"
-    for name in operands:
-        edit_in_place(call, name, script, dialect)
+    if call.has("-i", "-I", "--in-place"):
+        for name in operands:
+            edit_in_place(call, name, script, dialect)
+        return
+    call.pass_on(*map(call.input, operands or ["-"]))
+    stdin = call.io.stdin
+    if stdin and stdin.names and not operands and (edit := _editor(call, script, dialect)):
+        call.output.names = partial(_renamed, stdin.names, edit)
+
+
+def _renamed(names: Callable[[], list[str]], edit: Edit) -> list[str]:
+    listed = names()
+    known = [name for name in listed if not isinstance(name, Unknown) and name.isprintable()]
+    if len(known) < len(listed) or (text := edit("\n".join(known))) is None:
+        return [unresolved("$(input)", bulk=True)]
+    return [Chosen(line) for line in text.split("\n") if line]
 
 
 def edit_in_place(call: Call, name: str, script: str, dialect: Dialect) -> None:
-    steps, at = [], 0
-    while step := _SIMPLE.match(script, at):
-        steps.append(step.groups()[1:])
-        at = step.end()
-    by_line = not call.has("-n", "-z", "-0", "--quiet") and (dialect != "perl" or call.has("-p"))
-    simple = steps and by_line and not script[at:].strip() and not isinstance(script, Unknown)
     added = [found[3] for found in _ANYWHERE.finditer(script[:65536])]
     if not added and (insertion := _INSERTION.search(script)):
         added = [insertion[1]]
     text = re.sub(r"\\(.)", lambda m: "\n" if m[1] == "n" else m[1], "\n".join(added), flags=re.S)
-    edit = partial(_substitute, steps, dialect) if simple else None
-    if by_line and not isinstance(script, Unknown) and (one := _LINE_EDIT.fullmatch(script)):
-        edit = partial(_edit_lines, one.groups(), dialect)
-    call.write(name, mode="edit", text=text or None, edit=edit)
+    call.write(name, mode="edit", text=text or None, edit=_editor(call, script, dialect))
+
+
+def _editor(call: Call, script: str, dialect: Dialect) -> Edit | None:
+    """What the script does to a text, if it is simple enough to work out."""
+    by_line = not call.has("-n", "-z", "-0", "--quiet") and (dialect != "perl" or call.has("-p"))
+    if not by_line or isinstance(script, Unknown):
+        return None
+    if one := _LINE_EDIT.fullmatch(script):
+        return partial(_edit_lines, one.groups(), dialect)
+    steps, at = [], 0
+    while step := _SIMPLE.match(script, at):
+        steps.append(step.groups()[1:])
+        at = step.end()
+    return partial(_substitute, steps, dialect) if steps and not script[at:].strip() else None
 
 
 def _edit_lines(command: tuple[str, ...], dialect: Dialect, text: str) -> str | None:

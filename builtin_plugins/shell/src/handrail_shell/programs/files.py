@@ -105,6 +105,8 @@ def move(call: Call) -> None:
         folder = call.is_folder(source)
         content = call.disk.content(old) if old and not call.state.remote else Stream()
         _put(call, source, target, content, recursive=folder, follow=False)
+        if folder and old and new:
+            call.disk.move_folder(old, new)
         spelled = posixpath.join(call.cwd or "/", target)
         call.delete(source, recursive=folder, moved_to=call.path(new or spelled))
 
