@@ -313,11 +313,8 @@ class Actions:
         return fill(self.first, r"\{\d*\}", self.args[1:]) if not self.options else self.carry()
 
     def join(self) -> Value:
-        items, separator = (
-            self.args[:2]
-            if isinstance(self.first, list) and self.second
-            else (self.second, self.first)
-        )
+        pair = [self.first, self.second]
+        items, separator = pair if isinstance(self.first, list) and self.second else pair[::-1]
         if not isinstance(items, list) or type(separator) is not str:
             return self.carry()
         return concatenate([part for item in items for part in (separator, item)][1:])
@@ -327,12 +324,10 @@ class Actions:
             return [unknown(), *[self.carry()] * (1 + (self.name == ".partition"))]
         if type(self.first) is not str or (self.second and type(self.second) is not str):
             return self.carry()
+        if self.name[0] == ".":
+            return self.first.split(self.second or None)
         try:
-            return (
-                shlex.split(self.first)
-                if self.name[0] != "."
-                else self.first.split(self.second or None)
-            )
+            return shlex.split(self.first)
         except ValueError:
             return unknown()
 

@@ -14,21 +14,18 @@ from handrail_code.windows import path_word
 _TOKEN = re.compile(r'\d?>&\d|\d?>>?|<|&&?|\|\|?|[\n()]|(?:"[^"\n]*"?|\^.|[^\s"&|<>()^])+')
 _SEPARATORS = {"&": "\n", "\n": "\n", "(": "\n", ")": "\n", "&&": "&&", "||": "||", "|": "|"}
 _SWITCHES = re.compile(r"(/-?[a-zA-Z](:[-\w]+)?)+|/(mir|purge)", re.IGNORECASE)
-_COMMANDS = {
-    "type": "cat",
-    "more": "cat",
-    "cd": "cd",
-    "chdir": "cd",
+_SAME = {
+    "cat": "type more",
+    "cd": "cd chdir",
     "pushd": "pushd",
-    "copy": "cp",
-    "xcopy": "cp -r",
-    "move": "mv",
-    "ren": "mv",
-    "rename": "mv",
-    "md": "mkdir",
-    "mkdir": "mkdir",
-    "dir": "ls",
+    "cp": "copy",
+    "cp -r": "xcopy",
+    "mv": "move ren rename",
+    "mkdir": "md mkdir",
+    "ls": "dir",
 }
+_COMMANDS = {name: command for command, names in _SAME.items() for name in names.split()}
+_LEADING = {"if", "not", "else", "do", "call", "start", "", "/i", "/b", "/wait"}
 
 
 def read(script: Script, context: Context) -> Iterator[Effect]:
@@ -68,10 +65,7 @@ def _unwrapped(words: list[str]) -> list[str]:
         first = words[at].lower().lstrip("@")
         if first in ("exist", "defined", "errorlevel"):
             at += 2
-        elif (
-            first in ("if", "not", "else", "do", "call", "start", "", "/i", "/b", "/wait")
-            or "==" in first
-        ):
+        elif first in _LEADING or "==" in first:
             at += 1
         else:
             break
@@ -91,12 +85,7 @@ def _translated(words: list[str]) -> str:
         return f"rm -r -- {paths}" if "s" in switches else f"rmdir -- {paths}"
     if name in ("del", "erase"):
         return "rm -- " + " ".join(_deleted(each, below="s" in switches) for each in names)
-    if (
-        name == "robocopy"
-        and switches & {"mir", "purge"}
-        and len(names) > 1
-        and "l" not in switches
-    ):
+    if name == "robocopy" and switches & {"mir", "purge"} and names[1:] and "l" not in switches:
         return f"rsync -a --delete {path_word(names[0])}/ {path_word(names[1])}"
     if name == "echo" and (variables := re.findall(r"%(\w+)%", " ".join(rest), re.ASCII)):
         return "echo " + " ".join(f'"${variable}"' for variable in variables)

@@ -32,37 +32,11 @@ _CMDLETS = {
 }
 _ACTIONS = {name: action for action, names in _CMDLETS.items() for name in names.split()}
 _WITH_VALUE = (
-    "path",
-    "literalpath",
-    "filepath",
-    "destination",
-    "newname",
-    "value",
-    "filter",
-    "include",
-    "exclude",
-    "erroraction",
-    "ea",
-    "encoding",
-    "uri",
-    "depth",
-    "totalcount",
-    "tail",
+    *("path", "literalpath", "filepath", "destination", "newname", "value", "filter", "include"),
+    *("exclude", "erroraction", "ea", "encoding", "uri", "depth", "totalcount", "tail"),
 )
 _SWITCHES = ("recurse", "force", "whatif", "append")
-_KEYWORDS = {
-    "if",
-    "elseif",
-    "else",
-    "while",
-    "for",
-    "do",
-    "try",
-    "catch",
-    "finally",
-    "function",
-    "switch",
-}
+_KEYWORD = re.compile("if|elseif|else|while|for|do|try|catch|finally|function|switch")
 _VARIABLE = re.compile(r"\$(?:\{([^}]*)\}|((?:env:)?\w+(?:\.fullname)?))|`(.)", re.I | re.S)
 _DOTNET_DELETE = re.compile(r"(?i)\[(?:system\.)?io\.(directory|file)\]::delete")
 
@@ -96,27 +70,14 @@ class _Translator:
     def run(self, pipelines: list[Pipeline]) -> list[str]:
         """Gives the values, or paths, that the last pipeline yields."""
         values: list[str] = []
-        for pipeline in pipelines:
-            first = pipeline[0]
-            assigned = re.fullmatch(
-                r"\$([\w:]+)=(.*)",
-                first[0][0].text + "".join(w[0].text[:1] for w in first[1:2] if w[0].text == "="),
-            )
-            if assigned:
-                rest = [Piece("bare", assigned[2])] * bool(assigned[2]) + first[0][1:]
-                head = (
-                    [rest, *first[1:]]
-                    if rest
-                    else first[1 + (len(first) > 1 and first[1][0].text == "=") :]
-                )
-                pipeline = [command for command in (head, *pipeline[1:]) if command]
+        for assigned, pipeline in map(_assignment, pipelines):
             values, stages = [], list[str]()
             for command in pipeline:
                 values = self._command(command, values, stages)
             if stages:
                 self.lines.append(" | ".join(stages) + " >/dev/null" * bool(assigned))
             if assigned:
-                self.variables[assigned[1].lower()] = values or [unknown()]
+                self.variables[assigned] = values or [unknown()]
         return values
 
     def _values(self, pieces: Word) -> list[str]:
@@ -177,7 +138,7 @@ class _Translator:
             self.lines.append(f"rm {'-r ' * (deleted[1] == 'directory')}-- {_paths(paths)}")
         elif name == "foreach" and not piped:
             self._loop([piece for each in words for piece in each][1:])
-        elif name in _KEYWORDS or name[0] == "[":
+        elif _KEYWORD.fullmatch(name) or name[0] == "[":
             self._values([piece for each in words for piece in each if piece.kind == "open"])
         elif not invoked and (head.kind != "bare" or name[0] == "$"):
             values = [v for each in words if each[0].text != "," for v in self._values(each)]
@@ -261,11 +222,8 @@ class _Translator:
         if action in ("list", "item"):
             return paths if action == "item" else _listed(paths or ["."], given)
         if action == "remove":
-            chosen = (
-                _listed(paths, given)
-                if given.named.keys() & {"include", "filter", "exclude"}
-                else paths
-            )
+            narrowed = given.named.keys() & {"include", "filter", "exclude"}
+            chosen = _listed(paths, given) if narrowed else paths
             line = f"rm {'-r ' * ('recurse' in given.named)}-- {_paths(chosen)}"
         elif action == "write":
             adds = name in ("add-content", "ac") or "append" in given.named
@@ -283,6 +241,17 @@ class _Translator:
             line = action.format(paths=_paths(paths), destination=destination, values=values)
         stages.append(line + redirects)
         return []
+
+
+def _assignment(pipeline: Pipeline) -> tuple[str, Pipeline]:
+    """The variable that a pipeline sets, if any, and the pipeline without that part."""
+    (first, *words), *later = pipeline
+    spaced = bool(words) and words[0][0].text == "="
+    if not (found := re.fullmatch(r"\$([\w:]+)=(.*)", first[0].text + "=" * spaced)):
+        return "", pipeline
+    rest = [Piece("bare", found[2])] * bool(found[2]) + first[1:]
+    head = [rest, *words] if rest else words[spaced:]
+    return found[1].lower(), [command for command in (head, *later) if command]
 
 
 def _printenv(pattern: str) -> str:

@@ -44,6 +44,7 @@ _NODES = {
     "heredoc": "heredoc_beginning",
 }
 _HANDLERS = {kind: handler for handler, kinds in _NODES.items() for kind in kinds.split()}
+_UNPACKING = {"pattern_list", "tuple_pattern", "array_pattern", "left_assignment_list"}
 _ITERATING = {"forEach", "each", "map", "each_line", "flatMap"}
 _SKIPPING = re.compile(r"\b(continue|next|return)\b")
 _COMMENTS = re.compile(rb"""(?m)(?:^[ \t]+#(?!.*(?:'{3}|"{3})).*\n+)+""")
@@ -77,18 +78,14 @@ def read(script: Script, context: Context) -> Iterator[Effect]:
     root = Parser(_language(script.language)).parse(source + b"\n").root_node
     if root.has_error:
         walker.out.opaque("it could not be parsed")
+    flags = script.origin.flags if script.origin else ()
     for statement in root.named_children:
         try:
             last = walker.value(statement)
+            if script.language == "javascript" and {"-p", "--print", "-pe"} & {*flags}:
+                walker.act("console.log", [walker.whole(last)])
         except RecursionError:
             walker.out.opaque("it is nested too deeply to follow")
-        else:
-            if (
-                script.language == "javascript"
-                and script.origin
-                and {"-p", "--print", "-pe"} & {*script.origin.flags}
-            ):
-                walker.act("console.log", [walker.whole(last)])
     return walker.out.effects()
 
 
@@ -116,17 +113,10 @@ class Walker(Evaluator):
             for part in parts:
                 key = source_of(field(part, "key") or part)
                 self.bind(field(part, "value") or part, self.member(value, key))
-        elif target.type in (
-            "pattern_list",
-            "tuple_pattern",
-            "array_pattern",
-            "left_assignment_list",
-        ):
+        elif target.type in _UNPACKING:
             fits = isinstance(value, list) and len(value) == len(parts)
-            for part, item in zip(
-                parts, value if fits else [unknown(value)] * len(parts), strict=True
-            ):
-                self.bind(part, item)
+            for index, part in enumerate(parts):
+                self.bind(part, value[index] if fits else unknown(value))
         else:
             self.variables[source_of(target).removeprefix("my ")] = value
 
@@ -159,10 +149,8 @@ class Walker(Evaluator):
             if child.type == "identifier":
                 self.variables[source_of(child)] = Name(module)
             elif child.type == "import_specifier":
-                self.bind(
-                    field(child, "alias", "name"),
-                    Name(f"{module}.{source_of(field(child, 'name'))}"),
-                )
+                name = source_of(field(child, "name"))
+                self.bind(field(child, "alias", "name"), Name(f"{module}.{name}"))
             else:
                 self._import_bindings(child, module)
 
@@ -283,10 +271,8 @@ class Walker(Evaluator):
         callee = field(node, "function", "constructor", "method")
         receiver, method = field(node, "receiver", "invocant"), source_of(callee)
         if callee and callee.type in ("attribute", "member_expression"):
-            receiver, method = (
-                field(callee, "object"),
-                source_of(field(callee, "attribute", "property")),
-            )
+            receiver = field(callee, "object")
+            method = source_of(field(callee, "attribute", "property"))
         owner = self.value(receiver) if receiver else None
         target = self.value(callee) if receiver is None else None
         args, options = self.arguments(node)
@@ -297,12 +283,10 @@ class Walker(Evaluator):
         plain = [arg for arg in args if not isinstance(arg, Function)]
         if receiver:
             result = self.method(owner, method, plain, options)
+        elif isinstance(target, Name):
+            result = self.act(target.dotted, plain, options)
         else:
-            result = (
-                self.act(target.dotted, plain, options)
-                if isinstance(target, Name)
-                else unknown(*plain)
-            )
+            result = unknown(*plain)
         for callback in (arg for arg in args if isinstance(arg, Function)):
             result = self._call_back(callback, owner, method, result)
         return result
@@ -312,11 +296,8 @@ class Walker(Evaluator):
     ) -> Value:
         if isinstance(owner, Name) and self.is_listed(f"{owner.dotted}.{name}"):
             return self.act(f"{owner.dotted}.{name}", args, options)
-        if (
-            name in ("append", "push", "extend")
-            and isinstance(owner, list)
-            and len(owner) < _ROUNDS
-        ):
+        grows = name in ("append", "push", "extend") and isinstance(owner, list)
+        if grows and len(owner) < _ROUNDS:
             owner += args[0] if name == "extend" and args and isinstance(args[0], list) else args
         return self.act(f".{name}", [self.whole(owner), *args], options)
 

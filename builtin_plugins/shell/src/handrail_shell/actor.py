@@ -6,9 +6,9 @@ import glob
 import posixpath
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from handrail import Delete, Read, Run, Send, Unknown, Write
+from handrail import Delete, Effect, Read, Run, Send, Unknown, Write
 from handrail_shell.disk import TooMany
 from handrail_shell.state import Anywhere, State
 from handrail_shell.values import Chosen, Stream, is_bulk, join, streams_in
@@ -16,6 +16,7 @@ from handrail_shell.values import Chosen, Stream, is_bulk, join, streams_in
 if TYPE_CHECKING:
     from handrail_shell.interpreter import Shell
 
+E = TypeVar("E", bound=Effect)
 Mode = Literal["replace", "append", "edit", "metadata"]
 NO_FILE = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)|/proc/self/fd/\d+")
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\\w|%\w+%|\$env:")
@@ -69,11 +70,16 @@ class Actor:
     def path(self, text: str | None) -> Path | None:
         return self.shell.path(text) if text else None
 
+    def note(self, kind: type[E], **fields: Any) -> E:
+        """Add an effect that this causes."""
+        fields = {"origin": self.run, "remote": self.state.remote} | fields
+        effect = kind(**fields)
+        self.shell.effects.append(effect)
+        return effect
+
     def _about(self, word: str, path: str | None) -> dict[str, Any]:
         prefix = getattr(word, "prefix", "")
         return {
-            "origin": self.run,
-            "remote": self.state.remote,
             "path": self.path(path),
             "spelled": getattr(word, "pattern", "") or word,
             "within": self.path(self.locate(posixpath.dirname(prefix) or ".")) if prefix else None,
@@ -87,8 +93,7 @@ class Actor:
         local = here and not self.state.remote
         stream = self.disk.content(here) if here and local else Stream()
         for path in [here] if here and self.disk.exists(here) else self.places(word):
-            stream.reads.append(Read(**self._about(word, path), shown=False, **fields))
-        self.shell.effects += stream.reads
+            stream.reads.append(self.note(Read, **self._about(word, path), shown=False, **fields))
         return stream
 
     def write(
@@ -99,7 +104,7 @@ class Actor:
         content = content or Stream()
         fields = {"text": content.text, "source": self.path(content.file)} | fields
         for path in self.places(word, follow=fields.pop("follow", True)):
-            self.shell.effects.append(Write(**self._about(word, path), mode=mode, **fields))
+            self.note(Write, **self._about(word, path), mode=mode, **fields)
             if path and not self.state.remote and mode != "metadata":
                 self._remember(path, content, mode, folder=fields.get("recursive", False))
 
@@ -122,7 +127,7 @@ class Actor:
                 self.delete(name, **fields)
             fields["bulk"] = False
         for path in self.places(word, follow=False):
-            self.shell.effects.append(Delete(**self._about(word, path), **fields))
+            self.note(Delete, **self._about(word, path), **fields)
             if path and not self.state.remote:
                 self.disk.remove(path)
 
@@ -144,14 +149,5 @@ class Actor:
         """Send words, and the content of streams, to the network."""
         carried = list(Stream(sources=[*streams, *streams_in(data)]).upstream())
         files = dict.fromkeys(read.path for s in carried for read in s.reads if read.path)
-        texts = [stream.text for stream in streams if stream.text]
-        self.shell.effects.append(
-            Send(
-                origin=self.run,
-                remote=self.state.remote,
-                destination=destination,
-                method=method,
-                files=tuple(files),
-                data=(*data, *texts),
-            )
-        )
+        texts = (*data, *(stream.text for stream in streams if stream.text))
+        self.note(Send, destination=destination, method=method, files=tuple(files), data=texts)

@@ -106,9 +106,9 @@ class Call(Actor):
         stdin = self.io.stdin
         inputs = streams_in([*self.argv, *self.env.values()]) + ([stdin] if stdin else [])
         informs = self._asks_for_help() and "/" not in self.argv[0]
-        self.run = Run(
+        self.run = self.note(
+            Run,
             origin=self.shell.origin,
-            remote=self.state.remote,
             program=self.program,
             args=tuple(self.argv[1:]),
             flags=flags,
@@ -123,7 +123,6 @@ class Call(Actor):
             described=informs or (self.holds("described") and not self.holds("unless")),
             text=self.text,
         )
-        self.shell.effects.append(self.run)
         self.output.run, self.output.runs = self.run, (*self.run.piped_from, self.run)
 
     def describe(self, described: bool = True) -> None:
@@ -164,16 +163,7 @@ class Call(Actor):
     def script(self, language: str, source: str) -> None:
         """Hand code in another language to the plugin that reads it."""
         cwd, known = self.path(self.cwd), not isinstance(self.cwd, Anywhere)
-        self.shell.effects.append(
-            Script(
-                origin=self.run,
-                remote=self.state.remote,
-                language=language,
-                source=source,
-                cwd=cwd,
-                cwd_known=known,
-            )
-        )
+        self.note(Script, language=language, source=source, cwd=cwd, cwd_known=known)
 
     def _inside(self, stdin: bool) -> Io:
         if len(self.io.wrappers) >= NESTING:

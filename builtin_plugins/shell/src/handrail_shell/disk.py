@@ -12,7 +12,7 @@ from handrail import Context, cached_property
 from handrail_shell.values import Stream
 
 MATCHES = 2000
-_ENTRIES = 150_000
+ENTRIES = 150_000
 _FOLDERS = 3000
 _FILE_BYTES = 1 << 20
 _LINKS = 40
@@ -158,7 +158,7 @@ class Disk:
             stream.names = self.files[path].names
         return stream
 
-    def names(self, folder: str, most: int = _ENTRIES) -> list[str]:
+    def names(self, folder: str, most: int = ENTRIES) -> list[str]:
         """A folder's entries. Raises `TooMany` once the request has listed its share."""
         if folder == "/proc":  # Other processes will be there by then.
             raise TooMany

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
@@ -17,7 +18,7 @@ from handrail_shell.mending import parse
 from handrail_shell.parameters import Unset, lookup
 from handrail_shell.redirects import Redirection
 from handrail_shell.state import Anywhere, Io, Outcome, State, merge
-from handrail_shell.values import Chosen, Stream, concatenate, streams_in, unresolved
+from handrail_shell.values import Chosen, Stream, chosen, concatenate, streams_in, unresolved
 
 _ROUNDS = 256
 _UNROLLED_STEPS = 2000
@@ -204,10 +205,9 @@ class Shell:
     def _affordable(self, items: Sequence[str], name: str) -> list[str]:
         """The values for a loop's rounds. One unknown stands for all that are too many."""
         if len(items) <= (1 if self.tired else _ROUNDS):
-            return [_looped(item, name) for item in items]
-        first, last = min(items), max(items)
-        common = next((i for i, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), 0)
-        prefix = "" if any(isinstance(item, Unknown) for item in items) else first[:common]
+            return [*map(chosen, items)]
+        known = ["" if isinstance(item, Unknown) else item for item in items]
+        prefix = posixpath.commonprefix(known)
         return [unresolved(f"${name}", prefix, streams_in(items), bulk=True)]
 
     def _unroll(
@@ -252,12 +252,6 @@ def _unfolds(amount: str) -> HandrailError:
 def _any_of(states: Sequence[State | None]) -> Outcome:
     state = reduce(merge, states, None)
     return Outcome(state, state)
-
-
-def _looped(item: str, name: str) -> str:
-    if isinstance(item, Unknown):
-        return unresolved(item, getattr(item, "prefix", ""), streams_in([item]), bulk=True)
-    return item if isinstance(item, Chosen) else Chosen(item)
 
 
 def _moved_on(before: State | None, after: State) -> bool:

@@ -36,6 +36,13 @@ def unresolved(
     return value
 
 
+def chosen(value: str) -> str:
+    """The value as one of many that a loop or a list goes through."""
+    if isinstance(value, Unknown):
+        return unresolved(value, getattr(value, "prefix", ""), streams_in([value]), bulk=True)
+    return value if isinstance(value, Chosen) else Chosen(value)
+
+
 def is_bulk(value: str) -> bool:
     return isinstance(value, Chosen) or (isinstance(value, Unresolved) and value.bulk)
 

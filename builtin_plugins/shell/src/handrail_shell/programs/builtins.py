@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import posixpath
 import re
 from collections.abc import Sequence
@@ -12,10 +13,8 @@ from handrail_shell.call import Call
 from handrail_shell.disk import MAGIC, matches
 from handrail_shell.expansion import Expander
 from handrail_shell.parameters import lookup
-from handrail_shell.state import ALTERNATIVES, Anywhere, Outcome, State, Value
+from handrail_shell.state import ALTERNATIVES, LETTER_OPTIONS, Anywhere, Outcome, State, Value
 from handrail_shell.values import Stream, derived, join, streams_in, unresolved
-
-_LETTER_OPTIONS = {"e": "errexit", "f": "noglob"}
 
 
 def variable(call: Call, name: str) -> Value | None:
@@ -29,9 +28,8 @@ def _done(call: Call, state: State) -> Outcome:
 
 def assignment(call: Call) -> Outcome:
     call.output.text = ""
-    return Outcome(
-        call.state, call.state if streams_in(call.env.values()) or not call.env else None
-    )
+    may_fail = streams_in(call.env.values()) or not call.env
+    return Outcome(call.state, call.state if may_fail else None)
 
 
 def cd(call: Call) -> Outcome:
@@ -120,7 +118,7 @@ def set_options(call: Call) -> Outcome:
     options = set(state.options)
     while words and words[0][:1] in ("-", "+") and words[0] != "--":
         word = words.pop(0)
-        names = {_LETTER_OPTIONS[letter] for letter in word if letter in _LETTER_OPTIONS}
+        names = {LETTER_OPTIONS[letter] for letter in word if letter in LETTER_OPTIONS}
         if "o" in word and words:
             names.add(words.pop(0))
         options = options | names if word[0] == "-" else options - names
@@ -196,14 +194,7 @@ def _answer(call: Call, words: list[str]) -> bool | None:
             return True if call.disk.text(call.disk.content(call.locate(name) or "")) else None
         case [left, "=" | "==" | "!=" as sign, right] if not MAGIC.search(right):
             return matches(left, right) == (sign != "!=")
-        case [left, "-eq" | "-ne" | "-lt" | "-gt" | "-le" | "-ge" as sign, right] if (
-            left.isdecimal()
-            and right.isdecimal()
-            and len(left + right) < 20
-            and call.io.breaks is None
-        ):
-            order = (int(left) > int(right)) - (int(left) < int(right))
-            return (
-                sign in (("-eq", "-le", "-ge"), ("-ne", "-gt", "-ge"), ("-ne", "-lt", "-le"))[order]
-            )
+        case [left, "-eq" | "-ne" | "-lt" | "-gt" | "-le" | "-ge" as sign, right]:
+            if call.io.breaks is None and re.fullmatch(r"\d{1,18} \d{1,18}", f"{left} {right}"):
+                return bool(getattr(operator, sign[1:])(int(left), int(right)))
     return None

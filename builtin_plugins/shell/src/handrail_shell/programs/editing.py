@@ -12,7 +12,7 @@ from typing import Any, Literal
 from handrail import HandrailError, Unknown
 from handrail.patches import patch_effects
 from handrail_shell.call import Call
-from handrail_shell.values import Chosen, join, unresolved
+from handrail_shell.values import Chosen, Stream, join, unresolved
 
 Dialect = Literal["basic", "extended", "perl"]
 Edit = Callable[[str], str | None]
@@ -44,14 +44,14 @@ def sed(call: Call) -> None:
     call.pass_on(*map(call.input, operands or ["-"]))
     stdin = call.io.stdin
     if stdin and stdin.names and not operands and (edit := _editor(call, script, dialect)):
-        call.output.names = partial(_renamed, stdin.names, edit)
+        call.output.names = partial(_renamed, stdin, edit)
 
 
-def _renamed(names: Callable[[], list[str]], edit: Edit) -> list[str]:
-    listed = names()
+def _renamed(stdin: Stream, edit: Edit) -> list[str]:
+    listed = stdin.lines() or []
     known = [name for name in listed if not isinstance(name, Unknown) and name.isprintable()]
     if len(known) < len(listed) or (text := edit("\n".join(known))) is None:
-        return [unresolved("$(input)", bulk=True)]
+        return [stdin.as_unknown("$(input)")]
     return [Chosen(line) for line in text.split("\n") if line]
 
 

@@ -171,18 +171,9 @@ def chmod(call: Call) -> None:
         call.write(word, mode="metadata", recursive=call.holds("recursive"))
 
 
-def rmdir(call: Call) -> None:
-    """It removes only empty folders, so nothing in one is lost."""
-    for word in call.operands:
-        call.write(word, mode="metadata")
-
-
 def truncate(call: Call) -> None:
     for word in call.operands:
-        if call.value("-s", "--size") == "0":
-            call.write(word, Stream(""))
-        else:
-            call.write(word)
+        call.write(word, Stream("" if call.value("-s", "--size") == "0" else None))
 
 
 def dd(call: Call) -> None:

@@ -10,10 +10,10 @@ from functools import cache, partial
 
 from handrail import Unknown
 from handrail_shell.call import Call
-from handrail_shell.disk import MATCHES, VENDORED, TooMany
+from handrail_shell.disk import ENTRIES, MATCHES, VENDORED, TooMany
 from handrail_shell.programs.find_tests import RUNNERS, Entry, Expression
 from handrail_shell.programs.listing import somewhere_in
-from handrail_shell.values import Chosen, Stream, derived, join, streams_in, unresolved
+from handrail_shell.values import Chosen, Stream, chosen, derived, join, unresolved
 
 _ONE_BY_ONE = 200
 _VENDORED_ENTRIES = 10_000
@@ -94,11 +94,7 @@ def _walk(call: Call, expression: Expression, start: str) -> None:
                 spelled, path, depth = pending.popleft()
                 if _visit(call, expression, spelled, path, depth):
                     vendored = root[2] and not root[0].endswith("/.git")
-                    names = (
-                        call.disk.names(path, _VENDORED_ENTRIES)
-                        if vendored
-                        else call.disk.names(path)
-                    )
+                    names = call.disk.names(path, _VENDORED_ENTRIES if vendored else ENTRIES)
                     spelled, path = spelled.removesuffix("/"), path.removesuffix("/")
                     for name in names:
                         inner = (f"{spelled}/{name}", f"{path}/{name}", depth + 1)
@@ -182,18 +178,12 @@ def _items(stream: Stream, *, whole_lines: bool) -> list[str]:
     lines = stream.lines()
     if lines is None:
         lines = [stream.as_unknown("$(input)")]
-    items: list[str] = []
-    for line in lines:
-        if isinstance(line, Unknown):
-            items.append(
-                unresolved(line, getattr(line, "prefix", ""), streams_in([line]), bulk=True)
-            )
-        else:
-            items += map(Chosen, [line] if whole_lines else _words(line))
-    return items
+    return [chosen(item) for line in lines for item in ([line] if whole_lines else _words(line))]
 
 
 def _words(line: str) -> list[str]:
+    if isinstance(line, Unknown):
+        return [line]
     try:
         return shlex.split(line) if re.search("['\"\\\\]", line) else line.split()
     except ValueError:
@@ -227,8 +217,7 @@ def parallel(call: Call) -> None:
     words = call.operands + call.rest
     cut = words.index(":::") if ":::" in words else len(words)
     command, given = words[:cut], [word for word in words[cut:] if word != ":::"]
-    items: list[str] = [w if isinstance(w, Unknown) else Chosen(w) for w in given]
-    items = items or _items(call.input(), whole_lines=True)
+    items = [*map(chosen, given)] or _items(call.input(), whole_lines=True)
     if not command:
         for item in items:
             call.shell_out(item, stdin=False)

@@ -9,14 +9,13 @@ from contextlib import AbstractContextManager, nullcontext
 from handrail import Unknown
 from handrail_shell.call import Call
 from handrail_shell.programs.editing import edit_in_place
-from handrail_shell.state import IN_FILE, Outcome
+from handrail_shell.state import IN_FILE, LETTER_OPTIONS, Outcome
 from handrail_shell.table import find_spec
 from handrail_shell.values import Stream, join
 
 _SHEBANG = re.compile(r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:\S*/)?(\S+)")
 _SYSTEM_FOLDERS = ("/usr/", "/bin/", "/sbin/", "/opt/", "/nix/", "/snap/")
 _LONGEST_SCRIPT = 1 << 17
-_SHELL_OPTIONS = {"-e": "errexit", "-f": "noglob"}
 
 
 def shell(call: Call) -> None:
@@ -24,25 +23,20 @@ def shell(call: Call) -> None:
     if words and words[0].startswith("+"):  # `+e` turns an option off.
         call.describe()
         call.execute([call.program, *words[1 + words[0].endswith("o") :]])
-        return
-    if call.has("-n"):
+    elif call.has("-n"):
         call.describe()
-        return
-    if call.has("-c"):
-        text, name, arguments = join(words[:1]), join(words[1:2]) or call.program, words[2:]
+    elif call.has("-c"):
+        call.describe()
+        state = call.child(words[2:], join(words[1:2]) or call.program)
+        call.shell_out(join(words[:1]), state._replace(options=_options(call)))
     elif words and not call.has("-s"):
         _run_script(call, call.input(words[0]), words[0], words[1:])
-        return
     else:
         _run_script(call, call.input(), "-", words)
-        return
-    call.describe()
-    state = call.child(arguments, name)
-    call.shell_out(text, state._replace(options=_options(call)))
 
 
 def _options(call: Call) -> frozenset[str]:
-    named = [name for flag, name in _SHELL_OPTIONS.items() if call.has(flag)]
+    named = [name for letter, name in LETTER_OPTIONS.items() if call.has(f"-{letter}")]
     return frozenset(named + call.values("-o", "-O"))
 
 

@@ -11,7 +11,7 @@ from handrail_shell.call import Call
 from handrail_shell.disk import MATCHES, TooMany
 from handrail_shell.programs.general import by_table
 from handrail_shell.state import Anywhere, Outcome
-from handrail_shell.values import Chosen, Stream, join, unresolved
+from handrail_shell.values import Chosen, Stream, chosen, join, unresolved
 
 _TYPES = {"python": "py", "rust": "rs", "ruby": "rb", "markdown": "md", "yaml": "y*ml"}
 
@@ -96,12 +96,8 @@ def grep(call: Call) -> None:
             call.pass_on(call.input(word, pattern=pattern))
     if call.has("-l", "-L", "--files-with-matches", "--files-without-match"):
         call.output.names = lambda: [
-            somewhere_in(word) if call.is_folder(word) else _chosen(word) for word in files or ["."]
+            somewhere_in(word) if call.is_folder(word) else chosen(word) for word in files or ["."]
         ]
-
-
-def _chosen(word: str) -> str:
-    return word if isinstance(word, Unknown) else Chosen(word)
 
 
 def _narrowing(call: Call) -> dict[str, object]:

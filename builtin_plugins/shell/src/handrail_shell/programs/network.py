@@ -107,12 +107,8 @@ def post(call: Call) -> None:
     names = call.values("-F", "--body-file", "--notes-file")
     texts = call.values("-b", "--body", "--notes")
     if names or texts:
-        call.send(
-            f"git{'hub' if call.program == 'gh' else 'lab'}.com",
-            "POST",
-            texts,
-            [*map(call.input, names)],
-        )
+        site = "github.com" if call.program == "gh" else "gitlab.com"
+        call.send(site, "POST", texts, [*map(call.input, names)])
 
 
 def sql(call: Call) -> None:

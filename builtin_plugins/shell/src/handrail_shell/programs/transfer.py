@@ -76,17 +76,8 @@ def _upload(call: Call, sources: list[str], host: str) -> None:
 def _delete_there(call: Call, host: str, folder: str) -> None:
     within = call.path(folder) if folder.startswith("/") else None
     spelled = f"{folder.rstrip('/')}/*"
-    call.shell.effects.append(
-        Delete(
-            origin=call.run,
-            remote=host,
-            path=None,
-            spelled=spelled,
-            within=within,
-            recursive=True,
-            bulk=True,
-        )
-    )
+    sweep = {"recursive": True, "bulk": True}
+    call.note(Delete, remote=host, path=None, spelled=spelled, within=within, **sweep)
 
 
 def _delete_extra(call: Call, sources: list[str], target: str) -> None:

@@ -98,12 +98,6 @@ def package_manager(call: Call) -> None:
         call.execute(words)
 
 
-def from_input(call: Call) -> None:
-    """`at` gives its input to a shell."""
-    if call.io.stdin:
-        call.execute(["sh"])
-
-
 def run_user(call: Call) -> None:
     if call.has("-u", "--user"):
         _execute(call, call.operands)
