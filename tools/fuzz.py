@@ -1,0 +1,124 @@
+"""Fuzzes one of our parsers: `python tools/fuzz.py TARGET [SECONDS]`. Needs `pip install atheris`.
+
+Commands are judged in a scratch project, never run. The first input that crashes a parser, or
+takes over ten seconds, is printed: keep it as a test.
+"""
+
+import json
+import os
+import pkgutil
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+from tempfile import mkdtemp
+
+import atheris
+
+ROOT = Path(__file__).resolve().parents[1]
+OURS = [module.name for module in pkgutil.iter_modules() if module.name.startswith("handrail")]
+with atheris.instrument_imports(include=OURS):
+    from handrail import Event, HandrailError, Write
+    from handrail._hook import respond
+    from handrail.hosts import SELF_TEST, Request, _json_text
+    from handrail.patches import patch_effects
+    from handrail.testing import Project, scratch_environment
+    from handrail_rules import packs
+    from handrail_workflow.tickets import frontmatter
+
+INTERPRETERS = ("python -c", "node -e", "ruby -e", "perl -e", "pwsh -c", "cmd /c", "awk")
+PATCH = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@ x\n y\n-z\n+w\n*** End of File\n"
+
+
+def shell(project: Project, text: str) -> None:
+    decision = project.context(Event.for_command(text, project.root), dry_run=True).decide()
+    assert "handrail.plugin_failed" not in decision.rules, decision.reason
+
+
+def code(project: Project, text: str) -> None:
+    for interpreter in INTERPRETERS:
+        shell(project, f"{interpreter} {shlex.quote(text)}")
+
+
+def patch(project: Project, text: str) -> None:
+    with suppress(HandrailError):
+        for effect in patch_effects(text, project.root):
+            if isinstance(effect, Write) and effect.edit:
+                effect.edit("x\ny\nz\n")
+
+
+def payload(project: Project, text: str) -> None:
+    host, event, body = [*text.split(" ", 2), "", ""][:3]
+    if host in project.context().hosts:
+        request = Request(host, event, body.encode(), project.root, os.environ | {SELF_TEST: "1"})
+        reply = respond(project.plugins, request)
+        assert "plugin_failed" not in reply.stdout + reply.stderr, reply
+
+
+def ticket(project: Project, text: str) -> None:
+    with suppress(frontmatter.Broken):
+        fields, body = frontmatter.parse(text)
+        new = {"goal": body.strip() or "none"}
+        assert frontmatter.parse(frontmatter.updated(text, new)) == (fields | new, body)
+
+
+def pack(project: Project, text: str) -> None:
+    with suppress(HandrailError):
+        packs.compile_pack(packs.parse(text.encode(), "pack.toml"))
+
+
+def settings(project: Project, text: str) -> None:
+    try:
+        old = json.loads(_json_text.without_comments(text), parse_constant=int)
+    except (ValueError, RecursionError):
+        return
+    for new in (
+        {"hooks": [old]},
+        *([old | {"hooks": {"a": [1]}}, {}] if type(old) is dict else []),
+    ):
+        written = _json_text.without_comments(_json_text.rewrite(text, new))
+        assert json.loads(written) == new, written
+
+
+def texts(pattern: str) -> list[str]:
+    return [path.read_text() for path in sorted(ROOT.glob(pattern))]
+
+
+def seeds(target: str) -> list[str]:
+    commands = "".join(texts("tests/accuracy/*.txt")).splitlines()
+    payloads = [
+        f"{path.parts[-3]} {path.stem.partition('-')[0]} {path.read_text()}"
+        for path in ROOT.glob("hostspecs/*/payloads/*.json")
+    ]
+    rules = "".join(texts("builtin_plugins/packs/src/*/*.toml")).split("[[rule]]")
+    return {
+        "shell": commands,
+        "code": "".join(texts("tests/builtin_plugins/code/*.py")).splitlines(),
+        "patch": [PATCH, "*** Add File: a\n+b\n*** Delete File: c\n*** End Patch"],
+        "payload": payloads,
+        "ticket": texts("tests/formats/tickets-1/*/*.md"),
+        "pack": [f"[[rule]]{rule}" for rule in rules],
+        "settings": ['// a\n{"hooks": {"a": [1, {},], /* b */ "c": "//"},\r\n\t"d": null,}'],
+    }[target]
+
+
+def main(target: str, seconds: str = "90") -> None:
+    home = Path(mkdtemp(prefix="handrail-fuzz-"))
+    scratch = scratch_environment(home)
+    os.environ.clear()
+    os.environ.update(scratch)
+    os.chdir(home)
+    project, check = Project.create(home / "project"), globals()[target]
+    project.policy("enrolled = true\n")
+    for number, seed in enumerate(seeds(target)):
+        project.write(home / f"corpus/{number}", seed)
+    options = [f"-max_total_time={seconds}", "-timeout=10", "-max_len=2000", "corpus"]
+    with atheris.instrument_imports(include=OURS):
+        atheris.Setup(
+            [target, *options], lambda data: check(project, data.decode(errors="replace"))
+        )
+        atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
