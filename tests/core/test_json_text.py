@@ -28,3 +28,11 @@ def test_comments_and_layout_survive():
     added = rewrite(text, {"a": [1, 2], "b": 1, "c": {"d": 2}})
     assert added == text.replace('"b": 1', '"b": 1,\r\n\t"c": {\r\n\t\t"d": 2\r\n\t}')
     assert rewrite(added, {"a": [1, 2], "b": 1}) == text
+
+
+@given(st.lists(st.sampled_from([" ", "\n", "\r\n", "// a \n", "/*\nb */"]), min_size=12), VALUES)
+def test_a_member_goes_without_taking_part_of_a_comment(gaps, new):
+    tokens = ["{", '"a"', ":", "1", ",", '"b"', ":", "2", ",", '"c": 3', "}", ""]
+    text = "".join(map("".join, zip(tokens, gaps, strict=False)))
+    for kept in ({"a": 1}, {"b": 2}, {"c": 3, "d": new}, {}):
+        assert json.loads(without_comments(rewrite(text, kept))) == kept

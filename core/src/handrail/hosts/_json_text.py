@@ -45,7 +45,7 @@ def rewrite(text: str, value: Any) -> str:
 
 class _Layout:
     def __init__(self, text: str, bare: str) -> None:
-        self.bare, self.commas = bare, _blanked(_COMMENT, text)
+        self.text, self.bare, self.commas = text, bare, _blanked(_COMMENT, text)
         self.newline = "\r\n" if "\r\n" in text else "\n"
         indented = re.search(r'\n([ \t]+)"', bare)
         self.step = indented[1] if indented else "  "
@@ -89,9 +89,12 @@ class _Layout:
         return gap.end() if gap else at
 
     def _cut(self, member: _Member) -> list[Splice]:
-        before = self.bare[: member.start]
-        line_start = len(before.rstrip(" \t").removesuffix(self.newline))
-        start = line_start if before.rstrip(" \t").endswith("\n") else member.start
+        """The line break before it goes too, unless that ends a comment or lies in one."""
+        before = self.text[: member.start].rstrip(" \t")
+        start = len(before.removesuffix(self.newline))
+        last = len(before.rstrip()) - 1
+        if self.commas[last] != before[last] or not before.endswith("\n"):
+            start = member.start
         return [(start, member.end, ""), *self._comma_after(member)]
 
     def _comma_after(self, member: _Member) -> list[Splice]:
