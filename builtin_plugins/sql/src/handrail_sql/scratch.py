@@ -27,7 +27,7 @@ _OPENS = (
 
 def is_scratch(script: Script, context: Context) -> bool:
     run = script.origin
-    if not run or re.search(r"(?im)\battach\b|^\s*(\.open|\\c|\\connect|use)\s", script.source):
+    if not run or re.search(r"(?im)\battach\b|^[ \t]*(\.open|\\c|\\connect|use)\s", script.source):
         return False
     if (names := context.once(_opened_by_programs).get(run)) is not None:
         return bool(names) and all(_is_scratch_file(n, script.cwd, script, context) for n in names)

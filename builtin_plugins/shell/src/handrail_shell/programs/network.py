@@ -118,7 +118,7 @@ def sql(call: Call) -> None:
         texts += call.operands[first:]
     files = call.given_as("sql_file") + ["-"] * bool(call.io.stdin and not texts)
     for text in list(texts):
-        files += re.findall(r"(?m)^\s*(?:\\i|\.read|source)\s+([^\s;]+)", text or "")
+        files += re.findall(r"(?m)^[ \t]*(?:\\i|\.read|source)\s+([^\s;]+)", text or "")
     for stream in map(call.input, dict.fromkeys(files)):
         texts.append(call.disk.text(stream))
         if texts[-1] is None and stream.file and (outline := _sql_outline(stream.file)):
