@@ -9,12 +9,12 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from handrail import Check, Context, EventKind, Gate, HandrailError, Occasion
+from handrail import Check, Context, EventKind, HandrailError, Occasion
 from handrail._install import steps, transaction
 from handrail._install.client import client_files
 from handrail._install.owned import PROJECT_RECORD
 from handrail._install.plan import Plan
-from handrail._install.self_test import self_test
+from handrail._install.self_test import has_gates, self_test
 from handrail.hosts import Host, Setup
 
 LONGEST_PEER_COMMAND = 100
@@ -83,7 +83,7 @@ def _plugin_checks(context: Context) -> Iterator[Check]:
     if not broken:
         yield Check("plugins", "ok", f"{len(context.plugins.found)} loaded.")
     yield from unmet_needs(context)
-    if not _has_gates(context):
+    if not has_gates(context):
         step = "Add one with `handrail plugins add`, or install the bundle."
         yield Check("gates", "warn", "No gate is installed, so nothing is stopped.", step)
 
@@ -92,10 +92,6 @@ def unmet_needs(context: Context) -> Iterator[Check]:
     for plugin, needed in context.plugins.unmet_needs():
         message = f"'{plugin}' does only part of its job, or none, without '{needed}'."
         yield Check("plugins", "warn", message, f"Add '{needed}' with `handrail plugins add`.")
-
-
-def _has_gates(context: Context) -> bool:
-    return any(isinstance(gate, Gate) for gate in context.offers("handrail_gates"))
 
 
 def _reinstall(setup: Setup) -> str:
@@ -116,7 +112,7 @@ def host_checks(host: Host, setup: Setup, *, probe: bool) -> list[Check]:
         checks.append(self_test(host, setup, command, _reinstall(setup)))
     if any(check.status == "fail" or check.data == SKIPPED for check in checks):
         return checks
-    state = "is protected" if _has_gates(setup.context) else "has its hooks"
+    state = "is protected" if has_gates(setup.context) else "has its hooks"
     facts = {"host": host.name, "scope": setup.scope, "events": list(commands)}
     return [
         Check(host.name, "ok", f"{host.title} {state} ({setup.scope} scope).", data=facts),

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from handrail import Check
+from handrail import Check, Context, Gate
 from handrail.hosts import SELF_TEST, Host, Reply, Setup
 
 PROBE = "git reset --hard"
@@ -52,7 +52,12 @@ def self_test(host: Host, setup: Setup, command: str, reinstall: str) -> Check:
         return Check(name, "fail", f"It fails: {(reason or reply.stderr).strip()}", reinstall)
     if reason:
         return Check(name, "ok", f"It stopped `{PROBE}` over edits.", data={"denial": reason})
-    return Check(name, "warn", f"It runs, and let `{PROBE}` pass: no installed gate stops it.")
+    why = "no installed gate stops it" if has_gates(setup.context) else "no gate is installed"
+    return Check(name, "warn", f"It runs, and let `{PROBE}` pass: {why}.")
+
+
+def has_gates(context: Context) -> bool:
+    return any(isinstance(gate, Gate) for gate in context.offers("handrail_gates"))
 
 
 def is_judgement(reason: str) -> bool:
