@@ -76,6 +76,17 @@ def test_paths_need_no_option(project):
     assert [step["path"] for step in undo(project, first, "src")["files"]] == ["src/util.py"]
 
 
+def test_a_committed_lfs_file_comes_from_the_local_store(project):
+    oid = "abcd" + "0" * 60
+    project.write("model.bin", f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\n")
+    project.write(f".git/lfs/objects/ab/cd/{oid}", "weights")
+    project.commit()
+    project.shell("make tidy")
+    (project.root / "model.bin").unlink()
+    undo(project)
+    assert read(project, "model.bin") == "weights"
+
+
 def test_restores_bytes_modes_links_and_committed_files_without_touching_git(project):
     project.write("src/run.sh", "#!/bin/sh\n").chmod(0o755)
     (project.root / "src/link").symlink_to("util.py")

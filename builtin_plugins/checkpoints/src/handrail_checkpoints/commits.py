@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -11,7 +12,7 @@ from handrail.git import Repository
 from handrail_checkpoints.vault import Kept, Vault
 
 _LONGEST_LIST = 200
-_LFS_POINTER = b"version https://git-lfs"
+_LFS_POINTER = re.compile(rb"version https://git-lfs.*\s+oid sha256:((\w\w)(\w\w)\w+)")
 
 
 def committed(repo: Repository | None, head: str | None, names: Collection[str]) -> dict[str, Kept]:
@@ -38,7 +39,7 @@ def committed(repo: Repository | None, head: str | None, names: Collection[str])
 def fetch(repo: Repository, files: Mapping[str, Kept], vault: Vault) -> dict[str, Kept]:
     """Put committed files in the vault as a checkout would write them, line endings included.
 
-    A Git LFS pointer is not the file, and is left out.
+    A Git LFS file comes from the local LFS store, and is left out if that lacks it.
     """
     listing = "".join(f"{kept.mode:o} {kept.content}\t{name}\0" for name, kept in files.items())
     fetched = {}
@@ -50,6 +51,12 @@ def fetch(repo: Repository, files: Mapping[str, Kept], vault: Vault) -> dict[str
         for name in files:
             path = Path(folder, "files", name)
             data = os.fsencode(os.readlink(path)) if path.is_symlink() else path.read_bytes()
-            if not data.startswith(_LFS_POINTER):
-                fetched[name] = Kept(vault.put(data), path.lstat().st_mode, len(data))
+            if pointer := _LFS_POINTER.match(data):
+                stored = repo.common_dir.joinpath(
+                    "lfs/objects", *map(os.fsdecode, pointer.group(2, 3, 1))
+                )
+                if not stored.is_file():
+                    continue
+                data = stored.read_bytes()
+            fetched[name] = Kept(vault.put(data), path.lstat().st_mode, len(data))
     return fetched
