@@ -55,6 +55,7 @@ PLAIN = [c for c in STOPPED if re.fullmatch(r"[\w ./:+-]+", c) and "/home/dev" n
         ("ordinary-2.txt", False),
         ("ordinary-3.txt", False),
         ("ordinary-4.txt", False),
+        ("ordinary-5.txt", False),
     ],
 )
 def test_every_case_gets_its_verdict(project, name, clean):

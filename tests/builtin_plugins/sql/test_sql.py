@@ -113,8 +113,8 @@ def test_only_a_database_that_holds_something_is_guarded(judge, project, tmp_pat
         sqlite3.connect(path).execute("create table t (a)").connection.close()
     assert judge("DROP TABLE t", "sqlite3", "app.db").rules == ["sql.drop"]
     assert judge("DROP TABLE t", "sqlite3", "data/unseen.db").rules == ["sql.drop"]
-    assert judge("DROP TABLE IF EXISTS t", "sqlite3", "new.db").verdict == "pass"
-    assert judge("DROP TABLE IF EXISTS t", "sqlite3", "app.db").rules == ["sql.drop"]
+    assert judge("DROP TABLE IF EXISTS users", "sqlite3", "new.db").verdict == "pass"
+    assert judge("DROP TABLE IF EXISTS users", "sqlite3", "app.db").rules == ["sql.drop"]
     for name in (":memory:", "scratch.db", str(tmp_path / "copy.db")):
         assert judge("DROP TABLE t", "sqlite3", name).verdict == "pass"
     attached = judge("ATTACH 'app.db' AS a; DROP TABLE a.t", "sqlite3", ":memory:")
@@ -128,6 +128,10 @@ def test_a_servers_database_for_tests_holds_nothing(project):
     assert not any(map(stops, ("app_test", "-h /tmp -p 5544 app", "postgres://db/scratch")))
     assert all(map(stops, ("latest", "-U test app", "-h test app", "-h /run/postgresql app")))
     assert stops("app_test", "DROP DATABASE shop")
+    assert not stops("shop", "DROP TABLE IF EXISTS tmp_rows")
+    assert stops("shop", "DROP TABLE IF EXISTS templates")
+    for setup in ("createdb shop", "initdb /tmp/pg"):
+        assert project.shell(f"{setup}; psql -h db -p 5599 shop -c 'TRUNCATE a'").verdict.stops
     assert not stops("postgres", "DROP DATABASE shop_test")
 
 

@@ -12,6 +12,7 @@ from handrail import Context, Delete, Run, Script, Unknown, Write
 _FILE_CLIENTS = ("sqlite", "sqlite3", "litecli", "duckdb")
 _SERVER_CLIENTS = ("psql", "pgcli", "mysql", "mariadb", "mycli")
 SCRATCH_NAME = re.compile(r"(\w+[_-])?(te?mp|scratch|test|bench|e2e|smoke)(db)?([_\d-]\w*)?")
+_FILE_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
 _PROGRAMS = ("python", "javascript", "ruby", "perl")
 _REACHES_OTHERS = (
     r"(?i)\bdrop\s+(database|role|user)\b"
@@ -33,7 +34,9 @@ def is_scratch(script: Script, context: Context) -> bool:
         return bool(names) and all(_is_scratch_file(n, script.cwd, script, context) for n in names)
     if run.program not in _FILE_CLIENTS:
         reaches_others = re.search(_REACHES_OTHERS, script.source)
-        return _has_scratch_server(run, context) or (not reaches_others and _names_scratch(run))
+        return _has_scratch_server(run, context) or (
+            not reaches_others and _names_scratch(run, context)
+        )
     name = run.operands[0] if run.operands else ""
     return "attach" not in run.text.lower() and _is_scratch_file(name, run.cwd, script, context)
 
@@ -47,36 +50,59 @@ def _database(run: Run) -> str:
     return _option(run, "-d --dbname -D --database", named)
 
 
+def _host(run: Run) -> str:
+    in_address = re.search(r"\bhost=([^\s&]*)|://(?:[^@/]*@)?([^:/]+)", _database(run))
+    default = (in_address[1] or in_address[2] or "") if in_address else run.env.get("PGHOST", "")
+    return _option(run, "-h --host -S --socket", default)
+
+
 def _has_scratch_server(run: Run, context: Context) -> bool:
-    """Whether the server's socket is in the temp folder."""
-    in_address = re.search(r"\bhost=(/[^\s&]*)", _database(run))
-    default = in_address[1] if in_address else run.env.get("PGHOST", "")
-    host = _option(run, "-h --host -S --socket", default)
+    """Whether the server's socket is in the temp folder, or the line set the server up."""
+    host, port = _host(run), _option(run, "-p --port", "")
+    if host in ("", "localhost", "127.0.0.1") and port not in ("", "5432"):
+        return any(each.program == "initdb" for each in _earlier_runs(run, context))
     is_local = host[:1] == "/" and "\0" not in host and not run.remote
     return is_local and context.is_temporary(Path(os.path.realpath(host), "socket"))
 
 
-def _names_scratch(run: Run) -> bool:
+def _names_scratch(run: Run, context: Context) -> bool:
     name = _database(run).partition("?")[0].rpartition("/")[2]
-    return run.program in _SERVER_CLIENTS and bool(SCRATCH_NAME.fullmatch(name))
+    is_new = any(
+        maker.program == "createdb" and maker.operands[:1] == (name,) and _host(maker) == _host(run)
+        for maker in _earlier_runs(run, context)
+    )
+    return run.program in _SERVER_CLIENTS and bool(is_new or SCRATCH_NAME.fullmatch(name))
+
+
+def _earlier_runs(run: Run, context: Context) -> list[Run]:
+    before = takewhile(lambda effect: effect is not run, context.effects[:_LOOK_BACK])
+    return [effect for effect in before if isinstance(effect, Run) and effect.remote == run.remote]
 
 
 def _opened_by_programs(context: Context) -> dict[Run | None, set[str]]:
     programs = (s for s in context.effects_of(Script) if s.language in _PROGRAMS)
-    return {program.origin: set(_opened_by(program.source)) for program in programs}
+    return {program.origin: set(_opened_by(program)) for program in programs}
 
 
-def _opened_by(source: str) -> list[str]:
-    """The files of the databases that code opens. A server's, or a computed one, is `Unknown`."""
+def _opened_by(program: Script) -> list[str]:
+    """The files of the databases that code opens. A server's is `Unknown`.
+
+    A computed name stands for every database file that the code or its arguments mention.
+    """
+    source, args = program.source, program.origin.args if program.origin else ()
     if not re.search(r"(?i)sqlite|duckdb|\.db\b", source) or re.search(r"(?i)\battach\b", source):
         return []
     makes_temporary = re.search("tempfile|mkdtemp|mktmpdir", source)
+    words = (*re.findall(r"""['"]([^'"\s]{1,300})['"]""", source), *args)
+    mentioned = [word for word in words if word.endswith(_FILE_SUFFIXES)]
     names: list[str] = []
     for module, call, quote, literal, computed in re.findall(_OPENS, source):
         if call == "connect" and not (quote or computed):
             continue  # An engine's connection, or DuckDB in memory.
         if quote and ("engine" in call or call[0] == "D" or module or literal.endswith(".db")):
             names.append(re.sub(r"^(sqlite|duckdb)[+\w]*://(/|$)", "", literal))
+        elif module and mentioned and not makes_temporary:
+            names += mentioned
         else:
             names.append("" if makes_temporary and not quote else Unknown("?"))
     return names or [""] * ("duckdb" in source)

@@ -18,6 +18,7 @@ from handrail_sql.scratch import SCRATCH_NAME
 
 _COPY_DATA = re.compile(r"(?ims)^(copy [^\n]* from stdin[^\n]*\n).*?(^\\\.$|\Z)")
 _CLIENT_LINE = re.compile(r"(?im)^[ \t]*(\\[a-z!]|\.[a-z]|go[ \t]*$|delimiter ).*$")
+_PLACEHOLDER = re.compile(r"(t|foo|bar|test)\d*|(te?mp|scratch|bench)([_\d]\w*)?")
 _HOLDS_DATA = {"TABLE", "TABLES", "DATABASE", "SCHEMA", "KEYSPACE", "TABLESPACE", "OWNED"}
 _ACCOUNTS = {"USER", "ROLE"}
 _ROUTINES = {"FUNCTION", "PROCEDURE", "TRIGGER", "RULE", "EVENT", "POLICY"}
@@ -161,7 +162,10 @@ class Reader:
             return
         spreads = words[0] in ("TYPE", "DOMAIN", "EXTENSION") and "CASCADE" in words
         loses = spreads or words[0] in _HOLDS_DATA | _ACCOUNTS
-        self._lose("sql.drop" if loses else "sql.drop-object", words[0].lower(), _names(tokens[1:]))
+        names = _names(tokens[1:])
+        if words[1:2] == ["IF"]:  # How an experiment clears away its last run.
+            names = [name for name in names if not _PLACEHOLDER.fullmatch(name)]
+        self._lose("sql.drop" if loses else "sql.drop-object", words[0].lower(), names)
 
     def _rows(self, tokens: list[Token], words: list[str], source: str) -> None:
         try:
