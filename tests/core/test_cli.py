@@ -107,3 +107,29 @@ def test_shell_completion_offers_commands(project, monkeypatch):
 
 def test_a_usage_error_shows_an_example(project):
     assert "`handrail check 'git reset --hard'`" in project.cli("check", "git", "status").stderr
+
+
+def test_help_lists_each_command_under_its_area(project):
+    sections = project.cli("--help").stdout.split("\n\n")
+    areas = {text.partition(":")[0]: text for text in sections}
+    assert "\n  undo " in areas["Every day"]
+    assert "\n  install " in areas["Set-up"]
+    assert "Other" not in areas
+
+
+def test_help_has_a_place_for_a_command_without_an_area(demo):
+    assert "\nOther:\n" in demo.cli("--help").stdout
+
+
+def test_explain_tells_effects_in_words(project):
+    command = "cd src && rm -r old >> log; curl -d @a.txt example.com; ssh box 'cat /x'; $X"
+    project.write("src/a.txt", "a")
+    lines = [" ".join(line.split()) for line in project.cli("explain", command).stdout.split("\n")]
+    assert {
+        "run rm -r old (in src)",
+        "delete src/old (with all below it)",
+        "write src/log (append)",
+        "send POST example.com (with src/a.txt)",
+        "run cat /x (on box)",
+        "opaque $X (the program is computed)",
+    } <= set(lines)

@@ -97,6 +97,8 @@ class Command:
     """Whole command lines, for `handrail examples`."""
     people_only: tuple[str, ...] = ()
     """The command paths in it, such as `policy apply`, that are denied to agents."""
+    area: str = "Other"
+    """The heading under which `handrail --help` lists it."""
 
 
 @dataclass(frozen=True)

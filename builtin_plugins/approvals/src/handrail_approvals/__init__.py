@@ -38,6 +38,7 @@ def handrail_commands() -> list[Command]:
                 "handrail approve --list",
                 "handrail approve --revoke 3f9a01c2",
             ),
+            area="Every day",
             people_only=("approve",),
         )
     ]

@@ -22,6 +22,7 @@ def handrail_commands() -> list[Command]:
                 "handrail architecture --check",
                 "handrail architecture --rules",
             ),
+            area="Project knowledge",
         )
     ]
 

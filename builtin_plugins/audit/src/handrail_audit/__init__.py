@@ -30,7 +30,15 @@ def handrail_commands() -> list[Command]:
         "handrail log --suspect",
         "handrail log --verify",
     )
-    return [Command("log", "handrail_audit.cli:log", "Search or verify the audit log.", examples)]
+    return [
+        Command(
+            "log",
+            "handrail_audit.cli:log",
+            "Search or verify the audit log.",
+            examples,
+            area="Every day",
+        )
+    ]
 
 
 @hookimpl

@@ -29,12 +29,14 @@ def handrail_commands() -> list[Command]:
             "handrail_checkpoints.commands:checkpoints",
             "List the checkpoints, or show what changed after one.",
             ("handrail checkpoints", "handrail checkpoints 3fa9c2d1"),
+            area="Every day",
         ),
         Command(
             "undo",
             "handrail_checkpoints.commands:undo",
             "Restore what the last loss took, or a chosen checkpoint or paths.",
             ("handrail undo", "handrail undo 3fa9c2d1 --yes", "handrail undo --path src/app.py"),
+            area="Every day",
         ),
     ]
 

@@ -15,6 +15,7 @@ def handrail_commands() -> list[Command]:
                 "handrail closeout preview fix-login --local",
                 "handrail closeout apply fix-login --plan 3f9a1c2b7d4e",
             ),
+            area="Workflow",
             people_only=("closeout apply",),
         ),
         Command(
@@ -26,6 +27,7 @@ def handrail_commands() -> list[Command]:
                 "handrail retro draft --note 'The seed script needs Docker.' --save",
                 "handrail retro send acme/tooling",
             ),
+            area="Workflow",
             people_only=("retro send",),
         ),
         Command(
@@ -33,6 +35,7 @@ def handrail_commands() -> list[Command]:
             "handrail_closeout.zombies:cleanup_zombies",
             "List this project's stray dev servers and test runs; end them with --yes.",
             ("handrail cleanup-zombies", "handrail cleanup-zombies --port 3000 --yes"),
+            area="Workflow",
         ),
     ]
 

@@ -41,12 +41,14 @@ def handrail_commands() -> list[Command]:
                 "handrail context touched-paths src/api/app.py --session-id s1",
                 "handrail context brief",
             ),
+            area="Project knowledge",
         ),
         Command(
             "references",
             "handrail_context.references:references",
             "Choose the guides to read for the paths that a change touches.",
             ("handrail references", "handrail references src/auth/login.py --json"),
+            area="Project knowledge",
         ),
         Command(
             "session",
@@ -58,6 +60,7 @@ def handrail_commands() -> list[Command]:
                 "handrail session render-compaction",
                 "handrail session cleanup --older-than-days 30",
             ),
+            area="For programs",
             people_only=("session cleanup",),  # A session's locks go with its state.
         ),
     ]

@@ -11,6 +11,7 @@ def handrail_commands() -> list[Command]:
             "handrail_dashboard.cli:dashboard",
             "Serve a local page of activity, health, checkpoints and policy.",
             ("handrail dashboard", "handrail dashboard --open --port 8765"),
+            area="Every day",
         )
     ]
 

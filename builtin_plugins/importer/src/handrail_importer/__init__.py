@@ -11,6 +11,7 @@ def handrail_commands() -> list[Command]:
             "handrail_importer.command:import_settings",
             "Turn another guard's settings into a policy proposal.",
             ("handrail import", "handrail import codewarden.json --out drafts"),
+            area="Policy and rules",
         )
     ]
 

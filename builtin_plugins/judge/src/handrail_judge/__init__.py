@@ -15,6 +15,7 @@ def handrail_commands() -> list[Command]:
                 "handrail judge result --session-id s1 --tool bash --output done --exit-code 0",
                 "handrail judge event stop --session-id s1 --text 'All done.'",
             ),
+            area="For programs",
             # A made-up result would be evidence, and a made-up prompt could lift a lock.
             people_only=("judge result", "judge event"),
         )

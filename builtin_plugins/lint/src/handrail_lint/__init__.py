@@ -25,7 +25,7 @@ def handrail_gates() -> list[Gate]:
 def handrail_commands() -> list[Command]:
     summary = "Fix and lint files with the project's own tools, or offer starter configs."
     examples = ("handrail lint", "handrail lint --no-fix src/app.py", "handrail lint --starter")
-    return [Command("lint", "handrail_lint.cli:lint", summary, examples)]
+    return [Command("lint", "handrail_lint.cli:lint", summary, examples, area="Workflow")]
 
 
 @hookimpl

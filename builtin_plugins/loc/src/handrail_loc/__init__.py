@@ -30,7 +30,7 @@ def handrail_settings() -> list[type[Section]]:
 
 @hookimpl
 def handrail_health(occasion: Occasion, context: Context) -> list[Check] | None:
-    if occasion not in ("brief", "explain") or not context.enrolled:
+    if occasion != "brief" or not context.enrolled:
         return None
     from handrail_loc.settings import Loc
 

@@ -7,4 +7,8 @@ from handrail import Command, hookimpl
 def handrail_commands() -> list[Command]:
     about = "Write Handrail as a plugin marketplace for your agents."
     examples = ("handrail marketplace ../handrail-marketplace",)
-    return [Command("marketplace", "handrail_marketplace.cli:marketplace", about, examples)]
+    return [
+        Command(
+            "marketplace", "handrail_marketplace.cli:marketplace", about, examples, area="Set-up"
+        )
+    ]

@@ -54,6 +54,7 @@ def handrail_commands() -> list[Command]:
                 "handrail policy apply proposal.toml",
                 "handrail policy schema",
             ),
+            area="Policy and rules",
             people_only=("policy apply",),
         ),
         Command(
@@ -61,6 +62,7 @@ def handrail_commands() -> list[Command]:
             "handrail_policy.trust:trust",
             "Let this project's policy loosen yours.",
             ("handrail trust", "handrail trust --list", "handrail trust --revoke"),
+            area="Policy and rules",
             people_only=("trust",),
         ),
     ]

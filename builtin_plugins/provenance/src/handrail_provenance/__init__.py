@@ -34,5 +34,6 @@ def handrail_commands() -> list[Command]:
                 "handrail provenance who-wrote src/app.py:10-20",
                 """handrail provenance run --input '{"tool": "read", "args": {"path": "a.py"}}'""",
             ),
+            area="Project knowledge",
         )
     ]

@@ -22,6 +22,7 @@ def handrail_commands() -> list[Command]:
                 "handrail review run plan --file docs/plan.md",
                 "handrail review status --json",
             ),
+            area="Workflow",
         )
     ]
 

@@ -77,6 +77,7 @@ def handrail_commands() -> list[Command]:
                 "handrail rules update",
                 "handrail rules remove acme",
             ),
+            area="Policy and rules",
             people_only=("rules add", "rules update", "rules remove"),
         )
     ]

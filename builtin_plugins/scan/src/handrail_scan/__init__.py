@@ -10,6 +10,7 @@ def handrail_commands() -> list[Command]:
             "scan",
             "handrail_scan.commands:scan",
             "Check files, staged changes, a diff or history for secrets and other findings.",
+            area="Scans and CI",
             examples=(
                 "handrail scan",
                 "handrail scan --staged",
@@ -22,12 +23,14 @@ def handrail_commands() -> list[Command]:
             "report",
             "handrail_scan.commands:report",
             "Write a governance report: the scan, the tests, install health and the risk policy.",
+            area="Scans and CI",
             examples=("handrail report", "handrail report --format html --out report.html"),
         ),
         Command(
             "git-hook",
             "handrail_scan.git_hook:git_hook",
             "Scan what is staged before each commit.",
+            area="Scans and CI",
             examples=("handrail git-hook install", "handrail git-hook uninstall"),
             people_only=("git-hook uninstall",),
         ),

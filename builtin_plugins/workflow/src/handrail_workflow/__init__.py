@@ -60,6 +60,7 @@ def handrail_commands() -> list[Command]:
             f"handrail_workflow.commands.{name}:{name}",
             summary,
             tuple(f"handrail {name} {example}".rstrip() for example in examples),
+            area="Workflow",
         )
         for name, (summary, *examples) in _COMMANDS.items()
     ]

@@ -37,5 +37,6 @@ def handrail_commands() -> list[Command]:
             "handrail_otel.export:export",
             "Send new audit entries to your OpenTelemetry collector.",
             ("handrail otel export",),
+            area="Scans and CI",
         )
     ]

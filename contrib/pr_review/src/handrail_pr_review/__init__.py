@@ -15,5 +15,6 @@ def handrail_commands() -> list[Command]:
                 "handrail pr-review init --model MODEL --check tests "
                 "--source git+https://example.com/handrail.git@COMMIT",
             ),
+            area="Scans and CI",
         )
     ]

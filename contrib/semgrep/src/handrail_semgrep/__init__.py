@@ -24,6 +24,7 @@ def handrail_commands() -> list[Command]:
             "handrail_semgrep.command:semgrep",
             "Match Semgrep rule files against a folder, offline.",
             ("handrail semgrep --config rules/no-eval.yml src",),
+            area="Scans and CI",
         )
     ]
 

@@ -18,6 +18,7 @@ def handrail_commands() -> list[Command]:
             "handrail_tracker.sync:sync",
             "Preview, or with --yes make, the changes that bring the tracker up to date.",
             ("handrail tracker sync", "handrail tracker sync --yes"),
+            area="Workflow",
         )
     ]
 

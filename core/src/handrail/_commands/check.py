@@ -4,11 +4,29 @@ from __future__ import annotations
 
 import sys
 from contextlib import redirect_stdout
+from shlex import quote
 from typing import Any
 
 import click
 
-from handrail import Context, Decision, Effect, Event, Format, HandrailError, Report
+from handrail import (
+    Context,
+    Decision,
+    Delete,
+    Effect,
+    Event,
+    FileEffect,
+    Format,
+    HandrailError,
+    Opaque,
+    Read,
+    Report,
+    Run,
+    Script,
+    Send,
+    Unknown,
+    Write,
+)
 from handrail.cli import Invocation, Result, check_lines, plain, printable
 
 _COLOURS = {"pass": "green", "warn": "yellow", "ask": "red", "deny": "red"}
@@ -64,7 +82,7 @@ def explain(invocation: Invocation, command: str | None) -> Result:
     looked_at = [context.redact(note) for note in dict.fromkeys(context.looked_at)]
     loosenings = context.loosenings
     sections = {
-        "Effects": [_effect_line(effect) for effect in effects],
+        "Effects": [_effect_line(effect, context) for effect in context.effects],
         "Looked at": looked_at,
         "Loosened by the project": [
             f"{each.key} = {plain(each.value)} ({'in force' if each.granted else 'not in force'})"
@@ -95,11 +113,41 @@ def _described(effect: Effect, context: Context) -> dict[str, Any]:
     return {"effect": type(effect).__name__.lower(), **redacted(plain(effect))}
 
 
-def _effect_line(effect: dict[str, Any]) -> str:
-    if effect["effect"] == "run":
-        effect = effect | {"flags": None, "operands": None, "text": None}
-    kind, *values = ((k, v) for k, v in effect.items() if v and k not in ("shown", "cwd_known"))
-    shown = (
-        key if value is True else f"{key}={str(value)[:_LONGEST_VALUE]}" for key, value in values
-    )
-    return f"{kind[1]:7} {' '.join(shown)}"
+def _effect_line(effect: Effect, context: Context) -> str:
+    subject, notes = _in_words(effect, context)
+    notes = [*notes, effect.remote and f"on {effect.remote}"]
+    # Redact before cutting, or half a secret would no longer be recognised.
+    subject = " ".join(context.redact(subject).split())
+    subject = subject[:_LONGEST_VALUE] + "..." * (len(subject) > _LONGEST_VALUE)
+    aside = context.redact(", ".join(filter(None, notes)))
+    return f"{type(effect).__name__.lower():7} {subject}{aside and f' ({aside})'}"
+
+
+def _in_words(effect: Effect, context: Context) -> tuple[str, list[Any]]:
+    """What the effect concerns, and notes on it, of which the false ones do not apply."""
+    match effect:
+        case Run(cwd=cwd):
+            words = (
+                w if isinstance(w, Unknown) else quote(w) for w in (effect.program, *effect.args)
+            )
+            moved = cwd and cwd != context.cwd and not effect.remote
+            return " ".join(words), [cwd and moved and f"in {context.name(cwd)}"]
+        case FileEffect():
+            return context.name(effect.path) if effect.path else effect.spelled, [
+                not effect.path and "not known beforehand",
+                effect.within and f"within {context.name(effect.within)}",
+                effect.recursive and "with all below it",
+                isinstance(effect, Write) and effect.mode,
+                isinstance(effect, Read) and not effect.shown and "not shown to the agent",
+                isinstance(effect, Delete)
+                and effect.moved_to
+                and f"moved to {context.name(effect.moved_to)}",
+            ]
+        case Script():
+            return effect.source, [effect.language]
+        case Send():
+            sent = [f"with {context.name(file)}" for file in effect.files]
+            return f"{effect.method} {effect.destination}", sent
+        case Opaque():
+            return effect.text, [effect.reason]
+    return str(plain(effect)), []

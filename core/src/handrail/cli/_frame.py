@@ -21,6 +21,7 @@ from handrail.cli._invocation import Invocation, Result, plain
 from handrail.cli._options import add_global_options
 
 _NEED_NO_FOLDER = ("--cwd", "--help", "-h", "--version")
+_FIRST_AREAS = ("Every day", "Set-up", "Policy and rules", "Scans and CI", "Workflow")
 
 
 class Top(click.Group):
@@ -37,11 +38,13 @@ class Top(click.Group):
         return sorted({name.split()[0] for name in self.offered})
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        rows = [
-            (n, c.help) for n, c in self.offered.items() if n.rpartition(" ")[0] not in self.offered
-        ]
-        with formatter.section("Commands"):
-            formatter.write_dl(sorted(rows))
+        areas: dict[str, list[tuple[str, str]]] = {area: [] for area in _FIRST_AREAS}
+        for name, command in sorted(self.offered.items()):
+            if name.rpartition(" ")[0] not in self.offered:
+                areas.setdefault(command.area, []).append((name, command.help))
+        for area in filter(areas.get, areas):
+            with formatter.section(area):
+                formatter.write_dl(areas[area])
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         below = {n.split()[1]: c for n, c in self.offered.items() if n.startswith(f"{name} ")}
