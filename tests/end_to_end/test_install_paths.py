@@ -161,7 +161,8 @@ def test_a_tool_installer_with_a_plugin_added_and_removed(project, home, clone, 
     installed = Installation(project, python)
     installed.data("plugins", "add", write_tutorial_plugin(project, home / "frozen-migrations"))
     assert "migrations.frozen" in installed.stop_reason("echo >> migrations/001.sql")
-    installed.data("plugins", "remove", "frozen_migrations")
+    by_plugin_or_package = "frozen_migrations" if tool == "uv" else "frozen-migrations"
+    installed.data("plugins", "remove", by_plugin_or_package)
     assert installed.stop_reason("echo >> migrations/001.sql") is None
     installed.cli("engine", "stop")
 

@@ -89,9 +89,10 @@ def remove(invocation: Invocation, name: str) -> Result:
         raise HandrailError(
             "unknown_plugin", f"There is no plugin '{name}'.", "See `handrail plugins`."
         )
+    # Once it is uninstalled, a plugin can no longer tell its package.
+    gone = [name, *(p.name for p in found if package and _package(p) == package)]
     if package:
         _pip(invocation, "uninstall", *(["--yes"] if find_spec("pip") else []), package)
-    gone = [name, *(p.name for p in found if package and _package(p) == package)]
     return _settle(invocation, f"Removed {package or name}.", *gone)
 
 
