@@ -85,11 +85,19 @@ def hooks() -> Iterator[str]:
 
 def rules(context: Context) -> Iterator[str]:
     yield "# Rules"
-    yield "The built-in [rule packs](../rule-packs.md). `handrail rules show ID` gives examples."
-    listed = sorted(context.call("rules", "list")["rules"], key=lambda rule: rule["id"])
-    for family, members in groupby(listed, lambda rule: rule["id"].split(".")[0]):
+    yield (
+        "The ids that a policy can [override](../policy.md#overrides), each with the strictest "
+        "verdict that it gives. Final rules ignore overrides. `handrail rules show ID` gives the "
+        "examples of a rule from a [pack](../rule-packs.md)."
+    )
+    listed = sorted(context.rules().values())
+    for family, members in groupby(listed, lambda rule: rule.id.split(".")[0]):
         yield f"## {family}"
-        rows = [[f"`{rule['id']}`", rule["verdict"], rule["reason"]] for rule in members]
+        ids: dict[tuple[str, str], list[str]] = {}
+        for rule in members:
+            verdict = rule.verdict + ", final" * rule.final
+            ids.setdefault((verdict, rule.summary), []).append(f"`{rule.id}`")
+        rows: list[list[object]] = [[", ".join(names), *about] for about, names in ids.items()]
         yield table(["Rule", "Verdict", "Why"], rows)
 
 

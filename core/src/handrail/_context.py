@@ -20,6 +20,7 @@ from handrail.state import Store, digest
 
 if TYPE_CHECKING:
     from handrail._decisions import Decision, Finding
+    from handrail._offers import RuleInfo
     from handrail.hosts import Host
     from handrail.settings import Level, Loosening, Policy, Section
 
@@ -256,6 +257,11 @@ class Context:
         from handrail._dispatch import judge
 
         return _watch.perform(judge(self))
+
+    def rules(self) -> dict[str, RuleInfo]:
+        """The rules that the gates list, by id."""
+        listers = (getattr(gate, "rules", None) for gate in self.offers("handrail_gates"))
+        return {rule.id: rule for lister in listers if lister for rule in lister(self)}
 
     def amended(self, findings: list[Finding]) -> list[Finding]:
         """Findings made outside `decide`, as in a scan, after the policy's overrides."""

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from handrail._errors import HandrailError
 from handrail._events import EventKind
@@ -27,6 +27,16 @@ def lazy(target: str) -> Callable[..., Any]:
     return lambda *args: _resolve(target)(*args)
 
 
+class RuleInfo(NamedTuple):
+    """What a gate tells of one id that its findings carry."""
+
+    id: str
+    verdict: Verdict
+    """The strictest that it gives."""
+    summary: str
+    final: bool = False
+
+
 @dataclass(frozen=True)
 class Gate:
     """Gives findings for an event. It must store nothing when `context.dry_run` is set."""
@@ -39,8 +49,8 @@ class Gate:
     """Whether it is asked only in projects enrolled with `handrail init`."""
     timeout: float = 5
     """The seconds after which it counts as hung."""
-    rules: Callable[[Context], Mapping[str, Verdict]] | None = None
-    """Lists its rules' ids with their verdicts, so that a policy's overrides can be checked."""
+    rules: Callable[[Context], Iterable[RuleInfo]] | None = None
+    """Lists its rules, so that a policy's overrides can be checked and people can look them up."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,6 @@
+import re
 from datetime import date, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -163,3 +165,30 @@ def test_a_misspelt_rule_id_is_named_with_the_nearest(project):
         for key, nearest in (("git.discrad", "git.discard"), ("risks.*", "risk.*"))
     ]
     assert project.cli("policy", "check", "--json").data["warnings"] == told
+
+
+def test_the_ids_of_every_gate_are_checked(project):
+    project.use(only=None)
+    slips = {
+        "secrets.raed": "secrets.read",
+        "sql.dorp": "sql.drop",
+        "loc.file-lenght": "loc.file-length",
+        "workflow.weakn": "workflow.weaken",
+        "lint.problem": "lint.problems",
+        "self.sorce": "self.source",
+    }
+    keys = (*slips, *slips.values(), "secrets.private-key", "self.hooks", "self.*")
+    project.policy("[policy.overrides]\n" + "".join(f'"{key}" = "off"\n' for key in keys))
+    *misspelt, final = project.cli("policy", "check", "--json").data["warnings"]
+    assert dict(told.split("'")[1::2] for told in misspelt) == slips
+    assert "'self.hooks', which is final" in final
+    assert "(deny): The call would discard" in project.cli("rules", "show", "git.discard").stdout
+
+
+def test_every_id_that_a_bundled_gate_writes_out_is_listed(project):
+    project.use(only=None)
+    sources = (Path(__file__).parents[3] / "builtin_plugins").glob("*/src/**/*.py")
+    text = "".join(path.read_text("utf-8") for path in sources)
+    written = set(re.findall(r'(?:Finding|stop)\(\s*"(\w+\.[\w-]+)"', text))
+    assert len(written) > 25
+    assert written - project.context().rules().keys() == {"skills.handbook"}  # It only guides.

@@ -2,10 +2,18 @@
 
 from typing import TYPE_CHECKING
 
-from handrail import Check, Command, Context, Finding, Gate, Occasion, hookimpl
+from handrail import Check, Command, Context, Finding, Gate, Occasion, RuleInfo, Verdict, hookimpl
 
 if TYPE_CHECKING:
     from handrail.settings import Section
+
+_RULES = (
+    RuleInfo(
+        "checkpoints.unkept",
+        Verdict.ASK,
+        "A delete of uncommitted work that no checkpoint can keep.",
+    ),
+)
 
 
 def _before_tool(context: Context) -> list[Finding]:
@@ -18,7 +26,7 @@ def _before_tool(context: Context) -> list[Finding]:
 
 @hookimpl
 def handrail_gates() -> list[Gate]:
-    return [Gate("checkpoints", _before_tool, timeout=20)]
+    return [Gate("checkpoints", _before_tool, timeout=20, rules=lambda _: _RULES)]
 
 
 @hookimpl

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 @hookimpl
 def handrail_gates() -> list[Gate]:
-    rules = lazy("handrail_guard.stops:verdicts")
+    rules = lazy("handrail_guard.stops:listed")
     return [Gate("guard", lazy("handrail_guard.gate:check"), timeout=10, rules=rules)]
 
 

@@ -5,26 +5,26 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from handrail import Effect, Finding, Run, Verdict
+from handrail import Effect, Finding, RuleInfo, Run, Verdict
 
 MOST_NAMED = 200
 _PERSON = "If it is really wanted, a person must approve it."
 _KEEP = "Keep the work first (`git stash -u` or a commit)"
 
 
-class Rule(NamedTuple):
+class Reason(NamedTuple):
     verdict: Verdict
     outcome: str
     advice: str
     final: bool = False
 
 
-def _deny(outcome: str, advice: str, *, final: bool = False) -> Rule:
-    return Rule(Verdict.DENY, outcome, advice, final)
+def _deny(outcome: str, advice: str, *, final: bool = False) -> Reason:
+    return Reason(Verdict.DENY, outcome, advice, final)
 
 
-def _ask(outcome: str, advice: str = "") -> Rule:
-    return Rule(Verdict.ASK, outcome, f"{advice} {_PERSON}".lstrip())
+def _ask(outcome: str, advice: str = "") -> Reason:
+    return Reason(Verdict.ASK, outcome, f"{advice} {_PERSON}".lstrip())
 
 
 RULES = {
@@ -121,8 +121,11 @@ def findings(stops: Iterable[Stop]) -> list[Finding]:
     return [_finding(*key, tuple(lost)) for key, lost in merged.items()]
 
 
-def verdicts(_: object) -> dict[str, Verdict]:
-    return {name: rule.verdict for name, rule in RULES.items()}
+def listed(_: object) -> list[RuleInfo]:
+    return [
+        RuleInfo(name, reason.verdict, f"The call would {reason.outcome}.", reason.final)
+        for name, reason in RULES.items()
+    ]
 
 
 def _finding(name: str, subject: str, doubt: str, lost: tuple[str, ...]) -> Finding:

@@ -6,17 +6,45 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from handrail import Check, Command, Context, EventKind, Gate, Occasion, hookimpl, lazy
+from handrail import (
+    Check,
+    Command,
+    Context,
+    EventKind,
+    Gate,
+    Occasion,
+    RuleInfo,
+    Verdict,
+    hookimpl,
+    lazy,
+)
 
 if TYPE_CHECKING:
     from handrail.settings import Section
+
+_RULES = (
+    RuleInfo("lint.problems", Verdict.WARN, "The linter found problems in an edited file."),
+    RuleInfo("lint.not-run", Verdict.WARN, "A linter could not be run."),
+    RuleInfo(
+        "lint.dependencies", Verdict.WARN, "The project's dependencies are missing or outdated."
+    ),
+    RuleInfo("lint.fixed", Verdict.PASS, "Tells the agent that a file was reformatted."),
+    RuleInfo("lint.installed", Verdict.PASS, "Tells the agent that dependencies were installed."),
+)
 
 
 @hookimpl
 def handrail_gates() -> list[Gate]:
     after_edit, at_start = (lazy(f"handrail_lint.gates:{n}") for n in ("after_edit", "at_start"))
     return [
-        Gate("lint", after_edit, (EventKind.AFTER_TOOL,), enrolled_only=True, timeout=25),
+        Gate(
+            "lint",
+            after_edit,
+            (EventKind.AFTER_TOOL,),
+            enrolled_only=True,
+            timeout=25,
+            rules=lambda _: _RULES,
+        ),
         Gate("dependencies", at_start, (EventKind.SESSION_START,), enrolled_only=True, timeout=25),
     ]
 

@@ -4,17 +4,47 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from handrail import Check, Context, EventKind, FileGate, Gate, Occasion, hookimpl, lazy
+from handrail import (
+    Check,
+    Context,
+    EventKind,
+    FileGate,
+    Gate,
+    Occasion,
+    RuleInfo,
+    Verdict,
+    hookimpl,
+    lazy,
+)
 
 if TYPE_CHECKING:
     from handrail.settings import Section
+
+_RULES = (
+    RuleInfo("loc.file-length", Verdict.DENY, "A write takes a file past `max_file_lines`."),
+    RuleInfo(
+        "loc.large-change",
+        Verdict.ASK,
+        "One call adds many lines. It only warns without `confirm_large_changes`.",
+    ),
+    RuleInfo(
+        "loc.uncommitted",
+        Verdict.DENY,
+        "More is added while `max_uncommitted_lines` are uncommitted.",
+    ),
+)
 
 
 @hookimpl
 def handrail_gates() -> list[Gate | FileGate]:
     after = (EventKind.AFTER_TOOL,)
     return [
-        Gate("file size", lazy("handrail_loc.sizes:before_tool"), enrolled_only=True),
+        Gate(
+            "file size",
+            lazy("handrail_loc.sizes:before_tool"),
+            enrolled_only=True,
+            rules=lambda _: _RULES,
+        ),
         Gate("file size", lazy("handrail_loc.sizes:after_tool"), after, enrolled_only=True),
         Gate("uncommitted lines", lazy("handrail_loc.uncommitted:check"), enrolled_only=True),
         FileGate("loc", lazy("handrail_loc.sizes:check_files"), enrolled_only=True),

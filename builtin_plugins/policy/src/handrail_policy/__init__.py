@@ -5,10 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from handrail import Check, Command, Context, Finding, Gate, Occasion, hookimpl, lazy
+from handrail import (
+    Check,
+    Command,
+    Context,
+    Finding,
+    Gate,
+    Occasion,
+    RuleInfo,
+    Verdict,
+    hookimpl,
+    lazy,
+)
 
 if TYPE_CHECKING:
     from handrail.settings import Section
+
+_RULES = (
+    RuleInfo("policy.protected-path", Verdict.DENY, "A change to a path that the policy protects."),
+)
 
 
 @hookimpl
@@ -20,7 +35,9 @@ def handrail_settings() -> list[type[Section]]:
 
 @hookimpl
 def handrail_gates() -> list[Gate]:
-    return [Gate("protected paths", lazy("handrail_policy.protected:check"))]
+    return [
+        Gate("protected paths", lazy("handrail_policy.protected:check"), rules=lambda _: _RULES)
+    ]
 
 
 @hookimpl

@@ -6,14 +6,8 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
-from handrail import Context, Gate, Verdict
+from handrail import Context
 from handrail_policy.settings import Override, Team
-
-
-def _listed(context: Context) -> dict[str, Verdict]:
-    gates = (gate for gate in context.offers("handrail_gates") if isinstance(gate, Gate))
-    listings = (gate.rules(context) for gate in gates if gate.rules)
-    return {rule: verdict for listing in listings for rule, verdict in listing.items()}
 
 
 def _family(rule: str) -> str:
@@ -21,7 +15,7 @@ def _family(rule: str) -> str:
 
 
 def _matched(key: str, context: Context) -> list[str]:
-    return [rule for rule in context.once(_listed) if fnmatchcase(rule, key)]
+    return [rule for rule in context.once(Context.rules) if fnmatchcase(rule, key)]
 
 
 def only_raises(key: str, override: Override, context: Context) -> bool:
@@ -29,7 +23,7 @@ def only_raises(key: str, override: Override, context: Context) -> bool:
     rules = _matched(key, context)
     if override is Override.OFF or {_family(rule) for rule in rules} != {_family(key)}:
         return False  # It may name the rules of a gate that lists none.
-    verdicts = [context.once(_listed)[rule] for rule in rules]
+    verdicts = [context.once(Context.rules)[rule].verdict for rule in rules]
     verdicts += [
         other.verdict
         for _, team in context.policy.given(Team)
@@ -40,12 +34,16 @@ def only_raises(key: str, override: Override, context: Context) -> bool:
 
 
 def unknown_ids(context: Context) -> Iterator[str]:
-    """Not every gate lists its rules, so an id counts as misspelt only near those that are."""
+    """A teammate may have more plugins, so an id counts as misspelt only near a known one."""
     for layer, team in context.policy.given(Team):
-        for key in (key for key in team.overrides if not _matched(key, context)):
-            rules = context.once(_listed)
+        file = context.name(layer.path)
+        for key in team.overrides:
+            rules = context.once(Context.rules)
+            if matched := _matched(key, context):
+                if all(rules[rule].final for rule in matched):
+                    yield f"{file} overrides '{key}', which is final and ignores overrides."
+                continue
             names = [*rules, *(f"{family}.*" for family in set(map(_family, rules)))]
             likeness = 0 if f"{_family(key)}.*" in names else 0.8
             for nearest in get_close_matches(key[:100], names, 1, likeness):
-                file = context.name(layer.path)
                 yield f"{file} overrides '{key}', which names no rule; the nearest is '{nearest}'."

@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from handrail import Context, HandrailError, Run, Verdict
+from handrail import Context, HandrailError, Run
 from handrail.state import config_dir
 from handrail_rules.lock import PROJECT_LOCK, USER_LOCK, read_lock, vendored_file
 from handrail_rules.packs import Pack, bad_pack, compile_pack, load, until_changed
@@ -165,10 +165,3 @@ def _open(context: Context) -> Book:
 
 def rulebook(context: Context) -> Book:
     return context.once(_open)
-
-
-def verdicts(context: Context) -> dict[str, Verdict]:
-    """The other actions, such as `block-once`, are denials."""
-    plain = {verdict.value: verdict for verdict in Verdict}
-    entries = rulebook(context).by_id.items()
-    return {name: plain.get(entry.rule.verdict, Verdict.DENY) for name, entry in entries}

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from handrail import HandrailError
+from handrail import Context, HandrailError
 from handrail.cli import Invocation, Result, printable, table
 from handrail_rules import scaffold, vendor
 from handrail_rules.book import Entry, rulebook
@@ -48,14 +48,12 @@ def list_rules(invocation: Invocation, pack: str | None) -> Result:
 @click.argument("rule_id", metavar="ID")
 @click.pass_obj
 def show(invocation: Invocation, rule_id: str) -> Result:
-    """Show one rule as its pack has it, with its examples."""
+    """Show one rule: as its pack has it, with its examples, if it is from a pack."""
     import tomlkit
 
     known = rulebook(invocation.context).by_id
     if rule_id not in known:
-        nearest = get_close_matches(rule_id, known, 1)
-        hint = f"Did you mean {nearest[0]}?" if nearest else "The guard's own rules are in no pack."
-        raise HandrailError("unknown_rule", f"No pack has a rule '{rule_id}'.", hint)
+        return _show_built_in(rule_id, invocation.context)
     entry = known[rule_id]
     rule = entry.rule if entry.pack.problem else entry.pack.source().rule[entry.number]
     written = {"verdict": rule.verdict} | rule.model_dump(exclude_defaults=True)
@@ -89,3 +87,14 @@ def verify_packs(invocation: Invocation, files: tuple[str, ...]) -> Result:
         lines += [f"      {printable(failure)}" for failure in each.failures]
         lines += [f"      Lacking examples: {', '.join(each.untested)}"] if each.untested else []
     return Result({"packs": outcomes}, "\n".join(lines), any(each.failures for each in outcomes))
+
+
+def _show_built_in(rule_id: str, context: Context) -> Result:
+    listed = context.rules()
+    if rule_id not in listed:
+        nearest = get_close_matches(rule_id, listed, 1)
+        hint = f"Did you mean {nearest[0]}?" if nearest else "A stop shows its rule in brackets."
+        raise HandrailError("unknown_rule", f"There is no rule '{rule_id}'.", hint)
+    rule = listed[rule_id]
+    text = f"{rule.id} ({rule.verdict}{', final' * rule.final}): {rule.summary}"
+    return Result(rule._asdict(), f"{text}\nIt is part of a gate, not of a pack.")

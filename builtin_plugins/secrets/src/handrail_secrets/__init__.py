@@ -23,8 +23,9 @@ def handrail_redact(text: str) -> str:
 
 @hookimpl
 def handrail_gates() -> list[Gate | FileGate]:
+    rules = lazy("handrail_secrets.listing:listed")
     return [
-        Gate("secrets", lazy("handrail_secrets.gate:before_tool"), timeout=10),
+        Gate("secrets", lazy("handrail_secrets.gate:before_tool"), timeout=10, rules=rules),
         Gate("secrets", lazy("handrail_secrets.gate:after_tool"), (EventKind.AFTER_TOOL,)),
         FileGate("secrets", lazy("handrail_secrets.scanner:check_files")),
     ]

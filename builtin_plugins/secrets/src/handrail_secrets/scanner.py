@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MOST_EXTENDS = 4
 ADVICE = "Read it from the environment or a git-ignored .env instead."
 _LOCKFILE = r"(\.lock|\.lockfile|-lock\.json|-lock\.yaml|shrinkwrap\.json|go\.sum|\.lock\.hcl)$"
-_BUILT_IN = {*(kind.id for kind in MARKED), *(kind.id for kind in NAMED), *detect.VAGUE}
+BUILT_IN = {*(kind.id for kind in MARKED), *(kind.id for kind in NAMED), *detect.VAGUE}
 
 
 class Scanner:
@@ -78,7 +78,7 @@ class Scanner:
 
         config = gitleaks.parse(path, content)
         for rule in config.rules:
-            if counts or rule.id not in _BUILT_IN:
+            if counts or rule.id not in BUILT_IN:
                 self.allowlists += [(rule.id, allowlist) for allowlist in rule.allowlists]
             if not any(rule.id == known.id and known.regex for known in self.rules):
                 self.rules.append(rule)
@@ -104,7 +104,7 @@ class Scanner:
             return []
         leaks = list(locate(name, data, commit, spans))
         kept = [leak for leak in leaks if self._complete(leak, leaks) and not self._quiet(leak)]
-        kept.sort(key=lambda leak: (leak.line, leak.column, leak.kind not in _BUILT_IN))
+        kept.sort(key=lambda leak: (leak.line, leak.column, leak.kind not in BUILT_IN))
         return list({(leak.line, leak.column): leak for leak in kept}.values())
 
     def exempts(self, path: Path) -> bool:
@@ -112,7 +112,7 @@ class Scanner:
 
     def _complete(self, leak: Leak, leaks: list[Leak]) -> bool:
         rule = next((rule for rule in self.rules if rule.id == leak.kind), None)
-        if rule is None or leak.kind in _BUILT_IN:
+        if rule is None or leak.kind in BUILT_IN:
             return True
         return not rule.skipreport and all(
             any(companion.accompanies(leak, other) for other in leaks)
@@ -134,7 +134,7 @@ class Scanner:
 
     def _is_meant(self, leak: Leak, rule: str) -> bool:
         """gitleaks may know a value by another id, so only two different vendors are no match."""
-        vendors = _BUILT_IN.union(own.id for own in self.rules).difference(detect.VAGUE)
+        vendors = BUILT_IN.union(own.id for own in self.rules).difference(detect.VAGUE)
         return rule == leak.kind or not {rule, leak.kind} <= vendors
 
     def added(self, name: str, data: bytes, before: bytes, commit: str | None = None) -> list[Leak]:

@@ -5,8 +5,9 @@ from handrail import Gate, hookimpl, lazy
 
 @hookimpl
 def handrail_gates() -> list[Gate]:
+    rules = lazy("handrail_self_protection.stops:listed")
     return [
-        Gate("own files", lazy("handrail_self_protection.files:check")),
+        Gate("own files", lazy("handrail_self_protection.files:check"), rules=rules),
         Gate("own commands", lazy("handrail_self_protection.commands:check")),
     ]
 

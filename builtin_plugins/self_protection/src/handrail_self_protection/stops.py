@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from handrail import Finding, Verdict
+from handrail import Finding, RuleInfo, Verdict
 
 # A person may well want an agent to work on an older branch, or on Handrail itself.
 _ASKED = ("weaker-policy", "source")
@@ -57,10 +57,21 @@ def findings(reached: Iterable[tuple[str, str]]) -> list[Finding]:
     return [
         Finding(
             f"self.{kind}",
-            Verdict.ASK if kind in _ASKED else Verdict.DENY,
+            _verdict(kind),
             *_WORDS[kind],
             details=tuple(things),
             final=kind not in _ASKED,
         )
         for kind, things in details.items()
     ]
+
+
+def listed(_: object) -> list[RuleInfo]:
+    return [
+        RuleInfo(f"self.{kind}", _verdict(kind), message, final=kind not in _ASKED)
+        for kind, (message, _) in _WORDS.items()
+    ]
+
+
+def _verdict(kind: str) -> Verdict:
+    return Verdict.ASK if kind in _ASKED else Verdict.DENY

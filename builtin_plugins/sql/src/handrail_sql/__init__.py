@@ -5,7 +5,8 @@ from handrail import Gate, hookimpl, lazy
 
 @hookimpl
 def handrail_gates() -> list[Gate]:
-    return [Gate("sql", lazy("handrail_sql.gate:check"), timeout=15)]
+    rules = lazy("handrail_sql.gate:listed")
+    return [Gate("sql", lazy("handrail_sql.gate:check"), timeout=15, rules=rules)]
 
 
 @hookimpl

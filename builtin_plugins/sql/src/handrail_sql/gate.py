@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from handrail import Context, Finding, Run, Script, Verdict
+from handrail import Context, Finding, RuleInfo, Run, Script, Verdict
 
 _WORDS = ("drop", "truncate", "delete", "update", "grant")
 _DIALECTS = {
@@ -63,6 +63,12 @@ def check(context: Context) -> Iterator[Finding]:
         if targets:
             verdict = Verdict.DENY if context.level.at_least(level) else Verdict.PASS
             yield Finding(rule, verdict, reason, advice, tuple(dict.fromkeys(targets)))
+
+
+def listed(_: object) -> Iterator[RuleInfo]:
+    for rule, (level, reason, _advice) in _RULES.items():
+        when = "" if level == "standard" else f" It passes below the {level} level."
+        yield RuleInfo(rule, Verdict.DENY, reason + when)
 
 
 def _scripts(context: Context) -> Iterator[Script]:

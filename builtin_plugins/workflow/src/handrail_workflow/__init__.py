@@ -5,7 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from handrail import Check, Command, Context, EventKind, Gate, Occasion, hookimpl, lazy
+from handrail import (
+    Check,
+    Command,
+    Context,
+    EventKind,
+    Gate,
+    Occasion,
+    RuleInfo,
+    Verdict,
+    hookimpl,
+    lazy,
+)
 
 if TYPE_CHECKING:
     from handrail.settings import Section
@@ -43,11 +54,47 @@ _COMMANDS = {
     ),
 }
 
+_RULES = (
+    RuleInfo(
+        "workflow.ticket", Verdict.DENY, "An edit breaks a ticket, or is made under a broken one."
+    ),
+    RuleInfo("workflow.scope", Verdict.DENY, "An edit lies outside the ticket's scope."),
+    RuleInfo(
+        "workflow.phase",
+        Verdict.DENY,
+        "Code, or a later phase, comes before what the ticket needs.",
+    ),
+    RuleInfo("workflow.red", Verdict.DENY, "A code edit comes before any observed test run."),
+    RuleInfo("workflow.done", Verdict.DENY, "A ticket is marked done by hand."),
+    RuleInfo("workflow.evidence", Verdict.DENY, "An edit to evidence, which only Handrail writes."),
+    RuleInfo("workflow.weaken", Verdict.ASK, "A change makes the checks easier to pass."),
+    RuleInfo("workflow.loosen", Verdict.ASK, "A change loosens a ticket, or waives a gate."),
+    RuleInfo(
+        "workflow.checkpoint", Verdict.ASK, "The work has changed more files than its checkpoint."
+    ),
+    RuleInfo("workflow.size", Verdict.WARN, "The work has outgrown its ticket's type."),
+    RuleInfo(
+        "workflow.verdict",
+        Verdict.DENY,
+        "A turn that changed files ends without CONFIDENT or BLOCKED.",
+    ),
+    RuleInfo(
+        "workflow.unverified", Verdict.DENY, "A turn ends CONFIDENT without passing evidence."
+    ),
+)
+
 
 @hookimpl
 def handrail_gates() -> list[Gate]:
     return [
-        Gate("workflow", lazy(f"handrail_workflow.gates.{target}"), events, True, timeout=15)
+        Gate(
+            "workflow",
+            lazy(f"handrail_workflow.gates.{target}"),
+            events,
+            True,
+            timeout=15,
+            rules=lambda _: _RULES,
+        )
         for target, events in _GATES.items()
     ]
 
