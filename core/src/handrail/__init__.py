@@ -4,7 +4,7 @@ Everything here is cheap to import. The other public modules (`cli`, `git`, `glo
 `patches`, `settings`, `state`, `testing`) are imported by name where they are needed.
 """
 
-from handrail._caching import cached_property
+from handrail._caching import cached_property, lazy_pattern
 from handrail._context import Context
 from handrail._decisions import Decision, Finding, Verdict
 from handrail._effects import (
@@ -77,4 +77,5 @@ __all__ = [
     "check",
     "hookimpl",
     "lazy",
+    "lazy_pattern",
 ]

@@ -1,11 +1,13 @@
 """The `handrail` program."""
 
+import gc
 import os
 import sys
 from contextlib import redirect_stdout
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Start-up makes many objects and no garbage.
     argv = sys.argv[1:]
     if argv[:1] == ["hook"] and 2 <= len(argv) <= 4 and all(word[:1].isalpha() for word in argv):
         from handrail._engine import run_hook  # A hook's call need not load the plugins here.
@@ -21,6 +23,8 @@ def main() -> None:
     except BrokenPipeError:  # As in `handrail scan | head`. Python would flush again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(2)
+    finally:
+        gc.freeze()  # Spares the exit a last collection of everything.
 
 
 if __name__ == "__main__":

@@ -1,17 +1,16 @@
-"""A `cached_property` that takes no lock.
+"""Work that is put off until it is first needed."""
 
-Python 3.11's holds one lock for all instances of a class, so one request's slow `git status`
-would hold up every other request's.
-"""
-
+import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, AnyStr, cast
 
 if TYPE_CHECKING:
     from functools import cached_property  # noqa: TID251
 else:
 
     class cached_property:
+        """Python 3.11's own holds one lock for all instances, so one request would block others."""
+
         def __init__(self, compute: Callable[[Any], Any]) -> None:
             self.compute, self.__doc__ = compute, compute.__doc__
 
@@ -25,4 +24,21 @@ else:
             return value
 
 
-__all__ = ["cached_property"]
+class _LazyPattern:
+    def __init__(self, source: Any, flags: int) -> None:
+        self._arguments = source, flags
+
+    def __getattr__(self, name: str) -> Any:
+        value = vars(self)[name] = getattr(re.compile(*self._arguments), name)
+        return value
+
+
+def lazy_pattern(source: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
+    """For a module's constants: compiling them all would be a third of a command's start-up.
+
+    Call its methods: it only stands in for a pattern, so `re.sub` and `is` do not take it.
+    """
+    return cast("re.Pattern[AnyStr]", _LazyPattern(source, flags))
+
+
+__all__ = ["cached_property", "lazy_pattern"]

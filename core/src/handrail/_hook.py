@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import faulthandler
+import gc
 import json
 import os
 import sys
@@ -127,6 +128,7 @@ def _leave_last_words(plugin: str) -> None:
 
 
 def main() -> None:
+    gc.disable()  # The process ends with its one reply.
     host, event = sys.argv[1:3]
     # Only the reply may reach standard output, whatever a plugin or its children print.
     reply_channel = os.fdopen(os.dup(1), "wb")

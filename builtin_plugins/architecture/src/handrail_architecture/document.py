@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from handrail import HandrailError
+from handrail import HandrailError, lazy_pattern
 from handrail.cli import printable
 from handrail_architecture.survey import Survey
 
@@ -17,8 +17,8 @@ _HEADERS = (
     ("Manifest", "Outside dependencies", "Purpose"),
     ("Schema", "Format", "Purpose"),
 )
-_ROW = re.compile(r"\|\s*(`(?:\\.|[^|\\])*`)\s*\|((?:\\.|[^|\\])*)\|(.*?)\|?\s*")
-_FRAME = re.compile(
+_ROW = lazy_pattern(r"\|\s*(`(?:\\.|[^|\\])*`)\s*\|((?:\\.|[^|\\])*)\|(.*?)\|?\s*")
+_FRAME = lazy_pattern(
     "|".join([r"[|\s:-]*", *(r"\|\s*" + r"\s*\|\s*".join(h) + r"\s*\|\s*" for h in _HEADERS)])
 )
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import re
 import time
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
@@ -18,13 +17,13 @@ from typing import Any, NamedTuple
 
 from filelock import lock_descriptor
 
-from handrail import HandrailError
+from handrail import HandrailError, lazy_pattern
 from handrail.state import private_dir, state_dir
 
 VERSION = 1
 HEAD_BYTES = 256
 BLOCK_BYTES = 1 << 20
-_SEAL = re.compile(rb',"seq":(\d{1,18}),"hash":"([0-9a-f]{32})"\}')
+_SEAL = lazy_pattern(rb',"seq":(\d{1,18}),"hash":"([0-9a-f]{32})"\}')
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 

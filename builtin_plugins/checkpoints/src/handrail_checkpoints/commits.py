@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import os
-import re
 import tempfile
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from handrail import lazy_pattern
 from handrail.git import Repository
 from handrail_checkpoints.vault import Kept, Vault
 
 _LONGEST_LIST = 200
-_LFS_POINTER = re.compile(rb"version https://git-lfs.*\s+oid sha256:((\w\w)(\w\w)\w+)")
+_LFS_POINTER = lazy_pattern(rb"version https://git-lfs.*\s+oid sha256:((\w\w)(\w\w)\w+)")
 
 
 def committed(repo: Repository | None, head: str | None, names: Collection[str]) -> dict[str, Kept]:

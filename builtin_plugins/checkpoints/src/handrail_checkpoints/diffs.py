@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import difflib
-import re
 from dataclasses import dataclass
 
-from handrail import Context, Event, EventKind, Read, ToolCall
+from handrail import Context, Event, EventKind, Read, ToolCall, lazy_pattern
 from handrail_checkpoints.restore import versions
 from handrail_checkpoints.timeline import Timeline
 from handrail_checkpoints.vault import Checkpoint, Kept
 
 MOST_DIFFED = 200
 LARGEST_DIFFED = 200_000
-_SECRET_NAME = re.compile(
+_SECRET_NAME = lazy_pattern(
     r"(?i)(^|/)(\.env(?!\.(example|sample|template))[^/]*|\.(npmrc|pypirc|netrc)|credentials[^/]*)$"
     r"|\.(env|pem|key|p12|pfx|tfvars|tfstate)$|_(rsa|dsa|ecdsa|ed25519)$"
 )

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import os
-import re
 import stat
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from handrail import HandrailError
+from handrail import HandrailError, lazy_pattern
 from handrail_checkpoints.capture import is_output
 from handrail_checkpoints.commits import committed, fetch
 from handrail_checkpoints.timeline import Timeline
 from handrail_checkpoints.vault import Checkpoint, Kept, Tree, Vault, content_id
 
 TIDYING_SECONDS = 3600
-_SCRATCH = re.compile(r"(?i)(^|[\W_])(te?mp|scratch|debug|repro|probe)($|[\W_\d])")
+_SCRATCH = lazy_pattern(r"(?i)(^|[\W_])(te?mp|scratch|debug|repro|probe)($|[\W_\d])")
 
 
 @dataclass

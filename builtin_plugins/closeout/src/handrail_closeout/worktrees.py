@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import filecmp
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from handrail import Context
+from handrail import Context, lazy_pattern
 from handrail.git import Repository
 
 MOST_NAMED = 5
-_CACHE = re.compile(r"(?:^|/)(?:__pycache__|\.\w+_cache)/|\.pyc$")
+_CACHE = lazy_pattern(r"(?:^|/)(?:__pycache__|\.\w+_cache)/|\.pyc$")
 
 
 class Worktree(NamedTuple):

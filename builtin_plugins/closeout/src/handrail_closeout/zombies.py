@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 import psutil
 
-from handrail import Context, HandrailError
+from handrail import Context, HandrailError, lazy_pattern
 from handrail.cli import Invocation, Result, printable, table
 
 GRACE_SECONDS = 3
@@ -23,10 +23,10 @@ _DEV_TOOLS = (
     "hypercorn flask streamlit mkdocs runserver rspec puma jekyll hugo air"
 )
 DEV_TOOLS = frozenset(_DEV_TOOLS.split())
-_INTERPRETER = re.compile(r"(?i)node|bun|deno|python[\d.]*|ruby[\d.]*|php[\d.]*")
-_LAUNCHER = re.compile(r"(?:ba|da|z)?sh|npm|npx|pnpm|yarn|uv|poetry|make|timeout|go|cargo|bundle")
+_INTERPRETER = lazy_pattern(r"(?i)node|bun|deno|python[\d.]*|ruby[\d.]*|php[\d.]*")
+_LAUNCHER = lazy_pattern(r"(?:ba|da|z)?sh|npm|npx|pnpm|yarn|uv|poetry|make|timeout|go|cargo|bundle")
 _ADOPTERS = frozenset(("systemd", "launchd", "init", "tini", "docker-init", "dumb-init"))
-_HOLDS_WORK = re.compile(r"jupyter|ipykernel|marimo|handrail|mcp|language-?server|lsp")
+_HOLDS_WORK = lazy_pattern(r"jupyter|ipykernel|marimo|handrail|mcp|language-?server|lsp")
 
 
 @dataclass

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 
-from handrail import Context
+from handrail import Context, lazy_pattern
 from handrail_code.output import Output
 from handrail_code.values import (
     Data,
@@ -27,12 +27,12 @@ from handrail_code.values import (
     word,
 )
 
-_SQL = re.compile(
+_SQL = lazy_pattern(
     r"\s*(--|/\*|(drop|delete|truncate|alter|update|with|begin|set|use|create|insert|pragma)\b)",
     re.I,
 )
-_SECRET = re.compile("KEY|TOKEN|SECRET|PASS|CRED|AUTH|URL|DSN")
-_MODULE_SPELLINGS = re.compile(
+_SECRET = lazy_pattern("KEY|TOKEN|SECRET|PASS|CRED|AUTH|URL|DSN")
+_MODULE_SPELLINGS = lazy_pattern(
     r"^node:|^builtins\.|[/.]promises\b|-extra\b|^graceful-|\.default\b|Sync$"
 )
 _PATH_ACTIONS = ("read", "open", "write_file", "glob", "glob_below", "entries")

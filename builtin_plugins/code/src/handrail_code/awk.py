@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from handrail import Context, Effect, Script
+from handrail import Context, Effect, Script, lazy_pattern
 from handrail_code.output import Output
 from handrail_code.values import Handle, concatenate, unknown
 
-_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"|#.*|\$?\w+|>>|\|\||\S|\n')
+_TOKEN = lazy_pattern(r'"(?:[^"\\\n]|\\.)*+"|#.*|\$?\w+|>>|\|\||\S|\n')
 _ENDS = {";", "}", "\n", ")"}
 
 

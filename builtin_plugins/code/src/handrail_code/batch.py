@@ -7,13 +7,13 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from handrail import Context, Effect, Script
+from handrail import Context, Effect, Script, lazy_pattern
 from handrail_code.output import Output
 from handrail_code.windows import path_word
 
-_TOKEN = re.compile(r'\d?>&\d|\d?>>?|<|&&?|\|\|?|[\n()]|(?:"[^"\n]*"?|\^.|[^\s"&|<>()^])+')
+_TOKEN = lazy_pattern(r'\d?>&\d|\d?>>?|<|&&?|\|\|?|[\n()]|(?:"[^"\n]*"?|\^.|[^\s"&|<>()^])+')
 _SEPARATORS = {"&": "\n", "\n": "\n", "(": "\n", ")": "\n", "&&": "&&", "||": "||", "|": "|"}
-_SWITCHES = re.compile(r"(/-?[a-zA-Z](:[-\w]+)?)+|/(mir|purge)", re.IGNORECASE)
+_SWITCHES = lazy_pattern(r"(/-?[a-zA-Z](:[-\w]+)?)+|/(mir|purge)", re.IGNORECASE)
 _SAME = {
     "cat": "type more",
     "cd": "cd chdir",

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from handrail import Context, Script, Unknown
+from handrail import Context, Script, Unknown, lazy_pattern
 from handrail_code.actions import Actions, fill, table, usual_name
 from handrail_code.output import Output
 from handrail_code.values import (
@@ -28,7 +28,7 @@ _LITERAL = {"string_content", "string_fragment", "heredoc_content"}
 _DELIMITERS = {"string_start", "string_end", "heredoc_end"}
 _ENVIRONMENTS = {"os.environ", "process.env", "Bun.env", "ENV"}
 _COMPARISONS = {"==", "!=", "===", "!==", "<", ">", "<=", ">=", "in", "eq", "ne", "=~"}
-_SHELL_VARIABLE = re.compile(r"\$(?:\w+|\{[^}]*\}|\([^)]*\))")
+_SHELL_VARIABLE = lazy_pattern(r"\$(?:\w+|\{[^}]*\}|\([^)]*\))")
 _MOST_ITEMS = 1000
 
 

@@ -6,12 +6,13 @@ import re
 
 from tree_sitter import Node
 
+from handrail import lazy_pattern
 from handrail_code.actions import Actions
 from handrail_code.evaluator import Function, field, source_of
 from handrail_code.values import Handle, Name, Value, pattern, text, unknown
 from handrail_code.walker import Walker
 
-_MODE = re.compile(r"\s*(\+?>>|\+?[<>]|)\s*(.*)", re.DOTALL)
+_MODE = lazy_pattern(r"\s*(\+?>>|\+?[<>]|)\s*(.*)", re.DOTALL)
 
 
 class PerlWalker(Walker):

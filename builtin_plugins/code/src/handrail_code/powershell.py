@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from handrail import Context, Effect, Script
+from handrail import Context, Effect, Script, lazy_pattern
 from handrail_code.output import Output
 from handrail_code.powershell_syntax import Command, Piece, Pipeline, Splitter, Word
 from handrail_code.values import Data, concatenate, unknown, word
@@ -36,9 +36,9 @@ _WITH_VALUE = (
     *("exclude", "erroraction", "ea", "encoding", "uri", "depth", "totalcount", "tail"),
 )
 _SWITCHES = ("recurse", "force", "whatif", "append")
-_KEYWORD = re.compile("if|elseif|else|while|for|do|try|catch|finally|function|switch")
-_VARIABLE = re.compile(r"\$(?:\{([^}]*)\}|((?:env:)?\w+(?:\.fullname)?))|`(.)", re.I | re.S)
-_DOTNET_DELETE = re.compile(r"(?i)\[(?:system\.)?io\.(directory|file)\]::delete")
+_KEYWORD = lazy_pattern("if|elseif|else|while|for|do|try|catch|finally|function|switch")
+_VARIABLE = lazy_pattern(r"\$(?:\{([^}]*)\}|((?:env:)?\w+(?:\.fullname)?))|`(.)", re.I | re.S)
+_DOTNET_DELETE = lazy_pattern(r"(?i)\[(?:system\.)?io\.(directory|file)\]::delete")
 
 
 @dataclass

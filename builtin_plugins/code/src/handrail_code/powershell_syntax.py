@@ -9,10 +9,10 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from handrail import HandrailError
+from handrail import HandrailError, lazy_pattern
 
 _NESTING = 64
-_PIECE = re.compile(
+_PIECE = lazy_pattern(
     r"""(?P<blank>(?:[ \t\r]|`\r?\n|<\#.*?(?:\#>|\Z))+)
     | (?P<literal>@'\r?\n.*?(?:\n'@|\Z)|'(?:[^']|'')*+'?)
     | (?P<quoted>@"\r?\n.*?(?:\n"@|\Z)|"(?:[^"`]|`.|"")*+"?)

@@ -8,15 +8,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from handrail import Unknown
+from handrail import Unknown, lazy_pattern
 
 Value = Any
 """A `str`, `Data`, `Name`, `Handle`, list, dict, bool or function."""
 _LONGEST_TEXT = 1 << 21
 _MOST_SOURCES = 64
 _LONGEST_TEST = 200
-_SUFFIX_TEST = re.compile(r"""(?:ends_?[wW]ith\??\(|suffix *== *)["']([\w.]+)["']""")
-_KIND_TEST = re.compile(r"\(?[\w.]*\b(?:exists|is_?file|is_?dir)\w*\??(?:\(\w*\))?\)?")
+_SUFFIX_TEST = lazy_pattern(r"""(?:ends_?[wW]ith\??\(|suffix *== *)["']([\w.]+)["']""")
+_KIND_TEST = lazy_pattern(r"\(?[\w.]*\b(?:exists|is_?file|is_?dir)\w*\??(?:\(\w*\))?\)?")
 # All but a few names, as in `if name != ".git"`.
 _SPARED = r"""\(?\w+(\.name)? *(===?|in) *[(\[{]?["']"""
 _NOT_SPARED = r"""\(?\w+(\.name)? *(!==?|not in) *[(\[{]?["']"""

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import importlib
-import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.util import find_spec
 
 from tree_sitter import Language, Node, Parser
 
-from handrail import Context, Effect, Script
+from handrail import Context, Effect, Script, lazy_pattern
 from handrail_code.evaluator import Evaluator, Function, field, source_of
 from handrail_code.values import Data, Handle, Name, Value, is_pattern, narrowed, text, unknown
 
@@ -46,9 +45,9 @@ _NODES = {
 _HANDLERS = {kind: handler for handler, kinds in _NODES.items() for kind in kinds.split()}
 _UNPACKING = {"pattern_list", "tuple_pattern", "array_pattern", "left_assignment_list"}
 _ITERATING = {"forEach", "each", "map", "each_line", "flatMap"}
-_SKIPPING = re.compile(r"\b(continue|next|return)\b")
-_COMMENTS = re.compile(rb"""(?m)(?:^[ \t]+#(?!.*(?:'{3}|"{3})).*\n+)+""")
-_HOME = re.compile(r"""(os\.environ|process\.env|ENV)(\.HOME|\[["']HOME["']\])""")
+_SKIPPING = lazy_pattern(r"\b(continue|next|return)\b")
+_COMMENTS = lazy_pattern(rb"""(?m)(?:^[ \t]+#(?!.*(?:'{3}|"{3})).*\n+)+""")
+_HOME = lazy_pattern(r"""(os\.environ|process\.env|ENV)(\.HOME|\[["']HOME["']\])""")
 _ROUNDS = 50
 _STEPS = 50_000
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 import shlex
 
+from handrail import lazy_pattern
 from handrail_code.values import Data, pattern, word
 
-_ELSEWHERE = re.compile(r"[A-Za-z]:|\\\\\w|%\w+%|\$env:", re.IGNORECASE)
+_ELSEWHERE = lazy_pattern(r"[A-Za-z]:|\\\\\w|%\w+%|\$env:", re.IGNORECASE)
 
 
 def path_word(name: str, *, wildcards: bool = True) -> str:

@@ -52,7 +52,7 @@ def _edit(context: Context, change: Callable[[Ledger], T]) -> T:
 
 
 def _heard_at(context: Context) -> Collection[EventKind]:
-    host = context.hosts.get(context.event.host)
+    host = context.event.host and context.hosts.get(context.event.host)
     return host.capabilities.context_events if host else frozenset(EventKind)
 
 

@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from handrail import Run, Unknown
+from handrail import Run, Unknown, lazy_pattern
 from handrail.git import Repository
 from handrail_guard.scene import Scene
 from handrail_guard.stops import Stop, Unproven
 
 Judge = Callable[["GitCall"], Iterator[Stop]]
 Look = Callable[[Repository], Iterable[str]]
-_MAGIC = re.compile(r":(?:\(([^)]*)\)|([/!^]*):?)(.*)", re.DOTALL)
+_MAGIC = lazy_pattern(r":(?:\(([^)]*)\)|([/!^]*):?)(.*)", re.DOTALL)
 
 
 class GitCall:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-import re
 from pathlib import Path
 
-from handrail import Delete
+from handrail import Delete, lazy_pattern
 from handrail_guard.places import is_folder, under
 from handrail_guard.scene import Scene
 
@@ -18,7 +17,7 @@ _STARTUP_FILES = (
     "/etc/bashrc", "/etc/zshrc", "/etc/environment", "/etc/sudoers", "/etc/passwd", "/etc/shadow",
 )  # fmt: skip
 _STARTUP_FOLDERS = ("/etc/profile.d", "/etc/sudoers.d")
-DEVICE = re.compile(
+DEVICE = lazy_pattern(
     r"/dev/((s|h|v|xv)d[a-z]|nvme\d|mmcblk\d|r?disk|md\d|dm-|mapper/|loop\d|k?mem$|port$|root$)"
     r"|/proc/sysrq-trigger"
 )

@@ -7,16 +7,16 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from handrail import Run, Write
+from handrail import Run, Write, lazy_pattern
 from handrail_guard import guarded, names
 from handrail_guard.places import SYSTEM_FOLDERS
 from handrail_guard.scene import Scene
 from handrail_guard.stops import Stop
 
 PROGRAMS = ("chmod", "chown", "chgrp", "setfacl", "chattr")
-_RECKLESS = re.compile(r"0?(777|666|0+)|(a|u?g?o)[+=]r?wx?X?|(a|ugo|u)?-r[wx]*|(a|ugo)=")
-_NO_EXECUTE = re.compile(r"0?[0246]\d\d|(a|ugo|u)?-[rw]*x")
-_PRIVATE = re.compile(r"0?700|(go|og|o)(-[rwx]+|=)")
+_RECKLESS = lazy_pattern(r"0?(777|666|0+)|(a|u?g?o)[+=]r?wx?X?|(a|ugo|u)?-r[wx]*|(a|ugo)=")
+_NO_EXECUTE = lazy_pattern(r"0?[0246]\d\d|(a|ugo|u)?-[rw]*x")
+_PRIVATE = lazy_pattern(r"0?700|(go|og|o)(-[rwx]+|=)")
 
 
 def judge(scene: Scene, write: Write, run: Run) -> Iterator[Stop]:

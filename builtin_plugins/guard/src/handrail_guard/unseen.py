@@ -6,16 +6,18 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from handrail import Delete
+from handrail import Delete, lazy_pattern
 from handrail_guard import names
 from handrail_guard.places import CACHES, SYSTEM_FOLDERS, TEMP_FOLDERS, under
 from handrail_guard.scene import Scene
 from handrail_guard.stops import Stop
 
-_VARIABLE = re.compile(r"\$\w+|\$\{\w+(:?-)?\}|\$\([^()]*\)")
+_VARIABLE = lazy_pattern(r"\$\w+|\$\{\w+(:?-)?\}|\$\([^()]*\)")
 _PROFILE = r"%(userprofile|homepath)%|\$env:(userprofile|homepath)|\$home"
-_WINDOWS = re.compile(rf"(?i)[a-z]:(/|$)|{_PROFILE}|(%|\$env:)(system|windir|programfiles|appdata)")
-_WINDOWS_VITAL = re.compile(
+_WINDOWS = lazy_pattern(
+    rf"(?i)[a-z]:(/|$)|{_PROFILE}|(%|\$env:)(system|windir|programfiles|appdata)"
+)
+_WINDOWS_VITAL = lazy_pattern(
     rf"(?i)([a-z]:(/users(/[^/]+)?|/windows(/system32)?|/program files[^/]*)?|{_PROFILE}"
     r"|(%|\$env:)(systemroot|systemdrive|windir)%?)(/\*(\.\*)?)?/?"
 )

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from handrail import Context
+from handrail import Context, lazy_pattern
 from handrail.globs import name_matches
 from handrail.state import write_atomic
 from handrail_lint.settings import Lint
@@ -20,7 +20,7 @@ from handrail_lint.tools import SUFFIXES, Job, read, upwards
 
 _NEVER = (".git/", "node_modules/", ".venv/", "vendor/", "**/tickets/*/", "*-lock.*", "*.min.*")
 _OFFLINE = {"NO_COLOR": "1", "GOPROXY": "off", "GOTOOLCHAIN": "local", "RUSTUP_AUTO_INSTALL": "0"}
-_ANNOTATION = re.compile(r"::(?:error|warning|notice) .*?line=(\d+).*?::(.*)")
+_ANNOTATION = lazy_pattern(r"::(?:error|warning|notice) .*?line=(\d+).*?::(.*)")
 
 
 @dataclass

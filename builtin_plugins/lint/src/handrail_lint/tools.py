@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from glob import glob
 from pathlib import Path
 
 from handrail import Context
@@ -148,12 +148,15 @@ def _holds(path: Path, key: str) -> bool:
 
 
 def matching(folder: Path, patterns: tuple[str, ...]) -> Iterator[Path]:
+    here = os.listdir(folder) if folder.is_dir() else []
     for pattern in patterns:
         name, _, key = pattern.partition(":")
-        place = (folder / name).parent
-        names = sorted(os.listdir(place)) if place.is_dir() else []
-        found = (place / n for n in names if fnmatchcase(n, os.path.basename(name)))
-        yield from (path for path in found if not key or _holds(path, key))
+        start = name.partition("*")[0].partition("/")[0]
+        if any(entry.startswith(start) for entry in here):
+            found = (
+                folder / each for each in sorted(glob(name, root_dir=folder, include_hidden=True))
+            )
+            yield from (path for path in found if not key or _holds(path, key))
 
 
 def upwards(context: Context, folder: Path) -> list[Path]:

@@ -7,11 +7,11 @@ import re
 from collections.abc import Collection
 from functools import cache
 
-from handrail import Change, Context, Write
+from handrail import Change, Context, Write, lazy_pattern
 from handrail.globs import name_matches
 from handrail_loc.settings import Loc
 
-_UNCOUNTED = re.compile(
+_UNCOUNTED = lazy_pattern(
     r"""(^|/)(
         # Handrail's own, and the agents' settings
         \.(git|handrail|claude|codex|cursor|gemini|opencode|agents|devin)/
@@ -27,7 +27,7 @@ _UNCOUNTED = re.compile(
     """,
     re.VERBOSE,
 )
-_GENERATED = re.compile(
+_GENERATED = lazy_pattern(
     r"^\W*(?:@generated|(?:code |(?:this )?file (?:is |was )?)?(?:auto(?:matically)?[- ]?)?"
     r"generated\b.*do not (?:edit|modify)|(?:this )?(?:file|code) (?:is|was|has been) "
     r"(?:auto(?:matically)?[- ]?)?generated|auto-?generated (?:file|code|by))",

@@ -13,16 +13,16 @@ from functools import cache
 from math import inf
 from pathlib import Path
 
-from handrail import HandrailError
+from handrail import HandrailError, lazy_pattern
 from handrail_provenance import fingerprints, gitdata
 from handrail_provenance.changes import commit_materialize, parent_of
 from handrail_provenance.inquiry import GIT_SECONDS, Facts, Inquiry
 from handrail_provenance.spans import Span, find_span
 
-_BLAMED = re.compile(
+_BLAMED = lazy_pattern(
     r"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)\n(?:(?!filename ).*\n)*filename (.*)\n", re.MULTILINE
 )
-_MADE_HERE = re.compile(
+_MADE_HERE = lazy_pattern(
     r"^(\w+) (?:commit|cherry-pick|revert|[^:\n]*\((?:pick|reword|edit|squash|fixup|continue)\))",
     re.MULTILINE,
 )

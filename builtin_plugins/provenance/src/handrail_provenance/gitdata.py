@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from handrail import lazy_pattern
 from handrail_provenance.inquiry import Facts, Inquiry
 
 LONGEST_FIELD = 200
@@ -21,8 +22,8 @@ _STATUS = {
     "T": "type changed",
     "U": "conflicted",
 }
-_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
-_COMMIT = re.compile(r"(?:\A|[\n\0])\x01(?=[0-9a-f]{40,64}\n )")
+_HUNK = lazy_pattern(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+_COMMIT = lazy_pattern(r"(?:\A|[\n\0])\x01(?=[0-9a-f]{40,64}\n )")
 
 
 class Hunk(NamedTuple):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from handrail import Context, Format, HandrailError
+from handrail import Context, Format, HandrailError, lazy_pattern
 from handrail.cli import Invocation, Result, check_lines, plain
 from handrail.state import write_atomic
 from handrail_scan.scanning import context_for, scan_listing
@@ -18,7 +18,7 @@ from handrail_scan.sources import Listing
 
 START, END = "# >>> handrail", "# <<< handrail"
 NEW_FILE = "#!/bin/sh\n"
-_BLOCK = re.compile(rf"^{START}(.*?)\r?\n.*?^{END}(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+_BLOCK = lazy_pattern(rf"^{START}(.*?)\r?\n.*?^{END}(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 _CREATED, _WRAPS = " (made this file)", " (runs pre-commit.before-handrail)"
 _MISSING = "Handrail is not installed, so this commit was not scanned."
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from handrail import Context, as_utf8
+from handrail import Context, as_utf8, lazy_pattern
 from handrail.git import GitError
 from handrail.globs import name_matches, path_matches
 from handrail_secrets import detect, looks
@@ -18,7 +18,7 @@ from handrail_secrets.settings import Secrets
 MOST_BYTES = 1 << 20
 MOST_ENTRIES = 10_000
 _COPY = r"(?:[._-](?:bak|backup|old|orig|copy|save|tmp|\d+)|~)?$"
-_SECRET = re.compile(
+_SECRET = lazy_pattern(
     r"""/(?:
         \.env(?:[._-][^/]*|\*)? | [^/]+\.env | env(?=[._-]\D) | \.dev\.vars | \.secrets?
       | [^/]*_(?:rsa|dsa|ed25519|ecdsa)(?:_sk)? | id_(?:rsa|dsa|ed25519|ecdsa)[^/]*
@@ -42,7 +42,7 @@ _SECRET = re.compile(
     + _COPY,
     re.VERBOSE | re.IGNORECASE,
 )
-_SOMETIMES = re.compile(
+_SOMETIMES = lazy_pattern(
     r"/(?:\.npmrc|\.yarnrc(?:\.yml)?|\.envrc|[^/]+\.(?:tfvars|asc|cscfg)|\.aws/config|\.m2/settings"
     r"\.xml|gradle\.properties|local\.settings\.json|\.?mcp\.json|\.copilot/config\.json)" + _COPY
 )

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from handrail import Run, Unknown
+from handrail import Run, Unknown, lazy_pattern
 from handrail_secrets import detect, looks
 from handrail_secrets.files import setting
 from handrail_secrets.routes import has, values
@@ -19,7 +19,7 @@ from handrail_secrets.routes import has, values
 MOST_LINES = 2000
 UNSEEN_VALUE = "q7Zk2Vw9Xb4Jm8Qd5Hy3"
 GREPS = ("grep", "egrep", "fgrep", "rg", "ag", "ack", "ugrep", "ggrep")
-_PRINTS = re.compile(
+_PRINTS = lazy_pattern(
     r"cat|tac|tee|sort|uniq|head|tail|tr|rev|nl|less|more|bat|column|fold|fmt|paste|pr|strings|od"
     r"|xxd|hexdump|base(32|64)|jq|yq|xargs|echo|printf|diff|comm|dd|iconv|openssl|read|g?sed|cut"
     rf"|[gmn]?awk|perl|ruby|node|python[\d.]*|gzip|tar|{'|'.join(GREPS)}|"

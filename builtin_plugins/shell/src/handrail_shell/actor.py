@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from handrail import Delete, Effect, Read, Run, Send, Unknown, Write
+from handrail import Delete, Effect, Read, Run, Send, Unknown, Write, lazy_pattern
 from handrail_shell.disk import TooMany
 from handrail_shell.state import Anywhere, State
 from handrail_shell.values import Chosen, Stream, is_bulk, join, streams_in
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 E = TypeVar("E", bound=Effect)
 Mode = Literal["replace", "append", "edit", "metadata"]
-NO_FILE = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)|/proc/self/fd/\d+")
-_WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\\w|%\w+%|\$env:")
-_UNKNOWN_PART = re.compile(r"\$\w+|\$\{[^}]*\}|\$\(.*\)|`.*`|\$.")
-_FRESH_PART = re.compile(r"\$\$|\$\{?RANDOM\b\}?|\$\((date|uuidgen)\b[^()/]*\)")
+NO_FILE = lazy_pattern(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)|/proc/self/fd/\d+")
+_WINDOWS_PATH = lazy_pattern(r"[A-Za-z]:[\\/]|\\\\\w|%\w+%|\$env:")
+_UNKNOWN_PART = lazy_pattern(r"\$\w+|\$\{[^}]*\}|\$\(.*\)|`.*`|\$.")
+_FRESH_PART = lazy_pattern(r"\$\$|\$\{?RANDOM\b\}?|\$\((date|uuidgen)\b[^()/]*\)")
 _LONGEST_PATH = 4096
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from handrail import lazy_pattern
 from handrail_shell.disk import MATCHES, TooMany
 from handrail_shell.syntax import Part
 
-_LIST = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
-_RANGE = re.compile(r"\{(-?\d{1,18}|[a-zA-Z])\.\.(-?\d{1,18}|[a-zA-Z])(?:\.\.-?(\d{1,18}))?\}")
+_LIST = lazy_pattern(r"\{([^{},]*+,[^{}]*+)\}")
+_RANGE = lazy_pattern(r"\{(-?\d{1,18}|[a-zA-Z])\.\.(-?\d{1,18}|[a-zA-Z])(?:\.\.-?(\d{1,18}))?\}")
 _CHARACTERS = 1 << 22
 
 
@@ -27,7 +28,11 @@ def expand_braces(parts: Sequence[Part]) -> list[Sequence[Part]]:
         if len(done) > MATCHES or work > _CHARACTERS:
             raise TooMany
         if found := _RANGE.search(text) or _LIST.search(text):
-            choices = found[1].split(",") if found.re is _LIST else _range(*found.groups("1"))
+            choices = (
+                found[1].split(",")
+                if found.re.pattern == _LIST.pattern
+                else _range(*found.groups("1"))
+            )
             pending += [text[: found.start()] + c + text[found.end() :] for c in choices[::-1]]
         else:
             done[text] = None

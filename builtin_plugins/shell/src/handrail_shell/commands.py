@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from functools import reduce
 from itertools import islice, product
 from typing import TYPE_CHECKING
 
-from handrail import FileEffect, Run, Unknown
+from handrail import FileEffect, Run, Unknown, lazy_pattern
 from handrail_shell.call import Call
 from handrail_shell.expansion import Expander
 from handrail_shell.parameters import SECRET_NAME, lookup
@@ -21,8 +20,8 @@ from handrail_shell.values import derived, join, unresolved
 if TYPE_CHECKING:
     from handrail_shell.interpreter import Shell
 
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^]]*\])?(\+?)=")
-_MENTION = re.compile(r"\$\{?[#!]?(\w+|[@*])")
+_ASSIGNMENT = lazy_pattern(r"([A-Za-z_]\w*)(\[[^]]*\])?(\+?)=")
+_MENTION = lazy_pattern(r"\$\{?[#!]?(\w+|[@*])")
 _DECLARING = {"export", "local", "declare", "typeset", "readonly"}
 
 

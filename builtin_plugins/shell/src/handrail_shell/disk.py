@@ -8,7 +8,7 @@ import stat
 from collections import defaultdict, deque
 from fnmatch import fnmatchcase, translate
 
-from handrail import Context, cached_property
+from handrail import Context, cached_property, lazy_pattern
 from handrail_shell.values import Stream
 
 MATCHES = 2000
@@ -18,8 +18,8 @@ _FILE_BYTES = 1 << 20
 _LINKS = 40
 VENDORED = {".git", "node_modules", ".venv", "venv", "__pycache__", ".tox", "target"}
 _CLASSES = {"digit": "0-9", "alpha": "a-zA-Z", "alnum": "a-zA-Z0-9", "upper": "A-Z", "lower": "a-z"}
-MAGIC = re.compile(r"[*?]|\[[^]]{1,80}\]|[+@!]\(")
-_EXTENDED = re.compile(r"([?*+@!])\(([^()]*)\)")
+MAGIC = lazy_pattern(r"[*?]|\[[^]]{1,80}\]|[+@!]\(")
+_EXTENDED = lazy_pattern(r"([?*+@!])\(([^()]*)\)")
 
 
 class TooMany(Exception):

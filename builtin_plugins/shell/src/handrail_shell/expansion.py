@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from handrail import Unknown
+from handrail import Unknown, lazy_pattern
 from handrail_shell.braces import expand_braces
 from handrail_shell.disk import MAGIC, MATCHES, TooMany
 from handrail_shell.parameters import expand_parameter, lookup
@@ -19,7 +19,7 @@ from handrail_shell.values import Chosen, Unresolved, concatenate, derived, join
 if TYPE_CHECKING:
     from handrail_shell.interpreter import Shell
 
-_TILDE = re.compile(r"((?:[A-Za-z_]\w*=)?)~([\w.+-]*)(?=/|\Z)")
+_TILDE = lazy_pattern(r"((?:[A-Za-z_]\w*=)?)~([\w.+-]*)(?=/|\Z)")
 _LONGEST_VALUE = 1 << 21
 Field = list[tuple[str, bool]]
 """The pieces of one argument, each with whether it was quoted."""

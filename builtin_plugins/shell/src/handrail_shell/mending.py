@@ -10,19 +10,20 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from handrail import lazy_pattern
 from handrail_shell.grammar import structure
 from handrail_shell.syntax import Node, Quoted, Redirect, Unparsed, Word
 from handrail_shell.words import WordReader
 
-_BLANK = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?")
-_BLANK_LINES = re.compile(r"(?:\s+|\\\n|#[^\n]*)*+")
-_OPERATOR = re.compile(r"&&|\|[|&]?|;;&?|;&?|&(?!>)|[()\n]")
-_REDIRECT = re.compile(r"(\d{1,9}|\{\w+\}|)(<<<|<<-?|<[&>]|>[>&|]|&>>?|[<>](?!\())")
-_IN_TEST = re.compile(r"&&|\|\|?|[()]|[<>](?!\()|")
-_ARRAY = re.compile(r"[A-Za-z_]\w*\+?=")
-_EMPTY_PARENTHESES = re.compile(r"\([ \t]*\)")
-_TIME_OPTIONS = re.compile(r"(?:[ \t]+(?:-p|--)(?=\s))*")
-_COPROCESS_NAME = re.compile(r"(?:[ \t]+\w+(?=[ \t]+[{(]))?")
+_BLANK = lazy_pattern(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?")
+_BLANK_LINES = lazy_pattern(r"(?:\s+|\\\n|#[^\n]*)*+")
+_OPERATOR = lazy_pattern(r"&&|\|[|&]?|;;&?|;&?|&(?!>)|[()\n]")
+_REDIRECT = lazy_pattern(r"(\d{1,9}|\{\w+\}|)(<<<|<<-?|<[&>]|>[>&|]|&>>?|[<>](?!\())")
+_IN_TEST = lazy_pattern(r"&&|\|\|?|[()]|[<>](?!\()|")
+_ARRAY = lazy_pattern(r"[A-Za-z_]\w*\+?=")
+_EMPTY_PARENTHESES = lazy_pattern(r"\([ \t]*\)")
+_TIME_OPTIONS = lazy_pattern(r"(?:[ \t]+(?:-p|--)(?=\s))*")
+_COPROCESS_NAME = lazy_pattern(r"(?:[ \t]+\w+(?=[ \t]+[{(]))?")
 _OPENERS = {"if", "then", "elif", "else", "while", "until", "do", "{", "!"}
 _CLOSERS = {"fi", "done", "esac", "}"}
 _HEADERS = {"for": "loop name", "select": "loop name", "case": "subject", "function": "function"}

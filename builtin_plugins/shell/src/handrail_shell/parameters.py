@@ -7,7 +7,7 @@ import re
 from copy import copy
 from typing import TYPE_CHECKING
 
-from handrail import Unknown
+from handrail import Unknown, lazy_pattern
 from handrail_shell.disk import matches
 from handrail_shell.state import Value
 from handrail_shell.syntax import Parameter
@@ -16,10 +16,10 @@ from handrail_shell.values import Chosen, derived, join, streams_in, unresolved
 if TYPE_CHECKING:
     from handrail_shell.expansion import Expander
 
-SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CRED|AUTH|PRIVATE|COOKIE|DSN|_PWD|_PAT$", re.I)
+SECRET_NAME = lazy_pattern(r"KEY|TOKEN|SECRET|PASS|CRED|AUTH|PRIVATE|COOKIE|DSN|_PWD|_PAT$", re.I)
 _SUPPLIED = {"USER", "LOGNAME", "USERNAME"}
 _NEVER_SUPPLIED = {"PWD", "OLDPWD", "_", "PATH"}
-_SLICE = re.compile(r" *(-?\d{1,9})(?:: *(-?\d{1,9}))?")
+_SLICE = lazy_pattern(r" *(-?\d{1,9})(?:: *(-?\d{1,9}))?")
 _LONGEST_TRIMMED = 512
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 
+from handrail import lazy_pattern
 from handrail_shell.syntax import (
     NESTING,
     Arithmetic,
@@ -17,19 +18,19 @@ from handrail_shell.syntax import (
     too_deep,
 )
 
-_PLAIN = re.compile(r"[\w./,:+@%=^-]+(?=[ \t\n;&|)]|\Z)")
-_BARE = re.compile(r"""[^ \t\n;&|()<>\\'"`$]+""")
-_IN_BRACES = re.compile(r"""[^}\\'"`$]+""")
-_IN_BRACKETS = re.compile(r"""[^]\\'"`$]+""")
-_IN_PARENTHESES = re.compile(r"""[^()\\'"`$]+""")
-_IN_QUOTES = re.compile(r'[^"\\`$]+')
-_IN_HEREDOC = re.compile(r"[^\\`$]+")
-_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
-_BRACED_NAME = re.compile(r"([#!](?=[\w@*]))?([A-Za-z_]\w*|[0-9]+|[@*#?$!-]|)")
-_OPERATOR = re.compile(r":?[-=?+]|##?|%%?|/[/#%]?|\^\^?|,,?|[:@]|")
-_UNTIL_BACKTICK = re.compile(r"((?:[^`\\]|\\.)*+)(`?)", re.DOTALL)
-_UNTIL_QUOTE = re.compile(r"((?:[^'\\]|\\.)*+)('?)", re.DOTALL)
-_ESCAPE = re.compile(r"\\(x[\da-fA-F]{1,2}|u[\da-fA-F]{1,4}|U[\da-fA-F]{1,8}|[0-7]{1,3}|.)")
+_PLAIN = lazy_pattern(r"[\w./,:+@%=^-]+(?=[ \t\n;&|)]|\Z)")
+_BARE = lazy_pattern(r"""[^ \t\n;&|()<>\\'"`$]+""")
+_IN_BRACES = lazy_pattern(r"""[^}\\'"`$]+""")
+_IN_BRACKETS = lazy_pattern(r"""[^]\\'"`$]+""")
+_IN_PARENTHESES = lazy_pattern(r"""[^()\\'"`$]+""")
+_IN_QUOTES = lazy_pattern(r'[^"\\`$]+')
+_IN_HEREDOC = lazy_pattern(r"[^\\`$]+")
+_NAME = lazy_pattern(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
+_BRACED_NAME = lazy_pattern(r"([#!](?=[\w@*]))?([A-Za-z_]\w*|[0-9]+|[@*#?$!-]|)")
+_OPERATOR = lazy_pattern(r":?[-=?+]|##?|%%?|/[/#%]?|\^\^?|,,?|[:@]|")
+_UNTIL_BACKTICK = lazy_pattern(r"((?:[^`\\]|\\.)*+)(`?)", re.DOTALL)
+_UNTIL_QUOTE = lazy_pattern(r"((?:[^'\\]|\\.)*+)('?)", re.DOTALL)
+_ESCAPE = lazy_pattern(r"\\(x[\da-fA-F]{1,2}|u[\da-fA-F]{1,4}|U[\da-fA-F]{1,8}|[0-7]{1,3}|.)")
 _LETTERS = dict(zip("abeEfnrtv\\'\"", "\a\b\x1b\x1b\f\n\r\t\v\\'\"", strict=True))
 
 

@@ -7,11 +7,11 @@ import re
 from itertools import takewhile
 from pathlib import Path
 
-from handrail import Context, Delete, Run, Script, Unknown, Write
+from handrail import Context, Delete, Run, Script, Unknown, Write, lazy_pattern
 
 _FILE_CLIENTS = ("sqlite", "sqlite3", "litecli", "duckdb")
 _SERVER_CLIENTS = ("psql", "pgcli", "mysql", "mariadb", "mycli")
-SCRATCH_NAME = re.compile(r"(\w+[_-])?(te?mp|scratch|test|bench|e2e|smoke)(db)?([_\d-]\w*)?")
+SCRATCH_NAME = lazy_pattern(r"(\w+[_-])?(te?mp|scratch|test|bench|e2e|smoke)(db)?([_\d-]\w*)?")
 _FILE_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
 _PROGRAMS = ("python", "javascript", "ruby", "perl")
 _REACHES_OTHERS = (

@@ -13,12 +13,13 @@ from sqlglot import Dialect
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
+from handrail import lazy_pattern
 from handrail_sql.filters import unfiltered
 from handrail_sql.scratch import SCRATCH_NAME
 
-_COPY_DATA = re.compile(r"(?ims)^(copy [^\n]* from stdin[^\n]*\n).*?(^\\\.$|\Z)")
-_CLIENT_LINE = re.compile(r"(?im)^[ \t]*(\\[a-z!]|\.[a-z]|go[ \t]*$|delimiter ).*$")
-_PLACEHOLDER = re.compile(r"(t|foo|bar|test)\d*|(te?mp|scratch|bench)([_\d]\w*)?")
+_COPY_DATA = lazy_pattern(r"(?ims)^(copy [^\n]* from stdin[^\n]*\n).*?(^\\\.$|\Z)")
+_CLIENT_LINE = lazy_pattern(r"(?im)^[ \t]*(\\[a-z!]|\.[a-z]|go[ \t]*$|delimiter ).*$")
+_PLACEHOLDER = lazy_pattern(r"(t|foo|bar|test)\d*|(te?mp|scratch|bench)([_\d]\w*)?")
 _HOLDS_DATA = {"TABLE", "TABLES", "DATABASE", "SCHEMA", "KEYSPACE", "TABLESPACE", "OWNED"}
 _ACCOUNTS = {"USER", "ROLE"}
 _ROUTINES = {"FUNCTION", "PROCEDURE", "TRIGGER", "RULE", "EVENT", "POLICY"}

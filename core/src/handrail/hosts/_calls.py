@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from handrail import Delete, Effect, Read, Script, ToolCall, Write
+from handrail import Delete, Effect, Read, Script, ToolCall, Write, lazy_pattern
 
-_PATH_KEY = re.compile(r"(?i)(\w*(path|file|filename)s?|source|destination|include)")
+_PATH_KEY = lazy_pattern(r"(?i)(\w*(path|file|filename)s?|source|destination|include)")
 _TEXT_KEYS = ("content", "contents", "text", "file_text", "new_string", "newText", "new_str")
-_RUNS = re.compile(r"(?i)exec|shell|bash|terminal|command|process|monitor")
-_QUERIES = re.compile(r"(?i)sql|postgres|mariadb|database|supabase")
+_RUNS = lazy_pattern(r"(?i)exec|shell|bash|terminal|command|process|monitor")
+_QUERIES = lazy_pattern(r"(?i)sql|postgres|mariadb|database|supabase")
 _DELETES = frozenset(("delete", "remove", "unlink", "rm"))
 _MOVES = frozenset(("move", "rename", "mv"))
 _WRITES = frozenset(("write", "edit", "create", "update", "append", "save", "replace", "patch"))

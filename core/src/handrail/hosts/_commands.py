@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from handrail import lazy_pattern
 from handrail.state import data_dir
 
 SELF_TEST = "HANDRAIL_SELF_TEST"
@@ -17,7 +18,7 @@ SELF_TEST = "HANDRAIL_SELF_TEST"
 VIA = "HANDRAIL_VIA"
 """Tells apart our hooks that fire for the same call: unset for the user's, else their origin."""
 _DATA_FOLDERS = '"$HOME/Library/Application Support" "${XDG_DATA_HOME:-$HOME/.local/share}"'
-_OURS = re.compile(r"handrail[/\\]client[/\\]|-IS'? .*/client/client\.py")  # It may be a link.
+_OURS = lazy_pattern(r"handrail[/\\]client[/\\]|-IS'? .*/client/client\.py")  # It may be a link.
 
 
 def client_folder() -> Path:

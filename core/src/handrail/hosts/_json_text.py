@@ -6,10 +6,12 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from handrail import lazy_pattern
+
 _STRING = r'"(?:[^"\\]|\\.)*"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
-_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
-_GAP = re.compile(r"[\s,:]*")
+_COMMENT = lazy_pattern(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
+_LAST_COMMA = lazy_pattern(rf"({_STRING})|,(?=\s*[\]}}])")
+_GAP = lazy_pattern(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
 Splice = tuple[int, int, str]

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from handrail import Check, Context, Decision, Event, EventKind, ToolCall, ToolResult
+from handrail import Check, Context, Decision, Event, EventKind, ToolCall, ToolResult, lazy_pattern
 from handrail.hosts import (
     Capabilities,
     CommonHost,
@@ -30,7 +29,7 @@ from handrail_copilot.payloads import TOOLS, in_common_form
 
 BUILT_IN_SERVER = "github-mcp-server"
 INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
-_ENDING = re.compile(r"exit code (\d+)>\s*\Z")
+_ENDING = lazy_pattern(r"exit code (\d+)>\s*\Z")
 
 
 class Copilot(CommonHost):

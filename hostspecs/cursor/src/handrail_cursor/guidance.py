@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from handrail import Skill
+from handrail import Skill, lazy_pattern
 from handrail.hosts import SHARED_SKILLS, Setup
 
-_DESCRIPTION = re.compile(r"^description:[ \t]*[>|]?-?(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
+_DESCRIPTION = lazy_pattern(r"^description:[ \t]*[>|]?-?(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
 
 
 def pointers(setup: Setup, skill: Skill) -> Iterator[tuple[Path, str]]:

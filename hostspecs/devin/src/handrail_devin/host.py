@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from handrail import Check, Context, Decision, Event, EventKind, ToolCall, ToolResult
+from handrail import Check, Context, Decision, Event, EventKind, ToolCall, ToolResult, lazy_pattern
 from handrail.hosts import (
     Capabilities,
     CommonHost,
@@ -43,7 +42,7 @@ TOOLS = tools.Toolbox(
     },
     internal="ask_user_question|exit_plan_mode|glob|(read|run)_subagent|skill|todo_write",
 )
-_ENDING = re.compile(r"Exit code: (\d+)\s*\Z")
+_ENDING = lazy_pattern(r"Exit code: (\d+)\s*\Z")
 
 
 class Devin(CommonHost):

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
-from handrail import Check, Context, Decision, Event, EventKind, ToolCall, ToolResult
+from handrail import Check, Context, Decision, Event, EventKind, ToolCall, ToolResult, lazy_pattern
 from handrail.hosts import (
     Capabilities,
     CommonHost,
@@ -34,7 +33,7 @@ SYSTEM_SETTINGS = (
 )
 HOOK_NAME = "handrail"
 # How a finished command's result ends. The command's own output comes before these lines.
-_ENDING = re.compile(
+_ENDING = lazy_pattern(
     r"(?:\nExit Code: (\d+))?(\nSignal: .*)?(?:\nBackground PIDs: .*)?"
     r"\nProcess Group PGID: \d+\s*(?:</untrusted_context>)?\s*\Z"
 )

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from handrail import HandrailError, Unknown
+from handrail import HandrailError, Unknown, lazy_pattern
 from handrail.patches import patch_effects
 from handrail_shell.call import Call
 from handrail_shell.values import Chosen, Stream, join, unresolved
@@ -18,12 +18,12 @@ Dialect = Literal["basic", "extended", "perl"]
 Edit = Callable[[str], str | None]
 _FIELD = r"((?:\\.|(?!\1)[^\\\n])*+)\1"
 _SUBSTITUTION = rf"s([/|#,:@!~%]){_FIELD}{_FIELD}([gIi]*)"
-_SIMPLE = re.compile(rf"[\s;]*+{_SUBSTITUTION}\s*+(?:;|$|(?<=\n))")
-_ANYWHERE = re.compile(rf"(?<![a-zA-Z]){_SUBSTITUTION}")
-_INSERTION = re.compile(r"(?:^|[\d$/])\s?[aic][\\ ]\n?(.*)", re.DOTALL)
+_SIMPLE = lazy_pattern(rf"[\s;]*+{_SUBSTITUTION}\s*+(?:;|$|(?<=\n))")
+_ANYWHERE = lazy_pattern(rf"(?<![a-zA-Z]){_SUBSTITUTION}")
+_INSERTION = lazy_pattern(r"(?:^|[\d$/])\s?[aic][\\ ]\n?(.*)", re.DOTALL)
 _ADDRESS = r"\d{1,9}|\$|/(?:\\.|[^/\\\n])++/"
-_LINE_EDIT = re.compile(rf"({_ADDRESS})?(?:,({_ADDRESS}))? *+(?:d|([ai])[\\ ] *+([^\\\n]++))")
-_DIFF_HEADER = re.compile(r"^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+).*\n", re.MULTILINE)
+_LINE_EDIT = lazy_pattern(rf"({_ADDRESS})?(?:,({_ADDRESS}))? *+(?:d|([ai])[\\ ] *+([^\\\n]++))")
+_DIFF_HEADER = lazy_pattern(r"^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+).*\n", re.MULTILINE)
 
 
 def sed(call: Call) -> None:

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import os
-import re
 from contextlib import AbstractContextManager, nullcontext
 
-from handrail import Unknown
+from handrail import Unknown, lazy_pattern
 from handrail_shell.call import Call
 from handrail_shell.programs.editing import edit_in_place
 from handrail_shell.state import IN_FILE, LETTER_OPTIONS, Outcome
 from handrail_shell.table import find_spec
 from handrail_shell.values import Stream, join
 
-_SHEBANG = re.compile(r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:\S*/)?(\S+)")
+_SHEBANG = lazy_pattern(r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:\S*/)?(\S+)")
 _SYSTEM_FOLDERS = ("/usr/", "/bin/", "/sbin/", "/opt/", "/nix/", "/snap/")
 _LONGEST_SCRIPT = 1 << 17
 

@@ -7,14 +7,14 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from handrail import Unknown
+from handrail import Unknown, lazy_pattern
 from handrail_shell.call import Call
 from handrail_shell.programs.general import by_table
 
 _STRING = r'"(?:\\.|[^"\\])*+"'
 _KEY = rf"\.([A-Za-z_]\w*+)|\.?\[({_STRING})\]|\.({_STRING})"
 _PATH = rf"(?=\.)(?:{_KEY})++"
-_STAGE = re.compile(
+_STAGE = lazy_pattern(
     rf"\s*+(?:del\((?P<gone>{_PATH})\)|(?P<path>{_PATH}|\.)\s*+"
     rf'(?:(?P<sign>\+=|=|\+)(?P<value>(?:{_STRING}|[^"|])++))?)\s*+(?:\||$)'
 )

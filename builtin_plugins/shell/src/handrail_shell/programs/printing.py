@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
-from handrail import Unknown
+from handrail import Unknown, lazy_pattern
 from handrail_shell.call import Call
 from handrail_shell.programs.builtins import variable
 from handrail_shell.state import Anywhere, Outcome
@@ -13,7 +13,7 @@ from handrail_shell.values import Stream, derived, join, streams_in, unresolved
 from handrail_shell.words import unescape
 
 _FEW_NUMBERS = 10
-_CONVERSION = re.compile(r"(%[-+ #0-9.*]*[a-zA-Z%])")
+_CONVERSION = lazy_pattern(r"(%[-+ #0-9.*]*[a-zA-Z%])")
 
 
 def _print(call: Call, text: str) -> None:

@@ -7,9 +7,11 @@ from typing import Any
 
 import re2  # type: ignore[import-untyped]
 
+from handrail import lazy_pattern
+
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
-_TOKEN = re.compile(r"\[\^?\]?(?:\[:\w+:\]|[^]]){0,200}\]|\\?[(){}+?|]|\\.", re.DOTALL)
+_TOKEN = lazy_pattern(r"\[\^?\]?(?:\[:\w+:\]|[^]]){0,200}\]|\\?[(){}+?|]|\\.", re.DOTALL)
 
 
 def compile_pattern(pattern: str, *, basic: bool, ignore_case: bool = False) -> Any | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
-from handrail import Delete, Unknown
+from handrail import Delete, Unknown, lazy_pattern
 from handrail_shell.call import Call
 from handrail_shell.disk import MATCHES, TooMany, matches
 from handrail_shell.programs.files import copy_one, into
@@ -13,7 +13,7 @@ from handrail_shell.programs.listing import somewhere_in
 from handrail_shell.table import Arguments
 from handrail_shell.values import Chosen, Stream, derived, join
 
-_REMOTE = re.compile(r"(?:\w+://)?([^/:]{2,}|[^/:A-Z]):(.*)", re.DOTALL)
+_REMOTE = lazy_pattern(r"(?:\w+://)?([^/:]{2,}|[^/:A-Z]):(.*)", re.DOTALL)
 _SUFFIXES = {"gzip": ".gz", "gunzip": ".gz", "bzip2": ".bz2", "bunzip2": ".bz2"}
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 import shlex
 
+from handrail import lazy_pattern
 from handrail_shell.call import Call
 from handrail_shell.programs.printing import which
 from handrail_shell.state import Outcome
 from handrail_shell.values import derived, join, unresolved
 
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_ASSIGNMENT = lazy_pattern(r"[A-Za-z_]\w*=")
 
 
 def _command(call: Call) -> list[str]:

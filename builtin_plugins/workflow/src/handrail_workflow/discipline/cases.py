@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 
-_DECLARATION = re.compile(
+from handrail import lazy_pattern
+
+_DECLARATION = lazy_pattern(
     r"""[ \t]*(?:
         (?:async[ ]+)?def[ ]+(test\w*)
       | func[ ]+(?:\([^)]*\)[ ]*)?((?:Test|Example|Fuzz)\w*)\(
@@ -14,8 +16,8 @@ _DECLARATION = re.compile(
     )""",
     re.VERBOSE,
 )
-_ATTRIBUTE = re.compile(r"[ \t]*(?:#\[(?:\w+::)?(?:rs)?test\b|@Test\b|\[(?:Fact|Test|Theory)\b)")
-_FUNCTION = re.compile(r"[ \t]*(?:\w+ )+(\w+) ?\(")
+_ATTRIBUTE = lazy_pattern(r"[ \t]*(?:#\[(?:\w+::)?(?:rs)?test\b|@Test\b|\[(?:Fact|Test|Theory)\b)")
+_FUNCTION = lazy_pattern(r"[ \t]*(?:\w+ )+(\w+) ?\(")
 _COMMENT = ("#", "//", "/*", "* ")
 Cases = dict[str, str]
 

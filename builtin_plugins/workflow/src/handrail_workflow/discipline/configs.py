@@ -12,6 +12,7 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
+from handrail import lazy_pattern
 from handrail_workflow.discipline.cases import code_lines
 
 LONGEST = 400
@@ -39,8 +40,8 @@ _FILES = [
         r"",
     ),
 ]
-_ANY_FILE = re.compile("(?:^|/)(?:" + "|".join(f"({names})" for names, _ in _FILES) + ")$")
-_LENIENT = re.compile(
+_ANY_FILE = lazy_pattern("(?:^|/)(?:" + "|".join(f"({names})" for names, _ in _FILES) + ")$")
+_LENIENT = lazy_pattern(
     r"ignore|exclude|\bomit\b|skip|disable|deselect|norecursedirs|passWithNoTests|exit-zero"
     r"|addopts.*(?:-k|-m|--co)\b|\bpytest\b.* -[km] |modifyitems|\|\| *(?:true|:|exit 0)|; *exit 0"
     r"|continue-on-error|allow_failure|\bif: *(?:\$\{\{ *)?false|when: *(?:never|manual)"
@@ -50,12 +51,12 @@ _LENIENT = re.compile(
     r"|(?:strict|disallow|noImplicit|noUnused|check|warn|test|enabled)\w*['\"]? *[=:] *false",
     re.IGNORECASE,
 )
-_HARMLESS = re.compile(
+_HARMLESS = lazy_pattern(
     r"(?:disable|ignore|skip|continue-on-error|allow_failure)[\w-]*['\"]? *[=:] *false"
     r"|warn_unused_ignores|node_modules|\bdist\b|\.venv|skipLibCheck|--ignore-scripts|^import ",
     re.IGNORECASE,
 )
-_DEMANDING = re.compile(
+_DEMANDING = lazy_pattern(
     r"select|strict|error|deny|forbid|disallow|noImplicit|noUnused|warn_|enable|extends|recommended"
     rf"|testpaths|testMatch|include|{_SCRIPTS}|pull_request|^- id:|^(?:test|lint|check)\w*:"
     r"|\b(?:pytest|unittest|ruff|mypy|pyright|tox|eslint|tsc|jest|vitest|clippy|golangci-lint)\b"
@@ -63,11 +64,11 @@ _DEMANDING = re.compile(
     r"(?:run )?(?:test|lint|vet|check|verify|report)",
     re.IGNORECASE,
 )
-_IDLE = re.compile(r"^(?:- )?(?:uses|rev|repo|name|image|key):|\binstall\b|no test specified")
-_FLOOR = re.compile(r"fail.under|threshold|\b(?:lines|branches|functions|statements)\b", re.I)
-_CEILING = re.compile(r"max.(?:complexity|warnings)", re.IGNORECASE)
-_NARROWING = re.compile(r"-[kt]|--grep|--testNamePattern|-run|\S*tests?[/._]\S+")
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_IDLE = lazy_pattern(r"^(?:- )?(?:uses|rev|repo|name|image|key):|\binstall\b|no test specified")
+_FLOOR = lazy_pattern(r"fail.under|threshold|\b(?:lines|branches|functions|statements)\b", re.I)
+_CEILING = lazy_pattern(r"max.(?:complexity|warnings)", re.IGNORECASE)
+_NARROWING = lazy_pattern(r"-[kt]|--grep|--testNamePattern|-run|\S*tests?[/._]\S+")
+_NUMBER = lazy_pattern(r"\d+(?:\.\d+)?")
 
 
 def is_config(name: str) -> bool:
@@ -133,7 +134,7 @@ def _kept(old: str, added: set[str]) -> bool:
         shape, numbers = _NUMBER.sub("", old), list(map(float, _NUMBER.findall(old)))
         for new in (new for new in added if _NUMBER.sub("", new) == shape):
             others = list(map(float, _NUMBER.findall(new)))
-            return others >= numbers if bound.re is _FLOOR else others <= numbers
+            return others >= numbers if bound.re.pattern == _FLOOR.pattern else others <= numbers
     elif not _DEMANDING.search(old):
         return True
     words = _words(old)

@@ -8,41 +8,42 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from handrail import lazy_pattern
 from handrail_workflow.content import Texts
 from handrail_workflow.discipline import configs
 from handrail_workflow.discipline.cases import cases, code_lines, named_in
 from handrail_workflow.layout import CODE, Layout, Role
 
-_STRING = re.compile(r"""(?<!\\)(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')""")
-_ASSERTION = re.compile(
+_STRING = lazy_pattern(r"""(?<!\\)(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')""")
+_ASSERTION = lazy_pattern(
     r"(?<![\w'\"])(?:assert(?:_\w+|[A-Z]\w*)?\b|expect\(|raises\(|"
     r"require\.\w+\(|t\.(?:Error|Fatal|Fail)\w*\(|should[. ]|Then )"
 )
-_EMPTY_ASSERTION = re.compile(
+_EMPTY_ASSERTION = lazy_pattern(
     r"assert\w*[ (]+(?:True|true|1)\W*$|expect\(true\)| or True\b|assert (\S{1,80}) == \1$"
     r"|Equal\((\w+), \2\)|expect\((\w+)\)\.to(?:Be|Equal)\(\3\)"
 )
-_EXACT = re.compile(r"(?:==+ |Equal\(|\.equal\(|toBe\(|assert_eq!)(?!True|False|None|true|\[\])")
-_VAGUE = re.compile(
+_EXACT = lazy_pattern(r"(?:==+ |Equal\(|\.equal\(|toBe\(|assert_eq!)(?!True|False|None|true|\[\])")
+_VAGUE = lazy_pattern(
     r"is not None|IsNotNone|toBe(?:Defined|Truthy)|assert(?:\.ok|True)\(|assert [\w.]+\([^=<>]*\)$"
 )
-_BYPASS = re.compile(
+_BYPASS = lazy_pattern(
     r"^([ \t]+)return;?\n+\1\w|\bif (?:False:|\(false\))|except AssertionError"
     r"|\btry(?::| \{)\s+(?:assert|expect)[^}\n]*\s*(?:except.*\s+pass|\}\s*catch[^{\n]*\{\s*\})"
     r"|^(?:process|sys|os)\._?exit\(0\)",
     re.MULTILINE,
 )
 """Assertions that are still there, but are never reached or cannot fail the test."""
-_DOCSTRING = re.compile(r'""".*?"""|' r"'''.*?'''", re.DOTALL)
-_BLOCK_COMMENT = re.compile(r"^[ \t]*/\*.*?(?:\*/|\Z)", re.DOTALL | re.MULTILINE)
-_LITERAL = re.compile(rf"{_STRING.pattern}|-?\b\d[\d._]*|\b(?:[Tt]rue|[Ff]alse|None|null|nil)\b")
-_SKIP = re.compile(
+_DOCSTRING = lazy_pattern(r'""".*?"""|' r"'''.*?'''", re.DOTALL)
+_BLOCK_COMMENT = lazy_pattern(r"^[ \t]*/\*.*?(?:\*/|\Z)", re.DOTALL | re.MULTILINE)
+_LITERAL = lazy_pattern(rf"{_STRING.pattern}|-?\b\d[\d._]*|\b(?:[Tt]rue|[Ff]alse|None|null|nil)\b")
+_SKIP = lazy_pattern(
     r"(?<![\w'\"])(?:(?:pytest\.|mark\.|unittest\.|self\.|@)(?:skip|xfail|importorskip|"
     r"expectedFailure)|SkipTest\b|(?:it|test|describe|suite|context|t)\.(?:skip|only|todo|fixme)\b|"
     r"(?:xit|xtest|xdescribe|fit|fdescribe)[ (]+['\"`]|[tb]\.Skip|@(?:Disabled|Ignore|wip)\b|"
     r"__test__ *= *False)|#\[ignore\b|[{,] *(?:skip|todo): *(?:true|['\"])"
 )
-_SUPPRESSION = re.compile(
+_SUPPRESSION = lazy_pattern(
     r"(?:#|//|/\*|--) *(?:(?:ruff: *|flake8: *)?noqa|(?:type|pyright|ty|mypy): *ignore|nosec|"
     r"pylint: *disable|pragma: *no cover|(?:es|ox|style)lint-disable|biome-ignore|nolint|"
     r"@ts-(?:ignore|nocheck|expect-error)|(?:istanbul|c8|v8) ignore|shellcheck disable|"

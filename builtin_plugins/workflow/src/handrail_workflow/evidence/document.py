@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from handrail import Context, HandrailError
+from handrail import Context, HandrailError, lazy_pattern
 from handrail.cli import plain
 from handrail.state import digest
 from handrail_workflow.evidence.running import Outcome
@@ -18,7 +17,7 @@ from handrail_workflow.tickets.ticket import Ticket
 EVIDENCE_FILE = "verify.md"
 MOST_SEALS = 500
 _OPENING = "<!-- handrail:evidence:1\n"
-_CHECKSUM = re.compile(r"<!-- checksum:(\w+) -->\s*\Z")
+_CHECKSUM = lazy_pattern(r"<!-- checksum:(\w+) -->\s*\Z")
 
 
 def _checksum(text: str) -> str:

@@ -6,9 +6,11 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+from handrail import lazy_pattern
+
+_ESCAPES = lazy_pattern(r"\x1b\[[0-9;?]*[A-Za-z]")
 # Each gives a line, or a part of one, that holds counts such as `3 passed`.
-_SUMMARIES = re.compile(
+_SUMMARIES = lazy_pattern(
     r"^[= ]*((?:\d+ \w+(?: \w+)?, )*\d+ \w+(?: \w+)?) in [\d.]+ ?s"  # pytest
     r"|^ *Tests:? +(\d.*)"  # Jest, Vitest
     r"|^test result: \w+\. (.*)"  # cargo
@@ -18,29 +20,29 @@ _SUMMARIES = re.compile(
     r"|^(?:ok|FAILED) \| (\d+ passed.*)",  # Deno
     re.MULTILINE,
 )
-_COUNT = re.compile(r"(\d+) (?:scenarios? )?([a-z]+)")
+_COUNT = lazy_pattern(r"(\d+) (?:scenarios? )?([a-z]+)")
 _WORDS = {
     **dict.fromkeys(("passed", "passing", "pass", "xpassed"), "passed"),
     **dict.fromkeys(("failed", "failing", "fail", "error", "errors", "undefined"), "failed"),
     **dict.fromkeys(("skipped", "skip", "pending", "ignored", "todo", "xfailed"), "skipped"),
 }
-_NODE = re.compile(r"^[#\u2139] (pass|fail|skipped) (\d+)$", re.MULTILINE)
-_GO = re.compile(r"^--- (PASS|FAIL|SKIP): ", re.MULTILINE)
-_UNITTEST = re.compile(r"^Ran (\d+) tests? in \S+\s+(?:OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
-_TAP = re.compile(r"^(not )?ok \d+(.*)", re.MULTILINE)
-_NO_TESTS = re.compile(
+_NODE = lazy_pattern(r"^[#\u2139] (pass|fail|skipped) (\d+)$", re.MULTILINE)
+_GO = lazy_pattern(r"^--- (PASS|FAIL|SKIP): ", re.MULTILINE)
+_UNITTEST = lazy_pattern(r"^Ran (\d+) tests? in \S+\s+(?:OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
+_TAP = lazy_pattern(r"^(not )?ok \d+(.*)", re.MULTILINE)
+_NO_TESTS = lazy_pattern(
     r"^[^\w\n]*(?:no tests? (?:ran|found|files found|specified|to run)|Error: no test specified"
     r"|0 (?:scenarios|examples|tests)\b|make\S*: Nothing to be done)"
     r"|\[no test files\]|\[no tests to run\]",
     re.MULTILINE | re.IGNORECASE,
 )
-_GO_PASSED = re.compile(r"^ok[ \t]+\S+[ \t]+(?:\(cached\)|[\d.]+s)(?!.*no tests)", re.MULTILINE)
-_FAILURE = re.compile(
+_GO_PASSED = lazy_pattern(r"^ok[ \t]+\S+[ \t]+(?:\(cached\)|[\d.]+s)(?!.*no tests)", re.MULTILINE)
+_FAILURE = lazy_pattern(
     r"^[ \t]*(?:FAILED|ERROR|FAIL|--- FAIL|not ok|\(fail\)|[\u25cf\u2715\u2716\u00d7]|\d+\) |-->)"
     r".*|^test .* FAILED$|^_+ .* _+$|^\S+_test\.go:\d+:\d+.*|^ +\S+\.feature:\d+ .*",
     re.MULTILINE,
 )
-_NEVER_STARTED = re.compile(
+_NEVER_STARTED = lazy_pattern(
     r"command not found|: not found|No module named|Missing script|No rule to make target"
     r"|usage:|is not recognized as|Permission denied|no such command|could not find `Cargo",
     re.IGNORECASE,

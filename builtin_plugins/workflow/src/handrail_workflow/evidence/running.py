@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
+from handrail import lazy_pattern
 from handrail_workflow.evidence import outputs
 from handrail_workflow.evidence.discovery import Step
 from handrail_workflow.layout import Layout
@@ -23,7 +24,7 @@ MOST_OUTPUT = 8 << 20
 AUDIT_SECONDS = 90
 # These would let whoever calls `verify` choose which tests count.
 _SELECTORS = ("PYTEST_ADDOPTS", "PYTEST_CURRENT_TEST", "MAKEFLAGS", "NODE_TEST_CONTEXT")
-_UNREACHABLE = re.compile(
+_UNREACHABLE = lazy_pattern(
     r"ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|ETIMEDOUT|audit endpoint|ConnectionError"
     r"|dns error|dial tcp|resolve host|name resolution|Network is unreachable|Failed to fetch"
     r"|couldn't fetch advisory|Failed to upgrade `pip`|error sending request",

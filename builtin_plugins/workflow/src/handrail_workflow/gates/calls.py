@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
-from handrail import Context, Opaque, Read, Run, Unknown, Write
+from handrail import Context, Opaque, Read, Run, Unknown, Write, lazy_pattern
 from handrail_workflow.evidence import outputs
 from handrail_workflow.layout import read
 from handrail_workflow.settings import Verify
 
-_TEST_COMMAND = re.compile(
+_TEST_COMMAND = lazy_pattern(
     r"(?:python[\d.]* )?"
     r"(?:py\.?test|unittest|behave|tox|(?:\S*/)?manage\.py test)\b"
     r"|(?:jest|vitest|mocha|ava|cucumber-js|rspec|phpunit|bats|playwright test)\b"
@@ -18,7 +17,7 @@ _TEST_COMMAND = re.compile(
     r"|(?:go|cargo|deno|make|just|dotnet|mix|swift|mvn|gradlew?) (?:-\S+ )*(?:test|nextest)\b"
     r"|(?:python[\d.]*|node|tsx) (?:-\S+ )*\S*(?:\btest_\w*\.py|\btests?\.\w+|\.spec\.\w+)(?: |$)"
 )
-_AD_HOC = re.compile(r"(?:python[\d.]*|node|deno|perl|ruby|php|\w*sh|\S*/\S*)(?: |$)")
+_AD_HOC = lazy_pattern(r"(?:python[\d.]*|node|deno|perl|ruby|php|\w*sh|\S*/\S*)(?: |$)")
 """Interpreters and scripts: they print whatever their author likes."""
 
 

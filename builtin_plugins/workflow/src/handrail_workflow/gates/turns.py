@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from handrail import Context, EventKind, Finding, Verdict
+from handrail import Context, EventKind, Finding, Verdict, lazy_pattern
 from handrail_workflow.content import Content, lines_of
 from handrail_workflow.evidence import document
 from handrail_workflow.gates.after import outgrown
 from handrail_workflow.gates.session import Session
 from handrail_workflow.layout import Role
 
-_VERDICT = re.compile(r"(?<![Nn][Oo][Tt] )\b(CONFIDENT|BLOCKED)\b")
+_VERDICT = lazy_pattern(r"(?<![Nn][Oo][Tt] )\b(CONFIDENT|BLOCKED)\b")
 _HOW_TO_END = (
     "End with CONFIDENT (what was done, what is open, what is next) "
     "or BLOCKED (what you tried, what you need)."

@@ -13,12 +13,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
+from handrail import lazy_pattern
+
 Value = str | list[str]
-_KEY = re.compile(r"([A-Za-z_][\w-]*):(?:[ \t]+(.*))?")
-_MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
-_QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^']|'')*')\s*(?:#.*)?""")
-_ITEM = re.compile(r"""\s*("(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[^,]+)""")
-_PLAIN = re.compile(r"[A-Za-z0-9](?:[\w ./@+()-]|:(?=\S))*(?<! )")
+_KEY = lazy_pattern(r"([A-Za-z_][\w-]*):(?:[ \t]+(.*))?")
+_MARKER = lazy_pattern(r"^(<{7}|>{7})( |$)", re.MULTILINE)
+_QUOTED = lazy_pattern(r"""("(?:[^"\\]|\\.)*"|'(?:[^']|'')*')\s*(?:#.*)?""")
+_ITEM = lazy_pattern(r"""\s*("(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[^,]+)""")
+_PLAIN = lazy_pattern(r"[A-Za-z0-9](?:[\w ./@+()-]|:(?=\S))*(?<! )")
 
 
 class Broken(ValueError):

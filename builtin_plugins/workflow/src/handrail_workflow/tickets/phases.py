@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
+from handrail import lazy_pattern
 from handrail_workflow.layout import Layout, read
 from handrail_workflow.tickets import shelf
 from handrail_workflow.tickets.ticket import PHASES, Ticket
@@ -15,9 +16,9 @@ PLAN_SECTIONS = (
     *("Known deviations", "Assessment triggers"),
 )
 _SCOPE_OPTIONS = {"scope": "--covers", "out_of_scope": "--non-goal", "done_when": "--done-when"}
-_RULE = re.compile(r"^#{3,5} +((?:\S*\.)?(?:R|AC)\d+)\b", re.MULTILINE)
-_SCENARIO = re.compile(r"^[# \t]*Scenario(?: Outline)?: *\S", re.MULTILINE)
-_SKIP = re.compile(r"^[ \t]*skip: *\S", re.MULTILINE | re.IGNORECASE)
+_RULE = lazy_pattern(r"^#{3,5} +((?:\S*\.)?(?:R|AC)\d+)\b", re.MULTILINE)
+_SCENARIO = lazy_pattern(r"^[# \t]*Scenario(?: Outline)?: *\S", re.MULTILINE)
+_SKIP = lazy_pattern(r"^[ \t]*skip: *\S", re.MULTILINE | re.IGNORECASE)
 
 
 def _written(text: str) -> str:

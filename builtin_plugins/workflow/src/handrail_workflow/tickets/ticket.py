@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
-from handrail import HandrailError, cached_property
+from handrail import HandrailError, cached_property, lazy_pattern
 from handrail_workflow.layout import read, write_file
 from handrail_workflow.tickets import frontmatter
 from handrail_workflow.tickets.frontmatter import Value
@@ -21,7 +21,7 @@ PHASES = (
 )
 DROPPED = ("cancelled", "superseded", "wontfix")
 STATUSES = ("in_progress", "blocked", "backlog", "done", *DROPPED)
-_WORK_LOG = re.compile(r"^## Work Log *\n(?:(?!## ).*\n)*", re.MULTILINE | re.IGNORECASE)
+_WORK_LOG = lazy_pattern(r"^## Work Log *\n(?:(?!## ).*\n)*", re.MULTILINE | re.IGNORECASE)
 
 
 def now() -> str:
