@@ -76,8 +76,7 @@ def _is_at_stake(git: GitCall, repo: Repository, ref: str) -> bool:
 def _may_gain_commits(git: GitCall, ref: str) -> bool:
     """Git drops no branch that is checked out, so the line must have been on it and left."""
     earlier = git.line.git
-    renames = (run for run in earlier["branch"] if {"-m", "-M", "--move"} & run.flags.keys())
-    if any(ref == f"refs/heads/{run.operands[-1]}" for run in renames):
+    if ref in git.line.renamed_refs:
         return True
     return bool(earlier["commit"] and (earlier["checkout"] or earlier["switch"]))
 

@@ -37,6 +37,7 @@ class Line:
         self.git_copies: set[Path] = set()
         """Files that hold git's copy of another."""
         self.dropped_refs: set[str] = set()
+        self.renamed_refs: set[str] = set()
         self.current: Effect | None = None
         """The effect that is being judged."""
         self._undescribed: list[Run] = []
@@ -71,6 +72,8 @@ class Line:
     def _note_run(self, run: Run) -> None:
         if run.program == "git" and run.operands:
             self.git[run.operands[0]].append(run)
+            if run.operands[0] == "branch" and {"-m", "-M", "--move"} & run.flags.keys():
+                self.renamed_refs.add(f"refs/heads/{run.operands[-1]}")
             if _leaves_edits(run):
                 self.brought_work = run
         elif run.program == "cd" and run.cwd and run.operands and run.operands[0] != "-":
