@@ -6,6 +6,7 @@ import tomllib
 import pytest
 
 from handrail._install import transaction
+from handrail.hosts import Host
 
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "their-hook"}]}
 SETTINGS = {"model": "opus", "hooks": {"PreToolUse": [THEIRS]}, "env": {"NAME": "Zoë"}}
@@ -276,3 +277,16 @@ def test_a_mistyped_codex_config_is_named(project, home, text, key):
     path = project.write(home / ".codex/config.toml", text)
     error = project.cli(*BOTH, "--json").error
     assert f"{path} cannot be read: '{key}' is not a table" in error["message"]
+
+
+def test_a_projects_hooks_need_no_trust_where_their_host_is_absent(project, home, monkeypatch):
+    def statuses():
+        return [c.status for c in project.context().health("report") if c.name == "codex"]
+
+    monkeypatch.setattr(Host, "detect", lambda host, context: host.folder(context).is_dir())
+    project.cli("install", "--host", "codex", "--scope", "project")
+    assert statuses() == ["info"]
+    project.write(".codex/config.toml", "[features]\nhooks = false\n")
+    assert statuses() == ["fail"]
+    (home / ".codex").mkdir()
+    assert statuses() == ["fail"] * 3

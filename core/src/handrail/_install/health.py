@@ -30,6 +30,8 @@ def installation_checks(context: Context, occasion: Occasion) -> Iterator[Check]
     setups = list(steps.installed_setups(context))
     for host, setup in setups:
         checks = host_checks(host, setup, probe=occasion == "doctor")
+        if setup.scope == "project" and not host.detect(context):
+            checks = _for_absent(host, checks)
         yield from (_with_last_firing(check, context, occasion) for check in checks)
     if occasion == "doctor":
         yield from dict.fromkeys(_skill_checks(context, setups))
@@ -53,6 +55,12 @@ def installation_checks(context: Context, occasion: Occasion) -> Iterator[Check]
             "No agent is protected.",
             "Run `handrail install`.",
         )
+
+
+def _for_absent(host: Host, checks: list[Check]) -> list[Check]:
+    """In CI, or for a teammate who uses another agent, nobody is there to trust the hooks."""
+    absent = Check(host.name, "info", f"The project has hooks for {host.title}, which is not here.")
+    return [check for check in checks if "needs_trust" not in (check.data or {})] or [absent]
 
 
 def _with_last_firing(check: Check, context: Context, occasion: Occasion) -> Check:

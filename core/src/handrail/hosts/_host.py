@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -167,6 +167,10 @@ class Host(ABC):
     def unprotected(self, why: str, step: str) -> Check:
         """An obstacle."""
         return Check(self.name, "fail", f"{self.title} is not protected yet: {why}.", step)
+
+    def untrusting(self, why: str, step: str) -> Check:
+        """An obstacle that each user of the host lifts for themselves, by trusting something."""
+        return replace(self.unprotected(why, step), data={"needs_trust": True})
 
     @abstractmethod
     def sample_payload(self, command: str, cwd: Path) -> dict[str, Any]:

@@ -185,12 +185,12 @@ class Codex(CommonHost):
         if any(table_in(states, k).get("trusted_hash") != value for k, value in hashes.items()):
             option = " --scope project" if setup.scope == "project" else ""
             step = f"Run `handrail install --host codex{option} --trust-hooks`, or /hooks in Codex."
-            yield unprotected("it skips the hooks until you trust them", step)
+            yield self.untrusting("it skips the hooks until you trust them", step)
         elif any(table_in(states, name).get("enabled") is False for name in hashes):
             yield unprotected("a hook of ours is disabled", "Enable it with /hooks in Codex.")
         level = table_in(configs["user"], "projects", str(context.root)).get("trust_level")
         if setup.scope == "project" and level != "trusted":
-            yield unprotected(
+            yield self.untrusting(
                 "it does not trust this project", "Start Codex here and trust the folder."
             )
 

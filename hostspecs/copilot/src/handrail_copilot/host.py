@@ -189,7 +189,7 @@ class Copilot(CommonHost):
         trusted = texts_in([each.get("trustedFolders") for _, each in layers[:2]])
         if setup.scope == "project" and not any(map(context.root.is_relative_to, trusted)):
             step = "Start Copilot CLI here and trust the folder for future sessions."
-            yield self.unprotected("it does not trust this project", step)
+            yield self.untrusting("it does not trust this project", step)
 
     def launch(self, url: str, project: Path, scratch: Path, *, trusting: bool) -> Launch:
         return Launch(

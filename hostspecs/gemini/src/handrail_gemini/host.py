@@ -171,7 +171,7 @@ class Gemini(CommonHost):
             trusted = self._trusts_project(context)
             if trusted is False or (trusted is None and setup.scope == "project"):
                 step = "Start Gemini CLI here and trust the folder, with /permissions if need be."
-                yield self.unprotected("it runs no hook until it trusts this folder", step)
+                yield self.untrusting("it runs no hook until it trusts this folder", step)
 
     def _trusts_project(self, context: Context) -> bool | None:
         """The most specific rule decides. With none, it asks when it starts."""
