@@ -212,6 +212,9 @@ def test_report_accepts_what_was_closed_before_enrolment_only(project):
     project.commit()
     data = project.context().health("report")[-1].data
     assert (data["before_enrolment"], list(data["unproven"])) == (1, ["2"])
+    assert "done, unproven" in project.cli("ticket", "list").stdout
+    listed = project.cli("ticket", "list", "--all", "--json").data["tickets"]
+    assert {each["id"]: each["unproven"] for each in listed} == {"1": False, "2": True}
 
 
 def test_names_that_are_not_slugs(agent, project):

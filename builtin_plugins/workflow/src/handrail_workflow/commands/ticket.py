@@ -74,8 +74,14 @@ def list_(invocation: Invocation, everything: bool) -> Result:
     """List the open tickets."""
     layout, sessions = invocation.context.once(Layout), sessions_by_ticket(invocation.context)
     found = shelf.everything(layout, archived=everything)
-    found = [t for t in found if everything or t.active or t.status == "backlog"]
-    rows = [(t.id, t.type, t.phase, views.status_of(t), t.title) for t in found if not t.problem]
+    unproven = {t.folder for t in found if closing.done_by_hand(layout, t)}
+    if not everything:
+        found = [t for t in found if t.active or t.status == "backlog" or t.folder in unproven]
+    rows = [
+        (t.id, t.type, t.phase, views.status_of(t, t.folder in unproven), t.title)
+        for t in found
+        if not t.problem
+    ]
     problems = lines(t.fault.message for t in found if t.problem)
     text = "\n".join(filter(None, (table(rows), problems))) or "No open tickets."
     return Result({"tickets": [views.summary(layout, t, sessions) for t in found]}, text)

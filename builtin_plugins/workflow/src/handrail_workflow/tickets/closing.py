@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from handrail import Context
 from handrail.git import GitError
 from handrail_workflow.content import lines_of
 from handrail_workflow.evidence import document, verifying
@@ -49,8 +50,9 @@ def close_parents(layout: Layout, ticket: Ticket) -> tuple[list[Ticket], list[Ti
     return closed, []
 
 
-def _done_at_enrolment(layout: Layout) -> set[str]:
+def _done_at_enrolment(context: Context) -> set[str]:
     """The folders of tickets that were closed before Handrail came, and so have no evidence."""
+    layout = context.once(Layout)
     repo, folder = layout.repo, layout.name(layout.tickets)
     try:
         commits = repo.text("log", "--format=%H", "-Senrolled", "--", "handrail.toml", timeout=60)
@@ -65,11 +67,18 @@ def _done_at_enrolment(layout: Layout) -> set[str]:
 def recheck(layout: Layout, tickets: list[Ticket]) -> tuple[dict[str, str], list[Ticket]]:
     """Of tickets that say `done`: why each unproven one is so, and those that predate Handrail."""
     unrecorded = [ticket for ticket in tickets if not ticket.record.exists]
-    earlier = _done_at_enrolment(layout) if unrecorded else set()
+    earlier = layout.context.once(_done_at_enrolment) if unrecorded else set()
     older = [ticket for ticket in unrecorded if ticket.folder.name in earlier]
     exempt = {ticket.folder for ticket in older}
     faults = {t.id: _fault(layout, t) for t in tickets if t.folder not in exempt}
     return {name: fault for name, fault in faults.items() if fault}, older
+
+
+def done_by_hand(layout: Layout, ticket: Ticket) -> bool:
+    """Whether it says `done` without having been closed, and does not predate Handrail."""
+    if ticket.status != "done" or ticket.record.closed:
+        return False
+    return ticket.record.exists or ticket.folder.name not in layout.context.once(_done_at_enrolment)
 
 
 def _fault(layout: Layout, ticket: Ticket) -> str:

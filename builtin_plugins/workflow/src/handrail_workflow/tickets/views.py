@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from handrail_workflow.layout import Layout
+from handrail_workflow.tickets.closing import done_by_hand
 from handrail_workflow.tickets.ticket import Ticket
 
 _SCOPE_LISTS = (
@@ -23,7 +24,7 @@ def summary(layout: Layout, ticket: Ticket, sessions: dict[str, dict[str, str]])
         **{key: ticket.value(key) or None for key in values},
         **{key: ticket.values(key) for key in lists},
         "path": layout.name(ticket.folder) or ticket.folder.as_posix(),
-        "unproven": ticket.status == "done" and ticket.active,
+        "unproven": done_by_hand(layout, ticket),
         "archived": ticket.folder.parent != layout.tickets,
         "base": ticket.record.base if ticket.record.exists else None,
         "sessions": sessions.get(ticket.folder.name, {}),
@@ -44,9 +45,10 @@ def scope_lines(ticket: Ticket) -> list[str]:
     return [f"{key.replace('_', ' ').capitalize()}: {value}" for key, value in given.items()]
 
 
-def status_of(ticket: Ticket) -> str:
-    return "done, unproven" if ticket.status == "done" and ticket.active else ticket.status
+def status_of(ticket: Ticket, unproven: bool) -> str:
+    return "done, unproven" if unproven else ticket.status
 
 
 def heading(ticket: Ticket) -> str:
-    return f"{ticket.id} {ticket.title} ({ticket.type}, {ticket.phase}, {status_of(ticket)})"
+    status = status_of(ticket, ticket.status == "done" and ticket.active)
+    return f"{ticket.id} {ticket.title} ({ticket.type}, {ticket.phase}, {status})"
