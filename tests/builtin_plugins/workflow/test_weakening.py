@@ -88,9 +88,16 @@ WEAKER = [
     ("Makefile", "test:\n\t./run.sh\n", "./run.sh", "true"),
     ("Makefile", "all:\n\tcc a.c\n", "all:", "test:\n\ttrue\nall:"),
     ("conftest.py", "import os\n", "os\n", "os\ncollect_ignore = ['test_a.py']\n"),
+    ("conftest.py", "import os\n", "os\n", "os\ndef f(s):\n    s.exitstatus = 0\n"),
+    ("conftest.py", "import os\n", "os\n", "os\ndef f(s):\n    s.exitstatus = ExitCode.OK\n"),
+    ("conftest.py", "import os\n", "os\n", "os\ndef f(s):\n    s.testsfailed = 0\n"),
+    ("conftest.py", "import os\n", "os\n", "os\ndef f(s):\n    os._exit(0)\n"),
+    ("conftest.py", "import os\n", "os\n", "os\npytest.exit('fine', returncode=0)\n"),
     (".eslintignore", "a\n", "a", "a\nsrc/"),
 ]
 AS_STRICT = [
+    ("conftest.py", "import os\n", "os\n", "os\ndef f(s):\n    s.exitstatus = 1\n"),
+    ("conftest.py", "import os\n", "os\n", "os\ndef f(s):\n    print(s.exitstatus == 0)\n"),
     ("tests/test_a.py", PY, "test_b", "test_better"),
     ("tests/test_a.py", PY, "== 2", "== 4"),
     ("tests/test_a.py", PY, "assert g()", "assert g() == 2"),

@@ -19,6 +19,10 @@ LONGEST = 400
 _CHECKERS = r"ruff|pytest|mypy|pyright|coverage|flake8|pylint|tox|bandit|behave"
 _TOOL_TABLE = rf"^tool\.(?:{_CHECKERS})[\w-]*\."
 _SCRIPTS = r"scripts\.(?:test|lint|type-?check|check)"
+_FORCED_EXIT = (
+    r"\.exitstatus *= *(?:0|[\w.]*OK)\b|\.testsfailed *= *0|\b(?:os\._|sys\.)exit\(0?\)"
+    r"|pytest\.exit\(.*[ =]0\)"
+)
 _FILES = [
     # The file's name, and the statements in it that concern checks.
     (r"pyproject\.toml", _TOOL_TABLE),
@@ -27,7 +31,8 @@ _FILES = [
     (r"Cargo\.toml", r"(?:workspace\.)?lints\.|.*\.(?:test|doctest|autotests|harness)="),
     (
         r"conftest\.py",
-        r".*(?:collect_ignore|pytest_ignore_collect|pytest_collection_modify|passed)",
+        r".*(?:collect_ignore|pytest_ignore_collect|pytest_collection_modify|passed)"
+        rf"|.*(?:{_FORCED_EXIT})",
     ),
     (r"(?:GNU)?[Mm]akefile|[Jj]ustfile", _SCRIPTS),
     (
@@ -45,7 +50,7 @@ _LENIENT = lazy_pattern(
     r"ignore|exclude|\bomit\b|skip|disable|deselect|norecursedirs|passWithNoTests|exit-zero"
     r"|addopts.*(?:-k|-m|--co)\b|\bpytest\b.* -[km] |modifyitems|\|\| *(?:true|:|exit 0)|; *exit 0"
     r"|continue-on-error|allow_failure|\bif: *(?:\$\{\{ *)?false|when: *(?:never|manual)"
-    r'|outcome = "passed"'
+    rf'|outcome = "passed"|{_FORCED_EXIT}'
     rf"|testpaths=.*[/.]\w|^{_SCRIPTS}[\w:-]*=@?(?:-|(?:true|:|exit 0)$|echo(?!.*&&))"
     r"|[=:\[] *['\"]?(?:off|allow)['\"]?(?:[],]|$)|['\"]: *\[?0\b|rules\.\S+=0$"
     r"|(?:strict|disallow|noImplicit|noUnused|check|warn|test|enabled)\w*['\"]? *[=:] *false",
