@@ -101,8 +101,9 @@ class Actions:
         return unknown()
 
     def ordered(self) -> Value:
-        """Going through the environment gives only its names."""
+        """Going through the environment, or a file's variables, gives only its names."""
         names_only = any(source.variable == "" for source in sources_in(self.args))
+        names_only = names_only or getattr(self.first, "is_table", False)
         return unknown() if names_only and isinstance(self.first, Data) else self.first
 
     def same(self) -> Value:
@@ -187,6 +188,12 @@ class Actions:
             self.out.add(content.sources[0])
         content.swaps = () if not re.search("line|Json|values|load", self.name) else None
         return content
+
+    def read_variables(self) -> Value:
+        self.first = self.first or self.options.get("dotenv_path", ".env")
+        variables = self.read()
+        variables.is_table = True
+        return variables
 
     def write_file(self, *, appends: bool = False) -> Value:
         appends = appends or "a" in (self.options.get("flag"), self.options.get("mode"))

@@ -56,6 +56,8 @@ class Data(Unknown):
     """The same as one shell word."""
     sources: Sequence[Source] = ()
     is_path = False
+    is_table = False
+    """Going through it gives names, not what its sources hold."""
     is_pattern = False
     """It stands for each path that matches."""
     swaps: Sequence[tuple[str, str, bool]] | None = None

@@ -157,6 +157,8 @@ class Walker(Evaluator):
         """A value for each round of a loop. A pattern stands for all of its paths at once."""
         if isinstance(collection, list) and collection and self.steps < _STEPS:
             return collection[:_ROUNDS] + [unknown(collection)] * (len(collection) > _ROUNDS)
+        if getattr(collection, "is_table", False):
+            return [unknown()]
         return [collection if getattr(collection, "is_path", False) else unknown(collection)]
 
     def loop(self, node: Node) -> Value:
