@@ -40,6 +40,9 @@ def approve(
     invocation: Invocation, id: str | None, duration: int | None, list_only: bool, revoke: bool
 ) -> Result:
     """Allow the exact call that was stopped with ID, once or for a time."""
+    if not (id or list_only):
+        hint = "A stop ends with its id, and `handrail log --stops` lists them."
+        raise HandrailError("usage", "Give the id of the stop to approve.", hint)
     if list_only == bool(id) or list_only + revoke + bool(duration) > 1:
         raise click.UsageError("Give ID, ID with --for or --revoke, or --list alone.")
     if not id:

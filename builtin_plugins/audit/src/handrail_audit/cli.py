@@ -144,7 +144,8 @@ def _line(entry: Entry) -> str:
     about = subject(entry)
     about = about if len(about) <= _LONGEST_SUBJECT else about[:_LONGEST_SUBJECT] + "..."
     after = "after: " if entry["event"] == "after_tool" else ""
-    rules = f"  [{', '.join(entry['rules'])}]" if entry["rules"] else ""
+    approved = [rule for rule in entry.get("also") or () if rule.startswith("approved.")]
+    rules = f"  [{', '.join(named)}]" if (named := [*entry["rules"], *approved]) else ""
     rest = printable(f"{entry['host'] or '-':8}  {after}{about}{rules}")
     return f"{when}  {printable(entry['id'])}  {verdict}  {rest}"
 

@@ -123,9 +123,14 @@ def undo(
     if plan.steps and invocation.interactive and not yes:
         click.echo("\n".join(lines), err=True)
         lines = []
+    skipped_before = dict(plan.skipped)
     if plan.steps and invocation.confirm("Restore these files?", yes=yes):
         saved = _apply(context, timeline, plan)
-        lines = [*_preview(described, plan), f"Restored. `handrail undo {saved}` takes this back."]
+        untold = lines or plan.skipped != skipped_before
+        lines = [
+            *(_preview(described, plan) if untold else ()),
+            f"Restored. `handrail undo {saved}` takes this back.",
+        ]
     else:
         lines.append(
             "Nothing was changed. Add --yes to restore."

@@ -25,10 +25,11 @@ def init(invocation: Invocation) -> Result:
     if changed:
         document["enrolled"] = True
         write_atomic(path, tomlkit.dumps(document))
-    told = f"Enrolled. Commit {path} to share it." if changed else f"Already enrolled, in {path}."
     enrolled = context.derive()
     hosts = guarded_hosts(enrolled)
     plan = carry_out(enrolled, lambda plan: add_enrolled_skills(plan, hosts))
     skills = summary(plan, dry_run=False)[1] if plan.host_changes else []
+    shared = f"{path} and these files" if skills else str(path)
+    told = f"Enrolled. Commit {shared} to share it." if changed else f"Already enrolled, in {path}."
     standing = check_lines(enrolled.health("explain"))
     return Result({"path": path, "changed": changed}, "\n".join([told, *skills, standing]))
