@@ -1,7 +1,7 @@
 """Handrail's plugin API.
 
 Everything here is cheap to import. The other public modules (`cli`, `git`, `globs`, `hosts`,
-`patches`, `settings`, `state`, `testing`) are imported by name where they are needed.
+`patches`, `processes`, `settings`, `state`, `testing`) are imported by name where they are needed.
 """
 
 from handrail._caching import cached_property, lazy_pattern

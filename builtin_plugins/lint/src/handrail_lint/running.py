@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
 import re
-import signal
 import subprocess
 import time
 from contextlib import suppress
@@ -14,6 +12,7 @@ from pathlib import Path
 
 from handrail import Context, lazy_pattern
 from handrail.globs import name_matches
+from handrail.processes import end_group
 from handrail.state import write_atomic
 from handrail_lint.settings import Lint
 from handrail_lint.tools import SUFFIXES, Job, read, upwards
@@ -67,8 +66,7 @@ def _call(
         try:
             out, err = process.communicate(source, max(0.0, deadline - time.monotonic()))
         except BaseException:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+            end_group(process)
             raise
     if source and process.returncode == 0 and out not in (b"", source):
         write_atomic(job.file, out)

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import shutil
-import signal
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from handrail.hosts import Launch
+from handrail.processes import end_group
 from handrail_live.model import ScriptedModel
 
 
@@ -57,15 +55,6 @@ def run(
                 process.wait(timeout)
             exit_code = process.poll()
         finally:
-            _end(process)
+            end_group(process)
         output.seek(0)
         return Session(model.results, model.requests, output.read(), exit_code)
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    """Hosts start themselves again as a child, so the whole group must go."""
-    if sys.platform != "win32":
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-    process.wait()

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import shutil
-import signal
 import subprocess
 from contextlib import suppress
 from tempfile import TemporaryDirectory
@@ -14,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from handrail import Context, HandrailError
 from handrail.hosts import Host
+from handrail.processes import end_group
 from handrail_review.settings import Review
 from handrail_review.subject import Subject, repository
 
@@ -129,7 +128,7 @@ def _run(argv: list[str], env: dict[str, str], question: str, seconds: int) -> s
         try:
             output, errors = process.communicate(question, seconds)
         except BaseException:
-            os.killpg(process.pid, signal.SIGKILL)  # A launcher's children must go too.
+            end_group(process)
             raise
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, argv, output, errors)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import signal
 import subprocess
 import tempfile
 import time
@@ -14,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from handrail import lazy_pattern
+from handrail.processes import end_group
 from handrail_workflow.evidence import outputs
 from handrail_workflow.evidence.discovery import Step
 from handrail_workflow.layout import Layout
@@ -84,9 +84,7 @@ def _execute(layout: Layout, step: Step, seconds: float, traceless: bool) -> tup
                 code = process.wait(seconds)
         finally:
             if code is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
-                process.wait()
+                end_group(process)
         output.seek(max(0, output.seek(0, os.SEEK_END) - MOST_OUTPUT))
         return code, outputs.plain_text(output.read().decode("utf-8", "replace"))
 
