@@ -7,9 +7,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from handrail import HandrailError
+from handrail.cli import counted
 from handrail_provenance import gitdata
 from handrail_provenance.changes import area_of
-from handrail_provenance.inquiry import Facts, Inquiry, counted
+from handrail_provenance.inquiry import Facts, Inquiry
 
 DAY = 86_400
 HIGH_SCORE = 70

@@ -7,8 +7,9 @@ import re
 from collections import defaultdict
 
 from handrail import HandrailError
+from handrail.cli import counted
 from handrail_provenance import gitdata
-from handrail_provenance.inquiry import Facts, Inquiry, counted
+from handrail_provenance.inquiry import Facts, Inquiry
 from handrail_provenance.layers import BINARY_PROBE, repo_state
 
 SCOPES = ("branch", "working_tree", "staged")

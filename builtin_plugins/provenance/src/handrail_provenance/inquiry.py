@@ -17,10 +17,6 @@ GIT_SECONDS = 120
 REDACTION_MARGIN = 16_384
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 class Inquiry:
     def __init__(self, invocation: Invocation, limit: int, max_bytes: int, base: str | None):
         self.invocation, self.context = invocation, invocation.context

@@ -6,9 +6,10 @@ import json
 import subprocess
 
 from handrail import HandrailError
+from handrail.cli import counted
 from handrail_provenance import gitdata
 from handrail_provenance.changes import files_in_scope
-from handrail_provenance.inquiry import Facts, Inquiry, counted
+from handrail_provenance.inquiry import Facts, Inquiry
 from handrail_provenance.layers import repo_state
 
 MODES = ("hybrid", "remote", "local")

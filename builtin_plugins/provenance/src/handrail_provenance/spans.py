@@ -7,9 +7,10 @@ from collections import Counter
 from typing import NamedTuple
 
 from handrail import HandrailError
+from handrail.cli import counted
 from handrail_provenance import gitdata
 from handrail_provenance.gitdata import Hunk
-from handrail_provenance.inquiry import Facts, Inquiry, counted
+from handrail_provenance.inquiry import Facts, Inquiry
 from handrail_provenance.layers import content
 
 _NO_CONTEXT = ("-U0", "--inter-hunk-context=0")

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from handrail import Context, HandrailError
-from handrail.cli import Invocation, Result, printable, table
+from handrail.cli import Invocation, Result, counted, printable, table
 from handrail_rules import scaffold, vendor
 from handrail_rules.book import Entry, rulebook
 from handrail_rules.examples import Outcome, verify
@@ -81,9 +81,8 @@ def verify_packs(invocation: Invocation, files: tuple[str, ...]) -> Result:
     lines = []
     for each in outcomes:
         status = click.style("fail", fg="red") if each.failures else click.style("ok  ", fg="green")
-        lines.append(
-            f"{status}  {printable(each.pack)}: {each.rules} rules, {each.examples} examples"
-        )
+        counts = f"{counted(each.rules, 'rule')}, {counted(each.examples, 'example')}"
+        lines.append(f"{status}  {printable(each.pack)}: {counts}")
         lines += [f"      {printable(failure)}" for failure in each.failures]
         lines += [f"      Lacking examples: {', '.join(each.untested)}"] if each.untested else []
     return Result({"packs": outcomes}, "\n".join(lines), any(each.failures for each in outcomes))

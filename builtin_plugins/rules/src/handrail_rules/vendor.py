@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from handrail import Context, HandrailError
-from handrail.cli import Invocation, Result, printable
+from handrail.cli import Invocation, Result, counted, printable
 from handrail.git import GitError, Repository
 from handrail.state import write_atomic
 from handrail_rules.book import lock_file, rulebook
@@ -123,7 +123,7 @@ def add(
         raise HandrailError("exists", f"There is already a pack '{name}'.", hint)
     _accept(pack, file, context)
     _store(lock, {name: (pin, content)})
-    text = f"Added {name} at {pin.commit[:12]}, with {len(pack.rule)} rules."
+    text = f"Added {name} at {pin.commit[:12]}, with {counted(len(pack.rule), 'rule')}."
     commit = "" if user else f" Commit {context.name(lock.parent)}."
     return Result({"name": name, "file": file, **pin._asdict()}, text + commit)
 

@@ -5,7 +5,15 @@ A command is a plain click command. It takes the `Invocation` with `@click.pass_
 """
 
 from handrail.cli._frame import call_command, run
-from handrail.cli._invocation import Invocation, Result, check_lines, plain, printable, table
+from handrail.cli._invocation import (
+    Invocation,
+    Result,
+    check_lines,
+    counted,
+    plain,
+    printable,
+    table,
+)
 from handrail.cli._options import JSON_OBJECT, DefaultGroup
 
 __all__ = [
@@ -15,6 +23,7 @@ __all__ = [
     "Result",
     "call_command",
     "check_lines",
+    "counted",
     "plain",
     "printable",
     "run",

@@ -121,3 +121,8 @@ def check_lines(checks: Iterable[Check]) -> str:
         if check.next_step:
             lines.append(f"      Next: {printable(check.next_step)}")
     return "\n".join(lines)
+
+
+def counted(number: int, noun: str) -> str:
+    """As in `1 file` and `2 files`."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"
