@@ -72,14 +72,16 @@ def unknown(*inputs: Value) -> Data:
 
 def sources_in(values: Iterable[Value]) -> list[Source]:
     found: dict[Source, None] = {}
-    for value in values:
+    pending, seen = list(values), set()
+    for value in pending:
         if isinstance(value, Data):
             found.update(dict.fromkeys(value.sources))
         elif isinstance(value, Handle) and value.source:
             found[value.source] = None
-        elif isinstance(value, list | dict):
+        elif isinstance(value, list | dict) and id(value) not in seen:
+            seen.add(id(value))
             items = value.values() if isinstance(value, dict) else value
-            found.update(dict.fromkeys(sources_in(i for i in items if isinstance(i, Data))))
+            pending += (item for item in items if isinstance(item, Data | list | dict))
     return list(found)[:_MOST_SOURCES]
 
 
