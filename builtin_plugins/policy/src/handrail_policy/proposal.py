@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from handrail import Context, Event, HandrailError
+from handrail.cli import masked
 from handrail.settings import Layer, Policy, load_policy, project_policy_file, user_policy_file
-from handrail_policy.standing import as_if_trusted, masked, values
+from handrail_policy.standing import as_if_trusted, values
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from handrail import Check, Context
-from handrail.cli import plain
+from handrail.cli import masked, plain
 from handrail.settings import Loosening, Policy, sections
 from handrail_policy.known import unknown_ids
 from handrail_policy.overrides import trial_end
@@ -19,15 +19,6 @@ from handrail_policy.settings import Override, Team
 
 def shown(value: Any, context: Context) -> str:
     return context.redact(json.dumps(plain(value), ensure_ascii=False))
-
-
-def masked(value: Any, context: Context) -> Any:
-    """A plain value with its secrets masked."""
-    if isinstance(value, dict):
-        return {key: masked(item, context) for key, item in value.items()}
-    if isinstance(value, list):
-        return [masked(item, context) for item in value]
-    return context.redact(value) if isinstance(value, str) else value
 
 
 def values(context: Context) -> list[dict[str, Any]]:

@@ -27,7 +27,7 @@ from handrail import (
     Unknown,
     Write,
 )
-from handrail.cli import Invocation, Result, check_lines, plain, printable
+from handrail.cli import Invocation, Result, check_lines, masked, plain, printable
 
 _COLOURS = {"pass": "green", "warn": "yellow", "ask": "red", "deny": "red"}
 _LONGEST_VALUE = 200
@@ -103,14 +103,7 @@ def explain(invocation: Invocation, command: str | None) -> Result:
 
 
 def _described(effect: Effect, context: Context) -> dict[str, Any]:
-    def redacted(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: redacted(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [redacted(item) for item in value]
-        return context.redact(value) if isinstance(value, str) else value
-
-    return {"effect": type(effect).__name__.lower(), **redacted(plain(effect))}
+    return {"effect": type(effect).__name__.lower(), **masked(plain(effect), context)}
 
 
 def _effect_line(effect: Effect, context: Context) -> str:
