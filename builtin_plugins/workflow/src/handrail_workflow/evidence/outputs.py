@@ -29,6 +29,9 @@ _WORDS = {
 _NODE = lazy_pattern(r"^[#\u2139] (pass|fail|skipped) (\d+)$", re.MULTILINE)
 _GO = lazy_pattern(r"^--- (PASS|FAIL|SKIP): ", re.MULTILINE)
 _UNITTEST = lazy_pattern(r"^Ran (\d+) tests? in \S+\s+(?:OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
+# pytest's progress is all that is left under `-qq`, or if a conftest ends the process early.
+_PROGRESS = lazy_pattern(r"(?:^| )([.FEsxX]+|PASSED|FAILED|ERROR) +\[ *\d+%\]", re.MULTILINE)
+_MARKS = {".": "pass", "X": "pass", "F": "fail", "E": "fail", "s": "skip", "x": "skip"}
 _TAP = lazy_pattern(r"^(not )?ok \d+(.*)", re.MULTILINE)
 _NO_TESTS = lazy_pattern(
     r"^[^\w\n]*(?:no tests? (?:ran|found|files found|specified|to run)|Error: no test specified"
@@ -76,6 +79,9 @@ def counts(text: str) -> dict[str, int] | None:
         found += [*others, ("pass", max(0, int(ran) - sum(number for _, number in others)))]
     for failed, rest in _TAP.findall(text) if not found else ():
         found.append(("fail" if failed else "skip" if "# skip" in rest.lower() else "pass", 1))
+    for marks in _PROGRESS.findall(text) if not found else ():
+        spelled_out = marks.lower() in _WORDS
+        found += [(marks.lower(), 1)] if spelled_out else [(_MARKS[mark], 1) for mark in marks]
     if not found and (not _NO_TESTS.search(text) or _GO_PASSED.search(text)):
         return None
     totals = dict.fromkeys(("passed", "failed", "skipped"), 0)
