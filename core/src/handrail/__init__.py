@@ -6,7 +6,7 @@ Everything here is cheap to import. The other public modules (`cli`, `git`, `glo
 
 from handrail._caching import cached_property, lazy_pattern
 from handrail._context import Context
-from handrail._decisions import Decision, Finding, Verdict
+from handrail._decisions import Decision, Finding, Verdict, with_texts
 from handrail._effects import (
     Delete,
     Effect,
@@ -78,4 +78,5 @@ __all__ = [
     "hookimpl",
     "lazy",
     "lazy_pattern",
+    "with_texts",
 ]

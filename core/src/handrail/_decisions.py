@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 MOST_FINDINGS_TOLD = 4
 MOST_DETAILS_TOLD = 6
@@ -130,3 +131,12 @@ class Decision:
     @property
     def ends_session(self) -> bool:
         return any(f.ends_session and f.verdict.stops for f in self.findings)
+
+
+def with_texts(value: Any, rewrite: Callable[[str], str]) -> Any:
+    """A JSON value of the same shape, with every string rewritten."""
+    if isinstance(value, dict):
+        return {key: with_texts(item, rewrite) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_texts(item, rewrite) for item in value]
+    return rewrite(value) if isinstance(value, str) else value

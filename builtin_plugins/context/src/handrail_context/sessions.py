@@ -12,9 +12,8 @@ from typing import Any
 
 import click
 
-from handrail import Context, Event, EventKind, HandrailError
+from handrail import Context, Event, EventKind, HandrailError, with_texts
 from handrail.cli import Invocation, Result, printable, table
-from handrail.hosts import with_texts
 from handrail.state import Store, state_dir
 from handrail_context import delivery
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from handrail import Context, HandrailError
-from handrail.cli import Invocation, Result, masked, plain, printable, table
+from handrail import Context, HandrailError, with_texts
+from handrail.cli import Invocation, Result, plain, printable, table
 from handrail.settings import Trust, project_policy_file, user_policy_file
 from handrail.state import digest, private_dir, state_dir, write_atomic
 from handrail_policy import standing
@@ -68,7 +68,7 @@ def show(invocation: Invocation, changed: bool) -> Result:
         "problems": [error.message for error in current.problems],
     }
     text = "\n".join([*lines, *map(printable, notes)]) or "Every value is its default."
-    return Result(masked(plain(data), context), text, failed=bool(current.problems))
+    return Result(with_texts(plain(data), context.redact), text, failed=bool(current.problems))
 
 
 @policy.command()

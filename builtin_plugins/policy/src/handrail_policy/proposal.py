@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from handrail import Context, Event, HandrailError
-from handrail.cli import masked
+from handrail import Context, Event, HandrailError, with_texts
 from handrail.settings import Layer, Policy, load_policy, project_policy_file, user_policy_file
 from handrail_policy.standing import as_if_trusted, values
 
@@ -54,8 +53,8 @@ class Proposal:
         return [
             {
                 "key": old["key"],
-                "before": masked(old["value"], context),
-                "after": masked(new["value"], context),
+                "before": with_texts(old["value"], context.redact),
+                "after": with_texts(new["value"], context.redact),
                 "needs_trust": old["key"] in loosened,
             }
             for old, new in pairs

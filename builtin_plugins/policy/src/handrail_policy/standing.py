@@ -9,8 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from handrail import Check, Context
-from handrail.cli import masked, plain
+from handrail import Check, Context, with_texts
+from handrail.cli import plain
 from handrail.settings import Loosening, Policy, sections
 from handrail_policy.known import unknown_ids
 from handrail_policy.overrides import trial_end
@@ -92,7 +92,7 @@ def checks(context: Context) -> Iterator[Check]:
             "warn" if waiting else "info",
             f"{describe(each, context)} ({state_of(each)}).",
             trust if waiting else "",
-            masked(plain(each), context),
+            with_texts(plain(each), context.redact),
         )
     yield from (Check("overrides", "warn", message) for message in unknown_ids(context))
     if waiting_files := [path for path in other_files(context) if not context.trusts(path)]:

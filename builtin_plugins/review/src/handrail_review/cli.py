@@ -8,9 +8,8 @@ from typing import Any
 
 import click
 
-from handrail import Context, HandrailError
+from handrail import Context, HandrailError, with_texts
 from handrail.cli import DefaultGroup, Invocation, Result, printable
-from handrail.hosts import with_texts
 from handrail.state import Store, locked
 from handrail_review import reviewer
 from handrail_review.settings import Review

@@ -7,8 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from handrail import Context, HandrailError
-from handrail.hosts import with_texts
+from handrail import Context, HandrailError, with_texts
 from handrail.state import digest
 from handrail_pr_review.evidence import File, gather
 from handrail_pr_review.receipt import Receipt, Remark

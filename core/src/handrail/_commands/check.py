@@ -26,8 +26,9 @@ from handrail import (
     Send,
     Unknown,
     Write,
+    with_texts,
 )
-from handrail.cli import Invocation, Result, check_lines, masked, plain, printable
+from handrail.cli import Invocation, Result, check_lines, plain, printable
 
 _COLOURS = {"pass": "green", "warn": "yellow", "ask": "red", "deny": "red"}
 _LONGEST_VALUE = 200
@@ -103,7 +104,7 @@ def explain(invocation: Invocation, command: str | None) -> Result:
 
 
 def _described(effect: Effect, context: Context) -> dict[str, Any]:
-    return {"effect": type(effect).__name__.lower(), **masked(plain(effect), context)}
+    return {"effect": type(effect).__name__.lower(), **with_texts(plain(effect), context.redact)}
 
 
 def _effect_line(effect: Effect, context: Context) -> str:

@@ -126,12 +126,3 @@ def check_lines(checks: Iterable[Check]) -> str:
 def counted(number: int, noun: str) -> str:
     """As in `1 file` and `2 files`."""
     return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def masked(value: Any, context: Context) -> Any:
-    """A plain value with the secrets in its texts masked."""
-    if isinstance(value, dict):
-        return {key: masked(item, context) for key, item in value.items()}
-    if isinstance(value, list):
-        return [masked(item, context) for item in value]
-    return context.redact(value) if isinstance(value, str) else value

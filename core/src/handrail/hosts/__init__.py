@@ -1,7 +1,7 @@
 """What a hostspec is made of. Its table of tools is built from `handrail.hosts.tools`."""
 
 from handrail._errors import bad_payload
-from handrail.hosts._calls import any_call, mcp_name, path_in, texts_in, with_texts
+from handrail.hosts._calls import any_call, mcp_name, path_in, texts_in
 from handrail.hosts._commands import SELF_TEST, VIA, client_folder, is_ours
 from handrail.hosts._common import CommonHost, CommonPayload
 from handrail.hosts._edits import (
@@ -52,5 +52,4 @@ __all__ = [
     "skill_files",
     "table_in",
     "texts_in",
-    "with_texts",
 ]

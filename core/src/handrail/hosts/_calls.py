@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -90,12 +90,3 @@ def texts_in(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from texts_in(item)
-
-
-def with_texts(value: Any, rewrite: Callable[[str], str]) -> Any:
-    """A JSON value of the same shape, with every string rewritten."""
-    if isinstance(value, dict):
-        return {key: with_texts(item, rewrite) for key, item in value.items()}
-    if isinstance(value, list):
-        return [with_texts(item, rewrite) for item in value]
-    return rewrite(value) if isinstance(value, str) else value

@@ -10,7 +10,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from handrail import Check, Context, Decision, Event, EventKind, Run, Skill, ToolCall, ToolResult
+from handrail import (
+    Check,
+    Context,
+    Decision,
+    Event,
+    EventKind,
+    Run,
+    Skill,
+    ToolCall,
+    ToolResult,
+    with_texts,
+)
 from handrail.hosts import (
     PLUGIN,
     Capabilities,
@@ -24,7 +35,6 @@ from handrail.hosts import (
     plugin_json,
     skill_files,
     table_in,
-    with_texts,
 )
 from handrail_claude.tools import TOOLS
 

@@ -9,7 +9,17 @@ from pathlib import Path
 from shutil import which
 from typing import Any
 
-from handrail import Check, Context, Decision, Event, EventKind, Skill, ToolCall, ToolResult
+from handrail import (
+    Check,
+    Context,
+    Decision,
+    Event,
+    EventKind,
+    Skill,
+    ToolCall,
+    ToolResult,
+    with_texts,
+)
 from handrail.hosts import (
     Capabilities,
     CommonHost,
@@ -22,7 +32,6 @@ from handrail.hosts import (
     Setup,
     entry_edit,
     table_in,
-    with_texts,
 )
 from handrail_cursor.guidance import pointers
 from handrail_cursor.payloads import TOOLS, in_common_form

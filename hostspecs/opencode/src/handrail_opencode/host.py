@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from handrail import Context, Decision, Event, EventKind
+from handrail import Context, Decision, Event, EventKind, with_texts
 from handrail.hosts import (
     ABSENT,
     VIA,
@@ -26,7 +26,6 @@ from handrail.hosts import (
     read_json,
     table_in,
     texts_in,
-    with_texts,
 )
 from handrail_opencode.payloads import ShimPayload
 
