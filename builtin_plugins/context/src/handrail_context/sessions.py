@@ -78,7 +78,8 @@ def session() -> None:
 def list_sessions() -> Result:
     """List the sessions of all projects, newest first."""
     found = [_described(*each) for each in _folders()]
-    return Result({"sessions": found}, table([*s.values()] for s in found) or "No session is kept.")
+    rows = ([value or "-" for value in each.values()] for each in found)
+    return Result({"sessions": found}, table(rows) or "No session is kept.")
 
 
 @session.command()
