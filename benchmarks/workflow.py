@@ -4,6 +4,7 @@ Run it in a namespace without network: `unshare --net python benchmarks/workflow
 """
 
 import sys
+import time
 from functools import partial
 
 from harness import HANDRAIL, hook_argv, in_turn, payload, peer_argv, run, scratch_project
@@ -26,11 +27,14 @@ def main() -> None:
 
         def call(argv: list[str], event: str, name: str) -> bytes:
             edit = {"file_path": str(project.root / name), "old_string": "= 2", "new_string": "= 3"}
+            if name == "src/part0/module21.py":  # As in a run of edits, the last one has landed.
+                project.write(name, f"VALUE = 2  # {time.time()}\n")
             return run(argv, project, payload(project, "Edit", event, **edit))
 
         print(f"{'edit':22} {'Handrail':>9} {'peer':>9}  ratio")
         for title, event, name in (
             ("code", "PreToolUse", "src/part0/module2.py"),
+            ("code, just changed", "PreToolUse", "src/part0/module21.py"),
             ("a long test file", "PreToolUse", "tests/test_values.py"),
             ("out of scope, stops", "PreToolUse", "src/part2/module200.py"),
             ("code, after the tool", "PostToolUse", "src/part0/module2.py"),

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from handrail._caching import cached_property
 from handrail._errors import HandrailError
@@ -89,6 +89,9 @@ def _program() -> str:
 
 class Repository:
     """One worktree. `status` is taken once, so do not keep it beyond a request."""
+
+    follower: ClassVar[Callable[[Repository], Status] | None] = None
+    """Set by the engine."""
 
     def __init__(self, root: Path, git_dir: Path) -> None:
         self.root, self.git_dir = root, git_dir
@@ -200,7 +203,21 @@ class Repository:
     @cached_property
     def status(self) -> Status:
         """Every changed, untracked and ignored path. Raises `GitError`."""
-        options = ("--untracked-files=all", "--ignored=matching", "--no-renames")
+        return self.look()
+
+    @cached_property
+    def followed_status(self) -> Status:
+        """The same, without asking git where the engine can tell from file events what changed.
+
+        It is for what runs at every edit. A proof that nothing would be lost takes `status`.
+        """
+        follow = Repository.follower
+        return self.status if follow is None or "status" in vars(self) else follow(self)
+
+    def look(self, *names: str) -> Status:
+        """A new status, of these files or of all."""
+        paths = [f":(literal){name}" for name in names]
+        options = ("--untracked-files=all", "--ignored=matching", "--no-renames", "--", *paths)
         lines = self.text("status", "--porcelain=v2", "-z", "-b", "--no-ahead-behind", *options)
         headers, entries = {}, []
         for line in lines.split("\0")[:-1]:

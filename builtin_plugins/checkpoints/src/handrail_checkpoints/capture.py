@@ -45,8 +45,10 @@ def repository(context: Context, root: Path) -> Repository | None:
 
 def _status(context: Context, repo: Repository) -> Iterator[Entry]:
     """Its own entries, then the uncommitted files of its submodules and nested repositories."""
-    yield from repo.status.entries
-    folders = [e.name for e in repo.status.entries if e.staged == "?" and e.name[-1] == "/"]
+    yield from repo.followed_status.entries
+    folders = [
+        e.name for e in repo.followed_status.entries if e.staged == "?" and e.name[-1] == "/"
+    ]
     if os.path.isfile(modules := repo.root / ".gitmodules"):
         paths = re.findall(r"(?m)^\s*path = (.+?)\s*$", os.fsdecode(modules.read_bytes()))
         folders += [f"{path}/" for path in paths if ".." not in path and path[0] != "/"]
@@ -94,7 +96,7 @@ class Capture:
                 stamps.extend((info.st_size, info.st_ctime_ns))
         newest = max(stamps[1::2], default=0)
         listed = "\0".join(map("".join, self._entries))
-        facts = f"{self.repo.status.head} {self.room} {self.largest} {listed}"
+        facts = f"{self.repo.followed_status.head} {self.room} {self.largest} {listed}"
         return digest(facts) + digest(stamps.tobytes()) if _has_settled(newest) else ""
 
     def run(self, known: dict[str, Any]) -> Tree:
@@ -108,7 +110,7 @@ class Capture:
         return self.tree
 
     def _from_git(self, repo: Repository) -> list[Entry]:
-        self.tree.head = repo.status.head
+        self.tree.head = repo.followed_status.head
         wanted = {}
         for entry in self._entries:
             name = entry.name

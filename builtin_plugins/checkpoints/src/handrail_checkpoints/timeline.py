@@ -33,7 +33,7 @@ def take(
     """
     vault = Vault(root)
     capture = Capture(context, vault, touched)
-    branch = capture.repo.status.branch if capture.repo else None
+    branch = capture.repo.followed_status.branch if capture.repo else None
     settings = context.settings(CheckpointSettings)
     fingerprint, tree = capture.fingerprint(), None
     with locked(vault.objects):

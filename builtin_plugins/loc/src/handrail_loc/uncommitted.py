@@ -34,7 +34,7 @@ def _blob_id(data: bytes, like: str) -> str:
 
 def _tracked(repo: Repository, context: Context) -> dict[str, int]:
     counts: dict[str, int] = {}
-    names = [entry.name for entry in repo.status.entries if entry.staged not in "?!"]
+    names = [entry.name for entry in repo.followed_status.entries if entry.staged not in "?!"]
     if not any(counting.counts_name(name, context) for name in names):
         return counts
     # Naming the files spares git a second look at every other one.
@@ -54,7 +54,7 @@ def _tracked(repo: Repository, context: Context) -> dict[str, int]:
 
 def uncommitted(repo: Repository, context: Context) -> dict[str, int]:
     """Lines added plus lines deleted against HEAD, for each counted file, new ones included."""
-    counts, entries = _tracked(repo, context), repo.status.entries
+    counts, entries = _tracked(repo, context), repo.followed_status.entries
     deleted = {entry.blob: entry.name for entry in entries if entry.unstaged == "D"}
     total = 0
     for entry in entries:
@@ -94,13 +94,13 @@ def check(context: Context) -> list[Finding]:
 
 def _note_attempt(repo: Repository, context: Context) -> None:
     """If a git hook refuses this commit, the agent must be able to edit what it objects to."""
-    if context.dry_run or not repo.status.head:
+    if context.dry_run or not repo.followed_status.head:
         return
     total = sum(uncommitted(repo, context).values())
     if total >= context.settings(Loc).max_uncommitted_lines:
         with suppress(OSError), context.project_store("loc").edit() as attempt:
-            if attempt.get("head") != repo.status.head:
-                attempt.update(head=repo.status.head, lines=total)
+            if attempt.get("head") != repo.followed_status.head:
+                attempt.update(head=repo.followed_status.head, lines=total)
 
 
 def _judge(repo: Repository, context: Context) -> Iterator[Finding]:
@@ -109,7 +109,7 @@ def _judge(repo: Repository, context: Context) -> Iterator[Finding]:
         for name, change in context.once(counting.authored).items()
         if change.after is None or change.added
     }
-    if not adding or not repo.status.head:
+    if not adding or not repo.followed_status.head:
         return
     limit, counts = context.settings(Loc).max_uncommitted_lines, uncommitted(repo, context)
     total = sum(counts.values())
@@ -117,7 +117,10 @@ def _judge(repo: Repository, context: Context) -> Iterator[Finding]:
     if total + coming < limit or adding.keys() <= counting.left_out_by_git(adding, context):
         return
     attempt = context.project_store("loc").read()
-    mending = attempt.get("head") == repo.status.head and total < attempt["lines"] + MENDING_LINES
+    mending = (
+        attempt.get("head") == repo.followed_status.head
+        and total < attempt["lines"] + MENDING_LINES
+    )
     if total < limit or mending:
         message = f"With this change about {total + coming} lines are uncommitted."
         yield Finding("loc.uncommitted", Verdict.WARN, message, "Commit before the next edit.")

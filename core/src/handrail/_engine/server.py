@@ -26,6 +26,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from handrail import _limits, _watch, git
 from handrail._plugins import Plugins, source_of
+from handrail.git import Repository
 from handrail.state import stamp
 
 if TYPE_CHECKING:
@@ -78,6 +79,10 @@ class Engine:
         self.broken = [plugin.name for plugin in self.plugins.found.values() if plugin.error]
         import handrail._hook  # noqa: F401
 
+        if sys.platform == "linux":
+            from handrail._engine.following import followed_status
+
+            Repository.follower = followed_status
         gc.freeze()
         self.loaded.set()
 

@@ -131,7 +131,7 @@ def _observe_tests(session: Session, own: list[calls.Own]) -> None:
 
 
 def _unseen_edits(layout: Layout, note: dict[str, Any]) -> list[str]:
-    entries = layout.repo.status.entries
+    entries = layout.repo.followed_status.entries
     names = (e.name for e in entries if e.staged != "!" and layout.role(e.name) is not Role.META)
     return [
         name

@@ -1,0 +1,96 @@
+"""The engine's followed status is git's own, whatever happens to the tree."""
+
+import random
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from handrail.git import Repository
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it follows Linux's file events")
+FOLDERS = ("", "src/", "src/deep/", "build/", "build/sub/", "new/", "new/build/", "odd *[é]/")
+FILES = ("a.py", "b.log", "-c", "src", "build")
+IGNORES = ("", "build/\n", "*.log\n", "build/*\n!build/sub/\n", "/new\n", "*\n")
+
+
+@pytest.fixture
+def follow(project, monkeypatch):
+    from handrail._engine import following
+
+    monkeypatch.setattr(following, "_is_local", lambda _: True)
+    follower = following.Follower()
+    return lambda: follower.status(Repository.find(project.root))
+
+
+def disturb(project, chance):
+    def place():
+        return project.root / (chance.choice(FOLDERS) + chance.choice(FILES))
+
+    def folder():
+        return project.root / chance.choice(FOLDERS[1:])
+
+    def git(*words):
+        subprocess.run(["git", *words], cwd=project.root, capture_output=True)
+
+    on_files = [
+        lambda: project.write(place(), chance.choice(("one\n", "two\n"))),
+        lambda: place().unlink(),
+        lambda: place().chmod(chance.choice((0o644, 0o755))),
+        lambda: place().rename(place()),
+        lambda: place().symlink_to("README.md"),
+    ]
+    rarer = [
+        lambda: shutil.rmtree(folder()),
+        lambda: folder().rename(folder()),
+        lambda: folder().mkdir(parents=True),
+        lambda: project.write(chance.choice(FOLDERS) + ".gitignore", chance.choice(IGNORES)),
+        lambda: project.write(".git/info/exclude", chance.choice(IGNORES[:-1])),
+        lambda: git("add", "-f", str(place())),
+        lambda: (git("add", "-A"), git("commit", "-m", "Work")),
+        lambda: git("reset", "--soft", "HEAD~"),
+        lambda: git("stash", "-u"),
+    ]
+    with suppress(OSError):
+        chance.choice(on_files[:1] * 6 + on_files * 3 + rarer)()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_it_equals_a_new_status_after_any_change(project, follow, seed):
+    chance = random.Random(seed)
+    for step in range(150):
+        for _ in range(chance.randrange(3)):
+            disturb(project, chance)
+        assert follow() == Repository.find(project.root).status, step
+
+
+def test_git_is_asked_only_about_what_changed(project, follow, monkeypatch):
+    asked, look = [], Repository.look
+    follow(), follow()
+    monkeypatch.setattr(Repository, "look", lambda *args: asked.append(args[1:]) or look(*args))
+    assert follow().entries == ()
+    project.write("README.md", "edited\n")
+    assert [entry.name for entry in follow().entries] == ["README.md"]
+    assert asked == [("README.md",)]
+
+
+def test_an_inner_repository_ends_the_following(project, follow):
+    project.write("inner/file")
+    follow(), follow()
+    project.git("init", "-q", "inner")
+    for _ in range(3):
+        project.git("-C", "inner", "commit", "--allow-empty", "-m", "Work")
+        assert follow() == Repository.find(project.root).status
+        project.commit()
+        follow(), follow()
+
+
+def test_a_replaced_project_is_followed_anew(project, follow, home):
+    follow(), follow()
+    project.root.rename(home / "old")
+    shutil.copytree(home / "old", project.root)
+    follow(), follow()
+    project.write("notes.md")
+    assert [entry.name for entry in follow().entries] == ["notes.md"]
