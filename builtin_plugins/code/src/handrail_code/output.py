@@ -83,7 +83,7 @@ class Output:
         origin = self.script.origin
         shown = source.shown and (origin is None or origin.shown)
         if source.path is None:
-            names = (source.variable,) if source.variable else ()
+            names = (source.variable,) if source.variable else source.only
             if shown:
                 remote, text = self.script.remote, origin.text if origin else ""
                 yield Run(

@@ -36,6 +36,8 @@ class Source:
     path: str | None = None
     variable: str | None = None
     """Empty for the whole environment."""
+    only: tuple[str, ...] = ()
+    """The variables of the whole environment that a filter lets through."""
     shown: bool = False
 
 

@@ -11,7 +11,17 @@ from tree_sitter import Language, Node, Parser
 
 from handrail import Context, Effect, Script, lazy_pattern
 from handrail_code.evaluator import Evaluator, Function, field, source_of
-from handrail_code.values import Data, Handle, Name, Value, is_pattern, narrowed, text, unknown
+from handrail_code.values import (
+    Data,
+    Handle,
+    Name,
+    Value,
+    is_pattern,
+    narrowed,
+    sources_in,
+    text,
+    unknown,
+)
 
 _NODES = {
     "name": "identifier constant scope_resolution global_variable bareword function import",
@@ -45,6 +55,9 @@ _NODES = {
 _HANDLERS = {kind: handler for handler, kinds in _NODES.items() for kind in kinds.split()}
 _UNPACKING = {"pattern_list", "tuple_pattern", "array_pattern", "left_assignment_list"}
 _ITERATING = {"forEach", "each", "map", "each_line", "flatMap"}
+_BY_PREFIX = lazy_pattern(
+    r"""for (\w+), *\w+ in os\.environ\.items\(\) if \1\.startswith\(["'](\w+)["']\)"""
+)
 _SKIPPING = lazy_pattern(r"\b(continue|next|return)\b")
 _COMMENTS = lazy_pattern(rb"""(?m)(?:^[ \t]+#(?!.*(?:'{3}|"{3})).*\n+)+""")
 _HOME = lazy_pattern(r"""(os\.environ|process\.env|ENV)(\.HOME|\[["']HOME["']\])""")
@@ -182,8 +195,12 @@ class Walker(Evaluator):
         if clause.type != "for_in_clause":
             self.narrow(clause.named_children[0] if clause.named_children else None)
             return self._clauses(rest, body)
-        results = []
-        for item in self.items(self.value(field(clause, "right"))):
+        results, collection = [], self.value(field(clause, "right"))
+        if rest and (kept := _BY_PREFIX.fullmatch(f"{source_of(clause)} {source_of(rest[0])}")):
+            names = (name for name in self.context.env if name.startswith(kept[2]))
+            for source in sources_in([collection])[:1]:
+                source.only = (kept[2], *names)
+        for item in self.items(collection):
             self.take_item(field(clause, "left"), item)
             results += self._clauses(rest, body)
         return results
