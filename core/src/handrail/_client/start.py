@@ -53,7 +53,8 @@ def _start(python: str, path: str) -> None:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
-                env=_shared_environment(),
+                # With a heap for each thread, as glibc gives by default, memory only grows.
+                env=_shared_environment() | {"MALLOC_ARENA_MAX": "1"},
                 start_new_session=True,
             )
     finally:
