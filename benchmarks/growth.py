@@ -4,6 +4,7 @@ Each size is judged in a fresh process, from the host's payload to the reply, by
 an enrolled project. Name cases as arguments to run only those. `audit_log.py` covers the log.
 """
 
+import gc
 import os
 import resource
 import sys
@@ -120,6 +121,7 @@ def spent() -> tuple[float, float]:
 def measure(root: Path, warm_up: bytes, call: bytes) -> tuple[float, float, str | None]:
     plugins = Plugins()
     respond(plugins, Request("claude", "PreToolUse", warm_up, root, os.environ))
+    gc.freeze()  # As the engine does.
     before = spent()
     reply = respond(plugins, Request("claude", "PreToolUse", call, root, os.environ))
     seconds, memory = (now - then for now, then in zip(spent(), before, strict=True))
