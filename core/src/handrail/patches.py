@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from handrail._effects import Delete, Write
-from handrail._errors import HandrailError
+from handrail._errors import HandrailError, bad_payload
 
 _HEADER = re.compile(r"\*\*\* (Add File|Update File|Delete File|Move to): *(.+)")
 
@@ -46,6 +46,8 @@ class _Section:
 def patch_effects(patch: str, cwd: Path) -> Iterator[Write | Delete]:
     """The writes and deletes of a patch. Raises `HandrailError` if it names no file."""
     for section in _sections(patch):
+        if "\0" in section.name + section.moved_to:
+            raise bad_payload("a file name in its patch holds a NUL character")
         named = cwd / section.name
         target = Path(os.path.realpath(named))
         entry = Path(os.path.realpath(named.parent), named.name)
