@@ -1,13 +1,15 @@
 import os
+import shutil
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from queue import Queue
 
 import pytest
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
-from handrail.state import Store
+from handrail.state import Store, state_dir
 from support.demo_gates import DemoGate, DemoRedactor
 
 
@@ -73,3 +75,15 @@ def test_a_project_cannot_send_the_log_anywhere(project, collector):
     project.shell("ls")
     assert not os.path.exists(Store("otel/schedule").path)
     assert project.cli("otel", "export", "--json").error["code"] == "not_configured"
+
+
+def test_stored_state_of_version_1_opens(project, monkeypatch):
+    shutil.copytree(Path(__file__).parents[2] / "formats/otel-1", state_dir() / "otel")
+    project.user_policy('[otel]\nendpoint = "http://127.0.0.1:9/v1/logs"')
+    assert "did not take 3 entries" in project.cli("status").stdout
+    started = []
+    monkeypatch.setattr("handrail_otel.schedule._start", lambda *args: started.append(args))
+    for now, exports in ((1798883941.0, 0), (1798883942.0, 1)):
+        monkeypatch.setattr(time, "time", lambda now=now: now)
+        project.shell("ls")
+        assert len(started) == exports
