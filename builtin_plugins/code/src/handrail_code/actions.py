@@ -95,6 +95,8 @@ class Actions:
         return unknown(*self.args, *self.options.values())
 
     def items(self) -> Value:
+        if isinstance(self.first, dict) and self.first:
+            return [[k if type(k) is str else unknown(), v] for k, v in self.first.items()]
         return [[unknown(), unknown(self.first)]]
 
     def summary(self) -> Value:
@@ -199,6 +201,9 @@ class Actions:
         appends = appends or "a" in (self.options.get("flag"), self.options.get("mode"))
         self.out.add(Handle(text(self.first), appends=appends, written=[self.second]))
         return unknown()
+
+    def put_contents(self) -> Value:
+        return self.write_file(appends=Name("FILE_APPEND") in self.args)
 
     def append_file(self) -> Value:
         return self.write_file(appends=True)

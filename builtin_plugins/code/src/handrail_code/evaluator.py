@@ -29,6 +29,7 @@ _DELIMITERS = {"string_start", "string_end", "heredoc_end"}
 _ENVIRONMENTS = {"os.environ", "process.env", "Bun.env", "ENV"}
 _COMPARISONS = {"==", "!=", "===", "!==", "<", ">", "<=", ">=", "in", "eq", "ne", "=~"}
 _SHELL_VARIABLE = lazy_pattern(r"\$(?:\w+|\{[^}]*\}|\([^)]*\))")
+_INTERPRETER = lazy_pattern(r"(i?python|pypy|py|node|nodejs|tsx|ts-node|bun)[\d.]*")
 _MOST_ITEMS = 1000
 
 
@@ -133,7 +134,9 @@ class Evaluator:
     def pair(self, node: Node) -> dict[str, Value]:
         key = field(node, "key", "name")
         named = self.value(key) if key and key.type == "string" else source_of(key).strip(":")
-        return {str(named): self.value(field(node, "value"))}
+        is_computed = key and key.type != "string" and self.script.language == "python"
+        kind = Data if isinstance(named, Data) or (is_computed and node.type == "pair") else str
+        return {kind(named): self.value(field(node, "value"))}
 
     def mapping(self, node: Node) -> Value:
         pairs = (self.value(child) for child in node.named_children)
@@ -161,11 +164,18 @@ class Evaluator:
         return unknown() if name == "length" else unknown(owner)
 
     def _argv(self) -> Value:
-        args = self.script.origin.args if self.script.origin else ()
-        start = next((i for i, a in enumerate(args) if a in ("-", self.script.source)), None)
-        if start is None:
+        run, source = self.script.origin, self.script.source
+        if not run or not (run.operands or source in run.args):
             return unknown()
-        return [unknown() if isinstance(arg, Unknown) else str(arg) for arg in args[start:]]
+        if source in run.args:
+            args = run.args[run.args.index(source) :]
+        else:
+            is_named = _INTERPRETER.fullmatch(run.program) and run.operands[0] in run.args
+            args = (
+                run.args[run.args.index(run.operands[0]) :] if is_named else (unknown(), *run.args)
+            )
+            args = ("node", *args) if self.script.language == "javascript" else args
+        return [unknown() if isinstance(arg, Unknown) else str(arg) for arg in args]
 
     def index(self, node: Node) -> Value:
         owner, key = [*map(self.value, node.named_children), None, None][:2]

@@ -1,4 +1,4 @@
-"""Walks Python, JavaScript, Ruby or Perl, and notes the calls that would be made."""
+"""Walks Python, JavaScript, Ruby, Perl or PHP, and notes the calls that would be made."""
 
 from __future__ import annotations
 
@@ -67,7 +67,8 @@ _STEPS = 50_000
 
 @cache
 def _language(name: str) -> Language:
-    grammar = importlib.import_module(f"tree_sitter_{name}").language()
+    module = importlib.import_module(f"tree_sitter_{name}")
+    grammar = module.language_php_only() if name == "php" else module.language()
     if isinstance(grammar, int):  # Perl's is a bare address, which tree-sitter has deprecated.
         from ctypes import PYFUNCTYPE, c_char_p, c_void_p, py_object, pythonapi
 
@@ -78,12 +79,13 @@ def _language(name: str) -> Language:
 
 def read(script: Script, context: Context) -> Iterator[Effect]:
     from handrail_code.perl import PerlWalker
+    from handrail_code.php import PhpWalker
 
     source = script.source.replace("\r\n", "\n").encode("utf-8", "replace")
     if script.language == "python":
         # The grammar takes quadratic time over a run of indented comments, so long runs are cut.
         source = _COMMENTS.sub(lambda run: b"".join(run[0].splitlines(True)[:300]), source)
-    walker = (PerlWalker if script.language == "perl" else Walker)(script, context)
+    walker = {"perl": PerlWalker, "php": PhpWalker}.get(script.language, Walker)(script, context)
     if script.language == "perl" and not find_spec("tree_sitter_perl"):
         walker.out.opaque("Perl cannot be read on an Intel Mac")
         return walker.out.effects()

@@ -11,7 +11,7 @@ from handrail_guard.scene import Scene
 from handrail_guard.stops import Stop, findings
 
 GIT_JUDGES = git_tree.JUDGES | git_refs.JUDGES
-_INTERPRETED = ("python", "javascript", "ruby", "perl", "powershell")
+_INTERPRETED = ("python", "javascript", "ruby", "perl", "php", "powershell")
 
 
 def judge(context: Context) -> list[Finding]:

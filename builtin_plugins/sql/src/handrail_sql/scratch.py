@@ -13,7 +13,7 @@ _FILE_CLIENTS = ("sqlite", "sqlite3", "litecli", "duckdb")
 _SERVER_CLIENTS = ("psql", "pgcli", "mysql", "mariadb", "mycli")
 SCRATCH_NAME = lazy_pattern(r"(\w+[_-])?(te?mp|scratch|test|bench|e2e|smoke)(db)?([_\d-]\w*)?")
 _FILE_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
-_PROGRAMS = ("python", "javascript", "ruby", "perl")
+_PROGRAMS = ("python", "javascript", "ruby", "perl", "php")
 _REACHES_OTHERS = (
     r"(?i)\bdrop\s+(database|role|user)\b"
     r"|\b(table|exists|from|update|truncate)\s+`?(?!public\.)\w+`?\."
