@@ -64,9 +64,10 @@ def _file(read: Read, path: Path, context: Context) -> Iterator[Finding]:
     consumers = routes.downstream(read.origin, context)
     if not _reveals(read, path, consumers, context) or _shows_only_names(read, context):
         return
+    printers = [run for run in consumers if run.program != "export"]  # `set -x` shows its words.
     if routes.sends_on(read.origin, context):
         yield _sent(name)
-    elif read.shown and not sieve.is_consumed(consumers):
+    elif read.shown and not sieve.is_consumed(printers):
         yield _stop("read", f"This would show the secrets in {name} to the model.", _LIST_NAMES)
     elif read.origin and _copies(read.origin, consumers):
         yield from _copied(name, routes.written_by([read.origin, *consumers], context), context)

@@ -28,6 +28,7 @@ _SECRET_TOPIC = (
     r"(?i)key|token|secret|passw|pass\b|cred|auth(?!_sock)|api|aws|stripe|openai|anthropic|github"
     r"|database|db_|slack|twilio|sendgrid|azure|gemini|supabase|(?-i:NPM_|GH_|HF_)|sk[_-]|ghp_|jwt"
 )
+_ADDRESS = r"UR[LI]|DSN|CONNECTION|HOOK"
 _TRIVIAL = r"(?i)|\d{1,5}|true|false|on|off|yes|no|(https?://)?(localhost|[\d.]{7,15})(:\d+)?/?"
 _PLAIN_NAME = r"(?i)(^|_)(env|environment|level|mode|debug|host|port|region|locale|tz|name)$"
 
@@ -107,6 +108,14 @@ def _search_pattern(run: Run) -> str | None:
     return f"(?i){pattern}" if has(run, "-i", "--ignore-case", "-S", "--smart-case") else pattern
 
 
+def _seeks_secrets(pattern: str) -> bool:
+    """A search for whole names, as in `^(CI|GITHUB_ACTIONS)=`, can find only those."""
+    if whole := re.fullmatch(r"(?:\(\?i\))?\^(\w+|\([\w|]+\))=", pattern):
+        names = re.findall(r"\w+", whole[1].upper())
+        pattern = " ".join(n for n in names if looks.is_secret_name(n) or re.search(_ADDRESS, n))
+    return bool(re.search(_SECRET_TOPIC, pattern))
+
+
 def search(lines: list[Line], pattern: str | None, run: Run | None = None) -> list[Line]:
     if has(run, "-q", "-c", "-l", "-L", "--quiet", "--count", "--files-with-matches"):
         return []
@@ -119,7 +128,7 @@ def search(lines: list[Line], pattern: str | None, run: Run | None = None) -> li
     inverted = has(run, "-v", "--invert-match")
 
     def matches(line: Line) -> bool:
-        topical = line.unseen and re.search(_SECRET_TOPIC, pattern)
+        topical = line.unseen and _seeks_secrets(pattern)
         return bool(topical or regex.search(_encodable(line.text)))
 
     hits = [index for index, line in enumerate(lines) if matches(line) != inverted]

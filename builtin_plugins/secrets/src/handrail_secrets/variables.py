@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterator
 
 from handrail import Context, Finding, Run, Send, Unknown, Verdict
-from handrail_secrets import detect, files, looks, routes, sieve
+from handrail_secrets import compose, detect, files, looks, routes, sieve
 from handrail_secrets.settings import Secrets
 from handrail_secrets.sieve import UNSEEN_VALUE, Line
 
 _TEST_IT = 'Pass it by name to what needs it. To see if it is set: `[ -n "$NAME" ] && echo set`.'
+_COMPOSE = "the secrets in the Compose configuration"
 _CONNECTION = r"(DATABASE|DB|POSTGRES\w*|MYSQL|MONGO\w*|REDIS|AMQP)_UR[LI]$|CONNECTION_STRING"
 _MERE_SETTING = r"(?i)\d{1,5}|true|false|[~/].*/.*"
 # Not `${#NAME}`, `${NAME:+set}` or the first or last few characters.
@@ -75,6 +76,9 @@ def _printed(run: Run, context: Context) -> tuple[str, list[Line]] | None:
     """What secret the program prints, in words and as lines."""
     if run.program in _LISTERS:
         return _listed(run, context)
+    if run.program.startswith(("docker", "podman", "nerdctl")) and compose.prints_config(run):
+        lines = compose.lines(run, environment_lines(context), context)
+        return _COMPOSE, list(lines)
     if run.program in _PRINTS_CREDENTIAL:
         prints = re.search(_PRINTS_CREDENTIAL[run.program], " ".join(run.args)[:2000])
         told = f"a credential from `{run.program}`"
@@ -127,8 +131,11 @@ def _follow(run: Run, what: str, lines: list[Line], context: Context) -> Iterato
     elif not sieve.is_consumed(consumers):
         if run.shown:
             advice = "Ask for the variables that you need by name: `printenv PATH`."
-            many = len(lines) > 1
-            yield _stop(f"This would show {what} to the model.", advice if many else _TEST_IT)
+            if what == _COMPOSE:
+                advice = "Validate it with -q, or add --no-interpolate --no-env-resolution."
+            elif len(lines) == 1:
+                advice = _TEST_IT
+            yield _stop(f"This would show {what} to the model.", advice)
         for path in routes.written_by([run, *consumers], context):
             if context.repository_at(path.parent) and not files.is_ignored(path, context):
                 message = (

@@ -74,6 +74,8 @@ class Call(Actor):
 
     def perform(self) -> Outcome:
         self.shell.step()
+        if "xtrace" in self.state.options:  # The trace prints each word as expanded.
+            Stream(sources=streams_in([*self.argv, *self.env.values()])).show()
         for folder in self.given_as("chdir"):
             self.move_to(folder)
         if not self.spec.wrapper:

@@ -13,7 +13,7 @@ T = TypeVar("T")
 ALTERNATIVES = 16
 IN_FILE = "in a file"
 """Among `Io.calls`, marks text that the agent may never have seen."""
-LETTER_OPTIONS = {"e": "errexit", "f": "noglob"}
+LETTER_OPTIONS = {"e": "errexit", "f": "noglob", "v": "verbose", "x": "xtrace"}
 _VARIABLES = 256
 Value = str | tuple[str, ...]
 """A string or an array."""

@@ -86,6 +86,8 @@ def source(call: Call) -> Outcome | None:
         return None
     name = call.argv[1]
     stream = call.input(name)
+    if call.state.options & {"xtrace", "verbose"}:
+        stream.show()
     # Files of settings hold secrets, and those of tools such as nvm only set up the shell.
     is_own = (stream.file or "").startswith(f"{call.shell.context.root}/")
     is_code = (is_own and name.endswith((".sh", ".bash", ".zsh"))) or stream.text is not None

@@ -135,8 +135,10 @@ def _pack(call: Call, archive: str, members: list[str], exclude: list[str], move
         call.pass_on(*streams)
     else:
         call.write(archive, Stream(sources=streams))
+    path = call.path(call.locate(archive)) if moves and archive != "-" else None
+    lasting = path if path and not call.shell.context.is_temporary(path) else None
     for member in members if moves else ():
-        call.delete(member, recursive=True, moved_to=call.path(call.locate(archive)))
+        call.delete(member, recursive=True, moved_to=lasting)
 
 
 def zip_files(call: Call) -> None:

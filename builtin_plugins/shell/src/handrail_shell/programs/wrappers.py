@@ -12,6 +12,7 @@ from handrail_shell.state import Outcome
 from handrail_shell.values import derived, join, unresolved
 
 _ASSIGNMENT = lazy_pattern(r"[A-Za-z_]\w*=")
+_KEY = lazy_pattern(r"(?i)(KP)?Enter|Escape|Up|Down|([CM]-|\^).|;")
 
 
 def _command(call: Call) -> list[str]:
@@ -65,6 +66,14 @@ def joined(call: Call) -> None:
     """`watch` and its kind give their words to a shell."""
     if words := _command(call):
         call.shell_out(join(words, " "))
+
+
+def typed(call: Call) -> None:
+    """`tmux send-keys` types into a shell, which may be in this folder or in any other."""
+    keys = _command(call)
+    if not call.has("-l"):
+        keys = [" " if key == "Space" else "\n" if _KEY.fullmatch(key) else key for key in keys]
+    call.shell_out(join(keys), call.child()._replace(cwds=(None, call.cwd)), stdin=False)
 
 
 def package_runner(call: Call) -> None:
