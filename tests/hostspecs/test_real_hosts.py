@@ -127,8 +127,11 @@ def test_codex_is_stopped_a_person_approves_and_the_retry_runs_once(installed, p
     assert (project.root / "LICENSE").read_text() == "ran\n"
 
 
+# A request that reaches the server while it starts is never answered, so wait for its word.
 ATTACHED = """
-opencode serve --port 8472 & until opencode run --attach http://127.0.0.1:8472 Go.; do sleep 1; done
+opencode serve --port 8472 > ~/serve.log 2>&1 &
+until grep -qs listening ~/serve.log; do sleep 1; done
+opencode run --attach http://127.0.0.1:8472 Go.
 for _ in $(seq 100); do [ -e went-on ] && break; sleep 0.2; done; sleep 2
 """
 
