@@ -4,8 +4,8 @@ from pathlib import Path
 
 from handrail import RulePack, hookimpl
 
-_NAMES = ("git", "system", "downloads", "databases", "containers", "cloud", "publishing", "risk")
-_PACKS = [RulePack(Path(__file__).with_name(f"{name}.toml")) for name in _NAMES]
+_NAMES = "git system downloads databases containers cloud publishing lookalikes risk"
+_PACKS = [RulePack(Path(__file__).with_name(f"{name}.toml")) for name in _NAMES.split()]
 
 
 @hookimpl
