@@ -10,6 +10,7 @@ from pathlib import Path
 from handrail import Context, Finding, Run, Verdict
 from handrail.git import GitError, Repository
 from handrail_loc import counting
+from handrail_loc.bounds import upper_bounds
 from handrail_loc.settings import Loc
 
 MENDING_LINES = 100
@@ -54,7 +55,11 @@ def _tracked(repo: Repository, context: Context) -> dict[str, int]:
 
 def uncommitted(repo: Repository, context: Context) -> dict[str, int]:
     """Lines added plus lines deleted against HEAD, for each counted file, new ones included."""
-    counts, entries = _tracked(repo, context), repo.followed_status.entries
+    return _with_untracked(_tracked(repo, context), repo, context)
+
+
+def _with_untracked(counts: dict[str, int], repo: Repository, context: Context) -> dict[str, int]:
+    entries = repo.followed_status.entries
     deleted = {entry.blob: entry.name for entry in entries if entry.unstaged == "D"}
     total = 0
     for entry in entries:
@@ -111,9 +116,13 @@ def _judge(repo: Repository, context: Context) -> Iterator[Finding]:
     }
     if not adding or not repo.followed_status.head:
         return
-    limit, counts = context.settings(Loc).max_uncommitted_lines, uncommitted(repo, context)
-    total = sum(counts.values())
+    limit = context.settings(Loc).max_uncommitted_lines
     coming = sum(len(change.added) for change in adding.values() if not change.is_copy)
+    bounds = upper_bounds(repo) if coming < limit else None
+    if bounds and sum(_with_untracked(bounds, repo, context).values()) + coming < limit:
+        return
+    counts = uncommitted(repo, context)
+    total = sum(counts.values())
     if total + coming < limit or adding.keys() <= counting.left_out_by_git(adding, context):
         return
     attempt = context.project_store("loc").read()
