@@ -16,7 +16,8 @@ from pathlib import Path
 
 import psutil
 
-from harness import HANDRAIL, in_turn, run, scratch_project
+from handrail import _client, _engine
+from harness import HANDRAIL, in_turn, payload, run, scratch_project
 
 ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 10
 NOT_SOURCE = ("site-packages", "__pycache__", "lib-dynload", "config-3*")
@@ -55,11 +56,13 @@ def main() -> None:
 
         project.policy("")
         source = (tree / "http/cookiejar.py").read_text() + (tree / "ftplib.py").read_text()
-        write = partial(project.propose, "src/new.py", source[:100_000])
-        assert write().verdict == "pass"
-        print(
-            f"a 100 kB write, all gates: {in_turn({'write': write}, 10 * ROUNDS)['write']:.1f} ms"
-        )
+        engine = _client.socket_path(_engine.python(), _engine.socket_folder())
+        arguments = {"file_path": str(project.root / "src/new.py"), "content": source[:100_000]}
+        call = payload(project, "Write", **arguments)
+        write = partial(_client.exchange, engine, "claude", "PreToolUse", call)
+        assert write() == b"0\0\0\0"
+        taken = in_turn({"write": write}, 10 * ROUNDS)["write"]
+        print(f"a 100 kB write, in the engine: {taken:.1f} ms")
 
 
 if __name__ == "__main__":

@@ -57,6 +57,8 @@ def _replaced(run: Run, repo: Repository, names: list[str]) -> tuple[str, set[st
         return f"{commit}^", differing(commit, f"{commit}^") if words else set()
     if verb == "reset":
         keeps_files = run.flags.keys().isdisjoint(("--hard", "--keep", "--merge"))
+        if not keeps_files and commit == "HEAD":  # The guard has taken this status already.
+            return commit, {entry.name for entry in repo.status.entries if entry.staged not in "?!"}
         return commit, set() if keeps_files else differing(commit)
     if len(words) != 1 or run.flags.get("--"):
         return "", set()  # Single files that are checked out are writes.

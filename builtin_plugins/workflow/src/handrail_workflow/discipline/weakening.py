@@ -81,7 +81,7 @@ def _skips(text: str) -> int:
 
 
 def _suppressions(text: str) -> int:
-    return len(_SUPPRESSION.findall(_STRING.sub('""', text)))
+    return len(_SUPPRESSION.findall(_STRING.sub('""', text))) if _SUPPRESSION.search(text) else 0
 
 
 def _live(name: str, text: str) -> str:
