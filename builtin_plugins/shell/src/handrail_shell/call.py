@@ -108,6 +108,9 @@ class Call(Actor):
         stdin = self.io.stdin
         inputs = streams_in([*self.argv, *self.env.values()]) + ([stdin] if stdin else [])
         informs = self._asks_for_help() and "/" not in self.argv[0]
+        # These start nothing and print no variable, so a long line need not copy them all.
+        stays_inside = self.program in ("cd", "export") and bool(operands)
+        inherited = {} if stays_inside else self.state.environment()
         self.run = self.note(
             Run,
             origin=self.shell.origin,
@@ -117,7 +120,7 @@ class Call(Actor):
             operands=tuple(operands),
             cwd=self.path(self.cwd),
             cwd_known=not isinstance(self.cwd, Anywhere),
-            env={**self.state.environment(), **self.env} if self.state.exported else self.env,
+            env={**inherited, **self.env},
             wrappers=self.io.wrappers,
             stdin=stdin.text if stdin else None,
             piped_from=runs_behind(inputs),
