@@ -80,7 +80,8 @@ class Plugins:
         earlier = self.found.get(name)
         if earlier and earlier.point and point and earlier.point.value == point.value:
             return  # A member of the bundle that was also installed by itself.
-        marked = [a for a in dir(module) if self.manager.parse_hookimpl_opts(module, a) is not None]
+        named = (a for a in dir(module) if a[:2] != "__" and not a[0].isupper())
+        marked = [a for a in named if self.manager.parse_hookimpl_opts(module, a) is not None]
         hooks, error = frozenset(marked), None
         try:
             if earlier:

@@ -134,10 +134,10 @@ class Store:
         """Change the object under a lock. Raises `OSError` if the folder cannot be written."""
         with locked(self.path):
             data = self.read()
-            before = json.dumps(data)
+            before = self.path.read_bytes() if data else self.text({}).encode()
             yield data
-            if json.dumps(data) != before:
-                write_atomic(self.path, self.text(data), 0o600)
+            if (after := self.text(data).encode()) != before:
+                write_atomic(self.path, after, 0o600)
 
     def text(self, data: dict[str, Any]) -> str:
         """The file's content for this object."""

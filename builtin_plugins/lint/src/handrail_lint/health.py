@@ -20,7 +20,8 @@ def _jobs(context: Context) -> list[tools.Job]:
 
 def files_to_trust(context: Context) -> list[Path]:
     settings = context.settings(Lint)
-    folders = {(context.root / name).parent for name in context.once(dependencies.listed)}
+    names = {name.rpartition("/")[0] for name in context.once(dependencies.listed)}
+    folders = [context.root / name for name in names]
     patterns = tuple({pattern for tool in tools.TOOLS for pattern in tool.runs_code})
     found = [context.root / "handrail.toml"] if settings.on_edit else []
     for folder in folders if settings.on_edit else ():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -148,10 +149,10 @@ def _holds(path: Path, key: str) -> bool:
 
 
 def matching(folder: Path, patterns: tuple[str, ...]) -> Iterator[Path]:
-    here = os.listdir(folder) if folder.is_dir() else []
-    for pattern in patterns:
+    starts = tuple(re.split("[*/:]", pattern)[0] for pattern in patterns)
+    here = [n for n in os.listdir(folder) if n.startswith(starts)] if folder.is_dir() else []
+    for pattern, start in zip(patterns, starts, strict=True) if here else ():
         name, _, key = pattern.partition(":")
-        start = name.partition("*")[0].partition("/")[0]
         if any(entry.startswith(start) for entry in here):
             found = (
                 folder / each for each in sorted(glob(name, root_dir=folder, include_hidden=True))
