@@ -27,9 +27,13 @@ def main() -> None:
 
         def call(argv: list[str], event: str, name: str) -> bytes:
             edit = {"file_path": str(project.root / name), "old_string": "= 2", "new_string": "= 3"}
-            if name == "src/part0/module21.py":  # As in a run of edits, the last one has landed.
-                project.write(name, f"VALUE = 2  # {time.time()}\n")
             return run(argv, project, payload(project, "Edit", event, **edit))
+
+        def land_an_edit(name: str) -> None:
+            """The tool runs, its hook fires, and the model takes a moment to answer."""
+            project.write(name, f"VALUE = 2  # {time.time()}\n")
+            call(hook_argv("PostToolUse"), "PostToolUse", name)
+            time.sleep(0.02)
 
         print(f"{'edit':22} {'Handrail':>9} {'peer':>9}  ratio")
         for title, event, name in (
@@ -42,7 +46,8 @@ def main() -> None:
             ours = partial(call, hook_argv(event), event, name)
             assert (b"workflow.scope" in ours()) == title.endswith("stops"), title
             theirs = partial(call, peer_argv(), "PreToolUse", name)
-            mine, peer = in_turn({"ours": ours, "theirs": theirs}, ROUNDS).values()
+            first = {"edit": partial(land_an_edit, name)} if "changed" in title else {}
+            *_, mine, peer = in_turn(first | {"ours": ours, "theirs": theirs}, ROUNDS).values()
             print(f"{title:22} {mine:6.1f} ms {peer:6.1f} ms  {peer / mine:4.1f}x")
 
 

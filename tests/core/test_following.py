@@ -94,3 +94,14 @@ def test_a_replaced_project_is_followed_anew(project, follow, home):
     follow(), follow()
     project.write("notes.md")
     assert [entry.name for entry in follow().entries] == ["notes.md"]
+
+
+def test_catching_up_spares_the_next_call_its_look(project, follow, monkeypatch):
+    from handrail._engine.following import catch_up, followed_status
+
+    for _ in range(2):
+        followed_status(Repository.find(project.root))
+    project.write("notes.md")
+    catch_up(project.root / "src")
+    monkeypatch.delattr(Repository, "look")
+    assert [e.name for e in followed_status(Repository.find(project.root)).entries] == ["notes.md"]

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from select import select
 
 from inotify_simple import INotify, flags  # type: ignore[import-untyped]
 
@@ -22,6 +23,8 @@ MOST_WORKTREES = 12
 MOST_FOLDERS = 4000
 """Editors need watches too, from the same allowance."""
 MOST_FILES = 50
+WAIT_SECONDS = 0.02
+"""A request does not wait longer for another's look at the same worktree."""
 TRUSTED_SECONDS = 60
 """Bounds what raises no event: a write through a memory map or through a link from outside."""
 _LOCAL = frozenset(("ext4", "xfs", "f2fs", "zfs", "tmpfs", "overlay"))
@@ -40,8 +43,7 @@ def followed_status(repo: Repository) -> Status:
         _followers[repo.root] = follower
         if len(_followers) > MOST_WORKTREES:
             del _followers[next(iter(_followers))]
-    # Requests for one worktree do not wait for each other.
-    if not follower.busy.acquire(blocking=False):
+    if not follower.busy.acquire(timeout=WAIT_SECONDS):
         return repo.status
     try:
         return follower.status(repo)
@@ -49,6 +51,14 @@ def followed_status(repo: Repository) -> Status:
         return repo.status
     finally:
         follower.busy.release()
+
+
+def catch_up(folder: Path) -> None:
+    """Take in a tool's changes while the agent thinks, so that its next call need not."""
+    for root, follower in list(_followers.items()):
+        is_behind = follower.known and follower.queue and select([follower.queue], [], [], 0)[0]
+        if is_behind and folder.is_relative_to(root) and (repo := Repository.find(root)):
+            followed_status(repo)
 
 
 class Follower:

@@ -47,6 +47,7 @@ class Engine:
         self.started = self.last_used = time.time()
         self.requests = self.busy = self.accepting = 0
         self.counting = threading.Lock()
+        self.after_reply: Callable[[Path], None] = lambda _: None
         self.loaded, self.retiring = threading.Event(), threading.Event()
         # Installing, upgrading or removing a package changes its site folder.
         folders = [*site.getsitepackages(), site.getusersitepackages()]
@@ -80,9 +81,9 @@ class Engine:
         import handrail._hook  # noqa: F401
 
         if sys.platform == "linux":
-            from handrail._engine.following import followed_status
+            from handrail._engine.following import catch_up, followed_status
 
-            Repository.follower = followed_status
+            Repository.follower, self.after_reply = followed_status, catch_up
         gc.freeze()
         self.loaded.set()
 
@@ -136,6 +137,8 @@ class Engine:
         if self._needs_fresh_start() or (len(payload) > _limits.MIB and _peak() > MEMORY_BYTES):
             self._retire()
         connection.sendall(reply)
+        connection.close()
+        self.after_reply(Path(head[3]))
 
     def _answer(self, head: list[str], payload: bytes, pulse: Callable[[], None]) -> Reply:
         from handrail._hook import respond
