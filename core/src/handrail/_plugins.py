@@ -21,7 +21,7 @@ from handrail._errors import HandrailError, PluginError, blame
 from handrail._files import read_text
 from handrail._offers import Command
 from handrail._watch import Step, Work, perform
-from handrail.state import Store, stamp, state_dir
+from handrail.state import Store, stamp
 
 LOAD_SECONDS = 8
 HOOKS = frozenset(name for name in vars(hookspecs) if name.startswith("handrail_"))
@@ -129,7 +129,8 @@ class Plugins:
 
     def broken(self) -> list[Plugin]:
         """Plugins that failed to load, and recorded ones that have since vanished."""
-        recorded = _recorded(state_dir(), stamp(f"{state_dir()}/plugins.json"))
+        record = plugin_record().path
+        recorded = _recorded(record, stamp(record))
         vanished = "was there when Handrail was installed and is now missing"
         return [plugin for plugin in self.found.values() if plugin.error] + [
             Plugin(name, frozenset(hooks), error=PluginError(name, vanished))
