@@ -56,8 +56,8 @@ def followed_status(repo: Repository) -> Status:
 def catch_up(folder: Path) -> None:
     """Take in a tool's changes while the agent thinks, so that its next call need not."""
     for root, follower in list(_followers.items()):
-        is_behind = follower.known and follower.queue and select([follower.queue], [], [], 0)[0]
-        if is_behind and folder.is_relative_to(root) and (repo := Repository.find(root)):
+        queue = follower.known and folder.is_relative_to(root) and follower.queue
+        if queue and select([queue], [], [], 0)[0] and (repo := Repository.find(root)):
             followed_status(repo)
 
 
