@@ -239,7 +239,7 @@ class Context:
         """`text` with its secret values masked."""
         for implementation in self.plugins.implementing("handrail_redact") if text else ():
             try:
-                (text,) = call(implementation, text=text)
+                (text,) = call(implementation, text=text, context=self)
             except (HandrailError, ValueError):
                 return "[withheld: the redactor failed]"
         return text

@@ -117,11 +117,11 @@ def handrail_reporters() -> Iterable[Recorder | Format]:
 
 
 @hookspec
-def handrail_redact(text: str) -> str:
+def handrail_redact(text: str, context: Context) -> str:
     """Give `text` with its secret values masked.
 
-    Asked for every message of a finding, and by `context.redact`. If it fails, the text is
-    withheld.
+    Asked for every message of a finding, and by `context.redact`. Use `context` to find the
+    secrets of this project and environment. If it fails, the text is withheld.
     """
     raise NotImplementedError
 
