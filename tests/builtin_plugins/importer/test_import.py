@@ -192,3 +192,63 @@ def test_groundwork_ids_may_be_any_text_and_its_tools_are_globs(project):
     assert left == []
     assert project.shell("cat hr/pay.csv").rules == ["no-peeking"]
     assert project.shell("touch hr/pay.csv").verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("source", "config", "name"),
+    [
+        (".claude/yoloing-safe.json", {"zero_access_paths": ["~/private/"]}, "~/private/a.txt"),
+        (".claude/yoloing-safe.json", {"credential_patterns": [r"\.vault$"]}, "a.vault"),
+        (".cc-safety-net/policy.json", {"secret_protection": {"deny_paths": ["hr"]}}, "hr/a.csv"),
+    ],
+)
+def test_a_forbidden_path_can_be_neither_read_nor_changed(project, home, source, config, name):
+    path = project.write(name.replace("~", str(home)))
+    imported(project, {home / source: config}, user=True)
+    for command in ("cat", "echo x >>", "rm", "touch", "sed -i s/a/b/"):
+        assert project.shell(f"{command} {name}").verdict == "deny", command
+    assert project.propose(path, "x").verdict == "deny"
+
+
+def test_an_import_keeps_the_stricter_values_of_the_present_policy(project):
+    project.policy('level = "strict"\n[policy.overrides]\n"git.clean" = "deny"\n')
+    theirs = {
+        "safety": {"level": "standard"},
+        "destructive_command_protection": {"overrides": {"git.clean-force": "off"}},
+    }
+    policy, left = imported(project, {".cc-safety-net/policy.json": theirs})
+    assert policy == {"level": "strict", "policy": {"overrides": {"git.clean": "deny"}}}
+    assert left == ["safety.level", "destructive_command_protection.overrides.git.clean-force"]
+
+
+def test_rules_with_similar_ids_all_hold(project):
+    rule = '[[rules]]\nid = "{}"\nmatch = "{}"\nactions = [{{ type = "block_tool" }}]\n'
+    given = [("a b", "one"), ("a-b", "two"), ("c/d", "three"), ("c", "old"), ("c", "four")]
+    imported(project, {"groundwork.toml": "".join(rule.format(*each) for each in given)})
+    stopped = [name for _, name in given if project.propose(name, "x").verdict == "deny"]
+    assert stopped == ["one", "two", "three", "four"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "command"),
+    [
+        (r"^sudo\s+make$", "sudo make"),
+        (r"make\s*&&\s*ship", "make && ship"),
+        (r">\s*prod\.cfg", "echo a > prod.cfg"),
+        (r"\bSTAGE=prod\b", "STAGE=prod make"),
+    ],
+)
+def test_a_command_rule_about_shell_syntax_still_matches(project, pattern, command):
+    rules = [{"id": "ours", "pattern": pattern, "tier": "blocked"}]
+    imported(project, {"codewarden.json": {"risk_policy": {"command_rules": rules}}})
+    assert "ours" in project.shell(command).rules
+    assert project.shell("make").verdict == "pass"
+
+
+def test_the_import_says_where_handrail_stops_less(project):
+    project.write("codewarden.json", "{}")
+    project.write("groundwork.toml", LOGS)
+    project.policy('[[rules.rule]]\nid = "logs"\nreason = "Mine."\nrun = "acme"\n')
+    output = project.cli("import").stdout
+    for expected in ("risk.dependency-change", "deleted lines", "logs replaces your present one"):
+        assert expected in output

@@ -87,6 +87,8 @@ def _told(proposal: dict[str, Any], context: Context) -> list[str]:
     if proposal["not_carried"]:
         lines.append("Not carried:")
         lines += ["  {file}: {what} ({why})".format(**each) for each in proposal["not_carried"]]
+    if proposal["differences"]:
+        lines += ["Carried, with a difference:", *(f"  {each}" for each in proposal["differences"])]
     file = shlex.quote(name if context.cwd == context.root else str(proposal["file"]))
     return [*lines, f"Next, to review and apply it: `handrail policy apply{option} {file}`"]
 
@@ -131,7 +133,8 @@ def import_settings(
             raise HandrailError("exists", f"{file} is already there.", "Replace it with --force.")
         left = [{key: context.redact(text) for key, text in each.items()} for each in draft.left]
         scope, read = "user" if draft.for_user else "project", list(dict.fromkeys(draft.sources))
-        proposals.append({"file": file, "scope": scope, "sources": read, "not_carried": left})
+        proposal = {"file": file, "scope": scope, "sources": read, "not_carried": left}
+        proposals.append(proposal | {"differences": list(dict.fromkeys(draft.differences))})
     folder.mkdir(parents=True, exist_ok=True)
     for file, text in texts.items():
         write_atomic(file, text)

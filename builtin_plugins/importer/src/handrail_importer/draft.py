@@ -65,12 +65,16 @@ class Draft:
         self.context, self.for_user = context, for_user
         self.target = user_policy_file() if for_user else project_policy_file(context)
         present = self.target.read_bytes() if self.target.is_file() else b""
-        Policy(context.plugins, (Layer(self.target, present),))
+        self._present = Policy(context.plugins, (Layer(self.target, present, from_project=True),))
         self.document = tomlkit.parse(as_text(present).replace("\r\n", "\n"))
         self.rules: dict[str, dict[str, Any]] = {}
         self.source = Path()
         self.sources: list[Path] = []
         self.left: list[dict[str, str]] = []
+        self.differences: list[str] = []
+        """Where Handrail stops less than the other guard did, although the setting was carried."""
+        self.groundwork_ids: dict[str, list[str]] = {}
+        """The ids of the rules that each Groundwork rule became."""
 
     def open(self, path: Path) -> dict[str, Any]:
         self.source = path
@@ -88,10 +92,25 @@ class Draft:
             return False
         return True
 
+    def _weakens_present_policy(self, key: str, table: dict[str, Any]) -> bool:
+        added = Layer(Path("imported"), tomlkit.dumps(table).encode(), from_project=True)
+        combined = Policy(self.context.plugins, (*self._present.layers, added))
+        return key in self._present.weakened_in(combined)
+
+    def forbid_access(self, what: str, patterns: list[str]) -> None:
+        """Keep agents from reading these paths, and from changing them too."""
+        self.set(what, "secrets.secret_paths", patterns)
+        self.set(what, "policy.protected_paths", patterns)
+
     def set(self, what: str, key: str, value: Any) -> None:
         """Set `section.name`. Lists and tables are joined with what is there."""
         section, _, name = key.rpartition(".")
         if not self._accepts(what, {section: {name: value}} if section else {name: value}):
+            return
+        if self._weakens_present_policy(
+            key, {section: {name: value}} if section else {name: value}
+        ):
+            self.leave(what, f"it would weaken {key} in your present policy, which is kept")
             return
         table: Any = self.document.setdefault(section, {}) if section else self.document
         if name in table and isinstance(value, list):
@@ -104,10 +123,17 @@ class Draft:
     def override(self, what: str, rule: str, verdict: str) -> None:
         self.set(what, "policy.overrides", {rule: verdict})
 
-    def add_rule(self, rule: dict[str, Any]) -> None:
-        rule = {key: value for key, value in rule.items() if value} | {"id": rule_id(rule["id"])}
+    def add_rule(self, rule: dict[str, Any]) -> str:
+        """Add a rule and return its id, which gets a number if a different rule already has it."""
+        name = rule_id(rule["id"])
+        rule = {key: value for key, value in rule.items() if value} | {"id": name}
+        number = 1
+        while self.rules.get(rule["id"], rule) != rule:
+            number += 1
+            rule["id"] = f"{name}/{number}"
         if self._accepts(f"the rule {rule['id']}", {"rules": {"rule": [rule]}}):
             self.rules[rule["id"]] = rule
+        return str(rule["id"])
 
     def rename_rules(self, taken: Collection[str]) -> None:
         """There, one rule hides another of the same id. Here both hold, so each needs its own."""
@@ -123,5 +149,8 @@ class Draft:
         if self.rules:
             table: Any = self.document.setdefault("rules", tomlkit.table(True))
             present = {rule["id"]: rule.unwrap() for rule in table.pop("rule", [])}
+            for name in present.keys() & self.rules.keys():
+                if present[name] != self.rules[name]:
+                    self.differences.append(f"The imported rule {name} replaces your present one.")
             table["rule"] = list((present | self.rules).values())
         return tomlkit.dumps(self.document)

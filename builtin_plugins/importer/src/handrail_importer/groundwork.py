@@ -18,6 +18,7 @@ _VERDICTS = {
     "stop_session": "end-session",
 }
 _SCOPES = {"changed_lines": "added", "full_file": "file"}
+_DELETED_LINES = "Groundwork's content rules also fire on deleted lines. Handrail's do not."
 _REFINEMENTS = ("strictness", "severity", "include_rule_ids", "exclude_rule_ids", "timeout_s")
 
 
@@ -55,8 +56,8 @@ def _plugin(draft: Draft, name: str, path: Path) -> list[Path]:
 
 def _rule(draft: Draft, rule: dict[str, Any]) -> None:
     name = rule_id(rule["id"])
-    for earlier in [key for key in draft.rules if key.partition("/")[0] == name]:
-        del draft.rules[earlier]  # There, a repeated id replaces the whole earlier rule.
+    for earlier in draft.groundwork_ids.pop(rule["id"], ()):
+        draft.rules.pop(earlier, None)  # There, a repeated id replaces the whole earlier rule.
     included = [tool.lower() for tool in as_list(rule.get("tools_include"))] or _EDIT_TOOLS
     known = {each: fnmatch.filter({*_EDIT_TOOLS, "read"}, each) for each in included}
     if others := sorted(each for each in included if not known[each]):
@@ -71,8 +72,9 @@ def _rule(draft: Draft, rule: dict[str, Any]) -> None:
     parts = [
         common | content | act for content in _contents(draft, rule) for act in _acts(draft, rule)
     ]
-    for number, part in enumerate(parts, 1):
-        draft.add_rule({"id": name if number == 1 else f"{name}/{number}", **part})
+    draft.groundwork_ids[rule["id"]] = [draft.add_rule({"id": name, **part}) for part in parts]
+    if any(part.get("scope") == "added" and part["expect"] == "present" for part in parts):
+        draft.differences.append(_DELETED_LINES)
 
 
 def _contents(draft: Draft, rule: dict[str, Any]) -> list[dict[str, Any]]:

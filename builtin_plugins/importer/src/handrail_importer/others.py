@@ -31,12 +31,20 @@ _WARDEN_AS_HERE = {
 }
 _TIERS = {"high": "ask", "blocked": "deny"}
 _SHELL_TOOLS = "bash|shell|powershell|exec|run_shell_command"
+# What a single command's words do not hold: operators, redirections, variables and wrappers.
+_SHELL_SYNTAX = r"\\[|$]|[&;<>`]|\b[A-Z_]+=|sudo|doas|xargs|nohup|timeout|\benv\b"
 
 
 def code_warden(draft: Draft, path: Path) -> None:
     data = draft.open(path)
     draft.set("the size gates", "enrolled", True)
-    for name, action in data.get("risk_policy", {}).pop("actions", {}).items():
+    actions = data.get("risk_policy", {}).pop("actions", {})
+    if unset := [rule for name, rule in _WARDEN_RISKS.items() if name not in actions]:
+        draft.differences.append(
+            "By default Code-Warden asks about more than Handrail does. To be asked as before, "
+            f'set {", ".join(unset)} to "ask" in policy.overrides.'
+        )
+    for name, action in actions.items():
         tier, what = action["tier"] if isinstance(action, dict) else action, f"the action {name}"
         if name in _WARDEN_RISKS and tier in _TIERS:
             draft.override(what, _WARDEN_RISKS[name], _TIERS[tier])
@@ -62,14 +70,13 @@ def code_warden(draft: Draft, path: Path) -> None:
 def _command_rule(draft: Draft, rule: dict[str, Any]) -> None:
     if rule.get("tier") not in _TIERS or not rule.get("pattern"):
         why = "`handrail explain COMMAND` names the rule to set in policy.overrides"
-        return draft.leave(f"the command rule {rule['id']}", why)
-    # A pattern that spans a pipe needs the whole line. Any other is tried on each command.
-    where = {"tools": _SHELL_TOOLS} if "\\|" in rule["pattern"] else {"run": "*"}
+        draft.leave(f"the command rule {rule['id']}", why)
+        return
+    needs_whole_line = re.search(_SHELL_SYNTAX, rule["pattern"].replace(r"\b", " "))
+    where = {"tools": _SHELL_TOOLS} if needs_whole_line else {"run": "*"}
     reason = rule.get("message") or "The project's policy names this command."
     verdict, text = _TIERS[rule["tier"]], f"(?i){rule['pattern']}"
-    return draft.add_rule(
-        {"id": rule["id"], "verdict": verdict, "reason": reason, "text": text} | where
-    )
+    draft.add_rule({"id": rule["id"], "verdict": verdict, "reason": reason, "text": text} | where)
 
 
 def _references(draft: Draft, key: str, rules: list[dict[str, Any]]) -> None:
@@ -83,10 +90,7 @@ def _references(draft: Draft, key: str, rules: list[dict[str, Any]]) -> None:
                 draft.leave(f"the reference {guide}", "it is not a file of this project")
 
 
-_YOLO_PATTERNS = {
-    "credential_patterns": "secrets.secret_paths",
-    "credential_safe_patterns": "secrets.allow_paths",
-}
+_YOLO_PATTERNS = ("credential_patterns", "credential_safe_patterns")
 _YOLO_RULES = {
     "git_force_push": "git.force-push",
     "git_destroy_stash": "git.drop-stash",
@@ -108,7 +112,7 @@ _YOLO_RULES = {
 def yoloing_safe(draft: Draft, path: Path) -> None:
     for key, values in flattened(draft.open(path)):
         if key == "zero_access_paths":
-            draft.set(key, "secrets.secret_paths", [anchored(each) for each in values])
+            draft.forbid_access(key, [anchored(each) for each in values])
         elif key in _YOLO_PATTERNS:
             for pattern in values:
                 _name_pattern(draft, key, pattern)
@@ -126,10 +130,19 @@ def _name_pattern(draft: Draft, key: str, pattern: str) -> None:
     """A regular expression carries over if a glob says the same."""
     simple = re.fullmatch(r"((?:[\w/-]|\\[.-]|\.\*)+)(\$?)", pattern)
     if not simple:
-        return draft.leave(f"{key}: {pattern}", "it cannot be written as a path pattern")
+        draft.leave(f"{key}: {pattern}", "it cannot be written as a path pattern")
+        return
     glob = re.sub(r"\*+", "*", "*" + simple[1].replace(".*", "*") + ("" if simple[2] else "*"))
     glob = glob.replace("\\", "")
-    return draft.set(key, _YOLO_PATTERNS[key], [f"**/{glob}" if "/" in glob else glob])
+    glob = f"**/{glob}" if "/" in glob else glob
+    if key == "credential_patterns":
+        draft.forbid_access(key, [glob])
+        draft.differences.append(
+            "yoloing-safe's credential_patterns hold anywhere on the machine. Handrail's name "
+            "patterns hold in the project; add a pattern that starts with ~/ for other places."
+        )
+    else:
+        draft.set(key, "secrets.allow_paths", [glob])
 
 
 _SAFEWORD_SECTIONS = {"paths": "paths", "docs": "docs", "ticketBridge": "tracker"}

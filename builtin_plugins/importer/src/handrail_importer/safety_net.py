@@ -15,7 +15,6 @@ _SETTINGS = {
 }
 _PATHS = {
     "destructive_command_protection.allow_paths": "guard.allow_paths",
-    "secret_protection.deny_paths": "secrets.secret_paths",
     "secret_protection.allow_paths": "secrets.allow_paths",
 }
 _INSTEAD = {
@@ -51,9 +50,16 @@ _ADVICE = {
 
 def policy(draft: Draft, path: Path) -> None:
     values = dict(flattened(draft.open(path)))
+    if values.get("safety.level", "standard") == "standard":
+        draft.differences.append(
+            "CC Safety Net stops commands such as `git reset --hard` always. Handrail stops them "
+            'when they would lose work, or always with level = "strict".'
+        )
     for key, value in values.items():
         if key in _SETTINGS:
             draft.set(key, _SETTINGS[key], value)
+        elif key == "secret_protection.deny_paths":
+            draft.forbid_access(key, [anchored(each) for each in value])
         elif key in _PATHS:
             draft.set(key, _PATHS[key], [anchored(each) for each in value])
         elif key == "audit.retention_days":
