@@ -201,3 +201,31 @@ def test_a_policy_as_powershell_saves_it_is_in_force_and_is_remembered(project):
     assert project.tool("Write", write, kind="write").rules == ["policy.protected-path"]
     path.write_text("broken =")
     assert project.tool("Write", write, kind="write").rules == ["policy.protected-path"]
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ('[policy.overrides]\n"*" = "off"', "policy.overrides"),
+        ('[policy.overrides]\n"git.discard" = "warn"', "policy.overrides"),
+        ("[guard]\nenabled = false", "guard.enabled"),
+        ("[checkpoints]\nenabled = false", "checkpoints.enabled"),
+        ('[secrets]\nallow_paths = [".env"]', "secrets.allow_paths"),
+        ('[rules]\nwithout = ["git"]', "rules.without"),
+    ],
+)
+def test_a_loosening_in_the_users_own_files_is_shown(project, text, key):
+    project.use()
+    project.write(project.user_policy('include = ["more.toml"]').with_name("more.toml"), text)
+    for occasion in ("status", "doctor", "explain"):
+        assert [(c.status, c.data["key"]) for c in loosenings(project, occasion)] == [("warn", key)]
+    assert f"loosened: {key}" in project.cli("statusline").stdout
+    assert "your own setting" in project.cli("policy", "show").stdout
+
+
+def test_the_users_tightenings_and_preferences_are_no_loosenings(project):
+    project.use().user_policy(
+        'level = "strict"\n[audit]\nretention_days = 5\n[guard]\nenabled = true\n'
+        '[policy.overrides]\n"risk.network" = "ask"\n"git.discard" = "deny"'
+    )
+    assert loosenings(project, "status") == []

@@ -50,8 +50,8 @@ def show(invocation: Invocation, changed: bool) -> Result:
         origins = ", ".join(context.name(Path(origin)) for origin in row["origins"]) or "default"
         lines.append(f"{setting:{_WIDEST}}  " + click.style(printable(f"# {origins}"), dim=True))
     notes = [
-        f"Loosening: {standing.describe(each, context)} ({standing.state_of(each)})."
-        for each in context.loosenings
+        f"Loosening: {standing.describe(each, context)} ({standing.state_of(each, context)})."
+        for each in standing.loosenings(context)
     ]
     notes += unknown_ids(context)
     notes += [f"Broken: {error.message} {error.hint}" for error in current.problems]
@@ -63,7 +63,8 @@ def show(invocation: Invocation, changed: bool) -> Result:
         "trial_until": trial_end(context),
         "values": rows,
         "loosenings": [
-            plain(each) | {"state": standing.state_of(each)} for each in context.loosenings
+            plain(each) | {"state": standing.state_of(each, context)}
+            for each in standing.loosenings(context)
         ],
         "problems": [error.message for error in current.problems],
     }
@@ -151,7 +152,7 @@ def _evidence(proposal: Proposal, since: str, context: Context) -> Result:
     else:
         lines = ["Valid, and in force" + (", but for what waits for trust:" if changes else ".")]
     lines += [line for change in changes for line in _change_lines(change, context)]
-    lines += [f"{each.key} is {standing.state_of(each)}." for each in ignored]
+    lines += [f"{each.key} is {standing.state_of(each, context)}." for each in ignored]
     unknown = list(unknown_ids(proposal.context(context)))
     lines += unknown
     data |= {

@@ -11,7 +11,7 @@ from typing import Any
 
 from handrail import Check, Context, with_texts
 from handrail.cli import plain
-from handrail.settings import Loosening, Policy, sections
+from handrail.settings import Loosening, Policy, Tighter, sections
 from handrail_policy.known import unknown_ids
 from handrail_policy.overrides import trial_end
 from handrail_policy.settings import Override, Team
@@ -82,7 +82,27 @@ def describe(loosening: Loosening, context: Context) -> str:
     )
 
 
-def state_of(loosening: Loosening) -> str:
+def loosenings(context: Context) -> list[Loosening]:
+    """What the user's own files loosen compared with the defaults, then what the project's do."""
+    policy = context.policy
+    own = tuple(
+        replace(layer, from_project=True) for layer in policy.layers if not layer.from_project
+    )
+    found = Policy(policy.plugins, own).listed_loosenings(context)
+    return [each for each in found if _affects_protection(each.key, policy)] + context.loosenings
+
+
+def _affects_protection(key: str, policy: Policy) -> bool:
+    """A setting without a direction, such as the name of a linter, is only a preference."""
+    table, _, name = key.rpartition(".")
+    fields = sections(policy.plugins)[table].model_fields
+    marks = next(info.metadata for field, info in fields.items() if (info.alias or field) == name)
+    return any(m in marks for m in (Tighter.HIGHER, Tighter.LOWER, Tighter.MORE, Tighter.FEWER))
+
+
+def state_of(loosening: Loosening, context: Context) -> str:
+    if any(each.path == loosening.path and not each.from_project for each in context.policy.layers):
+        return "your own setting, in force"
     if not loosening.grantable:
         return "ignored: only the user's own policy can set it"
     if loosening.granted:
@@ -94,12 +114,12 @@ def state_of(loosening: Loosening) -> str:
 
 def checks(context: Context) -> Iterator[Check]:
     trust = "Review it with `handrail trust`, in a terminal."
-    for each in context.loosenings:
+    for each in loosenings(context):
         waiting = each.grantable and not each.granted
         yield Check(
             "loosening",
-            "warn" if waiting else "info",
-            f"{describe(each, context)} ({state_of(each)}).",
+            "warn" if each.grantable else "info",
+            f"{describe(each, context)} ({state_of(each, context)}).",
             trust if waiting else "",
             with_texts(plain(each), context.redact),
         )

@@ -54,6 +54,7 @@ def _notes(context: Context) -> Iterator[str]:
         yield f"broken: {', '.join(broken)}"
     yield from (f"trial through {check.data}" for check in checks if check.name == "trial mode")
     for title, granted in (("loosened", True), ("awaiting trust", False)):
-        loosenings = (each for each in context.loosenings if each.grantable)
-        if keys := dict.fromkeys(each.key for each in loosenings if each.granted is granted):
+        listed = (check.data for check in checks if check.name == "loosening")
+        loosenings = (each for each in listed if each["grantable"])
+        if keys := dict.fromkeys(each["key"] for each in loosenings if each["granted"] is granted):
             yield f"{title}: {', '.join(keys)}"
