@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 import pytest
+from filelock import lock_descriptor
 
 from handrail import Delete, Event, Read, ToolCall
 from handrail_audit import chain
@@ -236,8 +237,34 @@ def test_likely_false_alarms(project):
 
 def test_an_unwritable_log_changes_no_verdict(project):
     project.write(chain.folder(), "a file in the folder's place")
-    assert project.shell("ls").verdict == "pass"
+    assert not project.shell("ls").verdict.stops
     assert project.shell("deny a.b").rules == ["a.b"]
+
+
+def failures(project, occasion):
+    checks = project.context().health(occasion)
+    return [c.message for c in checks if (c.name, c.status) == ("audit log", "fail")]
+
+
+@pytest.mark.parametrize("occasion", ["status", "doctor"])
+def test_a_log_that_takes_no_entry_is_shown_until_it_is_fixed(project, occasion):
+    project.shell("ls")
+    (today,) = chain.day_files()
+    moved = today.rename(today.with_name("moved"))
+    today.mkdir()
+    assert "decisions are not recorded" in failures(project, occasion)[0]
+    today.rmdir()
+    moved.rename(today)
+    assert failures(project, occasion) == []
+
+
+def test_a_lock_that_is_never_released_is_shown(project, monkeypatch):
+    monkeypatch.setattr(chain, "LOCK_SECONDS", 0.01)
+    project.shell("ls")
+    with open(chain.folder() / "head", "r+b") as head:
+        lock_descriptor(head.fileno())
+        assert "does not release its lock" in failures(project, "status")[0]
+    assert failures(project, "status") == []
 
 
 def test_the_stored_format_opens(project):

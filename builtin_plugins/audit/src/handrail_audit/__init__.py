@@ -50,8 +50,8 @@ def handrail_last_fired(host: str) -> list[str]:
 
 @hookimpl
 def handrail_health(occasion: Occasion, context: Context) -> list[Check] | None:
-    if occasion != "doctor":
+    if occasion not in ("status", "doctor"):
         return None
     from handrail_audit.verify import health
 
-    return [health(context)]
+    return health(occasion, context)

@@ -21,6 +21,8 @@ from handrail.state import private_dir, state_dir
 
 VERSION = 1
 HEAD_BYTES = 256
+LOCK_SECONDS = 1.5
+PROBE_BYTES = 16_384
 BLOCK_BYTES = 1 << 20
 _SEAL = lazy_pattern(rb',"seq":(\d{1,18}),"hash":"([0-9a-f]{32})"\}')
 _HEAD = lazy_pattern(r'\[(\d+),\[(\d+),"(\w*)"\],\[(\d+),"(\w*)"\],"(\d{4}-\d\d-\d\d)",(\d+)\] *')
@@ -127,13 +129,47 @@ def _save(head: Head, head_file: int) -> None:
     os.write(head_file, head.stored())
 
 
-def append(entry: dict[str, Any], retention_days: Callable[[], int | None]) -> None:
-    """Add an entry. The line goes first and the head second, so a kill loses neither."""
+def _lock(head_file: int) -> None:
+    """Lock the head. Closing the file releases the lock."""
     from filelock import lock_descriptor  # Slow to import, and readers need no lock.
+
+    deadline = time.monotonic() + LOCK_SECONDS
+    while not lock_descriptor(head_file, blocking=False):
+        if time.monotonic() > deadline:
+            raise OSError(errno.ETIMEDOUT, "Another process does not release its lock")
+        time.sleep(0.001)
+
+
+def probe() -> None:
+    """Take every step of `append` without adding an entry, and raise what it would raise."""
+    from tempfile import TemporaryFile
 
     head_file = _open("head", os.O_RDWR)
     try:
-        lock_descriptor(head_file, poll_interval=0.001)  # Closing the file releases it.
+        _lock(head_file)
+        head = Head.parse(os.read(head_file, HEAD_BYTES))
+        if head.day >= time.strftime("%Y-%m-%d", time.gmtime()):
+            os.close(_open(f"{head.day}.jsonl", os.O_WRONLY | os.O_APPEND))
+    finally:
+        os.close(head_file)
+    with TemporaryFile(dir=folder()) as scratch:
+        scratch.write(bytes(PROBE_BYTES))
+
+
+def cannot_write(error: OSError) -> HandrailError:
+    return HandrailError(
+        "log_unwritable",
+        f"The audit log in {folder()} cannot be written ({error.strerror or error}), "
+        "so decisions are not recorded.",
+        "Free some disk space, or make that folder writable and lockable for this user.",
+    )
+
+
+def append(entry: dict[str, Any], retention_days: Callable[[], int | None]) -> None:
+    """Add an entry. The line goes first and the head second, so a kill loses neither."""
+    head_file = _open("head", os.O_RDWR)
+    try:
+        _lock(head_file)
         head = Head.parse(os.read(head_file, HEAD_BYTES))
         seconds, nanoseconds = divmod(time.time_ns(), 1_000_000_000)
         now = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))

@@ -14,7 +14,11 @@ _FIELDS = _SHELL_FIELDS | {Read: "reads"}
 
 
 def record(context: Context, decision: Decision) -> None:
-    chain.append(_entry(context, decision), lambda: _retention_days(context))
+    entry = _entry(context, decision)
+    try:
+        chain.append(entry, lambda: _retention_days(context))
+    except OSError as error:
+        raise chain.cannot_write(error) from error
 
 
 def _retention_days(context: Context) -> int | None:

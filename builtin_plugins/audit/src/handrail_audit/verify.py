@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from handrail import Check, Context
+from handrail import Check, Context, Occasion
 from handrail_audit import chain
 from handrail_audit.chain import Head, Link
 
@@ -66,15 +65,18 @@ def _missing(after: int, before: int) -> str:
     )
 
 
-def health(context: Context) -> Check:
-    folder = chain.folder()
-    nearest = next(each for each in (folder, *folder.parents) if each.exists())
-    if not os.access(nearest, os.W_OK):
-        message = f"{nearest} cannot be written, so decisions are not logged."
-        return Check("audit log", "warn", message, "Make that folder writable for this user.")
+def health(occasion: Occasion, context: Context) -> list[Check]:
+    """`status` checks that the log takes entries. `doctor` also verifies the chain."""
+    try:
+        chain.probe()
+    except OSError as error:
+        problem = chain.cannot_write(error)
+        return [Check("audit log", "fail", problem.message, problem.hint)]
+    if occasion != "doctor":
+        return []
     result = verify()
     if result.breaks:
         message = f"The chain is broken: {result.breaks[0]}."
-        return Check("audit log", "warn", message, "`handrail log --verify` lists every break.")
+        return [Check("audit log", "warn", message, "`handrail log --verify` lists every break.")]
     without = "" if context.can_redact else " Commands are left out: no redactor is installed."
-    return Check("audit log", "ok", f"{result.entries:,} entries, chain intact.{without}")
+    return [Check("audit log", "ok", f"{result.entries:,} entries, chain intact.{without}")]
