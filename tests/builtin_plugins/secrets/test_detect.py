@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from handrail_secrets.detect import find, redact
+from handrail_secrets.detect import find
 from handrail_secrets.kinds import MARKED, NAMED
 from handrail_secrets.looks import is_secret_name
+from handrail_secrets.redactor import redact_output
 from support.tokens import TEMPLATES, made_up, near_miss, private_key, token
 
 
@@ -35,7 +36,7 @@ def test_tokens_are_found_however_they_are_quoted():
 def test_private_keys_need_a_body():
     for label in ("", "RSA ", "EC ", "OPENSSH ", "ENCRYPTED "):
         key = private_key(label)
-        assert redact(f"a\n{key}b") == "a\n[redacted]\nb"
+        assert redact_output(f"a\n{key}b", ()) == "a\n[redacted]\nb"
         assert kinds(json.dumps({"k": key})) == kinds(key[:150]) == ["private-key"]
     assert kinds('if line == "-----BEGIN RSA PRIVATE KEY-----":\n    parse(line)') == []
     assert kinds(private_key().replace("PRIVATE", "PUBLIC")) == []
@@ -223,10 +224,11 @@ def test_a_short_value_is_found_in_a_file_full_of_secret_names():
 
 @given(st.text(), st.text())
 def test_no_token_survives_redaction(before, after):
-    assert token() not in redact(f"{before}\ud800 {token()} {after}")
+    assert token() not in redact_output(f"{before}\ud800 {token()} {after}", ())
 
 
-def test_the_redactor_masks_the_end_of_a_key_whose_start_is_cut_off():
+def test_the_redactor_masks_the_end_of_a_key_whose_start_is_cut_off(project):
+    redact = project.context().redact
     line, ending = "Qx7" * 21 + "Z", "-----END " + "PRIVATE KEY-----"
     for body in (f"{line}\n", f"{line}\r\n  {line}\r\n  Qx7Z==\r\n  "):
         assert redact(f"@@ above\n{body}{ending}") == f"@@ above\n[redacted]{ending}"

@@ -13,12 +13,12 @@ if TYPE_CHECKING:
 CONFIG_FILE = ".gitleaks.toml"
 IGNORE_FILE = ".gitleaksignore"
 
-_redact = lazy("handrail_secrets.detect:redact")
+_redact = lazy("handrail_secrets.redactor:redact")
 
 
 @hookimpl
-def handrail_redact(text: str) -> str:
-    return str(_redact(text))
+def handrail_redact(text: str, context: Context) -> str:
+    return str(_redact(text, context))
 
 
 @hookimpl

@@ -121,13 +121,3 @@ def _without_overlaps(found: list[Secret]) -> list[Secret]:
 
 
 _RANKS = {kind.id: rank for rank, kind in enumerate(MARKED)}
-
-
-def redact(text: str, *, eager: bool = True) -> str:
-    data = text.encode("utf-8", "surrogatepass")
-    secrets = find(data, eager=eager)
-    if not secrets:
-        return text
-    starts, ends = [*(s.start for s in secrets), len(data)], [0, *(s.end for s in secrets)]
-    kept = (data[end:start] for end, start in zip(ends, starts, strict=True))
-    return MASK.join(kept).decode("utf-8", "surrogatepass")

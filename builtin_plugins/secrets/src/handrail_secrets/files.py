@@ -53,7 +53,7 @@ _HARMLESS = (
 _CODE = (".py", ".pyc", ".js", ".mjs", ".jsx", ".ts", ".tsx", ".rb", ".go", ".rs", ".java", ".md")
 _PUBLIC = r"(?i)(^|[._-])(certs?|cacert|ca|chain|fullchain|pub|public|pubkey|csr|crl)([._-]|$)"
 _SECRET_FOLDERS = (".ssh", ".aws", ".gnupg", ".kube", ".gcp", ".azure", ".password-store", "gcloud")
-_NOT_SEARCHED = {".git", "node_modules", "site-packages", "__pycache__", ".cache", "target"}
+NOT_SEARCHED = {".git", "node_modules", "site-packages", "__pycache__", ".cache", "target"}
 _SETTING = r"""\s*(?:export\s+|#\s*)?["']?([^\s="']+?)["']?\s*(?:=|:\s)\s*["']?(.*?)["']?,?\s*$"""
 
 
@@ -177,5 +177,5 @@ def secrets_under(folder: Path, context: Context, enters: Callable[[str], bool])
                     named = may_be_secret(entry.path)
                     if named or (more and path_matches(Path(entry.path), more, context)):
                         yield Path(entry.path)
-                elif entry.name not in _NOT_SEARCHED and enters(entry.name):
+                elif entry.name not in NOT_SEARCHED and enters(entry.name):
                     folders.append(entry.path)

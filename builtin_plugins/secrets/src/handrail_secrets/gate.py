@@ -4,10 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 
 from handrail import Context, Finding, Read, Verdict
-from handrail_secrets import commits, detect, files, looks, reads, variables, writes
+from handrail_secrets import (
+    commits,
+    detect,
+    known_values,
+    looks,
+    reads,
+    redactor,
+    variables,
+    writes,
+)
 from handrail_secrets.scanner import Scanner
 
 MOST_FINDINGS = 20
@@ -19,18 +28,9 @@ def before_tool(context: Context) -> list[Finding]:
 
 
 def _known_values(text: str, context: Context) -> list[str]:
-    """The values of secret variables and of the project's `.env`, whatever their format."""
-    dotenv = (files.content(context.root / ".env") or "").splitlines()[:500]
-    pairs = chain(context.env.items(), filter(None, map(files.setting, dotenv)))
-    found = (value for name, value in pairs if looks.is_secret_name(name) and value in text)
-    return sorted((value for value in found if looks.is_random(value, 10)), key=len, reverse=True)
-
-
-def _mask(values: list[str], text: str) -> str:
-    text = detect.redact(text, eager=False)
-    for value in values:
-        text = text.replace(value, detect.MASK.decode())
-    return text
+    """The generated values of secret variables and env files that occur in the text."""
+    values = context.once(known_values.nearby)
+    return [value for value in values if value in text and looks.is_random(value, 10)]
 
 
 def after_tool(context: Context) -> Iterator[Finding]:
@@ -53,4 +53,5 @@ def after_tool(context: Context) -> Iterator[Finding]:
     else:
         message = f"The output exposed a credential ({told}) to the model."
         advice = "Do not repeat it. Tell the user, who should revoke it if it is real."
-    yield Finding("secrets.output", Verdict.WARN, message, advice, mask=partial(_mask, values))
+    mask = partial(redactor.redact_output, values=values)
+    yield Finding("secrets.output", Verdict.WARN, message, advice, mask=mask)
