@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from support.advice import faults_in_advice
+
 PACKS = [file for file in files("handrail_packs").iterdir() if file.name.endswith(".toml")]
 RULES = [rule for pack in PACKS for rule in tomllib.loads(pack.read_text())["rule"]]
 
@@ -57,3 +59,8 @@ def test_wrapping_a_stopped_command_never_lets_it_pass(guarded):
 def test_cases(guarded, kind):
     stopped = {command: guarded.shell(command).verdict.stops for _, command in CASES[kind]}
     assert [(want, c) for want, c in CASES[kind] if stopped[c] != (want == "stop")] == []
+
+
+def test_following_a_rule_s_advice_is_not_stopped(project):
+    project.write("NEW_FILE", "echo installed\n")
+    assert faults_in_advice(project, RULES) == []

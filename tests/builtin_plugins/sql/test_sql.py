@@ -181,3 +181,14 @@ def test_a_file_as_windows_tools_save_it(project, encoding, rows):
     text = "INSERT INTO log VALUES ('one of many rows');\r\n" * rows + "DROP TABLE users;\r\n"
     project.write("change.sql", text.encode(encoding))
     assert project.shell("sqlcmd -i change.sql").rules == ["sql.drop"]
+
+
+def test_following_the_advice_is_not_stopped(project):
+    for stopped, advised, followed in (
+        ("DROP TABLE users", "CREATE TEMPORARY TABLE", "{} trial (a int); DROP TABLE trial"),
+        ("TRUNCATE users", "CREATE TEMPORARY TABLE", "{} trial (a int); TRUNCATE trial"),
+        ("DELETE FROM users", "WHERE", "SELECT count(*) FROM users {} name = 'a'"),
+        ("UPDATE users SET a = 1", "WHERE", "UPDATE users SET a = 1 {} name = 'a'"),
+    ):
+        assert advised in project.shell(f'psql app -c "{stopped}"').reason
+        assert project.shell(f'psql app -c "{followed.format(advised)}"').verdict == "pass"

@@ -116,7 +116,10 @@ def _secret_files(paths: Sequence[Path], context: Context) -> Iterator[Finding]:
         and not files.newly_ignored(path, context)
     ]
     if secret:
-        advice = "List them in .gitignore, and commit a template without values instead."
+        advice = (
+            "Add them to .gitignore, unstage any that is staged with `git rm --cached FILE`, "
+            "and commit a template without values instead."
+        )
         yield stop("commit", "This would put secret files into git's history.", advice, secret)
 
 

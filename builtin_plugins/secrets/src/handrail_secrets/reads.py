@@ -66,11 +66,17 @@ def _file(read: Read, path: Path, context: Context) -> Iterator[Finding]:
         yield _sent(name)
     elif read.shown and not sieve.is_consumed(printers):
         advice = "Programs can load it without showing it."
-        if "env" in path.name:
+        if "env" in path.name and _has_one_setting_a_line(path):
             advice += f" To see its names: `cut -d= -f1 {shlex.quote(read.spelled or name)}`."
         yield stop("read", f"This would show the secrets in {name} to the model.", advice)
     elif read.origin and _copies(read.origin, consumers):
         yield from _copied(name, routes.written_by([read.origin, *consumers], context), context)
+
+
+def _has_one_setting_a_line(path: Path) -> bool:
+    """Whether `cut -d= -f1` hides every value. It shows a value that runs over several lines."""
+    lines = sieve.lines_of(files.content(path) or "")
+    return not sieve.leaks(replace(line, text=line.text.partition("=")[0]) for line in lines)
 
 
 def _copied(name: str, copies: list[Path], context: Context) -> Iterator[Finding]:

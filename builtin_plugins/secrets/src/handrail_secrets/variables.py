@@ -113,7 +113,7 @@ def _follow(run: Run, printed: Printed, context: Context, may_be_sent: bool) -> 
                 message = (
                     f"This would write {what} into {context.name(path)}, which git can commit."
                 )
-                yield stop("variable", message, "Put it in a git-ignored .env instead.")
+                yield stop("variable", message, "Append it to a git-ignored .env instead.")
 
 
 def _in_request(send: Send, context: Context) -> Iterator[Finding]:

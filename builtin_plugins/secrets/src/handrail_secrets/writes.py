@@ -69,7 +69,10 @@ def _check_content(change: Change, context: Context) -> Iterator[Finding]:
         return
     if new and files.may_be_secret(change.path.as_posix()):
         message = f"This would write a credential into {name}, which git does not ignore."
-        yield stop("write", message, "Add it to .gitignore first.")
+        advice = "Add it to .gitignore first."
+        if files.is_tracked(change.path, context):
+            advice = "Git tracks this file. Append the value to a git-ignored env file instead."
+        yield stop("write", message, advice)
     elif new:
         yield leak_stop("write", f"This would write a credential into {name}.", new, scanner)
     else:

@@ -20,8 +20,8 @@ _DIALECTS = {
 }
 _DIALECT_OF = {name: dialect for dialect, names in _DIALECTS.items() for name in names.split()}
 _CONSOLES = {"dbshell", "dbconsole"}  # Frameworks hand these their input as SQL.
-_COUNT_FIRST = "Add a WHERE clause, and count the rows that it matches first."
-_ASK = "Take a dump first, and ask the user. For experiments, create a table of your own."
+_COUNT_FIRST = "Add a WHERE clause for the rows that you mean, and count what it matches first."
+_ASK = "Ask the user first. For experiments, use `CREATE TEMPORARY TABLE`."
 # Rule id to the level from which it stops, the reason and the safe next step.
 _RULES = {
     "sql.drop": ("standard", "This SQL drops stored data for good.", _ASK),
