@@ -16,7 +16,22 @@ PLACE_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 def socket_path(python: str, folder: str) -> str:
     places = [posix.environ.get(name.encode(), b"") for name in PLACE_VARIABLES]
     key = b"\0".join([ascii(python).encode(), *places])
-    return f"{folder}/{int.from_bytes(key) % 0xC6A4A7935BD1:x}"
+    return f"{folder}/{_short_hash(key)}-{_short_hash(file_system_view())}"
+
+
+def file_system_view() -> bytes:
+    """Differs inside a container, a sandbox or a chroot, so that each gets its own engine."""
+    try:
+        mount_namespace = posix.readlink("/proc/self/ns/mnt")
+    except OSError:
+        mount_namespace = ""
+    root = posix.stat("/")
+    return f"{mount_namespace} {root.st_dev} {root.st_ino}".encode()
+
+
+def _short_hash(key: bytes) -> str:
+    """Importing hashlib would take longer than the rest of the client."""
+    return f"{int.from_bytes(key) % 0xC6A4A7935BD1:x}"
 
 
 def exchange(path: str, host: str, event: str, payload: bytes) -> bytes:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 ALONE_SECONDS = 30
+MOST_ENGINES = 8
+"""Each sandbox gets its own engine, and a host may make a new sandbox for every call."""
 HUNG = (TimeoutError, BlockingIOError)
 # The project's folder and the agent's PYTHON* variables must not supply code.
 ISOLATED = ["-E", "-P", "-X", "utf8"]
@@ -38,12 +40,9 @@ def _start(python: str, path: str) -> None:
     lock = os.open(folder, os.O_RDONLY)
     try:
         _take(lock)
-        with socket.socket(socket.AF_UNIX) as probe:
-            probe.settimeout(1)
-            if probe.connect_ex(path) == 0:
-                return
-        with suppress(FileNotFoundError):
-            os.unlink(path)
+        running = _running_engines(path)
+        if path in running or len(running) >= MOST_ENGINES:
+            return
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(path)
             listener.listen(256)
@@ -59,6 +58,27 @@ def _start(python: str, path: str) -> None:
             )
     finally:
         os.close(lock)
+
+
+def _running_engines(path: str) -> list[str]:
+    """The sockets of this installation's engines. The sockets of dead engines are removed."""
+    import socket
+
+    folder, name = os.path.split(path)
+    installation = name.partition("-")[0]
+    running = []
+    for entry in os.scandir(folder):
+        if not entry.name.startswith(f"{installation}-"):
+            continue
+        with socket.socket(socket.AF_UNIX) as probe:
+            probe.settimeout(1)
+            is_running = probe.connect_ex(entry.path) == 0
+        if is_running:
+            running.append(entry.path)
+        else:
+            with suppress(FileNotFoundError):
+                os.unlink(entry.path)
+    return running
 
 
 def _shared_environment() -> dict[str, str]:

@@ -9,7 +9,7 @@ from handrail import _client
 from handrail.state import state_dir
 
 LONGEST_SOCKET_PATH = 103
-_SOCKET_NAME_LENGTH = 13
+_SOCKET_NAME_LENGTH = 26
 
 
 def socket_folder() -> str:

@@ -162,6 +162,9 @@ class Engine:
             self._retire()
         if outdated or version != "1":
             raise ConnectionAbortedError
+        # A sandbox such as Landlock can hide a folder from the engine without a new namespace.
+        # The error closes the connection, and the client then decides in its own process.
+        os.close(os.open(cwd, os.O_RDONLY))
         self.requests += 1
         env = dict([variable.partition("=")[::2] for variable in variables])
         request = Request(host, event, payload, kept_path(cwd), env)

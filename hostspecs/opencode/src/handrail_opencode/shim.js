@@ -1,7 +1,7 @@
 // Handrail's plugin for OpenCode. It passes events to Handrail and does what the reply says.
 // Written by `handrail install`. OpenCode drops a plugin that exports anything but functions.
 import { spawn } from "node:child_process"
-import { existsSync, lstatSync, readFileSync } from "node:fs"
+import { existsSync, lstatSync, readFileSync, readlinkSync } from "node:fs"
 import { connect } from "node:net"
 import { homedir } from "node:os"
 
@@ -18,13 +18,22 @@ function findClient() {
   return folder && JSON.parse(readFileSync(`${folder}/client.json`, "utf8"))
 }
 
+// The socket's name is worked out as in the Python client.
+const shortHash = (key) => (BigInt(`0x${Buffer.from(key).toString("hex")}`) % 0xc6a4a7935bd1n).toString(16)
+
+function fileSystemView() {
+  const link = "/proc/self/ns/mnt"
+  const root = lstatSync("/", { bigint: true })
+  return `${existsSync(link) ? readlinkSync(link) : ""} ${root.dev} ${root.ino}`
+}
+
 function askEngine(client, event, directory, env, payload) {
   return new Promise((resolve, reject) => {
     const folder = lstatSync(client.sockets)
     if (env.HANDRAIL_ENGINE === "off" || folder.uid !== process.getuid() || folder.mode & 0o077)
       throw new Error("no engine")
-    const key = Buffer.from([client.installation, ...PLACES.map((n) => env[n] ?? "")].join("\0"))
-    const name = (BigInt(`0x${key.toString("hex")}`) % 0xc6a4a7935bd1n).toString(16)
+    const key = [client.installation, ...PLACES.map((n) => env[n] ?? "")].join("\0")
+    const name = `${shortHash(key)}-${shortHash(fileSystemView())}`
     const variables = Object.entries(env).map((pair) => pair.join("="))
     const head = ["1", "opencode", event, directory, ...variables].join("\0")
     const socket = connect({ path: `${client.sockets}/${name}`, allowHalfOpen: true })
