@@ -5,6 +5,7 @@ import os
 import pytest
 
 from handrail.git import Entry, GitError, Repository
+from support.installed import Installation
 
 
 def test_status_names_every_kind_of_entry(project):
@@ -66,3 +67,37 @@ def test_a_pipe_that_stalls_git_is_named(project, timeout):
     os.mkfifo(project.root / ".gitignore")
     with pytest.raises(GitError, match=r"/\.gitignore is a named pipe"):
         project.context().repo.run("status", timeout=timeout)
+
+
+def test_a_git_that_would_ignore_the_safety_settings_is_refused(project, home):
+    old_git = project.write(home / "old/git", "#!/bin/sh\necho git version 2.30.9\n")
+    old_git.chmod(0o755)
+    path = f"{old_git.parent}{os.pathsep}{os.environ['PATH']}"
+    doctor = Installation(project).cli("doctor", PATH=path)
+    assert doctor.exit_code == 1
+    assert "needs git 2.31 or newer, and found git version 2.30.9" in doctor.stdout
+    assert Installation(project).cli("check", "git reset --hard", PATH=path).exit_code == 1
+
+
+@pytest.mark.parametrize("root_from", ["GIT_WORK_TREE", "core.worktree", "the folder"])
+def test_the_environment_can_name_the_repository(project, home, monkeypatch, root_from):
+    if root_from == "core.worktree":
+        project.git("config", "core.worktree", str(project.root))
+    (project.root / ".git").rename(home / "store")
+    monkeypatch.setenv("GIT_DIR", "../store")
+    if root_from == "GIT_WORK_TREE":
+        monkeypatch.setenv("GIT_WORK_TREE", str(project.root))
+    project.write("README.md", "edited\n")
+    repo = project.context().repo
+    assert (repo.root, repo.git_dir) == (project.root, home / "store")
+    assert [entry.name for entry in repo.status.entries] == ["README.md"]
+
+
+def test_a_project_inside_the_environments_worktree_is_still_the_project(
+    project, home, monkeypatch
+):
+    project.git("init", "-q", "--bare", str(home / "dotfiles"))
+    monkeypatch.setenv("GIT_DIR", str(home / "dotfiles"))
+    monkeypatch.setenv("GIT_WORK_TREE", str(home))
+    assert project.context().root == project.root
+    assert project.context().repository_at(home / ".bashrc").git_dir == home / "dotfiles"

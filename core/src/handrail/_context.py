@@ -75,8 +75,15 @@ class Context:
 
     def repository_at(self, path: Path) -> Repository | None:
         """The innermost worktree that holds `path`. Gates share it, and so its one status."""
-        found = Repository.find(path)
+        found, named = Repository.find(path), self._repository_from_env
+        if named and path.is_relative_to(named.root):
+            is_inner = found is not None and named.root in found.root.parents
+            found = found if is_inner else named
         return found and self._repositories.setdefault(found.root, found)
+
+    @cached_property
+    def _repository_from_env(self) -> Repository | None:
+        return Repository.named_by(self.env, self.cwd)
 
     @cached_property
     def root(self) -> Path:

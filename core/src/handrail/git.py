@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import ClassVar, NamedTuple
@@ -15,6 +16,8 @@ from handrail._git_process import end_all as end_all
 from handrail._git_process import outputs
 
 LOOK_SECONDS = 3
+OLDEST_GIT = (2, 31)
+"""Older versions ignore `GIT_CONFIG_COUNT`, which carries the settings below."""
 _SAFE_CONFIG = {
     "core.fsmonitor": "false",
     "core.hooksPath": os.devnull,
@@ -70,14 +73,25 @@ class Status(NamedTuple):
 
 
 @cache
-def _program() -> str:
+def program() -> str:
+    """The path of git. Raises `GitError` if git is missing or too old to be called safely."""
     import shutil
 
     folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
     found = shutil.which("git", path=os.pathsep.join([*folders, os.defpath]))
     if not found:
-        raise GitError("The program `git` was not found.")
+        raise GitError("The program `git` was not found.", "Install git.")
+    banner, _ = outputs("version", Path(found), [found, "version"], _environment(), LOOK_SECONDS)
+    version = tuple(int(number) for number in re.findall(rb"\d+", banner)[:2])
+    if version < OLDEST_GIT:
+        needed = "{}.{}".format(*OLDEST_GIT)
+        message = f"Handrail needs git {needed} or newer, and found {os.fsdecode(banner).strip()}."
+        raise GitError(message, "Upgrade git.")
     return found
+
+
+def _environment() -> dict[str, str]:
+    return {name: os.environ[name] for name in _INHERITED if name in os.environ} | _SAFE_ENV
 
 
 class Repository:
@@ -94,14 +108,32 @@ class Repository:
         """The innermost worktree that holds `path`, found without starting git."""
         folder, below = os.fspath(path), None
         while folder != below:
-            marker = os.path.join(folder, ".git")
-            if os.path.islink(marker) or os.path.isfile(marker):
-                named = _line(marker).removeprefix("gitdir: ") or ".git"
-                marker = os.path.realpath(os.path.join(folder, named))
-            if os.path.isfile(f"{marker}/HEAD"):
-                return cls(kept_path(folder), kept_path(marker))
+            if git_dir := _git_dir_at(os.path.join(folder, ".git")):
+                return cls(kept_path(folder), git_dir)
             folder, below = os.path.dirname(folder), folder
         return None
+
+    @classmethod
+    def named_by(cls, env: Mapping[str, str], cwd: Path) -> Repository | None:
+        """The worktree that `GIT_DIR` and `GIT_WORK_TREE` make git use in `cwd`, if set."""
+        named_git_dir, named_root = env.get("GIT_DIR"), env.get("GIT_WORK_TREE")
+        if not named_git_dir and not named_root:
+            return None
+        found = cls.find(cwd)
+        if named_git_dir:
+            git_dir = _git_dir_at(os.path.realpath(cwd / named_git_dir))
+        else:
+            git_dir = found.git_dir if found else None
+        if git_dir is None:
+            return None
+        if named_root:
+            return cls(Path(os.path.realpath(cwd / named_root)), git_dir)
+        if found and found.git_dir == git_dir:
+            return found
+        with suppress(GitError):
+            if configured := cls(cwd, git_dir).text("config", "core.worktree", ok=(0, 1)):
+                return cls(Path(os.path.realpath(git_dir / configured)), git_dir)
+        return cls(cwd, git_dir)
 
     @cached_property
     def common_dir(self) -> Path:
@@ -129,9 +161,16 @@ class Repository:
             "CHERRY_PICK_HEAD": "cherry-pick",
             "REVERT_HEAD": "revert",
         }
-        return next(
-            (name for file, name in markers.items() if (self.git_dir / file).exists()), None
-        )
+        for marker, operation in markers.items():
+            if (self.git_dir / marker).exists():
+                return operation
+        # A reftable repository keeps these two in its tables. Both come with a draft message.
+        if (self.git_dir / "MERGE_MSG").exists() and (self.common_dir / "reftable").is_dir():
+            for marker in ("CHERRY_PICK_HEAD", "REVERT_HEAD"):
+                with suppress(GitError):
+                    self.run("rev-parse", "--verify", marker)
+                    return markers[marker]
+        return None
 
     @cached_property
     def bases(self) -> list[str]:
@@ -158,12 +197,12 @@ class Repository:
     def _command(
         self, args: tuple[str, ...], config: Mapping[str, str]
     ) -> tuple[list[str], dict[str, str]]:
-        env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _SAFE_ENV
+        env = _environment()
         env["GIT_CONFIG_COUNT"] = str(len(config))
         for number, (key, value) in enumerate(config.items()):
             env[f"GIT_CONFIG_KEY_{number}"], env[f"GIT_CONFIG_VALUE_{number}"] = key, value
         where = ["-C", str(self.root), f"--git-dir={self.git_dir}", f"--work-tree={self.root}"]
-        return [_program(), *where, args[0], *_SAFE_OPTIONS.get(args[0], ()), *args[1:]], env
+        return [program(), *where, args[0], *_SAFE_OPTIONS.get(args[0], ()), *args[1:]], env
 
     def run(
         self,
@@ -235,6 +274,14 @@ class Repository:
             None if branch == "(detached)" else branch,
             tuple(entries),
         )
+
+
+def _git_dir_at(marker: str) -> Path | None:
+    """The git folder that a `.git` entry is, or that the entry links or points to."""
+    if os.path.islink(marker) or os.path.isfile(marker):
+        named = _line(marker).removeprefix("gitdir: ") or os.path.basename(marker)
+        marker = os.path.realpath(os.path.join(os.path.dirname(marker), named))
+    return kept_path(marker) if os.path.isfile(f"{marker}/HEAD") else None
 
 
 def _line(file: str | Path) -> str:
