@@ -153,3 +153,18 @@ def test_late_gates_share_one_budget_and_hide_no_denial(project):
         "The plugin 'one' took over 0.5 seconds.",
         "The plugin 'two' took over 0.5 seconds.",
     ]
+
+
+def test_a_lost_record_is_told_in_the_same_reply(project):
+    def record(context, decision):
+        raise OSError("No space left on device")
+
+    class Diary:
+        @hookimpl
+        def handrail_reporters(self):
+            return [Recorder("diary", record, failure_warning="The diary lacks this call.")]
+
+    decision = project.use(Diary(), only=[]).shell("ls")
+    assert decision.verdict == "warn"
+    assert "The diary lacks this call." in decision.reason
+    assert "No space left on device" in decision.reason

@@ -9,7 +9,7 @@ from typing import Any
 
 from handrail._context import Context
 from handrail._decisions import Decision, Finding, Verdict
-from handrail._errors import HandrailError
+from handrail._errors import HandrailError, PluginError
 from handrail._events import EventKind
 from handrail._offers import Gate, Recorder
 from handrail._plugins import Plugins, call
@@ -50,12 +50,31 @@ def conclude(context: Context, findings: list[Finding]) -> Work[Decision]:
         except HandrailError:
             findings = _rewritten(findings, lambda _: "[withheld: the redactor failed]")
     decision = Decision(tuple(findings), context.decision_id)
-    if not context.dry_run:
-        for plugin, recorder in (yield from offers(context.plugins, "handrail_reporters", [])):
-            if isinstance(recorder, Recorder) and plugin not in stuck:
-                record = partial(recorder.record, context, decision)
-                yield from _attempt(Step(plugin, record, RECORD_SECONDS), [])
-    return decision
+    if context.dry_run:
+        return decision
+    warnings = yield from _record(context, decision)
+    return Decision((*findings, *warnings), decision.id) if warnings else decision
+
+
+def _record(context: Context, decision: Decision) -> Work[list[Finding]]:
+    """Pass the decision to every recorder, and return a warning for each record that is lost."""
+    warnings = []
+    for plugin, recorder in (yield from offers(context.plugins, "handrail_reporters", [])):
+        if not isinstance(recorder, Recorder):
+            continue
+        failures: list[HandrailError] = []
+        if plugin in stuck:
+            failures.append(PluginError(plugin, "is still busy with an earlier call"))
+        else:
+            record = partial(recorder.record, context, decision)
+            yield from _attempt(Step(plugin, record, RECORD_SECONDS), failures)
+        if failures and recorder.failure_warning:
+            message = f"{recorder.failure_warning} {failures[0].message}"
+            advice = "In a terminal, run `handrail doctor`."
+            warnings.append(
+                Finding("handrail.not_recorded", Verdict.WARN, message, advice, final=True)
+            )
+    return warnings
 
 
 def _attempt(step: Step, faults: list[HandrailError]) -> Work[Any]:

@@ -68,6 +68,8 @@ class Recorder:
 
     name: str
     record: Callable[[Context, Decision], None]
+    failure_warning: str = ""
+    """What the user is told whenever `record` fails or is late. Without it, a failure is silent."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from pathlib import Path
 from handrail import Check, Context, EventKind, HandrailError, Occasion
 from handrail._install import steps, transaction
 from handrail._install.client import client_files
+from handrail._install.machine import machine_checks
 from handrail._install.owned import PROJECT_RECORD
 from handrail._install.plan import Plan
 from handrail._install.self_test import has_gates, self_test
@@ -23,6 +24,8 @@ SKIPPED = {"skipped": True}
 
 def installation_checks(context: Context, occasion: Occasion) -> Iterator[Check]:
     yield from _plugin_checks(context)
+    if occasion != "report":
+        yield from machine_checks()
     for problem in context.policy.problems:
         yield Check("policy", "fail", problem.message, problem.hint)
     if transaction.is_unfinished():
