@@ -1,6 +1,10 @@
 """What is particular to Gemini CLI, Copilot CLI, OpenCode, Cursor and Devin."""
 
 import json
+import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -175,3 +179,23 @@ def test_the_files_have_the_shapes_that_the_docs_give(project, home):
     assert (cursor["version"], cursor["hooks"]["preToolUse"][0]["failClosed"]) == (1, True)
     assert "PreToolUse" in json.loads((home / ".config/devin/config.json").read_text())["hooks"]
     assert "PreToolUse" in json.loads((project.root / ".devin/hooks.v1.json").read_text())
+
+
+def test_hooks_survive_a_patch_upgrade_of_python(project, home, monkeypatch):
+    """The layout is Homebrew's: a stable link to a folder that is named after the version."""
+    for version in ("3.11.1", "3.11.2"):
+        (home / version).mkdir()
+        (home / version / "python3").symlink_to(os.path.realpath(sys.executable))
+    (stable := home / "opt").symlink_to("3.11.1")
+    monkeypatch.setattr(sys, "_base_executable", str(home / "3.11.1/python3"))
+    monkeypatch.setattr(sys, "_home", str(stable))
+    monkeypatch.setenv("HANDRAIL_ENGINE", "off")
+    project.cli("install", "--host", "claude")
+    shutil.rmtree(home / "3.11.1")
+    stable.unlink()
+    stable.symlink_to("3.11.2")
+    (group,) = json.loads((home / ".claude/settings.json").read_text())["hooks"]["PreToolUse"]
+    payload = json.dumps(project.context().hosts["claude"].sample_payload("ls", project.root))
+    argv = ["sh", "-c", group["hooks"][0]["command"]]
+    done = subprocess.run(argv, input=payload, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -27,9 +27,23 @@ def client_folder() -> Path:
 
 
 def client_argv() -> list[str]:
-    """It runs on the base interpreter, which outlives a removed virtual environment."""
-    python = getattr(sys, "_base_executable", sys.executable)
-    return [word.replace(os.sep, "/") for word in (python, "-IS", f"{client_folder()}/client.py")]
+    """The command that starts the hook client."""
+    words = (_base_python(), "-IS", f"{client_folder()}/client.py")
+    return [word.replace(os.sep, "/") for word in words]
+
+
+def _base_python() -> str:
+    """The interpreter behind the virtual environment, which outlives that environment.
+
+    Python may resolve it to a folder named after the patch version, which a package manager
+    removes at the next upgrade. The `home` in `pyvenv.cfg` is the stable link to that folder.
+    """
+    resolved: str = getattr(sys, "_base_executable", sys.executable)
+    if home := getattr(sys, "_home", None):
+        stable = os.path.join(home, os.path.basename(resolved))
+        if os.path.isfile(stable):
+            return stable
+    return resolved
 
 
 def is_ours(command: object) -> bool:
