@@ -230,13 +230,9 @@ def test_skipped_project_hooks_are_no_failure_while_the_users_run(project):
         (".claude/settings.local.json", {"env": {"CLAUDE_CODE_SIMPLE": "1"}}, "CLAUDE_CODE_SIMPLE"),
         (".claude/settings.local.json", {"env": {"CLAUDE_CODE_SAFE_MODE": "0"}}, None),
         ("sub/.claude/settings.json", {"allowManagedHooksOnly": True}, None),
-        ("managed-settings.json", {"allowManagedHooksOnly": True}, "allowManagedHooksOnly"),
-        ("managed-settings.d/10-it.json", {"disableAllHooks": True}, "disableAllHooks"),
     ],
 )
 def test_doctor_finds_what_switches_off_claudes_hooks(project, monkeypatch, name, settings, cause):
-    managed = project.root / "managed-settings.json"
-    monkeypatch.setattr("handrail_claude.host.MANAGED_SETTINGS", managed)
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project.root / "sub"))
     project.cli("install", "--host=claude")
     path = project.write(name, json.dumps(settings))

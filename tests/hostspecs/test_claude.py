@@ -70,3 +70,25 @@ def test_masked_output_keeps_its_shape(claude):
     mask = Finding("mask", "pass", mask=lambda text: text.replace("ok", "**"))
     reply = json.loads(claude.render(event, Decision((mask,))).stdout)
     assert reply["hookSpecificOutput"]["updatedToolOutput"] == event.result.raw | {"stdout": "**"}
+
+
+def test_removing_a_worktree_is_stopped_only_when_it_loses_work(claude, project):
+    worktree = project.root / ".claude/worktrees/idea"
+    project.git("worktree", "add", "-q", "-b", "worktree-idea", str(worktree))
+
+    def verdict(cwd=worktree, **arguments):
+        call = {"tool_name": "ExitWorktree", "tool_input": arguments, "cwd": str(cwd)}
+        return (
+            project.context(read(claude, "PreToolUse-Bash", **call), dry_run=True).decide().verdict
+        )
+
+    discard = {"action": "remove", "discard_changes": True}
+    assert verdict(**discard) == "pass"
+    project.write(worktree / "src/precious.py")
+    assert verdict(action="keep") == "pass"
+    assert verdict(action="remove") == "pass"  # Claude Code itself refuses this one.
+    for cwd in (worktree, worktree / "src", project.root):
+        assert verdict(cwd, **discard) == "deny"
+    project.git("-C", str(worktree), "add", ".")
+    project.git("-C", str(worktree), "commit", "-qm", "Work")
+    assert verdict(**discard).stops

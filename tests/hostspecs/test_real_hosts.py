@@ -316,3 +316,53 @@ def test_opencode_reaches_the_engine_without_a_process(installed, project, home)
     steps = [shell("echo fine"), shell("git reset --hard")]
     fine, reset = drive("opencode", home, project.root, steps).results
     assert (fine, "README.md" in reset) == ("fine\n", True)
+
+
+# Codex fires no hook for these, as docs/hosts.md says.
+UNHOOKED = {"codex": {"write_stdin", "tool_search", "web_search"}}
+# The names that a host shows its model, where its hooks get another.
+HOOK_NAMES = {"exec_command": "Bash"}
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_every_tool_that_the_host_offers_is_classified(project, home, host):
+    env = {"ENABLE_TOOL_SEARCH": "false"}  # Claude Code would hold some tools back.
+    request = json.loads(drive(host, home, project.root, [shell("true")], env=env).requests[0])
+    offered = {
+        declared.get("name") or declared["type"]
+        for entry in request["tools"]
+        for declared in entry.get("functionDeclarations") or [entry.get("function", entry)]
+    }
+    hooked = {HOOK_NAMES.get(name, name) for name in offered - UNHOOKED.get(host, set())}
+    assert len(hooked) > 3
+    assert {name for name in hooked if not project.context().hosts[host].tools.knows(name)} == set()
+
+
+def test_claude_cannot_discard_a_worktree_that_holds_work(installed, project, home):
+    installed.cli("install", "--host", "claude")
+    remove = tool("ExitWorktree", {"action": "remove", "discard_changes": True})
+    steps = [tool("EnterWorktree", {"name": "idea"}), shell("echo work > precious.py"), remove]
+    steps += [shell("git add . && git commit -qm Work"), remove]
+    results = drive("claude", home, project.root, steps).results
+    assert "precious.py" in results[2]
+    assert "Handrail" in results[4]
+    assert (project.root / ".claude/worktrees/idea/precious.py").exists()
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "text"),
+    [
+        ("claude", "claude-code/managed-settings.json", '{"strictPluginOnlyCustomization": true}'),
+        ("codex", "codex/requirements.toml", "allow_managed_hooks_only = true"),
+        ("copilot", "github-copilot/managed-settings.json", '{"allowManagedHooksOnly": true}'),
+        ("gemini", "gemini-cli/system-defaults.json", '{"hooksConfig": {"enabled": false}}'),
+    ],
+)
+def test_a_managed_setting_silences_the_host_just_as_install_says(project, home, host, name, text):
+    project.write(home / "etc" / name, text)
+    project.write("README.md", WORK)
+    argv = [sys.executable, "-m", "handrail", "install", "--host", host, "--yes"]
+    install = run_isolated(argv, home, project.root, [], env={}, etc=home / "etc")
+    assert (install.exit_code, f"/etc/{name}" in install.output) == (1, True)
+    drive(host, home, project.root, [shell("git reset --hard")], etc=home / "etc")
+    assert (project.root / "README.md").read_text() != WORK

@@ -75,7 +75,9 @@ def launch(host, repo, scratch, trusting=True):
     return _adapters()[host].launch(URL, Path(repo), Path(scratch), trusting=trusting)
 
 
-def drive(host, home, repo, steps, *, enforce_trust=False, sandbox="danger-full-access", env=()):
+def drive(
+    host, home, repo, steps, *, enforce_trust=False, sandbox="danger-full-access", env=(), etc=None
+):
     with tempfile.TemporaryDirectory() as scratch:
         recipe = launch(host, repo, scratch, trusting=not enforce_trust)
         prepare(recipe)
@@ -83,15 +85,19 @@ def drive(host, home, repo, steps, *, enforce_trust=False, sandbox="danger-full-
         if sandbox == "workspace-write" and host == "codex":  # The scratch home may lie in /tmp.
             argv.append("--config=sandbox_workspace_write.exclude_slash_tmp=true")
         env = {**recipe.env, **dict(env)}
-        return run_isolated([*argv, "Go."], home, repo, steps, host=host, env=env)
+        return run_isolated([*argv, "Go."], home, repo, steps, host=host, env=env, etc=etc)
 
 
-def run_isolated(argv, home, cwd, steps, timeout=240, *, host=None, env=None):
-    """Run any program beside the scripted model at `URL`, which Claude Code and Codex will find."""
+def run_isolated(argv, home, cwd, steps, timeout=240, *, host=None, env=None, etc=None):
+    """Run any program beside the scripted model at `URL`, which Claude Code and Codex will find.
+
+    The files in the folder `etc` appear in `/etc`, for that program alone.
+    """
     assert shutil.which(argv[0]), f"{argv[0]} is not on PATH; `tox -e hosts` installs it"
     host = host or (argv[0] if argv[0] in HOSTS else "claude")
     steps = [step["say"] if "say" in step else step[host] for step in steps]
     job = {"argv": list(map(str, argv)), "cwd": str(cwd), "steps": steps, "timeout": timeout}
+    job |= {"etc": etc and str(etc), "outer_mounts": os.readlink("/proc/self/ns/mnt")}
     # With a process namespace too, everything that the host started ends with it.
     unshare = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
     unshare += ["--map-root-user"] if os.geteuid() else []
@@ -119,6 +125,12 @@ def inside_namespace(job):
     set_interface_flags, up = 0x8914, 1
     with socket.socket() as control:
         fcntl.ioctl(control, set_interface_flags, struct.pack("16sH22x", b"lo", up))
+    if job["etc"]:
+        assert os.readlink("/proc/self/ns/mnt") != job["outer_mounts"]
+        merged = Path(tempfile.mkdtemp(), "etc")
+        subprocess.run(["cp", "-a", "/etc", merged], capture_output=True)  # Some are unreadable.
+        shutil.copytree(job["etc"], merged, dirs_exist_ok=True)
+        subprocess.run(["mount", "--bind", merged, "/etc"], check=True)
     with ScriptedModel(PORT) as model:
         model.steps = [step if isinstance(step, str) else Call(*step) for step in job["steps"]]
         return asdict(run(model, job["argv"], Path(job["cwd"]), os.environ, job["timeout"]))

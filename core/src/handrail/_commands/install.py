@@ -13,7 +13,7 @@ from handrail import Check, Context, HandrailError
 from handrail._engine import ask_engine
 from handrail._files import read_text
 from handrail._install import steps
-from handrail._install.health import host_checks, unmet_needs
+from handrail._install.health import host_checks, is_blocking, unmet_needs
 from handrail._install.plan import Plan
 from handrail._install.steps import carry_out, installed_setups
 from handrail._install.summary import summary
@@ -118,8 +118,7 @@ def install(
     checks = [] if dry_run else [c for each in setups for c in host_checks(*each, probe=True)]
     checks += unmet_needs(context)
     data |= {"hosts": [host.name for host in hosts], "scope": scope, "checks": checks}
-    # A host's own obstacle, such as missing trust, is told but is no failure of ours.
-    failed = any(check.status == "fail" and check.name.endswith(" hook") for check in checks)
+    failed = any(map(is_blocking, checks))
     return Result(data, "\n".join([*lines, *_outcome(checks)]), failed)
 
 

@@ -45,6 +45,9 @@ def installation_checks(context: Context, occasion: Occasion) -> Iterator[Check]
     as_plugin = [host for host in unhooked if host.has_plugin(context)]
     for host in unhooked:
         if host in as_plugin:
+            if obstacles := list(host.obstacles(Setup.of(context, host, "plugin"))):
+                yield from obstacles
+                continue
             message, facts = f"{host.title} has Handrail's plugin.", {"host": host.name}
             check = Check(host.name, "ok", message, data=facts | {"scope": "plugin"})
             yield _with_last_firing(check, context, occasion)
@@ -111,14 +114,18 @@ def _reinstall(setup: Setup) -> str:
 def host_checks(host: Host, setup: Setup, *, probe: bool) -> list[Check]:
     """One check that says it is protected, or each reason why it is not."""
     flaws = list(_file_checks(host, setup))
-    checks = [*flaws, *_obstacles(host, setup)]
+    obstacles = _obstacles(host, setup)
+    checks = [*flaws, *obstacles]
     commands = host.hook_commands(setup)
     command = next(
         (commands[e] for e in commands if host.events.get(e) is EventKind.BEFORE_TOOL), ""
     )
     # A project's file may come from anyone, so its command is run only if it is as we write it.
     if probe and command and (setup.scope == "user" or not flaws):
-        checks.append(self_test(host, setup, command, _reinstall(setup)))
+        tried = self_test(host, setup, command, _reinstall(setup))
+        # That the hook works would mislead while the host is set never to run it.
+        if tried.status != "ok" or not any(map(is_blocking, obstacles)):
+            checks.append(tried)
     if any(check.status == "fail" or check.data == SKIPPED for check in checks):
         return checks
     state = "is protected" if has_gates(setup.context) else "has its hooks"
@@ -127,6 +134,11 @@ def host_checks(host: Host, setup: Setup, *, probe: bool) -> list[Check]:
         Check(host.name, "ok", f"{host.title} {state} ({setup.scope} scope).", data=facts),
         *checks,
     ]
+
+
+def is_blocking(check: Check) -> bool:
+    """Whether a check failed for another reason than trust, which the host asks for by itself."""
+    return check.status == "fail" and "needs_trust" not in (check.data or {})
 
 
 def _obstacles(host: Host, setup: Setup) -> list[Check]:

@@ -181,6 +181,11 @@ class Host(ABC):
         """An obstacle."""
         return Check(self.name, "fail", f"{self.title} is not protected yet: {why}.", step)
 
+    def forbidden(self, source: object, setting: str) -> Check:
+        """An obstacle in managed settings, which only an administrator can remove."""
+        step = f'Ask your administrator to remove "{setting}", or to deploy Handrail\'s hooks.'
+        return self.unprotected(f'{source} sets "{setting}", so it skips our hooks', step)
+
     def untrusting(self, why: str, step: str) -> Check:
         """An obstacle that each user of the host lifts for themselves, by trusting something."""
         return replace(self.unprotected(why, step), data={"needs_trust": True})

@@ -90,6 +90,16 @@ class ReadFile(Tool):
 
 
 @dataclass(frozen=True)
+class ReadOutput(Tool):
+    """Shows the output of a command that was started earlier."""
+
+    kind = "read"
+
+    def effects(self, given: Arguments) -> Iterator[Effect]:
+        return iter(())
+
+
+@dataclass(frozen=True)
 class Search(Tool):
     kind = "read"
     path: str = "path"
@@ -98,6 +108,7 @@ class Search(Tool):
     mode: str = ""
     """The argument that must be `content` for lines to be shown; empty if they always are."""
     names_only: str = ""
+    pattern: str = "pattern"
 
     def effects(self, given: Arguments) -> Iterator[Effect]:
         folds = self.ignore_case
@@ -110,7 +121,7 @@ class Search(Tool):
                 spelled=spelled,
                 recursive=os.path.isdir(path),
                 shown=shown and not given.is_on(self.names_only),
-                pattern=flags + given.text("pattern", ""),
+                pattern=flags + given.text(self.pattern, ""),
                 include=given.texts(self.include),
             )
 
@@ -134,16 +145,17 @@ class EditFile(Tool):
     old: str = "old_string"
     new: str = "new_string"
     everywhere: str = "replace_all"
+    edits: str = "edits"
 
     def effects(self, given: Arguments) -> Iterator[Effect]:
-        file = given.file(self.path)
         if not self.old:
-            yield Write(**file, mode="edit", text=given.text(self.new, ""))
+            yield Write(**given.file(self.path), mode="edit", text=given.text(self.new, ""))
             return
-        edits = given.get("edits")
+        edits = given.get(self.edits)
         for values in edits if isinstance(edits, list) and edits else [given.values]:
             edit = Arguments(values if isinstance(values, dict) else {}, given.cwd)
             old, new = edit.text(self.old), edit.text(self.new, "")
+            file = (edit if edit.get(self.path) else given).file(self.path)
             yield replacement(file["path"], old, new, everywhere=edit.is_on(self.everywhere))
 
 
@@ -177,6 +189,8 @@ class Fetch(Tool):
     """Whether the argument is a sentence that holds the addresses."""
 
     def effects(self, given: Arguments) -> Iterator[Effect]:
+        if isinstance(given.get(self.url), list):
+            return (Send(destination=url) for url in given.texts(self.url))
         text = given.text(self.url)
         found = re.findall(r"(?i)https?://\S+", text) if self.in_sentence else ()
         return (Send(destination=url) for url in found or [text])
@@ -187,14 +201,19 @@ class Toolbox:
     tools: Mapping[str, Tool]
     internal: str
     """A pattern for the names of tools that touch nothing themselves."""
+    generic: tuple[str, ...] = ()
+    """The host's own tools that are deliberately read like an unknown tool, by argument names."""
 
     def knows(self, name: str) -> bool:
-        return name in self.tools or bool(re.fullmatch(self.internal, name))
+        return name in self.tools or name in self.generic or self._is_internal(name)
+
+    def _is_internal(self, name: str) -> bool:
+        return bool(re.fullmatch(self.internal, name))
 
     def call(self, name: str, arguments: Mapping[str, Any], cwd: Path, id: str = "") -> ToolCall:
         if tool := self.tools.get(name):
             effects = tuple(tool.effects(Arguments(arguments, cwd)))
             return ToolCall(name=name, kind=tool.kind, input=arguments, effects=effects, id=id)
-        if self.knows(name):
+        if self._is_internal(name):
             return ToolCall(name=name, kind="internal", input=arguments, id=id)
         return any_call(name, arguments, cwd, id)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import sys
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -35,16 +34,11 @@ from handrail.hosts import (
     skill_files,
     table_in,
 )
+from handrail.hosts.managed import managed_locks
+from handrail_claude import managed
 from handrail_claude.tools import TOOLS
 
-MANAGED_SETTINGS = Path(
-    {
-        "darwin": "/Library/Application Support/ClaudeCode",
-        "win32": "C:/Program Files/ClaudeCode",
-    }.get(sys.platform, "/etc/claude-code"),
-    "managed-settings.json",
-)
-SWITCHES = ("disableAllHooks", "allowManagedHooksOnly")  # The last counts only if managed.
+SWITCHES = ("disableAllHooks", "allowManagedHooksOnly", "strictPluginOnlyCustomization")
 HOOKLESS_MODES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 # Set in a settings file's `env`, these reach the hook or switch it off.
 GUARDED_VARIABLES = ("HANDRAIL_", *HOOKLESS_MODES, "HOME", "XDG_")
@@ -140,7 +134,7 @@ class Claude(CommonHost):
         started = Path(context.env.get("CLAUDE_PROJECT_DIR") or context.cwd)
         names = (".claude/settings.json", ".claude/settings.local.json")
         own = (folder / name for folder in dict.fromkeys((context.root, started)) for name in names)
-        return [self.hooks_file(context, "user"), *own, MANAGED_SETTINGS]
+        return [self.hooks_file(context, "user"), *own, managed.settings_file()]
 
     def protected_files(self, context: Context) -> list[Path]:
         return [*super().protected_files(context), self.folder(context) / PLUGIN_COPY]
@@ -154,16 +148,25 @@ class Claude(CommonHost):
         )
 
     def obstacles(self, setup: Setup) -> Iterator[Check]:
-        added = sorted(MANAGED_SETTINGS.with_suffix(".d").glob("[!.]*.json"))
-        said = {name: ("your environment", setup.context.env.get(name)) for name in HOOKLESS_MODES}
-        for path in (*self.settings_files(setup.context), *added):
-            settings = self.settings_in(path)
-            keys = SWITCHES if path in (MANAGED_SETTINGS, *added) else SWITCHES[:1]
-            for table, names in ((settings, keys), (table_in(settings, "env"), HOOKLESS_MODES)):
-                said |= {name: (str(path), table[name]) for name in names if name in table}
-        for name, (place, value) in said.items():
+        context = setup.context
+        policies = managed.sources(self.folder(context), context.env.get("USER", ""))
+        layers = [(str(path), self.settings_in(path)) for path in self.settings_files(context)]
+        values = {name: ("your environment", context.env.get(name)) for name in HOOKLESS_MODES}
+        for source, settings in (*layers, *policies):
+            env = table_in(settings, "env")
+            values |= {name: (source, env[name]) for name in HOOKLESS_MODES if name in env}
+            if "disableAllHooks" in settings:
+                values["disableAllHooks"] = (source, settings["disableAllHooks"])
+        for name, (source, value) in values.items():
             if str(value).lower() in ("1", "true", "yes", "on"):
-                yield self.unprotected(f'{place} sets "{name}"', f'Remove "{name}" from there.')
+                yield self.unprotected(f'{source} sets "{name}"', f'Remove "{name}" from there.')
+        plugin_is_required = any(
+            table_in(settings, "enabledPlugins").get(PLUGIN) for _, settings in policies
+        )
+        for source, setting in managed_locks(policies):
+            spares_plugin = plugin_is_required or setting == "strictPluginOnlyCustomization"
+            if not (spares_plugin and self.has_plugin(context)):
+                yield self.forbidden(source, setting)
 
     def guidance_files(self, setup: Setup, skills: Sequence[Skill]) -> dict[Path, str]:
         return skill_files(self.hooks_file(setup.context, setup.scope).with_name("skills"), skills)

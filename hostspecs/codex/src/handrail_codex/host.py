@@ -28,7 +28,7 @@ from handrail.hosts import (
     table_in,
 )
 from handrail.hosts.tools import NATIVE_SHELL, Patch, ReadFile, Shell, Toolbox
-from handrail_codex import config, transcript, trust
+from handrail_codex import config, managed, transcript, trust
 
 TOOLS = Toolbox(
     {
@@ -54,6 +54,7 @@ class Codex(CommonHost):
     title = "Codex"
     program = "codex"
     payload = CodexPayload
+    tools = TOOLS
     failure_option = {"onFailure": "block"}
     events = {**CommonHost.events, "PreCompact": EventKind.BEFORE_COMPACT}
     capabilities = Capabilities(
@@ -160,10 +161,7 @@ class Codex(CommonHost):
             if file.is_file() and (flaw := _voids(file.read_text("utf-8"))):
                 why = f"it skips all of {file}, which has {flaw}"
                 yield self.unprotected(why, "Take that out.")
-        for where in (self._config_file(context), self._config_file(context, "project")):
-            if _switched_off(config.read(where)):
-                step = "Remove that line from [features]."
-                yield self.unprotected(f"{where} sets hooks = false", step)
+        yield from self._switches(context)
         own = config.read(self._config_file(context))
         states = table_in(own, "hooks", "state")
         hashes = self._hashes(file, self.settings_in(file))
@@ -178,6 +176,27 @@ class Codex(CommonHost):
             yield self.untrusting(
                 "it does not trust this project", "Start Codex here and trust the folder."
             )
+
+    def _switches(self, context: Context) -> Iterator[Check]:
+        """The settings that switch hooks off. The strongest layer that sets one decides."""
+        files = [self._config_file(context), self._config_file(context, "project")]
+        requirements = managed.requirements(context.env.get("USER", ""))
+        layers = [
+            *managed.defaults(),
+            *((str(path), config.read(path)) for path in files),
+            *managed.overrides(context.env.get("USER", "")),
+            *requirements,
+        ]
+        for source, settings in reversed(layers):
+            if _switched_off(settings):
+                step = "Remove that line from [features]."
+                yield self.unprotected(f"{source} sets hooks = false", step)
+            # Codex ignores a project's file until the project is trusted.
+            elif source != str(files[1]) and table_in(settings, "features").keys() & FEATURES:
+                break
+        for source, settings in requirements:
+            if settings.get("allow_managed_hooks_only"):
+                yield self.forbidden(source, "allow_managed_hooks_only")
 
     def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
         server = {"command": argv[0], "args": list(argv[1:])}

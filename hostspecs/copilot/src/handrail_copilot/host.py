@@ -21,13 +21,17 @@ from handrail.hosts import (
     Scope,
     Setup,
     entry_edit,
+    managed,
     mcp_name,
+    read_json,
     table_in,
     texts_in,
 )
 from handrail.hosts.tools import NATIVE_SHELL
 from handrail_copilot.payloads import TOOLS, in_common_form
+from handrail_copilot.vscode import VSCode
 
+VSCODE = VSCode()
 BUILT_IN_SERVER = "github-mcp-server"
 INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 _ENDING = lazy_pattern(r"exit code (\d+)>\s*\Z")
@@ -70,7 +74,8 @@ class Copilot(CommonHost):
     def sent(self, payload: dict[str, Any], request: Request) -> bool:
         """Claude Code names its transcript in every payload, and gives no time."""
         transcript = str(payload.get("transcript_path", "events.jsonl"))
-        return "timestamp" in payload and transcript.endswith("events.jsonl")
+        is_own = "timestamp" in payload and transcript.endswith("events.jsonl")
+        return is_own or VSCODE.sent(payload, request)
 
     def fingerprint(self, payload: dict[str, Any], request: Request) -> str:
         common = in_common_form(payload, request)
@@ -78,6 +83,8 @@ class Copilot(CommonHost):
         return json.dumps([common.get(key) for key in keys], sort_keys=True)
 
     def parse(self, payload: dict[str, Any], request: Request) -> Event:
+        if VSCODE.sent(payload, request):
+            return VSCODE.parse(payload, request)
         common = in_common_form(payload, request)
         if isinstance(name := common.get("tool_name"), str) and "-" in name:
             common["tool_name"] = mcp_name(name, "-", self._servers(request))
@@ -99,6 +106,8 @@ class Copilot(CommonHost):
         return ToolResult(text=text, exit_code=exit_code, failed=bool(exit_code), raw=text)
 
     def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
+        if event.host == VSCODE.name:
+            return VSCODE.answer(event, decision)
         if decision.verdict.stops and event.kind is EventKind.BEFORE_TOOL:
             return _permission(decision.verdict.value, decision.told)
         if decision.verdict.stops and event.kind in (EventKind.STOP, EventKind.PROMPT):
@@ -180,6 +189,9 @@ class Copilot(CommonHost):
         if said and said[-1][1]:
             step = 'Remove "disableAllHooks" from that file.'
             yield self.unprotected(f'{said[-1][0]} sets "disableAllHooks"', step)
+        policies = _managed_settings(context.env.get("USER", ""))
+        for source, setting in managed.managed_locks(policies):
+            yield self.forbidden(source, setting)
         trusted = texts_in([each.get("trustedFolders") for _, each in layers[:2]])
         if setup.scope == "project" and not any(map(context.root.is_relative_to, trusted)):
             step = "Start Copilot CLI here and trust the folder for future sessions."
@@ -206,4 +218,19 @@ def _folder(env: Mapping[str, str]) -> Path:
 
 
 def _permission(verdict: str, reason: str) -> dict[str, Any]:
-    return {"permissionDecision": verdict, "permissionDecisionReason": reason}
+    """Copilot CLI reads the top level. VS Code runs the same hook, and reads the nested copy."""
+    permission = {"permissionDecision": verdict, "permissionDecisionReason": reason}
+    return permission | {"hookSpecificOutput": {"hookEventName": "PreToolUse", **permission}}
+
+
+def _managed_settings(user: str) -> list[tuple[str, dict[str, Any]]]:
+    path = managed.system_path(
+        "/etc/github-copilot/managed-settings.json",
+        "/Library/Application Support/GitHubCopilot/managed-settings.json",
+        "%ProgramFiles%/GitHubCopilot/managed-settings.json",
+    )
+    return [
+        (str(path), read_json(path, comments=True)),
+        *managed.registry_values(r"SOFTWARE\Policies\GitHubCopilot"),
+        *managed.profiles("com.github.copilot", user),
+    ]

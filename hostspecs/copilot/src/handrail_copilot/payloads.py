@@ -12,6 +12,8 @@ TOOLS = tools.Toolbox(
     {
         "bash": tools.Shell(),
         "powershell": tools.Shell(language="powershell"),
+        "read_bash": tools.ReadOutput(),
+        "read_powershell": tools.ReadOutput(),
         "view": tools.ReadFile("path"),
         "grep": tools.Search("paths|path", mode="output_mode"),
         "rg": tools.Search("paths|path", mode="output_mode"),
@@ -22,8 +24,8 @@ TOOLS = tools.Toolbox(
     },
     # Its `sql` tools reach only the session's own notes.
     internal=(
-        "ask_user|fetch_copilot_cli_documentation|glob|list_(agents|bash|powershell)|report_intent"
-        "|(read|write)_agent|(session_store_)?sql|skill|task|update_todo|web_search"
+        "ask_user|fetch_copilot_cli_documentation|glob|list_agents|(list|stop)_(bash|powershell)"
+        "|report_intent|(read|write)_agent|(session_store_)?sql|skill|task|update_todo|web_search"
     ),
 )
 _CLAUDE_EVENTS = {"UserPromptSubmit": "userPromptSubmitted", "Stop": "agentStop"}

@@ -66,6 +66,8 @@ class Devin(CommonHost):
 
     def sent(self, payload: dict[str, Any], request: Request) -> bool:
         """Claude Code names its transcript in every payload, and capitalises its tools."""
+        if "timestamp" in payload and "tool_use_id" in payload:
+            return False  # This is VS Code, which shares some tool names with Devin.
         is_own_tool = TOOLS.knows(str(payload.get("tool_name")))
         return is_own_tool or (PROJECT_VARIABLE in request.env and "transcript_path" not in payload)
 

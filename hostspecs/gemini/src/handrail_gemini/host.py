@@ -21,15 +21,12 @@ from handrail.hosts import (
     Setup,
     entry_edit,
     json_edit,
+    managed,
     table_in,
     texts_in,
 )
 from handrail_gemini.tools import TOOLS
 
-SYSTEM_SETTINGS = (
-    Path("/etc/gemini-cli/settings.json"),
-    Path("/Library/Application Support/GeminiCli/settings.json"),
-)
 HOOK_NAME = "handrail"
 # How a finished command's result ends. The command's own output comes before these lines.
 _ENDING = lazy_pattern(
@@ -54,6 +51,7 @@ class Gemini(CommonHost):
     program = "gemini"
     hooks_name = "settings.json"
     payload = GeminiPayload
+    tools = TOOLS
     comments = True
     # PreCompress is left out: it fires before every model request, compaction or not.
     events = {
@@ -134,7 +132,10 @@ class Gemini(CommonHost):
         """A project's settings are those of the folder in which it was started."""
         started = Path(context.env.get("GEMINI_PROJECT_DIR") or context.cwd)
         own = [started / ".gemini/settings.json"] if started != context.root else []
-        return [*super().settings_files(context), *own, *SYSTEM_SETTINGS]
+        system = _system_settings(context)
+        moved_defaults = context.env.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
+        defaults = Path(moved_defaults or system.with_name("system-defaults.json"))
+        return [defaults, *super().settings_files(context), *own, system]
 
     def _trust_file(self, context: Context) -> Path:
         chosen = context.env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
@@ -161,8 +162,9 @@ class Gemini(CommonHost):
         for path in (path for path, config in configs.items() if _disables_ours(config)):
             step = f"Run `/hooks enable {HOOK_NAME}` in Gemini CLI."
             yield self.unprotected(f"{path} disables our hook", step)
-        user = layers[self.hooks_file(context, "user")]
-        asks = table_in(user, "security", "folderTrust").get("enabled") is not False
+        deciding = (_system_settings(context), self.hooks_file(context, "user"), next(iter(layers)))
+        trust = (table_in(layers[path], "security", "folderTrust") for path in deciding)
+        asks = next((each["enabled"] for each in trust if "enabled" in each), True)
         if asks and context.env.get("GEMINI_CLI_TRUST_WORKSPACE") != "true":
             trusted = self._trusts_project(context)
             if trusted is False or (trusted is None and setup.scope == "project"):
@@ -201,6 +203,16 @@ class Gemini(CommonHost):
             shell=("run_shell_command", "command"),
             edits=[edit],
         )
+
+
+def _system_settings(context: Context) -> Path:
+    if moved := context.env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH"):
+        return Path(moved)
+    return managed.system_path(
+        "/etc/gemini-cli/settings.json",
+        "/Library/Application Support/GeminiCli/settings.json",
+        "%ProgramData%/gemini-cli/settings.json",
+    )
 
 
 def _disables_ours(config: dict[str, Any]) -> bool:

@@ -9,6 +9,7 @@ TOOLS = tools.Toolbox(
         "grep_search": tools.Search(
             "dir_path", "include_pattern", ignore_case=True, names_only="names_only"
         ),
+        "read_background_output": tools.ReadOutput(),
         "write_file": tools.WriteFile(),
         "replace": tools.EditFile(everywhere="allow_multiple"),
         "web_fetch": tools.Fetch("url|prompt", in_sentence=True),

@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from handrail import Context, Decision, Event, EventKind, with_texts
+from handrail import Check, Context, Decision, Event, EventKind, with_texts
 from handrail.hosts import (
     ABSENT,
     VIA,
@@ -28,7 +28,7 @@ from handrail.hosts import (
     table_in,
     texts_in,
 )
-from handrail_opencode.payloads import ShimPayload
+from handrail_opencode.payloads import TOOLS, ShimPayload
 
 BEFORE_TOOL = "tool.execute.before"
 QUIET = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
@@ -38,6 +38,7 @@ class OpenCode(Host):
     name = "opencode"
     title = "OpenCode"
     program = "opencode"
+    tools = TOOLS
     events = {
         BEFORE_TOOL: EventKind.BEFORE_TOOL,
         "tool.execute.after": EventKind.AFTER_TOOL,
@@ -164,6 +165,10 @@ class OpenCode(Host):
             found = ours.parent.parent.glob("plugin*/*.[jt]s")
             yield from (setup.context.name(path) for path in sorted(found) if path != ours)
         yield from texts_in(read_json(self._config(setup), comments=True).get("plugin"))
+
+    def obstacles(self, setup: Setup) -> Iterator[Check]:
+        if setup.context.env.get("OPENCODE_PURE", "").lower() in ("1", "true"):
+            yield self.unprotected('your environment sets "OPENCODE_PURE"', "Unset that variable.")
 
     def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
         server = {"type": "local", "command": list(argv)}
