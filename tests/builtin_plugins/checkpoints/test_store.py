@@ -136,8 +136,8 @@ def test_without_a_checkpoint_only_deletes_of_uncommitted_work_stop(project, cau
     else:
         project.write(state_dir() / "checkpoints", "a file in the folder's place")
     assert delete(project, "notes.md").rules == ["checkpoints.unkept"]
-    assert delete(project, "src/util.py").verdict == "pass"
-    assert project.shell("make").verdict == "pass"
+    assert not delete(project, "src/util.py").verdict.stops
+    assert not project.shell("make").verdict.stops
     statuses = [c.status for c in project.context().health("status") if c.name == "checkpoints"]
     assert statuses == ["warn" if cause == "off" else "fail"]
 

@@ -13,6 +13,7 @@ _RULES = (
         Verdict.ASK,
         "A delete of uncommitted work that no checkpoint can keep.",
     ),
+    RuleInfo("checkpoints.failed", Verdict.WARN, "No checkpoint could be taken before a call."),
 )
 
 

@@ -26,7 +26,7 @@ def _described(timeline: Timeline, checkpoint: Checkpoint) -> dict[str, Any]:
     return {
         "id": checkpoint.id,
         "time": datetime.fromtimestamp(checkpoint.time).astimezone().isoformat(timespec="seconds"),
-        "command": checkpoint.command,
+        "command": timeline.context.redact(checkpoint.command),
         "session": checkpoint.session,
         "branch": checkpoint.branch,
         "head": tree.head,
@@ -126,7 +126,8 @@ def undo(
         untold = lines or plan.skipped != skipped_before
         lines = [
             *(_preview(described, plan) if untold else ()),
-            f"Restored. `handrail undo {saved}` takes this back.",
+            f"{'Partly restored' if plan.skipped else 'Restored'}. "
+            f"`handrail undo {saved}` takes this back.",
         ]
     elif plan.steps:
         lines.append("Nothing was changed. Add --yes to restore.")
@@ -141,7 +142,7 @@ def undo(
         "skipped": plan.skipped,
         "undo_checkpoint": saved,
     }
-    return Result(data, "\n".join(lines), failed=yes and bool(plan.skipped))
+    return Result(data, "\n".join(lines), failed=bool((yes or saved) and plan.skipped))
 
 
 def _preview(described: dict[str, Any], plan: restore.Plan) -> list[str]:

@@ -14,6 +14,7 @@ from handrail.git import Repository
 from handrail_checkpoints.vault import Kept, Tree, Vault, content_of
 
 _LONGEST_LIST = 200
+_INDEX_ENTRY = lazy_pattern(r"(?s)([^\0]+)\0.*?size: (\d+)[^\n]*\n?")
 _LFS_POINTER = lazy_pattern(rb"version https://git-lfs.*\s+oid sha256:((\w\w)(\w\w)\w+)")
 
 
@@ -74,11 +75,23 @@ def _listed(repo: Repository, head: str, wanted: set[str]) -> dict[str, Kept]:
     return found
 
 
+def _sizes_on_disk(repo: Repository) -> dict[str, int]:
+    """The size that each file had when git last looked at it."""
+    listed = repo.text("ls-files", "-z", "--debug", ok=(0, 128), timeout=None)
+    return {name: int(size) for name, size in _INDEX_ENTRY.findall(listed)}
+
+
 def _fetched(repo: Repository, files: dict[str, Kept], vault: Vault) -> dict[str, Kept]:
     """The files as a checkout would write them, line endings included.
 
-    A Git LFS file comes from the local LFS store, and is left out if that lacks it.
+    A Git LFS file comes from the local LFS store, and is left out if that lacks it. So is a file
+    behind any other filter, since the commit does not hold its true bytes.
     """
+    names = os.fsencode("\0".join(files))
+    told = os.fsdecode(repo.run("check-attr", "-z", "--stdin", "filter", stdin=names)).split("\0")
+    filters = dict(zip(told[::3], told[2::3], strict=False))
+    files = {n: kept for n, kept in files.items() if filters[n] in ("unspecified", "unset", "lfs")}
+    sizes = _sizes_on_disk(repo)
     listing = "".join(f"{kept.mode:o} {kept.content}\t{name}\0" for name, kept in files.items())
     fetched = {}
     with TemporaryDirectory(prefix="handrail-") as folder:
@@ -95,5 +108,9 @@ def _fetched(repo: Repository, files: dict[str, Kept], vault: Vault) -> dict[str
                 if pointer := _LFS_POINTER.match(data):
                     parts = map(os.fsdecode, pointer.group(2, 3, 1))
                     data = repo.common_dir.joinpath("lfs/objects", *parts).read_bytes()
+                elif sizes.get(name, len(data)) != len(data):
+                    # The file did not have the line endings that a checkout gives.
+                    stored = repo.run("cat-file", "blob", files[name].content)
+                    data = stored if len(stored) == sizes[name] else data
                 fetched[name] = Kept(vault.put(data), path.lstat().st_mode, len(data))
     return fetched

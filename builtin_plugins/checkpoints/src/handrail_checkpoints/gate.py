@@ -24,7 +24,11 @@ def check(context: Context) -> Iterator[Finding]:
         names = {effect: _name(effect, root) for effect in effects}
         named = dict.fromkeys(name for e, name in names.items() if not getattr(e, "bulk", False))
         deleted = [name for e, name in names.items() if isinstance(e, Delete) and not e.moved_to]
-        tree, reason = _checkpoint(context, root, command, named, needed=bool(deleted))
+        try:
+            tree, reason = _checkpoint(context, root, command, named, needed=bool(deleted))
+        except (OSError, HandrailError) as error:
+            tree, reason = Tree(), str(error).rstrip(".")
+            yield _failure(context, root, reason)
         if unkept := list(_unkept(context, root, tree, [n for n in deleted if n in named])):
             yield Finding(
                 "checkpoints.unkept",
@@ -35,21 +39,26 @@ def check(context: Context) -> Iterator[Finding]:
             )
 
 
+def _failure(context: Context, root: Path, reason: str) -> Finding:
+    if not context.dry_run:
+        Vault(root).failure.write({"reason": reason})
+    message = f"No checkpoint could be taken, so this call cannot be undone: {reason}."
+    return Finding("checkpoints.failed", Verdict.WARN, message, "Run `handrail doctor`.")
+
+
 def _checkpoint(
     context: Context, root: Path, command: str, named: dict[str, None], *, needed: bool
 ) -> tuple[Tree, str]:
     """What was kept, and why anything else was not."""
     if not context.settings(CheckpointSettings).enabled:
         return Tree(), "checkpoints are turned off"
-    try:
-        if not context.dry_run:
-            _, tree = take(context, root, command, named, needs_tree=needed)
-        elif needed:
-            tree = Capture(Worktree(context, root), Vault(root, dry=True), named).run({})
-        else:
-            tree = Tree()
-    except (OSError, HandrailError) as error:
-        return Tree(), str(error).rstrip(".")
+    if not context.dry_run:
+        _, tree = take(context, root, command, named, needs_tree=needed)
+        Vault(root).failure.path.unlink(missing_ok=True)
+    elif needed:
+        tree = Capture(Worktree(context, root), Vault(root, dry=True), named).run({})
+    else:
+        tree = Tree()
     reasons = (tree.skipped[name] for name in named if name in tree.skipped)
     return tree, next(reasons, "there are too many files")
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from handrail_checkpoints.commits import committed, opened
 from handrail_checkpoints.vault import Checkpoint, Tree, Vault, content_id
+from handrail_checkpoints.worktree import is_runtime_file
 
 _EMPTY = content_id(b"")
 
@@ -64,7 +65,7 @@ def _lost_between(vault: Vault, last: Checkpoint, now: Tree) -> dict[str, list[A
             how, is_lost = "emptied", kept.content != _EMPTY
         else:
             how, is_lost = "deleted", kept.content not in moved or kept.content == _EMPTY
-        if is_lost:
+        if is_lost and not is_runtime_file(f"/{name}", kept.size):
             lost[name] = [how, kept.content, name not in before.files]
     return lost
 

@@ -12,7 +12,7 @@ from handrail import HandrailError, lazy_pattern
 from handrail_checkpoints.commits import committed
 from handrail_checkpoints.timeline import Timeline
 from handrail_checkpoints.vault import Checkpoint, Kept, Tree, Vault, content_id, content_of
-from handrail_checkpoints.worktree import is_output
+from handrail_checkpoints.worktree import JOURNALS, is_output, is_runtime_file
 
 TIDYING_SECONDS = 3600
 _SCRATCH = lazy_pattern(r"(?i)(^|[\W_])(te?mp|scratch|debug|repro|probe)($|[\W_\d])")
@@ -114,14 +114,28 @@ def _plan(timeline: Timeline, checkpoint: Checkpoint, names: set[str], *, staged
             if checkpoint.is_undo and name in checkpoint.touched and present and not edited:
                 plan.steps.append(Step(name, "remove"))
             elif name in lost and not staged:
-                plan.skipped[name] = "git no longer holds its content here; try `git restore`"
+                plan.skipped[name] = "git does not hold its exact content here; try `git restore`"
+        elif is_runtime_file(f"/{name}", kept.size):
+            continue
         elif kept.is_git_folder and os.path.lexists(root / name):
             continue  # A repository that is there is never replaced.
         elif obstacle := _obstacle(root, name):
             plan.skipped[name] = obstacle
         elif not present or present[:2] != kept[:2]:
             plan.steps.append(Step(name, "overwrite" if present else "recreate", edited, kept))
+            _add_journal(plan, name, tree, root)
     return plan
+
+
+def _add_journal(plan: Plan, database: str, tree: Tree, root: Path) -> None:
+    """A database and its journal are restored together, and never beside another journal."""
+    journals = [database + suffix for suffix in JOURNALS]
+    if any(os.path.lexists(root / name) for name in journals):
+        plan.steps.pop()
+        plan.skipped[database] = "the database is in use; stop the program that has it open"
+    else:
+        kept = [name for name in journals if name in tree.files]
+        plan.steps += [Step(name, "recreate", kept=tree.files[name]) for name in kept]
 
 
 def on_disk(path: Path) -> Kept | None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from handrail import Context, HandrailError
+from handrail.git import GitError
 from handrail.state import locked, stamp
 from handrail_checkpoints import pruning
 from handrail_checkpoints.capture import Capture
@@ -106,7 +107,8 @@ class Timeline:
         self.checkpoints = self.vault.checkpoints()
         capture = Capture(Worktree(context, context.root), self.vault)
         self.now = capture.run({}) if self.checkpoints else Tree()
-        record_losses(self.vault, self.checkpoints, self.now)
+        with suppress(GitError):
+            record_losses(self.vault, self.checkpoints, self.now)
 
     def find(self, start: str) -> Checkpoint:
         found = [each for each in self.checkpoints if each.id.startswith(start)]

@@ -110,6 +110,8 @@ class Vault:
         self.index, self.latest = Store(f"{name}/index"), Note(f"{name}/latest")
         """`latest` has the newest checkpoint's id, and the last call that met the same tree."""
         self.stamps, self.objects = Note(f"{name}/stamps"), self.index.path.with_name("objects")
+        self.failure = Note(f"{name}/failure")
+        """Why the last attempt at a checkpoint failed. The next success removes it."""
         self.added: dict[str, int] = {}
         """What was written, with its size on disk."""
         self._unwritten: dict[str, bytes] = {}

@@ -20,12 +20,22 @@ INSTALLED = frozenset(
     ("node_modules", "__pycache__", ".venv", ".tox", ".mypy_cache", ".ruff_cache", ".pytest_cache")
 )
 LITTER = (".pyc", ".o", ".class", ".log", ".tmp", ".swp", ".DS_Store", ".coverage", "cache")
+JOURNALS = ("-wal", "-journal")
 _OUTPUT = INSTALLED | {"build", "dist", "target", "out", "coverage", "tmp", ".cache", ".next"}
 
 
 def is_output(name: str) -> bool:
     """Whether the name says that a tool made it."""
     return name.endswith(LITTER) or not _OUTPUT.isdisjoint(name.split("/")[:-1])
+
+
+def is_runtime_file(name: str, size: int) -> bool:
+    """Whether a running program owns the file: a journal, a pid file or a lock.
+
+    A lock holds a process id at most, which tells it from a package manager's lock file.
+    """
+    is_lock = name.lower().endswith((".lock", ".lck", "/lock")) and size <= 128
+    return is_lock or name.endswith((*JOURNALS, "-shm", ".pid", ".db.wal", ".duckdb.wal"))
 
 
 def has_settled(changed_ns: int) -> bool:
@@ -45,6 +55,10 @@ class Worktree:
         self.inner: dict[str, Repository] = {}
         """The submodules and nested repositories, by folder. `entries` finds them."""
         self.left_out: list[str] = []
+        try:
+            _ = self.repo and self.repo.followed_status
+        except GitError:
+            self.repo = None  # Git is slow or damaged, so the files are read from the disk.
 
     @cached_property
     def entries(self) -> list[Entry]:
