@@ -49,7 +49,7 @@ def _reads_checkpoints(read: Read) -> bool:
     # A search from far above finds nothing in it, since the store is compressed.
     takes_all = read.pattern is None or key.startswith(key_of(state_dir()))
     above = read.recursive and read.path is not None and store.startswith(key)
-    return above and takes_all and os.path.isdir(store)
+    return above and takes_all and checkpoint_store().is_dir()
 
 
 def _handed_over(run: Run, context: Context) -> Iterator[tuple[str, str]]:

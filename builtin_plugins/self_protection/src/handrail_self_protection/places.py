@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 POLICY_FILE = "handrail.toml"
 VENDORED_PACKS = ".handrail/packs"
 _TOOL_MARKS = ("uv-receipt.toml", "pipx_metadata.json")
-_IGNORES_CASE = sys.platform in ("darwin", "win32")
 
 
 class Place(NamedTuple):
@@ -35,9 +34,11 @@ class Place(NamedTuple):
 
 
 def key_of(path: str | Path) -> str:
-    """A form in which one path holds another if it is its prefix."""
-    text = os.fspath(path).rstrip(os.sep) + os.sep
-    return text.lower() if _IGNORES_CASE else text
+    """A form in which one path holds another if it is its prefix.
+
+    Letter case is dropped, because every platform can mount a disk that ignores it.
+    """
+    return (os.fspath(path).rstrip(os.sep) + os.sep).lower()
 
 
 def checkpoint_store() -> Path:
@@ -90,7 +91,7 @@ class _Layout:
         for step in self.steps:
             if step.startswith(missing):
                 continue
-            if not os.access(step, os.F_OK, follow_symlinks=False):
+            if not os.path.lexists(step):
                 missing = step + os.sep
             elif os.path.islink(step):
                 links += [step, os.path.realpath(step)]
