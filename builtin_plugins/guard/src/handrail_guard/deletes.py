@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from handrail import Delete, Write
+from handrail import Delete, Effect, Run, Write
 from handrail_guard import guarded, names, unseen
 from handrail_guard.places import is_folder
 from handrail_guard.scene import Scene
-from handrail_guard.stops import Stop
+from handrail_guard.stops import Stop, Unproven
 from handrail_guard.work import has_content
 
 SMALL_BYTES = 1 << 20
@@ -44,10 +44,29 @@ def judge(scene: Scene, delete: Delete) -> Iterator[Stop]:
             yield from judge_loss(scene, delete, path, bulk=delete.bulk)
 
 
+def judge_unseen_search(scene: Scene, find: Run) -> Iterator[Stop]:
+    """A search of a folder that Handrail cannot see yields no deletes, but may make many."""
+    words = {word for run in scene.context.effects_of(Run) for word in (run.program, *run.args)}
+    if find.cwd and not find.remote and not words.isdisjoint(("-delete", "rm")):
+        yield from _unless_visible(scene, find, find.cwd)
+
+
+def _unless_visible(scene: Scene, effect: Effect, path: Path) -> list[Stop]:
+    try:
+        scene.places.require_visible(path)
+    except Unproven as doubt:
+        return [Stop("files.delete-work", effect, doubt=str(doubt))]
+    return []
+
+
 def judge_loss(scene: Scene, effect: Delete | Write, path: Path, *, bulk: bool) -> Iterator[Stop]:
     """Judge the end of what `path` holds now."""
     places = scene.places
     if places.is_disposable(path):
+        return
+    may_be_work = isinstance(effect, Delete) and not names.is_output(path.parts[-1:])
+    if may_be_work and (stops := _unless_visible(scene, effect, path)):
+        yield from stops
         return
     if not places.project_of(path):
         if effect.recursive and (

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from handrail import Context, Delete, Effect, Finding, HandrailError, Opaque, Run, Script, Write
 
 READERS = {"bash": "shell", "powershell": "code", "cmd": "code"}
@@ -34,6 +36,8 @@ def _needs_judging(effect: Effect) -> bool:
     if isinstance(effect, Run):
         if effect.program == "git":
             return not JUDGED_GIT.isdisjoint(effect.operands[:1])
+        if effect.program == "find":  # It finds nothing to delete in a folder that cannot be seen.
+            return effect.cwd is not None and not os.path.isdir(effect.cwd)
         return effect.program == "patch"
     if isinstance(effect, Write):
         return effect.spelled != "/dev/null"

@@ -26,6 +26,7 @@ class GitCall:
     def __init__(self, scene: Scene, run: Run) -> None:
         self.scene, self.run, self.work, self.line = scene, run, scene.work, scene.line
         self.context = scene.context
+        self.cwd = scene.places.spellings.of(run.cwd) if run.cwd and not run.remote else run.cwd
         self.name, *self.operands = run.operands or [""]
         self.args = run.args[run.args.index(self.name) + 1 :] if self.name in run.args else run.args
 
@@ -70,22 +71,37 @@ class GitCall:
             if run.cwd is None and loop.cwd and "foreach" in loop.operands:
                 outer = GitCall(self.scene, loop)._repositories()
                 return [sub for repo in outer for sub in self.work.submodules(repo)]
-        if run.cwd is None:
+        if self.cwd is None:
             raise Unproven("its folder is not known beforehand")
-        if self.is_in_new_repository:
+        if self.is_in_new_repository and not self._location("--git-dir", "GIT_DIR"):
             return []
-        tree = [*self.values("--work-tree"), *filter(None, [run.env.get("GIT_WORK_TREE")])]
-        store = [*self.values("--git-dir"), *filter(None, [run.env.get("GIT_DIR")])]
-        repo = context.repository_at(Path(os.path.realpath(run.cwd.joinpath(*tree[:1]))))
-        stores = {Path(os.path.realpath(run.cwd / each)) for each in store}
-        if (tree or store) and not (repo and stores <= {repo.git_dir, repo.root / ".git"}):
-            raise Unproven("it is given a git folder or a worktree of its own")
+        self.scene.places.require_visible(self.cwd)
+        repo = self._repository(self.cwd)
         if not repo or self.scene.places.is_disposable(repo.root):
             return []
         if repo.root != context.root and self.scene.scratch.holds(repo.root):
             return []
-        roots = [repo.root] if self.run.cwd_known else repo.worktrees
-        return [found for root in roots if (found := context.repository_at(root))]
+        others = [] if self.run.cwd_known else repo.worktrees[1:]
+        return [repo, *filter(None, map(context.repository_at, others))]
+
+    def _location(self, option: str, variable: str) -> str:
+        """What an option says, or else the command's or the agent's environment."""
+        given = self.values(option)
+        return (
+            given[-1] if given else self.run.env.get(variable, self.context.env.get(variable, ""))
+        )
+
+    def _repository(self, cwd: Path) -> Repository | None:
+        """The worktree that git would act on when started in `cwd`."""
+        tree = self._location("--work-tree", "GIT_WORK_TREE")
+        store = self._location("--git-dir", "GIT_DIR")
+        if not (tree or store):
+            return self.context.repository_at(cwd)
+        named = Repository.named_by({"GIT_DIR": store, "GIT_WORK_TREE": tree}, cwd)
+        known = named and self.context.repository_at(named.root)
+        if named and known and (known.root, known.git_dir) == (named.root, named.git_dir):
+            return known
+        raise Unproven("it is given a git folder or a worktree of its own")
 
     @property
     def is_in_new_repository(self) -> bool:
@@ -140,7 +156,7 @@ class GitCall:
     def pathspecs(self, repo: Repository, specs: Sequence[str]) -> tuple[list[str], list[str]]:
         """The patterns that are included and excluded, from the root. What is unknown is wide."""
         included, excluded = [], []
-        cwd = self.run.cwd or repo.root
+        cwd = self.cwd or repo.root
         here = cwd.relative_to(repo.root).as_posix() if cwd.is_relative_to(repo.root) else "."
         for spec in specs:
             magic = _MAGIC.fullmatch(spec)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from handrail import Unknown
 from handrail.git import GitError, Repository
+from handrail_guard import git_lease
 from handrail_guard.git_call import GitCall
 from handrail_guard.stops import Stop
 
@@ -24,6 +25,8 @@ def judge(git: GitCall) -> Iterator[Stop]:
     forced = [spec for spec in refspecs if spec.startswith("+")]
     if forced or git.has("-f", "--force", "--mirror"):
         yield Stop("git.force-push", git.run, forced or refspecs)
+    elif git.has("--force-with-lease"):
+        yield from git_lease.judge(git, "".join(git.operands[:1]), refspecs)
     deletes = git.has("-d", "--delete")
     deleted = [spec.lstrip(":") for spec in refspecs if deletes or (spec[:1] == ":" and spec[1:])]
     if git.has("--prune"):

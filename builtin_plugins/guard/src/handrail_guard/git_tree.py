@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from handrail import Run, Unknown
 from handrail.git import Repository
 from handrail_guard import git_clean, git_refs
 from handrail_guard.git_call import GitCall, Judge
 from handrail_guard.hidden import ASSUMED
-from handrail_guard.stops import Stop
+from handrail_guard.stops import UNSTASHABLE_ADVICE, Stop
 from handrail_guard.work import EDITED
 
 
@@ -49,7 +50,7 @@ def discard(
             subs = git.work.submodules(repo)
             lost += [sub.root / entry.name for sub in subs for entry in git.work.edits(sub)]
         # Naming a file takes back a trial: what this very line did to it can be done again.
-        paths = (git.run.cwd / spec for spec in specs if git.run.cwd)
+        paths = (git.cwd / spec for spec in specs if git.cwd)
         named = {p for p in paths if p not in git.line.untried and p not in git.line.moved}
         lost += [p for p in git.written(repo, specs) if p not in named and git.work.tracks(repo, p)]
         lost = [path for path in lost if not git.scene.places.is_disposable(path)]
@@ -59,9 +60,13 @@ def discard(
             git.line.require_settled(
                 programs=bool(git.line.unseen) and not only_named and _tracks_any(git, repo, specs)
             )
+        unstashable.extend(path for path in lost if not git.work.stash_would_keep(repo, path))
         return [git.context.name(path) for path in lost]
 
-    return git.unless_safe(rule, look, local=True)
+    unstashable: list[Path] = []
+    for stop in git.unless_safe(rule, look, local=True):
+        is_misadvised = unstashable and rule == "git.discard"
+        yield stop._replace(advice=UNSTASHABLE_ADVICE) if is_misadvised else stop
 
 
 def _tracks_any(git: GitCall, repo: Repository, specs: Sequence[str]) -> bool:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 from handrail import Context, Delete, Effect, Finding, Opaque, Run, Script, Unknown, Write
 from handrail_guard import deletes, git_refs, git_tree, writes
@@ -17,7 +19,8 @@ _INTERPRETED = ("python", "javascript", "ruby", "perl", "php", "powershell")
 def judge(context: Context) -> list[Finding]:
     scene = Scene(context)
     stops: list[Stop] = []
-    for effect in context.effects:
+    for written in context.effects:
+        effect = _as_spelled_on_disk(scene, written)
         scene.line.current = effect
         stops += (_with_cause(scene, stop) for stop in _judge_effect(scene, effect))
         scene.line.note(effect)
@@ -25,6 +28,18 @@ def judge(context: Context) -> list[Finding]:
     if not found and not context.dry_run:
         scene.scratch.remember()
     return found
+
+
+def _as_spelled_on_disk(scene: Scene, effect: Effect) -> Effect:
+    """On a disk that ignores letter case, `rm -rf Src` deletes `src`."""
+    if effect.remote or not isinstance(effect, Write | Delete):
+        return effect
+    respelled: dict[str, Any] = {}
+    for field in ("path", "within", "moved_to"):
+        path = getattr(effect, field, None)
+        if path and (on_disk := scene.places.spellings.of(path)) != path:
+            respelled[field] = on_disk
+    return replace(effect, **respelled) if respelled else effect
 
 
 def _with_cause(scene: Scene, stop: Stop) -> Stop:
@@ -48,6 +63,8 @@ def _judge_effect(scene: Scene, effect: Effect) -> Iterator[Stop]:
                 yield from GIT_JUDGES[name](GitCall(scene, effect))
             if scene.strict and any(isinstance(word, Unknown) for word in effect.operands):
                 yield Stop("shell.unresolved", effect)
+        case Run(program="find"):
+            yield from deletes.judge_unseen_search(scene, effect)
         case Run(program="patch"):
             yield from git_tree.apply(GitCall(scene, effect))
         case Opaque(reason="fork bomb"):

@@ -7,10 +7,12 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 
-from handrail import Context, cached_property
+from handrail import Context, Script, cached_property
 from handrail.git import Repository
 from handrail.globs import path_matches
+from handrail_guard.letter_case import Spellings
 from handrail_guard.settings import GuardSettings
+from handrail_guard.stops import Unproven
 
 TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/var/folders")
 CACHES = (
@@ -55,6 +57,25 @@ class Places:
         self.context = context
         self.settings = context.settings(GuardSettings)
         self._repositories: dict[Path, Repository | None] = {}
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        return Spellings([self.context.root, self.context.home])
+
+    @cached_property
+    def _unseen_working_folder(self) -> Path | None:
+        """The folder in which the host runs the call, if Handrail cannot see it."""
+        tool = self.context.event.tool
+        scripts = (
+            [e for e in tool.effects if isinstance(e, Script) and not e.remote] if tool else []
+        )
+        folders = (self.context.cwd, *(script.cwd for script in scripts))
+        return next((folder for folder in folders if folder and not os.path.isdir(folder)), None)
+
+    def require_visible(self, path: Path) -> None:
+        """A missing path proves nothing if the agent may see other files than Handrail does."""
+        if self._unseen_working_folder and not os.path.lexists(path):
+            raise Unproven(f"Handrail cannot see the folder {self._unseen_working_folder}")
 
     @cached_property
     def temp_folders(self) -> tuple[str, ...]:

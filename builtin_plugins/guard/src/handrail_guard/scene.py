@@ -43,7 +43,12 @@ class Scene:
 
     def unless_kept(self, rule: str, effect: Effect, path: Path, like: str = "*") -> Iterator[Stop]:
         """A stop, unless git could give back all at `path` that is named `like` this."""
-        return self.unless_safe(rule, effect, lambda: self.work.lost_with(path, like))
+
+        def lost() -> list[str]:
+            self.places.require_visible(path)
+            return self.work.lost_with(path, like)
+
+        return self.unless_safe(rule, effect, lost)
 
     def require_standard(self) -> None:
         if self.strict:

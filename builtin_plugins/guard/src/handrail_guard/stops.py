@@ -9,7 +9,10 @@ from typing import NamedTuple
 from handrail import Effect, Finding, RuleInfo, Run, Verdict
 
 _PERSON = "If it is really wanted, a person must approve it."
-_KEEP = "Keep the work first (`git stash -u` or a commit)"
+UNSTASHABLE_ADVICE = (
+    "`git stash` cannot keep all of this work. Commit it, or move each file to another name "
+    "(`mv FILE FILE.kept`), first."
+)
 
 
 def _deny(outcome: str, advice: str, *, final: bool = False) -> Finding:
@@ -22,13 +25,15 @@ def _ask(outcome: str, advice: str = "") -> Finding:
 
 RULES = {
     "git.discard": _deny(
-        "discard uncommitted edits", f"{_KEEP}, or edit the lines that you want to take back."
+        "discard uncommitted edits",
+        "Keep the work first (`git stash -u` or a commit, in the repository that holds it), "
+        "or edit the lines that you want to take back.",
     ),
     "git.clean": _deny(
         "delete files that git cannot give back",
         "Preview with `git clean -n`, then delete only your own files, by name.",
     ),
-    "git.abort": _ask("discard edits made since it stopped", "Finish it, or copy the files first."),
+    "git.abort": _ask("discard edits made since it stopped", "Finish it with `--continue`."),
     "git.drop-commits": _deny(
         "drop commits that no other branch, tag or remote holds",
         "Merge or push them first, or keep them with `git branch backup COMMIT`.",
@@ -39,7 +44,8 @@ RULES = {
     ),
     "git.force-push": _deny(
         "overwrite the remote's history, with whatever others have pushed",
-        "Use `git push --force-with-lease`, which refuses if the remote has moved.",
+        "Take in their commits with `git pull --rebase`, then push without force. To replace only "
+        "your own commits, use `git push --force-with-lease --force-if-includes`.",
     ),
     "git.delete-remote": _ask("delete refs on the remote that are not known to be merged"),
     "git.hooks": _ask("change or remove a git hook", "If a hook fails, fix what it reports."),
@@ -59,7 +65,8 @@ RULES = {
         "Write `${NAME:?}`, or spell out the path.",
     ),
     "files.delete-work": _deny(
-        "delete work that git cannot give back", f"{_KEEP}, or delete your own files by name."
+        "delete work that git cannot give back",
+        "Move it aside instead (`mv PATH PATH.kept`), or delete your own files by name.",
     ),
     "files.irreplaceable": _ask(
         "destroy the only copy of a secret file or a database",
@@ -103,13 +110,15 @@ class Stop(NamedTuple):
     effect: Effect
     lost: Iterable[str] = ()
     doubt: str = ""
+    advice: str = ""
+    """Replaces the rule's usual advice where that would not help."""
 
 
 def findings(stops: Iterable[Stop]) -> list[Finding]:
     """One finding for each rule and program, naming all that it would lose."""
-    merged: dict[tuple[str, str, str], dict[str, None]] = {}
+    merged: dict[tuple[str, str, str, str], dict[str, None]] = {}
     for stop in stops:
-        key = (stop.rule, _subject(stop.effect), stop.doubt)
+        key = (stop.rule, _subject(stop.effect), stop.doubt, stop.advice)
         merged.setdefault(key, {}).update(dict.fromkeys(stop.lost))
     return [_finding(*key, tuple(lost)) for key, lost in merged.items()]
 
@@ -119,10 +128,11 @@ def listed(_: object) -> Iterator[RuleInfo]:
         yield RuleInfo(name, rule.verdict, f"The call would {rule.message}.", rule.final)
 
 
-def _finding(name: str, subject: str, doubt: str, lost: tuple[str, ...]) -> Finding:
+def _finding(name: str, subject: str, doubt: str, advice: str, lost: tuple[str, ...]) -> Finding:
     rule = RULES[name]
     outcome = f"could {rule.message}: {doubt.rstrip('.')}" if doubt else f"would {rule.message}"
-    return replace(rule, rule=name, message=f"{subject} {outcome}.", details=lost)
+    message = f"{subject} {outcome}."
+    return replace(rule, rule=name, message=message, advice=advice or rule.advice, details=lost)
 
 
 def _subject(effect: Effect) -> str:

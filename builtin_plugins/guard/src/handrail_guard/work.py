@@ -12,6 +12,7 @@ from pathlib import Path
 
 from handrail.git import Entry, Repository
 from handrail_guard import names
+from handrail_guard.filters import without_false_edits
 from handrail_guard.hidden import ASSUMED, hidden_edits
 from handrail_guard.line import Line
 from handrail_guard.places import Places, is_folder, under
@@ -49,7 +50,9 @@ class Work:
             else:
                 entries = (*repo.status.entries, *hidden_edits(repo))
             # A file that was removed from the index is listed again as untracked, and comes second.
-            self._entries[repo.root] = sorted(entries, key=lambda e: (e.name, e.staged in "?!"))
+            self._entries[repo.root] = sorted(
+                without_false_edits(repo, entries), key=lambda e: (e.name, e.staged in "?!")
+            )
         return self._entries[repo.root]
 
     def was_misled(self) -> bool:
@@ -80,7 +83,7 @@ class Work:
 
     def edits(self, repo: Repository) -> list[Entry]:
         """Tracked files whose content no commit holds. What a stopped merge wrote is no edit."""
-        stopped = max(_changed_at(repo.git_dir / marker) for marker in _STOPPED_AT)
+        stopped = _stopped_at(repo)
         return [
             entry
             for entry in self.entries(repo)
@@ -89,6 +92,12 @@ class Work:
             and not is_folder(path := repo.root / entry.name)
             and not (stopped and entry.unstaged in ".U" and _changed_at(path) <= stopped)
         ]
+
+    def stash_would_keep(self, repo: Repository, path: Path) -> bool:
+        entry = self.entry(repo, path)
+        if entry and (entry.staged in "!U" or entry.unstaged in f"A{ASSUMED}"):
+            return False
+        return not repo.operation and repo.followed_status.head is not None
 
     def submodules(self, repo: Repository) -> list[Repository]:
         if not os.path.isfile(repo.root / ".gitmodules"):
@@ -226,6 +235,15 @@ def _is_there(path: Path) -> bool:
     except OSError as error:
         _raise_if_barred(error)
         return False
+
+
+def _stopped_at(repo: Repository) -> int:
+    """When a merge, rebase or cherry-pick stopped for a conflict; 0 if none is under way."""
+    stopped = max(_changed_at(repo.git_dir / marker) for marker in _STOPPED_AT)
+    if not stopped and (repo.git_dir / "reftable").is_dir() and repo.operation:
+        # Reftable keeps these markers in its tables. Git writes the message at the same moment.
+        return _changed_at(repo.git_dir / "MERGE_MSG")
+    return stopped
 
 
 def _changed_at(path: Path) -> int:

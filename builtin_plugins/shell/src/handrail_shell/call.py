@@ -31,7 +31,14 @@ def _program(word: str) -> str:
     if isinstance(word, Unknown):
         return word if name == word or any(sign in name for sign in "$`)}") else name
     name = name.rpartition("\\")[2]
-    return name[:-4].lower() if name.lower().endswith((".exe", ".cmd")) else name
+    if name.lower().endswith((".exe", ".cmd")):
+        return name[:-4].lower()
+    if name.islower() or find_spec(name) is not UNLISTED:
+        return name
+    # A disk that ignores letter case runs `rm` for `RM`. The shell's own commands are exact.
+    spec = find_spec(name.lower())
+    is_builtin = spec.entry.get("reader", "").startswith("builtins:")
+    return name if spec is UNLISTED or is_builtin else name.lower()
 
 
 class Call(Actor):
