@@ -235,9 +235,10 @@ def test_likely_false_alarms(project):
     }
 
 
-def test_an_unwritable_log_changes_no_verdict(project):
+def test_an_unwritable_log_is_reported_at_once_and_stops_nothing(project):
     project.write(chain.folder(), "a file in the folder's place")
-    assert not project.shell("ls").verdict.stops
+    decision = project.shell("ls")
+    assert decision.verdict == "warn" and "not written to the audit log" in decision.reason
     assert project.shell("deny a.b").rules == ["a.b"]
 
 

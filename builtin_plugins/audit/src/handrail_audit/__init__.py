@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 @hookimpl
 def handrail_reporters() -> list[Recorder]:
-    return [Recorder("audit", lazy("handrail_audit.record:record"))]
+    warning = "This call was not written to the audit log."
+    return [Recorder("audit", lazy("handrail_audit.record:record"), failure_warning=warning)]
 
 
 @hookimpl
