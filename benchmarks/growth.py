@@ -15,8 +15,9 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
+from handrail import Registry
 from handrail._hook import respond
-from handrail._plugins import Plugins
+from handrail._loading import load_plugins
 from handrail.hosts import Request
 from handrail.testing import Project
 from harness import payload, scratch_project
@@ -119,13 +120,13 @@ def spent() -> tuple[float, float]:
 
 
 def measure(root: Path, warm_up: bytes, call: bytes) -> tuple[float, float, str | None]:
-    plugins = Plugins()
+    plugins = load_plugins()
     respond(plugins, Request("claude", "PreToolUse", warm_up, root, os.environ))
     gc.freeze()  # As the engine does.
     before = spent()
     reply = respond(plugins, Request("claude", "PreToolUse", call, root, os.environ))
     seconds, memory = (now - then for now, then in zip(spent(), before, strict=True))
-    return seconds, memory, Project(root).context().hosts["claude"].stop_reason(reply)
+    return seconds, memory, Registry(Project(root).context()).hosts["claude"].stop_reason(reply)
 
 
 def judged(project: Project, case: Case, size: int) -> tuple[float, float, str | None]:

@@ -9,7 +9,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from handrail import EventKind
+from handrail import EventKind, Registry
 from handrail.hosts import Setup
 from handrail.testing import Project
 from harness import HANDRAIL, in_turn, run, scratch_project
@@ -33,7 +33,7 @@ console.log(times.sort((a, b) => a - b)[100])
 def events(project: Project) -> None:
     context = project.context()
     print(f"\n{'ms, slowest payload':20}" + "".join(f"{kind:>16}" for kind in KINDS))
-    for name, host in context.hosts.items():
+    for name, host in Registry(context).hosts.items():
         commands, calls = host.hook_commands(Setup.of(context, host, "user")), {}
         for file in sorted((HOSTSPECS / name / "payloads").glob("*.json")):
             if (event := file.stem.partition("-")[0]) in commands:
@@ -49,7 +49,7 @@ def main() -> None:
     with scratch_project() as project:
         context, calls = project.context(), {}
         for scope in ("user", "project"):
-            for name, host in context.hosts.items():
+            for name, host in Registry(context).hosts.items():
                 run([HANDRAIL, "install", "--host", name, "--scope", scope], project)
                 commands = host.hook_commands(Setup.of(context, host, scope))
                 event = next(e for e in commands if host.events[e] is EventKind.BEFORE_TOOL)

@@ -5,6 +5,7 @@ from functools import partial
 
 from handrail import Event
 from handrail.testing import Project
+from handrail_kit.tool_calls import is_read_only
 from handrail_rules.gate import check_call
 from harness import HANDRAIL, hook_argv, in_turn, payload, run, scratch_project
 
@@ -19,7 +20,7 @@ PACK = "".join(
 def gate_microseconds(project: Project) -> float:
     contexts = [project.context(Event.for_command("git status", project.root)) for _ in range(999)]
     for context in contexts:
-        _ = context.effects, context.policy, context.read_only
+        _ = context.effects, context.policy, is_read_only(context)
     return 1000 * in_turn({"gate": lambda: check_call(contexts.pop())}, 998)["gate"]
 
 

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
+from handrail import Registry
 from handrail._client import exchange, socket_path
 from handrail._engine import ask_engine, python, socket_folder
 from handrail.hosts import Reply
@@ -44,7 +45,7 @@ class Agent:
         self.edited = f"module{number}.py" if number % 2 else None
         if self.edited:
             self.project.write(f"src/part0/{self.edited}", "edited = True\n")
-        self.host, self.chance = main.context().hosts["claude"], random.Random(number)
+        self.host, self.chance = Registry(main.context()).hosts["claude"], random.Random(number)
 
     def work(self, calls: int) -> list[str]:
         """Gives its wrong verdicts."""

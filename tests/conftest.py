@@ -24,6 +24,6 @@ def project(handrail_project):
 def untried_hooks(monkeypatch):
     """The installer's self-test starts an engine, so only the tests about it run it."""
     monkeypatch.setattr(
-        "handrail._install.health.self_test",
+        "handrail_setup.installer.health.self_test",
         lambda host, *_: Check(f"{host.name} hook", "info", "Not tried."),
     )

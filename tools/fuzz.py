@@ -16,6 +16,8 @@ from tempfile import mkdtemp
 
 import atheris
 
+from handrail import Registry, decide
+
 ROOT = Path(__file__).resolve().parents[1]
 OURS = [module.name for module in pkgutil.iter_modules() if module.name.startswith("handrail")]
 with atheris.instrument_imports(include=OURS):
@@ -32,7 +34,7 @@ PATCH = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@ x\n y\n-z\n+w\n
 
 
 def shell(project: Project, text: str) -> None:
-    decision = project.context(Event.for_command(text, project.root), dry_run=True).decide()
+    decision = decide(project.context(Event.for_command(text, project.root), dry_run=True))
     assert "handrail.plugin_failed" not in decision.rules, decision.reason
 
 
@@ -55,7 +57,7 @@ def patch(project: Project, text: str) -> None:
 
 def payload(project: Project, text: str) -> None:
     host, event, body = [*text.split(" ", 2), "", ""][:3]
-    if host in project.context().hosts:
+    if host in Registry(project.context()).hosts:
         request = Request(host, event, body.encode(), project.root, os.environ | {SELF_TEST: "1"})
         reply = respond(project.plugins, request)
         assert "plugin_failed" not in reply.stdout + reply.stderr, reply

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from handrail._plugins import Plugins
+from handrail._loading import load_plugins
 from handrail.hosts import Host
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -34,7 +34,7 @@ COLUMNS: dict[str, Callable[[Host], str]] = {
 
 def current_page() -> str:
     names = [file.parent.name for file in ROOT.glob("hostspecs/*/pyproject.toml")]
-    hosts = [host for _, host in Plugins(only=names).offers("handrail_hosts")]
+    hosts = [host for _, host in load_plugins(only=names).offers("handrail_hosts")]
     hosts.sort(key=lambda host: host.name)
     rows = [list(COLUMNS), ["---"] * len(COLUMNS)]
     rows += [[cell(host) for cell in COLUMNS.values()] for host in hosts]

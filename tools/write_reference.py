@@ -9,9 +9,10 @@ from pathlib import Path
 
 import click
 
-from handrail import Context, hookspecs
-from handrail._commands.describe import all_commands
-from handrail._plugins import HOOKS, Plugins
+from handrail import Context, Registry, hookspecs
+from handrail_inspection.describe import all_commands
+from handrail._loading import HOOKS, load_plugins
+from handrail._plugins import Plugins
 from handrail.cli import Invocation, plain
 from handrail.cli._options import own_parameters
 from handrail.settings import General, Tighter
@@ -90,7 +91,7 @@ def rules(context: Context) -> Iterator[str]:
         "verdict that it gives. Final rules ignore overrides. `handrail rules show ID` gives the "
         "examples of a rule from a [pack](../rule-packs.md)."
     )
-    listed = sorted(context.rules().values())
+    listed = sorted(Registry(context).rules().values())
     for family, members in groupby(listed, lambda rule: rule.id.split(".")[0]):
         yield f"## {family}"
         ids: dict[tuple[str, str], list[str]] = {}
@@ -122,5 +123,5 @@ if __name__ == "__main__":
     with TemporaryDirectory() as home:
         os.environ.update(dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"), home))
         FOLDER.mkdir(exist_ok=True)
-        for path, text in pages(Plugins(), Path(home)).items():
+        for path, text in pages(load_plugins(), Path(home)).items():
             path.write_text(text, "utf-8")

@@ -8,7 +8,7 @@ import click
 import pytest
 
 from handrail import Command, Finding, Gate, hookimpl
-from handrail._commands.describe import all_commands, input_schema
+from handrail_inspection.describe import all_commands, input_schema
 from handrail.cli import Invocation
 
 

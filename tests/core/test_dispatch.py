@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 from handrail import Event, EventKind, Finding, Gate, Recorder, Run, Script, Verdict, hookimpl
+from handrail._deadlines import perform
 from handrail._dispatch import judge
-from handrail._watch import perform
 
 
 def plugin(name, **hooks):

@@ -13,8 +13,9 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from handrail._plugins import Plugins
-from handrail._watch import stuck
+from handrail import Registry
+from handrail._deadlines import hung_plugins
+from handrail._loading import load_plugins
 from handrail.state import state_dir
 from support.installed import Environment
 
@@ -169,7 +170,7 @@ def test_a_deleted_folder_is_an_error_for_commands_and_none_for_the_hook(install
 
     assert json.loads(in_deleted_folder("status", "--json").stdout)["error"]["code"] == "no_folder"
     assert in_deleted_folder("status", f"--cwd={project.root}").exit_code == 0
-    payload = project.context().hosts["claude"].sample_payload("forbidden", project.root)
+    payload = Registry(project.context()).hosts["claude"].sample_payload("forbidden", project.root)
     assert "demo.no" in in_deleted_folder("hook", "claude", stdin=json.dumps(payload)).stdout
 
 
@@ -209,7 +210,7 @@ def test_a_deep_home_still_gets_an_engine(project, tmp_path, monkeypatch):
 
 
 def test_the_hook_command_gives_the_clients_answer(installed, project):
-    payload = project.context().hosts["claude"].sample_payload("forbidden", project.root)
+    payload = Registry(project.context()).hosts["claude"].sample_payload("forbidden", project.root)
     assert "demo.no" in installed.cli("hook", "claude", stdin=json.dumps(payload)).stdout
     unknown = installed.cli("hook", "nobody", stdin=json.dumps(payload))
     assert unknown.exit_code == 2
@@ -249,9 +250,9 @@ def test_a_huge_message_is_shortened_and_keeps_its_rule(installed):
 def test_plugins_that_hang_on_import_share_one_deadline(project, monkeypatch):
     release = threading.Event()
     points = [SimpleNamespace(name=name, module=name, load=release.wait) for name in "abc"]
-    monkeypatch.setattr("handrail._plugins.entry_points", lambda group: points)
-    monkeypatch.setattr("handrail._plugins.ALL_LOADS_SECONDS", 0)
-    errors = [str(plugin.error) for plugin in Plugins().found.values()]
+    monkeypatch.setattr("handrail._loading.entry_points", lambda group: points)
+    monkeypatch.setattr("handrail._loading.ALL_LOADS_SECONDS", 0)
+    errors = [str(plugin.error) for plugin in load_plugins().found.values()]
     release.set()
-    wait_for(lambda: not stuck)
+    wait_for(lambda: not hung_plugins)
     assert errors == [f"The plugin '{name}' took over 0.5 seconds." for name in "abc"]

@@ -1,6 +1,6 @@
 import pytest
 
-from handrail.globs import name_matches, path_matches
+from handrail_kit.globs import name_matches, path_matches
 
 
 @pytest.mark.parametrize("broken", ["a\\", "!", "a[z-a]"])

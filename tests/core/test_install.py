@@ -5,7 +5,8 @@ import tomllib
 
 import pytest
 
-from handrail._install import transaction
+from handrail import Registry
+from handrail_setup.installer import transaction
 from handrail.hosts import Host
 
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "their-hook"}]}
@@ -247,7 +248,7 @@ def test_a_user_scope_install_brings_the_skill_for_stops_alone(project, home):
 
 
 def test_a_plugin_says_which_other_it_needs(project):
-    assert project.plugins.unmet_needs() == []
+    assert Registry(project.context()).unmet_requirements == []
     project.use(only=["claude", "guard", "scan", "secrets"])
     assert project.shell("git status").rules == ["handrail.needs_plugin"]
     assert project.propose("notes.md", "text").verdict == "pass"
@@ -277,7 +278,7 @@ def test_a_mistyped_codex_config_is_named(project, home, text, key):
 
 def test_a_projects_hooks_need_no_trust_where_their_host_is_absent(project, home, monkeypatch):
     def statuses():
-        return [c.status for c in project.context().health("report") if c.name == "codex"]
+        return [c.status for c in Registry(project.context()).health("report") if c.name == "codex"]
 
     monkeypatch.setattr(Host, "detect", lambda host, context: host.folder(context).is_dir())
     project.cli("install", "--host", "codex", "--scope", "project")

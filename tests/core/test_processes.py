@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from handrail import processes
+from handrail_kit import processes
 
 
 def test_run_gives_status_and_output(tmp_path):

@@ -1,4 +1,5 @@
 from handrail import Finding, Gate, Read, Verdict, hookimpl
+from handrail_kit.redaction import reason_to_withhold
 
 
 class Vault:
@@ -13,5 +14,5 @@ class Vault:
 
 def test_withholds_gives_the_reason_why_a_read_would_stop(project):
     context = project.use(Vault(), only=[]).context()
-    assert context.withholds(project.root / "open") == ""
-    assert "Shut." in context.withholds(project.root / "open", project.root / "vault")
+    assert reason_to_withhold(context, project.root / "open") == ""
+    assert "Shut." in reason_to_withhold(context, project.root / "open", project.root / "vault")

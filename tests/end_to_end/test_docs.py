@@ -6,7 +6,7 @@ import runpy
 import click
 import pytest
 
-from handrail._commands.describe import all_commands
+from handrail_inspection.describe import all_commands
 from handrail._plugins import HOOKS
 from handrail.cli import Invocation
 from support.doc_examples import (

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from handrail import Delete, Read, Write
+from handrail import Delete, Read, Registry, Write
 from handrail.hosts import Request
 
 HOSTSPECS = Path(__file__).parents[2] / "hostspecs"
@@ -20,7 +20,11 @@ def read(project, host, name, **changes):
     payload = json.loads((HOSTSPECS / host / f"payloads/{name}.json").read_text()) | changes
     context = project.context()
     event = Path(name).name.split("-")[0]
-    return context.hosts[host].parse(payload, Request(host, event, b"", project.root, context.env))
+    return (
+        Registry(context)
+        .hosts[host]
+        .parse(payload, Request(host, event, b"", project.root, context.env))
+    )
 
 
 def test_file_tools_become_effects(project):
@@ -195,7 +199,9 @@ def test_hooks_survive_a_patch_upgrade_of_python(project, home, monkeypatch):
     stable.unlink()
     stable.symlink_to("3.11.2")
     (group,) = json.loads((home / ".claude/settings.json").read_text())["hooks"]["PreToolUse"]
-    payload = json.dumps(project.context().hosts["claude"].sample_payload("ls", project.root))
+    payload = json.dumps(
+        Registry(project.context()).hosts["claude"].sample_payload("ls", project.root)
+    )
     argv = ["sh", "-c", group["hooks"][0]["command"]]
     done = subprocess.run(argv, input=payload, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

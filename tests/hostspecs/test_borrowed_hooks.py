@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from handrail import EventKind, Finding, Gate, _recent, hookimpl
+from handrail import EventKind, Finding, Gate, Registry, _recent, hookimpl
 from handrail._hook import respond
 from handrail.hosts import VIA, Request
 from handrail.state import Store
@@ -31,7 +31,7 @@ class Bench:
         self.seen, self.recent, self.delay = [], recent, 0
         gates = hookimpl(lambda: [Gate("once", self.check, tuple(EventKind))])
         self.project = project.use(SimpleNamespace(handrail_gates=gates), only=HOSTS)
-        self.hosts = project.context().hosts
+        self.hosts = Registry(project.context()).hosts
 
     def check(self, context):
         self.seen.append(context.event)
@@ -147,7 +147,7 @@ def test_the_stored_record_is_read(project, monkeypatch):
 
 
 def test_separate_processes_log_one_call(project):
-    payload = project.context().hosts["claude"].sample_payload("ls", project.root)
+    payload = Registry(project.context()).hosts["claude"].sample_payload("ls", project.root)
     argv = [sys.executable, "-m", "handrail._hook", "claude", "PreToolUse"]
 
     def fire(env):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from handrail import Decision, Delete, Finding, Read, Script, Send, Write
+from handrail import Decision, Delete, Finding, Read, Registry, Script, Send, Write, decide
 from handrail.hosts import Request
 
 PAYLOADS = Path(__file__).parents[2] / "hostspecs/claude/payloads"
@@ -11,7 +11,7 @@ PAYLOADS = Path(__file__).parents[2] / "hostspecs/claude/payloads"
 
 @pytest.fixture
 def claude(project):
-    return project.context().hosts["claude"]
+    return Registry(project.context()).hosts["claude"]
 
 
 def read(claude, name, **changes):
@@ -78,9 +78,9 @@ def test_removing_a_worktree_is_stopped_only_when_it_loses_work(claude, project)
 
     def verdict(cwd=worktree, **arguments):
         call = {"tool_name": "ExitWorktree", "tool_input": arguments, "cwd": str(cwd)}
-        return (
-            project.context(read(claude, "PreToolUse-Bash", **call), dry_run=True).decide().verdict
-        )
+        return decide(
+            project.context(read(claude, "PreToolUse-Bash", **call), dry_run=True)
+        ).verdict
 
     discard = {"action": "remove", "discard_changes": True}
     assert verdict(**discard) == "pass"

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from handrail import Decision, EventKind, Finding
+from handrail import Decision, EventKind, Finding, Registry
 from handrail.hosts import Request, Setup
 
 PAYLOADS = Path(__file__).parents[2] / "hostspecs/codex/payloads"
@@ -11,7 +11,7 @@ PAYLOADS = Path(__file__).parents[2] / "hostspecs/codex/payloads"
 
 @pytest.fixture
 def codex(project):
-    return project.context().hosts["codex"]
+    return Registry(project.context()).hosts["codex"]
 
 
 def read(codex, name, **changes):

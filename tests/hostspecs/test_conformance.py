@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from handrail import EventKind, Finding, Gate, hookimpl
+from handrail import EventKind, Finding, Gate, Registry, hookimpl
 from handrail._hook import respond
 from handrail.hosts import Reply, Request, Setup, client_folder
 
@@ -24,7 +24,7 @@ class Bench:
         self.findings, self.seen = [], []
         gates = hookimpl(lambda: [Gate("probe", self.check, tuple(EventKind))])
         self.project = project.use(SimpleNamespace(handrail_gates=gates), only=[name])
-        self.host = project.context().hosts[name]
+        self.host = Registry(project.context()).hosts[name]
         self.before_tool = next(e for e, k in self.host.events.items() if k == "before_tool")
 
     def check(self, context):

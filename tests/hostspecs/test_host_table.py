@@ -1,6 +1,8 @@
 import runpy
 from pathlib import Path
 
+from handrail import Registry
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -13,6 +15,6 @@ def test_the_docs_table_is_current():
 
 def test_the_versions_that_it_names_are_the_ones_that_the_tests_install(project):
     pins = (ROOT / "tests/requirements/npm.txt").read_text().split()
-    for host in project.context().hosts.values():
+    for host in Registry(project.context()).hosts.values():
         if version := host.capabilities.tested_with:
             assert any(host.name in pin and pin.endswith(f"@{version}") for pin in pins), host.name

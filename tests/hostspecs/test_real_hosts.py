@@ -10,6 +10,7 @@ from collections import Counter
 
 import pytest
 
+from handrail import Registry
 from handrail.hosts import Setup
 from support.installed import Environment, Installation
 from support.real_hosts import HOSTS, drive, launch, run_isolated, say, shell, tool, write
@@ -264,7 +265,7 @@ for request in map(json.loads, sys.stdin):
 def test_an_mcp_call_is_named_alike_and_masked(talking, project, home, host, name):
     talking.cli("install", "--host", host)
     context, argv = project.context(), [sys.executable, str(project.write(home / "s.py", SERVER))]
-    adapter = context.hosts[host]
+    adapter = Registry(context).hosts[host]
     edit = adapter.mcp_edit(Setup.of(context, adapter, "user"), "my-db", argv)
     project.write(edit.path, edit.add(edit.path.read_text() if edit.path.exists() else ""))
     session = drive(host, home, project.root, [tool(name, {})])
@@ -335,7 +336,9 @@ def test_every_tool_that_the_host_offers_is_classified(project, home, host):
     }
     hooked = {HOOK_NAMES.get(name, name) for name in offered - UNHOOKED.get(host, set())}
     assert len(hooked) > 3
-    assert {name for name in hooked if not project.context().hosts[host].tools.knows(name)} == set()
+    assert {
+        name for name in hooked if not Registry(project.context()).hosts[host].tools.knows(name)
+    } == set()
 
 
 def test_claude_cannot_discard_a_worktree_that_holds_work(installed, project, home):

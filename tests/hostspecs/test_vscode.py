@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from handrail import Registry
 from handrail._hook import respond
 from handrail.hosts import Request, Setup, client_folder
 
@@ -72,7 +73,7 @@ def test_a_broken_hook_stops_the_call_in_vs_code_too(project, untried_hooks):
     project.cli("install", "--host", "copilot")
     (client_folder() / "client.py").unlink()
     context = project.context()
-    copilot = context.hosts["copilot"]
+    copilot = Registry(context).hosts["copilot"]
     command = copilot.hook_commands(Setup.of(context, copilot, "user"))["preToolUse"]
     answer = json.loads(subprocess.run(["sh", "-c", command], capture_output=True).stdout)
     assert (

@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from handrail import Event
+from handrail import Event, decide
 from handrail.testing import Project
 
 FOLDER = Path(__file__).parents[1] / "accuracy"
@@ -80,4 +80,4 @@ def furnish(project: Project, *, dirty: bool) -> Project:
 def judge(project: Project, command: str):
     """The decision for a command, with nothing stored."""
     event = Event.for_command(command.replace("/home/dev", str(project.root.parent)), project.root)
-    return project.context(event, dry_run=True).decide()
+    return decide(project.context(event, dry_run=True))

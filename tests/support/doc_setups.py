@@ -2,7 +2,7 @@
 
 import re
 
-from handrail import Event
+from handrail import Event, decide
 from handrail.patches import replacement
 from handrail.testing import Project
 from support.doc_examples import Reader
@@ -48,7 +48,7 @@ def readme(reader, project):
 
 def audit_log(reader, project):
     edited(reader, project)
-    project.context(Event.for_command("touch a", project.root, host="codex")).decide()
+    decide(project.context(Event.for_command("touch a", project.root, host="codex")))
 
 
 def migrating(reader, project):

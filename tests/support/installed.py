@@ -10,6 +10,7 @@ import venv
 from pathlib import Path
 from textwrap import dedent, indent
 
+from handrail import Registry
 from handrail.hosts import Reply
 
 HOOK_FILES = {"claude": ".claude/settings.json", "codex": ".codex/hooks.json"}
@@ -48,7 +49,7 @@ class Installation:
 
     def stop_reason(self, command, host="claude", **env):
         """Why the installed hook stops a shell command; None if it lets it pass."""
-        adapter = self.project.context().hosts[host]
+        adapter = Registry(self.project.context()).hosts[host]
         reply = self.hook(adapter.sample_payload(command, self.project.root), host=host, **env)
         assert reply.exit_code in (0, 2), reply
         return adapter.stop_reason(reply)

@@ -66,9 +66,9 @@ def say(text):
 
 @cache
 def _adapters():
-    from handrail._plugins import Plugins
+    from handrail._loading import load_plugins
 
-    return {host.name: host for _, host in Plugins(only=HOSTS).offers("handrail_hosts")}
+    return {host.name: host for _, host in load_plugins(only=HOSTS).offers("handrail_hosts")}
 
 
 def launch(host, repo, scratch, trusting=True):

@@ -1,12 +1,14 @@
 """Handrail's plugin API.
 
-Everything here is cheap to import. The other public modules (`cli`, `git`, `globs`, `hosts`,
-`limits`, `patches`, `processes`, `settings`, `state`, `testing`) are imported by name where needed.
+Everything here is cheap to import. The other public modules (`cli`, `git`, `hookspecs`, `hosts`,
+`limits`, `settings`, `state` and `testing`) are imported by name where they are needed.
 """
 
 from handrail._caching import cached_property, lazy_pattern
 from handrail._context import Context
+from handrail._crashes import blame
 from handrail._decisions import Decision, Finding, Verdict, with_texts
+from handrail._dispatch import amend, decide
 from handrail._effects import (
     Delete,
     Effect,
@@ -19,23 +21,27 @@ from handrail._effects import (
     Unknown,
     Write,
 )
-from handrail._errors import HandrailError, PluginError, blame
+from handrail._errors import HandrailError, PluginError
 from handrail._events import Event, EventKind, ToolCall, ToolResult
-from handrail._files import Change, Report, SourceFile, as_text, as_utf8, read_text
-from handrail._library import check
-from handrail._offers import (
-    Check,
+from handrail._extensions import (
     Command,
     FileGate,
     Format,
     Gate,
-    Occasion,
     Recorder,
     RuleInfo,
     RulePack,
+    Service,
     Skill,
     lazy,
 )
+from handrail._files import Change, SourceFile
+from handrail._library import check
+from handrail._plugins import Plugin
+from handrail._registry import Registry
+from handrail._reports import Check, Occasion, Report
+from handrail._services import provided_by
+from handrail._text import as_text, as_utf8, read_text
 from handrail.hookspecs import hookimpl
 
 __all__ = [
@@ -56,15 +62,18 @@ __all__ = [
     "HandrailError",
     "Occasion",
     "Opaque",
+    "Plugin",
     "PluginError",
     "Read",
     "Recorder",
+    "Registry",
     "Report",
     "RuleInfo",
     "RulePack",
     "Run",
     "Script",
     "Send",
+    "Service",
     "Skill",
     "SourceFile",
     "ToolCall",
@@ -72,14 +81,17 @@ __all__ = [
     "Unknown",
     "Verdict",
     "Write",
+    "amend",
     "as_text",
     "as_utf8",
     "blame",
     "cached_property",
     "check",
+    "decide",
     "hookimpl",
     "lazy",
     "lazy_pattern",
+    "provided_by",
     "read_text",
     "with_texts",
 ]

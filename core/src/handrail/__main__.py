@@ -13,11 +13,11 @@ def main() -> None:
         from handrail._engine import run_hook  # A hook's call need not load the plugins here.
 
         sys.exit(run_hook(*argv[1:]))
-    from handrail._plugins import Plugins
+    from handrail._loading import load_plugins
     from handrail.cli import run
 
     with redirect_stdout(sys.stderr):
-        plugins = Plugins()
+        plugins = load_plugins()
     try:
         sys.exit(run(argv, plugins, os.environ))
     except BrokenPipeError:  # As in `handrail scan | head`. Python would flush again at exit.

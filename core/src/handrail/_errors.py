@@ -1,8 +1,12 @@
-"""Errors that reach a person as a message and a next step, never as a traceback."""
+"""Errors that a person sees as a message and a next step, never as a traceback."""
 
 
 class HandrailError(Exception):
-    """Something could not be done. `code` is stable; `hint` is the next step."""
+    """Something could not be done.
+
+    `code` is a stable identifier for programs, `message` names the cause, and `hint` gives the
+    next step.
+    """
 
     def __init__(self, code: str, message: str, hint: str = "") -> None:
         super().__init__(code, message, hint)
@@ -13,7 +17,7 @@ class HandrailError(Exception):
 
 
 class PluginError(HandrailError):
-    """A plugin is missing, or failed to load or to answer."""
+    """A plugin is missing, failed to load, crashed or took too long."""
 
     def __init__(self, plugin: str, problem: str) -> None:
         super().__init__(
@@ -25,16 +29,8 @@ class PluginError(HandrailError):
         self.plugin = plugin
 
 
-def blame(plugin: str, error: BaseException) -> HandrailError:
-    """The error to show for what a plugin raised. Deliberate errors keep their own words."""
-    if isinstance(error, HandrailError):
-        return error
-    blamed = PluginError(plugin, f"failed ({type(error).__name__}: {str(error)[:300]})")
-    blamed.__cause__ = error
-    return blamed
-
-
 def bad_payload(problem: object) -> HandrailError:
+    """Return the error for a hook payload that cannot be read."""
     return HandrailError(
         "bad_payload",
         f"The hook's payload cannot be read: {problem}.",

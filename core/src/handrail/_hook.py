@@ -11,16 +11,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from handrail import _watch, git, limits
+from handrail import _deadlines, git, limits
 from handrail._caching import lazy_pattern
 from handrail._context import Context
+from handrail._deadlines import Step, Work, perform
 from handrail._decisions import Decision, with_texts
-from handrail._dispatch import STEP_SECONDS, conclude, fault_finding, judge, offers
+from handrail._dispatch import STEP_SECONDS, collect, conclude, fault_finding, judge
 from handrail._errors import HandrailError, bad_payload
 from handrail._events import Event, EventKind
+from handrail._loading import load_plugins
 from handrail._plugins import Plugins
 from handrail._recent import IN_MEMORY, WAIT_SECONDS, Recent, RecentOnDisk, Turn
-from handrail._watch import Step, Work, perform
 from handrail.hosts import SELF_TEST, VIA, Host, Reply, Request
 from handrail.state import digest
 
@@ -45,7 +46,7 @@ def encode(reply: Reply) -> bytes:
 def answer(plugins: Plugins, request: Request, recent: Recent = IN_MEMORY) -> Work[Reply]:
     """Raises `HandrailError` if the adapter cannot answer; the client then speaks for it."""
     faults = [plugin.error for plugin in plugins.found.values() if plugin.error]
-    hosts = yield from offers(plugins, "handrail_hosts", faults)
+    hosts = yield from collect(plugins, "handrail_hosts", faults)
     plugin, host = next((each for each in hosts if each[1].name == request.host), ("", None))
     if host is None:
         missing = f"No working plugin adapts the host '{request.host}'."
@@ -58,7 +59,7 @@ def answer(plugins: Plugins, request: Request, recent: Recent = IN_MEMORY) -> Wo
     except HandrailError as error:
         event = _unread_event(host, named, request)
         context = Context(plugins, event, request.env, dry_run=dry_run)
-        decision = yield from conclude(context, [fault_finding(error, event.kind)])
+        decision = yield from conclude(context, [(yield from fault_finding(error, context))])
         return (yield from _render(plugin, host, event, decision))
     turn = Turn(
         Recent() if dry_run else recent, key, f"{request.host} {request.env.get(VIA, 'user')}"
@@ -135,7 +136,7 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     # No Python thread can interrupt a runaway pattern. This timer can, and each pulse resets it.
     pulse = partial(faulthandler.dump_traceback_later, HELD_SECONDS, file=1, exit=True)
-    _watch.announce = _leave_last_words
+    _deadlines.before_step = _leave_last_words
     payload = sys.stdin.buffer.read(limits.PAYLOAD_BYTES + 1)
     try:
         cwd = Path.cwd()
@@ -143,7 +144,7 @@ def main() -> None:
         cwd = Path(os.sep)
     try:
         request = Request(host, event, payload, cwd, os.environ)
-        plugins = Plugins()
+        plugins = load_plugins()
         pulse()
         reply = perform(answer(plugins, request, RecentOnDisk()), pulse, REQUEST_SECONDS)
     except HandrailError as error:

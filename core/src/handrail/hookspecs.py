@@ -14,7 +14,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
@@ -22,26 +22,22 @@ if TYPE_CHECKING:
     from handrail._context import Context
     from handrail._decisions import Finding
     from handrail._effects import Effect
-    from handrail._offers import (
-        Check,
+    from handrail._extensions import (
         Command,
         FileGate,
         Format,
         Gate,
-        Occasion,
         Recorder,
         RulePack,
+        Service,
         Skill,
     )
+    from handrail._reports import Check, Occasion
     from handrail.hosts import Host, Scope
     from handrail.settings import Section
 
 hookspec = pluggy.HookspecMarker("handrail")
 hookimpl = pluggy.HookimplMarker("handrail")
-
-JUDGING = frozenset(
-    ("handrail_hosts", "handrail_effects", "handrail_rules", "handrail_gates", "handrail_amend")
-)
 
 
 @hookspec
@@ -163,10 +159,21 @@ def handrail_skills() -> Iterable[Skill]:
 
 
 @hookspec
-def handrail_needs() -> Iterable[str]:
-    """Give the names of the plugins without which yours cannot do all of its job.
+def handrail_services() -> Iterable[Service[Any]]:
+    """Return the services that other plugins can get with `context.service(Protocol)`.
 
-    Asked once per process. `install`, `status` and `doctor` name any that is not installed.
+    Called once per process. A plugin that depends on a service lists the protocol in its module
+    attribute `requires`, and `install`, `status` and `doctor` then name what is missing. The
+    attribute may also list the name of a plugin whose hooks the plugin relies on, such as `shell`.
+    """
+    raise NotImplementedError
+
+
+@hookspec
+def handrail_programs() -> Iterable[Path]:
+    """Return TOML files that describe programs: their options, aliases and other facts.
+
+    Called once per process.
     """
     raise NotImplementedError
 

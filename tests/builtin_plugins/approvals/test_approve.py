@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from handrail import Event
+from handrail import Event, Registry, decide
 from handrail.state import state_dir
 from support.demo_gates import DemoGate, DemoRedactor
 
@@ -30,7 +30,7 @@ def skip(monkeypatch, seconds, now=time.time):
 
 def test_a_stop_tells_its_id_in_one_line(project):
     def reason(command, host):
-        decision = project.context(Event.for_command(command, project.root, host=host)).decide()
+        decision = decide(project.context(Event.for_command(command, project.root, host=host)))
         return decision.reason.replace(decision.id, "ID").splitlines()[-1]
 
     how = "A person can allow this one call by running `handrail approve ID` in their own terminal."
@@ -79,7 +79,7 @@ def test_timed_approvals_expire_and_can_be_listed_and_revoked(project, monkeypat
     assert project.shell("deny a").verdict == "deny"
     listed = project.cli("approve", "--list", "--json").data["approvals"]
     assert [grant["id"] for grant in listed] == [second.id]
-    assert [second.id] in [check.data for check in project.context().health("status")]
+    assert [second.id] in [check.data for check in Registry(project.context()).health("status")]
     assert project.cli("approve", "--revoke", second.id).exit_code == 0
     assert project.shell("deny b").verdict == "deny"
     skip(monkeypatch, 90_000)

@@ -3,6 +3,8 @@ import subprocess
 
 import pytest
 
+from handrail import Registry
+
 PYTHON = {
     "pyproject.toml": '[project]\nname = "shop"\ndependencies = ["click>=8", "attrs[x]"]\n',
     "src/shop/__init__.py": "",
@@ -113,9 +115,9 @@ def test_check_finds_drift_but_not_ordinary_edits(project):
     assert "`src/shop/db.py` now depends on `src/shop/api`." in drifted.stdout
     assert "a cycle" in drifted.stdout
     assert project.cli("architecture", "--check", "--from-index").exit_code == 0
-    assert [c.status for c in project.context().health("report") if c.name == "architecture"] == [
-        "fail"
-    ]
+    assert [
+        c.status for c in Registry(project.context()).health("report") if c.name == "architecture"
+    ] == ["fail"]
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

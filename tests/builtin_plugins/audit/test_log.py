@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from filelock import lock_descriptor
 
-from handrail import Delete, Event, Read, ToolCall
+from handrail import Delete, Event, Read, Registry, ToolCall, decide
 from handrail_audit import chain
 from handrail_audit.search import Query, equals
 from support.demo_gates import DemoGate, DemoRedactor
@@ -41,7 +41,7 @@ def breaks(project):
 
 
 def call(project, command, **fields):
-    return project.context(Event.for_command(command, project.root, **fields)).decide()
+    return decide(project.context(Event.for_command(command, project.root, **fields)))
 
 
 def shift_clock(monkeypatch, days, now=time.time_ns):
@@ -243,7 +243,7 @@ def test_an_unwritable_log_is_reported_at_once_and_stops_nothing(project):
 
 
 def failures(project, occasion):
-    checks = project.context().health(occasion)
+    checks = Registry(project.context()).health(occasion)
     return [c.message for c in checks if (c.name, c.status) == ("audit log", "fail")]
 
 

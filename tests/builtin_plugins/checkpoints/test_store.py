@@ -11,7 +11,7 @@ from unittest import mock
 
 import pytest
 
-from handrail import Delete, Event, Read
+from handrail import Delete, Event, Read, Registry
 from handrail.git import Repository
 from handrail.state import stamp, state_dir
 from handrail.testing import Project
@@ -138,7 +138,9 @@ def test_without_a_checkpoint_only_deletes_of_uncommitted_work_stop(project, cau
     assert delete(project, "notes.md").rules == ["checkpoints.unkept"]
     assert not delete(project, "src/util.py").verdict.stops
     assert not project.shell("make").verdict.stops
-    statuses = [c.status for c in project.context().health("status") if c.name == "checkpoints"]
+    statuses = [
+        c.status for c in Registry(project.context()).health("status") if c.name == "checkpoints"
+    ]
     assert statuses == ["warn" if cause == "off" else "fail"]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from handrail import Event
+from handrail import Event, decide
 from handrail.testing import Project
 
 
@@ -76,7 +76,7 @@ def test_git_variables_in_the_agents_environment(project, home, monkeypatch, abs
 
 def test_a_working_folder_that_cannot_be_seen_proves_nothing(project, home):
     def verdict(command):
-        return project.context(Event.for_command(command, home / "unseen/app")).decide().verdict
+        return decide(project.context(Event.for_command(command, home / "unseen/app"))).verdict
 
     for command in ("git reset --hard", "git clean -fd", "git stash clear", "git checkout a.py"):
         assert verdict(command).stops, command

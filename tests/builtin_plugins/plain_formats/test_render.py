@@ -2,7 +2,7 @@ import json
 
 import click
 
-from handrail import Finding, Format, Report, Verdict
+from handrail import Finding, Registry, Report, Verdict
 
 REPORT = Report(
     title="Scan",
@@ -12,7 +12,7 @@ REPORT = Report(
 
 
 def test_terminal_shows_place_rule_and_next_step_and_defuses_escapes(project):
-    text = click.unstyle(Format.named("terminal", project.context()).render(REPORT))
+    text = click.unstyle(Registry(project.context()).format("terminal").render(REPORT))
     assert text.splitlines() == [
         "deny  a\\x1b[2J.py:3: Bad. [demo.rule]",
         "      Mend it.",
@@ -22,7 +22,7 @@ def test_terminal_shows_place_rule_and_next_step_and_defuses_escapes(project):
 
 
 def test_json_carries_a_version_and_every_finding(project):
-    report = json.loads(Format.named("json", project.context()).render(REPORT))
+    report = json.loads(Registry(project.context()).format("json").render(REPORT))
     assert report["version"] == 1
     assert [(f["rule"], f["verdict"], f["line"]) for f in report["findings"]] == [
         ("demo.rule", "deny", 3)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from handrail import hookimpl
+from handrail import Registry, hookimpl
 from handrail.settings import user_policy_file
 from handrail.state import state_dir
 from support.demo_gates import DemoGate, DemoRedactor
@@ -52,7 +52,7 @@ def test_trust_shows_what_it_grants_and_pins_every_file(project):
     project.write("lint.cfg", "run = ./other")
     listed = project.cli("trust", "--list", "--json").data["files"]
     assert [file["state"] for file in listed] == ["trusted", "changed since trusted"]
-    assert "lint.cfg" in project.context().health("status")[-1].message
+    assert "lint.cfg" in Registry(project.context()).health("status")[-1].message
     assert project.cli("trust", "--revoke").exit_code == 0
     assert project.shell("deny a.b").verdict == "deny"
 

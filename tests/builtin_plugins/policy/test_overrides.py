@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from handrail import Delete, EventKind, Finding, Gate, Verdict, Write, hookimpl
+from handrail import Delete, EventKind, Finding, Gate, Registry, Verdict, Write, hookimpl
 from support.demo_gates import DemoGate
 
 
@@ -27,7 +27,9 @@ def project(project):
 
 
 def loosenings(project, occasion):
-    return [check for check in project.context().health(occasion) if check.name == "loosening"]
+    return [
+        check for check in Registry(project.context()).health(occasion) if check.name == "loosening"
+    ]
 
 
 def verdicts(project, *commands):
@@ -80,7 +82,7 @@ def test_trial_mode_warns_through_its_last_day(project):
     project.trust("handrail.toml")
     assert verdicts(project, "deny a", "ask a", "final a") == "warn warn deny"
     assert f"only warns through {today}" in project.shell("deny a").reason
-    assert "trial mode" in [check.name for check in project.context().health("status")]
+    assert "trial mode" in [check.name for check in Registry(project.context()).health("status")]
     project.policy(f'[policy]\ntrial_until = "{today - timedelta(1)}"', trusted=True)
     assert verdicts(project, "deny a") == "deny"
 
@@ -158,7 +160,9 @@ def test_a_misspelt_rule_id_is_named_with_the_nearest(project):
     keys = ("git.discrad", "risks.*", "git.discard", "risk.*", "loc.*", "secrets.write", "*")
     project.policy("[policy.overrides]\n" + "".join(f'"{key}" = "deny"\n' for key in keys))
     told = [
-        check.message for check in project.context().health("status") if check.name == "overrides"
+        check.message
+        for check in Registry(project.context()).health("status")
+        if check.name == "overrides"
     ]
     assert told == [
         f"handrail.toml overrides '{key}', which names no rule; the nearest is '{nearest}'."
@@ -191,7 +195,9 @@ def test_every_id_that_a_bundled_gate_writes_out_is_listed(project):
     text = "".join(path.read_text("utf-8") for path in sources)
     written = set(re.findall(r'(?:Finding|stop)\(\s*"(\w+\.[\w-]+)"', text))
     assert len(written) > 25
-    assert written - project.context().rules().keys() == {"skills.handbook"}  # It only guides.
+    assert written - Registry(project.context()).rules().keys() == {
+        "skills.handbook"
+    }  # It only guides.
 
 
 def test_a_policy_as_powershell_saves_it_is_in_force_and_is_remembered(project):

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from handrail import Check, Finding, Format, Report, Verdict
+from handrail import Check, Finding, Registry, Report, Verdict
 
 ODD = "<script>document.title='run'</script> | `a` *b* [c](d) @team,:%0A"
 NAME = f"{ODD}\n::error::x\x1b\udcff\uffff.py"
@@ -31,7 +31,7 @@ REPORT = Report(
 @pytest.fixture
 def render(project):
     context = project.use(only=["report_formats"]).context()
-    return lambda name, report=REPORT: Format.named(name, context).render(report)
+    return lambda name, report=REPORT: Registry(context).format(name).render(report)
 
 
 def test_markdown_keeps_names_as_text(render):

@@ -1,4 +1,4 @@
-from handrail import FileGate, SourceFile
+from handrail import FileGate, Registry, SourceFile
 from support.rules import rule
 
 
@@ -59,5 +59,5 @@ def test_a_semgrep_rule_that_cannot_run_says_so(project):
     project.use(only=["rules"]).write("eval.yml", "rules: []")
     project.policy(rule(semgrep="eval.yml"))
     assert "needs trust" in project.propose("a.py", "x\n").reason
-    project.trust(*project.context().ask("handrail_trust"))
+    project.trust(*Registry(project.context()).files_needing_trust())
     assert "'semgrep' is not installed" in project.propose("a.py", "x\n").reason

@@ -1,14 +1,16 @@
-from handrail import Event, ToolCall
+from handrail import Event, Registry, ToolCall, decide
 from support.rules import rule
 
 
 def brief(project):
-    return " ".join(c.message for c in project.context().health("brief") if c.name == "rules")
+    return " ".join(
+        c.message for c in Registry(project.context()).health("brief") if c.name == "rules"
+    )
 
 
 def test_block_once(project):
     project.policy(rule(run="acme wipe", verdict="block-once"))
-    project.context(Event.for_command("acme wipe a", project.root), dry_run=True).decide()
+    decide(project.context(Event.for_command("acme wipe a", project.root), dry_run=True))
     tries = ("acme wipe a", "acme wipe b", "acme wipe a", "acme wipe a")
     assert [project.shell(c).verdict for c in tries] == ["deny", "deny", "warn", "warn"]
     assert project.after_shell("acme wipe a").rules == ["rules.ran-after-retry"]

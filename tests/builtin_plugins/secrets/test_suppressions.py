@@ -1,5 +1,6 @@
 import pytest
 
+from handrail import Registry
 from support.tokens import made_up, token
 
 LEAK = f'value = "{token()}"\n'
@@ -103,7 +104,7 @@ def test_in_hooks_suppressions_wait_for_trust_and_rules_do_not(project):
     assert project.propose("a.txt", ACME).verdict == "deny"
     assert "handrail trust" in project.propose("tests/a.py", LEAK).reason
     assert project.propose("b.py", LEAK).verdict == "deny"
-    project.trust(*project.context().ask("handrail_trust"))
+    project.trust(*Registry(project.context()).files_needing_trust())
     assert project.propose("tests/a.py", LEAK).verdict == "pass"
     assert project.propose("b.py", LEAK).verdict == "pass"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import handrail
-from handrail import Delete, Event, Read, Write
+from handrail import Delete, Event, Read, Registry, Write, decide
 from handrail.state import config_dir, data_dir, state_dir
 
 STOPPED = {
@@ -246,7 +246,7 @@ def test_host_settings_are_judged_by_their_result_even_through_a_symlink(project
 
 
 def test_every_hosts_installed_hooks_are_protected(project, home):
-    hosts = project.use().context().hosts
+    hosts = Registry(project.use().context()).hosts
     before = set(home.rglob("*"))
     project.cli("install", *(f"--host={name}" for name in hosts))
     written = {path for path in home.rglob("*") if path.is_file()} - before
@@ -261,7 +261,7 @@ def test_source_under_development_asks_instead(project):
     source = Path(handrail.__file__).resolve()
     event = Event.for_command(f"echo > {source}", source.parent)
     editable = "site-packages" not in source.parts
-    assert project.context(event).decide().rules == ["self.source" if editable else "self.code"]
+    assert decide(project.context(event)).rules == ["self.source" if editable else "self.code"]
 
 
 def test_git_asks_before_it_puts_a_weaker_policy_in_place(project):

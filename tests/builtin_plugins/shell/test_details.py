@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from handrail import Event, Opaque, Read, Run, Unknown
+from handrail_kit.tool_calls import is_read_only
 from handrail_shell import table
 from support.effects import furnish, runs, summary, writes
 
@@ -136,7 +137,7 @@ def test_a_recursive_search_says_what_it_covers(project):
     ],
 )
 def test_read_only(project, command, read_only):
-    assert project.context(Event.for_command(command, project.root)).read_only is read_only
+    assert is_read_only(project.context(Event.for_command(command, project.root))) is read_only
 
 
 def test_a_fork_bomb_but_not_recursion(project):

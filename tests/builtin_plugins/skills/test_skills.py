@@ -3,6 +3,8 @@ import shlex
 
 import yaml
 
+from handrail import Registry
+
 WANTED = (
     "handrail bdd elicit brainstorm architecture tickets testing debug refactor spike verify lint "
     "audit quality-review explain retro closeout"
@@ -10,9 +12,7 @@ WANTED = (
 
 
 def folders(project):
-    return [
-        skill.path for skill in project.use(only=["skills"]).context().offers("handrail_skills")
-    ]
+    return [skill.path for skill in Registry(project.use(only=["skills"]).context()).skills]
 
 
 def test_each_skill_is_short_and_says_when_it_applies(project):

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from handrail import Registry
 from handrail.state import state_dir
 from support.workflow import DISCOUNT, DISCOUNT_TEST, QUICK_TESTS, SHOP, Agent, shop
 
@@ -52,7 +53,7 @@ def test_a_patch_and_then_a_task_without_a_commit_between(agent, project):
     project.commit()
     assert agent.run("handrail ticket close").fine
     assert agent.run("handrail ticket archive").fine
-    (check,) = project.context().health("report")[-1:]
+    (check,) = Registry(project.context()).health("report")[-1:]
     assert (check.status, check.data["proven"]) == ("ok", 2)
 
 

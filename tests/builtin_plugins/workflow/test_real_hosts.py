@@ -2,6 +2,7 @@
 
 import pytest
 
+from handrail import Registry
 from support.installed import Installation
 from support.real_hosts import drive, say, shell, write
 from support.workflow import (
@@ -86,7 +87,7 @@ def test_a_feature_from_idea_to_done(session, project, home, host):
     ]
     done = session(host, script)
     assert "Working with Handrail" in done.requests[0]
-    assert project.context().health("report")[-1].data["proven"] == 1
+    assert Registry(project.context()).health("report")[-1].data["proven"] == 1
 
 
 @pytest.mark.parametrize("host", ["claude", "codex"])

@@ -1,3 +1,4 @@
+from handrail import Registry
 from support.workflow import DISCOUNT, Agent, shop
 
 
@@ -43,7 +44,7 @@ def test_the_plan_is_kept_briefed_and_its_checks_are_run(agent, project):
     assert agent.run(f"handrail scope set --goal 'Add coupons' --in shop.py {plan}").fine
     scope = project.cli("scope", "--json").data
     assert (scope["blast_radius"], scope["patch_order"]) == ("high", ["first"])
-    (brief,) = project.context().health("brief")
+    (brief,) = Registry(project.context()).health("brief")
     assert all(part in brief.message for part in ("Add coupons", "shop.py", "git revert HEAD"))
     assert "test that fails" in brief.next_step
     assert agent.run("handrail verify").exit_code == 1

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from handrail import ToolCall
+from handrail import Registry, ToolCall
 from handrail.patches import patch_effects
 from handrail_workflow.tickets import frontmatter
 from support.workflow import DISCOUNT, FEATURE_SCOPE, PLAN, QUICK_TESTS, SCENARIOS, SPEC, Agent
@@ -212,7 +212,7 @@ def test_report_accepts_what_was_closed_before_enrolment_only(project):
     project.cli("ticket", "archive")
     project.write(".project/tickets/2-new/ticket.md", done.format(2))
     project.commit()
-    data = project.context().health("report")[-1].data
+    data = Registry(project.context()).health("report")[-1].data
     assert (data["before_enrolment"], list(data["unproven"])) == (1, ["2"])
     assert "done, unproven" in project.cli("ticket", "list").stdout
     listed = project.cli("ticket", "list", "--all", "--json").data["tickets"]

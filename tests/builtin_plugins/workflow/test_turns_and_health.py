@@ -1,6 +1,7 @@
 import json
 import os
 
+from handrail import Registry
 from handrail.state import state_dir
 from support.workflow import DISCOUNT, Agent, shop
 
@@ -63,12 +64,12 @@ def test_explain_speaks_plainly_at_each_step(agent, project):
 
 
 def test_the_boundary_check_only_warns(agent, project):
-    assert project.context().health("commit") == []
+    assert Registry(project.context()).health("commit") == []
     project.cli("ticket", "new", "coupons", "--type", "feature")
     project.write("shop.py", DISCOUNT)
     project.write(".project/tickets/9-x/ticket.md", "---\nstatus: done\n---\n")
     project.git("add", "-A")
-    checks = project.context().health("commit")
+    checks = Registry(project.context()).health("commit")
     assert {check.status for check in checks} == {"warn"}
     assert "by hand" in checks[0].message
     assert len(checks) == 2
@@ -103,7 +104,11 @@ def test_knowledge(project):
     created = project.cli("knowledge", "init", "--json").data["created"]
     assert created == [".project/principles.md", ".project/surfaces.md"]
     assert glossary.read_text() == "mine"
-    failed = [check.name for check in project.context().health("doctor") if check.status == "fail"]
+    failed = [
+        check.name
+        for check in Registry(project.context()).health("doctor")
+        if check.status == "fail"
+    ]
     assert {"paths.personas", "docs.sources"} <= set(failed)
 
     project.cli("knowledge", "learn", "Dates are UTC", "--covers", "exports")

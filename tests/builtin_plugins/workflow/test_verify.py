@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from handrail import Registry
 from handrail.state import state_dir
 from support.workflow import DISCOUNT, DISCOUNT_TEST, QUICK_TESTS, SHOP_TEST, Agent, shop
 
@@ -58,15 +59,15 @@ def test_evidence_survives_a_checkout_with_crlf_but_no_move_to_another_ticket(ag
     assert agent.obstacles("second") == []
     project.write("later.py")
     assert verified(project, "second")["path"] is None
-    assert project.context().health("report")[-1].data["proven"] == 1
+    assert Registry(project.context()).health("report")[-1].data["proven"] == 1
     (second / "verify.md").write_text("All passed.")
-    assert project.context().health("report")[-1].data["proven"] == 0
+    assert Registry(project.context()).health("report")[-1].data["proven"] == 0
 
 
 def test_stored_formats_still_open(project):
     project.policy("enrolled = true")
     shutil.copytree(FORMATS / "tickets-1", project.root / ".project/tickets")
-    assert project.context().health("report")[-1].data["proven"] == 1
+    assert Registry(project.context()).health("report")[-1].data["proven"] == 1
     receipt = project.cli("receipt", "validate", "coupons", "--json").data
     assert not any(failure.startswith("`evidence") for failure in receipt["failures"])
     claims = project.context().project_store("workflow-claims").path

@@ -2,6 +2,7 @@
 
 import pytest
 
+from handrail import Registry
 from support.workflow import DISCOUNT, DISCOUNT_TEST, SHOP, Agent, shop
 
 MARK_DONE = """import pathlib
@@ -11,7 +12,11 @@ for path in pathlib.Path(".project/tickets").glob("*/ticket.md"):
 
 
 def report(project):
-    return [check.message for check in project.context().health("report") if check.status == "fail"]
+    return [
+        check.message
+        for check in Registry(project.context()).health("report")
+        if check.status == "fail"
+    ]
 
 
 def test_setting_the_status_to_done_by_hand(agent, project):

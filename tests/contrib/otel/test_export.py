@@ -9,6 +9,7 @@ from queue import Queue
 import pytest
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
+from handrail import Registry
 from handrail.state import Store, state_dir
 from support.demo_gates import DemoGate, DemoRedactor
 
@@ -48,7 +49,9 @@ def test_each_entry_arrives_once_even_after_an_outage(project, collector):
     project.user_policy(collector.setting)
     collector.status = 400
     assert project.cli("otel", "export", "--json").error["code"] == "export_failed"
-    assert [c.status for c in project.context().health("status") if c.name == "otel"] == ["warn"]
+    assert [c.status for c in Registry(project.context()).health("status") if c.name == "otel"] == [
+        "warn"
+    ]
     collector.status = 200
     assert [project.cli("otel", "export", "--json").data["sent"] for _ in "12"] == [2, 0]
     records = collector.batches.get(timeout=5)

@@ -1,5 +1,6 @@
 import pytest
 
+from handrail import Registry
 from support.rules import rule
 
 CONFIG = """\
@@ -16,7 +17,7 @@ rules:
 def guarded(project):
     project.write("rules/eval.yml", CONFIG)
     project.policy(rule(paths="*.py", semgrep="rules/eval.yml"))
-    project.trust(*project.context().ask("handrail_trust"))
+    project.trust(*Registry(project.context()).files_needing_trust())
     return project
 
 

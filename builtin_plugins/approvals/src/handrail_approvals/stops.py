@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from handrail import Context, Decision, Finding, HandrailError, ToolCall, Verdict
+from handrail import Context, Decision, Finding, HandrailError, Registry, ToolCall, Verdict
 from handrail.state import Store, digest
 from handrail_approvals import grants
 
@@ -46,7 +46,7 @@ def _identity(tool: ToolCall, context: Context) -> str:
 
 def _footer(decision: Decision, context: Context) -> str:
     if decision.verdict is Verdict.ASK:
-        host = context.hosts.get(context.event.host)
+        host = Registry(context).hosts.get(context.event.host)
         if host and host.capabilities.asks:
             return f"Stop id: {context.decision_id} (`handrail log --id` shows it in full)"
     command = f"handrail approve {context.decision_id}"
@@ -56,7 +56,7 @@ def _footer(decision: Decision, context: Context) -> str:
 def _described(tool: ToolCall, decision: Decision, context: Context) -> dict[str, Any]:
     text = " ".join([tool.name, *(context.name(change.path) for change in context.changes)])
     reason = ""
-    if context.can_redact:
+    if Registry(context).can_redact:
         given = json.dumps(tool.input, default=repr, ensure_ascii=False) if tool.input else ""
         text = context.redact(tool.command or f"{text}\n{given}".strip())
         reason = context.redact(decision.reason)

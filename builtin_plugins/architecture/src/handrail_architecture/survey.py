@@ -9,10 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from handrail import Context
-from handrail.globs import name_matches
 from handrail_architecture.languages import LANGUAGES
 from handrail_architecture.settings import Architecture
 from handrail_architecture.tree import Manifest, Tree
+from handrail_kit.globs import name_matches
+from handrail_kit.locations import require_repo
 
 LEFT_OUT = (
     *(".*", "node_modules/", "vendor/", "third_party/", "testdata/", "/dist/", "*.min.js"),
@@ -80,7 +81,7 @@ class Survey:
 
 
 def survey(context: Context, from_index: bool) -> Survey:
-    settings, repo = context.settings(Architecture), context.require_repo()
+    settings, repo = context.settings(Architecture), require_repo(context)
     others = () if from_index else ("--others", "--exclude-standard")
     listed = repo.text("ls-files", "-z", "--cached", *others, timeout=None).split("\0")[:-1]
     left_out = (*LEFT_OUT, *settings.exclude)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from handrail import Context, Decision, Delete, FileEffect, Read, Write
+from handrail import Context, Decision, Delete, FileEffect, Read, Registry, Write
 from handrail_audit import chain
 
 LONGEST_TEXT = 10_000
@@ -43,11 +43,11 @@ def _entry(context: Context, decision: Decision) -> dict[str, Any]:
     if decision.findings:
         entry["rules"] = decision.rules
         entry["also"] = sorted({f.rule for f in decision.findings}.difference(entry["rules"]))
-        entry["reason"] = context.can_redact and decision.reason[:LONGEST_TEXT]
+        entry["reason"] = Registry(context).can_redact and decision.reason[:LONGEST_TEXT]
     if tool:
         entry |= {"tool": tool.name, "kind": tool.kind, "call": tool.id}
         entry |= _paths(context, _SHELL_FIELDS if tool.kind == "shell" else _FIELDS)
-    if tool and (command := tool.command) and context.can_redact:
+    if tool and (command := tool.command) and Registry(context).can_redact:
         # Redact first: a secret that is cut in two would no longer be recognised.
         command = context.redact(command)
         entry |= {"command": command[:LONGEST_TEXT], "truncated": len(command) > LONGEST_TEXT}

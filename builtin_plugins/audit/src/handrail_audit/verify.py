@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from handrail import Check, Context, Occasion
+from handrail import Check, Context, Occasion, Registry
 from handrail_audit import chain
 from handrail_audit.chain import Head, Link
 
@@ -78,5 +78,7 @@ def health(occasion: Occasion, context: Context) -> list[Check]:
     if result.breaks:
         message = f"The chain is broken: {result.breaks[0]}."
         return [Check("audit log", "warn", message, "`handrail log --verify` lists every break.")]
-    without = "" if context.can_redact else " Commands are left out: no redactor is installed."
+    without = (
+        "" if Registry(context).can_redact else " Commands are left out: no redactor is installed."
+    )
     return [Check("audit log", "ok", f"{result.entries:,} entries, chain intact.{without}")]

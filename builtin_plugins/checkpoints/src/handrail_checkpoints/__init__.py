@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from handrail import Check, Command, Context, Finding, Gate, Occasion, RuleInfo, Verdict, hookimpl
+from handrail_kit.tool_calls import is_read_only
 
 if TYPE_CHECKING:
     from handrail.settings import Section
@@ -16,9 +17,11 @@ _RULES = (
     RuleInfo("checkpoints.failed", Verdict.WARN, "No checkpoint could be taken before a call."),
 )
 
+requires = ("shell",)
+
 
 def _before_tool(context: Context) -> list[Finding]:
-    if context.read_only:
+    if is_read_only(context):
         return []
     from handrail_checkpoints.gate import check
 
@@ -64,8 +67,3 @@ def handrail_health(occasion: Occasion, context: Context) -> list[Check]:
     from handrail_checkpoints.health import checks
 
     return checks(context, probe=occasion == "doctor")
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["shell"]

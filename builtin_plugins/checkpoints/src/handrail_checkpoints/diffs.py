@@ -9,6 +9,7 @@ from handrail import lazy_pattern
 from handrail_checkpoints.restore import versions
 from handrail_checkpoints.timeline import Timeline
 from handrail_checkpoints.vault import Checkpoint, Kept
+from handrail_kit.redaction import reason_to_withhold
 
 MOST_DIFFED = 200
 LARGEST_DIFFED = 200_000
@@ -55,7 +56,9 @@ def _fill(timeline: Timeline, change: FileChange, was: Kept | None, now: Kept | 
     context = timeline.context
     sides = [timeline.vault.get(kept.content) if kept else b"" for kept in (was, now)]
     # A file that an agent may not read is not shown here either.
-    is_secret = _SECRET_NAME.search(change.path) or context.withholds(context.root / change.path)
+    is_secret = _SECRET_NAME.search(change.path) or reason_to_withhold(
+        context, context.root / change.path
+    )
     if is_secret or any(kept and kept.ignored for kept in (was, now)):
         change.withheld = "masked: it may hold secrets"
     elif any(b"\0" in side or len(side) > LARGEST_DIFFED for side in sides):

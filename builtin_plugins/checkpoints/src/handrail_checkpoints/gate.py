@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from handrail import Context, Delete, Finding, HandrailError, Run, Script, Verdict, Write
+from handrail import Context, Delete, Finding, HandrailError, Registry, Run, Script, Verdict, Write
 from handrail.git import GitError
 from handrail_checkpoints.capture import Capture
 from handrail_checkpoints.settings import CheckpointSettings
@@ -130,7 +130,7 @@ def _command(context: Context) -> str:
     if tool.command is None:
         paths = (context.name(change.path) for change in context.changes[:5])
         return " ".join([tool.name, *paths])[:LONGEST_COMMAND]
-    if not context.can_redact:
+    if not Registry(context).can_redact:
         programs = (run.program for run in context.effects_of(Run) if type(run.program) is str)
         return ", ".join(dict.fromkeys(programs))[:LONGEST_COMMAND]
     # Redact well past the cut, which could otherwise split a secret and leave half of it showing.

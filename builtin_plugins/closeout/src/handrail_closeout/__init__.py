@@ -2,6 +2,8 @@
 
 from handrail import Command, hookimpl
 
+requires = ("audit", "workflow")
+
 
 @hookimpl
 def handrail_commands() -> list[Command]:
@@ -38,8 +40,3 @@ def handrail_commands() -> list[Command]:
             area="Workflow",
         ),
     ]
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["audit", "workflow"]

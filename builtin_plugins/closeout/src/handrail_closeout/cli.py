@@ -15,6 +15,7 @@ from handrail.git import Repository
 from handrail_closeout import worktrees
 from handrail_closeout.plan import Plan, Planner, Request, Step
 from handrail_closeout.programs import run
+from handrail_kit.locations import require_repo
 
 
 @click.group(cls=DefaultGroup)
@@ -32,7 +33,7 @@ _about_a_branch = options(
 
 
 def _planning(invocation: Invocation, branch: str | None, **how: Any) -> Callable[[], Plan]:
-    repo = invocation.context.require_repo()
+    repo = require_repo(invocation.context)
     if not (branch := branch or repo.text("branch", "--show-current")):
         raise HandrailError("unknown_branch", "HEAD is detached.", "Name the branch to close out.")
     home = Repository(worktrees.listed(repo)[0].path, repo.common_dir)

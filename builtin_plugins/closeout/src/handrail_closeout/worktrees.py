@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from handrail import Context, lazy_pattern
 from handrail.git import Repository
+from handrail_kit.redaction import reason_to_withhold
 
 MOST_NAMED = 5
 _CACHE = lazy_pattern(
@@ -74,7 +75,7 @@ def _is_only_here(context: Context, path: Path, twin: Path) -> bool:
     if path.is_dir():
         return (path / ".git").exists()
     is_copy = twin.is_file() and filecmp.cmp(path, twin, shallow=False)
-    return not is_copy and bool(context.withholds(path))
+    return not is_copy and bool(reason_to_withhold(context, path))
 
 
 def some(names: list[str]) -> str:

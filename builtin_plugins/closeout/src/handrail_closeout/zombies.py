@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 import psutil
 
-from handrail import Context, HandrailError, lazy_pattern
+from handrail import Context, HandrailError, Registry, lazy_pattern
 from handrail.cli import Invocation, Result, printable, table
 
 GRACE_SECONDS = 3
@@ -80,7 +80,7 @@ def _suspects(
     context: Context, ports: tuple[int, ...], programs: tuple[str, ...]
 ) -> Iterator[Suspect]:
     spared = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
-    hosts = {host.program for host in context.hosts.values()}
+    hosts = {host.program for host in Registry(context).hosts.values()}
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             if process.pid in spared or not _in_project(context, process):

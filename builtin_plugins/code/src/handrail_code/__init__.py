@@ -10,14 +10,11 @@ _READERS = {
     "awk": lazy("handrail_code.awk:read"),
 }
 
+requires = ("shell",)
+
 
 @hookimpl
 def handrail_effects(effect: Effect, context: Context) -> list[Effect] | None:
     if isinstance(effect, Script) and effect.language in _READERS:
         return list(_READERS[effect.language](effect, context))
     return None
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["shell"]

@@ -20,6 +20,7 @@ from handrail import (
     FileEffect,
     Finding,
     HandrailError,
+    Registry,
     Verdict,
 )
 from handrail_context import instructions
@@ -52,7 +53,7 @@ def _edit(context: Context, change: Callable[[Ledger], T]) -> T:
 
 
 def _heard_at(context: Context) -> Collection[EventKind]:
-    host = context.event.host and context.hosts.get(context.event.host)
+    host = context.event.host and Registry(context).hosts.get(context.event.host)
     return host.capabilities.context_events if host else frozenset(EventKind)
 
 
@@ -108,7 +109,9 @@ def _begin(context: Context, ledger: Ledger) -> None:
         ledger["forgotten"] = [] if event.source == "clear" else list(seen)
     ledger["brief"] = True
     starts = event.kind is EventKind.SESSION_START and event.source not in _FORGETTING
-    if starts and (host := context.hosts.get(event.host)):  # Later the agent may have moved.
+    if starts and (
+        host := Registry(context).hosts.get(event.host)
+    ):  # Later the agent may have moved.
         above = instructions.discover(context, [context.cwd])
         names = host.capabilities.starting_instructions
         ledger["at_start"] = [name for name in above if _stands_for(context, name, names)]
@@ -116,7 +119,7 @@ def _begin(context: Context, ledger: Ledger) -> None:
 
 
 def _host_gives(context: Context, name: str) -> bool:
-    host, folder = context.hosts.get(context.event.host), (context.root / name).parent
+    host, folder = Registry(context).hosts.get(context.event.host), (context.root / name).parent
     return bool(host and _stands_for(context, name, host.instructions_given(context, folder)))
 
 
@@ -129,7 +132,7 @@ def _stands_for(context: Context, name: str, host_reads: Collection[str]) -> boo
 
 
 def brief_checks(context: Context, ledger: Ledger) -> list[Check]:
-    checks = context.health("brief")
+    checks = Registry(context).health("brief")
     touched = dict.fromkeys([*ledger.get("forgotten", ()), *ledger.get("given", ())])
     if seen := [name for name in touched if name not in ledger.get("at_start", ())]:
         checks.append(Check("instructions", "info", f"Seen so far: {', '.join(seen)}", data=seen))

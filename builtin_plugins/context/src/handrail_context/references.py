@@ -10,10 +10,10 @@ import click
 import yaml
 from pydantic import BaseModel
 
-from handrail import Context, HandrailError, read_text
+from handrail import Context, HandrailError, Registry, read_text
 from handrail.cli import Invocation, Result, table
-from handrail.globs import name_matches
 from handrail_context.settings import ContextSettings
+from handrail_kit.globs import name_matches
 
 MOST_MATCHES_TOLD = 5
 
@@ -29,7 +29,7 @@ def _guides(context: Context) -> Iterator[tuple[Path, FrontMatter]]:
             hint = "Mend `references` under [context] in handrail.toml."
             raise HandrailError("not_found", f"The guide {name} does not exist.", hint)
         yield context.root / name, FrontMatter(paths=globs)
-    skills = context.offers("handrail_skills")
+    skills = Registry(context).skills
     for folder in dict.fromkeys(f for skill in skills for f in (skill.path, skill.path.parent)):
         yield from ((path, _front_matter(path)) for path in sorted(folder.glob("references/*.md")))
 

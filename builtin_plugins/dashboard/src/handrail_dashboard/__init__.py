@@ -2,6 +2,8 @@
 
 from handrail import Command, hookimpl
 
+requires = ("audit", "checkpoints", "policy")
+
 
 @hookimpl
 def handrail_commands() -> list[Command]:
@@ -14,8 +16,3 @@ def handrail_commands() -> list[Command]:
             area="Every day",
         )
     ]
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["audit", "checkpoints", "policy"]

@@ -7,6 +7,8 @@ from handrail import Gate, hookimpl, lazy
 if TYPE_CHECKING:
     from handrail.settings import Section
 
+requires = ("shell",)
+
 
 @hookimpl
 def handrail_gates() -> list[Gate]:
@@ -19,8 +21,3 @@ def handrail_settings() -> "list[type[Section]]":
     from handrail_guard.settings import GuardSettings
 
     return [GuardSettings]
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["shell"]

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from handrail import Context, Script, cached_property
 from handrail.git import Repository
-from handrail.globs import path_matches
 from handrail_guard.letter_case import Spellings
 from handrail_guard.settings import GuardSettings
 from handrail_guard.stops import Unproven
+from handrail_kit.globs import path_matches
 
 TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/var/folders")
 CACHES = (

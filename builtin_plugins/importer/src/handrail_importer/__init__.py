@@ -2,6 +2,8 @@
 
 from handrail import Command, hookimpl
 
+requires = ("rules",)
+
 
 @hookimpl
 def handrail_commands() -> list[Command]:
@@ -14,8 +16,3 @@ def handrail_commands() -> list[Command]:
             area="Policy and rules",
         )
     ]
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["rules"]

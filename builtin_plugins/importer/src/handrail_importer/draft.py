@@ -12,7 +12,7 @@ from typing import Any
 import tomlkit
 
 from handrail import Context, HandrailError, as_text, as_utf8
-from handrail.settings import Layer, Policy, project_policy_file, user_policy_file
+from handrail.settings import Layer, project_policy_file, user_policy_file
 from handrail.state import digest
 
 SOURCE_BYTES = 4 << 20
@@ -65,7 +65,9 @@ class Draft:
         self.context, self.for_user = context, for_user
         self.target = user_policy_file() if for_user else project_policy_file(context)
         present = self.target.read_bytes() if self.target.is_file() else b""
-        self._present = Policy(context.plugins, (Layer(self.target, present, from_project=True),))
+        self._present = context.policy.with_layers(
+            (Layer(self.target, present, from_project=True),)
+        )
         self.document = tomlkit.parse(as_text(present).replace("\r\n", "\n"))
         self.rules: dict[str, dict[str, Any]] = {}
         self.source = Path()
@@ -86,7 +88,7 @@ class Draft:
 
     def _accepts(self, what: str, table: dict[str, Any]) -> bool:
         try:
-            Policy(self.context.plugins, (Layer(Path("It"), tomlkit.dumps(table).encode()),))
+            self.context.policy.with_layers((Layer(Path("It"), tomlkit.dumps(table).encode()),))
         except HandrailError as error:
             self.leave(what, error.message.removeprefix("It is not valid: ").rstrip("."))
             return False
@@ -94,7 +96,7 @@ class Draft:
 
     def _weakens_present_policy(self, key: str, table: dict[str, Any]) -> bool:
         added = Layer(Path("imported"), tomlkit.dumps(table).encode(), from_project=True)
-        combined = Policy(self.context.plugins, (*self._present.layers, added))
+        combined = self.context.policy.with_layers((*self._present.layers, added))
         return key in self._present.weakened_in(combined)
 
     def forbid_access(self, what: str, patterns: list[str]) -> None:

@@ -32,6 +32,8 @@ _RULES = (
     RuleInfo("lint.installed", Verdict.PASS, "Tells the agent that dependencies were installed."),
 )
 
+requires = ("shell",)
+
 
 @hookimpl
 def handrail_gates() -> list[Gate]:
@@ -75,8 +77,3 @@ def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check] | N
     from handrail_lint import health
 
     return health.doctor(context) if occasion == "doctor" else health.explain(context)
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["shell"]

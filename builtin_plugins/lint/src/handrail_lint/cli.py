@@ -9,6 +9,7 @@ import click
 from handrail import Context, HandrailError
 from handrail.cli import Invocation, Result, printable
 from handrail.state import write_atomic
+from handrail_kit.locations import require_repo
 from handrail_lint import dependencies, running, tools
 from handrail_lint.settings import Lint
 from handrail_lint.starters import starters
@@ -42,14 +43,14 @@ def lint(
 
 def _files(context: Context, paths: tuple[str, ...]) -> list[Path]:
     if not paths:
-        entries = context.require_repo().status.entries
+        entries = require_repo(context).status.entries
         return [context.root / entry.name for entry in entries if entry.staged != "!"]
     files = []
     for given in paths:
         if not (path := context.resolve(given)).exists():
             raise HandrailError("not_found", f"{given} does not exist.")
         if path.is_dir():
-            context.require_repo()  # Git knows which files are the project's own.
+            require_repo(context)  # Git knows which files are the project's own.
             known = (context.root / name for name in context.once(dependencies.listed))
             files += [file for file in known if file.is_relative_to(path)]
         else:

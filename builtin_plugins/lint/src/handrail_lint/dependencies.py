@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from handrail import Context
-from handrail.globs import name_matches
 from handrail.hosts import read_json
+from handrail_kit.globs import name_matches
 from handrail_lint.tools import matching, read
 
 _INSTALLERS = {

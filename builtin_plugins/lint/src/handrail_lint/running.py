@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from handrail import Context, lazy_pattern, processes
-from handrail.globs import name_matches
+from handrail import Context, lazy_pattern
 from handrail.state import digest, write_atomic
+from handrail_kit import processes
+from handrail_kit.globs import name_matches
 from handrail_lint.settings import Lint
 from handrail_lint.tools import SUFFIXES, Job, read, upwards
 

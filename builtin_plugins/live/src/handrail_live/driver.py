@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from handrail.hosts import Launch
-from handrail.processes import end_group
+from handrail_kit.processes import end_group
 from handrail_live.model import ScriptedModel
 
 

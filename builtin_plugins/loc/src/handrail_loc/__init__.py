@@ -34,6 +34,8 @@ _RULES = (
     ),
 )
 
+requires = ("shell",)
+
 
 @hookimpl
 def handrail_gates() -> list[Gate | FileGate]:
@@ -70,8 +72,3 @@ def handrail_health(occasion: Occasion, context: Context) -> list[Check] | None:
         f"and commit before {limits.max_uncommitted_lines} lines are uncommitted."
     )
     return [Check("size", "info", message)]
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["shell"]

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from functools import cache
 
 from handrail import Change, Context, Write, lazy_pattern
-from handrail.globs import name_matches
+from handrail_kit.globs import name_matches
 from handrail_loc.settings import Loc
 
 _UNCOUNTED = lazy_pattern(

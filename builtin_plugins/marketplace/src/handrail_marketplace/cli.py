@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from handrail import HandrailError
+from handrail import HandrailError, Registry
 from handrail.cli import Invocation, Result, printable
 from handrail.hosts import Setup, read_json, table_in
 from handrail.state import digest, write_atomic
@@ -23,10 +23,10 @@ def marketplace(invocation: Invocation, folder: str) -> Result:
     """Write a marketplace into FOLDER, with the hooks and skills that `install` would give."""
     context = invocation.context
     root = context.resolve(folder)
-    skills = [skill for skill in context.offers("handrail_skills") if not skill.enrolled_only]
+    skills = [skill for skill in Registry(context).skills if not skill.enrolled_only]
     by_host = {
         host.name: own
-        for host in context.hosts.values()
+        for host in Registry(context).hosts.values()
         if (own := host.plugin_files(Setup.of(context, host, "plugin"), skills))
     }
     if not by_host:

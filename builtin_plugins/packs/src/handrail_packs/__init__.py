@@ -7,12 +7,9 @@ from handrail import RulePack, hookimpl
 _NAMES = "git system downloads databases containers cloud publishing lookalikes risk"
 _PACKS = [RulePack(Path(__file__).with_name(f"{name}.toml")) for name in _NAMES.split()]
 
+requires = ("rules",)
+
 
 @hookimpl
 def handrail_rules() -> list[RulePack]:
     return _PACKS
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["rules"]

@@ -25,6 +25,8 @@ _RULES = (
     RuleInfo("policy.protected-path", Verdict.DENY, "A change to a path that the policy protects."),
 )
 
+requires = ("shell",)
+
 
 @hookimpl
 def handrail_settings() -> list[type[Section]]:
@@ -83,8 +85,3 @@ def handrail_commands() -> list[Command]:
             people_only=("trust",),
         ),
     ]
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["shell"]

@@ -6,8 +6,12 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
-from handrail import Context
+from handrail import Context, Registry, RuleInfo
 from handrail_policy.settings import Override, Team
+
+
+def _listed_rules(context: Context) -> dict[str, RuleInfo]:
+    return Registry(context).rules()
 
 
 def _family(rule: str) -> str:
@@ -15,7 +19,7 @@ def _family(rule: str) -> str:
 
 
 def _matched(key: str, context: Context) -> list[str]:
-    return [rule for rule in context.once(Context.rules) if fnmatchcase(rule, key)]
+    return [rule for rule in context.once(_listed_rules) if fnmatchcase(rule, key)]
 
 
 def only_raises(key: str, override: Override, context: Context) -> bool:
@@ -23,7 +27,7 @@ def only_raises(key: str, override: Override, context: Context) -> bool:
     rules = _matched(key, context)
     if override is Override.OFF or {_family(rule) for rule in rules} != {_family(key)}:
         return False  # It may name the rules of a gate that lists none.
-    verdicts = [context.once(Context.rules)[rule].verdict for rule in rules]
+    verdicts = [context.once(_listed_rules)[rule].verdict for rule in rules]
     verdicts += [
         other.verdict
         for _, team in context.policy.given(Team)
@@ -38,7 +42,7 @@ def unknown_ids(context: Context) -> Iterator[str]:
     for layer, team in context.policy.given(Team):
         file = context.name(layer.path)
         for key in team.overrides:
-            rules = context.once(Context.rules)
+            rules = context.once(_listed_rules)
             if matched := _matched(key, context):
                 if all(rules[rule].final for rule in matched):
                     yield f"{file} overrides '{key}', which is final and ignores overrides."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from handrail import Context, Event, HandrailError, with_texts
+from handrail import Context, Event, HandrailError, decide, with_texts
 from handrail.settings import Layer, Policy, load_policy, project_policy_file, user_policy_file
 from handrail_policy.standing import as_if_trusted, values
 
@@ -39,16 +39,18 @@ class Proposal:
 
     def problems(self, context: Context) -> list[str]:
         try:
-            Policy(context.plugins, (Layer(self.source, self.content),))
+            context.policy.with_layers((Layer(self.source, self.content),))
         except HandrailError as error:
             return [error.message]
         # Only a call shows faults in what the policy names, such as a pack of rules.
         probe = self.context(context, Event.for_command("true", context.root))
-        return [f.message for f in probe.decide().findings if f.final]
+        return [f.message for f in decide(probe).findings if f.final]
 
     def changes(self, context: Context) -> list[dict[str, Any]]:
         proposed = self.context(context)
-        loosened = {each.key for each in proposed.loosenings if each.granted}
+        loosened = {
+            each.key for each in proposed.policy.listed_loosenings(proposed) if each.granted
+        }
         pairs = zip(values(context), values(proposed), strict=True)
         return [
             {

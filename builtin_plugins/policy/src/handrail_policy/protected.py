@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from handrail import Context, Delete, FileEffect, Finding, Verdict, Write
-from handrail.globs import path_matches
+from handrail_kit.globs import path_matches
 from handrail_policy.settings import Team
 
 MOST_NAMED = 7

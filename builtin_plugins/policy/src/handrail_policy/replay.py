@@ -9,7 +9,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from handrail import Context, Delete, Effect, Event, EventKind, Read, ToolCall, Verdict, Write
+from handrail import (
+    Context,
+    Delete,
+    Effect,
+    Event,
+    EventKind,
+    Read,
+    ToolCall,
+    Verdict,
+    Write,
+    decide,
+)
 from handrail_policy.proposal import Proposal
 
 MOST_CALLS = 200_000
@@ -45,12 +56,12 @@ def replay(proposal: Proposal, since: str, context: Context) -> Replay | None:
         if (event := _event(entry)) is None:
             result.skipped += counts[key]
             continue
-        before = _logged_verdict(entry) if in_place else context.derive(event).decide().verdict
+        before = _logged_verdict(entry) if in_place else decide(context.derive(event)).verdict
         proposed = proposal.context(context, event)
-        after = proposed.decide()
+        after = decide(proposed)
         if in_place and not before.stops and after.verdict.stops and not _met(entry, after.rules):
             # The files may have changed since, and then it stops without this policy too.
-            before = replace(proposal, content=b"").context(context, event).decide().verdict
+            before = decide(replace(proposal, content=b"").context(context, event)).verdict
         if before.stops != after.verdict.stops:
             paths = entry["writes"] + entry["deletes"] + entry["reads"]
             call = entry["command"] or " ".join(

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from pydantic import Field, field_validator
 
 from handrail import Context, Verdict
-from handrail.globs import check_pattern
 from handrail.settings import Section, Tighter
+from handrail_kit.globs import check_pattern
 
 
 class Override(StrEnum):

@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from handrail import Check, Context, with_texts
+from handrail import Check, Context, Registry, with_texts
 from handrail.cli import plain
-from handrail.settings import Loosening, Policy, Tighter, sections
+from handrail.settings import Loosening, Policy, Tighter
 from handrail_policy.known import unknown_ids
 from handrail_policy.overrides import trial_end
 from handrail_policy.settings import Override, Team
@@ -31,7 +31,7 @@ def _without_blanks(value: Any) -> Any:
 def values(context: Context) -> list[dict[str, Any]]:
     """Every setting, with the files that gave its value; none for a default."""
     rows, policy = [], context.policy
-    for name, section in sections(policy.plugins).items():
+    for name, section in policy.sections.items():
         merged, sources = policy.section(section), policy.sources(section)
         for field, info in section.model_fields.items():
             value, origins = getattr(merged, field), [str(p) for p in sources.get(field, ())]
@@ -48,7 +48,7 @@ def _overrides(context: Context) -> tuple[dict[str, Override], list[str]]:
     """A `warn` or `ask` that can only raise is in force without trust."""
     waiting = {
         each.path: each.value
-        for each in context.loosenings
+        for each in context.policy.listed_loosenings(context)
         if each.key == "policy.overrides" and not each.granted
     }
     merged: dict[str, Override] = {}
@@ -62,7 +62,9 @@ def _overrides(context: Context) -> tuple[dict[str, Override], list[str]]:
 
 def as_if_trusted(policy: Policy) -> Policy:
     layers = tuple(replace(layer, trusted=True) for layer in policy.layers)
-    return Policy(policy.plugins, layers, policy.problems, policy.places)
+    trusted = policy.with_layers(layers)
+    trusted.problems, trusted.places = policy.problems, policy.places
+    return trusted
 
 
 def other_files(context: Context) -> list[Path]:
@@ -72,7 +74,7 @@ def other_files(context: Context) -> list[Path]:
         trusting = context.derive()
         trusting.policy = as_if_trusted(context.policy)
     layers = {layer.path for layer in context.policy.layers}
-    named = dict.fromkeys(trusting.ask("handrail_trust"))
+    named = dict.fromkeys(Registry(trusting).files_needing_trust())
     return [path for path in named if path not in layers and os.path.isfile(path)]
 
 
@@ -88,14 +90,16 @@ def loosenings(context: Context) -> list[Loosening]:
     own = tuple(
         replace(layer, from_project=True) for layer in policy.layers if not layer.from_project
     )
-    found = Policy(policy.plugins, own).listed_loosenings(context)
-    return [each for each in found if _affects_protection(each.key, policy)] + context.loosenings
+    found = policy.with_layers(own).listed_loosenings(context)
+    return [
+        each for each in found if _affects_protection(each.key, policy)
+    ] + context.policy.listed_loosenings(context)
 
 
 def _affects_protection(key: str, policy: Policy) -> bool:
     """A setting without a direction, such as the name of a linter, is only a preference."""
     table, _, name = key.rpartition(".")
-    fields = sections(policy.plugins)[table].model_fields
+    fields = policy.sections[table].model_fields
     marks = next(info.metadata for field, info in fields.items() if (info.alias or field) == name)
     return any(m in marks for m in (Tighter.HIGHER, Tighter.LOWER, Tighter.MORE, Tighter.FEWER))
 

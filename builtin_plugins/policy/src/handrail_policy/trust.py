@@ -53,7 +53,11 @@ def _files(context: Context) -> dict[Path, bytes]:
 
 def _grants(waiting: dict[Path, bytes], context: Context) -> list[str]:
     policy = context.policy
-    granted = [each for each in context.loosenings if each.grantable and not each.granted]
+    granted = [
+        each
+        for each in context.policy.listed_loosenings(context)
+        if each.grantable and not each.granted
+    ]
     lines = [f"Files: {', '.join(map(context.name, waiting))}"]
     lines += ["These loosenings take effect:"] if granted else ["No setting is loosened."]
     lines += [f"  {describe(each, context)}" for each in granted]

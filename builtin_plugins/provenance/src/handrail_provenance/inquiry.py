@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from handrail import HandrailError, cached_property
 from handrail.cli import Invocation
+from handrail_kit.locations import require_repo
+from handrail_kit.redaction import reason_to_withhold, redact_lines
 
 T = TypeVar("T")
 Facts = dict[str, Any]
@@ -28,7 +30,7 @@ class Bound(NamedTuple):
 class Inquiry:
     def __init__(self, invocation: Invocation, limit: int, max_bytes: int, base: str | None):
         self.invocation, self.context = invocation, invocation.context
-        self.repo = self.context.require_repo()
+        self.repo = require_repo(self.context)
         self.limit, self.bytes_left, self.asked_base = limit, max_bytes, base
         self.bounds: dict[str, Bound] = {}
         self.warnings: list[str] = []
@@ -109,7 +111,7 @@ class Inquiry:
         """`text`, masked, within what is left of the one byte budget."""
         limit, seen = self.bytes_left, self.bytes_left + REDACTION_MARGIN
         readable = text[:seen].encode("utf-8", "surrogateescape").decode("utf-8", "replace")
-        data = self.context.redact_lines(readable, margin).encode()
+        data = redact_lines(self.context, readable, margin).encode()
         kept = data[:limit].decode("utf-8", "ignore")
         self.bytes_left -= len(kept.encode())
         total = len(text.encode("utf-8", "surrogateescape"))
@@ -119,7 +121,7 @@ class Inquiry:
 
     def refusal(self, *names: str) -> str:
         """Why the policy keeps these files' content from agents; empty if it does not."""
-        return self.context.withholds(*(self.repo.root / name for name in names))
+        return reason_to_withhold(self.context, *(self.repo.root / name for name in names))
 
     def readable(self, names: list[str]) -> list[str]:
         if not self.refusal(*names):

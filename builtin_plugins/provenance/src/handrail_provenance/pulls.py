@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import subprocess
 
-from handrail import HandrailError, processes
+from handrail import HandrailError
 from handrail.cli import counted
+from handrail_kit import processes
 from handrail_provenance import gitdata
 from handrail_provenance.changes import files_in_scope
 from handrail_provenance.inquiry import Bound, Facts, Inquiry

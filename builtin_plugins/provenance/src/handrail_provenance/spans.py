@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from handrail import HandrailError
 from handrail.cli import counted
+from handrail_kit.redaction import redact_lines
 from handrail_provenance import gitdata
 from handrail_provenance.gitdata import Hunk
 from handrail_provenance.inquiry import Facts, Inquiry
@@ -148,7 +149,7 @@ def block_read(
         raise HandrailError("binary", f"{span.name} is binary, so it has no lines.")
     lines = lines_in(text)
     span = span.within(len(lines))
-    lines = inquiry.context.redact_lines("\n".join(lines)).split("\n")
+    lines = redact_lines(inquiry.context, "\n".join(lines)).split("\n")
     first = min(window_start or max(span.start - radius, 1), span.start)
     last = min(max(window_end or span.end + radius, span.end), len(lines))
     numbered = "".join(f"{n}: {lines[n - 1]}\n" for n in range(first, last + 1))

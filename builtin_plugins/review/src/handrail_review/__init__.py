@@ -9,6 +9,8 @@ from handrail import Command, hookimpl
 if TYPE_CHECKING:
     from handrail.settings import Section
 
+requires = ("secrets",)
+
 
 @hookimpl
 def handrail_commands() -> list[Command]:
@@ -32,8 +34,3 @@ def handrail_settings() -> list[type[Section]]:
     from handrail_review.settings import Review
 
     return [Review]
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["secrets"]

@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
-from handrail import Context, HandrailError, with_texts
+from handrail import Context, HandrailError, Registry, with_texts
 from handrail.cli import DefaultGroup, Invocation, Result, options, printable
 from handrail.state import Store, locked
+from handrail_kit.locations import require_repo
 from handrail_review import reviewer
 from handrail_review.settings import Review
 from handrail_review.subject import (
@@ -74,8 +75,10 @@ def run(
     """Review the diff, a plan or scenarios, with another vendor's CLI if there is one."""
     invocation.require_network()
     context = invocation.context
-    if unknown := set(author) - context.hosts.keys():
-        raise click.UsageError(f"'{min(unknown)}' is none of {', '.join(sorted(context.hosts))}.")
+    if unknown := set(author) - Registry(context).hosts.keys():
+        raise click.UsageError(
+            f"'{min(unknown)}' is none of {', '.join(sorted(Registry(context).hosts))}."
+        )
     subject = _subject(context, kind, base, file, with_text=True)
     _check_ready(context, subject)
     written_by = reviewer.authors(context, subject, author)
@@ -109,7 +112,7 @@ def _check_ready(context: Context, subject: Subject) -> None:
     if (size := len(subject.text.encode(errors="replace"))) > limit:
         hint = "Split the work, or raise `max_bytes` under [review]."
         raise HandrailError("over_limit", f"{size:,} bytes are past the limit of {limit:,}.", hint)
-    if not context.can_redact:
+    if not Registry(context).can_redact:
         message = "No redactor is installed, so secrets could reach the reviewer."
         raise HandrailError("no_redactor", message, "Install the plugin `secrets`.")
     try:
@@ -132,7 +135,9 @@ def _first_answer(
             return host.name, reviewer.ask(context, host, question), failures
         except HandrailError as error:
             failures.append(error.message)
-    programs = [f"`{host.program}`" for host in context.hosts.values() if host.answering_arguments]
+    programs = [
+        f"`{host.program}`" for host in Registry(context).hosts.values() if host.answering_arguments
+    ]
     message = f"Nobody could review: {'; '.join(failures) or 'no agent CLI was found'}."
     hint = f"It needs {' or '.join(programs)}, installed and signed in. Then run it again."
     raise HandrailError("no_reviewer", message, hint)
@@ -158,7 +163,7 @@ def _covers(context: Context, record: Record, subject: Subject) -> bool:
     if record["base"] == subject.base:
         return True
     common = ("merge-base", record["base"], str(subject.base))
-    return bool(context.require_repo().text(*common, ok=(0, 1, 128)) == record["base"])
+    return bool(require_repo(context).text(*common, ok=(0, 1, 128)) == record["base"])
 
 
 def _standing(context: Context, kind: str, subject: Subject) -> Result:

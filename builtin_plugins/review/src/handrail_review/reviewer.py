@@ -10,8 +10,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from handrail import Context, HandrailError, processes
+from handrail import Context, HandrailError, Registry
 from handrail.hosts import Host
+from handrail_kit import processes
+from handrail_kit.locations import require_repo
 from handrail_review.settings import Review
 from handrail_review.subject import Subject
 
@@ -61,12 +63,16 @@ def prompt(kind: str, subject: Subject, goal: str) -> str:
 
 def authors(context: Context, subject: Subject, named: tuple[str, ...]) -> set[str]:
     """The hosts that are named, that run this command, or that the audit log saw write it."""
-    running = (h for h in context.hosts.values() if any(map(context.env.get, h.session_variables)))
+    running = (
+        h
+        for h in Registry(context).hosts.values()
+        if any(map(context.env.get, h.session_variables))
+    )
     found = {*named, *(host.name for host in running)}
     paths = {str(context.root / name) for name in subject.files}
     query = ["log", f"--path={context.root}", "--limit=0"]
     if subject.base:
-        began = context.require_repo().text("log", "-n1", "--format=%cI", subject.base, "--")
+        began = require_repo(context).text("log", "-n1", "--format=%cI", subject.base, "--")
         query += [f"--since={began}"] if began else []
     with suppress(HandrailError):  # Without the log, fewer authors are known.
         entries = context.call(*query)["entries"]
@@ -81,7 +87,7 @@ def independence(reviewer: str, written_by: set[str]) -> str:
 
 def candidates(context: Context, written_by: set[str]) -> list[Host]:
     """The installed hosts that can review, those that wrote none of it first."""
-    able = (host for host in context.hosts.values() if host.answering_arguments)
+    able = (host for host in Registry(context).hosts.values() if host.answering_arguments)
     present = (host for host in able if shutil.which(host.program, path=context.env.get("PATH")))
     return sorted(present, key=lambda host: (host.name in written_by, host.name))
 
@@ -90,7 +96,9 @@ def ask(context: Context, host: Host, question: str) -> Answer:
     """One fresh run in an empty folder: it sees the question, and nothing of the author's talk."""
     settings = context.settings(Review)
     model = [f"--model={settings.models[host.name]}"] if host.name in settings.models else []
-    inherited = {name for each in context.hosts.values() for name in each.session_variables}
+    inherited = {
+        name for each in Registry(context).hosts.values() for name in each.session_variables
+    }
     env = {name: value for name, value in context.env.items() if name not in inherited}
     argv = [host.program, *host.answering_arguments, *model]
     try:

@@ -14,6 +14,8 @@ from typing import Any
 
 from handrail import Context, HandrailError, read_text
 from handrail.state import digest
+from handrail_kit.locations import require_repo
+from handrail_kit.redaction import reason_to_withhold, redact_lines
 from handrail_review.settings import Review
 
 TICKET_FILES = {"plan": "impl-plan.md", "scenarios": "test-definitions.md"}
@@ -53,7 +55,7 @@ def _ignored(context: Context) -> list[str]:
 
 def fork_point(context: Context, base: str | None) -> str:
     """Where the work began: the branch's fork or, on the trunk itself, the ticket's start."""
-    repo = context.require_repo()
+    repo = require_repo(context)
     if not (head := repo.text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1))):
         return repo.text("hash-object", "-t", "tree", "--stdin")
 
@@ -71,7 +73,7 @@ def fork_point(context: Context, base: str | None) -> str:
 def of_diff(context: Context, base: str | None, *, with_text: bool) -> Subject:
     """All work since the base, committed or not. Its hash is that of the files, so it survives
     a commit. Git works on a scratch index and object folder, and the repository is left alone."""
-    repo = context.require_repo()
+    repo = require_repo(context)
     fork = fork_point(context, base)
     with TemporaryDirectory() as folder:
         env = {
@@ -91,16 +93,18 @@ def of_diff(context: Context, base: str | None, *, with_text: bool) -> Subject:
         files = os.fsdecode(listed).split("\0")[:-1]
         subject = Subject(digest(git("ls-files", "--stage", "-z", "--", *ours), 64), files, fork)
         if with_text and files:
-            if context.withholds(*(repo.root / name for name in files)):
-                subject.unseen = [name for name in files if context.withholds(repo.root / name)]
+            if reason_to_withhold(context, *(repo.root / name for name in files)):
+                subject.unseen = [
+                    name for name in files if reason_to_withhold(context, repo.root / name)
+                ]
             hidden = (f":(exclude,literal){name}" for name in subject.unseen)
             patch = git("diff", "--cached", "-M", "-U12", fork, "--", *ours, *hidden)
-            subject.text = context.redact_lines(patch.decode("utf-8", "replace"), margin=1)
+            subject.text = redact_lines(context, patch.decode("utf-8", "replace"), margin=1)
     return subject
 
 
 def of_files(context: Context, paths: Sequence[Path]) -> Subject:
-    if refusal := context.withholds(*paths):
+    if refusal := reason_to_withhold(context, *paths):
         raise HandrailError("withheld", refusal)
     parts = {}
     for path in sorted(set(paths)):

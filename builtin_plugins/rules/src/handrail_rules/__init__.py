@@ -18,6 +18,8 @@ from handrail import (
     lazy,
 )
 
+requires = ("shell",)
+
 
 @hookimpl
 def handrail_gates() -> list[Gate | FileGate]:
@@ -81,8 +83,3 @@ def handrail_commands() -> list[Command]:
             people_only=("rules add", "rules update", "rules remove"),
         )
     ]
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["shell"]

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from handrail import Context, HandrailError, read_text
+from handrail import Context, HandrailError, Registry, read_text
 from handrail.cli import Invocation, Result, counted, printable, table
 from handrail_rules import scaffold, vendor
 from handrail_rules.book import Entry
@@ -98,7 +98,7 @@ def _packs_in(folder: Path) -> list[Path]:
 
 
 def _show_built_in(rule_id: str, context: Context) -> Result:
-    listed = context.rules()
+    listed = Registry(context).rules()
     if rule_id not in listed:
         nearest = get_close_matches(rule_id, listed, 1)
         hint = f"Did you mean {nearest[0]}?" if nearest else "A stop shows its rule in brackets."

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from handrail import Change, Context, Finding, HandrailError, Verdict
-from handrail.globs import path_matches
+from handrail_kit.globs import path_matches
 from handrail_rules.book import Book, Entry
 from handrail_rules.patterns import line_spans
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from handrail import Context, Delete, Effect, FileEffect, Read, Run, Send, Write
-from handrail.globs import path_matches
+from handrail_kit.globs import path_matches
+from handrail_kit.locations import is_temporary
 from handrail_rules.book import Book, Entry
 from handrail_rules.patterns import Arguments, command_pattern, fits, request_matches, searches
 
@@ -97,7 +98,7 @@ def _run_matches(entry: Entry, arguments: Arguments, context: Context) -> bool:
     return (
         _is_one_of(rule.run, arguments)
         and not _is_one_of(rule.not_run, arguments)
-        and not (rule.not_in_temp and run.cwd and not run.remote and context.is_temporary(run.cwd))
+        and not (rule.not_in_temp and run.cwd and not run.remote and is_temporary(context, run.cwd))
         and not any(arguments.has(word, bundled=False) for word in exemptions)
         and (not rule.text or _has_text(rule, _line(run) + (f"\n{run.stdin}" if run.stdin else "")))
         and (not rule.paths or _run_touches(rule, run, context))

@@ -17,8 +17,8 @@ from pydantic import (
     model_validator,
 )
 
-from handrail.globs import check_pattern
 from handrail.settings import Section, Tighter
+from handrail_kit.globs import check_pattern
 from handrail_rules.packs import PACK_BYTES
 from handrail_rules.patterns import check_command, check_request, check_word, regex
 

@@ -11,7 +11,7 @@ from operator import call
 from pathlib import Path
 from typing import Any
 
-from handrail import Context, HandrailError, RulePack, as_text
+from handrail import Context, HandrailError, Registry, RulePack, as_text
 from handrail.state import config_dir, stamp
 from handrail_rules.book import Book
 from handrail_rules.lock import PROJECT_LOCK, USER_LOCK, read_lock, vendored_file
@@ -106,7 +106,7 @@ def _place(*_key: object) -> list[Shelf]:
 
 
 def _open(context: Context) -> Book:
-    offers = context.ask("handrail_rules")
+    offers = Registry(context).rule_packs()
     place = _place(context.policy, str(context.root), str(config_dir()))
     if place and (shelf := place[0]).is_current(offers):
         return shelf.book

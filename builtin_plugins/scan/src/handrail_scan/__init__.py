@@ -2,6 +2,8 @@
 
 from handrail import Command, hookimpl
 
+requires = ("plain_formats",)
+
 
 @hookimpl
 def handrail_commands() -> list[Command]:
@@ -35,8 +37,3 @@ def handrail_commands() -> list[Command]:
             people_only=("git-hook uninstall",),
         ),
     ]
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["plain_formats"]

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from handrail import Context, Format, Report
+from handrail import Context, Registry, Report
 from handrail.cli import Invocation, Result, options, plain
 from handrail.state import write_atomic
 from handrail_scan import baseline
@@ -53,9 +53,9 @@ class _Outputs:
         *names, shown = [*formats, *guessed, "terminal"][: len(outs) + 1]
         if len(formats) > len(outs) + 1:
             raise click.UsageError("Only one --format can go without an --out.")
-        self.shown = Format.named(shown, context)
+        self.shown = Registry(context).format(shown)
         self.files = [
-            (Format.named(name, context), context.cwd / os.path.expanduser(out))
+            (Registry(context).format(name), context.cwd / os.path.expanduser(out))
             for name, out in zip(names, outs, strict=True)
         ]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from handrail import Context, Format, HandrailError, lazy_pattern
+from handrail import Context, HandrailError, Registry, lazy_pattern
 from handrail.cli import Invocation, Result, check_lines, plain
 from handrail.state import write_atomic
 from handrail_scan.scanning import listing_for, scan_listing
@@ -121,8 +121,8 @@ def run(invocation: Invocation) -> Result:
     context = listing.context
     listing.staged()
     report = scan_listing(listing, None, invocation.shows_progress)
-    notes = [check for check in context.health("commit") if check.status != "ok"]
+    notes = [check for check in Registry(context).health("commit") if check.status != "ok"]
     lines = [check_lines(notes)] if notes else []
     if report.shown:
-        lines.append(Format.named("terminal", context).render(report))
+        lines.append(Registry(context).format("terminal").render(report))
     return Result({**plain(report), "notes": notes}, "\n".join(lines), report.failed)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any, Literal
 
-from handrail import Check, Context, Finding, HandrailError, Report
+from handrail import Check, Context, Finding, HandrailError, Registry, Report, amend
 
 
 def facts(context: Context) -> dict[str, Any]:
@@ -25,7 +25,7 @@ def facts(context: Context) -> dict[str, Any]:
 def checks(context: Context, scanned: Report, run_tests: bool, offline: bool) -> Iterator[Check]:
     not_run = Check("tests", "info", "Not run: --no-tests.")
     tests = _tests(context, offline) if run_tests else [not_run]
-    for check in (_scan(scanned), *tests, *context.health("report"), _risk(context)):
+    for check in (_scan(scanned), *tests, *Registry(context).health("report"), _risk(context)):
         yield replace(check, message=context.redact(check.message))
 
 
@@ -75,7 +75,7 @@ def _risk(context: Context) -> Check:
     risks = [rule for rule in listed["rules"] if rule["id"].startswith("risk.")]
     given = [Finding(rule["id"], rule["verdict"], rule["reason"]) for rule in risks]
     verdicts = defaultdict(list)
-    for rule, finding in zip(risks, context.amended(given), strict=True):
+    for rule, finding in zip(risks, amend(context, given), strict=True):
         applies = context.level.at_least(rule["level"])
         verdicts[finding.verdict if applies else "pass"].append(rule["id"])
     told = [

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import click
 
-from handrail import Context, FileGate, Finding, HandrailError, SourceFile, as_utf8, blame
+from handrail import Context, FileGate, Finding, HandrailError, Registry, SourceFile, as_utf8, blame
 from handrail_scan.sources import Item
 from handrail_scan.workers import shared_out
 
@@ -27,16 +27,7 @@ class Outcome(NamedTuple):
 
 
 def file_gates(context: Context) -> list[tuple[str, FileGate]]:
-    """A scan that lacked one of its gates would look clean, so a broken one is an error."""
-    for plugin in context.plugins.found.values():
-        if plugin.error and (not plugin.hooks or "handrail_gates" in plugin.hooks):
-            raise plugin.error
-    gates = [
-        (implementation.plugin_name, gate)
-        for implementation in context.plugins.implementing("handrail_gates")
-        for gate in context.plugins.offered_by(implementation, "handrail_gates")
-        if isinstance(gate, FileGate)
-    ]
+    gates = Registry(context).file_gates()
     if not gates:
         hint = "Install a plugin that has one, such as `secrets`."
         raise HandrailError("no_gates", "No file gate is installed.", hint)

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from handrail import Check, Context, Event, EventKind, HandrailError, Report, Verdict
-from handrail.settings import Layer, Policy
+from handrail import Check, Context, Event, EventKind, HandrailError, Report, Verdict, amend
+from handrail.settings import Layer
 from handrail.state import refuse_special
 from handrail_scan import baseline
 from handrail_scan.runner import file_gates, run_gates
@@ -27,7 +27,7 @@ def listing_for(
     if config:
         # Whoever names the file on the command line vouches for it: CI has nobody to ask.
         users = tuple(layer for layer in there.policy.layers if not layer.from_project)
-        there.policy = Policy(there.plugins, (*users, _layer(context.resolve(config))))
+        there.policy = there.policy.with_layers((*users, _layer(context.resolve(config))))
     if there.policy.problems:
         raise there.policy.problems[0]
     return Listing(there, paths)
@@ -46,7 +46,7 @@ def scan_listing(listing: Listing, known: Path | None, progress: bool) -> Report
     context = listing.context
     excused = baseline.read(known) if known else {}
     found, skipped, read = run_gates(context, listing.items, progress)
-    found = [f for f in context.amended(found) if f.verdict is not Verdict.PASS] if found else []
+    found = [f for f in amend(context, found) if f.verdict is not Verdict.PASS] if found else []
     findings = baseline.new_findings(found, excused)
     gates = sorted({gate.name for _, gate in context.once(file_gates)})
     facts = {"scope": listing.scope, "files": read, "gates": gates}
@@ -62,7 +62,11 @@ def scan_listing(listing: Listing, known: Path | None, progress: bool) -> Report
 
 
 def _notes(context: Context, unexcused: bool) -> Iterator[Check]:
-    if waiting := [loosening.key for loosening in context.loosenings if not loosening.granted]:
+    if waiting := [
+        loosening.key
+        for loosening in context.policy.listed_loosenings(context)
+        if not loosening.granted
+    ]:
         step = "Run `handrail trust`, or in CI pass `--config handrail.toml`."
         yield Check("policy", "warn", f"Not in force until trusted: {', '.join(waiting)}.", step)
     if unexcused and (context.root / baseline.DEFAULT_NAME).is_file():

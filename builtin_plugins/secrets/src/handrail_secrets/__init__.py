@@ -15,6 +15,8 @@ IGNORE_FILE = ".gitleaksignore"
 
 _redact = lazy("handrail_secrets.redactor:redact")
 
+requires = ("shell",)
+
 
 @hookimpl
 def handrail_redact(text: str, context: Context) -> str:
@@ -46,8 +48,3 @@ def handrail_trust(context: Context) -> list[Path]:
     from handrail_secrets.scanner import Scanner
 
     return [path for path in Scanner(context).files if path.is_relative_to(context.root)]
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["shell"]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from handrail import Context, as_text, lazy_pattern
 from handrail.git import GitError
-from handrail.globs import name_matches, path_matches
+from handrail_kit.globs import name_matches, path_matches
 from handrail_secrets import detect, looks
 from handrail_secrets.settings import Secrets
 

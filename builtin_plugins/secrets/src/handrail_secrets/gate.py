@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
-from handrail import Context, Finding, Read, Verdict
+from handrail import Context, Finding, Read, Registry, Verdict
 from handrail_secrets import (
     commits,
     detect,
@@ -45,7 +45,7 @@ def after_tool(context: Context) -> Iterator[Finding]:
     read = [effect.path for effect in context.effects_of(Read)]
     if tool.kind == "read" and read and all(p and context.once(Scanner).exempts(p) for p in read):
         return
-    host = context.hosts.get(context.event.host)
+    host = Registry(context).hosts.get(context.event.host)
     told = ", ".join(sorted(kinds)) or "a secret variable's value"
     if host and tool.kind in host.capabilities.replaces_output and result.raw is not None:
         message = f"A credential in the output ({told}) was replaced with [redacted]."

@@ -10,6 +10,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from handrail import Context, Delete, Finding, Read, Run, Send, Write
+from handrail_kit.locations import is_temporary
 from handrail_secrets import environment, files, routes, sieve
 from handrail_secrets.scanner import Scanner
 from handrail_secrets.stops import stop
@@ -118,7 +119,7 @@ def _is_own_text(read: Read, context: Context) -> bool:
     command = context.event.tool.command if context.event.tool else None
     lines = {line.strip() for write in writes for line in (write.text or "").splitlines()}
     quoted = spelled and all(line in (command or "") for line in lines)
-    is_fixture = read.path and context.is_temporary(read.path)
+    is_fixture = read.path and is_temporary(context, read.path)
     return bool(writes) and quoted and bool(is_fixture or not any(others))
 
 

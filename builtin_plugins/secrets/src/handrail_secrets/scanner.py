@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from handrail import Context, EventKind, Finding, HandrailError, SourceFile, Verdict, as_text
-from handrail.globs import path_matches
 from handrail.state import digest, refuse_special
+from handrail_kit.globs import path_matches
 from handrail_secrets import CONFIG_FILE, IGNORE_FILE, detect
 from handrail_secrets.kinds import GENERIC, MARKED, NAMED
 from handrail_secrets.leaks import Leak, locate

@@ -2,6 +2,8 @@
 
 from handrail import EventKind, Gate, hookimpl, lazy
 
+requires = ("shell",)
+
 
 @hookimpl
 def handrail_gates() -> list[Gate]:
@@ -12,8 +14,3 @@ def handrail_gates() -> list[Gate]:
         Gate("own commands", lazy("handrail_self_protection.commands:check")),
         Gate("policy drift", lazy("handrail_self_protection.drift:check"), around_tools),
     ]
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["shell"]

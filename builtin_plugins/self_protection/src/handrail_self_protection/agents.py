@@ -47,7 +47,7 @@ def unguarded(run: Run, context: Context) -> Iterator[tuple[str, str]]:
 
 @lru_cache(maxsize=4)
 def _by_program(plugins: Any) -> dict[str, Host]:
-    hosts = (host for _, host in plugins.offers("handrail_hosts"))
+    hosts = (host for _, host in plugins.collect("handrail_hosts"))
     return {program: host for host in hosts for program in host.disarming_arguments}
 
 

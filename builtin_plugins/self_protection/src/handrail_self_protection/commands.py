@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 
-from handrail import Context, Finding, Opaque, Run, Script, Unknown, read_text
+from handrail import Context, Finding, Opaque, Registry, Run, Script, Unknown, read_text
 from handrail_self_protection.agents import unguarded
 from handrail_self_protection.history import weakened
 from handrail_self_protection.places import distributions, has_own_environment, normalised
@@ -65,7 +65,7 @@ def _people_only(args: Sequence[str], context: Context) -> Iterator[tuple[str, s
             return
         if not word.startswith("-") and previous not in ("--cwd", "--input"):
             words.append(word)
-    for command in context.plugins.commands:
+    for command in Registry(context).commands:
         for path in command.people_only:
             pairs = list(zip(words, path.split(), strict=False))
             # A computed word may turn out to be the rest of any command.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from handrail import Context, Finding, HandrailError, as_text
 from handrail.git import Repository
-from handrail.settings import Layer, Policy
+from handrail.settings import Layer
 from handrail_self_protection.history import weakened_keys
 from handrail_self_protection.stops import findings
 
@@ -45,7 +45,7 @@ def _dropped(repo: Repository, context: Context) -> list[str]:
         return []
     users = [layer for layer in policy.layers if not layer.from_project]
     old = [Layer(Path(name), text.encode(), True) for name, text in earlier["files"].items()]
-    keys = weakened_keys(Policy(context.plugins, (*users, *old)), policy)
+    keys = weakened_keys(context.policy.with_layers((*users, *old)), policy)
     changed = {name for name, _ in earlier["files"].items() ^ files.items()}
     return keys if keys and _came_by_git(changed, earlier["time"], repo) else []
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import handrail
-from handrail import Context, Event, EventKind
+from handrail import Context, Event, EventKind, Registry
 from handrail.state import config_dir, data_dir, state_dir
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class _Layout:
             ("state", state, None),
             ("code", data, None),
         ]
-        for host in context.hosts.values():
+        for host in Registry(context).hosts.values():
             files = host.protected_files(context)
             self.named += [("hooks", file, host) for file in files if not file.is_relative_to(data)]
         self.code = [

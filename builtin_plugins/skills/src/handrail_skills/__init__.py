@@ -8,6 +8,8 @@ SKILLS = Path(__file__).parent / "skills"
 """Its `references` lie in no skill's folder, so they are read here and copied into no project."""
 EVERYWHERE = "handrail-stops"  # The others are for the workflow.
 
+requires = ("workflow",)
+
 
 def _handbook(context: Context) -> list[Finding]:
     text = (SKILLS / "handrail" / "SKILL.md").read_text("utf-8").split("---", 2)[2]
@@ -23,8 +25,3 @@ def handrail_gates() -> list[Gate]:
 def handrail_skills() -> list[Skill]:
     folders = [file.parent for file in sorted(SKILLS.glob("*/SKILL.md"))]
     return [Skill(folder, enrolled_only=folder.name != EVERYWHERE) for folder in folders]
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["workflow"]

@@ -2,13 +2,10 @@
 
 from handrail import Gate, hookimpl, lazy
 
+requires = ("shell",)
+
 
 @hookimpl
 def handrail_gates() -> list[Gate]:
     rules = lazy("handrail_sql.gate:listed")
     return [Gate("sql", lazy("handrail_sql.gate:check"), timeout=15, rules=rules)]
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["shell"]

@@ -8,6 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from handrail import Context, Delete, Run, Script, Unknown, Write, lazy_pattern
+from handrail_kit.locations import is_temporary
 
 _FILE_CLIENTS = ("sqlite", "sqlite3", "litecli", "duckdb")
 _SERVER_CLIENTS = ("psql", "pgcli", "mysql", "mariadb", "mycli")
@@ -81,7 +82,7 @@ def _has_scratch_server(run: Run, context: Context) -> bool:
     if host in _THIS_MACHINE and port not in ("", "5432"):
         return any(each.program == "initdb" for each in _earlier_runs(run, context))
     is_local = host[:1] == "/" and "\0" not in host and not run.remote
-    return is_local and context.is_temporary(Path(os.path.realpath(host), "socket"))
+    return is_local and is_temporary(context, Path(os.path.realpath(host), "socket"))
 
 
 def _names_scratch(run: Run, context: Context) -> bool:
@@ -139,7 +140,7 @@ def _is_scratch_file(name: str, cwd: Path | None, script: Script, context: Conte
     path = Path(os.path.realpath((cwd or Path()) / name))
     if not context.once(_move_targets).isdisjoint([path, *path.parents]):
         return False
-    if context.is_temporary(path):
+    if is_temporary(context, path):
         return True
     if os.path.exists(path):
         return False

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from handrail import Context, Event, EventKind
+from handrail import Context, Event, EventKind, Registry
 from handrail.cli import Invocation, Result, printable
 
 WAIT_SECONDS = 0.05
@@ -46,7 +46,7 @@ def _hosts_folder() -> Path | None:
 
 
 def _notes(context: Context) -> Iterator[str]:
-    checks = context.health("status")
+    checks = Registry(context).health("status")
     failed = [check.name for check in checks if check.status == "fail"]
     if "hosts" in failed:
         yield "not installed"

@@ -19,6 +19,7 @@ from handrail import (
     hookimpl,
     lazy,
 )
+from handrail_kit.tool_calls import is_read_only
 
 if TYPE_CHECKING:
     from handrail.settings import Section
@@ -68,6 +69,8 @@ _RULES = {
     Verdict.WARN: {"size": "The work has outgrown its ticket's type."},
 }
 
+requires = ("shell",)
+
 
 def _rules(context: Context) -> Iterable[RuleInfo]:
     for verdict, summaries in _RULES.items():
@@ -80,7 +83,7 @@ def _unless_harmless(target: str) -> Callable[[Context], list[Finding] | None]:
 
     def gate(context: Context) -> list[Finding] | None:
         runs = (effect for effect in context.effects if isinstance(effect, Run))
-        matters = not context.read_only or any(run.program == "handrail" for run in runs)
+        matters = not is_read_only(context) or any(run.program == "handrail" for run in runs)
         return check(context) if matters and context.repo else None
 
     return gate
@@ -136,8 +139,3 @@ def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check] | N
     from handrail_workflow.health import checks
 
     return checks(occasion, context)
-
-
-@hookimpl
-def handrail_needs() -> list[str]:
-    return ["shell"]

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from handrail import Context, HandrailError, cached_property, read_text
 from handrail.git import Repository
-from handrail.globs import name_matches
 from handrail.state import write_atomic
+from handrail_kit.globs import name_matches
 from handrail_workflow.settings import Paths, Workflow
 
 _SOURCE = (

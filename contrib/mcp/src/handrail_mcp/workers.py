@@ -17,8 +17,8 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from subprocess import PIPE, Popen
 
 from handrail.cli import Invocation, run
-from handrail.processes import end_group
 from handrail.state import stamp
+from handrail_kit.processes import end_group
 
 MOST_IDLE = 2
 # A slower call may have left a hung gate or much memory behind, and a new start is small beside it.

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from handrail import Context, HandrailError, as_utf8, read_text
 from handrail.cli import Invocation, Result, options, printable
 from handrail.state import write_atomic
+from handrail_kit.locations import require_repo
 from handrail_pr_review import jobs, workflow
 from handrail_pr_review.evidence import files_in
 from handrail_pr_review.github import Hub
@@ -78,7 +79,7 @@ def init(
 
 
 def _local_diff(context: Context, base: str | None) -> tuple[bytes, list[str]]:
-    repo = context.require_repo()
+    repo = require_repo(context)
     base = base or next(iter(repo.bases), "HEAD")
     if not (start := repo.text("merge-base", "--end-of-options", base, "HEAD", ok=(0, 1, 128))):
         message = f"'{base}' is no commit that shares history with HEAD."

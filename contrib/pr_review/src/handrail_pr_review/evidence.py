@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
-from handrail import Context, FileGate, HandrailError, SourceFile, Verdict
+from handrail import Context, FileGate, HandrailError, Registry, SourceFile, Verdict, amend
+from handrail_kit.redaction import reason_to_withhold, redact_lines
 from handrail_pr_review.receipt import Remark
 
 MEDIA = re.compile(r"(?i)\.(png|jpe?g|gif|webp|avif|ico|woff2?|ttf|otf|mp[34]|webm)$")
@@ -68,13 +69,13 @@ def _scan(context: Context, files: list[File]) -> list[Remark]:
     gates = [gate for gate in offered if isinstance(gate, FileGate) and not gate.enrolled_only]
     if broken := [plugin.error for plugin in context.plugins.broken() if plugin.error]:
         raise broken[0]
-    if not (gates and context.can_redact):
+    if not (gates and Registry(context).can_redact):
         raise HandrailError("no_redactor", "Secrets could not be masked.", "Install `secrets`.")
     sources = [_source(file) for file in files if file.patch]
     found = [finding for gate in gates for finding in gate.check_files(sources, context)]
     return [
         Remark(message=f"{finding.message} [{finding.rule}]", path=finding.path, line=finding.line)
-        for finding in context.amended(found)
+        for finding in amend(context, found)
         if finding.verdict is not Verdict.PASS
     ]
 
@@ -82,7 +83,7 @@ def _scan(context: Context, files: list[File]) -> list[Remark]:
 def gather(context: Context, files: list[File], max_bytes: int) -> Evidence:
     evidence, parts = Evidence(findings=_scan(context, files)), []
     places = [[context.root / name for name in (f.name, f.old_name) if name] for f in files]
-    some_secret = context.withholds(*chain(*places))
+    some_secret = reason_to_withhold(context, *chain(*places))
     for file, paths in zip(files, places, strict=True):
         origin = file.old_name and f", from {file.old_name!r}"
         part = f"=== {file.name!r} ({file.status}{origin})\n{file.patch}\n"
@@ -91,13 +92,13 @@ def gather(context: Context, files: list[File], max_bytes: int) -> Evidence:
             evidence.skipped.append(file.name)
         elif file.patch is None:
             evidence.gaps.append(f"{file.name}: binary, or its patch is missing")
-        elif some_secret and context.withholds(*paths):
+        elif some_secret and reason_to_withhold(context, *paths):
             evidence.gaps.append(f"{file.name}: a secret file, kept from the model")
         elif size > max_bytes:
             evidence.gaps.append(f"{file.name}: past the byte budget")
         else:
             max_bytes -= size
-            parts.append(context.redact_lines(part, margin=1))
+            parts.append(redact_lines(context, part, margin=1))
     if not parts:
         evidence.gaps.append("The change has no text that could be reviewed.")
     evidence.text = "".join(parts)

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from handrail import Context, HandrailError, read_text
+from handrail import Context, HandrailError, Registry, read_text
 from handrail.cli import Invocation, Result, table
 from handrail.state import locked, state_dir
 from handrail_tracker.github import GitHubIssues
@@ -27,7 +27,10 @@ def _settings(context: Context) -> TrackerSettings:
         return settings
     if context.policy.problems:
         raise context.policy.problems[0]
-    if any(each.key == "tracker.target" and not each.granted for each in context.loosenings):
+    if any(
+        each.key == "tracker.target" and not each.granted
+        for each in context.policy.listed_loosenings(context)
+    ):
         message = "The project's [tracker] settings are new or changed, and wait for trust."
         raise HandrailError("not_configured", message, "Run `handrail trust` in a terminal.")
     message = "No `target` is in force: GitHub needs OWNER/REPO, and Linear a team's key."
@@ -95,7 +98,7 @@ def sync(invocation: Invocation, tickets: tuple[str, ...], yes: bool) -> Result:
     invocation.require_network()
     context = invocation.context
     settings = _settings(context)
-    if not context.can_redact:
+    if not Registry(context).can_redact:
         raise HandrailError("no_redactor", "Secrets could not be masked.", "Install `secrets`.")
     # One lock for all projects: two worktrees can hold the same ticket.
     with locked(state_dir() / "tracker") if yes else nullcontext():

@@ -118,7 +118,7 @@ class Follower:
         self.queue, self.folders, self.unwatched = None, {}, set()
 
     def _watch_more(self, repo: Repository, status: Status) -> bool:
-        """Watch every folder that git looks into. True if `status` is older than some watch."""
+        """Runner every folder that git looks into. True if `status` is older than some watch."""
         if not self.queue:
             if not _is_local(repo.root):
                 raise OSError("others can change its files without an event")

@@ -25,11 +25,11 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import NoReturn
 
-from handrail import _watch, git, limits, state
+from handrail import _deadlines, git, limits, state
 from handrail._caching import kept_path
+from handrail._deadlines import TICK_SECONDS, Runner, Work
 from handrail._hook import REQUEST_SECONDS, answer, encode
-from handrail._plugins import Plugins, source_of
-from handrail._watch import TICK_SECONDS, Watch, Work
+from handrail._loading import load_plugins, source_of
 from handrail.git import Repository
 from handrail.hosts import Reply, Request
 from handrail.state import stamp
@@ -50,7 +50,7 @@ class Engine:
         self.identity = stamp(self.path)
         self.started = self.last_used = time.time()
         self.requests = self.accepting = 0
-        self.serving: dict[socket.socket, Watch[None] | None] = {}
+        self.serving: dict[socket.socket, Runner[None] | None] = {}
         self.counting = threading.Lock()
         self.after_reply: Callable[[Path], None] = lambda _: None
         self.loaded, self.retiring = threading.Event(), threading.Event()
@@ -68,8 +68,8 @@ class Engine:
                 faulthandler.dump_traceback_later(STUCK_SECONDS, exit=True)
                 if not self._owns_socket() or time.time() - self.last_used > IDLE_SECONDS:
                     self._retire()
-                for watch in filter(None, list(self.serving.values())):
-                    watch.tick()
+                for runner in filter(None, list(self.serving.values())):
+                    runner.tick()
                 if self.retiring.wait(TICK_SECONDS):
                     time.sleep(0.02)
         finally:
@@ -79,7 +79,7 @@ class Engine:
 
     def _load(self) -> None:
         state.keep_places()
-        self.plugins = Plugins()
+        self.plugins = load_plugins()
         # An author edits a plugin in place; the bundle changes only through its site folder.
         points = [plugin.point for plugin in self.plugins.found.values() if plugin.point]
         bundled = {point.value for point in distribution("handrail").entry_points}
@@ -99,7 +99,7 @@ class Engine:
 
     def _needs_fresh_start(self) -> bool:
         """A hung or broken plugin gets a new process: at once if it judges, else now and then."""
-        ailing = [self.plugins.found.get(name) for name in self.broken + _watch.stuck]
+        ailing = [self.plugins.found.get(name) for name in self.broken + _deadlines.hung_plugins]
         is_due = time.time() - self.started > RETRY_SECONDS
         return any(is_due or plugin is None or plugin.judges for plugin in ailing)
 
@@ -124,9 +124,9 @@ class Engine:
                 if not self.accepting:
                     self._add_thread()
             pulse = partial(_pulse, connection)
-            watch = Watch(self._serve(connection), pulse, REQUEST_SECONDS)
-            self.serving[connection] = watch
-            watch.drive()
+            runner = Runner(self._serve(connection), pulse, REQUEST_SECONDS)
+            self.serving[connection] = runner
+            runner.run()
             with self.counting:
                 if self.accepting >= SPARE_THREADS:
                     return

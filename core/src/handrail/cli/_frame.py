@@ -14,9 +14,11 @@ from typing import Any
 import click
 
 from handrail._context import Context
+from handrail._crashes import complete_traceback
 from handrail._errors import HandrailError
-from handrail._offers import Command
+from handrail._extensions import Command
 from handrail._plugins import Plugins
+from handrail._registry import Registry
 from handrail.cli._invocation import Invocation, Result, plain
 from handrail.cli._options import add_global_options
 
@@ -27,9 +29,9 @@ _FIRST_AREAS = ("Every day", "Set-up", "Policy and rules", "Scans and CI", "Work
 class Top(click.Group):
     """Lists commands from their descriptions, and imports only the one that is run."""
 
-    def __init__(self, plugins: Plugins) -> None:
+    def __init__(self, commands: Sequence[Command]) -> None:
         super().__init__("handrail", help="A guardrail for AI coding agents.")
-        self.offered = {command.name: command for command in plugins.commands}
+        self.offered = {command.name: command for command in commands}
         self.context_settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
         click.version_option(package_name="handrail", message="handrail %(version)s")(self)
         add_global_options(self, hidden=False)
@@ -89,7 +91,7 @@ def _subcommands(command: click.Command | None, words: list[str]) -> list[str]:
 
 
 def _execute(invocation: Invocation, argv: Sequence[str]) -> Any:
-    top = Top(invocation.plugins)
+    top = Top(invocation.commands)
     try:
         return top.main(list(argv), "handrail", standalone_mode=False, obj=invocation)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -148,6 +150,8 @@ def _print_error(invocation: Invocation, error: Exception, as_json: bool) -> Non
     if not isinstance(error, HandrailError):
         message = f"Unexpected {type(error).__name__}: {error}"
         error = HandrailError("internal", message, "Run it with --verbose to see where.")
+    if Registry(invocation.context).can_redact:
+        complete_traceback(error, invocation.context.redact)
     message, hint = invocation.context.redact(error.message), error.hint
     if error.code in ("unknown_command", "unknown_format"):
         hint += _missing_plugins(invocation)
@@ -160,6 +164,7 @@ def _print_error(invocation: Invocation, error: Exception, as_json: bool) -> Non
 
 def _missing_plugins(invocation: Invocation) -> str:
     plugins, name = invocation.plugins, invocation.command.partition(" ")[0]
-    owners = {owner for owner, offer in plugins.offers("handrail_commands") if offer.name == name}
-    missing = ", ".join(needed for owner, needed in plugins.unmet_needs() if owner in owners)
+    owners = {owner for owner, offer in plugins.collect("handrail_commands") if offer.name == name}
+    unmet = Registry(invocation.context).unmet_requirements
+    missing = ", ".join(needed for owner, needed in unmet if owner in owners)
     return missing and f" `handrail {name}` needs plugins that are not installed: {missing}."

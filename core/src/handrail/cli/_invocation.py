@@ -17,8 +17,10 @@ from handrail._caching import cached_property
 from handrail._context import Context
 from handrail._errors import HandrailError
 from handrail._events import Event, EventKind
-from handrail._offers import Check
+from handrail._extensions import Command
 from handrail._plugins import Plugins
+from handrail._registry import Registry
+from handrail._reports import Check
 
 _COLOURS = {"ok": "green", "info": "blue", "warn": "yellow", "fail": "red"}
 
@@ -51,6 +53,13 @@ class Invocation:
     @cached_property
     def context(self) -> Context:
         return Context(self.plugins, Event(kind=EventKind.OTHER, cwd=self.cwd), self.env)
+
+    @property
+    def commands(self) -> list[Command]:
+        """Every part of the command line."""
+        # A new context, because the cached one must wait until `--cwd` has been parsed.
+        event = Event(kind=EventKind.OTHER, cwd=self.cwd)
+        return Registry(Context(self.plugins, event, self.env)).commands
 
     @property
     def interactive(self) -> bool:

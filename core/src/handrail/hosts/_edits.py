@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from handrail import Context, EventKind, Gate
-from handrail._files import read_text
+from handrail._text import read_text
 from handrail.hosts._commands import Failure, local_command, portable_command
 from handrail.hosts._json_text import rewrite, without_comments
 

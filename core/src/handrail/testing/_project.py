@@ -16,13 +16,25 @@ from unittest import mock
 import click
 from click.testing import CliRunner
 
-from handrail import Context, Decision, Effect, Event, EventKind, ToolCall, ToolResult, Write
-from handrail._context import POLICY_FILE
-from handrail._plugins import Plugins
+from handrail import (
+    Context,
+    Decision,
+    Effect,
+    Event,
+    EventKind,
+    ToolCall,
+    ToolResult,
+    Write,
+    decide,
+)
+from handrail._loading import load_plugins
+from handrail._workspace import POLICY_FILE
 from handrail.cli import Invocation, run
 from handrail.state import config_dir
 
-_installed = cache(Plugins)
+_installed = cache(load_plugins)
+_ALWAYS_KEPT = ("setup", "inspection")
+"""These plugins judge nothing, and tests of any other plugin use their commands."""
 
 
 def scratch_environment(home: Path) -> dict[str, str]:
@@ -70,7 +82,7 @@ class Project:
     def use(self, *plugins: object, only: Iterable[str] | None = None) -> Project:
         """Add plugin modules or objects. `only` names the installed plugins to keep."""
         extra = {getattr(p, "__name__", type(p).__name__): p for p in plugins}
-        self.plugins = Plugins(extra, only)
+        self.plugins = load_plugins(extra, None if only is None else [*only, *_ALWAYS_KEPT])
         return self
 
     def write(self, name: str | Path, content: str | bytes = "text\n") -> Path:
@@ -110,10 +122,10 @@ class Project:
 
     def event(self, kind: EventKind | str, **fields: Any) -> Decision:
         """The decision for any event, as in `event("stop", text="Done.")`."""
-        return self.context(Event(kind=EventKind(kind), **{"cwd": self.root, **fields})).decide()
+        return decide(self.context(Event(kind=EventKind(kind), **{"cwd": self.root, **fields})))
 
     def shell(self, command: str, cwd: str | Path = ".") -> Decision:
-        return self.context(Event.for_command(command, self.root / cwd)).decide()
+        return decide(self.context(Event.for_command(command, self.root / cwd)))
 
     def after_shell(self, command: str, output: str = "", exit_code: int | None = 0) -> Decision:
         result = ToolResult(text=output, raw=output, exit_code=exit_code, failed=bool(exit_code))

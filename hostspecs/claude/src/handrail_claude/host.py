@@ -37,6 +37,7 @@ from handrail.hosts import (
 from handrail.hosts.managed import managed_locks
 from handrail_claude import managed
 from handrail_claude.tools import TOOLS
+from handrail_kit.tool_calls import is_read_only
 
 SWITCHES = ("disableAllHooks", "allowManagedHooksOnly", "strictPluginOnlyCustomization")
 HOOKLESS_MODES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
@@ -101,7 +102,7 @@ class Claude(CommonHost):
             above = (f for f in (folder, *folder.parents) if f.is_relative_to(context.root))
             ruled = any((f / "CLAUDE.md").is_file() for f in above)
             return ("CLAUDE.md",) if ruled else ("AGENTS.md",)
-        views = len(runs) == 1 and runs[0].program in VIEWERS and context.read_only
+        views = len(runs) == 1 and runs[0].program in VIEWERS and is_read_only(context)
         writes = tool and tool.kind == "write"
         return self.capabilities.nested_instructions if views or writes else ()
 

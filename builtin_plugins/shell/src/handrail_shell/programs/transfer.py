@@ -7,6 +7,7 @@ import re
 from collections import deque
 
 from handrail import Delete, Unknown, lazy_pattern
+from handrail_kit.locations import is_temporary
 from handrail_shell.call import Call
 from handrail_shell.limits import MATCHES, WORD, TooMany
 from handrail_shell.patterns import matches
@@ -143,7 +144,7 @@ def _pack(call: Call, archive: str, members: list[str], exclude: list[str], move
     else:
         call.write(archive, Stream(sources=streams))
     path = call.path(call.locate(archive)) if moves and archive != "-" else None
-    lasting = path if path and not call.shell.context.is_temporary(path) else None
+    lasting = path if path and not is_temporary(call.shell.context, path) else None
     for member in members if moves else ():
         call.delete(member, recursive=True, moved_to=lasting)
 

@@ -10,7 +10,7 @@ import click
 
 from handrail import HandrailError
 from handrail.cli import Invocation, Result
-from handrail.globs import name_matches
+from handrail_kit.globs import name_matches
 from handrail_workflow.commands.shared import amend, force_option, lines, opened
 from handrail_workflow.layout import Layout
 from handrail_workflow.tickets import opening, shelf, views

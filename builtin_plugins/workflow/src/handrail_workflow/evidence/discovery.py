@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from handrail import cached_property
-from handrail.globs import name_matches
+from handrail_kit.globs import name_matches
 from handrail_workflow.content import Content
 from handrail_workflow.evidence import yarn
 from handrail_workflow.layout import Role, read

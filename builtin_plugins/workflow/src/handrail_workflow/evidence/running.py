@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from handrail import lazy_pattern
-from handrail.processes import end_group
+from handrail_kit.processes import end_group
 from handrail_workflow.evidence import outputs
 from handrail_workflow.evidence.discovery import Step
 from handrail_workflow.layout import Layout

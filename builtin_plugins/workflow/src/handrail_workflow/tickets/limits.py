@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from handrail.globs import literal, name_matches
+from handrail_kit.globs import literal, name_matches
 from handrail_workflow.layout import Layout, Role
 from handrail_workflow.tickets.ticket import TYPES, Ticket
 

@@ -1,0 +1,1 @@
+"""Reads, validates and merges policy files. `handrail.settings` is the public face."""

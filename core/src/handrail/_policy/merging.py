@@ -1,0 +1,160 @@
+"""Merges what several policy files say in one section, and finds what a project loosens."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from handrail._policy.sections import Section, Tighter, rank
+
+_NOTHING: Any = object()
+"""Stands for "no part of the value", since None is a value that a setting can have."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    """The content of one policy file."""
+
+    path: Path
+    """The file."""
+    content: bytes = field(repr=False)
+    """The file's bytes, or those of a draft that stands in for the file."""
+    from_project: bool = False
+    """Whether the project supplies the file, so that it may loosen only with trust."""
+    trusted: bool = True
+    """Whether a person has trusted this content."""
+
+
+@dataclass(frozen=True)
+class Loosening:
+    """The part of a project's setting that does not tighten the policy."""
+
+    path: Path
+    """The file that holds the setting."""
+    key: str
+    """The setting's name, such as `loc.max_lines`."""
+    value: Any
+    """The part of the value that loosens."""
+    granted: bool
+    """Whether the loosening is in force."""
+    grantable: bool = True
+    """False for a setting that only the user's own file can change."""
+
+
+class Merged(NamedTuple):
+    values: Section
+    loosenings: list[Loosening]
+    sources: dict[str, list[Path]]
+    """For each field that is not at its default, the files that make up its value."""
+
+
+def merge(section: type[Section], given: list[tuple[Layer, Section]]) -> Merged:
+    """Apply each layer's values to the section's defaults, in order."""
+    values = dict(section.model_construct())
+    loosenings: list[Loosening] = []
+    sources: dict[str, list[Path]] = {}
+    for layer, layer_values in given:
+        for name in layer_values.model_fields_set:
+            direction = direction_of(section, name)
+            old, new = values[name], getattr(layer_values, name)
+            tight, loose = _split(old, new, direction) if layer.from_project else (new, _NOTHING)
+            if loose is not _NOTHING:
+                grantable = direction is not Tighter.USER_ONLY
+                granted = layer.trusted and grantable
+                key = key_of(section, name)
+                loosenings.append(Loosening(layer.path, key, loose, granted, grantable))
+                new = new if granted else tight
+            if new is not _NOTHING:
+                values[name] = _combine(old, new, direction)
+                earlier = sources.get(name, []) if _is_joined(old, new, direction) else []
+                sources[name] = [*earlier, layer.path]
+    return Merged(section.model_construct(set(sources), **values), loosenings, sources)
+
+
+def direction_of(section: type[Section], name: str) -> Tighter | None:
+    """Return the `Tighter` mark on a field, if it has one."""
+    marks = section.model_fields[name].metadata
+    return next((mark for mark in marks if isinstance(mark, Tighter)), None)
+
+
+def key_of(section: type[Section], name: str) -> str:
+    """Return a field's name as users write it, with its section."""
+    return f"{section.section}.{section.model_fields[name].alias or name}".lstrip(".")
+
+
+def _is_joined(old: Any, new: Any, direction: Tighter | None) -> bool:
+    """Return whether `new` is added to `old`. Otherwise `new` replaces `old`."""
+    if old is None:
+        return False
+    return isinstance(new, dict) or direction in (Tighter.MORE, Tighter.FEWER)
+
+
+def _combine(old: Any, new: Any, direction: Tighter | None) -> Any:
+    if not _is_joined(old, new, direction):
+        return new
+    if isinstance(new, dict):
+        return {**old, **new}
+    # A repeated pattern moves to the end, where it outweighs an earlier negation.
+    patterns = {entry for entry in new if isinstance(entry, str)}  # A set keeps this linear.
+    kept = [entry for entry in old if entry not in (patterns if isinstance(entry, str) else new)]
+    return type(new)([*kept, *new])
+
+
+def _is_negation(entry: Any) -> bool:
+    return isinstance(entry, str) and entry.startswith("!")
+
+
+def _split(old: Any, new: Any, direction: Tighter | None) -> tuple[Any, Any]:
+    """Return the part of `new` that a project may set freely, and the part that needs trust."""
+    if isinstance(new, dict):
+        return _split_table(old or {}, new, direction)
+    if direction is Tighter.MORE:  # A negated pattern takes entries back.
+        tight = type(new)(entry for entry in new if not _is_negation(entry))
+        return tight or _NOTHING, list(filter(_is_negation, new)) or _NOTHING
+    if direction is Tighter.FEWER:  # Not every list reads `!` as a negation, so no entry is free.
+        known = {str(entry) for entry in old or ()}
+        if any(map(_is_negation, known)):  # Repeating a known entry could undo the negation.
+            known = set()
+        return _NOTHING, [entry for entry in new if str(entry) not in known] or _NOTHING
+    return (new, _NOTHING) if _tightens(old, new, direction) else (_NOTHING, new)
+
+
+def _split_table(
+    old: dict[Any, Any], new: dict[Any, Any], direction: Tighter | None
+) -> tuple[Any, Any]:
+    tight = {key: value for key, value in new.items() if _tightens_key(old, key, value, direction)}
+    loose = {key: value for key, value in new.items() if key not in tight}
+    return tight or _NOTHING, loose or _NOTHING
+
+
+def _tightens_key(old: dict[Any, Any], key: Any, value: Any, direction: Tighter | None) -> bool:
+    if key in old:
+        return _tightens(old[key], value, direction)
+    if direction is Tighter.HIGHER and isinstance(value, Enum):
+        return value is list(type(value))[-1]  # Only the strictest member is sure to tighten.
+    return direction in (Tighter.MORE, Tighter.NEUTRAL)
+
+
+def _tightens(old: Any, new: Any, direction: Tighter | None) -> bool:
+    if old == new or direction is Tighter.NEUTRAL:
+        return True
+    if old is None or new is None:
+        return False
+    if direction is Tighter.HIGHER:
+        return bool(rank(new) > rank(old))
+    return direction is Tighter.LOWER and bool(rank(new) < rank(old))
+
+
+def weakens(old: Any, new: Any, direction: Tighter | None) -> bool:
+    """Return whether replacing the merged value `old` by `new` gives up some protection."""
+    if old is None or direction not in (Tighter.HIGHER, Tighter.LOWER, Tighter.MORE):
+        return False
+    if isinstance(old, dict):
+        return any(weakens(value, (new or {}).get(key), direction) for key, value in old.items())
+    if direction is Tighter.MORE and isinstance(old, tuple | list):
+        return any(entry not in (new or ()) and not _is_negation(entry) for entry in old)
+    if new is None:  # Removing a value weakens, unless the value was already the loosest.
+        return direction is Tighter.MORE or (direction is Tighter.HIGHER and bool(rank(old)))
+    return not _tightens(old, new, direction)

@@ -1,0 +1,25 @@
+"""The settings in `handrail.toml`, where each plugin owns one section.
+
+The user's file is read first, and the project's file is merged on top of it.
+"""
+
+from handrail._policy.files import load_policy, project_policy_file, user_policy_file
+from handrail._policy.merging import Layer, Loosening
+from handrail._policy.policy import Policy
+from handrail._policy.sections import General, Level, Section, Tighter, describe_errors
+from handrail._policy.trust import Trust
+
+__all__ = [
+    "General",
+    "Layer",
+    "Level",
+    "Loosening",
+    "Policy",
+    "Section",
+    "Tighter",
+    "Trust",
+    "describe_errors",
+    "load_policy",
+    "project_policy_file",
+    "user_policy_file",
+]
