@@ -8,7 +8,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from hatchling.metadata.plugin.interface import MetadataHookInterface
 
-MEMBERS = ("core", "hostspecs/*", "builtin_plugins/*")
+MEMBERS = ("core", "hostspecs/*", "builtin_plugins/*/*")
 
 
 def member_folders(root: str) -> list[Path]:

@@ -99,12 +99,12 @@ def seeds(target: str) -> list[str]:
         f"{path.parts[-3]} {path.stem.partition('-')[0]} {path.read_text()}"
         for path in ROOT.glob("hostspecs/*/payloads/*.json")
     ]
-    rules = "".join(texts("builtin_plugins/packs/src/*/*.toml")).split("[[rule]]")
-    rows = "".join(texts("tests/builtin_plugins/code/*.py")).splitlines()
+    rules = "".join(texts("builtin_plugins/guards/packs/src/*/*.toml")).split("[[rule]]")
+    rows = "".join(texts("tests/builtin_plugins/readers/code/*.py")).splitlines()
     return {
         "shell": commands,
         "code": [row.rpartition(" =>")[0].replace("⏎", "\n") for row in rows if " =>" in row],
-        "sql": "".join(texts("tests/builtin_plugins/sql/*.py")).split('"'),
+        "sql": "".join(texts("tests/builtin_plugins/guards/sql/*.py")).split('"'),
         "patch": [PATCH, "*** Add File: a\n+b\n*** Delete File: c\n*** End Patch"],
         "payload": payloads,
         "ticket": texts("tests/formats/tickets-1/*/*.md"),

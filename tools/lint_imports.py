@@ -34,7 +34,9 @@ allow_indirect_imports = true
 
 def main() -> int:
     core = ROOT / "core/src"
-    packages = [file.parent for file in ROOT.glob("*/*/src/handrail_*/__init__.py")]
+    patterns = ("hostspecs/*", "builtin_plugins/*/*", "contrib/*")
+    sources = [folder / "src" for pattern in patterns for folder in ROOT.glob(pattern)]
+    packages = [file.parent for source in sources for file in source.glob("*/__init__.py")]
     sys.path += [os.fspath(package.parent) for package in packages]
     plugins = sorted(package.name for package in packages)
     private = sorted(
@@ -44,7 +46,7 @@ def main() -> int:
     )
     with TemporaryDirectory() as folder:
         config = Path(folder, "contracts.toml")
-        names = ["handrail", *plugins]
+        names = ["handrail", "handrail_kit", *plugins]
         config.write_text(CONTRACTS.format(packages=names, plugins=plugins, private=private))
         return lint_imports(config_filename=str(config), no_cache=True)
 

@@ -8,8 +8,8 @@ import click
 import pytest
 
 from handrail import Command, Finding, Gate, hookimpl
-from handrail_inspection.describe import all_commands, input_schema
 from handrail.cli import Invocation
+from handrail_inspection.describe import all_commands, input_schema
 
 
 def refuse(context):

@@ -6,8 +6,8 @@ import tomllib
 import pytest
 
 from handrail import Registry
-from handrail_setup.installer import transaction
 from handrail.hosts import Host
+from handrail_setup.installer import transaction
 
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "their-hook"}]}
 SETTINGS = {"model": "opus", "hooks": {"PreToolUse": [THEIRS]}, "env": {"NAME": "Zoë"}}

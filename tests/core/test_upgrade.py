@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from handrail import Skill, hookimpl
+from handrail.hosts import client_folder
 from handrail_setup.installer import transaction
 from handrail_setup.installer.plan import manifest
-from handrail.hosts import client_folder
 
 FORMATS = Path(__file__).parents[1] / "formats"
 HOSTS = ["claude", "codex", "copilot", "cursor", "devin", "gemini", "opencode"]

@@ -6,9 +6,9 @@ import runpy
 import click
 import pytest
 
-from handrail_inspection.describe import all_commands
 from handrail._plugins import HOOKS
 from handrail.cli import Invocation
+from handrail_inspection.describe import all_commands
 from support.doc_examples import (
     NEEDS,
     PAGES,

@@ -123,7 +123,7 @@ def test_an_upgrade_and_a_removal_under_a_running_engine(project, home, clone, p
     assert "[upgraded]" not in installed.stop_reason("git reset --hard")
     engine = psutil.Process(installed.data("engine", "status")["pid"])
 
-    with (clone / "builtin_plugins/guard/src/handrail_guard/gate.py").open("a") as gate:
+    with (clone / "builtin_plugins/guards/guard/src/handrail_guard/gate.py").open("a") as gate:
         gate.write(UPGRADED_GATE)
     upgrade = [home / "env/bin/pip", "install", "-q", "--force-reinstall", "--no-deps", clone]
     with subprocess.Popen(upgrade) as upgrading:

@@ -4,13 +4,13 @@ import shutil
 from pathlib import Path
 
 import pytest
-from handrail._policy.files import _last_valid
 
-from handrail_setup.installer import transaction
 from handrail._plugins import plugin_record
+from handrail._policy.files import _last_valid
 from handrail.state import Store, digest
 from handrail_approvals import stops
 from handrail_lint.gates import _not_yet_told
+from handrail_setup.installer import transaction
 from handrail_workflow.evidence import document
 from handrail_workflow.gates.session import Session
 

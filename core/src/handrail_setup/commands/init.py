@@ -4,13 +4,13 @@ import click
 import tomlkit
 
 from handrail import Registry
-from handrail_setup.installer.owned import PROJECT_RECORD
-from handrail_setup.installer.steps import add_enrolled_skills, carry_out, guarded_hosts
-from handrail_setup.installer.summary import summary
 from handrail._text import as_text
 from handrail._workspace import POLICY_FILE
 from handrail.cli import Invocation, Result, check_lines
 from handrail.state import write_atomic
+from handrail_setup.installer.owned import PROJECT_RECORD
+from handrail_setup.installer.steps import add_enrolled_skills, carry_out, guarded_hosts
+from handrail_setup.installer.summary import summary
 
 
 @click.command()

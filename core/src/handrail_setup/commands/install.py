@@ -11,15 +11,15 @@ import click
 
 from handrail import Check, Context, HandrailError, Registry
 from handrail._engine import ask_engine
+from handrail._text import read_text
+from handrail.cli import Invocation, Result, check_lines, printable
+from handrail.hosts import Host, Scope, Setup
+from handrail.hosts._commands import is_ours
 from handrail_setup.installer import steps
 from handrail_setup.installer.health import host_checks, is_blocking, unmet_needs
 from handrail_setup.installer.plan import Plan
 from handrail_setup.installer.steps import carry_out, installed_setups
 from handrail_setup.installer.summary import summary
-from handrail._text import read_text
-from handrail.cli import Invocation, Result, check_lines, printable
-from handrail.hosts import Host, Scope, Setup
-from handrail.hosts._commands import is_ours
 
 host_option = click.option("--host", "names", multiple=True, metavar="NAME", help="Only this host.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes and make none.")

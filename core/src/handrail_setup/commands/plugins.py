@@ -15,9 +15,9 @@ import click
 
 from handrail import HandrailError
 from handrail._engine import ask_engine
-from handrail_setup.installer.steps import carry_out, installed_setups, renew
 from handrail._plugins import Plugin, plugin_record
 from handrail.cli import Invocation, Result, table
+from handrail_setup.installer.steps import carry_out, installed_setups, renew
 
 
 def _package(plugin: Plugin) -> str | None:

@@ -5,8 +5,8 @@ from textwrap import indent
 import click
 
 from handrail import Check, Context, HandrailError, Occasion, Registry
-from handrail_setup.commands.install import host_option, named_hosts
 from handrail.cli import Invocation, Result, check_lines
+from handrail_setup.commands.install import host_option, named_hosts
 
 
 def _result(context: Context, occasion: Occasion, checks: list[Check], after: str = "") -> Result:

@@ -10,13 +10,13 @@ from functools import partial
 from pathlib import Path
 
 from handrail import Check, Context, EventKind, HandrailError, Occasion, Registry
+from handrail.hosts import Host, Setup
 from handrail_setup.installer import steps, transaction
 from handrail_setup.installer.client import client_files
 from handrail_setup.installer.machine import machine_checks
 from handrail_setup.installer.owned import PROJECT_RECORD
 from handrail_setup.installer.plan import Plan
 from handrail_setup.installer.self_test import has_gates, self_test
-from handrail.hosts import Host, Setup
 
 LONGEST_PEER_COMMAND = 100
 SKIPPED = {"skipped": True}

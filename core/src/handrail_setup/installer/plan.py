@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from handrail import Context, HandrailError
-from handrail_setup.installer import owned
-from handrail_setup.installer.client import client_files
-from handrail_setup.installer.transaction import FileChange, current_text
 from handrail._plugins import plugin_record
 from handrail.hosts import Edit, Scope, client_folder
 from handrail.state import Store, digest
+from handrail_setup.installer import owned
+from handrail_setup.installer.client import client_files
+from handrail_setup.installer.transaction import FileChange, current_text
 
 T = TypeVar("T")
 

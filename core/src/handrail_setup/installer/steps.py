@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from handrail import Context, HandrailError, Registry, Skill
+from handrail.hosts import SHARED_SKILLS, Host, Scope, Setup, skill_files
+from handrail.state import locked, state_dir
 from handrail_setup.installer import transaction
 from handrail_setup.installer.owned import PROJECT_RECORD
 from handrail_setup.installer.plan import Plan, manifest
-from handrail.hosts import SHARED_SKILLS, Host, Scope, Setup, skill_files
-from handrail.state import locked, state_dir
 
 MCP_SERVERS = {
     "context7": ("npx", "-y", "@upstash/context7-mcp"),

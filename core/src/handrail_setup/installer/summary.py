@@ -7,10 +7,10 @@ from difflib import unified_diff
 from pathlib import Path
 from typing import Any
 
+from handrail.cli import counted, printable
 from handrail_setup.installer.owned import PROJECT_RECORD
 from handrail_setup.installer.plan import Plan
 from handrail_setup.installer.transaction import FileChange
-from handrail.cli import counted, printable
 
 
 def summary(plan: Plan, *, dry_run: bool, diffs: bool = True) -> tuple[dict[str, Any], list[str]]:
