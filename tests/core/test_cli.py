@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import click
 import pytest
 
-from handrail import Command, Finding, Gate, hookimpl
+from handrail import Command, Finding, Gate, Registry, hookimpl
 from handrail.cli import Invocation
 from handrail_inspection.describe import all_commands, input_schema
 
@@ -85,7 +85,7 @@ def test_every_command_has_help_and_a_schema(project):
 
 def test_every_example_parses(project):
     commands = all_commands(Invocation(project.plugins, {}, project.root))
-    assert all(command.examples for command in project.plugins.commands)
+    assert all(command.examples for command in Registry(project.context()).commands)
     for line in project.cli("examples", "--json").data["examples"]:
         words = shlex.split(line, comments=True)
         words = words[words.index("handrail") + 1 :]
