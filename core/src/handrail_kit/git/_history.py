@@ -1,0 +1,59 @@
+"""Finds commits and branches."""
+
+from __future__ import annotations
+
+from handrail.git import LOOK_SECONDS, Repository
+from handrail_kit.git._files import FATAL
+
+TRUNKS = ("main", "master", "trunk", "develop", "development")
+"""The usual names of a repository's long-lived branch, the most likely first."""
+_REMOTE_HEAD = "refs/remotes/origin/HEAD"
+
+
+def commit_id(
+    repo: Repository, revision: str = "HEAD", *, timeout: float | None = LOOK_SECONDS
+) -> str | None:
+    """The full id of the commit that `revision` names, or None if it names none."""
+    query = ("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    return repo.text(*query, ok=(0, 1, FATAL), timeout=timeout) or None
+
+
+def merge_base(
+    repo: Repository, one: str, other: str = "HEAD", *, timeout: float | None = LOOK_SECONDS
+) -> str | None:
+    """The newest commit that two revisions share. None if they share none, or one is unknown."""
+    query = ("merge-base", "--end-of-options", one, other)
+    return repo.text(*query, ok=(0, 1, FATAL), timeout=timeout) or None
+
+
+def is_ancestor(
+    repo: Repository, earlier: str, later: str, *, timeout: float | None = LOOK_SECONDS
+) -> bool:
+    """Whether the history of `later` contains `earlier`. A commit is its own ancestor."""
+    shared = merge_base(repo, earlier, later, timeout=timeout)
+    return shared is not None and shared in (earlier, commit_id(repo, earlier, timeout=timeout))
+
+
+def default_branch(repo: Repository) -> str | None:
+    """The default branch of the remote `origin`, such as `main`, if the clone has recorded it."""
+    target = repo.text("symbolic-ref", "-q", _REMOTE_HEAD, ok=(0, 1))
+    return target.removeprefix("refs/remotes/origin/") or None
+
+
+def base_branches(repo: Repository) -> list[str]:
+    """The branches into which the current work may be merged, the most likely first.
+
+    The order is the remote's default branch, the `TRUNKS` (each as `origin/NAME`, then as `NAME`),
+    the current branch's upstream, and finally any remote branch. Only existing branches are listed.
+    """
+    fields = "--format=%(refname)%00%(symref)%00%(if)%(HEAD)%(then)%(upstream)%(end)"
+    listed = repo.text("for-each-ref", fields, "refs/heads", "refs/remotes")
+    rows = [line.split("\0") for line in listed.split("\n") if line]
+    targets = {name: target or name for name, target, _ in rows}
+    candidates = [_REMOTE_HEAD]
+    for trunk in TRUNKS:
+        candidates += [f"refs/remotes/origin/{trunk}", f"refs/heads/{trunk}"]
+    candidates += [upstream for _, _, upstream in rows]
+    candidates += [name for name in targets if name.startswith("refs/remotes/")][:1]
+    existing = (targets[ref] for ref in candidates if ref in targets)
+    return list(dict.fromkeys(ref.split("/", 2)[2] for ref in existing))
