@@ -1,6 +1,5 @@
 import pytest
 
-from handrail.globs import name_matches
 from handrail_kit import file_classes
 from handrail_kit.file_classes import (
     DATABASES,
@@ -14,6 +13,7 @@ from handrail_kit.file_classes import (
     may_be_secret_file,
     package_managers,
 )
+from handrail_kit.globs import name_matches
 
 CLASSES = [value for value in vars(file_classes).values() if isinstance(value, FileClass)]
 

@@ -15,7 +15,8 @@ def commit_id(
 ) -> str | None:
     """The full id of the commit that `revision` names, or None if it names none."""
     query = ("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-    return repo.text(*query, ok=(0, 1, FATAL), timeout=timeout) or None
+    found = repo.text(*query, ok=(0, 1, FATAL), timeout=timeout)
+    return found if found.isalnum() else None  # Git prints `^ID` for the exclusion `^main`.
 
 
 def merge_base(
