@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
@@ -15,7 +16,8 @@ from filelock import lock_descriptor
 
 from handrail import Delete, Event, Read, Registry, ToolCall, decide
 from handrail_audit import chain
-from handrail_audit.search import Query, equals
+from handrail_audit.search import Search
+from handrail_kit.services.audit_log import AuditLog, LogQuery
 from support.demo_gates import DemoGate, DemoRedactor
 
 DAY = 86_400 * 10**9
@@ -199,7 +201,7 @@ def test_racing_threads_and_killed_processes_keep_one_chain(project):
         list(done)
     project.shell("ls")
     assert breaks(project) == ""
-    assert len(entries(project, "--host", "thread", "-n", "0")) == 100
+    assert chain.day_files()[0].read_text().count('"host":"thread"') == 100
 
 
 def test_pruning_follows_the_user_and_leaves_a_sound_chain(project, monkeypatch):
@@ -216,10 +218,10 @@ def test_pruning_follows_the_user_and_leaves_a_sound_chain(project, monkeypatch)
 
 def test_follow_gives_only_new_matching_entries(project):
     project.shell("deny old.one")
-    later = Query([equals("verdict", "deny")]).follow()
+    later = Search(LogQuery(verdicts=["deny"])).follow()
     for command in ("ls", "deny new.one", "deny new.two"):
         project.shell(command)
-    assert [e["command"] for e in islice(later, 2)] == ["deny new.one", "deny new.two"]
+    assert [e.command for e in islice(later, 2)] == ["deny new.one", "deny new.two"]
 
 
 def test_likely_false_alarms(project):
@@ -285,10 +287,55 @@ def test_a_call_is_listed_once_for_people(project):
 
 def test_a_hosts_last_call_is_that_of_the_last_thirty_days(project, monkeypatch):
     def last_fired(host):
-        return project.context().ask("handrail_last_fired", host=host)
+        return project.context().require(AuditLog).last_fired(host)
 
     shift_clock(monkeypatch, -31)
     project.event("stop", host="codex")
     shift_clock(monkeypatch, -29)
     project.event("stop", host="claude")
-    assert (last_fired("claude"), last_fired("codex")) == ([entries(project)[-1]["time"]], [])
+    assert last_fired("claude") == datetime.fromisoformat(entries(project)[-1]["time"])
+    assert last_fired("codex") is None
+
+
+def found(project, **query):
+    return list(project.context().require(AuditLog).entries(LogQuery(**query)))
+
+
+@pytest.mark.parametrize(
+    ("search", "expected"),
+    [
+        ("drop table", ["psql -c 'DROP  TABLE a'"]),
+        ("rm", ["git rm a", "rm -r b"]),
+        ("-R", ["rm -r b"]),
+        ("ÉTÉ", ["echo été"]),
+        ('"', ['echo "x"']),
+        ("cart.py", ["Write src/test_cart.py"]),
+        ("better", []),
+    ],
+)
+def test_a_search_looks_at_the_call_alone_in_any_case(project, search, expected):
+    for command in ("rm -r b", "git rm a", "terraform deny a.b", "psql -c 'DROP  TABLE a'"):
+        project.shell(command)
+    project.shell("echo été")
+    project.shell('echo "x"')
+    project.propose("src/test_cart.py", "x")
+    assert [entry.subject for entry in found(project, search=search)] == expected
+
+
+def test_pages_neither_repeat_nor_skip_entries_of_the_same_millisecond(project, monkeypatch):
+    monkeypatch.setattr(chain, "BLOCK_BYTES", 900)
+    now = time.time_ns()
+    monkeypatch.setattr(time, "time_ns", lambda: now)
+    for number in range(10):
+        project.shell(f"echo {number}")
+    everything = found(project)
+    for position, entry in enumerate(everything):
+        assert found(project, before_hash=entry.hash) == everything[position + 1 :]
+        assert found(project, after_hash=entry.hash) == everything[:position]
+
+
+def test_writes_to_a_name_are_found_in_any_folder(project):
+    for name in ("src/app.py", "copy/src/app.py", "mysrc/app.py", "src/app.pyc"):
+        project.propose(name, "x")
+    subjects = [entry.subject for entry in found(project, changed_name="src/app.py")]
+    assert subjects == ["Write copy/src/app.py", "Write src/app.py"]

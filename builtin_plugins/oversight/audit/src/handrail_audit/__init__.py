@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from handrail import Check, Command, Context, Occasion, Recorder, hookimpl, lazy
+from handrail import Check, Command, Context, Occasion, Recorder, Service, hookimpl, lazy
+from handrail_kit.services.audit_log import AuditLog
 
 if TYPE_CHECKING:
     from handrail.settings import Section
@@ -42,11 +43,21 @@ def handrail_commands() -> list[Command]:
     ]
 
 
-@hookimpl
-def handrail_last_fired(host: str) -> list[str]:
-    from handrail_audit.search import last_fired
+def _audit_log(context: Context) -> AuditLog:
+    from handrail_audit.service import Log
 
-    return last_fired(host)
+    return Log()
+
+
+@hookimpl
+def handrail_services() -> list[Service[Any]]:
+    return [Service(AuditLog, _audit_log)]
+
+
+@hookimpl
+def handrail_last_fired(host: str, context: Context) -> list[str]:
+    time = context.require(AuditLog).last_fired(host)
+    return [time.isoformat()] if time else []
 
 
 @hookimpl

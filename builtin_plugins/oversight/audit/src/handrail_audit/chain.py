@@ -1,7 +1,7 @@
-"""The log on disk: a JSON line for each entry, a file for each UTC day, and a head.
+"""The log on disk: one JSON line for each entry, one file for each UTC day, and a head file.
 
-Each line ends in a hash of itself and the hash before it. The head repeats the last number and
-hash outside the log, so that a cut tail shows.
+Each line ends with a *seal*: its sequence number, and a hash of its content and of the previous
+line's hash. The head file repeats the last seal, so that removing the newest lines is detected.
 """
 
 from __future__ import annotations
@@ -37,7 +37,7 @@ class Link(NamedTuple):
     hash: str = ""
 
     def follow(self, body: bytes) -> Link:
-        """The link of the next entry. `body` is its line up to the seal."""
+        """Return the link of the next entry, whose line up to the seal is `body`."""
         seq = self.seq + 1
         return Link(
             seq, hashlib.sha256(b"%b%d%b" % (self.hash.encode(), seq, body)).hexdigest()[:32]
@@ -45,16 +45,18 @@ class Link(NamedTuple):
 
 
 class Head(NamedTuple):
+    """The content of the head file."""
+
     last: Link = Link()
     pruned: Link = Link()
     """The last entry that was removed for its age."""
     day: str = ""
     size: int = 0
-    """Of that day's file, once the last entry was written."""
+    """The size of that day's file after the last entry was written."""
 
     @classmethod
     def parse(cls, stored: bytes) -> Head:
-        """A lost head starts a new chain, which `verify` then shows as a break."""
+        """A missing or damaged head starts a new chain, which `verify` reports as a break."""
         if not (found := _HEAD.fullmatch(stored.decode("latin-1"))):
             return cls()
         version, last, last_hash, pruned, pruned_hash, day, size = found.groups()
@@ -75,7 +77,7 @@ def folder() -> Path:
 
 
 def day_files() -> list[Path]:
-    """Oldest first."""
+    """The log's files, oldest first."""
     return sorted(folder().glob("[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9].jsonl"))
 
 
@@ -89,14 +91,14 @@ def seal(body: bytes, link: Link) -> bytes:
 
 
 def unseal(line: bytes) -> tuple[bytes, Link] | None:
-    """A line's body and the link that it claims; None if it is no entry."""
+    """Split a line into its body and its link. Return None if the line has no seal."""
     start = line.rfind(b',"seq":')
     seal = _SEAL.fullmatch(line, max(start, 0))
     return (line[:start], Link(int(seal[1]), seal[2].decode())) if seal else None
 
 
 def blocks_backwards(path: Path) -> Iterator[bytes]:
-    """A file in blocks of whole lines, the last block first. A torn last line is left out."""
+    """Read a file in blocks of whole lines, last block first, without an unfinished last line."""
     try:
         file = path.open("rb")
     except FileNotFoundError:  # Pruned since it was listed.
@@ -105,7 +107,8 @@ def blocks_backwards(path: Path) -> Iterator[bytes]:
         end, size = file.seek(0, os.SEEK_END), BLOCK_BYTES
         while end:
             start = file.seek(max(end - size, 0))
-            start += len(file.readline()) if start else 0
+            if start:  # Move on to the start of the next line.
+                start += len(file.readline())
             if start >= end:
                 size *= 2
                 continue
@@ -115,7 +118,7 @@ def blocks_backwards(path: Path) -> Iterator[bytes]:
 
 
 def _open(name: str, flags: int) -> int:
-    """Plain descriptors: this runs at every hook call, and file objects would double its cost."""
+    """Return a plain descriptor, because a file object would double the cost of each entry."""
     path = f"{state_dir()}/audit/{name}"
     try:
         return os.open(path, flags | _CREATE, 0o600)
@@ -166,7 +169,7 @@ def cannot_write(error: OSError) -> HandrailError:
 
 
 def append(entry: dict[str, Any], retention_days: Callable[[], int | None]) -> None:
-    """Add an entry. The line goes first and the head second, so a kill loses neither."""
+    """Add an entry. The line is written before the head, so a killed writer can be recovered."""
     head_file = _open("head", os.O_RDWR)
     try:
         _lock(head_file)
@@ -194,9 +197,9 @@ def _add_line(head: Head, body: bytes) -> Head:
 
 
 def _recover(head: Head) -> Link:
-    """After a kill: drop a torn line, and adopt entries that the head did not get to name.
+    """Return the last link after a writer was killed, and remove its unfinished line.
 
-    After tampering the head's link stands, so the break remains in the chain.
+    Only entries that continue the head's link are adopted, so tampering stays visible as a break.
     """
     last = head.last
     with open(f"{head.day}.jsonl", "r+b", opener=_open) as file:
@@ -211,10 +214,12 @@ def _recover(head: Head) -> Link:
 
 
 def _begin_day(head: Head, day: str, retention_days: int | None, head_file: int) -> Head:
-    """Start a day's file and prune. The head is saved first, in case of a kill in between."""
-    oldest_kept = retention_days and str(date.fromisoformat(day) - timedelta(retention_days))
+    """Start a new day and delete old files. The head is saved first, in case of a kill between."""
     last = _recover(head) if head.day else head.last
-    aged = [path for path in day_files() if oldest_kept and path.stem < oldest_kept]
+    aged = []
+    if retention_days:
+        oldest_kept = str(date.fromisoformat(day) - timedelta(retention_days))
+        aged = [path for path in day_files() if path.stem < oldest_kept]
     ends = (unseal(line) for path in reversed(aged) for line in _last_lines(path))
     pruned = next((sealed[1] for sealed in ends if sealed), head.pruned)
     today = folder() / f"{day}.jsonl"

@@ -22,7 +22,7 @@ def record(context: Context, decision: Decision) -> None:
 
 
 def _retention_days(context: Context) -> int | None:
-    """None while the policy is broken: the default must not prune what the user wants kept."""
+    """None while the policy is broken, so that the default prunes nothing that the user keeps."""
     from handrail_audit.settings import Audit
 
     return None if context.policy.problems else context.settings(Audit).retention_days
@@ -33,7 +33,7 @@ def _entry(context: Context, decision: Decision) -> dict[str, Any]:
     entry: dict[str, Any] = {
         "id": decision.id,
         "verdict": str(decision.verdict),
-        "event": str(event.kind),  # Right after the verdict: `activity` counts the pair.
+        "event": str(event.kind),  # Must follow the verdict: `activity` searches for the pair.
         "host": event.host,
         "session": event.session_id,
         "agent": event.agent_id,
@@ -43,7 +43,8 @@ def _entry(context: Context, decision: Decision) -> dict[str, Any]:
     if decision.findings:
         entry["rules"] = decision.rules
         entry["also"] = sorted({f.rule for f in decision.findings}.difference(entry["rules"]))
-        entry["reason"] = Registry(context).can_redact and decision.reason[:LONGEST_TEXT]
+        if Registry(context).can_redact:
+            entry["reason"] = decision.reason[:LONGEST_TEXT]
     if tool:
         entry |= {"tool": tool.name, "kind": tool.kind, "call": tool.id}
         entry |= _paths(context, _SHELL_FIELDS if tool.kind == "shell" else _FIELDS)

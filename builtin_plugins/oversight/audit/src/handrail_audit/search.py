@@ -1,166 +1,128 @@
-"""Finds entries. The bytes of a line are searched first, so that few lines are parsed."""
+"""Finds the entries that match a query, from the newest backwards."""
 
 from __future__ import annotations
 
 import json
 import re
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
 
+from handrail import EventKind, Verdict
 from handrail_audit import chain
+from handrail_audit.filters import Filter, as_stored, filters_for
+from handrail_kit.services.audit_log import LogEntry, LogQuery, log_time
 
-Entry = dict[str, Any]
 POLL_SECONDS = 0.2
-_TEXTS = "time id verdict host event session agent tool kind call command cwd project reason"
-_LISTS = "writes deletes reads rules also"
+_FIELDS = frozenset(field.name for field in fields(LogEntry))
+_LIST_FIELDS = ("writes", "deletes", "reads", "rules", "also")
+_TIME_START = len(b'{"v":1,"time":"')
+_TIME_END = _TIME_START + len("2027-01-01T00:00:00.000Z")
 
 
-class Condition(NamedTuple):
-    needles: Sequence[bytes]
-    """A line that meets it holds one of these."""
-    holds: Callable[[Entry], bool] = lambda _: True
+class Search:
+    def __init__(self, query: LogQuery, *more_filters: Filter) -> None:
+        self._query = query
+        self._filters = [*filters_for(query), *more_filters]
+        self._since = log_time(query.since) if query.since else ""
+        self._until = log_time(query.until) if query.until else "9999"
 
-
-def _spelled(text: str) -> bytes:
-    return json.dumps(text)[1:-1].encode()
-
-
-def equals(field: str, *values: str) -> Condition:
-    """Quotes inside values are escaped, so these bytes can only be the field itself."""
-    return Condition([b'"%b":"%b"' % (field.encode(), _spelled(value)) for value in values])
-
-
-def begins(field: str, value: str) -> Condition:
-    return Condition([b'"%b":"%b' % (field.encode(), _spelled(value))])
-
-
-def mentions(text: str) -> Condition:
-    return Condition([_spelled(text)])
-
-
-def has_rule(glob: str) -> Condition:
-    literal = max(re.split(r"[*?]|\[.*\]", f"\0{glob}\0"), key=len)
-    needle = b'"'.join(map(_spelled, literal.split("\0")))
-    return Condition(
-        [needle] if needle.strip(b'"') else [b'"rules":', b'"also":'],
-        lambda entry: any(fnmatchcase(rule, glob) for rule in entry["rules"] + entry["also"]),
-    )
-
-
-NO_ECHO = Condition(
-    [b'"verdict":'], lambda entry: (entry["event"], entry["verdict"]) != ("after_tool", "pass")
-)
-"""After a tool, a pass only repeats the call."""
-ANY_CHANGE = Condition([b'"writes":', b'"deletes":'])
-
-
-def changes(path: Path) -> Condition:
-    def holds(entry: Entry) -> bool:
-        return any(Path(each).is_relative_to(path) for each in entry["writes"] + entry["deletes"])
-
-    return Condition([_spelled(str(path))], holds)
-
-
-@dataclass(frozen=True)
-class Query:
-    conditions: Sequence[Condition] = ()
-    since: str = ""
-    until: str = "~"
-    """Times as the log writes them, so that they compare as text."""
-    after: str = ""
-    """An entry's hash. If it was pruned, all entries come after it."""
-
-    def newest_first(self) -> Iterator[Entry]:
-        conditions = None
+    def newest_first(self) -> Iterator[LogEntry]:
+        ordered = None
         for block in self._blocks():
-            if conditions is None:  # The rarest in the first block leads the search.
-                conditions = sorted(self.conditions, key=lambda c: sum(map(block.count, c.needles)))
-            lines = _holding(block, conditions[0].needles) if conditions else block.splitlines()
-            yield from self._matching(lines[::-1], conditions[1:])
+            if ordered is None:
+                ordered = _rarest_first(self._filters, block)
+            lines = _lines_containing(block, ordered[0]) if ordered else block.splitlines()
+            yield from self._matching(lines[::-1], ordered[1:])
 
-    def follow(self) -> Iterator[Entry]:
-        """Entries from now on, for ever."""
-        read = {path: path.stat().st_size for path in chain.day_files()}
-        return self._follow(read)
+    def follow(self) -> Iterator[LogEntry]:
+        """The matching entries that are added after this call. The iterator never ends."""
+        return self._poll({path: path.stat().st_size for path in chain.day_files()})
 
-    def _follow(self, read: dict[Path, int]) -> Iterator[Entry]:
+    def _poll(self, offsets: dict[Path, int]) -> Iterator[LogEntry]:
         while True:
             for path in chain.day_files()[-2:]:
                 with path.open("rb") as file:
-                    start = file.seek(read.get(path, 0))
+                    start = file.seek(offsets.get(path, 0))
                     lines = [line for line in file if line.endswith(b"\n")]
-                read[path] = start + sum(map(len, lines))
-                yield from self._matching(lines, self.conditions)
+                offsets[path] = start + sum(map(len, lines))
+                yield from self._matching(lines, self._filters)
             time.sleep(POLL_SECONDS)
 
     def _blocks(self) -> Iterator[bytes]:
+        """Blocks of whole lines in the query's range, newest first."""
+        skipping = bool(self._query.before_hash)
         for path in reversed(chain.day_files()):
-            if path.stem < self.since[:10]:
+            if path.stem < self._since[:10]:
                 return
             for block in chain.blocks_backwards(path):
-                at = block.find(b'"hash":"%b"}\n' % _spelled(self.after)) if self.after else -1
-                if at >= 0:
-                    yield block[block.index(b"\n", at) + 1 :]
+                start, end = 0, len(block)
+                if oldest := _line_with_hash(block, self._query.after_hash):
+                    start = oldest.stop
+                if skipping and (newest := _line_with_hash(block, self._query.before_hash)):
+                    end, skipping = newest.start, False
+                if not skipping and self._overlaps_period(block):
+                    yield block[start:end]
+                if oldest:
                     return
-                ends = (_time_of(block), _time_of(block[block.rfind(b"\n", 0, -1) + 1 :]))
-                if min(ends) <= self.until and max(ends) >= self.since:
-                    yield block
 
-    def _matching(self, lines: list[bytes], conditions: Sequence[Condition]) -> Iterator[Entry]:
-        for needles, _ in conditions:
-            lines = list(filter(re.compile(b"|".join(map(re.escape, needles))).search, lines))
+    def _overlaps_period(self, block: bytes) -> bool:
+        last_line = block[block.rfind(b"\n", 0, -1) + 1 :]
+        ends = (_time_of(block), _time_of(last_line))
+        return min(ends) <= self._until and max(ends) >= self._since
+
+    def _matching(self, lines: list[bytes], unapplied: Sequence[Filter]) -> Iterator[LogEntry]:
+        for each in unapplied:
+            flags = re.IGNORECASE if each.ignore_case else re.NOFLAG
+            pattern = re.compile(b"|".join(map(re.escape, each.needles)), flags)
+            lines = list(filter(pattern.search, lines))
         for line in lines:
-            entry = _parse(line) if self.since <= _time_of(line) <= self.until else None
-            if entry and all(condition.holds(entry) for condition in self.conditions):
-                yield entry
+            if self._since <= _time_of(line) <= self._until:
+                entry = _parse(line)
+                if entry and all(each.accepts(entry) for each in self._filters):
+                    yield entry
+
+
+def _rarest_first(filters: Sequence[Filter], sample: bytes) -> list[Filter]:
+    """The filter that matches the fewest lines should run first, to leave little for the rest."""
+    return sorted(filters, key=lambda each: sum(map(sample.count, each.needles)))
 
 
 def _time_of(line: bytes) -> str:
-    start = len(b'{"v":1,"time":"')
-    return line[start : start + 24].decode("latin-1")
+    return line[_TIME_START:_TIME_END].decode("latin-1")
 
 
-def _holding(block: bytes, needles: Sequence[bytes]) -> list[bytes]:
+def _line_with_hash(block: bytes, entry_hash: str) -> range | None:
+    ending = b'"hash":"%b"}\n' % as_stored(entry_hash)
+    position = block.find(ending) if entry_hash else -1
+    if position < 0:
+        return None
+    return range(block.rfind(b"\n", 0, position) + 1, position + len(ending))
+
+
+def _lines_containing(block: bytes, wanted: Filter) -> list[bytes]:
+    searched = block.lower() if wanted.ignore_case else block
     lines = {}
-    for needle in needles:
-        at = block.find(needle)
-        while 0 <= at < len(block):
-            start, end = block.rfind(b"\n", 0, at) + 1, block.index(b"\n", at)
+    for given in wanted.needles:
+        needle = given.lower() if wanted.ignore_case else given
+        position = searched.find(needle)
+        while 0 <= position < len(block):
+            start, end = block.rfind(b"\n", 0, position) + 1, block.index(b"\n", position)
             lines[start] = block[start:end]
-            at = block.find(needle, end + 1)
+            position = searched.find(needle, end + 1)
     return [lines[start] for start in sorted(lines)]
 
 
-def _parse(line: bytes) -> Entry | None:
-    """The entry with all of its fields; on disk, the empty ones are left out."""
-    empty: Entry = dict.fromkeys(_TEXTS.split(), "") | {name: [] for name in _LISTS.split()}
+def _parse(line: bytes) -> LogEntry | None:
+    """None for a damaged line, which `handrail log --verify` reports."""
     try:
-        return {**empty, "truncated": False, **json.loads(line)}
-    except (ValueError, TypeError):  # `--verify` reports such lines.
+        stored = {name: value for name, value in json.loads(line).items() if name in _FIELDS}
+        stored |= {name: tuple(stored[name]) for name in _LIST_FIELDS if name in stored}
+        stored["time"] = datetime.fromisoformat(stored["time"])
+        stored["verdict"] = Verdict(stored["verdict"])
+        stored["event"] = EventKind(stored["event"])
+        return LogEntry(**stored)
+    except (ValueError, TypeError, KeyError, AttributeError):
         return None
-
-
-def last_fired(host: str) -> list[str]:
-    since = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(time.time() - 30 * 86_400))
-    return [
-        entry["time"] for entry in islice(Query([equals("host", host)], since).newest_first(), 1)
-    ]
-
-
-def activity(since: str) -> list[dict[str, Any]]:
-    """For each UTC day, how many tool calls got each verdict."""
-    days = []
-    for path in (path for path in chain.day_files() if path.stem >= since[:10]):
-        counts: Counter[str] = Counter(dict.fromkeys(("pass", "warn", "ask", "deny"), 0))
-        for block in chain.blocks_backwards(path):
-            for verdict in counts:
-                needle = b'"verdict":"%b","event":"before_tool"' % verdict.encode()
-                counts[verdict] += block.count(needle)
-        days.append({"day": path.stem, **counts})
-    return days

@@ -18,7 +18,7 @@ class Verification:
 
 
 def verify() -> Verification:
-    head = chain.read_head()  # Before the lines: whatever it names is then in the files.
+    head = chain.read_head()  # Read first, so that every entry that it counts is in the files.
     result = Verification(last=head.pruned)
     for place, line in _lines(head):
         if not (sealed := chain.unseal(line)):
@@ -26,7 +26,7 @@ def verify() -> Verification:
             continue
         body, link = sealed
         if link.seq <= head.pruned.seq and not result.entries:
-            continue  # A kill during pruning left it behind.
+            continue  # This old entry remains because pruning was interrupted.
         if problem := _fault(result.last, body, link, head):
             result.breaks.append(f"{place}: {problem}")
         result.entries, result.last = result.entries + 1, link

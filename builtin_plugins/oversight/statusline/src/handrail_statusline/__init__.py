@@ -1,4 +1,4 @@
-"""Handrail's standing in one line, for a host's status bar or a shell prompt."""
+"""Handrail's status in one line, for a host's status bar or a shell prompt."""
 
 from handrail import Command, hookimpl
 

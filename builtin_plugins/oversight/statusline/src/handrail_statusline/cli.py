@@ -13,6 +13,7 @@ import click
 
 from handrail import Context, Event, EventKind, Registry
 from handrail.cli import Invocation, Result, printable
+from handrail_kit.services.policy_report import PolicyReport
 
 WAIT_SECONDS = 0.05
 
@@ -22,16 +23,16 @@ WAIT_SECONDS = 0.05
 def statusline(invocation: Invocation) -> Result:
     """Print the level and whatever needs attention, in one line.
 
-    A host may give its session as JSON on standard input; its `cwd` is then the folder meant.
+    If standard input holds a JSON object with `cwd`, as hosts send, the line is for that folder.
     """
-    folder = _hosts_folder() or invocation.cwd
+    folder = _folder_from_stdin() or invocation.cwd
     context = invocation.context.derive(Event(kind=EventKind.OTHER, cwd=folder))
     notes = list(_notes(context))
     line = " · ".join([f"Handrail {context.level}", *notes])
     return Result({"level": context.level, "notes": notes, "line": line}, printable(line))
 
 
-def _hosts_folder() -> Path | None:
+def _folder_from_stdin() -> Path | None:
     with suppress(OSError):  # An open pipe that stays silent must not hold up the line.
         if (
             not sys.stdin
@@ -52,9 +53,14 @@ def _notes(context: Context) -> Iterator[str]:
         yield "not installed"
     if broken := [name for name in dict.fromkeys(failed) if name != "hosts"]:
         yield f"broken: {', '.join(broken)}"
-    yield from (f"trial through {check.data}" for check in checks if check.name == "trial mode")
+    if policy := context.service(PolicyReport):
+        yield from _policy_notes(policy)
+
+
+def _policy_notes(policy: PolicyReport) -> Iterator[str]:
+    if until := policy.trial_end():
+        yield f"trial through {until}"
+    loosenings = [each for each in policy.loosenings() if each.grantable]
     for title, granted in (("loosened", True), ("awaiting trust", False)):
-        listed = (check.data for check in checks if check.name == "loosening")
-        loosenings = (each for each in listed if each["grantable"])
-        if keys := dict.fromkeys(each["key"] for each in loosenings if each["granted"] is granted):
+        if keys := dict.fromkeys(each.key for each in loosenings if each.granted is granted):
             yield f"{title}: {', '.join(keys)}"

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import click
@@ -11,35 +10,34 @@ import click
 from handrail import HandrailError
 from handrail.cli import Invocation, Result, printable, table
 from handrail_approvals import grants, stops
+from handrail_kit.durations import duration_option
 
 ONCE_SECONDS = 3600
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
-_LONGEST_DAYS = 30
-
-
-def _duration(_: click.Context, option: click.Parameter, text: str | None) -> int | None:
-    if text is None:
-        return None
-    parts = re.fullmatch(r"(\d{1,9})([smhd])", text)
-    seconds = int(parts[1]) * _SECONDS[parts[2]] if parts else 0
-    if not 0 < seconds <= _LONGEST_DAYS * _SECONDS["d"]:
-        problem = f"give a time such as 30m or 2h, up to {_LONGEST_DAYS}d."
-        raise click.BadParameter(problem, param=option)
-    return seconds
+LONGEST = timedelta(days=30)
 
 
 @click.command()
 @click.argument("id", required=False)
 @click.option(
-    "--for", "duration", metavar="TIME", callback=_duration, help="Allow it for 30m, 2h, 1d..."
+    "--for",
+    "duration",
+    metavar="TIME",
+    callback=duration_option,
+    help="Allow it for 30m, 2h, 1d...",
 )
 @click.option("--list", "list_only", is_flag=True, help="Show the approvals in force.")
 @click.option("--revoke", is_flag=True, help="Take back the approval ID.")
 @click.pass_obj
 def approve(
-    invocation: Invocation, id: str | None, duration: int | None, list_only: bool, revoke: bool
+    invocation: Invocation,
+    id: str | None,
+    duration: timedelta | None,
+    list_only: bool,
+    revoke: bool,
 ) -> Result:
     """Allow the exact call that was stopped with ID, once or for a time."""
+    if duration is not None and not timedelta() < duration <= LONGEST:
+        raise click.BadParameter("give a time such as 30m or 2h, up to 30d.", param_hint="--for")
     if not (id or list_only):
         hint = "A stop ends with its id, and `handrail log --stops` lists them."
         raise HandrailError("usage", "Give the id of the stop to approve.", hint)
@@ -59,7 +57,9 @@ def approve(
     click.echo(_presented(stop), err=True)
     if not invocation.confirm(f"Allow this call {'for that time' if duration else 'once'}?"):
         raise HandrailError("declined", "Nothing was approved.")
-    grant = grants.give(stop, duration or ONCE_SECONDS, once=not duration)
+    grant = grants.give(
+        stop, duration.total_seconds() if duration else ONCE_SECONDS, once=not duration
+    )
     return Result(grant, f"Approved {_terms(grant)}. Tell the agent to make the same call again.")
 
 

@@ -14,6 +14,7 @@ from typing import Any
 from handrail import Context, Decision, Finding, HandrailError, Registry, ToolCall, Verdict
 from handrail.state import Store, digest
 from handrail_approvals import grants
+from handrail_kit.services.audit_log import approved_rule_id
 
 KEPT_SECONDS = 24 * 3600
 LONGEST_TEXT = 10_000
@@ -29,7 +30,7 @@ def approve_or_offer(
     call, rules = _identity(tool, context), sorted({finding.rule for finding in stops})
     if grant := grants.claim(call, rules, dry_run=context.dry_run):
         context.looked_at.append(f"the approval {grant['id']}, which allows this call")
-        return [(f, Finding(f"approved.{f.rule}", Verdict.PASS, f.message)) for f in stops]
+        return [(f, Finding(approved_rule_id(f.rule), Verdict.PASS, f.message)) for f in stops]
     if context.dry_run:
         return []
     decision = Decision(tuple(stops))
@@ -38,7 +39,7 @@ def approve_or_offer(
 
 
 def _identity(tool: ToolCall, context: Context) -> str:
-    """The same for a retry. A shell call's description and timeout are not part of it."""
+    """A key that a retry shares. A shell call's description and timeout are not part of it."""
     given = None if tool.command is not None and tool.kind == "shell" else [tool.name, tool.input]
     parts = [str(context.cwd), given, repr(tool.effects)]
     return digest(json.dumps(parts, sort_keys=True, default=repr), 64)
@@ -77,7 +78,7 @@ def _store(stop_id: str) -> Store:
 
 
 def _remember(stop: dict[str, Any]) -> None:
-    """A file for each stop, so that no lock is needed."""
+    """Store each stop in a file of its own, so that no lock is needed."""
     store = _store(stop["id"])
     store.write(stop)
     if stop["id"].startswith("0"):  # Ids are random, so this is one stop in sixteen.

@@ -1,9 +1,9 @@
-"""Team policy: overrides, protected paths, trial mode, trust and changes with evidence."""
+"""Team policy: overrides, protected paths, trial mode, trust, and checks of proposed changes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from handrail import (
     Check,
@@ -13,10 +13,12 @@ from handrail import (
     Gate,
     Occasion,
     RuleInfo,
+    Service,
     Verdict,
     hookimpl,
     lazy,
 )
+from handrail_kit.services.policy_report import PolicyReport
 
 if TYPE_CHECKING:
     from handrail.settings import Section
@@ -30,9 +32,9 @@ requires = ("shell",)
 
 @hookimpl
 def handrail_settings() -> list[type[Section]]:
-    from handrail_policy.settings import Team
+    from handrail_policy.settings import PolicySettings
 
-    return [Team]
+    return [PolicySettings]
 
 
 @hookimpl
@@ -55,7 +57,7 @@ def handrail_amend(
 def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check] | None:
     if occasion not in ("status", "doctor", "explain"):
         return None
-    from handrail_policy.standing import checks
+    from handrail_policy.health import checks
 
     return checks(context)
 
@@ -85,3 +87,14 @@ def handrail_commands() -> list[Command]:
             people_only=("trust",),
         ),
     ]
+
+
+def _policy_report(context: Context) -> PolicyReport:
+    from handrail_policy.service import Report
+
+    return Report(context)
+
+
+@hookimpl
+def handrail_services() -> list[Service[Any]]:
+    return [Service(PolicyReport, _policy_report)]

@@ -5,24 +5,30 @@ from __future__ import annotations
 import json
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 
-from handrail import Context, HandrailError, with_texts
-from handrail.cli import Invocation, Result, plain, printable, table
+from handrail import Context, HandrailError
+from handrail.cli import Invocation, Result, printable, table
 from handrail.settings import Trust, project_policy_file, user_policy_file
 from handrail.state import digest, private_dir, state_dir, write_atomic
-from handrail_policy import standing
-from handrail_policy.known import unknown_ids
-from handrail_policy.overrides import trial_end
-from handrail_policy.proposal import Proposal
-from handrail_policy.replay import Replay, replay
+from handrail_kit.durations import parse_moment
+from handrail_kit.services.policy_report import (
+    ChangedCall,
+    PolicyReport,
+    ProposalCheck,
+    Replay,
+    SettingChange,
+)
+from handrail_policy.loosenings import ONLY_FOR_USER, describe
+from handrail_policy.proposal import MOST_BYTES, Proposal
+from handrail_policy.rule_ids import override_warnings
 from handrail_policy.schema import json_schema
+from handrail_policy.service import check_proposal
+from handrail_policy.values import format_value
 
-_MOST_BYTES = 2 << 20  # Enough for validation to see that a file is past its limit.
-_MOST_CALLS_TOLD = 25
-_WIDEST = 60
+_MOST_CALLS_SHOWN = 25
+_COLUMN_WIDTH = 60
 _user = click.option("--user", is_flag=True, help="FILE is for your own policy, not the project's.")
 _since = click.option(
     "--since", default="30d", metavar="WHEN", help="Replay calls since this age or date."
@@ -42,34 +48,30 @@ def policy(ctx: click.Context) -> Result | None:
 def show(invocation: Invocation, changed: bool) -> Result:
     """Show each value in force and the file that it comes from."""
     context = invocation.context
-    current = context.policy
-    rows = [row for row in standing.values(context) if row["origins"] or not changed]
+    report, problems = context.require(PolicyReport), context.policy.problems
+    settings = [each for each in report.settings() if each.origins or not changed]
+    loosenings = report.loosenings()
     lines = []
-    for row in rows:
-        setting = printable(f"{row['key']} = {standing.shown(row['value'], context)}")
-        origins = ", ".join(context.name(Path(origin)) for origin in row["origins"]) or "default"
-        lines.append(f"{setting:{_WIDEST}}  " + click.style(printable(f"# {origins}"), dim=True))
-    notes = [
-        f"Loosening: {standing.describe(each, context)} ({standing.state_of(each, context)})."
-        for each in standing.loosenings(context)
-    ]
-    notes += unknown_ids(context)
-    notes += [f"Broken: {error.message} {error.hint}" for error in current.problems]
+    for each in settings:
+        assignment = printable(f"{each.key} = {format_value(each.value, context)}")
+        origins = ", ".join(context.name(Path(origin)) for origin in each.origins) or "default"
+        comment = click.style(printable(f"# {origins}"), dim=True)
+        lines.append(f"{assignment:{_COLUMN_WIDTH}}  {comment}")
+    notes = [f"Loosening: {describe(each, context)} ({each.state})." for each in loosenings]
+    notes += override_warnings(context)
+    notes += [f"Broken: {error.message} {error.hint}" for error in problems]
     data = {
         "user_file": user_policy_file(),
         "project_file": project_policy_file(context),
-        "files": current.layers,
+        "files": context.policy.layers,
         "level": context.level,
-        "trial_until": trial_end(context),
-        "values": rows,
-        "loosenings": [
-            plain(each) | {"state": standing.state_of(each, context)}
-            for each in standing.loosenings(context)
-        ],
-        "problems": [error.message for error in current.problems],
+        "trial_until": report.trial_end(),
+        "values": settings,
+        "loosenings": loosenings,
+        "problems": [context.redact(error.message) for error in problems],
     }
     text = "\n".join([*lines, *map(printable, notes)]) or "Every value is its default."
-    return Result(with_texts(plain(data), context.redact), text, failed=bool(current.problems))
+    return Result(data, text, failed=bool(problems))
 
 
 @policy.command()
@@ -82,8 +84,7 @@ def check(invocation: Invocation, file: str | None, user: bool, since: str) -> R
 
     `-` reads standard input. Without FILE, the present policy is checked.
     """
-    context = invocation.context
-    return _evidence(_proposal(file, user, context), since, context)
+    return _checked(_proposal(file, user, invocation.context), since, invocation)
 
 
 @policy.command()
@@ -100,23 +101,23 @@ def apply(invocation: Invocation, file: str, user: bool, since: str) -> Result:
     if not proposal.for_user and not real.is_relative_to(proposal.target.parent):
         message = f"{proposal.target} is a link to {real}, outside the project."
         raise HandrailError("outside_project", message, "Remove the link, or edit that file.")
-    evidence = _evidence(proposal, since, context)
-    if evidence.failed:
-        return evidence
+    checked = _checked(proposal, since, invocation)
+    if checked.failed:
+        return checked
     layers = proposal.policy(context).layers
-    click.echo(evidence.text, err=True)
+    click.echo(checked.text, err=True)
     if not invocation.confirm(f"Write this to {printable(proposal.target)}?"):
         raise HandrailError("declined", "Nothing was changed.")
-    told = f"Applied to {proposal.target}."
+    message = f"Applied to {proposal.target}."
     if proposal.target.is_file() and (old := proposal.target.read_bytes()) != proposal.content:
-        copy = private_dir(state_dir() / "policies") / f"{digest(old)}.toml"
-        write_atomic(copy, old, 0o600)
-        told += f" What it held is kept in {copy}."
+        backup = private_dir(state_dir() / "policies") / f"{digest(old)}.toml"
+        write_atomic(backup, old, 0o600)
+        message += f" Its previous content is kept in {backup}."
     private_dir(proposal.target.parent)
     write_atomic(proposal.target, proposal.content)
     if not proposal.for_user:
         Trust(context).grant({layer.path: layer.content for layer in layers if layer.from_project})
-    return Result(evidence.data, printable(told))
+    return Result(checked.data, printable(message))
 
 
 @policy.command()
@@ -129,72 +130,74 @@ def schema(invocation: Invocation) -> Result:
 
 def _proposal(file: str | None, user: bool, context: Context) -> Proposal:
     if file == "-":
-        return Proposal.of(Path("The proposal"), sys.stdin.buffer.read(_MOST_BYTES), user, context)
+        return Proposal.of(Path("The proposal"), sys.stdin.buffer.read(MOST_BYTES), user, context)
+    if file:
+        return Proposal.read(context.resolve(file), user, context)
     present = user_policy_file() if user else project_policy_file(context)
-    path = context.resolve(file) if file else present
-    if not path.is_file():
-        if file:
-            raise HandrailError("not_found", f"There is no file {path}.")
-        return Proposal.of(path, b"", user, context)
-    with path.open("rb") as opened:
-        return Proposal.of(path, opened.read(_MOST_BYTES), user, context)
+    if present.is_file():
+        return Proposal.read(present, user, context)
+    return Proposal.of(present, b"", user, context)
 
 
-def _evidence(proposal: Proposal, since: str, context: Context) -> Result:
-    problems = [context.redact(problem) for problem in proposal.problems(context)]
-    data: dict[str, Any] = {"valid": not problems, "target": proposal.target, "problems": problems}
-    if problems:
-        return Result(data, "\n".join(map(printable, problems)), failed=True)
-    changes, replayed = proposal.changes(context), replay(proposal, since, context)
-    ignored = [each for each in proposal.policy(context).loosenings if not each.grantable]
-    if proposal.source != proposal.target:
-        lines = ["Valid. It changes:" if changes else "Valid. No value in force changes."]
-    else:
-        lines = ["Valid, and in force" + (", but for what waits for trust:" if changes else ".")]
-    lines += [line for change in changes for line in _change_lines(change, context)]
-    lines += [f"{each.key} is {standing.state_of(each, context)}." for each in ignored]
-    unknown = list(unknown_ids(proposal.context(context)))
-    lines += unknown
-    data |= {
-        "warnings": unknown,
-        "changes": changes,
-        "ignored": [each.key for each in ignored],
-        "replay": replayed,
-    }
-    return Result(data, "\n".join([*map(printable, lines), *_replay_lines(replayed, since)]))
+def _checked(proposal: Proposal, since: str, invocation: Invocation) -> Result:
+    context = invocation.context
+    try:
+        start = parse_moment(since)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.", param_hint="--since") from None
+    result = check_proposal(proposal, start, context)
+    if not result.valid:
+        return Result(result, "\n".join(map(printable, result.problems)), failed=True)
+    lines = [_heading(proposal, result)]
+    lines += [line for change in result.changes for line in _change_lines(change, context)]
+    lines += [f"{key} is {ONLY_FOR_USER}." for key in result.ignored]
+    lines += result.warnings
+    return Result(result, "\n".join([*map(printable, lines), *_replay_lines(result.replay, since)]))
 
 
-def _change_lines(change: dict[str, Any], context: Context) -> list[str]:
-    before, after = change["before"], change["after"]
-    trust = "  (needs trust)" * change["needs_trust"]
-    whole = f"{standing.shown(before, context)} -> {standing.shown(after, context)}"
-    if len(whole) <= 2 * _WIDEST or not (isinstance(before, list) and isinstance(after, list)):
-        return [f"  {change['key']}: {whole}{trust}"]
-    old, new = ({standing.shown(e, context): None for e in side} for side in (before, after))
+def _heading(proposal: Proposal, result: ProposalCheck) -> str:
+    if not proposal.is_in_place:
+        return "Valid. It changes:" if result.changes else "Valid. No value in force changes."
+    if result.changes:
+        return "Valid, and in force, except for these values, which wait for trust:"
+    return "Valid, and in force."
+
+
+def _change_lines(change: SettingChange, context: Context) -> list[str]:
+    """Show a change on one line or, for a long list, entry by entry."""
+    trust = "  (needs trust)" if change.needs_trust else ""
+    whole = f"{format_value(change.before, context)} -> {format_value(change.after, context)}"
+    are_lists = isinstance(change.before, list) and isinstance(change.after, list)
+    if len(whole) <= 2 * _COLUMN_WIDTH or not are_lists:
+        return [f"  {change.key}: {whole}{trust}"]
+    old = dict.fromkeys(format_value(entry, context) for entry in change.before)
+    new = dict.fromkeys(format_value(entry, context) for entry in change.after)
     lines = [f"    - {entry}" for entry in old if entry not in new]
     lines += [f"    + {entry}" for entry in new if entry not in old]
-    return [f"  {change['key']}:{trust}", *(lines or ["    the same entries, in another order"])]
+    return [f"  {change.key}:{trust}", *(lines or ["    the same entries, in another order"])]
 
 
-def _replay_lines(replayed: Replay | None, since: str) -> list[str]:
-    if replayed is None:
+def _replay_lines(replay: Replay | None, since: str) -> list[str]:
+    if replay is None:
         return ["No call was replayed: the audit plugin is not installed."]
     period = f"since {since}" if "-" in since else f"of the last {since}"
-    lines = []
-    for calls, outcome in ((replayed.stopped, "now stop"), (replayed.freed, "no longer stop")):
-        total = sum(call["count"] for call in calls)
-        if total or calls is replayed.stopped:
-            ending = ":" if total else "."
-            lines.append(
-                f"{total:,} of the {replayed.calls:,} calls {period} would {outcome}{ending}"
-            )
-        rows = [
-            (f"  {call['count']:>4}x", call["id"], call["call"][:_WIDEST], " ".join(call["rules"]))
-            for call in sorted(calls, key=lambda call: -call["count"])
-        ]
-        lines += table(rows[:_MOST_CALLS_TOLD]).splitlines()
-        if (more := len(rows) - _MOST_CALLS_TOLD) > 0:
-            lines.append(f"  and {more} more, which --json lists")
-    if replayed.skipped:
-        lines.append(f"{replayed.skipped:,} could not be replayed: the command or folder is gone.")
+    scope = f"of the {replay.calls:,} calls {period}"
+    lines = _call_lines(replay.stopped, f"{scope} would now stop")
+    if replay.freed:
+        lines += _call_lines(replay.freed, f"{scope} would no longer stop")
+    if replay.skipped:
+        lines.append(f"{replay.skipped:,} could not be replayed: the command or folder is gone.")
+    return lines
+
+
+def _call_lines(calls: list[ChangedCall], outcome: str) -> list[str]:
+    if not calls:
+        return [f"0 {outcome}."]
+    rows = [
+        (f"  {call.count:>4}x", call.id, call.call[:_COLUMN_WIDTH], " ".join(call.rules))
+        for call in calls[:_MOST_CALLS_SHOWN]
+    ]
+    lines = [f"{sum(call.count for call in calls):,} {outcome}:", *table(rows).splitlines()]
+    if (more := len(calls) - _MOST_CALLS_SHOWN) > 0:
+        lines.append(f"  and {more} more, which --json lists")
     return lines

@@ -9,25 +9,27 @@ from itertools import islice
 from pathlib import Path
 
 from handrail import Context, Delete, FileEffect, Finding, Verdict, Write
+from handrail_kit.file_classes import CACHES, GENERATED_MARKERS
 from handrail_kit.globs import path_matches
-from handrail_policy.settings import Team
+from handrail_policy.settings import PolicySettings
 
-MOST_NAMED = 7
-_GENERATED = ("node_modules", ".git", "__pycache__")
-_GENERATED_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
+MOST_PATHS_SHOWN = 7
 
 
 def check(context: Context) -> Iterator[Finding]:
     changes = [e for e in context.effects if isinstance(e, Write | Delete) and not e.remote]
-    in_force = context.settings(Team).protected_paths if changes else ()
+    in_force = context.settings(PolicySettings).protected_paths if changes else ()
     if not in_force:
         return
-    users = (team for layer, team in context.policy.given(Team) if not layer.from_project)
-    own = tuple(pattern for team in users for pattern in team.protected_paths)
+    users = (
+        section for layer, section in context.policy.given(PolicySettings) if not layer.from_project
+    )
+    own = tuple(pattern for section in users for pattern in section.protected_paths)
+    # The user's own patterns are tried alone first, so that a project's `!` cannot lift them.
     for listed in filter(None, dict.fromkeys((own, in_force))):
         patterns = [form for pattern in listed for form in _meanings(pattern)]
         reached = (path for change in changes for path in _reached(change, patterns, context))
-        if names := [context.name(path) for path in islice(reached, MOST_NAMED)]:
+        if names := [context.name(path) for path in islice(reached, MOST_PATHS_SHOWN)]:
             yield Finding(
                 "policy.protected-path",
                 Verdict.DENY,
@@ -40,12 +42,13 @@ def check(context: Context) -> Iterator[Finding]:
 
 
 def _meanings(pattern: str) -> tuple[str, ...]:
-    """`/NAME` is a place on the machine, but whoever knows `.gitignore` means the project's."""
+    """Read `/NAME` both as an absolute path and, as `.gitignore` does, from the project's root."""
     sign, slash, rest = pattern.partition("/")
     return (pattern, f"{sign}./{rest}") if slash and sign in ("", "!") else (pattern,)
 
 
 def _reached(change: FileEffect, patterns: Sequence[str], context: Context) -> Iterator[Path]:
+    """The protected paths that one write or delete would change."""
     path = change.path or change.within
     if path is None:
         return
@@ -61,7 +64,7 @@ def _reached(change: FileEffect, patterns: Sequence[str], context: Context) -> I
 
 
 def _fixed_part(pattern: str, context: Context) -> Path:
-    """The deepest place that holds all that the pattern can match."""
+    """The deepest path that contains everything that the pattern can match."""
     anchored = "/" in pattern.rstrip("/")
     literal = re.sub(r"[^/]*[*?\[\\].*", "", pattern) if anchored else ""
     return context.resolve(literal if literal.startswith("~/") else context.root / literal)
@@ -76,15 +79,24 @@ def _behind_link(path: Path, patterns: Sequence[str], context: Context) -> bool:
 def _folders_to_search(folder: Path, patterns: Sequence[str], context: Context) -> list[Path]:
     places = {_fixed_part(pattern, context) for pattern in patterns if pattern[:1] != "!"}
     inside = sorted(place for place in places if place.is_relative_to(folder))
-    return inside + [folder] * any(place in folder.parents for place in places)
+    if any(place in folder.parents for place in places):
+        inside.append(folder)
+    return inside
 
 
 def _files_in(place: Path) -> Iterator[Path]:
-    """A `migrations/` deep in some installed package is not what a pattern means."""
+    """Skip generated folders: a pattern does not mean the `migrations/` of an installed package."""
     if os.path.isfile(place):
         yield place
-    for folder, folders, files in os.walk(place) if not os.path.islink(place) else ():
-        if os.path.basename(folder) in _GENERATED or any(m in files for m in _GENERATED_MARKS):
+    if os.path.islink(place):
+        return
+    for folder, folders, files in os.walk(place):
+        if _is_generated(os.path.basename(folder), files):
             folders.clear()
         else:
             yield from (Path(folder, name) for name in files)
+
+
+def _is_generated(folder_name: str, file_names: list[str]) -> bool:
+    has_marker = any(marker in file_names for marker in GENERATED_MARKERS)
+    return has_marker or folder_name == ".git" or folder_name in CACHES.folders

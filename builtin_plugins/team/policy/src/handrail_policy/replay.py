@@ -1,11 +1,12 @@
-"""Puts logged calls to the gates again, under a proposed policy. Nothing is run or stored."""
+"""Judges logged calls again under a proposed policy. Nothing is run or stored."""
 
 from __future__ import annotations
 
-import json
 import os
-from collections import Counter
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,87 +22,91 @@ from handrail import (
     Write,
     decide,
 )
+from handrail_kit.services.audit_log import AuditLog, LogEntry, LogQuery
+from handrail_kit.services.policy_report import ChangedCall, Replay
 from handrail_policy.proposal import Proposal
 
 MOST_CALLS = 200_000
-_IDENTITY = ("cwd", "tool", "kind", "command", "writes", "deletes", "reads", "truncated")
+Progress = Callable[[int, int], None]
 
 
-@dataclass
-class Replay:
-    calls: int = 0
-    skipped: int = 0
-    """Calls whose command was not kept whole, or whose folder is gone."""
-    stopped: list[dict[str, Any]] = field(default_factory=list)
-    """Each distinct call that would now stop, with its count."""
-    freed: list[dict[str, Any]] = field(default_factory=list)
-
-
-def replay(proposal: Proposal, since: str, context: Context) -> Replay | None:
-    """None if no audit log is installed.
+def replay(
+    proposal: Proposal, since: datetime, context: Context, progress: Progress | None = None
+) -> Replay | None:
+    """Return None if no audit log is installed.
 
     A call is judged under both policies against today's files, so only the policy can make the
-    difference. A policy that is already in place is compared with what was logged.
+    difference. A policy that is already in place is compared with the logged verdicts instead.
     """
-    entries = _logged(proposal, since, context)
-    if entries is None:
+    audit_log = context.service(AuditLog)
+    if audit_log is None:
         return None
-    in_place = proposal.source == proposal.target
-    keys = [
-        json.dumps([in_place and _logged_verdict(entry), *(entry[name] for name in _IDENTITY)])
-        for entry in entries
-    ]
-    result, counts = Replay(calls=len(entries)), Counter(keys)
-    for key, entry in dict(zip(keys, entries, strict=True)).items():
-        if (event := _event(entry)) is None:
-            result.skipped += counts[key]
-            continue
-        before = _logged_verdict(entry) if in_place else decide(context.derive(event)).verdict
-        proposed = proposal.context(context, event)
-        after = decide(proposed)
-        if in_place and not before.stops and after.verdict.stops and not _met(entry, after.rules):
-            # The files may have changed since, and then it stops without this policy too.
+    worktrees = context.repo.worktrees if context.repo else [context.root]
+    query = LogQuery(
+        events=[EventKind.BEFORE_TOOL], since=since, projects=[] if proposal.for_user else worktrees
+    )
+    groups: dict[Hashable, list[LogEntry]] = {}
+    for entry in islice(audit_log.entries(query), MOST_CALLS):
+        groups.setdefault(_identity(entry, proposal), []).append(entry)
+
+    changed, skipped = [], 0
+    for done, entries in enumerate(groups.values()):
+        if progress:
+            progress(done, len(groups))
+        if (event := _event(entries[0])) is None:
+            skipped += len(entries)
+        elif change := _compare(entries, event, proposal, context):
+            changed.append(change)
+    changed.sort(key=lambda call: -call.count)
+    return Replay(
+        calls=sum(map(len, groups.values())),
+        skipped=skipped,
+        stopped=[call for call in changed if call.after.stops],
+        freed=[call for call in changed if not call.after.stops],
+    )
+
+
+def _identity(entry: LogEntry, proposal: Proposal) -> Hashable:
+    """Entries with the same identity give the same result, so only one of them is replayed."""
+    logged = _logged_verdict(entry) if proposal.is_in_place else None
+    paths = (entry.writes, entry.deletes, entry.reads)
+    return logged, entry.cwd, entry.tool, entry.kind, entry.command, entry.truncated, paths
+
+
+def _compare(
+    entries: list[LogEntry], event: Event, proposal: Proposal, context: Context
+) -> ChangedCall | None:
+    entry = entries[0]
+    after = decide(proposal.context(context, event))
+    if proposal.is_in_place:
+        before = _logged_verdict(entry)
+        had_finding = not {*entry.rules, *entry.also}.isdisjoint(after.rules)
+        if after.verdict.stops and not before.stops and not had_finding:
+            # The files may have changed since, and then the call stops without this policy too.
             before = decide(replace(proposal, content=b"").context(context, event)).verdict
-        if before.stops != after.verdict.stops:
-            paths = entry["writes"] + entry["deletes"] + entry["reads"]
-            call = entry["command"] or " ".join(
-                [entry["tool"], *map(proposed.name, map(Path, paths))]
-            )
-            change = {"id": entry["id"], "call": call, "count": counts[key], "before": before}
-            change |= {"after": after.verdict, "rules": after.rules}
-            (result.stopped if after.verdict.stops else result.freed).append(change)
-    return result
-
-
-def _logged_verdict(entry: dict[str, Any]) -> Verdict:
-    """A call that a person approved was stopped by the policy."""
-    approved = any(rule.startswith("approved.") for rule in entry["also"])
-    return Verdict.ASK if approved else Verdict(entry["verdict"])
-
-
-def _met(entry: dict[str, Any], rules: list[str]) -> bool:
-    """Whether one of the rules had a finding back then, though it did not stop the call."""
-    return not {*entry["rules"], *entry["also"]}.isdisjoint(rules)
-
-
-def _logged(proposal: Proposal, since: str, context: Context) -> list[dict[str, Any]] | None:
-    if not context.has_command("log"):
+    else:
+        before = decide(context.derive(event)).verdict
+    if before.stops == after.verdict.stops:
         return None
-    roots = context.repo.worktrees if context.repo else [context.root]
-    scopes = [[]] if proposal.for_user else [["--project", str(root)] for root in roots]
-    query = ("log", "--event", "before_tool", "--since", since, "--limit", str(MOST_CALLS))
-    return [entry for scope in scopes for entry in context.call(*query, *scope)["entries"]]
+    return ChangedCall(entry.id, entry.subject, len(entries), before, after.verdict, after.rules)
 
 
-def _event(entry: dict[str, Any]) -> Event | None:
-    if entry["truncated"] or not entry["tool"] or not os.path.isdir(entry["cwd"]):
+def _logged_verdict(entry: LogEntry) -> Verdict:
+    """A call that a person approved was logged as a pass, but the policy had stopped it."""
+    return Verdict.ASK if entry.approved_rules else entry.verdict
+
+
+def _event(entry: LogEntry) -> Event | None:
+    """Rebuild the event, or return None if the log does not hold enough of it."""
+    if entry.truncated or not entry.tool or not os.path.isdir(entry.cwd):
         return None
-    if entry["kind"] == "shell":
-        return Event.for_command(entry["command"], entry["cwd"]) if entry["command"] else None
+    if entry.kind == "shell":
+        return Event.for_command(entry.command, entry.cwd) if entry.command else None
     effects: list[Effect] = [
-        kind(path=Path(path), spelled=path)
-        for kind, name in ((Read, "reads"), (Write, "writes"), (Delete, "deletes"))
-        for path in entry[name]
+        effect(path=Path(path), spelled=path)
+        for effect, paths in ((Read, entry.reads), (Write, entry.writes), (Delete, entry.deletes))
+        for path in paths
     ]
-    tool = ToolCall(name=entry["tool"], kind=entry["kind"], effects=tuple(effects))
-    return Event(kind=EventKind.BEFORE_TOOL, cwd=Path(entry["cwd"]), tool=tool)
+    kind: Any = entry.kind
+    tool = ToolCall(name=entry.tool, kind=kind, effects=tuple(effects))
+    return Event(kind=EventKind.BEFORE_TOOL, cwd=Path(entry.cwd), tool=tool)

@@ -23,8 +23,8 @@ class Override(StrEnum):
         return Verdict.PASS if self is Override.OFF else Verdict(self)
 
 
-class Team(Section):
-    """What holds for the findings of every gate."""
+class PolicySettings(Section):
+    """Overrides, protected paths and trial mode, which apply to the findings of every gate."""
 
     section = "policy"
     overrides: Annotated[dict[str, Override], Tighter.HIGHER] = Field(
@@ -41,7 +41,7 @@ class Team(Section):
 
     @classmethod
     def loosening_part(cls, key: str, value: Any, context: Context) -> Any:
-        from handrail_policy.known import only_raises
+        from handrail_policy.rule_ids import only_raises
 
         if key != "overrides":
             return value
@@ -50,7 +50,7 @@ class Team(Section):
     @field_validator("overrides", mode="before")
     @classmethod
     def _join_dotted_keys(cls, table: Any) -> Any:
-        """TOML reads an unquoted `git.discard` as a table in a table."""
+        """TOML reads the unquoted key `git.discard` as a nested table, so join such keys again."""
         return dict(_flattened(table, "")) if isinstance(table, dict) else table
 
     @field_validator("protected_paths")

@@ -9,7 +9,7 @@ import click
 from handrail import Context, HandrailError, as_text
 from handrail.cli import Invocation, Result, printable, table
 from handrail.settings import Trust
-from handrail_policy.standing import describe, other_files
+from handrail_policy.loosenings import describe, other_files_needing_trust
 
 MOST_LINES_SHOWN = 40
 
@@ -28,8 +28,8 @@ def trust(invocation: Invocation, list_only: bool, revoke: bool) -> Result:
     if revoke:
         pinned = Trust(context).pinned()
         Trust(context).revoke()
-        told = "Nothing in this project is trusted now." if pinned else "Nothing was trusted."
-        return Result({"revoked": pinned}, told)
+        message = "Nothing in this project is trusted now." if pinned else "Nothing was trusted."
+        return Result({"revoked": pinned}, message)
     invocation.require_person()
     if context.policy.problems:
         raise context.policy.problems[0]
@@ -38,7 +38,7 @@ def trust(invocation: Invocation, list_only: bool, revoke: bool) -> Result:
     }
     if not waiting:
         return Result({"trusted": []}, "Nothing here waits for trust.")
-    click.echo("\n".join(map(printable, _grants(waiting, context))), err=True)
+    click.echo("\n".join(map(printable, _describe_effects(waiting, context))), err=True)
     if not invocation.confirm("Trust this content?"):
         raise HandrailError("declined", "Nothing was trusted.")
     Trust(context).grant(waiting)
@@ -48,10 +48,11 @@ def trust(invocation: Invocation, list_only: bool, revoke: bool) -> Result:
 
 def _files(context: Context) -> dict[Path, bytes]:
     layers = {layer.path: layer.content for layer in context.policy.layers if layer.from_project}
-    return layers | {path: path.read_bytes() for path in other_files(context)}
+    return layers | {path: path.read_bytes() for path in other_files_needing_trust(context)}
 
 
-def _grants(waiting: dict[Path, bytes], context: Context) -> list[str]:
+def _describe_effects(waiting: dict[Path, bytes], context: Context) -> list[str]:
+    """Describe what takes effect once the waiting files are trusted."""
     policy = context.policy
     granted = [
         each
@@ -79,6 +80,6 @@ def _listing(context: Context) -> Result:
         return "changed since trusted" if path in pinned else "not trusted"
 
     states = {path: state(path) for path in [*_files(context), *pinned]}
-    text = table((told, context.name(path)) for path, told in states.items())
-    files = [{"path": path, "state": told} for path, told in states.items()]
+    text = table((each, context.name(path)) for path, each in states.items())
+    files = [{"path": path, "state": each} for path, each in states.items()]
     return Result({"files": files}, text or "This project has no file that needs trust.")
