@@ -1,4 +1,4 @@
-"""Reporters for CI systems and browsers."""
+"""The `report_formats` entry point: reports for CI systems and browsers."""
 
 from handrail import Format, hookimpl, lazy
 

@@ -7,7 +7,7 @@ from handrail.cli import printable
 
 
 def _text(value: object) -> str:
-    """XML cannot hold control characters or these two, even escaped."""
+    """XML cannot hold control characters, U+FFFE or U+FFFF, even when they are escaped."""
     return printable(value).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")
 
 

@@ -7,12 +7,12 @@ from handrail import Report
 from handrail.cli import printable
 
 MOST_ROWS = 300
-"""A job summary over 1 MiB is dropped."""
+"""GitHub drops a job summary that is larger than 1 MiB."""
 MOST_CHARACTERS = 400
 
 
 def _text(value: object) -> str:
-    """Entities, since a backslash does not stop mentions and bare links."""
+    """Escape with HTML entities, because a backslash does not prevent mentions and bare links."""
     text = printable(value)[:MOST_CHARACTERS]
     text = re.sub(r"[\\`*_{}\[\]<>|&~$!#]", lambda found: f"&#{ord(found[0])};", text)
     return re.sub(r"(@|:(?=//|[a-z_]\w*:)|(?<=www)\.)", "\\1&#8203;", text)
