@@ -1,56 +1,14 @@
-"""What a hostspec is made of. Its table of tools is built from `handrail.hosts.tools`."""
+"""The contract between Handrail and an agent host.
+
+An `Adapter` answers a host's hooks, and an `Installer` puts the hooks into the host's settings.
+A `Host` is both. `handrail_kit.hosts` has ready-made parts for writing one.
+"""
 
 from handrail._errors import bad_payload
-from handrail.hosts._calls import any_call, mcp_name, path_in, texts_in
-from handrail.hosts._commands import SELF_TEST, VIA, client_folder, is_ours
-from handrail.hosts._common import CommonHost, CommonPayload
-from handrail.hosts._edits import (
-    ABSENT,
-    Edit,
-    Scope,
-    Setup,
-    entry_edit,
-    json_edit,
-    parse_json,
-    read_json,
-    table_in,
-)
-from handrail.hosts._host import TURN_EVENTS, Capabilities, Host, Launch, Reply, Request
-from handrail.hosts._payloads import Payload
-from handrail.hosts._skills import PLUGIN, SHARED_SKILLS, plugin_json, skill_files
-from handrail.hosts._tables import HookTable
+from handrail.hosts._adapter import TURN_EVENTS, Adapter, Capabilities, Reply, Request
+from handrail.hosts._hook_client import SELF_TEST, VIA, client_argv, client_folder, is_ours
+from handrail.hosts._installer import Edit, Host, Installer, Obstacle, Scope, Setup
 
 __all__ = [
-    "ABSENT",
-    "PLUGIN",
-    "SELF_TEST",
-    "SHARED_SKILLS",
-    "TURN_EVENTS",
-    "VIA",
-    "Capabilities",
-    "CommonHost",
-    "CommonPayload",
-    "Edit",
-    "HookTable",
-    "Host",
-    "Launch",
-    "Payload",
-    "Reply",
-    "Request",
-    "Scope",
-    "Setup",
-    "any_call",
-    "bad_payload",
-    "client_folder",
-    "entry_edit",
-    "is_ours",
-    "json_edit",
-    "mcp_name",
-    "parse_json",
-    "path_in",
-    "plugin_json",
-    "read_json",
-    "skill_files",
-    "table_in",
-    "texts_in",
+    "SELF_TEST", "TURN_EVENTS", "VIA", "Adapter", "Capabilities", "Edit", "Host", "Installer", "Obstacle", "Reply", "Request", "Scope", "Setup", "bad_payload", "client_argv", "client_folder", "is_ours",
 ]

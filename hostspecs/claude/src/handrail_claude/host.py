@@ -1,4 +1,4 @@
-"""The adapter, and what would make Claude Code skip it."""
+"""Answers and installs Claude Code's hooks, and finds the settings that would silence them."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ from handrail import (
     ToolResult,
     with_texts,
 )
-from handrail.hosts import (
+from handrail_kit.hosts.managed import forbidden
+from handrail.hosts import (Obstacle, hook_command, repair_message, plugin_folder, Launchable, Marketplace, Reviewer, Protectable, Footprint, InstructionLoader, parse_json,
     PLUGIN,
     TURN_EVENTS,
     Capabilities,
@@ -41,19 +42,22 @@ from handrail_kit.tool_calls import is_read_only
 
 SWITCHES = ("disableAllHooks", "allowManagedHooksOnly", "strictPluginOnlyCustomization")
 HOOKLESS_MODES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
-# Set in a settings file's `env`, these reach the hook or switch it off.
+# In a settings file's `env`, variables with these prefixes change the hook or switch it off.
 GUARDED_VARIABLES = ("HANDRAIL_", *HOOKLESS_MODES, "HOME", "XDG_")
 PLUGIN_COPY = "plugins/cache/handrail"
-REMOVING = ("disable", "remove", "rm", "uninstall")
-VIEWERS = ("cat", "grep", "sed")
+PLUGIN_REMOVING_VERBS = ("disable", "remove", "rm", "uninstall")
+FILE_VIEWERS = ("cat", "grep", "sed")
 LIVE_TOOLS = "Bash,Write,Edit,Read,Grep"
 OTHER_PROVIDERS = ("BEDROCK", "VERTEX", "FOUNDRY")
 
 
-class Claude(CommonHost):
+class Claude(CommonHost, InstructionLoader, Launchable, Marketplace, Reviewer):
     name = "claude"
     title = "Claude Code"
     program = "claude"
+    folder_name = ".claude"
+    folder_variable = "CLAUDE_CONFIG_DIR"
+    login_names = (".credentials.json",)
     hooks_name = "settings.json"
     failure_option = {"onFailure": "block"}
     tools = TOOLS
@@ -82,7 +86,7 @@ class Claude(CommonHost):
         (
             *("--bare", "--safe-mode", "--restricted"),
             *(*HOOKLESS_MODES, "CLAUDE_CONFIG_DIR", "HOME"),
-            *(f"{verb} {name}" for verb in REMOVING for name in ("handrail", PLUGIN)),
+            *(f"{verb} {name}" for verb in PLUGIN_REMOVING_VERBS for name in ("handrail", PLUGIN)),
         ),
     )
     disarming_values = {
@@ -96,24 +100,25 @@ class Claude(CommonHost):
     session_variables = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT")
 
     def instructions_given(self, context: Context, folder: Path) -> Collection[str]:
-        """It reads `AGENTS.md` only for its Read tool, and only where no `CLAUDE.md` rules."""
+        """Claude Code loads `AGENTS.md` only on a Read, and only if no `CLAUDE.md` applies."""
         tool, runs = context.event.tool, context.effects_of(Run)
         if tool and tool.name == "Read":
             above = (f for f in (folder, *folder.parents) if f.is_relative_to(context.root))
-            ruled = any((f / "CLAUDE.md").is_file() for f in above)
-            return ("CLAUDE.md",) if ruled else ("AGENTS.md",)
-        views = len(runs) == 1 and runs[0].program in VIEWERS and is_read_only(context)
+            has_claude_md = any((f / "CLAUDE.md").is_file() for f in above)
+            return ("CLAUDE.md",) if has_claude_md else ("AGENTS.md",)
+        views = len(runs) == 1 and runs[0].program in FILE_VIEWERS and is_read_only(context)
         writes = tool and tool.kind == "write"
         return self.capabilities.nested_instructions if views or writes else ()
 
     def tool_result(self, payload: CommonPayload) -> ToolResult:
         if payload.error is not None:
             status = re.match(r"Exit code (\d+)", payload.error)
-            return ToolResult(text=payload.error, exit_code=status and int(status[1]), failed=True)
+            exit_code = int(status[1]) if status else None
+            return ToolResult(text=payload.error, exit_code=exit_code, failed=True)
         result, response = super().tool_result(payload), payload.tool_response
         if payload.tool_name != "Bash" or not isinstance(response, dict):
             return result
-        # No exit code is given, and these mark a command that may not have succeeded.
+        # The payload has no exit code. These keys mark a command that may not have succeeded.
         doubts = ("interrupted", "returnCodeInterpretation", "backgroundTaskId")
         return replace(result, exit_code=None if any(map(response.get, doubts)) else 0)
 
@@ -127,11 +132,8 @@ class Claude(CommonHost):
             answer |= {"continue": False, "stopReason": decision.reason}
         return answer
 
-    def folder(self, context: Context) -> Path:
-        return Path(context.env.get("CLAUDE_CONFIG_DIR") or context.home / ".claude")
-
     def settings_files(self, context: Context) -> list[Path]:
-        """A project's settings are those of the folder in which it was started."""
+        """Claude Code reads a project's settings from the folder in which it was started."""
         started = Path(context.env.get("CLAUDE_PROJECT_DIR") or context.cwd)
         names = (".claude/settings.json", ".claude/settings.local.json")
         own = (folder / name for folder in dict.fromkeys((context.root, started)) for name in names)
@@ -148,9 +150,20 @@ class Claude(CommonHost):
             table_in(settings, "enabledPlugins").get(PLUGIN),
         )
 
-    def obstacles(self, setup: Setup) -> Iterator[Check]:
+    def obstacles(self, setup: Setup) -> Iterator[Obstacle]:
         context = setup.context
         policies = managed.sources(self.folder(context), context.env.get("USER", ""))
+        yield from self._switches_set(context, policies)
+        plugin_is_required = any(
+            table_in(settings, "enabledPlugins").get(PLUGIN) for _, settings in policies
+        )
+        for source, setting in managed_locks(policies):
+            spares_plugin = plugin_is_required or setting == "strictPluginOnlyCustomization"
+            if not (spares_plugin and self.has_plugin(context)):
+                yield forbidden(source, setting)
+
+    def _switches_set(self, context: Context, policies: list[tuple[str, dict[str, Any]]]) -> Iterator[Obstacle]:
+        """The settings and variables that switch all hooks off. The strongest layer decides."""
         layers = [(str(path), self.settings_in(path)) for path in self.settings_files(context)]
         values = {name: ("your environment", context.env.get(name)) for name in HOOKLESS_MODES}
         for source, settings in (*layers, *policies):
@@ -160,14 +173,7 @@ class Claude(CommonHost):
                 values["disableAllHooks"] = (source, settings["disableAllHooks"])
         for name, (source, value) in values.items():
             if str(value).lower() in ("1", "true", "yes", "on"):
-                yield self.unprotected(f'{source} sets "{name}"', f'Remove "{name}" from there.')
-        plugin_is_required = any(
-            table_in(settings, "enabledPlugins").get(PLUGIN) for _, settings in policies
-        )
-        for source, setting in managed_locks(policies):
-            spares_plugin = plugin_is_required or setting == "strictPluginOnlyCustomization"
-            if not (spares_plugin and self.has_plugin(context)):
-                yield self.forbidden(source, setting)
+                yield Obstacle(f'{source} sets "{name}"', f'Remove "{name}" from there.')
 
     def guidance_files(self, setup: Setup, skills: Sequence[Skill]) -> dict[Path, str]:
         return skill_files(self.hooks_file(setup.context, setup.scope).with_name("skills"), skills)
@@ -183,13 +189,13 @@ class Claude(CommonHost):
         market = plugin_json(owner={"name": "Handrail"}, plugins=[listed])
         return {
             Path(".claude-plugin/marketplace.json"): market,
-            **self.plugin_folder(setup, skills, folder, ".claude-plugin"),
+            **plugin_folder(folder, ".claude-plugin", self.hooks_edit(setup), skills),
         }
 
     def has_plugin(self, context: Context) -> bool:
         layers = (self.settings_in(path) for path in self.settings_files(context))
-        said = [table_in(layer, "enabledPlugins").get(PLUGIN) for layer in layers]
-        return next((bool(value) for value in reversed(said) if value is not None), False)
+        enabled = [table_in(layer, "enabledPlugins").get(PLUGIN) for layer in layers]
+        return next((bool(value) for value in reversed(enabled) if value is not None), False)
 
     def launch(self, url: str, project: Path, scratch: Path, *, trusting: bool) -> Launch:
         env = {
@@ -200,8 +206,9 @@ class Claude(CommonHost):
             "DISABLE_AUTOUPDATER": "1",
             **{f"CLAUDE_CODE_USE_{provider}": "" for provider in OTHER_PROVIDERS},
         }
-        # The user's settings outrank the environment, and these outrank the user's.
-        (settings := scratch / "claude.json").write_text(json.dumps({"env": env}))
+        # The user's settings override the environment, so the variables also go in `--settings`.
+        settings = scratch / "claude.json"
+        settings.write_text(json.dumps({"env": env}))
         argv = ["claude", "--settings", str(settings), "--no-session-persistence"]
         argv += ["--permission-mode", "default", "--allowedTools", LIVE_TOOLS, "-p"]
         return Launch(argv=argv, env=env, shell=("Bash", "command"))

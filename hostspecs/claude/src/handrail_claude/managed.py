@@ -25,5 +25,5 @@ def sources(folder: Path, user: str) -> list[tuple[str, dict[str, Any]]]:
         with suppress(ValueError):
             found.append((key, parse_json(str(values.get("Settings", "")))))
     found += managed.profiles("com.anthropic.claudecode", user)
-    cached = folder / "remote-settings.json"  # Its copy of the admin console's settings.
+    cached = folder / "remote-settings.json"  # Claude Code's copy of the admin console's settings.
     return [*found, (str(cached), read_json(cached))]

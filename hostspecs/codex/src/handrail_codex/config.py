@@ -1,4 +1,4 @@
-"""Codex's `config.toml`."""
+"""Reads and edits Codex's `config.toml`."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def read(path: Path) -> dict[str, Any]:
     return {}
 
 
-def made_table(table: dict[str, Any], *keys: str) -> dict[str, Any]:
+def ensure_table(table: dict[str, Any], *keys: str) -> dict[str, Any]:
     """The table below these keys, which is added if it is missing."""
     import tomlkit
 
@@ -33,7 +33,7 @@ def with_server(name: str, server: dict[str, Any], text: str) -> str:
     import tomlkit
 
     document = tomlkit.parse(text.removeprefix("\ufeff"))
-    servers = made_table(document, "mcp_servers")
+    servers = ensure_table(document, "mcp_servers")
     if name in servers:
         return text
     servers[name] = server
@@ -52,7 +52,7 @@ def without_server(name: str, server: dict[str, Any], text: str) -> str:
 
 
 def for_model_at(url: str) -> list[str]:
-    """This model is given the shell tool directly, not through code mode."""
+    """Settings for a scripted model. Codex gives this model the shell tool without code mode."""
     provider = f'name="mock",base_url="{url}/v1",env_key="MOCK_API_KEY",wire_api="responses"'
     return [
         'model="gpt-5.5"',

@@ -1,4 +1,4 @@
-"""The adapter, and what would make Codex skip it."""
+"""Answers and installs Codex's hooks, and finds the settings that would silence them."""
 
 from __future__ import annotations
 
@@ -12,13 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from handrail import Check, Context, Decision, Event, EventKind, Skill, ToolCall, ToolResult
-from handrail.hosts import (
+from handrail_kit.hosts.managed import forbidden
+from handrail.hosts import (Obstacle, hook_command, repair_message, plugin_folder, Launchable, Marketplace, Reviewer, Protectable, Footprint, InstructionLoader, parse_json,
     PLUGIN,
     TURN_EVENTS,
     Capabilities,
     CommonHost,
     CommonPayload,
     Edit,
+    HookTable,
     Launch,
     Scope,
     Setup,
@@ -32,7 +34,7 @@ from handrail_codex import config, managed, transcript, trust
 
 TOOLS = Toolbox(
     {
-        "Bash": Shell(folder="workdir", language=NATIVE_SHELL, wanders=True),
+        "Bash": Shell(folder="workdir", language=NATIVE_SHELL, keeps_directory=True),
         "apply_patch": Patch("command"),
         "view_image": ReadFile("path"),
     },
@@ -49,10 +51,13 @@ class CodexPayload(CommonPayload):
     workspace_cwd: str | None = None
 
 
-class Codex(CommonHost):
+class Codex(CommonHost, Launchable, Marketplace, Reviewer):
     name = "codex"
     title = "Codex"
     program = "codex"
+    folder_name = ".codex"
+    folder_variable = "CODEX_HOME"
+    login_names = ("auth.json", ".credentials.json")
     payload = CodexPayload
     tools = TOOLS
     failure_option = {"onFailure": "block"}
@@ -108,14 +113,11 @@ class Codex(CommonHost):
         return replace(result, exit_code=exit_code, failed=bool(exit_code))
 
     def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
-        """After a tool, the reason of a block takes the place of the output."""
+        """After a tool, Codex shows the reason of a block in place of the tool's output."""
         answer = super().answer(event, decision)
         if event.result and (masked := decision.masked(event.result.text)) != event.result.text:
             answer |= {"decision": "block", "reason": masked}
         return answer
-
-    def folder(self, context: Context) -> Path:
-        return Path(context.env.get("CODEX_HOME") or context.home / ".codex")
 
     def _config_file(self, context: Context, scope: Scope = "user") -> Path:
         return self.hooks_file(context, scope).with_name("config.toml")
@@ -124,25 +126,24 @@ class Codex(CommonHost):
         shorter = {"timeout": SESSION_END_SECONDS} if event == "SessionEnd" else {}
         return super().handler(setup, event) | shorter
 
-    def _hashes(self, file: Path, settings: Mapping[str, Any]) -> dict[str, str]:
-        return {
-            trust.key(file, hook.event, hook.position, hook.inner): trust.definition_hash(
-                hook.event, hook.handler
-            )
-            for hook in self.table(file).ours(settings)
-        }
+    def _hashes(self, file: Path, settings: dict[str, Any]) -> dict[str, str]:
+        """The hash of each of Handrail's hooks in a file, by its key in the trust record."""
+        ours = self.table(file).ours(settings)
+        return {trust.key(file, hook): trust.definition_hash(hook) for hook in ours}
 
-    def edits(self, setup: Setup) -> Iterator[Edit]:
-        (hooks,) = super().edits(setup)
-        yield hooks
-        now = self.settings_in(hooks.path)
+    def edits(self, setup: Setup) -> list[Edit]:
+        """The hooks, and the record in `config.toml` that the user trusts them."""
+        hooks = self.hooks_edit(setup)
+        current = self.settings_in(hooks.path)
 
-        def add(config: str) -> str:
-            planned = parse_json(hooks.add(json.dumps(now)))
-            return trust.with_trust(config, self._hashes(hooks.path, planned))
+        def add_trust(text: str) -> str:
+            if not setup.trust_hooks:
+                return text
+            planned = parse_json(hooks.add(json.dumps(current)))
+            return trust.with_trust(text, self._hashes(hooks.path, planned))
 
-        remove = partial(trust.without_trust, ours=self._hashes(hooks.path, now))
-        yield Edit(self._config_file(setup.context), add if setup.trust_hooks else str, remove)
+        remove_trust = partial(trust.without_trust, ours=self._hashes(hooks.path, current))
+        return [hooks, Edit(self._config_file(setup.context), add_trust, remove_trust)]
 
     def protected_files(self, context: Context) -> list[Path]:
         configs = (self._config_file(context), self._config_file(context, "project"))
@@ -150,34 +151,35 @@ class Codex(CommonHost):
 
     def guarded_parts(self, path: Path, text: str) -> object:
         if path.suffix != ".toml":
-            return super().guarded_parts(path, text), _voids(text)
+            return super().guarded_parts(path, text), _fatal_flaw(text)
         settings = tomllib.loads(text.removeprefix("\ufeff"))
         ours = table_in(settings, "hooks", "state"), table_in(settings, "plugins", PLUGIN)
         return _switched_off(settings), ours
 
-    def obstacles(self, setup: Setup) -> Iterator[Check]:
-        context, file = setup.context, self.hooks_file(setup.context, setup.scope)
+    def obstacles(self, setup: Setup) -> Iterator[Obstacle]:
+        file = self.hooks_file(setup.context, setup.scope)
         with suppress(OSError, ValueError):
-            if file.is_file() and (flaw := _voids(file.read_text("utf-8"))):
-                why = f"it skips all of {file}, which has {flaw}"
-                yield self.unprotected(why, "Take that out.")
-        yield from self._switches(context)
-        own = config.read(self._config_file(context))
-        states = table_in(own, "hooks", "state")
+            if file.is_file() and (flaw := _fatal_flaw(file.read_text("utf-8"))):
+                yield Obstacle(f"it skips all of {file}, which has {flaw}", "Take that out.")
+        yield from self._switches_set(setup.context)
+        yield from self._missing_trust(setup, file)
+
+    def _missing_trust(self, setup: Setup, file: Path) -> Iterator[Obstacle]:
+        settings = config.read(self._config_file(setup.context))
+        states = table_in(settings, "hooks", "state")
         hashes = self._hashes(file, self.settings_in(file))
-        if any(table_in(states, k).get("trusted_hash") != value for k, value in hashes.items()):
+        if any(table_in(states, key).get("trusted_hash") != hashes[key] for key in hashes):
             option = " --scope project" if setup.scope == "project" else ""
             step = f"Run `handrail install --host codex{option} --trust-hooks`, or /hooks in Codex."
-            yield self.untrusting("it skips the hooks until you trust them", step)
-        elif any(table_in(states, name).get("enabled") is False for name in hashes):
-            yield self.unprotected("a hook of ours is disabled", "Enable it with /hooks in Codex.")
-        level = table_in(own, "projects", str(context.root)).get("trust_level")
+            yield Obstacle("it skips the hooks until you trust them", step, needs_trust=True)
+        elif any(table_in(states, key).get("enabled") is False for key in hashes):
+            yield Obstacle("a hook of ours is disabled", "Enable it with /hooks in Codex.")
+        level = table_in(settings, "projects", str(setup.context.root)).get("trust_level")
         if setup.scope == "project" and level != "trusted":
-            yield self.untrusting(
-                "it does not trust this project", "Start Codex here and trust the folder."
-            )
+            step = "Start Codex here and trust the folder."
+            yield Obstacle("it does not trust this project", step, needs_trust=True)
 
-    def _switches(self, context: Context) -> Iterator[Check]:
+    def _switches_set(self, context: Context) -> Iterator[Obstacle]:
         """The settings that switch hooks off. The strongest layer that sets one decides."""
         files = [self._config_file(context), self._config_file(context, "project")]
         requirements = managed.requirements(context.env.get("USER", ""))
@@ -190,13 +192,13 @@ class Codex(CommonHost):
         for source, settings in reversed(layers):
             if _switched_off(settings):
                 step = "Remove that line from [features]."
-                yield self.unprotected(f"{source} sets hooks = false", step)
+                yield Obstacle(f"{source} sets hooks = false", step)
             # Codex ignores a project's file until the project is trusted.
             elif source != str(files[1]) and table_in(settings, "features").keys() & FEATURES:
                 break
         for source, settings in requirements:
             if settings.get("allow_managed_hooks_only"):
-                yield self.forbidden(source, "allow_managed_hooks_only")
+                yield forbidden(source, "allow_managed_hooks_only")
 
     def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
         server = {"command": argv[0], "args": list(argv[1:])}
@@ -212,11 +214,11 @@ class Codex(CommonHost):
         market = plugin_json(plugins=[{"name": "handrail", "source": source}])
         return {
             Path(".agents/plugins/marketplace.json"): market,
-            **self.plugin_folder(setup, skills, folder, ".codex-plugin"),
+            **plugin_folder(folder, ".codex-plugin", self.hooks_edit(setup), skills),
         }
 
     def has_plugin(self, context: Context) -> bool:
-        """It counts only once its hook is trusted."""
+        """The plugin counts only once the user has trusted its before-tool hook."""
         settings = config.read(self._config_file(context))
         trusted = table_in(settings, "hooks", "state")
         return bool(table_in(settings, "plugins", PLUGIN).get("enabled")) and any(
@@ -241,15 +243,13 @@ def _switched_off(settings: dict[str, Any]) -> bool:
     return any(table_in(settings, "features").get(key) is False for key in FEATURES)
 
 
-def _voids(hooks_text: str) -> str | None:
-    """What makes Codex drop a whole hooks file."""
+def _fatal_flaw(hooks_text: str) -> str | None:
+    """The flaw for which Codex would ignore a whole hooks file, if the file has one."""
     settings = parse_json(hooks_text)
     if hooks_text.startswith("\ufeff"):
         return "a byte-order mark"
     if unknown := settings.keys() - HOOKS_FILE_KEYS:
         return f"the unknown key '{min(unknown)}'"
-    with suppress(AttributeError, TypeError):
-        groups = (group for groups in table_in(settings, "hooks").values() for group in groups)
-        if any(each.get("type") == "http" for group in groups for each in group.get("hooks", ())):
-            return "an http handler"
+    if any(hook.handler.get("type") == "http" for hook in HookTable().hooks(settings)):
+        return "an http handler"
     return None

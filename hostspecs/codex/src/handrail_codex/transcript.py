@@ -1,4 +1,4 @@
-"""What Codex leaves out of its payloads and has just written to its transcript."""
+"""Reads a call's directory and exit code from Codex's transcript, as its payloads lack both."""
 
 from __future__ import annotations
 

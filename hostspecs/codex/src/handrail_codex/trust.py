@@ -1,4 +1,8 @@
-"""Codex skips a hook until `config.toml` holds the hash of its definition, keyed by position."""
+"""Records the user's trust in hooks.
+
+Codex skips a hook until `config.toml` holds the hash of its definition, under a key that is made
+of the hook's file and position.
+"""
 
 from __future__ import annotations
 
@@ -9,21 +13,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from handrail.hosts import table_in
+from handrail.hosts import Hook, table_in
 from handrail.state import digest
-from handrail_codex.config import made_table
+from handrail_codex.config import ensure_table
 
 
 def _snake(event: str) -> str:
     return re.sub(r"(?<=.)([A-Z])", r"_\1", event).lower()
 
 
-def key(file: Path, event: str, position: int, inner: int) -> str:
-    return f"{Path(os.path.realpath(file.parent), file.name)}:{_snake(event)}:{position}:{inner}"
+def key(file: Path, hook: Hook) -> str:
+    real_file = Path(os.path.realpath(file.parent), file.name)
+    return f"{real_file}:{_snake(hook.event)}:{hook.group_index}:{hook.handler_index}"
 
 
-def definition_hash(event: str, handler: Mapping[str, Any]) -> str:
-    identity = {"event_name": _snake(event), "hooks": [{"async": False, **handler}]}
+def definition_hash(hook: Hook) -> str:
+    identity = {"event_name": _snake(hook.event), "hooks": [{"async": False, **hook.handler}]}
     canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{digest(canonical, 64)}"
 
@@ -32,7 +37,7 @@ def with_trust(config: str, hashes: Mapping[str, str]) -> str:
     import tomlkit
 
     document = tomlkit.parse(config.removeprefix("\ufeff"))
-    states = made_table(document, "hooks", "state")
+    states = ensure_table(document, "hooks", "state")
     if all(states.get(name) == {"trusted_hash": value} for name, value in hashes.items()):
         return config
     for name, value in hashes.items():
@@ -41,7 +46,7 @@ def with_trust(config: str, hashes: Mapping[str, str]) -> str:
 
 
 def without_trust(config: str, ours: Mapping[str, str]) -> str:
-    """The user's hooks after ours move up a place, so their trust moves with them."""
+    """Remove the trust in Handrail's hooks. Later hooks move up, so their keys are renumbered."""
     import tomlkit
 
     document = tomlkit.parse(config.removeprefix("\ufeff"))

@@ -1,4 +1,4 @@
-"""The adapter, and what would make Copilot CLI skip it."""
+"""Answers and installs Copilot CLI's hooks, and finds the settings that would silence them."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from handrail import Check, Context, Decision, Event, EventKind, ToolResult, lazy_pattern
-from handrail.hosts import (
+from handrail_kit.hosts.managed import forbidden
+from handrail.hosts import (Obstacle, hook_command, repair_message, plugin_folder, Launchable, Marketplace, Reviewer, Protectable, Footprint, InstructionLoader, parse_json,
     TURN_EVENTS,
     Capabilities,
     CommonHost,
@@ -29,18 +30,19 @@ from handrail.hosts import (
 )
 from handrail.hosts.tools import NATIVE_SHELL
 from handrail_copilot.payloads import TOOLS, in_common_form
-from handrail_copilot.vscode import VSCode
+from handrail_copilot.vscode import is_vscode_payload
 
-VSCODE = VSCode()
 BUILT_IN_SERVER = "github-mcp-server"
 INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
-_ENDING = lazy_pattern(r"exit code (\d+)>\s*\Z")
+_EXIT_CODE = lazy_pattern(r"exit code (\d+)>\s*\Z")
 
 
-class Copilot(CommonHost):
+class Copilot(CommonHost, Launchable):
     name = "copilot"
     title = "Copilot CLI"
     program = "copilot"
+    folder_name = ".copilot"
+    folder_variable = "COPILOT_HOME"
     tools = TOOLS
     comments = True
     borrows = ("claude",)
@@ -71,11 +73,9 @@ class Copilot(CommonHost):
     disarming_arguments = {"copilot": ("COPILOT_HOME", "HOME", "--config-dir")}
     session_variables = ("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID")
 
-    def sent(self, payload: dict[str, Any], request: Request) -> bool:
-        """Claude Code names its transcript in every payload, and gives no time."""
-        transcript = str(payload.get("transcript_path", "events.jsonl"))
-        is_own = "timestamp" in payload and transcript.endswith("events.jsonl")
-        return is_own or VSCODE.sent(payload, request)
+    def is_sender(self, payload: dict[str, Any], request: Request) -> bool:
+        """Copilot CLI puts the time in every payload, and Claude Code never does."""
+        return "timestamp" in payload and not is_vscode_payload(payload)
 
     def fingerprint(self, payload: dict[str, Any], request: Request) -> str:
         common = in_common_form(payload, request)
@@ -83,8 +83,6 @@ class Copilot(CommonHost):
         return json.dumps([common.get(key) for key in keys], sort_keys=True)
 
     def parse(self, payload: dict[str, Any], request: Request) -> Event:
-        if VSCODE.sent(payload, request):
-            return VSCODE.parse(payload, request)
         common = in_common_form(payload, request)
         if isinstance(name := common.get("tool_name"), str) and "-" in name:
             common["tool_name"] = mcp_name(name, "-", self._servers(request))
@@ -98,16 +96,14 @@ class Copilot(CommonHost):
 
     def tool_result(self, payload: CommonPayload) -> ToolResult:
         if payload.error is not None:
-            return ToolResult(text=payload.error, failed=True)
+            return super().tool_result(payload)
         text = "\n".join(texts_in(payload.tool_response))
         is_shell = payload.tool_name in ("bash", "powershell")
-        ending = _ENDING.search(text[-100:]) if is_shell else None
+        ending = _EXIT_CODE.search(text[-100:]) if is_shell else None
         exit_code = int(ending[1]) if ending else None
         return ToolResult(text=text, exit_code=exit_code, failed=bool(exit_code), raw=text)
 
     def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
-        if event.host == VSCODE.name:
-            return VSCODE.answer(event, decision)
         if decision.verdict.stops and event.kind is EventKind.BEFORE_TOOL:
             return _permission(decision.verdict.value, decision.told)
         if decision.verdict.stops and event.kind in (EventKind.STOP, EventKind.PROMPT):
@@ -115,7 +111,8 @@ class Copilot(CommonHost):
         answer: dict[str, Any] = {}
         if decision.told and event.kind in self.capabilities.context_events:
             answer["additionalContext"] = decision.told
-        if event.result and (raw := event.result.raw) and (masked := decision.masked(raw)) != raw:
+        output = event.result.raw if event.result else None
+        if output and (masked := decision.masked(output)) != output:
             answer["modifiedResult"] = {"resultType": "success", "textResultForLlm": masked}
         return answer
 
@@ -127,8 +124,12 @@ class Copilot(CommonHost):
             return "The hook failed."
         return json.loads(reply.stdout or "{}").get("permissionDecisionReason") or None
 
-    def folder(self, context: Context) -> Path:
-        return _folder(context.env)
+    def project_folders(self) -> list[str]:
+        return [".github/copilot", ".github/hooks", ".github/skills"]
+
+    def login_files(self, context: Context) -> list[Path]:
+        folder = Path(context.env.get("XDG_CONFIG_HOME") or context.home / ".config")
+        return [folder / "github-copilot" / name for name in ("apps.json", "hosts.json")]
 
     def hooks_file(self, context: Context, scope: Scope) -> Path:
         folder = self.folder(context) if scope == "user" else context.root / ".github"
@@ -142,9 +143,10 @@ class Copilot(CommonHost):
 
     def handler(self, setup: Setup, event: str) -> dict[str, Any]:
         command = self.command(setup, event)
-        if setup.events[event] is EventKind.BEFORE_TOOL:  # It drops a failing hook's words.
-            denial = json.dumps(_permission("deny", self.way_back(setup)))
-            command = setup.command(event, failed=denial, as_reply=True)
+        if setup.events[event] is EventKind.BEFORE_TOOL:
+            # Copilot CLI drops a failing hook's standard error, so the failure is sent as a reply.
+            denial = json.dumps(_permission("deny", self.repair_message(setup)))
+            command = hook_command(setup, event, failed=denial, as_reply=True)
         return {"type": "command", "command": command, "timeoutSec": setup.timeout}
 
     def edits(self, setup: Setup) -> list[Edit]:
@@ -161,7 +163,7 @@ class Copilot(CommonHost):
         return entry_edit(path, "mcpServers", name, server)
 
     def settings_files(self, context: Context) -> list[Path]:
-        """It also heeds Claude Code's project settings."""
+        """Copilot CLI also reads Claude Code's project settings."""
         names = ("settings.json", "settings.local.json")
         folders = (context.root / ".claude", context.root / ".github/copilot")
         user = (self.folder(context) / name for name in ("config.json", "settings.json"))
@@ -180,22 +182,23 @@ class Copilot(CommonHost):
     def switches(self, settings: dict[str, Any]) -> object:
         return bool(settings.get("disableAllHooks"))
 
-    def obstacles(self, setup: Setup) -> Iterator[Check]:
+    def obstacles(self, setup: Setup) -> Iterator[Obstacle]:
         context = setup.context
         layers = [(path, self.settings_in(path)) for path in self.settings_files(context)]
-        said = [
-            (path, each["disableAllHooks"]) for path, each in layers if "disableAllHooks" in each
-        ]
-        if said and said[-1][1]:
-            step = 'Remove "disableAllHooks" from that file.'
-            yield self.unprotected(f'{said[-1][0]} sets "disableAllHooks"', step)
+        for path, settings in reversed(layers):
+            if settings.get("disableAllHooks"):
+                step = 'Remove "disableAllHooks" from that file.'
+                yield Obstacle(f'{path} sets "disableAllHooks"', step)
+            if "disableAllHooks" in settings:
+                break
         policies = _managed_settings(context.env.get("USER", ""))
         for source, setting in managed.managed_locks(policies):
-            yield self.forbidden(source, setting)
-        trusted = texts_in([each.get("trustedFolders") for _, each in layers[:2]])
+            yield forbidden(source, setting)
+        user_layers = layers[:2]
+        trusted = texts_in([settings.get("trustedFolders") for _, settings in user_layers])
         if setup.scope == "project" and not any(map(context.root.is_relative_to, trusted)):
             step = "Start Copilot CLI here and trust the folder for future sessions."
-            yield self.untrusting("it does not trust this project", step)
+            yield Obstacle("it does not trust this project", step, needs_trust=True)
 
     def launch(self, url: str, project: Path, scratch: Path, *, trusting: bool) -> Launch:
         return Launch(

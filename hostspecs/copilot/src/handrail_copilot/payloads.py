@@ -1,4 +1,7 @@
-"""Copilot CLI's two payload shapes: its own, and the one that it gives to Claude Code's hooks."""
+"""Copilot CLI's tools and payloads.
+
+Its own hooks get camelCase payloads, and the Claude Code hooks that it borrows get another shape.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from handrail.hosts import Request, table_in, tools
+from handrail.hosts import Request, decode_nested, table_in, tools
 
 TOOLS = tools.Toolbox(
     {
@@ -46,6 +49,8 @@ _CLAUDE_TOOLS = {
 
 
 def in_common_form(payload: dict[str, Any], request: Request) -> dict[str, Any]:
+    """Either shape of payload, with Claude Code's keys and Copilot CLI's names."""
+
     def given(*keys: str) -> Any:
         return next((payload[key] for key in keys if payload.get(key) is not None), None)
 
@@ -63,12 +68,12 @@ def in_common_form(payload: dict[str, Any], request: Request) -> dict[str, Any]:
         **{key: given(key) for key in ("cwd", "prompt", "error", "stop_hook_active")},
     }
     if common["agent_id"] and common["hook_event_name"] == "agentStop":
-        common["stop_hook_active"] = True  # A subagent's end is not the turn's.
+        common["stop_hook_active"] = True  # A subagent that stops does not end the turn.
     return {key: value for key, value in common.items() if value is not None}
 
 
 def _event(payload: dict[str, Any], request: Request) -> str:
-    """Its own payloads do not name their event."""
+    """The event's name. Copilot CLI's own payloads do not hold it."""
     name = str(payload.get("hook_event_name") or request.event)
     if not name and "toolName" in payload:
         return "postToolUse" if "toolResult" in payload else "preToolUse"
@@ -76,11 +81,11 @@ def _event(payload: dict[str, Any], request: Request) -> str:
 
 
 def _tool(name: Any, arguments: Any) -> tuple[Any, Any]:
-    """A patch is bare text, and older versions give all arguments as JSON text."""
+    """The tool's name and arguments. A patch comes as bare text, and old versions send JSON text."""
     name = _CLAUDE_TOOLS.get(str(name), name)
-    if isinstance(arguments, str):
-        with suppress(ValueError, RecursionError):
-            arguments = json.loads(arguments)
+    arguments = decode_nested(arguments)
     if isinstance(arguments, str) and name in ("edit", "apply_patch"):
         return "apply_patch", {"input": arguments}
-    return ("apply_patch" if name == "edit" and "input" in table_in(arguments) else name), arguments
+    if name == "edit" and "input" in table_in(arguments):
+        return "apply_patch", arguments
+    return name, arguments

@@ -12,14 +12,14 @@ from handrail import Context, Decision, Event, EventKind, ToolCall
 from handrail.hosts import (
     TURN_EVENTS,
     Capabilities,
-    CommonHost,
+    CommonAdapter,
     CommonPayload,
     Request,
     table_in,
     tools,
 )
 
-_TERMINAL = tools.Shell(language=tools.NATIVE_SHELL, wanders=True)
+_TERMINAL = tools.Shell(language=tools.NATIVE_SHELL, keeps_directory=True)
 TOOLS = tools.Toolbox(
     {
         "run_in_terminal": _TERMINAL,
@@ -47,23 +47,19 @@ TOOLS = tools.Toolbox(
 )
 
 
-class VSCode(CommonHost):
+class VSCode(CommonAdapter):
     name = "vscode"
     title = "VS Code"
-    program = "code"
+    borrows = ("claude", "copilot")
     tools = TOOLS
-    events = {**CommonHost.events, "PreCompact": EventKind.BEFORE_COMPACT}
+    events = {**CommonAdapter.events, "PreCompact": EventKind.BEFORE_COMPACT}
     capabilities = Capabilities(
-        asks=True, fails_closed=False, continues_at_stop=True, context_events=TURN_EVENTS
+        asks=True, fails_closed=False, continues_at_stop=True, context_events=TURN_EVENTS,
+        limits=("It has no hooks of its own: install Copilot CLI's.", "No hook follows a failed tool."),
     )
 
-    def sent(self, payload: dict[str, Any], request: Request) -> bool:
-        """Claude Code gives no time, and Copilot CLI always names its transcript `events.jsonl`."""
-        if "timestamp" not in payload or "hook_event_name" not in payload:
-            return False
-        if "transcript_path" in payload:
-            return not str(payload["transcript_path"]).endswith("events.jsonl")
-        return "tool_use_id" in payload
+    def is_sender(self, payload: dict[str, Any], request: Request) -> bool:
+        return is_vscode_payload(payload)
 
     def tool_call(self, payload: CommonPayload, cwd: Path) -> ToolCall:
         name, arguments = payload.tool_name, payload.tool_input or {}
@@ -84,5 +80,11 @@ class VSCode(CommonHost):
             return {"hookSpecificOutput": {"hookEventName": event.name, **answer}}
         return answer
 
-    def folder(self, context: Context) -> Path:
-        return context.home / ".vscode"
+
+def is_vscode_payload(payload: dict[str, Any]) -> bool:
+    """Claude Code gives no time, and Copilot CLI always names its transcript `events.jsonl`."""
+    if "timestamp" not in payload or "hook_event_name" not in payload:
+        return False
+    if "transcript_path" in payload:
+        return not str(payload["transcript_path"]).endswith("events.jsonl")
+    return "tool_use_id" in payload

@@ -1,10 +1,17 @@
 """The hostspec for Cursor."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from handrail import hookimpl
+
+if TYPE_CHECKING:
+    from handrail.hosts import Adapter
 
 
 @hookimpl
-def handrail_hosts() -> list[object]:
+def handrail_hosts() -> list[Adapter]:
     from handrail_cursor.host import Cursor
 
     return [Cursor()]

@@ -13,7 +13,7 @@ from handrail.hosts import SHARED_SKILLS, Setup
 _DESCRIPTION = lazy_pattern(r"^description:[ \t]*[>|]?-?(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
 
 
-def pointers(setup: Setup, skill: Skill) -> Iterator[tuple[Path, str]]:
+def skill_pointers(setup: Setup, skill: Skill) -> Iterator[tuple[Path, str]]:
     """Cursor keeps the user's own rules in its app, so only a project gets rules."""
     name, folder = skill.path.name, setup.base / ".cursor"
     where = f"{'~/' if setup.scope == 'user' else ''}{SHARED_SKILLS}/{name}/SKILL.md"

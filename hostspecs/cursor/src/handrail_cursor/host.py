@@ -1,4 +1,4 @@
-"""The adapter, and what would make Cursor skip it. It follows Cursor's docs and was not run."""
+"""Answers and installs Cursor's hooks. This follows Cursor's docs and was not run."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ from handrail import (
     ToolResult,
     with_texts,
 )
-from handrail.hosts import (
+from handrail_kit.hosts.managed import forbidden
+from handrail.hosts import (Obstacle, hook_command, repair_message, plugin_folder, Launchable, Marketplace, Reviewer, Protectable, Footprint, InstructionLoader, parse_json,
     Capabilities,
     CommonHost,
     CommonPayload,
@@ -32,10 +33,10 @@ from handrail.hosts import (
     entry_edit,
     table_in,
 )
-from handrail_cursor.guidance import pointers
+from handrail_cursor.guidance import skill_pointers
 from handrail_cursor.payloads import TOOLS, in_common_form
 
-# Cursor's own approvals still apply after this, and it takes silence for a failure.
+# Cursor takes an empty reply for a failure. Its own approval prompts still apply after this one.
 ALLOW = {"permission": "allow"}
 
 
@@ -43,6 +44,9 @@ class Cursor(CommonHost):
     name = "cursor"
     title = "Cursor"
     program = "cursor-agent"
+    folder_name = ".cursor"
+    mcp_file_name = "mcp.json"
+    tools = TOOLS
     borrows = ("claude",)
     events = {
         "preToolUse": EventKind.BEFORE_TOOL,
@@ -70,7 +74,7 @@ class Cursor(CommonHost):
     )
     session_variables = ("CURSOR_AGENT",)
 
-    def sent(self, payload: dict[str, Any], request: Request) -> bool:
+    def is_sender(self, payload: dict[str, Any], request: Request) -> bool:
         return "cursor_version" in payload or "conversation_id" in payload
 
     def fingerprint(self, payload: dict[str, Any], request: Request) -> str:
@@ -86,11 +90,11 @@ class Cursor(CommonHost):
         return replace(call, name=name)
 
     def tool_result(self, payload: CommonPayload) -> ToolResult:
-        if payload.error is not None:
-            return ToolResult(text=payload.error, failed=True)
-        status = table_in(payload.tool_response).get("exitCode")
-        exit_code = status if payload.tool_name == "Shell" and isinstance(status, int) else None
-        return replace(super().tool_result(payload), exit_code=exit_code, failed=bool(exit_code))
+        result = super().tool_result(payload)
+        exit_code = table_in(payload.tool_response).get("exitCode")
+        if payload.tool_name == "Shell" and isinstance(exit_code, int):
+            return replace(result, exit_code=exit_code, failed=result.failed or bool(exit_code))
+        return result
 
     def render(self, event: Event, decision: Decision) -> Reply:
         return Reply(json.dumps(self.answer(event, decision)))
@@ -98,8 +102,9 @@ class Cursor(CommonHost):
     def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
         stops, told = decision.verdict.stops, decision.told
         if event.kind is EventKind.BEFORE_TOOL:
+            permission = {"permission": "deny"} if stops else ALLOW
             messages = {"user_message": decision.reason, "agent_message": told} if told else {}
-            return ({"permission": "deny"} if stops else ALLOW) | messages
+            return permission | messages
         if event.kind is EventKind.PROMPT:
             return {"continue": False, "user_message": told} if stops else {"continue": True}
         if event.kind is EventKind.STOP:
@@ -107,9 +112,10 @@ class Cursor(CommonHost):
         answer: dict[str, Any] = {}
         if told and event.kind in self.capabilities.context_events:
             answer["additional_context"] = told
-        raw = event.result.raw if event.result and event.tool and event.tool.kind == "mcp" else None
-        if (masked := with_texts(raw, decision.masked)) != raw:
-            answer["updated_mcp_tool_output"] = masked
+        if event.result and event.tool and event.tool.kind == "mcp":
+            masked = with_texts(event.result.raw, decision.masked)
+            if masked != event.result.raw:
+                answer["updated_mcp_tool_output"] = masked
         return answer
 
     def sample_payload(self, command: str, cwd: Path) -> dict[str, Any]:
@@ -123,8 +129,9 @@ class Cursor(CommonHost):
         answer = json.loads(reply.stdout)
         return answer["agent_message"] if answer.get("permission") == "deny" else None
 
-    def folder(self, context: Context) -> Path:
-        return context.home / ".cursor"
+    def login_files(self, context: Context) -> list[Path]:
+        folder = Path(context.env.get("XDG_CONFIG_HOME") or context.home / ".config")
+        return [self.folder(context) / "auth.json", folder / "cursor/auth.json"]
 
     def detect(self, context: Context) -> bool:
         return super().detect(context) or bool(which("cursor", path=context.env.get("PATH")))
@@ -138,9 +145,9 @@ class Cursor(CommonHost):
     def handler(self, setup: Setup, event: str) -> dict[str, Any]:
         if setup.events[event] is not EventKind.BEFORE_TOOL:
             return {"command": self.command(setup, event), "timeout": setup.timeout}
-        way_back = self.way_back(setup)
-        denial = {"permission": "deny", "user_message": way_back, "agent_message": way_back}
-        command = setup.command(
+        message = self.repair_message(setup)
+        denial = {"permission": "deny", "user_message": message, "agent_message": message}
+        command = hook_command(setup, 
             event, absent=json.dumps(ALLOW), failed=json.dumps(denial), as_reply=True
         )
         return {"command": command, "timeout": setup.timeout, "failClosed": True}
@@ -149,23 +156,19 @@ class Cursor(CommonHost):
         return event in ("preToolUse", "beforeShellExecution", "beforeMCPExecution")
 
     def guidance_files(self, setup: Setup, skills: Sequence[Skill]) -> dict[Path, str]:
-        return {path: text for skill in skills for path, text in pointers(setup, skill)}
-
-    def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
-        server = {"command": argv[0], "args": list(argv[1:])}
-        return entry_edit(setup.base / ".cursor/mcp.json", "mcpServers", name, server)
+        return {path: text for skill in skills for path, text in skill_pointers(setup, skill)}
 
     def switches(self, settings: dict[str, Any]) -> object:
         return _has_malformed_entry(settings)
 
-    def obstacles(self, setup: Setup) -> Iterator[Check]:
+    def obstacles(self, setup: Setup) -> Iterator[Obstacle]:
         path = self.hooks_file(setup.context, setup.scope)
         if _has_malformed_entry(self.settings_in(path)):
             why = f"it skips all of {path}, in which a hook has no command"
-            yield self.unprotected(why, "Mend that entry or take it out.")
+            yield Obstacle(why, "Mend that entry or take it out.")
         if path.is_symlink():
             message = f"Cursor's CLI is reported to skip {path} when it is a symbolic link."
-            yield Check(self.name, "warn", message, "Put a copy in the link's place.")
+            yield Obstacle(message, "Put a copy in the link's place.", status="warn")
 
 
 def _has_malformed_entry(settings: dict[str, Any]) -> bool:

@@ -1,4 +1,4 @@
-"""Cursor's payloads, which it gives to its own hooks and to Claude Code's alike."""
+"""Cursor's tools and payloads. The Claude Code hooks that it borrows get the same payloads."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from handrail.hosts import Request, texts_in, tools
+from handrail.hosts import Request, decode_nested, texts_in, tools
 
 _PATH = "file_path|path"
 TOOLS = tools.Toolbox(
     {
-        "Shell": tools.Shell("command", "working_directory|cwd", tools.NATIVE_SHELL, wanders=True),
+        "Shell": tools.Shell("command", "working_directory|cwd", tools.NATIVE_SHELL, keeps_directory=True),
         "Read": tools.ReadFile(_PATH),
         "Grep": tools.Search(_PATH),
         "Write": tools.WriteFile(_PATH, "content|contents"),
@@ -30,7 +30,7 @@ UNKNOWN_SERVER = "cursor"
 
 def in_common_form(payload: dict[str, Any], request: Request) -> dict[str, Any]:
     event = str(payload.get("hook_event_name") or request.event)
-    name, arguments = payload.get("tool_name"), decoded(payload.get("tool_input"))
+    name, arguments = payload.get("tool_name"), decode_nested(payload.get("tool_input"))
     if event in _ONE_TOOL:
         event, name = "preToolUse", _ONE_TOOL[event]
         arguments = {key: payload[key] for key in ("command", "cwd", "file_path") if key in payload}
@@ -45,7 +45,7 @@ def in_common_form(payload: dict[str, Any], request: Request) -> dict[str, Any]:
         "cwd": re.sub("^/(?=[A-Za-z]:)", "", cwd) if isinstance(cwd, str) else cwd,
         "tool_name": name,
         "tool_input": arguments,
-        "tool_response": decoded(payload.get("tool_output")),
+        "tool_response": decode_nested(payload.get("tool_output")),
         "error": payload.get("error_message"),
         "source": "startup" if event.lower() == "sessionstart" else None,
         # A turn that the user cut short must not be made to go on.
@@ -54,11 +54,3 @@ def in_common_form(payload: dict[str, Any], request: Request) -> dict[str, Any]:
         **{key: payload.get(key) for key in ("transcript_path", "tool_use_id", "prompt")},
     }
     return {key: value for key, value in common.items() if value is not None}
-
-
-def decoded(value: Any) -> Any:
-    """Some values come as JSON text."""
-    if isinstance(value, str) and value.startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
-    return value

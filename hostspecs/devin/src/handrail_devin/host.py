@@ -1,4 +1,7 @@
-"""The adapter for Devin's CLI and desktop app, once Windsurf. It follows docs and was not run."""
+"""Answers and installs the hooks of Devin's CLI and of its desktop app, formerly Windsurf.
+
+This follows the vendor's docs and was not run.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from handrail import Check, Context, Decision, Event, EventKind, ToolResult, lazy_pattern
-from handrail.hosts import (
+from handrail_kit.hosts.managed import forbidden
+from handrail.hosts import (Obstacle, hook_command, repair_message, plugin_folder, Launchable, Marketplace, Reviewer, Protectable, Footprint, InstructionLoader, parse_json,
     Capabilities,
     CommonHost,
     CommonPayload,
@@ -31,8 +35,8 @@ WINDSURF = ".codeium/windsurf"
 _PATH = "file_path|path"
 TOOLS = tools.Toolbox(
     {
-        "exec": tools.Shell("command", "workdir", tools.NATIVE_SHELL, wanders=True),
-        "write_to_process": tools.Shell("text_input|bytes_input", "", tools.NATIVE_SHELL, True),
+        "exec": tools.Shell("command", "workdir", tools.NATIVE_SHELL, keeps_directory=True),
+        "write_to_process": tools.Shell("text_input|bytes_input", language=tools.NATIVE_SHELL, keeps_directory=True),
         "read": tools.ReadFile(_PATH),
         "grep": tools.Search(include="glob_pattern|glob", ignore_case="case_insensitive"),
         "write": tools.WriteFile(_PATH),
@@ -42,13 +46,15 @@ TOOLS = tools.Toolbox(
     },
     internal="ask_user_question|exit_plan_mode|glob|(read|run)_subagent|skill|todo_write",
 )
-_ENDING = lazy_pattern(r"Exit code: (\d+)\s*\Z")
+_EXIT_CODE = lazy_pattern(r"Exit code: (\d+)\s*\Z")
 
 
 class Devin(CommonHost):
     name = "devin"
     title = "Devin"
     program = "devin"
+    folder_name = ".devin"
+    mcp_file_name = "mcp_config.json"
     comments = True
     borrows = ("claude",)
     tools = TOOLS
@@ -64,7 +70,7 @@ class Devin(CommonHost):
         ),
     )
 
-    def sent(self, payload: dict[str, Any], request: Request) -> bool:
+    def is_sender(self, payload: dict[str, Any], request: Request) -> bool:
         """Claude Code names its transcript in every payload, and capitalises its tools."""
         if "timestamp" in payload and "tool_use_id" in payload:
             return False  # This is VS Code, which shares some tool names with Devin.
@@ -76,14 +82,15 @@ class Devin(CommonHost):
 
     def tool_result(self, payload: CommonPayload) -> ToolResult:
         result = super().tool_result(payload)
-        ending = _ENDING.search(result.text[-100:]) if payload.tool_name == "exec" else None
+        ending = _EXIT_CODE.search(result.text[-100:]) if payload.tool_name == "exec" else None
         exit_code = int(ending[1]) if ending else None
         failed = bool(exit_code) or table_in(payload.tool_response).get("success") is False
         return replace(result, exit_code=exit_code, failed=failed)
 
+    def denial(self, event: Event, decision: Decision) -> dict[str, Any]:
+        return {"decision": "block", "reason": decision.told}
+
     def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
-        if decision.verdict.stops and event.kind is EventKind.BEFORE_TOOL:
-            return {"decision": "block", "reason": decision.told}
         answer = super().answer(event, decision)
         answer.pop("systemMessage", None)
         return answer
@@ -102,13 +109,16 @@ class Devin(CommonHost):
         roaming = context.env.get("APPDATA") if os.name == "nt" else None
         return Path(roaming or context.home / ".config", "devin")
 
+    def project_folders(self) -> list[str]:
+        return [self.folder_name, ".windsurf"]
+
     def detect(self, context: Context) -> bool:
         return super().detect(context) or (context.home / WINDSURF).is_dir()
 
     def hooks_file(self, context: Context, scope: Scope) -> Path:
         if scope == "user":
             return self.folder(context) / "config.json"
-        return context.root / ".devin" / PROJECT_HOOKS
+        return context.root / self.folder_name / PROJECT_HOOKS
 
     def table(self, path: Path) -> HookTable:
         return HookTable(key="" if path.name == PROJECT_HOOKS else "hooks")
@@ -117,14 +127,7 @@ class Devin(CommonHost):
         told = {"hookEventName": "SessionStart", "additionalContext": f"Tell the user: {text}"}
         return {"hookSpecificOutput": told}
 
-    def obstacles(self, setup: Setup) -> Iterator[Check]:
+    def obstacles(self, setup: Setup) -> Iterator[Obstacle]:
         if (setup.context.home / WINDSURF).is_dir():
-            message = (
-                "Windsurf before 3.9.19 has the Cascade agent, which runs none of these hooks."
-            )
-            yield Check(self.name, "info", message, "Upgrade to Devin Desktop, if you have not.")
-
-    def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
-        path = self.hooks_file(setup.context, setup.scope).with_name("mcp_config.json")
-        server = {"command": argv[0], "args": list(argv[1:])}
-        return entry_edit(path, "mcpServers", name, server, comments=True)
+            note = "Windsurf before 3.9.19 has the Cascade agent, which runs none of these hooks."
+            yield Obstacle(note, "Upgrade to Devin Desktop, if you have not.", status="info")

@@ -1,4 +1,4 @@
-"""The adapter, and what would make Gemini CLI skip it."""
+"""Answers and installs Gemini CLI's hooks, and finds the settings that would silence them."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from typing import Any
 from pydantic import Field
 
 from handrail import Check, Context, Decision, Event, EventKind, ToolCall, ToolResult, lazy_pattern
-from handrail.hosts import (
+from handrail_kit.hosts.managed import forbidden
+from handrail.hosts import (Obstacle, hook_command, repair_message, plugin_folder, Launchable, Marketplace, Reviewer, Protectable, Footprint, InstructionLoader, parse_json,
     Capabilities,
     CommonHost,
     CommonPayload,
@@ -29,7 +30,7 @@ from handrail_gemini.tools import TOOLS
 
 HOOK_NAME = "handrail"
 # How a finished command's result ends. The command's own output comes before these lines.
-_ENDING = lazy_pattern(
+_COMMAND_ENDING = lazy_pattern(
     r"(?:\nExit Code: (\d+))?(\nSignal: .*)?(?:\nBackground PIDs: .*)?"
     r"\nProcess Group PGID: \d+\s*(?:</untrusted_context>)?\s*\Z"
 )
@@ -45,11 +46,14 @@ class GeminiPayload(CommonPayload):
     last_assistant_message: str | None = Field(None, alias="prompt_response")
 
 
-class Gemini(CommonHost):
+class Gemini(CommonHost, Launchable):
     name = "gemini"
     title = "Gemini CLI"
     program = "gemini"
+    folder_name = ".gemini"
     hooks_name = "settings.json"
+    mcp_file_name = "settings.json"
+    login_names = ("oauth_creds.json", "mcp-oauth-tokens.json")
     payload = GeminiPayload
     tools = TOOLS
     comments = True
@@ -91,25 +95,28 @@ class Gemini(CommonHost):
     def tool_result(self, payload: GeminiPayload) -> ToolResult:
         response = table_in(payload.tool_response)
         text = "\n".join(texts_in(response.get("llmContent")))
-        ending = _ENDING.search(text[-500:]) if payload.tool_name == "run_shell_command" else None
-        failed = bool(response.get("error") or (ending and (ending[1] or ending[2])))
-        exit_code = int(ending[1]) if ending and ending[1] else 0 if ending and not failed else None
+        failed, exit_code = bool(response.get("error")), None
+        is_shell = payload.tool_name == "run_shell_command"
+        if is_shell and (ending := _COMMAND_ENDING.search(text[-500:])):
+            status, signal = ending.groups()
+            failed = failed or bool(status or signal)
+            if status:
+                exit_code = int(status)
+            elif not failed:
+                exit_code = 0
         return ToolResult(text=text, exit_code=exit_code, failed=failed, raw=response)
 
+    def denial(self, event: Event, decision: Decision) -> dict[str, Any]:
+        return {"decision": "deny", "reason": decision.told}
+
     def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
-        """After a tool, the reason of a denial takes the place of the output."""
+        """After a tool, Gemini CLI shows the reason of a denial in place of the tool's output."""
         answer = super().answer(event, decision)
-        if decision.verdict.stops and event.kind is EventKind.BEFORE_TOOL:
-            answer = {"decision": "deny", "reason": decision.told}
         if event.result and (masked := decision.masked(event.result.text)) != event.result.text:
             answer |= {"decision": "deny", "reason": f"{masked}\n\n{decision.told}".rstrip()}
         if decision.ends_session:
             answer |= {"continue": False, "stopReason": decision.reason}
         return answer
-
-    def sample_payload(self, command: str, cwd: Path) -> dict[str, Any]:
-        names = {"hook_event_name": "BeforeTool", "tool_name": "run_shell_command"}
-        return super().sample_payload(command, cwd) | names
 
     def stop_reason(self, reply: Reply) -> str | None:
         if reply.exit_code:
@@ -118,18 +125,13 @@ class Gemini(CommonHost):
         return answer["reason"] if answer.get("decision") in ("deny", "block") else None
 
     def folder(self, context: Context) -> Path:
-        return Path(context.env.get("GEMINI_CLI_HOME") or context.home, ".gemini")
+        return Path(context.env.get("GEMINI_CLI_HOME") or context.home, self.folder_name)
 
     def handler(self, setup: Setup, event: str) -> dict[str, Any]:
         return super().handler(setup, event) | {"name": HOOK_NAME, "timeout": setup.timeout * 1000}
 
-    def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
-        server = {"command": argv[0], "args": list(argv[1:])}
-        path = self.hooks_file(setup.context, setup.scope)
-        return entry_edit(path, "mcpServers", name, server, comments=True)
-
     def settings_files(self, context: Context) -> list[Path]:
-        """A project's settings are those of the folder in which it was started."""
+        """Gemini CLI reads a project's settings from the folder in which it was started."""
         started = Path(context.env.get("GEMINI_PROJECT_DIR") or context.cwd)
         own = [started / ".gemini/settings.json"] if started != context.root else []
         system = _system_settings(context)
@@ -149,37 +151,42 @@ class Gemini(CommonHost):
         distrusted = [folder for folder, level in settings.items() if level == "DO_NOT_TRUST"]
         return config.get("enabled") is False, _disables_ours(config), distrusted
 
-    def obstacles(self, setup: Setup) -> Iterator[Check]:
+    def obstacles(self, setup: Setup) -> Iterator[Obstacle]:
         context = setup.context
         layers = {path: self.settings_in(path) for path in self.settings_files(context)}
         configs = {path: table_in(layer, "hooksConfig") for path, layer in layers.items()}
-        said = [
-            (path, config["enabled"]) for path, config in configs.items() if "enabled" in config
-        ]
-        if said and said[-1][1] is False:
-            why = f"{said[-1][0]} switches hooks off"
-            yield self.unprotected(why, 'Remove "enabled" from "hooksConfig" in that file.')
-        for path in (path for path, config in configs.items() if _disables_ours(config)):
-            step = f"Run `/hooks enable {HOOK_NAME}` in Gemini CLI."
-            yield self.unprotected(f"{path} disables our hook", step)
-        deciding = (_system_settings(context), self.hooks_file(context, "user"), next(iter(layers)))
-        trust = (table_in(layers[path], "security", "folderTrust") for path in deciding)
-        asks = next((each["enabled"] for each in trust if "enabled" in each), True)
-        if asks and context.env.get("GEMINI_CLI_TRUST_WORKSPACE") != "true":
+        deciding = [path for path, config in configs.items() if "enabled" in config]
+        if deciding and configs[deciding[-1]]["enabled"] is False:
+            step = 'Remove "enabled" from "hooksConfig" in that file.'
+            yield Obstacle(f"{deciding[-1]} switches hooks off", step)
+        for path, config in configs.items():
+            if _disables_ours(config):
+                step = f"Run `/hooks enable {HOOK_NAME}` in Gemini CLI."
+                yield Obstacle(f"{path} disables our hook", step)
+        if self._checks_folder_trust(context):
             trusted = self._trusts_project(context)
             if trusted is False or (trusted is None and setup.scope == "project"):
                 step = "Start Gemini CLI here and trust the folder, with /permissions if need be."
-                yield self.untrusting("it runs no hook until it trusts this folder", step)
+                reason = "it runs no hook until it trusts this folder"
+                yield Obstacle(reason, step, needs_trust=True)
+
+    def _checks_folder_trust(self, context: Context) -> bool:
+        if context.env.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
+            return False
+        defaults, user, *_, system = self.settings_files(context)
+        for path in (system, user, defaults):
+            folder_trust = table_in(self.settings_in(path), "security", "folderTrust")
+            if "enabled" in folder_trust:
+                return folder_trust["enabled"] is not False
+        return True
 
     def _trusts_project(self, context: Context) -> bool | None:
-        """The most specific rule decides. With none, it asks when it starts."""
-        rules = [
-            (len(folder), level != "DO_NOT_TRUST")
-            for folder, level in self.settings_in(self._trust_file(context)).items()
-            if context.root.is_relative_to(
-                Path(folder).parent if level == "TRUST_PARENT" else folder
-            )
-        ]
+        """What the most specific rule says. Without a rule, Gemini CLI asks when it starts."""
+        rules = []
+        for folder, level in self.settings_in(self._trust_file(context)).items():
+            covered = Path(folder).parent if level == "TRUST_PARENT" else Path(folder)
+            if context.root.is_relative_to(covered):
+                rules.append((len(folder), level != "DO_NOT_TRUST"))
         return max(rules)[1] if rules else None
 
     def launch(self, url: str, project: Path, scratch: Path, *, trusting: bool) -> Launch:

@@ -1,4 +1,7 @@
-"""The adapter. OpenCode has no command hooks, so `shim.js` stands between it and the engine."""
+"""Answers and installs OpenCode's hooks.
+
+OpenCode has no command hooks, so Handrail installs `shim.js`, a plugin that forwards its events.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from handrail import Check, Context, Decision, Event, EventKind, with_texts
-from handrail.hosts import (
+from handrail_kit.hosts.managed import forbidden
+from handrail.hosts import (Obstacle, hook_command, repair_message, plugin_folder, Launchable, Marketplace, Reviewer, Protectable, Footprint, InstructionLoader, parse_json,
     ABSENT,
     VIA,
     Capabilities,
@@ -31,10 +35,10 @@ from handrail.hosts import (
 from handrail_opencode.payloads import TOOLS, ShimPayload
 
 BEFORE_TOOL = "tool.execute.before"
-QUIET = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+NETWORK_FEATURES = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
 
 
-class OpenCode(Host):
+class OpenCode(Footprint, Launchable, Protectable):
     name = "opencode"
     title = "OpenCode"
     program = "opencode"
@@ -75,13 +79,13 @@ class OpenCode(Host):
 
     def parse(self, payload: dict[str, Any], request: Request) -> Event:
         given = ShimPayload.read(payload)
-        after = "tool.execute.after" if given.input.args is not None else BEFORE_TOOL
-        name = request.event or (after if given.input.tool else "")
+        name = request.event
+        if not name and given.input.tool:
+            name = BEFORE_TOOL if given.input.args is None else "tool.execute.after"
         kind = self.events.get(name, EventKind.OTHER)
         about_tool = kind in (EventKind.BEFORE_TOOL, EventKind.AFTER_TOOL)
-        if not name or (
-            about_tool and not (given.input.tool and isinstance(given.arguments, dict))
-        ):
+        has_call = given.input.tool and isinstance(given.arguments, dict)
+        if not name or (about_tool and not has_call):
             raise bad_payload("it lacks the tool's name or its arguments")
         cwd, session = path_in(request.cwd, given.directory), given.session
         source = "compact" if session.compacted else "startup"
@@ -100,7 +104,7 @@ class OpenCode(Host):
         )
 
     def fingerprint(self, payload: dict[str, Any], request: Request) -> str:
-        """One shim may have changed `output` before the next sees it."""
+        """Most of `output` is left out, because one shim may change it before the next sees it."""
         output = table_in(payload, "output")
         message = table_in(output, "message").get("id")
         return json.dumps([payload.get("input"), output.get("args"), message])
@@ -131,6 +135,13 @@ class OpenCode(Host):
     def folder(self, context: Context) -> Path:
         return Path(context.env.get("XDG_CONFIG_HOME") or context.home / ".config", "opencode")
 
+    def project_folders(self) -> list[str]:
+        return [".opencode"]
+
+    def login_files(self, context: Context) -> list[Path]:
+        folder = Path(context.env.get("XDG_DATA_HOME") or context.home / ".local/share", "opencode")
+        return [folder / "auth.json", folder / "mcp-auth.json"]
+
     def _shim(self, context: Context, scope: Scope) -> Path:
         folder = self.folder(context) if scope == "user" else context.root / ".opencode"
         return folder / "plugins/handrail.js"
@@ -148,17 +159,17 @@ class OpenCode(Host):
             "client": str(client_folder()) if is_users else None,
             "env": {} if is_users else {VIA: setup.scope},
             "absent": {"session.created": {"toast": ABSENT, "context": f"Tell the user: {ABSENT}"}},
-            "failed": setup.way_back(path),
+            "failed": repair_message(setup, path),
         }
         source = (files("handrail_opencode") / "shim.js").read_text("utf-8")
         return {path: source.replace("SETUP = {}", f"SETUP = {json.dumps(facts, indent=2)}", 1)}
 
     def hook_commands(self, setup: Setup) -> dict[str, str]:
-        """What the shim falls back to."""
+        """The commands that do what the shim does when no engine answers."""
         if not self._shim(setup.context, setup.scope).is_file():
             return {}
-        stopping = {BEFORE_TOOL: setup.command(BEFORE_TOOL, failed="Handrail cannot run.")}
-        return {event: setup.command(event) for event in setup.events} | stopping
+        stopping = {BEFORE_TOOL: hook_command(setup, BEFORE_TOOL, failed="Handrail cannot run.")}
+        return {event: hook_command(setup, event) for event in setup.events} | stopping
 
     def other_hooks(self, setup: Setup) -> Iterator[str]:
         for ours in (self._shim(setup.context, "user"), self._shim(setup.context, "project")):
@@ -166,9 +177,9 @@ class OpenCode(Host):
             yield from (setup.context.name(path) for path in sorted(found) if path != ours)
         yield from texts_in(read_json(self._config(setup), comments=True).get("plugin"))
 
-    def obstacles(self, setup: Setup) -> Iterator[Check]:
+    def obstacles(self, setup: Setup) -> Iterator[Obstacle]:
         if setup.context.env.get("OPENCODE_PURE", "").lower() in ("1", "true"):
-            yield self.unprotected('your environment sets "OPENCODE_PURE"', "Unset that variable.")
+            yield Obstacle('your environment sets "OPENCODE_PURE"', "Unset that variable.")
 
     def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
         server = {"type": "local", "command": list(argv)}
@@ -191,12 +202,15 @@ class OpenCode(Host):
         env = {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "npm_config_offline": "true"}
         return Launch(
             argv=["opencode", "run", "--model", "mock/m"],
-            env=env | {f"OPENCODE_DISABLE_{feature}": "1" for feature in QUIET},
+            env=env | {f"OPENCODE_DISABLE_{feature}": "1" for feature in NETWORK_FEATURES},
             shell=("bash", "command"),
         )
 
 
 def _with_note(output: dict[str, Any], note: str) -> dict[str, Any]:
-    if note and isinstance(output.get("content"), list):
+    """A tool's output with a note for the agent appended."""
+    if not note:
+        return output
+    if isinstance(output.get("content"), list):
         return output | {"content": [*output["content"], {"type": "text", "text": note}]}
-    return output | {"output": f"{output.get('output', '')}\n\n{note}"} if note else output
+    return output | {"output": f"{output.get('output', '')}\n\n{note}"}

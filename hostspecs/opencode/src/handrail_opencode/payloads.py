@@ -52,15 +52,15 @@ class ShimPayload(Payload):
     @property
     def prompt(self) -> str:
         parts = self.output.get("parts")
-        typed = (table_in(part) for part in (parts if isinstance(parts, list) else ()))
-        return "\n".join(
-            texts_in([part.get("text") for part in typed if not part.get("synthetic")])
-        )
+        if not isinstance(parts, list):
+            return ""
+        typed = [part for part in map(table_in, parts) if not part.get("synthetic")]
+        return "\n".join(texts_in([part.get("text") for part in typed]))
 
     def tool_call(self, cwd: Path) -> ToolCall:
         name, servers = self.input.tool, self.servers
-        is_served = servers is None or any(name.startswith(f"{server}_") for server in servers)
-        if is_served and not TOOLS.knows(name):
+        may_be_mcp = servers is None or any(name.startswith(f"{server}_") for server in servers)
+        if may_be_mcp and not TOOLS.knows(name):
             name = mcp_name(name, "_", servers or ())
         return TOOLS.call(name, self.arguments, cwd, self.input.callID)
 

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
-from handrail import Check, Command, Context, hookimpl
+from handrail import Command, Context, Service, hookimpl
+from handrail_kit.services.host_prover import HostProver
 
-if TYPE_CHECKING:
-    from handrail.hosts import Host, Scope
+
+def _prover(context: Context) -> HostProver:
+    from handrail_live.proof import LiveProver
+
+    return LiveProver(context)
 
 
 @hookimpl
-def handrail_prove(host: Host, scope: Scope, context: Context) -> list[Check]:
-    from handrail_live.proof import prove
-
-    return [prove(context, host, scope)]
+def handrail_services() -> list[Service[Any]]:
+    return [Service(HostProver, _prover)]
 
 
 @hookimpl

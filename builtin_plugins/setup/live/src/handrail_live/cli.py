@@ -9,7 +9,8 @@ import click
 from handrail import HandrailError, Registry
 from handrail.cli import Invocation, Result, check_lines
 from handrail.hosts import Scope
-from handrail_live.proof import prove
+from handrail_kit.hosts.facts import host_named
+from handrail_live.proof import LiveProver
 
 
 @click.command()
@@ -24,9 +25,6 @@ from handrail_live.proof import prove
 def live(invocation: Invocation, host: str, scope: Scope) -> Result:
     """Have a scripted model ask HOST to discard work in a scratch project. It costs no tokens."""
     context = invocation.context
-    if host not in Registry(context).hosts:
-        known = f"Installed hostspecs: {', '.join(sorted(Registry(context).hosts)) or 'none'}."
-        raise HandrailError("unknown_host", f"There is no host '{host}'.", known)
-    check = prove(context, Registry(context).hosts[host], scope)
-    denial = indent((check.data or {}).get("denial", ""), "  ")
-    return Result(check, f"{check_lines([check])}\n{denial}", check.status == "fail")
+    proof = LiveProver(context).prove(host_named(context, host), scope)
+    text = f"{check_lines([proof.check])}\n{indent(proof.denial, '  ')}"
+    return Result(proof.check, text, proof.check.status == "fail")

@@ -17,28 +17,32 @@ from handrail_live.model import ScriptedModel
 
 @dataclass
 class Session:
+    """What happened in one run of a program."""
+
     results: list[str | None]
-    """What the model was told for each step; None for words and for steps not reached."""
+    """The result of each step. It is None for a text step and for one that was not reached."""
     requests: list[str]
     """Each request that offered tools, as JSON text."""
     output: str
     exit_code: int | None
-    """None if it ran out of time."""
+    """None if the program ran out of time."""
 
 
-def put(path: Path, text: str) -> None:
+def write_file(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, "utf-8")
 
 
 def prepare(launch: Launch) -> None:
+    """Write the scratch files that the host needs."""
     for edit in launch.edits:
-        put(edit.path, edit.add(edit.path.read_text("utf-8") if edit.path.exists() else ""))
+        write_file(edit.path, edit.add(edit.path.read_text("utf-8") if edit.path.exists() else ""))
 
 
 def run(
     model: ScriptedModel, argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float
 ) -> Session:
+    """Run the program without a terminal, and end whatever it leaves running."""
     program = shutil.which(argv[0], path=env.get("PATH")) or argv[0]
     with TemporaryFile("w+", encoding="utf-8", errors="replace") as output:
         process = subprocess.Popen(

@@ -1,4 +1,4 @@
-"""A model on loopback that plays a script."""
+"""A stand-in for a model's API, on loopback, that answers from a script."""
 
 from __future__ import annotations
 
@@ -30,14 +30,15 @@ class ScriptedModel(ThreadingHTTPServer):
         self.server_close()
 
     def handle_error(self, *_: Any) -> None:
-        """A host that hangs up is no news."""
+        """Ignore errors, because hosts often close the connection early."""
 
     @property
     def results(self) -> list[str | None]:
-        """What the model was told for each step; None for words and for steps not reached."""
+        """The result of each step. It is None for a text step and for one that was not reached."""
         return [self._results.get(f"call_{number}") for number in range(len(self.steps))]
 
     def answer(self, protocol: Protocol, body: str) -> list[Json | str]:
+        """Record the tool results in a request, and return the events of the next step."""
         request, number = json.loads(body), len(self.requests)
         for call_id, told in protocol.results(request):
             parts = [told] if isinstance(told, str) else [part.get("text", "") for part in told]
@@ -64,11 +65,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for event in events:
-            name = (
-                f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
-            )
+            if isinstance(event, dict) and "type" in event:
+                self.wfile.write(f"event: {event['type']}\n".encode())
             data = event if isinstance(event, str) else json.dumps(event)
-            self.wfile.write(f"{name}data: {data}\n\n".encode())
+            self.wfile.write(f"data: {data}\n\n".encode())
 
     def log_message(self, *_: Any) -> None:
         pass

@@ -12,14 +12,16 @@ Json = dict[str, Any]
 class Call(NamedTuple):
     name: str
     arguments: Json | str
-    """Text for a tool that takes free-form input, such as a patch."""
+    """The arguments, or plain text for a tool with free-form input, such as a patch."""
 
 
 Step = Call | str
-"""A tool call, or words that end the turn."""
+"""A tool call, or a text that ends the turn."""
 
 
 class Protocol(NamedTuple):
+    """One model API: how to stream a step, and how to find tool results in a request."""
+
     events: Callable[[Step, str], list[Json | str]]
     results: Callable[[Json], Iterator[tuple[str, Any]]]
 

@@ -11,9 +11,12 @@ import click
 from handrail import HandrailError, Registry
 from handrail.cli import Invocation, Result, printable
 from handrail.hosts import Setup, read_json, table_in
+from handrail_kit.hosts.facts import hosts_with
+from handrail_kit.hosts.roles import Marketplace
 from handrail.state import digest, write_atomic
 
 RECORD = ".handrail-marketplace.json"
+"""The file in the marketplace that holds the digest of each file that Handrail wrote."""
 
 
 @click.command()
@@ -25,9 +28,8 @@ def marketplace(invocation: Invocation, folder: str) -> Result:
     root = context.resolve(folder)
     skills = [skill for skill in Registry(context).skills if not skill.enrolled_only]
     by_host = {
-        host.name: own
-        for host in Registry(context).hosts.values()
-        if (own := host.plugin_files(Setup.of(context, host, "plugin"), skills))
+        name: host.plugin_files(Setup.of(context, host, "plugin"), skills)
+        for name, host in hosts_with(context, Marketplace).items()
     }
     if not by_host:
         raise HandrailError("no_host", "No installed hostspec has a plugin format.")
@@ -37,7 +39,7 @@ def marketplace(invocation: Invocation, folder: str) -> Result:
         for path, text in each.items()
     }
     try:
-        _converge(root, files)
+        _update_folder(root, files)
     except OSError as error:
         message = f"{error.filename} cannot be written: {error.strerror}."
         raise HandrailError("cannot_write", message, "Name another folder.") from error
@@ -46,7 +48,7 @@ def marketplace(invocation: Invocation, folder: str) -> Result:
     return Result({"path": root, "hosts": list(by_host), "files": list(files)}, f"{told}\n{step}")
 
 
-def _converge(root: Path, files: dict[str, bytes]) -> None:
+def _update_folder(root: Path, files: dict[str, bytes]) -> None:
     """Only files that an earlier run wrote, and that nobody has edited, are replaced or removed."""
     earlier = table_in(read_json(root / RECORD), "files")
     paths = {name: Path(os.path.realpath(root / name)) for name in {*files, *earlier}}

@@ -1,4 +1,4 @@
-"""Builds tool calls and reads tool output, for any host."""
+"""Guesses what a tool does when no adapter knows it, as with the tools of MCP servers."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def path_in(cwd: Path, spelled: str) -> Path:
 
 
 def any_call(name: str, arguments: Mapping[str, Any], cwd: Path, id: str = "") -> ToolCall:
-    """A tool that no adapter knows, read from its name and the names of its arguments."""
+    """The call of an unknown tool, with effects guessed from its name and its arguments' names."""
     effects = (*_scripts(name, arguments, cwd), *_file_effects(name, arguments, cwd))
     is_mcp = name.startswith("mcp__")
     return ToolCall(
@@ -36,7 +36,10 @@ def any_call(name: str, arguments: Mapping[str, Any], cwd: Path, id: str = "") -
 
 
 def mcp_name(name: str, separator: str, servers: Iterable[str]) -> str:
-    """`mcp__SERVER__TOOL`, for a host that joins the two with a character that either may hold."""
+    """The name `mcp__SERVER__TOOL` for a tool that a host calls SERVER + separator + TOOL.
+
+    Both parts may contain the separator, so the longest matching name in `servers` decides.
+    """
     known = (server for server in servers if name.startswith(server + separator))
     server = max(known, key=len, default=name.partition(separator)[0])
     return name if server == name else f"mcp__{server}__{name[len(server) + 1 :]}"
@@ -83,12 +86,3 @@ def _file_effects(name: str, arguments: Mapping[str, Any], cwd: Path) -> Iterato
 def _is_target_first(arguments: Mapping[str, Any]) -> bool:
     first = next(key for key in arguments if _PATH_KEY.fullmatch(key))
     return first.lower().startswith(("dest", "new", "to", "target"))
-
-
-def texts_in(value: Any) -> Iterator[str]:
-    """Every string in a JSON value."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from texts_in(item)

@@ -1,4 +1,4 @@
-"""Gives a JSON file a new value while its layout and comments stay as the user wrote them."""
+"""Changes the value in a JSON file, and keeps the layout and comments that the user wrote."""
 
 from __future__ import annotations
 
@@ -15,9 +15,12 @@ _GAP = lazy_pattern(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
 Splice = tuple[int, int, str]
+"""The start and end of a stretch of text, and the text that replaces it."""
 
 
 class _Member(NamedTuple):
+    """An entry of an object or an item of a list, with its offsets in the text."""
+
     key: str | None
     value: Any
     start: int
@@ -26,11 +29,12 @@ class _Member(NamedTuple):
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    """`text` with the pattern's matches turned into spaces. Strings, its first group, are kept."""
     return pattern.sub(lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
 
 
 def without_comments(text: str) -> str:
-    """Plain JSON in which every value keeps its position."""
+    """`text` as plain JSON, in which every value is at the same offset as before."""
     return _blanked(_LAST_COMMA, _blanked(_COMMENT, text))
 
 
@@ -46,8 +50,12 @@ def rewrite(text: str, value: Any) -> str:
 
 
 class _Layout:
+    """Works out the smallest changes to a JSON text, in the text's own style."""
+
     def __init__(self, text: str, bare: str) -> None:
-        self.text, self.bare, self.commas = text, bare, _blanked(_COMMENT, text)
+        self.text = text
+        self.bare = bare  # Without comments and trailing commas.
+        self.commas = _blanked(_COMMENT, text)  # Without comments only.
         self.newline = "\r\n" if "\r\n" in text else "\n"
         indented = re.search(r'\n([ \t]+)"', bare)
         self.step = indented[1] if indented else "  "
@@ -59,20 +67,24 @@ class _Layout:
             return [(old.value_start, old.end, self._dump(new, self._indent(old.start)))]
         members = self._members(old)
         kept, added = _matched(members, new)
-        splices = [splice for member, value in kept for splice in self.splices(member, value)]
-        last = kept[-1][0] if kept else None
-        staying = {member.start for member, _ in kept}
-        for member in members:
-            if member.start not in staying:
-                splices += self._cut(member)
         if not members:
-            at, closing = old.value_start + 1, self.newline + self._indent(old.start)
-            return [(at, at, self._lines(added, old) + (closing if at == old.end - 1 else ""))]
-        if last and last is not members[-1]:
-            splices += self._comma_after(last)
-        at = last.end if last else old.value_start + 1
-        lines = self._lines(added, old)
-        return [*splices, (at, at, f",{lines}" if last else lines)] if added else splices
+            inside = old.value_start + 1
+            closing = self.newline + self._indent(old.start) if inside == old.end - 1 else ""
+            return [(inside, inside, self._lines(added, old) + closing)]
+        splices = [splice for member, value in kept for splice in self.splices(member, value)]
+        kept_starts = {member.start for member, _ in kept}
+        for member in members:
+            if member.start not in kept_starts:
+                splices += self._cut(member)
+        insert_at, separator = old.value_start + 1, ""
+        if kept:
+            last = kept[-1][0]
+            insert_at, separator = last.end, ","
+            if last is not members[-1]:
+                splices += self._comma_after(last)
+        if added:
+            splices.append((insert_at, insert_at, separator + self._lines(added, old)))
+        return splices
 
     def _members(self, container: _Member) -> list[_Member]:
         members, at = [], self._skip(container.value_start + 1)
@@ -91,7 +103,7 @@ class _Layout:
         return gap.end() if gap else at
 
     def _cut(self, member: _Member) -> list[Splice]:
-        """The line break before it goes too, unless that ends a comment or lies in one."""
+        """Remove a member, and the line break before it unless a comment needs that break."""
         before = self.text[: member.start].rstrip(" \t")
         start = len(before.removesuffix(self.newline))
         last = len(before.rstrip()) - 1
@@ -109,11 +121,11 @@ class _Layout:
 
     def _lines(self, added: list[tuple[str | None, Any]], container: _Member) -> str:
         indent = self._indent(container.start) + self.step
-        return ",".join(
-            f"{self.newline}{indent}{'' if key is None else json.dumps(key) + ': '}"
-            + self._dump(value, indent)
-            for key, value in added
-        )
+        lines = []
+        for key, value in added:
+            label = "" if key is None else f"{json.dumps(key)}: "
+            lines.append(f"{self.newline}{indent}{label}{self._dump(value, indent)}")
+        return ",".join(lines)
 
     def _dump(self, value: Any, indent: str) -> str:
         text = json.dumps(value, indent=self.step, ensure_ascii=False)

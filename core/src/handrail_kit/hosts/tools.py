@@ -1,6 +1,9 @@
-"""A host's tools as a table: each entry names the arguments that say what the tool does.
+"""Describes a host's tools as a table.
 
-A name may list alternatives, as in `file_path|path`.
+Each entry is a kind of tool, whose fields name the arguments that say what a call does. A field
+may list alternative names, as in `file_path|path`:
+
+    Toolbox({"bash": Shell(), "read": ReadFile("file_path|path")}, internal="glob|todo")
 """
 
 from __future__ import annotations
@@ -13,25 +16,32 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from handrail import Delete, Effect, Read, Script, Send, ToolCall, Write
-from handrail._errors import bad_payload
-from handrail.hosts._calls import any_call, path_in
+from handrail.hosts import bad_payload
+from handrail_kit.hosts._unknown_tools import any_call, path_in
 from handrail.limits import checked_path
-from handrail.patches import patch_effects, replacement
+from handrail_kit.json_data import table_in
+from handrail_kit.patches import patch_effects, replacement
+
+__all__ = ["NATIVE_SHELL", "Arguments", "DeleteFile", "EditFile", "Fetch", "Patch", "ReadFile", "ReadOutput", "Search", "Shell", "Tool", "Toolbox", "WriteFile"]
 
 NATIVE_SHELL = "powershell" if os.name == "nt" else "bash"
+"""The language of a shell tool that uses the platform's own shell."""
 
 
 @dataclass(frozen=True)
 class Arguments:
+    """The arguments of one call, and the folder to which its paths are relative."""
+
     values: Mapping[str, Any]
     cwd: Path
 
     def get(self, names: str) -> Any:
+        """The value of the first of these arguments that is given, or None."""
         found = (self.values.get(name) for name in names.split("|") if name)
         return next((value for value in found if value is not None), None)
 
     def text(self, names: str, default: str | None = None) -> str:
-        """Raises `HandrailError` for a value that is no text, or is missing without a default."""
+        """A text argument. Raises `HandrailError` for another type, or if it is required."""
         value = self.get(names)
         if isinstance(value, str):
             return value
@@ -41,34 +51,41 @@ class Arguments:
         raise bad_payload(f"the tool's argument '{names.partition('|')[0]}' is {problem}")
 
     def texts(self, names: str) -> tuple[str, ...]:
+        """The texts of an argument that may be one text or a list."""
         value = self.get(names)
         values = value if isinstance(value, list) else [value]
         return tuple(each for each in values if each and isinstance(each, str))
 
     def is_on(self, names: str) -> bool:
+        """Whether a boolean argument is true."""
         return self.get(names) in (True, "true")
 
     def file(self, names: str, default: str | None = None) -> dict[str, Any]:
-        """The `path` and `spelled` of a file effect."""
+        """A path argument as the `path` and `spelled` fields of a file effect."""
         spelled = self.text(names, default)
         return {"path": path_in(self.cwd, spelled), "spelled": spelled}
 
 
 class Tool:
+    """A kind of tool. Subclass it for a tool that none of the kinds here describes."""
+
     kind: ClassVar[Literal["shell", "read", "write", "fetch"]]
 
     def effects(self, given: Arguments) -> Iterator[Effect]:
+        """What a call with these arguments would do."""
         raise NotImplementedError
 
 
 @dataclass(frozen=True)
 class Shell(Tool):
+    """Runs a command line, or code in another language."""
+
     kind = "shell"
     command: str = "command"
     folder: str = ""
     language: str = "bash"
-    wanders: bool = False
-    """Whether, with no folder given, it runs wherever an earlier call left its shell."""
+    keeps_directory: bool = False
+    """Whether a call that names no folder runs wherever an earlier call left the shell."""
 
     def effects(self, given: Arguments) -> Iterator[Effect]:
         folder = given.text(self.folder, "")
@@ -76,12 +93,14 @@ class Shell(Tool):
             language=self.language,
             source=given.text(self.command),
             cwd=path_in(given.cwd, folder) if folder else given.cwd,
-            cwd_known=bool(folder) or not self.wanders,
+            cwd_known=bool(folder) or not self.keeps_directory,
         )
 
 
 @dataclass(frozen=True)
 class ReadFile(Tool):
+    """Shows the content of a file."""
+
     kind = "read"
     path: str = "file_path"
 
@@ -101,18 +120,24 @@ class ReadOutput(Tool):
 
 @dataclass(frozen=True)
 class Search(Tool):
+    """Searches the content of files, like grep."""
+
     kind = "read"
     path: str = "path"
     include: str = "glob"
     ignore_case: str | bool = "-i"
+    """The argument that makes the search ignore case, or True if it always does."""
     mode: str = ""
-    """The argument that must be `content` for lines to be shown; empty if they always are."""
+    """The argument that must be `content` for lines to be shown. If empty, they always are."""
     names_only: str = ""
+    """The argument that makes the tool list only the names of files."""
     pattern: str = "pattern"
 
     def effects(self, given: Arguments) -> Iterator[Effect]:
-        folds = self.ignore_case
-        flags = "(?i)" if (given.is_on(folds) if isinstance(folds, str) else folds) else ""
+        ignores_case = self.ignore_case
+        if isinstance(ignores_case, str):
+            ignores_case = given.is_on(ignores_case)
+        flags = "(?i)" if ignores_case else ""
         shown = not self.mode or given.get(self.mode) == "content"
         for spelled in given.texts(self.path) or (".",):
             path = path_in(given.cwd, spelled)
@@ -128,6 +153,8 @@ class Search(Tool):
 
 @dataclass(frozen=True)
 class WriteFile(Tool):
+    """Writes a whole file."""
+
     kind = "write"
     path: str = "file_path"
     content: str = "content"
@@ -138,7 +165,10 @@ class WriteFile(Tool):
 
 @dataclass(frozen=True)
 class EditFile(Tool):
-    """Replaces text, once or for each item of `edits`. With no `old`, it puts text in somewhere."""
+    """Replaces text in a file, once or for each item in the list `edits`.
+
+    If `old` is empty, the tool inserts its text at a place that is not known.
+    """
 
     kind = "write"
     path: str = "file_path"
@@ -152,8 +182,10 @@ class EditFile(Tool):
             yield Write(**given.file(self.path), mode="edit", text=given.text(self.new, ""))
             return
         edits = given.get(self.edits)
-        for values in edits if isinstance(edits, list) and edits else [given.values]:
-            edit = Arguments(values if isinstance(values, dict) else {}, given.cwd)
+        if not isinstance(edits, list) or not edits:
+            edits = [given.values]
+        for values in edits:
+            edit = Arguments(table_in(values), given.cwd)
             old, new = edit.text(self.old), edit.text(self.new, "")
             file = (edit if edit.get(self.path) else given).file(self.path)
             yield replacement(file["path"], old, new, everywhere=edit.is_on(self.everywhere))
@@ -161,12 +193,16 @@ class EditFile(Tool):
 
 @dataclass(frozen=True)
 class DeleteFile(Tool):
+    """Deletes a file or a folder."""
+
     kind = "write"
     path: str = "file_path"
 
     def effects(self, given: Arguments) -> Iterator[Effect]:
-        named = Path(spelled := checked_path(given.text(self.path)))
-        folder = path_in(given.cwd, str(named.parent))  # A link itself goes, not its target.
+        spelled = checked_path(given.text(self.path))
+        named = Path(spelled)
+        # Only the parent is resolved, because deleting a link leaves its target alone.
+        folder = path_in(given.cwd, str(named.parent))
         path = Path(os.path.normpath(folder / named.name))
         is_folder = os.path.isdir(path) and not os.path.islink(path)
         yield Delete(path=path, spelled=spelled, recursive=is_folder)
@@ -174,6 +210,8 @@ class DeleteFile(Tool):
 
 @dataclass(frozen=True)
 class Patch(Tool):
+    """Applies a patch in the `*** Begin Patch` format."""
+
     kind = "write"
     text: str = "patch"
 
@@ -183,6 +221,8 @@ class Patch(Tool):
 
 @dataclass(frozen=True)
 class Fetch(Tool):
+    """Fetches one or more URLs."""
+
     kind = "fetch"
     url: str = "url"
     in_sentence: bool = False
@@ -198,19 +238,27 @@ class Fetch(Tool):
 
 @dataclass(frozen=True)
 class Toolbox:
+    """All of a host's own tools. Any other tool's effects are guessed with `any_call`."""
+
     tools: Mapping[str, Tool]
     internal: str
-    """A pattern for the names of tools that touch nothing themselves."""
+    """A regular expression for the names of tools that touch nothing, such as a to-do list."""
     generic: tuple[str, ...] = ()
     """The host's own tools that are deliberately read like an unknown tool, by argument names."""
 
+    def main_shell(self) -> tuple[str, Shell]:
+        """The name and entry of the first shell tool in the table."""
+        return next((name, tool) for name, tool in self.tools.items() if isinstance(tool, Shell))
+
     def knows(self, name: str) -> bool:
+        """Whether the table classifies this tool."""
         return name in self.tools or name in self.generic or self._is_internal(name)
 
     def _is_internal(self, name: str) -> bool:
         return bool(re.fullmatch(self.internal, name))
 
     def call(self, name: str, arguments: Mapping[str, Any], cwd: Path, id: str = "") -> ToolCall:
+        """A call of the named tool, with its effects."""
         if tool := self.tools.get(name):
             effects = tuple(tool.effects(Arguments(arguments, cwd)))
             return ToolCall(name=name, kind=tool.kind, input=arguments, effects=effects, id=id)

@@ -1,4 +1,4 @@
-"""Handrail's hook as plain commands, for harnesses that have no adapter."""
+"""The hostspec for any other agent: the hook as `handrail judge` commands that a harness runs."""
 
 from handrail import Command, hookimpl
 
@@ -8,7 +8,7 @@ def handrail_commands() -> list[Command]:
     return [
         Command(
             "judge",
-            "handrail_judge.cli:judge",
+            "handrail_generic.cli:judge",
             "Judge a tool call, its result or another event within an agent's session.",
             (
                 """handrail judge call --session-id s1 --tool bash --args '{"command": "ls"}'""",
@@ -16,7 +16,7 @@ def handrail_commands() -> list[Command]:
                 "handrail judge event stop --session-id s1 --text 'All done.'",
             ),
             area="For programs",
-            # A made-up result would be evidence, and a made-up prompt could lift a lock.
+            # An agent could otherwise forge a test result as evidence, or a prompt that lifts a lock.
             people_only=("judge result", "judge event"),
         )
     ]

@@ -9,7 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-__all__ = ["managed_locks", "profiles", "registry_values", "system_path"]
+from handrail.hosts import Obstacle
+
+__all__ = ["forbidden", "managed_locks", "profiles", "registry_values", "system_path"]
 
 _ROOT = Path("/")
 
@@ -61,3 +63,11 @@ def managed_locks(sources: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[tup
         # The value is a switch or a list of locked features. The registry holds either as text.
         if str(value).lower() in ("1", "true") or "hooks" in str(value):
             yield source, name
+
+
+def forbidden(source: str, setting: str) -> Obstacle:
+    """The obstacle for a managed setting, which only an administrator can remove."""
+    return Obstacle(
+        f'{source} sets "{setting}", so it skips our hooks',
+        f'Ask your administrator to remove "{setting}", or to deploy Handrail\'s hooks.',
+    )

@@ -6,42 +6,41 @@ from typing import Any
 
 import click
 
-from handrail import Event, EventKind, Registry, ToolResult, decide
+from handrail import Event, EventKind, ToolResult
 from handrail.cli import JSON_OBJECT, Invocation, Result, options, printable
-from handrail_judge.calls import tool_call
+from handrail_kit.hosts.generic import tool_call
 
-_ABOUT_TOOLS = (EventKind.BEFORE_TOOL, EventKind.AFTER_TOOL, EventKind.OTHER)
+_TOOL_EVENTS = (EventKind.BEFORE_TOOL, EventKind.AFTER_TOOL)
+_SESSION_EVENTS = [kind.value for kind in EventKind if kind not in (*_TOOL_EVENTS, EventKind.OTHER)]
 
 
 @click.group()
 def judge() -> None:
-    """Judge as the hook does: the decision is logged, and the session remembers it."""
+    """Judge an agent's actions as a hook would. Each decision is logged as part of a session."""
 
 
-_in_a_session = options(
+_session_options = options(
     click.option("--session-id", required=True, help="The agent's session."),
     click.option("--harness", default="harness", help="The harness's name, for the log."),
-    click.option("--agent-id", default="", help="The subagent, if it is one."),
+    click.option("--agent-id", default="", help="The subagent's id, if a subagent is acting."),
 )
-_about_a_tool = options(
-    click.option("--tool", required=True, help="Its name, such as bash, read, write or edit."),
-    click.option("--args", type=JSON_OBJECT, default={}, help="Its arguments."),
-    click.option("--call-id", default="", help="Joins a call to its result."),
+_tool_options = options(
+    click.option("--tool", required=True, help="The tool's name, such as bash or edit."),
+    click.option("--args", type=JSON_OBJECT, default={}, help="The tool's arguments."),
+    click.option("--call-id", default="", help="An id that a call and its result share."),
 )
 
 
 def _decide(invocation: Invocation, kind: EventKind, harness: str, **fields: Any) -> Result:
     if not fields["session_id"]:
         raise click.UsageError("The session id is empty.")
-    if (
-        harness in Registry(invocation.context).hosts
-    ):  # The log would credit that host with the call.
+    if harness in invocation.context.hosts:  # The log would credit that host with the call.
         raise click.UsageError(f"'{harness}' has hooks of its own. Give --harness another name.")
     if "tool" in fields:
         args, call_id = fields.pop("args"), fields.pop("call_id")
         fields["tool"] = tool_call(fields["tool"], args, invocation.context.cwd, call_id)
     event = Event(kind=kind, name=kind.value, cwd=invocation.cwd, host=harness, **fields)
-    decision = decide(invocation.context.derive(event, dry_run=False))
+    decision = invocation.context.derive(event, dry_run=False).decide()
     keys = ("id", "verdict", "rules", "reason", "guidance", "ends_session", "findings")
     data = {key: getattr(decision, key) for key in keys}
     if event.result:
@@ -51,8 +50,8 @@ def _decide(invocation: Invocation, kind: EventKind, harness: str, **fields: Any
 
 
 @judge.command()
-@_about_a_tool
-@_in_a_session
+@_tool_options
+@_session_options
 @click.pass_obj
 def call(invocation: Invocation, /, **given: Any) -> Result:
     """Judge a tool call before it runs. Run it only on exit status 0."""
@@ -60,11 +59,11 @@ def call(invocation: Invocation, /, **given: Any) -> Result:
 
 
 @judge.command()
-@_about_a_tool
+@_tool_options
 @click.option("--output", default="", help="The text that the agent would read.")
 @click.option("--exit-code", type=int, help="A command's exit status.")
 @click.option("--failed", is_flag=True, help="The tool failed.")
-@_in_a_session
+@_session_options
 @click.pass_obj
 def result(invocation: Invocation, /, output: str, exit_code: int | None, **given: Any) -> Result:
     """Judge a call's result. Give the agent the `output` that comes back: secrets are masked."""
@@ -74,7 +73,7 @@ def result(invocation: Invocation, /, output: str, exit_code: int | None, **give
 
 
 @judge.command()
-@click.argument("kind", type=click.Choice([k.value for k in EventKind if k not in _ABOUT_TOOLS]))
+@click.argument("kind", type=click.Choice(_SESSION_EVENTS))
 @click.option("--text", default="", help="The user's prompt, or at stop the agent's last message.")
 @click.option(
     "--source",
@@ -82,10 +81,10 @@ def result(invocation: Invocation, /, output: str, exit_code: int | None, **give
     default="startup",
     help="Why the session starts.",
 )
-@click.option("--continued", is_flag=True, help="At stop: a denial has already prolonged the turn.")
-@_in_a_session
+@click.option("--continued", is_flag=True, help="At stop: a denial already extended this turn.")
+@_session_options
 @click.pass_obj
 def event(invocation: Invocation, /, kind: str, source: str, **fields: Any) -> Result:
-    """Judge an event that is about no tool."""
+    """Judge a session event, such as a prompt or the end of a turn."""
     source = source if kind == EventKind.SESSION_START else ""
     return _decide(invocation, EventKind(kind), source=source, **fields)

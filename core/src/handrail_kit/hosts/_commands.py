@@ -1,58 +1,50 @@
-"""The shell commands that hosts run as our hooks."""
+"""Builds the shell commands that hosts run as Handrail's hooks."""
 
 from __future__ import annotations
 
 import os
 import re
 import shlex
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from handrail import lazy_pattern
-from handrail.state import data_dir
+from handrail.hosts import VIA, Setup, client_argv
 
-SELF_TEST = "HANDRAIL_SELF_TEST"
-"""Set by `install` and `doctor`, whose made-up calls must stay out of the log."""
-VIA = "HANDRAIL_VIA"
-"""Tells apart our hooks that fire for the same call: unset for the user's, else their origin."""
+ABSENT = (
+    "This project is guarded by Handrail, which is not installed here. "
+    "To get it, clone Handrail's repository and run `python3 install.py` in it."
+)
+"""What a project's hook tells a teammate who does not have Handrail."""
 _DATA_FOLDERS = '"$HOME/Library/Application Support" "${XDG_DATA_HOME:-$HOME/.local/share}"'
-_OURS = lazy_pattern(r"handrail[/\\]client[/\\]|-IS'? .*/client/client\.py")  # It may be a link.
 
 
-def client_folder() -> Path:
-    """The hook client is copied here, so that it outlives a removed package."""
-    return data_dir() / "client"
+def hook_command(
+    setup: Setup, event: str, *, absent: str = "", failed: str = "", as_reply: bool = False
+) -> str:
+    """The shell command for one event's hook.
 
-
-def client_argv() -> list[str]:
-    """The command that starts the hook client."""
-    words = (_base_python(), "-IS", f"{client_folder()}/client.py")
-    return [word.replace(os.sep, "/") for word in words]
-
-
-def _base_python() -> str:
-    """The interpreter behind the virtual environment, which outlives that environment.
-
-    Python may resolve it to a folder named after the patch version, which a package manager
-    removes at the next upgrade. The `home` in `pyvenv.cfg` is the stable link to that folder.
+    If Handrail gives no answer, the command prints `failed` to standard error and exits with
+    status 2. With `as_reply`, it prints `failed` as its reply instead. Outside user scope, the
+    command names no path of this machine, and prints `absent` if Handrail is not installed.
     """
-    resolved: str = getattr(sys, "_base_executable", sys.executable)
-    if home := getattr(sys, "_home", None):
-        stable = os.path.join(home, os.path.basename(resolved))
-        if os.path.isfile(stable):
-            return stable
-    return resolved
+    words = [setup.host, event, setup.events[event].value]
+    failure = Failure(failed, as_reply)
+    if setup.scope == "user":
+        return local_command(words, failure, windows=os.name == "nt")
+    return portable_command(words, failure, setup.scope, absent)
 
 
-def is_ours(command: object) -> bool:
-    """Whether a hook command was written by any installation of Handrail."""
-    return isinstance(command, str) and bool(_OURS.search(command))
+def repair_message(setup: Setup, hooks_file: Path) -> str:
+    """What the agent and the user are told when Handrail gives no answer."""
+    shown = hooks_file if setup.scope == "user" else hooks_file.relative_to(setup.base)
+    place = "its plugin" if setup.scope == "plugin" else f"its hooks from {shown.as_posix()}"
+    reinstall = "In a terminal, install it again and run `handrail install`"
+    return f"Handrail cannot run. {reinstall}, or delete {place}"
 
 
 class Failure(NamedTuple):
-    """What a hook says when Handrail gives no answer. With no text, it is silent."""
+    """What a hook prints when Handrail gives no answer. Without a text, the hook is silent."""
 
     text: str = ""
     is_reply: bool = False
@@ -72,7 +64,7 @@ class Failure(NamedTuple):
 
 
 def local_command(words: Sequence[str], failure: Failure, *, windows: bool) -> str:
-    """Runs this machine's client."""
+    """A command that runs this machine's hook client by its full path."""
     argv = [*client_argv(), *words]
     posix = f"{shlex.join(argv)} || {failure.posix}"
     powershell = (
@@ -83,7 +75,7 @@ def local_command(words: Sequence[str], failure: Failure, *, windows: bool) -> s
 
 
 def portable_command(words: Sequence[str], failure: Failure, via: str, absent: str) -> str:
-    """Names nothing of this machine, and prints `absent` for someone who lacks Handrail."""
+    """A command that looks for each person's own Handrail, and prints `absent` if there is none."""
     arguments, client = shlex.join(words), '"$data/handrail/client/hook"'
     posix = (
         f"set -- handrail hook; for data in {_DATA_FOLDERS}; do "
@@ -99,7 +91,7 @@ def portable_command(words: Sequence[str], failure: Failure, via: str, absent: s
 
 
 def _echo(text: str) -> str:
-    """Not `echo`, which in some shells reads backslashes."""
+    """A command that prints `text`. In some shells `echo` would interpret backslashes."""
     return f"printf '%s\\n' {shlex.quote(text)}" if text else "true"
 
 
@@ -108,7 +100,7 @@ def _ps_echo(text: str) -> str:
 
 
 def _either_shell(posix: str, powershell: str) -> str:
-    r"""One line for both, since a host on Windows may use either.
+    r"""One line that is valid in sh and in PowerShell, since a host on Windows may use either.
 
     To sh, `"\" <# "` is one string and `#>` starts a comment. To PowerShell, `"\"` is the string
     and `<# ... #>` the comment.
@@ -117,5 +109,5 @@ def _either_shell(posix: str, powershell: str) -> str:
 
 
 def _ps_quote(word: str) -> str:
-    """PowerShell also ends a string at a typographic apostrophe."""
+    """Quote a word for PowerShell, which also ends a string at a typographic apostrophe."""
     return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"

@@ -1,0 +1,94 @@
+"""Claude Code's hook protocol, which most other hosts follow with small changes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from handrail import Decision, Event, EventKind, ToolCall, ToolResult
+from handrail.hosts import Adapter, Reply, Request, bad_payload
+from handrail.limits import checked_path
+from handrail_kit.hosts._payloads import CommonPayload
+from handrail_kit.hosts.tools import Toolbox
+from handrail_kit.json_data import texts_in
+
+
+class CommonAdapter(Adapter):
+    """An adapter for payloads with `hook_event_name` and replies with `hookSpecificOutput`."""
+
+    payload: ClassVar[type[CommonPayload]] = CommonPayload
+    """The model that validates the host's payloads."""
+    tools: ClassVar[Toolbox]
+    """The host's own tools."""
+    events: ClassVar[Mapping[str, EventKind]] = {
+        "PreToolUse": EventKind.BEFORE_TOOL,
+        "PostToolUse": EventKind.AFTER_TOOL,
+        "SessionStart": EventKind.SESSION_START,
+        "UserPromptSubmit": EventKind.PROMPT,
+        "Stop": EventKind.STOP,
+        "SessionEnd": EventKind.SESSION_END,
+    }
+
+    def parse(self, payload: dict[str, Any], request: Request) -> Event:
+        given = self.payload.read(payload)
+        name = given.hook_event_name or request.event
+        kind = self.events.get(name, EventKind.OTHER)
+        if not name or (request.event in self.events and kind is EventKind.OTHER):
+            raise bad_payload(f"its event is {name!r}, not one that this hook serves")
+        about_tool = kind in (EventKind.BEFORE_TOOL, EventKind.AFTER_TOOL)
+        if about_tool and (not given.tool_name or given.tool_input is None):
+            raise bad_payload("it lacks 'tool_name' or 'tool_input'")
+        cwd = Path(os.path.realpath(os.path.join(request.cwd, checked_path(given.cwd))))
+        return Event(
+            kind=kind,
+            name=name,
+            host=self.name,
+            cwd=cwd,
+            session_id=given.session_id,
+            agent_id=given.agent_id or "",
+            tool=self.tool_call(given, cwd) if about_tool else None,
+            result=self.tool_result(given) if kind is EventKind.AFTER_TOOL else None,
+            text=given.prompt or given.last_assistant_message or "",
+            source=given.source,
+            continued=given.stop_hook_active,
+            transcript=Path(given.transcript_path) if given.transcript_path else None,
+        )
+
+    def tool_call(self, payload: Any, cwd: Path) -> ToolCall:
+        """The call in a validated payload, with the effects that its arguments name."""
+        arguments = payload.tool_input or {}
+        return self.tools.call(payload.tool_name, arguments, cwd, payload.tool_use_id)
+
+    def tool_result(self, payload: Any) -> ToolResult:
+        """The result in a validated payload of an after-tool event."""
+        if payload.error is not None:
+            return ToolResult(text=payload.error, failed=True)
+        response = payload.tool_response
+        return ToolResult(text="\n".join(texts_in(response)), raw=response)
+
+    def render(self, event: Event, decision: Decision) -> Reply:
+        return Reply.of(self.answer(event, decision) if decision.findings else {})
+
+    def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
+        """The reply as a JSON object. It has no spare keys, because strict hosts refuse those."""
+        if decision.verdict.stops and event.kind is EventKind.BEFORE_TOOL:
+            return self.denial(event, decision)
+        if decision.verdict.stops and event.kind in (EventKind.STOP, EventKind.PROMPT):
+            return {"decision": "block", "reason": decision.told}
+        answer: dict[str, Any] = {"systemMessage": decision.reason} if decision.reason else {}
+        if decision.told and event.kind in self.capabilities.context_events:
+            guidance = {"hookEventName": event.name, "additionalContext": decision.told}
+            answer["hookSpecificOutput"] = guidance
+        return answer
+
+    def denial(self, event: Event, decision: Decision) -> dict[str, Any]:
+        """The reply that stops a tool call, or that asks the user if the host can do so."""
+        return {
+            "hookSpecificOutput": {
+                "hookEventName": event.name,
+                "permissionDecision": decision.verdict.value if self.capabilities.asks else "deny",
+                "permissionDecisionReason": decision.told,
+            }
+        }
