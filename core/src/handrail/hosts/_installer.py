@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from handrail._events import EventKind
-from handrail._offers import Gate, Skill
+from handrail._extensions import Skill
+from handrail._registry import Registry
 from handrail.hosts._adapter import Adapter, Reply
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Setup:
     @classmethod
     def of(cls, context: Context, host: Adapter, scope: Scope, *, trust_hooks: bool = False) -> Setup:
         """The setup that the installed gates need."""
-        gates = [gate for gate in context.offers("handrail_gates") if isinstance(gate, Gate)]
+        gates = Registry(context).gates
         wanted = {EventKind.BEFORE_TOOL, *(kind for gate in gates for kind in gate.events)}
         if scope != "user":
             wanted.add(EventKind.SESSION_START)  # This hook tells a teammate who lacks Handrail.

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
-from handrail import Context, HandrailError
+from handrail import Context, HandrailError, Registry
 from handrail.hosts import Adapter, Host
 from handrail_kit.hosts._skills import SHARED_SKILLS
 from handrail_kit.hosts.roles import Footprint, InstructionLoader
@@ -16,9 +16,10 @@ __all__ = ["host_named", "hosts_with", "instructions_given", "login_files", "pro
 _Role = TypeVar("_Role", bound=Adapter)
 
 
-def hosts_with(context: Context, role: type[_Role]) -> dict[str, _Role]:
+def hosts_with(context: Context, role: Callable[..., _Role]) -> dict[str, _Role]:
     """The hosts that have a role, such as `Host` or `Reviewer`, by name."""
-    return {name: host for name, host in context.hosts.items() if isinstance(host, role)}
+    wanted = cast("type[_Role]", role)  # mypy accepts an abstract class only as a callable.
+    return {name: host for name, host in Registry(context).hosts.items() if isinstance(host, wanted)}
 
 
 def host_named(context: Context, name: str) -> Host:
@@ -60,7 +61,7 @@ def running_hosts(context: Context) -> list[str]:
 
 def instructions_given(context: Context, folder: Path) -> Collection[str]:
     """The instruction files in `folder` that the event's host gives the agent after this call."""
-    host, tool = context.hosts.get(context.event.host), context.event.tool
+    host, tool = Registry(context).hosts.get(context.event.host), context.event.tool
     if isinstance(host, InstructionLoader):
         return host.instructions_given(context, folder)
     if host and tool and tool.kind == "read":

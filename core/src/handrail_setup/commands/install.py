@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from textwrap import indent
@@ -11,12 +11,17 @@ import click
 
 from handrail import Check, Context, HandrailError, Registry
 from handrail._engine import ask_engine
-from handrail._text import read_text
+from handrail import read_text
 from handrail.cli import Invocation, Result, check_lines, printable
 from handrail.hosts import Host, Scope, Setup
-from handrail.hosts._commands import is_ours
+from handrail.hosts import is_ours
 from handrail_setup.installer import steps
-from handrail_setup.installer.health import host_checks, is_blocking, unmet_needs
+from handrail_setup.installer.health import unmet_needs
+from handrail_setup.installer.protection import examine
+from handrail_setup.installer.mcp_servers import known_servers
+from handrail_kit.hosts.facts import host_named, hosts_with
+from functools import partial
+from typing import Any
 from handrail_setup.installer.plan import Plan
 from handrail_setup.installer.steps import carry_out, installed_setups
 from handrail_setup.installer.summary import summary
@@ -27,35 +32,49 @@ SCOPES = click.Choice(["user", "project"])
 
 
 def named_hosts(context: Context, names: Sequence[str]) -> list[Host]:
-    if unknown := [name for name in names if name not in Registry(context).hosts]:
-        hint = (
-            f"Installed hostspecs: {', '.join(sorted(Registry(context).hosts)) or 'none'}. "
-            "For an agent without hooks, run `handrail install --skills-only`."
-        )
-        raise HandrailError("unknown_host", f"There is no host '{unknown[0]}'.", hint)
-    return [Registry(context).hosts[name] for name in dict.fromkeys(names)]
+    """The hosts given with `--host`."""
+    return [host_named(context, name) for name in dict.fromkeys(names)]
+
+
+def _found_hosts(context: Context, installed: Collection[str]) -> list[Host]:
+    hosts = hosts_with(context, Host)
+    found = [host for name, host in hosts.items() if name in installed or host.detect(context)]
+    if found:
+        return found
+    hint = "Add a hostspec plugin first."
+    if hosts:
+        known = ", ".join(sorted(hosts))
+        hint = f"Run `handrail install` once you have one, or name it with --host: {known}."
+    raise HandrailError("no_host", "No agent was found on this machine.", hint)
 
 
 def _setups(
     invocation: Invocation, names: Sequence[str], scope: Scope, trust_hooks: bool, dry_run: bool
 ) -> list[tuple[Host, Setup]]:
+    """What to install. The user is asked for trust where a host needs it."""
     context = invocation.context
-    present = {s.host: s.trust_hooks for _, s in installed_setups(context) if s.scope == scope}
-    found = (h for h in Registry(context).hosts.values() if h.name in present or h.detect(context))
-    if not (hosts := named_hosts(context, names) or list(found)):
-        known = ", ".join(sorted(Registry(context).hosts))
-        hint = f"Run `handrail install` once you have one, or name it with --host: {known}."
-        hint = hint if known else "Add a hostspec plugin first."
-        raise HandrailError("no_host", "No agent was found on this machine.", hint)
+    installed = {setup.host: setup for _, setup in installed_setups(context) if setup.scope == scope}
     setups = []
-    for host in hosts:
-        trusted = trust_hooks or present.get(host.name, False)
-        setup = Setup.of(context, host, scope, trust_hooks=trusted)
+    for host in named_hosts(context, names) or _found_hosts(context, installed):
+        trusted = trust_hooks or (host.name in installed and installed[host.name].trust_hooks)
         if host.capabilities.needs_trust and not (trusted or dry_run):
             question = f"{host.title} skips hooks until you trust them. Trust Handrail's now?"
-            setup = replace(setup, trust_hooks=invocation.confirm(question, default=True))
-        setups.append((host, setup))
+            trusted = invocation.confirm(question, default=True)
+        setups.append((host, Setup.of(context, host, scope, trust_hooks=trusted)))
     return setups
+
+
+def _add_everything(
+    plan: Plan, setups: Sequence[tuple[Host, Setup]], hosts: Sequence[Host], scope: Scope, servers: Sequence[str]
+) -> None:
+    for host, setup in setups:
+        steps.add_hooks(plan, host, setup)
+        for name in servers:
+            steps.add_server(plan, host, setup, name)
+    for host_or_any in hosts or (None,):
+        steps.add_skills(plan, host_or_any, scope)
+    if plan.context.enrolled or scope == "project":
+        steps.add_enrolled_skills(plan, hosts, renew=scope == "project")
 
 
 @click.command()
@@ -72,10 +91,10 @@ def _setups(
     "--mcp",
     "servers",
     multiple=True,
-    type=click.Choice(list(steps.MCP_SERVERS)),
+    type=click.Choice(list(known_servers())),
     help="Also give the hosts this MCP server.",
 )
-@click.option("--skills-only", is_flag=True, help="No hooks: for Warp and other agents.")
+@click.option("--skills-only", is_flag=True, help="Only the skills, for agents without hooks.")
 @dry_run_option
 @click.pass_obj
 def install(
@@ -93,42 +112,44 @@ def install(
         raise HandrailError("no_project", "Your home is not a project.", "Run this in a project.")
     if skills_only and servers:
         raise click.UsageError("--skills-only cannot be combined with --mcp.")
-    if broken := [p.error for p in context.plugins.found.values() if p.error and p.judges]:
-        raise broken[0]
+    for plugin in Registry(context).plugins.values():
+        if plugin.error and plugin.judges:
+            raise plugin.error
     setups = [] if skills_only else _setups(invocation, names, scope, trust_hooks, dry_run)
     hosts = [host for host, _ in setups] or named_hosts(context, names)
-
-    def fill(plan: Plan) -> None:
-        for host, setup in setups:
-            steps.add_hooks(plan, host, setup)
-            for name in servers:
-                steps.add_server(plan, host, setup, name)
-        for guided in hosts or (None,):
-            steps.add_skills(plan, guided, scope)
-        if context.enrolled or scope == "project":
-            steps.add_enrolled_skills(plan, hosts, renew=scope == "project")
-
+    fill = partial(_add_everything, setups=setups, hosts=hosts, scope=scope, servers=servers)
     done = carry_out(context, fill, dry_run=dry_run)
     data, lines = summary(done, dry_run=dry_run)
-    if not dry_run and any(change.path not in done.guidance for change in done.host_changes):
-        sharing = "Commit these files to guard your team. " if scope == "project" else ""
-        lines.append(f"{sharing}Restart any agent that is running.")
+    data |= {"hosts": [host.name for host in hosts], "scope": scope}
+    if not dry_run:
+        lines += _next_steps(done, scope)
     if skills_only and not context.enrolled:
         lines.append("The workflow's skills come with an enrolled project: run `handrail init`.")
-    checks = [] if dry_run else [c for each in setups for c in host_checks(*each, probe=True)]
-    checks += unmet_needs(context)
-    data |= {"hosts": [host.name for host in hosts], "scope": scope, "checks": checks}
-    failed = any(map(is_blocking, checks))
-    return Result(data, "\n".join([*lines, *_outcome(checks)]), failed)
+    return _with_checks(context, [] if dry_run else setups, data, lines)
 
 
-def _outcome(checks: Sequence[Check]) -> list[str]:
-    denials = {c.name: c.data["denial"] for c in checks if "denial" in (c.data or {})}
-    lines = check_lines(check for check in checks if check.name not in denials).splitlines()
-    if denials:
+def _next_steps(done: Plan, scope: Scope) -> list[str]:
+    if all(change.path in done.guidance for change in done.host_changes):
+        return []
+    sharing = "Commit these files to guard your team. " if scope == "project" else ""
+    return [f"{sharing}Restart any agent that is running."]
+
+
+def _with_checks(
+    context: Context, setups: Sequence[tuple[Host, Setup]], data: dict[str, Any], lines: list[str]
+) -> Result:
+    """Try the new hooks, and add the outcome to the command's result."""
+    found = [examine(host, setup, try_hook=True) for host, setup in setups]
+    checks = [check for each in found for check in each.checks()] + list(unmet_needs(context))
+    denied = [each.trial for each in found if each.trial and each.trial.denial]
+    # One sample of a denial is shown in place of a line for each successful self-test.
+    hidden = [trial.check for trial in denied]
+    lines = lines + check_lines(check for check in checks if check not in hidden).splitlines()
+    if denied:
         lines += ["", "Tried a discard in a scratch project. This is what the agent is told:"]
-        lines.append(indent(next(iter(denials.values())), "  "))
-    return lines
+        lines.append(indent(denied[0].denial, "  "))
+    failed = any(each.is_broken for each in found)
+    return Result(data | {"checks": checks}, "\n".join(lines), failed)
 
 
 plan = click.Command(
@@ -153,7 +174,7 @@ def uninstall(
     Files that a teammate committed stay too, unless you give `--scope project`.
     """
     context = invocation.context
-    hosts = named_hosts(context, names) or list(Registry(context).hosts.values())
+    hosts = named_hosts(context, names) or list(hosts_with(context, Host).values())
     spares_team = scope is None and steps.came_from_teammate(context)
     wanted = "user" if spares_team else scope
     scopes = [each for each in steps.scopes_of(context) if wanted in (None, each)]
@@ -167,16 +188,20 @@ def uninstall(
 
     done = carry_out(context, fill, dry_run=True)
     if not dry_run:
-        preview = "\n".join(summary(done, dry_run=True, diffs=False)[1])
-        if done.host_changes and not invocation.confirm(f"{preview}\nGo ahead?", yes=yes):
-            hint = "" if invocation.interactive else f"{preview}\nAdd --yes to go ahead."
-            raise HandrailError("not_confirmed", "Nothing was changed.", hint)
+        _confirm_removal(invocation, done, yes)
         done = carry_out(context, fill)
         ask_engine("stop")
     data, lines = summary(done, dry_run=dry_run)
-    # Such as another project's, or those of a host whose folder a variable had moved.
+    # These are hooks in other projects, or in a host's folder that a variable had moved.
     left = [path for path in map(Path, done.manifest["files"]) if is_ours(read_text(path))]
     lines += [printable(f"Handrail's hooks remain in {context.name(path)}") for path in left]
     if spares_team:
         lines.append("Your team's files in this project stay. `--scope project` takes them out.")
     return Result(data | {"remaining": left}, "\n".join(lines))
+
+
+def _confirm_removal(invocation: Invocation, planned: Plan, yes: bool) -> None:
+    preview = "\n".join(summary(planned, dry_run=True, diffs=False)[1])
+    if planned.host_changes and not invocation.confirm(f"{preview}\nGo ahead?", yes=yes):
+        hint = "" if invocation.interactive else f"{preview}\nAdd --yes to go ahead."
+        raise HandrailError("not_confirmed", "Nothing was changed.", hint)

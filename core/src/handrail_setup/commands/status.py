@@ -6,6 +6,12 @@ import click
 
 from handrail import Check, Context, HandrailError, Occasion, Registry
 from handrail.cli import Invocation, Result, check_lines
+from handrail.hosts import Host, Scope
+from handrail_kit.hosts.facts import hosts_with
+from handrail_kit.services.host_prover import HostProver
+from handrail_setup.installer import steps
+from handrail_setup.installer.protection import examine
+from handrail_setup.installer.self_test import check_name
 from handrail_setup.commands.install import host_option, named_hosts
 
 
@@ -32,28 +38,23 @@ def status(invocation: Invocation) -> Result:
 def doctor(invocation: Invocation, live: bool, names: tuple[str, ...]) -> Result:
     """Run each installed hook, and report whatever would make a host skip it."""
     context = invocation.context
-    named = {host.name for host in named_hosts(context, names)} or set(Registry(context).hosts)
-    others = Registry(context).hosts.keys() - named
-    checks = [
-        c for c in Registry(context).health("doctor") if c.name.partition(" ")[0] not in others
-    ]
+    named = named_hosts(context, names)
+    unwanted = [host for host in hosts_with(context, Host).values() if named and host not in named]
+    hidden = {name for host in unwanted for name in (host.name, check_name(host))}
+    checks = [check for check in Registry(context).health("doctor") if check.name not in hidden]
     if not live:
         return _result(context, "doctor", checks)
-    if not context.plugins.implementing("handrail_prove"):
-        message = "--live needs a plugin that runs the real hosts, such as the bundle's."
-        raise HandrailError("needs_plugin", message, "Add one with `handrail plugins add`.")
-    scopes = {c.name: c.data["scope"] for c in reversed(checks) if "scope" in _facts(c)}
-    hooked = {check.name for check in checks if check.status != "warn"}
-    proofs = [
-        proof
-        for name, host in Registry(context).hosts.items()
-        if name in (names or hooked)
-        for proof in context.ask("handrail_prove", host=host, scope=scopes.get(name, "user"))
-    ]
-    denials = [_facts(proof)["denial"] for proof in proofs if "denial" in _facts(proof)]
-    after = f"\n\nThis is what the model was told:\n{indent(denials[0], '  ')}" if denials else ""
-    return _result(context, "doctor", checks + proofs, after)
+    prover = context.require(HostProver)
+    hosts = named or steps.guarded_hosts(context)
+    proofs = [prover.prove(host, _scope_to_prove(context, host)) for host in hosts]
+    denial = next((proof.denial for proof in proofs if proof.denial), "")
+    after = f"\n\nThis is what the model was told:\n{indent(denial, '  ')}" if denial else ""
+    return _result(context, "doctor", checks + [proof.check for proof in proofs], after)
 
 
-def _facts(check: Check) -> dict[str, str]:
-    return check.data if isinstance(check.data, dict) else {}
+def _scope_to_prove(context: Context, host: Host) -> Scope:
+    """The first scope that protects the host. If none does, the host is run as it is set up."""
+    for installed, setup in steps.installed_setups(context):
+        if installed is host and examine(host, setup, try_hook=False).is_protected:
+            return setup.scope
+    return "user"

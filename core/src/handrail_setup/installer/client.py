@@ -9,18 +9,21 @@ from importlib.resources import files
 from pathlib import Path
 
 from handrail._engine import python, socket_folder
-from handrail.hosts._commands import client_argv, client_folder
+from handrail.hosts import client_argv, client_folder
 
 
 def client_files() -> dict[Path, str]:
-    """A script is compiled at every run, so the one that hosts start only imports the client."""
+    """The text of each of the client's files.
+
+    Python compiles a script on every run but caches a module, so the script is just an import.
+    """
     folder = client_folder()
     ending = "sys.exit" if os.name == "nt" else "__import__('posix')._exit"
     script = (
         f"import sys\nsys.path.insert(0, {str(folder)!a})\nfrom hook_client import main\n"
         f"{ending}(main({python()!a}, {socket_folder()!a}, *sys.argv[1:4]))\n"
     )
-    # For a host's plugin that speaks to the engine by itself.
+    # These facts are for a host's plugin that connects to the engine's socket directly.
     facts = {"argv": client_argv(), "installation": ascii(python()), "sockets": socket_folder()}
     return {
         **{

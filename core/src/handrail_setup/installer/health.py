@@ -1,28 +1,26 @@
-"""Whether each host is really protected."""
+"""The lines that `status`, `doctor` and reports show about the installation."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
-from pathlib import Path
 
-from handrail import Check, Context, EventKind, HandrailError, Occasion, Registry
+from handrail import Check, Context, HandrailError, Occasion, Registry
 from handrail.hosts import Host, Setup
+from handrail_kit.hosts.facts import hosts_with
+from handrail_kit.services.audit_log import AuditLog
 from handrail_setup.installer import steps, transaction
-from handrail_setup.installer.client import client_files
 from handrail_setup.installer.machine import machine_checks
-from handrail_setup.installer.owned import PROJECT_RECORD
 from handrail_setup.installer.plan import Plan
-from handrail_setup.installer.self_test import has_gates, self_test
+from handrail_setup.installer.protection import Protection, examine, reinstall_step
 
 LONGEST_PEER_COMMAND = 100
-SKIPPED = {"skipped": True}
 
 
 def installation_checks(context: Context, occasion: Occasion) -> Iterator[Check]:
+    """Every line about the plugins, the machine, the policy files and the hosts."""
     yield from _plugin_checks(context)
     if occasion != "report":
         yield from machine_checks()
@@ -32,156 +30,86 @@ def installation_checks(context: Context, occasion: Occasion) -> Iterator[Check]
         yield Check("install", "warn", "An install was cut short.", "Run `handrail install` again.")
     setups = list(steps.installed_setups(context))
     for host, setup in setups:
-        is_absent = setup.scope == "project" and not host.detect(context)
-        checks = host_checks(host, setup, probe=occasion == "doctor" and not is_absent)
-        if is_absent:
-            checks = _for_absent(host, checks)
-        yield from (_with_last_firing(check, context, occasion) for check in checks)
+        yield from _setup_checks(host, setup, occasion)
     if occasion == "doctor":
         yield from dict.fromkeys(_skill_checks(context, setups))
         for host, setup in dict(setups).items():
             yield from _peer_checks(host, setup)
-    unhooked = [host for host in Registry(context).hosts.values() if host not in dict(setups)]
-    as_plugin = [host for host in unhooked if host.has_plugin(context)]
-    for host in unhooked:
-        if host in as_plugin:
-            if obstacles := list(host.obstacles(Setup.of(context, host, "plugin"))):
-                yield from obstacles
-                continue
-            message, facts = f"{host.title} has Handrail's plugin.", {"host": host.name}
-            check = Check(host.name, "ok", message, data=facts | {"scope": "plugin"})
-            yield _with_last_firing(check, context, occasion)
-        elif host.detect(context):
-            step = f"Run `handrail install --host {host.name}`."
-            yield Check(host.name, "warn", f"{host.title} was found and is not protected.", step)
-    if not setups and not as_plugin:
-        # CI has no agent to guard, so a report only notes it.
-        yield Check(
-            "hosts",
-            "info" if occasion == "report" else "fail",
-            "No agent is protected.",
-            "Run `handrail install`.",
-        )
+    for host in hosts_with(context, Host).values():
+        if host not in dict(setups):
+            yield from _unhooked_checks(context, host, occasion)
+    if not setups and not steps.guarded_hosts(context):
+        message, step = "No agent is protected.", "Run `handrail install`."
+        # CI has no agent to guard, so a report only mentions it.
+        yield Check("hosts", "info" if occasion == "report" else "fail", message, step)
 
 
-def _for_absent(host: Host, checks: list[Check]) -> list[Check]:
-    """In CI, or for a teammate who uses another agent, nobody is there to trust the hooks."""
-    absent = Check(host.name, "info", f"The project has hooks for {host.title}, which is not here.")
-    return [check for check in checks if "needs_trust" not in (check.data or {})] or [absent]
+def _setup_checks(host: Host, setup: Setup, occasion: Occasion) -> list[Check]:
+    is_absent = setup.scope != "user" and not host.detect(setup.context)
+    found = examine(host, setup, try_hook=occasion == "doctor" and not is_absent)
+    if is_absent and not found.is_protected and not found.user_hooks_run:
+        # In CI, or for a teammate who uses another agent, nobody is there to trust the hooks.
+        others = [obstacle for obstacle in found.obstacles if not obstacle.needs_trust]
+        note = Check(host.name, "info", f"The project has hooks for {host.title}, which is not here.")
+        return replace(found, obstacles=others).problems() or [note]
+    checks = found.checks()
+    if found.is_protected:
+        checks[0] = _with_last_firing(checks[0], setup, occasion)
+    return checks
 
 
-def _with_last_firing(check: Check, context: Context, occasion: Occasion) -> Check:
-    """The log holds real calls alone, so no hook needs to write anything for this."""
-    is_logged = context.plugins.implementing("handrail_last_fired")
-    if occasion == "report" or not is_logged or "scope" not in (check.data or {}):
+def _unhooked_checks(context: Context, host: Host, occasion: Occasion) -> Iterator[Check]:
+    """The lines for a host without installed hooks. It may still have Handrail's plugin."""
+    if steps.has_plugin(context, host):
+        setup = Setup.of(context, host, "plugin")
+        found = Protection(host, setup, None, list(host.obstacles(setup)))
+        if found.is_protected:
+            facts = {"host": host.name, "scope": "plugin"}
+            check = Check(host.name, "ok", f"{host.title} has Handrail's plugin.", data=facts)
+            yield _with_last_firing(check, setup, occasion)
+        yield from found.problems()
+    elif host.detect(context):
+        step = f"Run `handrail install --host {host.name}`."
+        yield Check(host.name, "warn", f"{host.title} was found and is not protected.", step)
+
+
+def _with_last_firing(check: Check, setup: Setup, occasion: Occasion) -> Check:
+    """Add when the host last called its hook. The audit log knows, as it holds only real calls."""
+    log = setup.context.service(AuditLog)
+    if occasion == "report" or log is None:
         return check
     try:
-        time = max(context.ask("handrail_last_fired", host=check.name), default=None)
+        time = log.last_fired(setup.host)
     except HandrailError:
         return check
-    told = "Its hook has not fired yet, or not for 30 days."
+    sentence, stamp = "Its hook has not fired yet, or not for 30 days.", None
     if time:
-        local = datetime.fromisoformat(time).astimezone()
-        told = f"Its hook last fired on {local:%Y-%m-%d at %H:%M}."
-    return replace(check, message=f"{check.message} {told}", data=check.data | {"last_fired": time})
+        sentence = f"Its hook last fired on {time.astimezone():%Y-%m-%d at %H:%M}."
+        stamp = time.isoformat(timespec="milliseconds")
+    facts = check.data | {"last_fired": stamp}
+    return replace(check, message=f"{check.message} {sentence}", data=facts)
 
 
 def _plugin_checks(context: Context) -> Iterator[Check]:
-    broken = context.plugins.broken()
+    registry = Registry(context)
+    broken = registry.broken_plugins
     for plugin in broken:
         assert plugin.error
         effect = " Every tool call is stopped until it is mended." if plugin.judges else ""
         yield Check("plugins", "fail", plugin.error.message + effect, plugin.error.hint)
     if not broken:
-        yield Check("plugins", "ok", f"{len(context.plugins.found)} loaded.")
+        yield Check("plugins", "ok", f"{len(registry.plugins)} loaded.")
     yield from unmet_needs(context)
-    if not has_gates(context):
+    if not registry.gates:
         step = "Add one with `handrail plugins add`, or install the bundle."
         yield Check("gates", "warn", "No gate is installed, so nothing is stopped.", step)
 
 
 def unmet_needs(context: Context) -> Iterator[Check]:
+    """A warning for each plugin that requires another which is not installed."""
     for plugin, needed in Registry(context).unmet_requirements:
         message = f"'{plugin}' does only part of its job, or none, without '{needed}'."
         yield Check("plugins", "warn", message, f"Add '{needed}' with `handrail plugins add`.")
-
-
-def _reinstall(setup: Setup) -> str:
-    scope = " --scope project" if setup.scope == "project" else ""
-    return f"Run `handrail install --host {setup.host}{scope}`."
-
-
-def host_checks(host: Host, setup: Setup, *, probe: bool) -> list[Check]:
-    """One check that says it is protected, or each reason why it is not."""
-    flaws = list(_file_checks(host, setup))
-    obstacles = _obstacles(host, setup)
-    checks = [*flaws, *obstacles]
-    commands = host.hook_commands(setup)
-    command = next(
-        (commands[e] for e in commands if host.events.get(e) is EventKind.BEFORE_TOOL), ""
-    )
-    # A project's file may come from anyone, so its command is run only if it is as we write it.
-    if probe and command and (setup.scope == "user" or not flaws):
-        tried = self_test(host, setup, command, _reinstall(setup))
-        # That the hook works would mislead while the host is set never to run it.
-        if tried.status != "ok" or not any(map(is_blocking, obstacles)):
-            checks.append(tried)
-    if any(check.status == "fail" or check.data == SKIPPED for check in checks):
-        return checks
-    state = "is protected" if has_gates(setup.context) else "has its hooks"
-    facts = {"host": host.name, "scope": setup.scope, "events": list(commands)}
-    return [
-        Check(host.name, "ok", f"{host.title} {state} ({setup.scope} scope).", data=facts),
-        *checks,
-    ]
-
-
-def is_blocking(check: Check) -> bool:
-    """Whether a check failed for another reason than trust, which the host asks for by itself."""
-    return check.status == "fail" and "needs_trust" not in (check.data or {})
-
-
-def _obstacles(host: Host, setup: Setup) -> list[Check]:
-    """Someone whose own hooks run is protected, even where the project's are skipped."""
-    found, own = list(host.obstacles(setup)), Setup.of(setup.context, host, "user")
-    if not found or setup.scope == "user" or not host.hook_commands(own):
-        return found
-    if any(check.status == "fail" for check in host_checks(host, own, probe=False)):
-        return found
-    told = f"{host.title} runs your own hooks, but not the project's"
-    return [
-        replace(c, status="warn", message=f"{told}: {c.message.partition(': ')[2]}", data=SKIPPED)
-        if c.status == "fail"
-        else c
-        for c in found
-    ]
-
-
-def _file_checks(host: Host, setup: Setup) -> Iterator[Check]:
-    plan, reinstall = Plan(setup.context), _reinstall(setup)
-    try:
-        steps.add_hooks(plan, host, replace(setup, trust_hooks=False))
-    except HandrailError as error:
-        message = error.message.removesuffix(" Nothing was changed.")
-        skipped = "" if Path(PROJECT_RECORD).name in message else f" {host.title} skips it."
-        yield Check(host.name, "fail", message + skipped, "Mend that file.")
-        return
-    commands = host.hook_commands(setup)
-    if plan.kept:
-        message = f"{min(plan.kept)} was edited, so it may not protect {host.title}."
-        yield Check(host.name, "fail", message, f"Delete that file. {reinstall}")
-    elif missing := [event for event in setup.events if event not in commands]:
-        yield Check(
-            host.name, "fail", f"{host.title} has no hook for {', '.join(missing)}.", reinstall
-        )
-    elif changes := [change for change in plan.host_changes if change.path not in plan.guidance]:
-        message = f"{changes[0].path} is outdated, was edited, or names another interpreter."
-        yield Check(host.name, "fail", message, reinstall)
-    elif setup.scope == "user" and any(
-        transaction.current_text(path) != text for path, text in client_files().items()
-    ):
-        message = "The hook client is missing, outdated, or names a moved interpreter."
-        yield Check(host.name, "fail", message, reinstall)
 
 
 def _skill_checks(context: Context, setups: list[tuple[Host, Setup]]) -> Iterator[Check]:
@@ -194,7 +122,7 @@ def _skill_checks(context: Context, setups: list[tuple[Host, Setup]]) -> Iterato
                 yield Check("skills", "info", f"{context.name(path)} is your version, and stays.")
 
     for host, setup in setups:
-        yield from check(_reinstall(setup), partial(steps.add_skills, host=host, scope=setup.scope))
+        yield from check(reinstall_step(setup), partial(steps.add_skills, host=host, scope=setup.scope))
     if context.enrolled:
         hosts = steps.guarded_hosts(context)
         yield from check("Run `handrail init`.", partial(steps.add_enrolled_skills, hosts=hosts))

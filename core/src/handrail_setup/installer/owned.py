@@ -1,4 +1,4 @@
-"""The record of whole files that we wrote, by which an upgrade tells ours from the user's."""
+"""Records the whole files that Handrail wrote, so that an upgrade can tell them from a user's."""
 
 from __future__ import annotations
 
@@ -11,10 +11,13 @@ from handrail.hosts import parse_json, table_in
 from handrail.state import digest
 
 PROJECT_RECORD = ".handrail/installed.json"
-"""Committed with the files, so that any teammate's Handrail can upgrade them."""
+"""This record is committed with the files, so that any teammate's Handrail can upgrade them."""
 
 Records = dict[Path, dict[str, Any]]
-"""For each real path: the `digest` of what we wrote, and the groups that it is written `for`."""
+"""For each real path: the `digest` of the written text, and the groups that it is written `for`.
+
+A group is a host and a purpose, such as `claude:skills`. Several groups can share one file.
+"""
 
 
 def real(path: Path) -> Path:
@@ -22,12 +25,15 @@ def real(path: Path) -> Path:
 
 
 def text_digest(text: str) -> str:
-    """Git may change line endings on checkout, which is no edit."""
+    """A digest that ignores line endings, because git may change them on checkout."""
     return digest(text.replace("\r\n", "\n"))
 
 
 def project_records(text: str, root: Path) -> Records:
-    """The repository is data: an entry that leads out of it is ignored. Raises `ValueError`."""
+    """Parse a project's record. Raises `ValueError`.
+
+    Anyone may have written the record, so an entry that leads out of the project is ignored.
+    """
     stored = parse_json(text)
     if not is_in_project(real(root / PROJECT_RECORD), root):
         raise ValueError("it links out of the project")
@@ -48,11 +54,11 @@ def is_in_project(path: Path, root: Path) -> bool:
 
 
 def project_text(records: Records, root: Path) -> str | None:
-    """One line for each file, which keeps diffs and merges small."""
+    """The record's text, or None if it is empty. One line for each file keeps merges small."""
     lines = sorted(
         f"    {json.dumps(path.relative_to(root).as_posix())}: {json.dumps(record)}"
         for path, record in records.items()
     )
-    return (
-        '{\n  "version": 1,\n  "files": {\n' + ",\n".join(lines) + "\n  }\n}\n" if lines else None
-    )
+    if not lines:
+        return None
+    return '{\n  "version": 1,\n  "files": {\n' + ",\n".join(lines) + "\n  }\n}\n"

@@ -1,4 +1,4 @@
-"""Gives an installed hook a discard over edits in a scratch repository. The discard is not run."""
+"""Asks an installed hook about `git reset --hard` in a scratch repository, without running it."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from handrail import Check, Context, Gate, as_text
+from handrail import Check, Registry, as_text
 from handrail.hosts import SELF_TEST, Host, Reply, Setup
 from handrail_kit import processes
+from handrail_kit.services.host_prover import Proof
 
 PROBE = "git reset --hard"
 
@@ -22,8 +23,14 @@ def _shell() -> list[str]:
     return [shutil.which("sh") or "/bin/sh", "-c"]
 
 
-def self_test(host: Host, setup: Setup, command: str, reinstall: str) -> Check:
-    name = f"{host.name} hook"
+def check_name(host: Host) -> str:
+    """The name of the check that holds the outcome of a host's self-test."""
+    return f"{host.name} hook"
+
+
+def self_test(host: Host, setup: Setup, command: str, reinstall: str) -> Proof:
+    """Run the hook `command` as the host would. `reinstall` is the advice for a failure."""
+    name = check_name(host)
     env = {k: v for k, v in setup.context.env.items() if not k.startswith("GIT_")}
     env[SELF_TEST] = "1"
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
@@ -40,20 +47,20 @@ def self_test(host: Host, setup: Setup, command: str, reinstall: str) -> Check:
             reply = run(*_shell(), command, stdin=json.dumps(host.sample_payload(PROBE, project)))
             reason = host.stop_reason(reply)
         except (OSError, ValueError, subprocess.TimeoutExpired) as error:
-            return Check(name, "fail", f"It could not be tried: {error}", reinstall)
-    if reply.exit_code or (reason and not is_judgement(reason)):
-        return Check(name, "fail", f"It fails: {(reason or reply.stderr).strip()}", reinstall)
+            return Proof(Check(name, "fail", f"It could not be tried: {error}", reinstall))
+    if reply.exit_code or (reason and not _is_from_a_gate(reason)):
+        problem = (reason or reply.stderr).strip()
+        return Proof(Check(name, "fail", f"It fails: {problem}", reinstall))
     if reason:
-        told = f"It stopped `{PROBE}` over edits ({setup.scope} scope)."
-        return Check(name, "ok", told, data={"denial": reason})
-    why = "no installed gate stops it" if has_gates(setup.context) else "no gate is installed"
-    return Check(name, "warn", f"It runs, and let `{PROBE}` pass: {why}.")
+        message = f"It stopped `{PROBE}` over edits ({setup.scope} scope)."
+        return Proof(Check(name, "ok", message, data={"denial": reason}), reason)
+    why = "no installed gate stops it" if Registry(setup.context).gates else "no gate is installed"
+    return Proof(Check(name, "warn", f"It runs, and let `{PROBE}` pass: {why}."))
 
 
-def has_gates(context: Context) -> bool:
-    return any(isinstance(gate, Gate) for gate in context.offers("handrail_gates"))
+def _is_from_a_gate(reason: str) -> bool:
+    """Whether a gate stopped the call, rather than a fault in Handrail.
 
-
-def is_judgement(reason: str) -> bool:
-    """Whether a gate stopped the call, rather than a fault."""
+    The hook runs in another process, so the reply's text is all that there is to go by.
+    """
     return reason.startswith("Handrail: ") and "[handrail." not in reason.partition("\n")[0]

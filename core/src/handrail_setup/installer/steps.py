@@ -1,4 +1,4 @@
-"""What installing or uninstalling one host adds to a plan."""
+"""The steps of an install or an uninstall, each of which adds changes to a plan."""
 
 from __future__ import annotations
 
@@ -8,21 +8,19 @@ from pathlib import Path
 
 from handrail import Context, HandrailError, Registry, Skill
 from handrail.hosts import SHARED_SKILLS, Host, Scope, Setup, skill_files
+from handrail_kit.hosts.facts import hosts_with
+from handrail_kit.hosts.roles import Marketplace
+from handrail_setup.installer.mcp_servers import known_servers, require_runnable
 from handrail.state import locked, state_dir
 from handrail_setup.installer import transaction
 from handrail_setup.installer.owned import PROJECT_RECORD
 from handrail_setup.installer.plan import Plan, manifest
 
-MCP_SERVERS = {
-    "context7": ("npx", "-y", "@upstash/context7-mcp"),
-    "playwright": ("npx", "-y", "@playwright/mcp"),
-    "handrail": ("handrail", "mcp"),
-}
 ANY_AGENT = "any"
 
 
 def carry_out(context: Context, fill: Callable[[Plan], None], *, dry_run: bool = False) -> Plan:
-    """Make a plan and apply it, one installer at a time."""
+    """Have `fill` make a plan, and apply it. A lock keeps two installs from running at once."""
     if dry_run:
         fill(plan := Plan(context))
         return plan
@@ -40,11 +38,12 @@ def carry_out(context: Context, fill: Callable[[Plan], None], *, dry_run: bool =
 
 
 def scopes_of(context: Context) -> tuple[Scope, ...]:
+    """The scopes that exist here. The home folder does not count as a project."""
     return ("user",) if context.root == context.home else ("user", "project")
 
 
 def came_from_teammate(context: Context) -> bool:
-    """Whether the project's files of ours are committed, and were not written on this machine."""
+    """Whether Handrail's files in the project are committed, and came from another machine."""
     done = manifest().read()
     written = (Path(name) for name in (*done.get("files", ()), *done.get("folders", ())))
     if not context.repo or "project" not in scopes_of(context):
@@ -59,9 +58,9 @@ def _key(setup: Setup) -> str:
 
 
 def installed_setups(context: Context) -> Iterator[tuple[Host, Setup]]:
-    """The user's and this project's: recorded here, or found in a host's files."""
+    """The user's and this project's setups, whether recorded here or found in a host's files."""
     recorded = manifest().read().get("setups", {})
-    for host in Registry(context).hosts.values():
+    for host in hosts_with(context, Host).values():
         for scope in scopes_of(context):
             setup = Setup.of(context, host, scope)
             record = recorded.get(_key(setup))
@@ -69,16 +68,20 @@ def installed_setups(context: Context) -> Iterator[tuple[Host, Setup]]:
                 yield host, replace(setup, trust_hooks=bool(record and record["trust_hooks"]))
 
 
+def has_plugin(context: Context, host: Host) -> bool:
+    """Whether the host has Handrail installed in its own plugin format."""
+    return isinstance(host, Marketplace) and host.has_plugin(context)
+
+
 def guarded_hosts(context: Context) -> list[Host]:
+    """The hosts that have Handrail's hooks or its plugin."""
     hooked = dict(installed_setups(context))
-    return [
-        host
-        for host in Registry(context).hosts.values()
-        if host in hooked or host.has_plugin(context)
-    ]
+    hosts = hosts_with(context, Host).values()
+    return [host for host in hosts if host in hooked or has_plugin(context, host)]
 
 
 def add_hooks(plan: Plan, host: Host, setup: Setup) -> None:
+    """Plan a host's hooks."""
     plan.changes_hooks = True
     for edit in host.edits(setup):
         plan.add(edit, _key(setup))
@@ -87,24 +90,32 @@ def add_hooks(plan: Plan, host: Host, setup: Setup) -> None:
 
 
 def add_skills(plan: Plan, host: Host | None, scope: Scope, *, enrolled: bool = False) -> None:
-    """Either the skills for everywhere, or those for an enrolled project. No host means any."""
+    """Plan the general skills, or with `enrolled` the skills for enrolled projects.
+
+    Without a host, only the folder that all agents read is written.
+    """
     context = plan.context
-    offered: list[Skill] = Registry(context).skills
-    skills = [
-        s for s in offered if s.enrolled_only == enrolled and (context.enrolled or not enrolled)
-    ]
+    skills = [skill for skill in Registry(context).skills if skill.enrolled_only == enrolled]
+    if enrolled and not context.enrolled:
+        skills = []
     setup = Setup(context, host.name if host else ANY_AGENT, scope, {})
-    # A project's record is committed, so it names a host only for files that are that host's.
+    # A project's record is committed, so the shared files are not recorded under a host's name.
     files = {} if host and enrolled else skill_files(setup.base / SHARED_SKILLS, skills)
-    files |= host.guidance_files(setup, skills) if host else {}
-    known = set(plan.after)
+    if host:
+        files |= host.guidance_files(setup, skills)
+    planned_before = set(plan.after)
     plan.own(scope, f"{setup.host}:{'enrolled' if enrolled else 'skills'}", files)
-    plan.guidance |= plan.after.keys() - known
+    plan.guidance |= plan.after.keys() - planned_before
 
 
 def add_enrolled_skills(plan: Plan, hosts: Collection[Host], *, renew: bool = True) -> None:
-    """Without `renew`, a whole set stays as it is: any change would make evidence stale."""
-    for host in (None, *hosts) if "project" in scopes_of(plan.context) else ():
+    """Plan the workflow's skills in the project.
+
+    Without `renew`, a complete set is left as it is, because a change would make evidence stale.
+    """
+    if "project" not in scopes_of(plan.context):
+        return
+    for host in (None, *hosts):
         group = f"{host.name if host else ANY_AGENT}:enrolled"
         paths = [path for path, record in plan.records("project").items() if group in record["for"]]
         if renew or not (paths and all(map(Path.exists, paths))):
@@ -112,14 +123,14 @@ def add_enrolled_skills(plan: Plan, hosts: Collection[Host], *, renew: bool = Tr
 
 
 def add_server(plan: Plan, host: Host, setup: Setup, name: str) -> None:
-    if name == "handrail" and not plan.context.has_command("mcp"):
-        hint = "Add it with `handrail plugins add ./contrib/mcp`."
-        raise HandrailError("no_mcp", "Handrail's MCP server is not installed.", hint)
-    if edit := host.mcp_edit(setup, name, MCP_SERVERS[name]):
+    """Plan one of the known MCP servers for a host."""
+    server = known_servers()[name]
+    require_runnable(plan.context, server)
+    if edit := host.mcp_edit(setup, name, server.argv):
         before = plan.text(edit.path)
         plan.add(edit, _key(setup))
         record = plan.manifest["setups"][_key(setup)]
-        if plan.text(edit.path) != before:  # An entry that the user had is not ours to remove.
+        if plan.text(edit.path) != before:  # An entry that the user had must survive an uninstall.
             record["mcp"] = sorted({*record.get("mcp", ()), name})
 
 
@@ -131,18 +142,20 @@ def renew(plan: Plan) -> None:
 
 
 def uninstall_host(plan: Plan, host: Host, setup: Setup) -> None:
+    """Plan to take Handrail's hooks and MCP servers out of a host's settings."""
     plan.changes_hooks = True
     record = plan.manifest["setups"].pop(_key(setup), {})
-    servers = (host.mcp_edit(setup, name, MCP_SERVERS[name]) for name in record.get("mcp", ()))
+    servers = (host.mcp_edit(setup, name, known_servers()[name].argv) for name in record.get("mcp", ()))
     for edit in (*host.edits(setup), *filter(None, servers)):
         plan.remove(edit, _key(setup))
 
 
 def remove_files(plan: Plan, scope: Scope, names: Collection[str]) -> None:
-    """The whole files that were written for these hosts; with no names, for all."""
+    """Plan to remove the whole files of the named hosts, or of all hosts if none is named."""
     for group in sorted({g for record in plan.records(scope).values() for g in record["for"]}):
         host, _, purpose = group.partition(":")
         if not names or host in names:
             known = set(plan.after)
             plan.own(scope, group, {})
-            plan.guidance |= set() if purpose == "hooks" else plan.after.keys() - known
+            if purpose != "hooks":
+                plan.guidance |= plan.after.keys() - known

@@ -1,8 +1,8 @@
-"""A plan in a few lines, and as data."""
+"""Describes a plan to the user."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from difflib import unified_diff
 from pathlib import Path
 from typing import Any
@@ -14,35 +14,40 @@ from handrail_setup.installer.transaction import FileChange
 
 
 def summary(plan: Plan, *, dry_run: bool, diffs: bool = True) -> tuple[dict[str, Any], list[str]]:
+    """The plan as data for `--json`, and as lines of text."""
     context = plan.context
     changes, lines = [], []
-    skills: Counter[tuple[str, str]] = Counter()
-
-    def told(action: str, what: str) -> str:
-        return printable(f"Would {action} {what}" if dry_run else f"{action.title()}d {what}")
-
+    skill_folders: dict[str, Counter[str]] = defaultdict(Counter)
     for change in plan.host_changes:
-        action = (
-            "create" if change.before is None else "remove" if change.after is None else "change"
-        )
+        action = _action(change)
         changes.append({"path": change.path, "action": action})
         if change.path == context.root / PROJECT_RECORD:
             continue
         if change.path in plan.guidance:
-            skills[action, context.name(_top_folder(change.path, plan))] += 1
+            skill_folders[action][context.name(_top_folder(change.path, plan))] += 1
             continue
-        lines.append(told(action, context.name(change.path)))
+        lines.append(_sentence(action, context.name(change.path), dry_run))
         if dry_run and diffs:
-            changes[-1]["diff"] = context.redact(_diff(change))
-            lines.append(str(changes[-1]["diff"]))
-    for action in dict.fromkeys(action for action, _ in skills):
-        counts = {folder: count for (done, folder), count in skills.items() if done == action}
-        files = counted(sum(counts.values()), "file")
-        lines.append(told(action, f"{files} for skills in {', '.join(counts)}"))
+            changes[-1]["diff"] = diff = context.redact(_diff(change))
+            lines.append(diff)
+    for action, folders in skill_folders.items():
+        files = counted(folders.total(), "file")
+        lines.append(_sentence(action, f"{files} for skills in {', '.join(folders)}", dry_run))
+    if not lines:
+        lines = [_sentence("change", PROJECT_RECORD, dry_run) if changes else "Nothing to change."]
     kept = sorted(plan.kept)
-    lines = lines or [told("change", PROJECT_RECORD) if changes else "Nothing to change."]
     lines += [printable(f"Kept your version of {context.name(path)}") for path in kept]
     return {"dry_run": dry_run, "changes": changes, "kept": kept}, lines
+
+
+def _action(change: FileChange) -> str:
+    if change.before is None:
+        return "create"
+    return "remove" if change.after is None else "change"
+
+
+def _sentence(action: str, what: str, dry_run: bool) -> str:
+    return printable(f"Would {action} {what}" if dry_run else f"{action.title()}d {what}")
 
 
 def _top_folder(path: Path, plan: Plan) -> Path:

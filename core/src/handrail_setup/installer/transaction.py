@@ -1,4 +1,4 @@
-"""Changes several files, all or none, even if the process is killed halfway."""
+"""Changes several files so that all or none change, even if the process is killed halfway."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from handrail.state import Store, refuse_special, write_atomic
 
 @dataclass(frozen=True)
 class FileChange:
-    """None stands for a file that is not there."""
+    """A file's text before and after. None stands for a missing file."""
 
     path: Path
     before: str | None
@@ -35,6 +35,7 @@ def _journal() -> Store:
 
 
 def apply(changes: Sequence[FileChange]) -> None:
+    """Write the changes to a journal first, and then to the files."""
     parents = {folder for change in changes for folder in change.path.parents}
     with _journal().edit() as journal:
         journal["changes"] = [asdict(change) | {"path": str(change.path)} for change in changes]
@@ -48,7 +49,7 @@ def apply(changes: Sequence[FileChange]) -> None:
             raise HandrailError(
                 "cannot_write",
                 f"{change.path} cannot be written: {error.strerror}. Nothing was changed.",
-                "Mend that and run the command again.",
+                "Fix that and run the command again.",
             ) from error
         raise
     _journal().path.unlink()
@@ -59,7 +60,7 @@ def is_unfinished() -> bool:
 
 
 def roll_back() -> bool:
-    """Take back an unfinished run, except in files that someone has changed since."""
+    """Undo an unfinished run, except in files that have changed since. True if there was one."""
     journal = _journal().read()
     for change in journal.get("changes", ()):
         path = Path(change["path"])

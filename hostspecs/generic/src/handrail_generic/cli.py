@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from handrail import Event, EventKind, ToolResult
+from handrail import Event, EventKind, Registry, ToolResult, decide
 from handrail.cli import JSON_OBJECT, Invocation, Result, options, printable
 from handrail_kit.hosts.generic import tool_call
 
@@ -34,13 +34,15 @@ _tool_options = options(
 def _decide(invocation: Invocation, kind: EventKind, harness: str, **fields: Any) -> Result:
     if not fields["session_id"]:
         raise click.UsageError("The session id is empty.")
-    if harness in invocation.context.hosts:  # The log would credit that host with the call.
+    if (
+        harness in Registry(invocation.context).hosts
+    ):  # The log would credit that host with the call.
         raise click.UsageError(f"'{harness}' has hooks of its own. Give --harness another name.")
     if "tool" in fields:
         args, call_id = fields.pop("args"), fields.pop("call_id")
         fields["tool"] = tool_call(fields["tool"], args, invocation.context.cwd, call_id)
     event = Event(kind=kind, name=kind.value, cwd=invocation.cwd, host=harness, **fields)
-    decision = invocation.context.derive(event, dry_run=False).decide()
+    decision = decide(invocation.context.derive(event, dry_run=False))
     keys = ("id", "verdict", "rules", "reason", "guidance", "ends_session", "findings")
     data = {key: getattr(decision, key) for key in keys}
     if event.result:
