@@ -9,9 +9,10 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from handrail import EventKind, Registry
-from handrail.hosts import Setup
+from handrail import EventKind
+from handrail.hosts import Host, Setup
 from handrail.testing import Project
+from handrail_kit.hosts.facts import hosts_with
 from harness import HANDRAIL, in_turn, run, scratch_project
 
 ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 60
@@ -33,7 +34,7 @@ console.log(times.sort((a, b) => a - b)[100])
 def events(project: Project) -> None:
     context = project.context()
     print(f"\n{'ms, slowest payload':20}" + "".join(f"{kind:>16}" for kind in KINDS))
-    for name, host in Registry(context).hosts.items():
+    for name, host in hosts_with(context, Host).items():
         commands, calls = host.hook_commands(Setup.of(context, host, "user")), {}
         for file in sorted((HOSTSPECS / name / "payloads").glob("*.json")):
             if (event := file.stem.partition("-")[0]) in commands:
@@ -49,7 +50,7 @@ def main() -> None:
     with scratch_project() as project:
         context, calls = project.context(), {}
         for scope in ("user", "project"):
-            for name, host in Registry(context).hosts.items():
+            for name, host in hosts_with(context, Host).items():
                 run([HANDRAIL, "install", "--host", name, "--scope", scope], project)
                 commands = host.hook_commands(Setup.of(context, host, scope))
                 event = next(e for e in commands if host.events[e] is EventKind.BEFORE_TOOL)

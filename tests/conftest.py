@@ -2,6 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from handrail import Check
+from handrail_kit.services.host_prover import Proof
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
@@ -24,6 +25,6 @@ def project(handrail_project):
 def untried_hooks(monkeypatch):
     """The installer's self-test starts an engine, so only the tests about it run it."""
     monkeypatch.setattr(
-        "handrail_setup.installer.health.self_test",
-        lambda host, *_: Check(f"{host.name} hook", "info", "Not tried."),
+        "handrail_setup.installer.protection.self_test",
+        lambda host, *_: Proof(Check(f"{host.name} hook", "info", "Not tried.")),
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from handrail._loading import load_plugins
-from handrail.hosts import Host
+from handrail.hosts import Adapter
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/hosts.md"
@@ -21,7 +21,7 @@ def listed(words: Iterable[str]) -> str:
     return ", ".join(MOMENTS.get(word, word).replace("_", " ") for word in words) or "no"
 
 
-COLUMNS: dict[str, Callable[[Host], str]] = {
+COLUMNS: dict[str, Callable[[Adapter], str]] = {
     "Host": lambda host: f"{host.title} (`{host.name}`)",
     "Really run": lambda host: host.capabilities.tested_with or "no, follows its docs",
     "Asks the user": lambda host: yes(host.capabilities.asks),
@@ -33,13 +33,13 @@ COLUMNS: dict[str, Callable[[Host], str]] = {
 
 
 def current_page() -> str:
-    names = [file.parent.name for file in ROOT.glob("hostspecs/*/pyproject.toml")]
-    hosts = [host for _, host in load_plugins(only=names).offers("handrail_hosts")]
+    names = [folder.parent.name for folder in ROOT.glob("hostspecs/*/payloads")]
+    hosts = [host for _, host in load_plugins(only=names).collect("handrail_hosts")]
     hosts.sort(key=lambda host: host.name)
     rows = [list(COLUMNS), ["---"] * len(COLUMNS)]
     rows += [[cell(host) for cell in COLUMNS.values()] for host in hosts]
     lines = [f"| {' | '.join(row)} |" for row in rows]
-    lines += ["", "What each cannot enforce:", ""]
+    lines += ["", "What each host cannot enforce:", ""]
     lines += [f"- **{host.title}.** {' '.join(host.capabilities.limits)}" for host in hosts]
     table = "\n".join(lines)
     return GENERATED.sub(lambda found: f"{found[1]}{table}\n{found[2]}", PAGE.read_text("utf-8"))

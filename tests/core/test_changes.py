@@ -3,7 +3,7 @@
 import pytest
 
 from handrail import Event, EventKind, HandrailError, ToolCall, Write
-from handrail.patches import patch_effects, replacement
+from handrail_kit.patches import patch_effects, replacement
 
 
 def changes(project, *effects):

@@ -1,7 +1,7 @@
 import pytest
 
 from handrail import HandrailError
-from handrail.patches import patch_effects
+from handrail_kit.patches import patch_effects
 
 
 @pytest.mark.parametrize("patch", ["*** Add File: a\0b", "*** Update File: a\n*** Move to: b\0"])

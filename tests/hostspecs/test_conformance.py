@@ -13,7 +13,7 @@ from handrail._hook import respond
 from handrail.hosts import Reply, Request, Setup, client_folder
 
 HOSTSPECS = Path(__file__).parents[2] / "hostspecs"
-HOSTS = sorted(file.parent.name for file in HOSTSPECS.glob("*/pyproject.toml"))
+HOSTS = sorted(folder.parent.name for folder in HOSTSPECS.glob("*/payloads"))
 pytestmark = pytest.mark.parametrize("name", HOSTS)
 
 

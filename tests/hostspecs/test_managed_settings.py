@@ -6,7 +6,7 @@ from base64 import b64encode
 
 import pytest
 
-from handrail.hosts import managed
+from handrail_kit.hosts import managed
 
 CLAUDE = "etc/claude-code/managed-settings.json"
 COPILOT = "etc/github-copilot/managed-settings.json"

@@ -8,8 +8,9 @@ import sys
 
 import pytest
 
-from handrail.hosts import _commands, client_folder
-from handrail.hosts._commands import Failure, local_command, portable_command
+from handrail.hosts import client_folder
+from handrail_kit.hosts import _commands
+from handrail_kit.hosts._commands import Failure, local_command, portable_command
 
 WORDS = ["claude", "PreToolUse", "before_tool"]
 TEXT = json.dumps({"reason": 'It\'s "C:\\new" \u2019 `x` $HOME'}, ensure_ascii=False)

@@ -3,8 +3,8 @@
 import re
 
 from handrail import Event, decide
-from handrail.patches import replacement
 from handrail.testing import Project
+from handrail_kit.patches import replacement
 from support.doc_examples import Reader
 from support.workflow import PLAN, SCENARIOS, Agent, shop
 

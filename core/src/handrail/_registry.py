@@ -15,7 +15,7 @@ from handrail._reports import Check, Occasion
 from handrail._services import provider_name
 
 if TYPE_CHECKING:
-    from handrail.hosts import Host
+    from handrail.hosts import Adapter
 
 
 class Registry:
@@ -54,7 +54,7 @@ class Registry:
         ]
 
     @property
-    def hosts(self) -> dict[str, Host]:
+    def hosts(self) -> dict[str, Adapter]:
         """The host adapters by name."""
         return {host.name: host for host in self._collect("handrail_hosts")}
 

@@ -7,8 +7,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from handrail.hosts import parse_json, table_in
 from handrail.state import digest
+from handrail_kit.json_data import parse_json, table_in
 
 PROJECT_RECORD = ".handrail/installed.json"
 """This record is committed with the files, so that any teammate's Handrail can upgrade them."""

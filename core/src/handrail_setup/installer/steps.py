@@ -6,13 +6,14 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from handrail import Context, HandrailError, Registry, Skill
-from handrail.hosts import SHARED_SKILLS, Host, Scope, Setup, skill_files
+from handrail import Context, HandrailError, Registry
+from handrail.hosts import Host, Scope, Setup
+from handrail.state import locked, state_dir
+from handrail_kit.hosts import SHARED_SKILLS, skill_files
 from handrail_kit.hosts.facts import hosts_with
 from handrail_kit.hosts.roles import Marketplace
-from handrail_setup.installer.mcp_servers import known_servers, require_runnable
-from handrail.state import locked, state_dir
 from handrail_setup.installer import transaction
+from handrail_setup.installer.mcp_servers import known_servers, require_runnable
 from handrail_setup.installer.owned import PROJECT_RECORD
 from handrail_setup.installer.plan import Plan, manifest
 
@@ -145,7 +146,9 @@ def uninstall_host(plan: Plan, host: Host, setup: Setup) -> None:
     """Plan to take Handrail's hooks and MCP servers out of a host's settings."""
     plan.changes_hooks = True
     record = plan.manifest["setups"].pop(_key(setup), {})
-    servers = (host.mcp_edit(setup, name, known_servers()[name].argv) for name in record.get("mcp", ()))
+    servers = (
+        host.mcp_edit(setup, name, known_servers()[name].argv) for name in record.get("mcp", ())
+    )
     for edit in (*host.edits(setup), *filter(None, servers)):
         plan.remove(edit, _key(setup))
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from handrail import (
-    Check,
     Context,
     Decision,
     Event,
@@ -20,24 +19,27 @@ from handrail import (
     ToolResult,
     with_texts,
 )
-from handrail_kit.hosts.managed import forbidden
-from handrail.hosts import (Obstacle, hook_command, repair_message, plugin_folder, Launchable, Marketplace, Reviewer, Protectable, Footprint, InstructionLoader, parse_json,
-    PLUGIN,
-    TURN_EVENTS,
-    Capabilities,
-    CommonHost,
-    CommonPayload,
-    Edit,
-    Launch,
-    Setup,
-    entry_edit,
-    plugin_json,
-    skill_files,
-    table_in,
-)
-from handrail.hosts.managed import managed_locks
+from handrail.hosts import TURN_EVENTS, Capabilities, Edit, Obstacle, Setup
 from handrail_claude import managed
 from handrail_claude.tools import TOOLS
+from handrail_kit.hosts import (
+    PLUGIN,
+    CommonHost,
+    CommonPayload,
+    entry_edit,
+    plugin_folder,
+    plugin_json,
+    skill_files,
+)
+from handrail_kit.hosts.managed import forbidden, managed_locks
+from handrail_kit.hosts.roles import (
+    InstructionLoader,
+    Launch,
+    Launchable,
+    Marketplace,
+    Reviewer,
+)
+from handrail_kit.json_data import table_in
 from handrail_kit.tool_calls import is_read_only
 
 SWITCHES = ("disableAllHooks", "allowManagedHooksOnly", "strictPluginOnlyCustomization")
@@ -162,7 +164,9 @@ class Claude(CommonHost, InstructionLoader, Launchable, Marketplace, Reviewer):
             if not (spares_plugin and self.has_plugin(context)):
                 yield forbidden(source, setting)
 
-    def _switches_set(self, context: Context, policies: list[tuple[str, dict[str, Any]]]) -> Iterator[Obstacle]:
+    def _switches_set(
+        self, context: Context, policies: list[tuple[str, dict[str, Any]]]
+    ) -> Iterator[Obstacle]:
         """The settings and variables that switch all hooks off. The strongest layer decides."""
         layers = [(str(path), self.settings_in(path)) for path in self.settings_files(context)]
         values = {name: ("your environment", context.env.get(name)) for name in HOOKLESS_MODES}

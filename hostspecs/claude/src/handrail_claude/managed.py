@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from handrail.hosts import managed, parse_json, read_json
+from handrail_kit.hosts import managed
+from handrail_kit.json_data import parse_json, read_json
 
 
 def settings_file() -> Path:

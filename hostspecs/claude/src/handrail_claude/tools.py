@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from handrail import Effect, Script
 from handrail.git import Repository
-from handrail.hosts import tools
+from handrail_kit.hosts import tools
 
 
 class ExitWorktree(tools.Tool):

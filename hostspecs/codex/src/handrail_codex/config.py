@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from handrail.hosts import table_in
 from handrail.state import refuse_special
+from handrail_kit.json_data import table_in
 
 
 def read(path: Path) -> dict[str, Any]:

@@ -4,33 +4,34 @@ from __future__ import annotations
 
 import json
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from handrail import Check, Context, Decision, Event, EventKind, Skill, ToolCall, ToolResult
-from handrail_kit.hosts.managed import forbidden
-from handrail.hosts import (Obstacle, hook_command, repair_message, plugin_folder, Launchable, Marketplace, Reviewer, Protectable, Footprint, InstructionLoader, parse_json,
+from handrail import Context, Decision, Event, EventKind, Skill, ToolCall, ToolResult
+from handrail.hosts import TURN_EVENTS, Capabilities, Edit, Obstacle, Scope, Setup
+from handrail_codex import config, managed, transcript, trust
+from handrail_kit.hosts import (
     PLUGIN,
-    TURN_EVENTS,
-    Capabilities,
     CommonHost,
     CommonPayload,
-    Edit,
     HookTable,
-    Launch,
-    Scope,
-    Setup,
-    parse_json,
     path_in,
+    plugin_folder,
     plugin_json,
-    table_in,
 )
-from handrail.hosts.tools import NATIVE_SHELL, Patch, ReadFile, Shell, Toolbox
-from handrail_codex import config, managed, transcript, trust
+from handrail_kit.hosts.managed import forbidden
+from handrail_kit.hosts.roles import (
+    Launch,
+    Launchable,
+    Marketplace,
+    Reviewer,
+)
+from handrail_kit.hosts.tools import NATIVE_SHELL, Patch, ReadFile, Shell, Toolbox
+from handrail_kit.json_data import parse_json, table_in
 
 TOOLS = Toolbox(
     {

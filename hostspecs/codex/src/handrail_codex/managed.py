@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from handrail.hosts import managed
 from handrail_codex import config
+from handrail_kit.hosts import managed
 
 Sources = list[tuple[str, dict[str, Any]]]
 

@@ -11,11 +11,11 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from handrail.hosts import Hook, table_in
 from handrail.state import digest
 from handrail_codex.config import ensure_table
+from handrail_kit.hosts import Hook
+from handrail_kit.json_data import table_in
 
 
 def _snake(event: str) -> str:

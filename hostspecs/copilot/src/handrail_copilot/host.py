@@ -7,30 +7,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from handrail import Check, Context, Decision, Event, EventKind, ToolResult, lazy_pattern
-from handrail_kit.hosts.managed import forbidden
-from handrail.hosts import (Obstacle, hook_command, repair_message, plugin_folder, Launchable, Marketplace, Reviewer, Protectable, Footprint, InstructionLoader, parse_json,
-    TURN_EVENTS,
-    Capabilities,
-    CommonHost,
-    CommonPayload,
-    Edit,
-    HookTable,
-    Launch,
-    Reply,
-    Request,
-    Scope,
-    Setup,
-    entry_edit,
-    managed,
-    mcp_name,
-    read_json,
-    table_in,
-    texts_in,
-)
-from handrail.hosts.tools import NATIVE_SHELL
+from handrail import Context, Decision, Event, EventKind, ToolResult, lazy_pattern
+from handrail.hosts import TURN_EVENTS, Capabilities, Edit, Obstacle, Reply, Request, Scope, Setup
 from handrail_copilot.payloads import TOOLS, in_common_form
 from handrail_copilot.vscode import is_vscode_payload
+from handrail_kit.hosts import (
+    CommonHost,
+    CommonPayload,
+    HookTable,
+    entry_edit,
+    hook_command,
+    managed,
+    mcp_name,
+)
+from handrail_kit.hosts.managed import forbidden
+from handrail_kit.hosts.roles import (
+    Launch,
+    Launchable,
+)
+from handrail_kit.hosts.tools import NATIVE_SHELL
+from handrail_kit.json_data import read_json, table_in, texts_in
 
 BUILT_IN_SERVER = "github-mcp-server"
 INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")

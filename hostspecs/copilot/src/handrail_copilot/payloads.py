@@ -5,11 +5,11 @@ Its own hooks get camelCase payloads, and the Claude Code hooks that it borrows 
 
 from __future__ import annotations
 
-import json
-from contextlib import suppress
 from typing import Any
 
-from handrail.hosts import Request, decode_nested, table_in, tools
+from handrail.hosts import Request
+from handrail_kit.hosts import tools
+from handrail_kit.json_data import decode_nested, table_in
 
 TOOLS = tools.Toolbox(
     {
@@ -81,7 +81,7 @@ def _event(payload: dict[str, Any], request: Request) -> str:
 
 
 def _tool(name: Any, arguments: Any) -> tuple[Any, Any]:
-    """The tool's name and arguments. A patch comes as bare text, and old versions send JSON text."""
+    """The tool's name and arguments. A patch comes as bare text; old versions send JSON text."""
     name = _CLAUDE_TOOLS.get(str(name), name)
     arguments = decode_nested(arguments)
     if isinstance(arguments, str) and name in ("edit", "apply_patch"):

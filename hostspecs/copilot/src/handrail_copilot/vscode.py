@@ -8,16 +8,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from handrail import Context, Decision, Event, EventKind, ToolCall
-from handrail.hosts import (
-    TURN_EVENTS,
-    Capabilities,
-    CommonAdapter,
-    CommonPayload,
-    Request,
-    table_in,
-    tools,
-)
+from handrail import Decision, Event, EventKind, ToolCall
+from handrail.hosts import TURN_EVENTS, Capabilities, Request
+from handrail_kit.hosts import CommonAdapter, CommonPayload, tools
+from handrail_kit.json_data import table_in
 
 _TERMINAL = tools.Shell(language=tools.NATIVE_SHELL, keeps_directory=True)
 TOOLS = tools.Toolbox(
@@ -54,8 +48,14 @@ class VSCode(CommonAdapter):
     tools = TOOLS
     events = {**CommonAdapter.events, "PreCompact": EventKind.BEFORE_COMPACT}
     capabilities = Capabilities(
-        asks=True, fails_closed=False, continues_at_stop=True, context_events=TURN_EVENTS,
-        limits=("It has no hooks of its own: install Copilot CLI's.", "No hook follows a failed tool."),
+        asks=True,
+        fails_closed=False,
+        continues_at_stop=True,
+        context_events=TURN_EVENTS,
+        limits=(
+            "It has no hooks of its own: install Copilot CLI's.",
+            "No hook follows a failed tool.",
+        ),
     )
 
     def is_sender(self, payload: dict[str, Any], request: Request) -> bool:

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from handrail import Skill, lazy_pattern
-from handrail.hosts import SHARED_SKILLS, Setup
+from handrail.hosts import Setup
+from handrail_kit.hosts import SHARED_SKILLS
 
 _DESCRIPTION = lazy_pattern(r"^description:[ \t]*[>|]?-?(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
 

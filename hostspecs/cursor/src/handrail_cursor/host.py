@@ -10,7 +10,6 @@ from shutil import which
 from typing import Any
 
 from handrail import (
-    Check,
     Context,
     Decision,
     Event,
@@ -20,21 +19,16 @@ from handrail import (
     ToolResult,
     with_texts,
 )
-from handrail_kit.hosts.managed import forbidden
-from handrail.hosts import (Obstacle, hook_command, repair_message, plugin_folder, Launchable, Marketplace, Reviewer, Protectable, Footprint, InstructionLoader, parse_json,
-    Capabilities,
-    CommonHost,
-    CommonPayload,
-    Edit,
-    HookTable,
-    Reply,
-    Request,
-    Setup,
-    entry_edit,
-    table_in,
-)
+from handrail.hosts import Capabilities, Obstacle, Reply, Request, Setup
 from handrail_cursor.guidance import skill_pointers
 from handrail_cursor.payloads import TOOLS, in_common_form
+from handrail_kit.hosts import (
+    CommonHost,
+    CommonPayload,
+    HookTable,
+    hook_command,
+)
+from handrail_kit.json_data import table_in
 
 # Cursor takes an empty reply for a failure. Its own approval prompts still apply after this one.
 ALLOW = {"permission": "allow"}
@@ -147,8 +141,8 @@ class Cursor(CommonHost):
             return {"command": self.command(setup, event), "timeout": setup.timeout}
         message = self.repair_message(setup)
         denial = {"permission": "deny", "user_message": message, "agent_message": message}
-        command = hook_command(setup, 
-            event, absent=json.dumps(ALLOW), failed=json.dumps(denial), as_reply=True
+        command = hook_command(
+            setup, event, absent=json.dumps(ALLOW), failed=json.dumps(denial), as_reply=True
         )
         return {"command": command, "timeout": setup.timeout, "failClosed": True}
 

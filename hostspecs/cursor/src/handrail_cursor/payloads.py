@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import json
 import re
-from contextlib import suppress
 from typing import Any
 
-from handrail.hosts import Request, decode_nested, texts_in, tools
+from handrail.hosts import Request
+from handrail_kit.hosts import tools
+from handrail_kit.json_data import decode_nested, texts_in
 
 _PATH = "file_path|path"
 TOOLS = tools.Toolbox(
     {
-        "Shell": tools.Shell("command", "working_directory|cwd", tools.NATIVE_SHELL, keeps_directory=True),
+        "Shell": tools.Shell(
+            "command", "working_directory|cwd", tools.NATIVE_SHELL, keeps_directory=True
+        ),
         "Read": tools.ReadFile(_PATH),
         "Grep": tools.Search(_PATH),
         "Write": tools.WriteFile(_PATH, "content|contents"),

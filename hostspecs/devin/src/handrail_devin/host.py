@@ -7,27 +7,20 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from handrail import Check, Context, Decision, Event, EventKind, ToolResult, lazy_pattern
-from handrail_kit.hosts.managed import forbidden
-from handrail.hosts import (Obstacle, hook_command, repair_message, plugin_folder, Launchable, Marketplace, Reviewer, Protectable, Footprint, InstructionLoader, parse_json,
-    Capabilities,
+from handrail import Context, Decision, Event, EventKind, ToolResult, lazy_pattern
+from handrail.hosts import Capabilities, Obstacle, Reply, Request, Scope, Setup
+from handrail_kit.hosts import (
     CommonHost,
     CommonPayload,
-    Edit,
     HookTable,
-    Reply,
-    Request,
-    Scope,
-    Setup,
-    entry_edit,
-    table_in,
     tools,
 )
+from handrail_kit.json_data import table_in
 
 PROJECT_HOOKS = "hooks.v1.json"
 PROJECT_VARIABLE = "DEVIN_PROJECT_DIR"
@@ -36,7 +29,9 @@ _PATH = "file_path|path"
 TOOLS = tools.Toolbox(
     {
         "exec": tools.Shell("command", "workdir", tools.NATIVE_SHELL, keeps_directory=True),
-        "write_to_process": tools.Shell("text_input|bytes_input", language=tools.NATIVE_SHELL, keeps_directory=True),
+        "write_to_process": tools.Shell(
+            "text_input|bytes_input", language=tools.NATIVE_SHELL, keeps_directory=True
+        ),
         "read": tools.ReadFile(_PATH),
         "grep": tools.Search(include="glob_pattern|glob", ignore_case="case_insensitive"),
         "write": tools.WriteFile(_PATH),

@@ -3,30 +3,27 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
-from handrail import Check, Context, Decision, Event, EventKind, ToolCall, ToolResult, lazy_pattern
-from handrail_kit.hosts.managed import forbidden
-from handrail.hosts import (Obstacle, hook_command, repair_message, plugin_folder, Launchable, Marketplace, Reviewer, Protectable, Footprint, InstructionLoader, parse_json,
-    Capabilities,
+from handrail import Context, Decision, Event, EventKind, ToolCall, ToolResult, lazy_pattern
+from handrail.hosts import Capabilities, Obstacle, Reply, Setup
+from handrail_gemini.tools import TOOLS
+from handrail_kit.hosts import (
     CommonHost,
     CommonPayload,
-    Edit,
-    Launch,
     Payload,
-    Reply,
-    Setup,
-    entry_edit,
     json_edit,
     managed,
-    table_in,
-    texts_in,
 )
-from handrail_gemini.tools import TOOLS
+from handrail_kit.hosts.roles import (
+    Launch,
+    Launchable,
+)
+from handrail_kit.json_data import table_in, texts_in
 
 HOOK_NAME = "handrail"
 # How a finished command's result ends. The command's own output comes before these lines.

@@ -1,6 +1,6 @@
 """Gemini CLI's tools."""
 
-from handrail.hosts import tools
+from handrail_kit.hosts import tools
 
 TOOLS = tools.Toolbox(
     {

@@ -11,27 +11,33 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from handrail import Check, Context, Decision, Event, EventKind, with_texts
-from handrail_kit.hosts.managed import forbidden
-from handrail.hosts import (Obstacle, hook_command, repair_message, plugin_folder, Launchable, Marketplace, Reviewer, Protectable, Footprint, InstructionLoader, parse_json,
-    ABSENT,
+from handrail import Context, Decision, Event, EventKind, with_texts
+from handrail.hosts import (
     VIA,
     Capabilities,
     Edit,
-    Host,
-    Launch,
+    Obstacle,
     Reply,
     Request,
     Scope,
     Setup,
     bad_payload,
     client_folder,
-    entry_edit,
-    path_in,
-    read_json,
-    table_in,
-    texts_in,
 )
+from handrail_kit.hosts import (
+    ABSENT,
+    entry_edit,
+    hook_command,
+    path_in,
+    repair_message,
+)
+from handrail_kit.hosts.roles import (
+    Footprint,
+    Launch,
+    Launchable,
+    Protectable,
+)
+from handrail_kit.json_data import read_json, table_in, texts_in
 from handrail_opencode.payloads import TOOLS, ShimPayload
 
 BEFORE_TOOL = "tool.execute.before"

@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import Field
 
 from handrail import ToolCall, ToolResult
-from handrail.hosts import Payload, mcp_name, table_in, texts_in, tools
+from handrail_kit.hosts import Payload, mcp_name, tools
+from handrail_kit.json_data import table_in, texts_in
 
 TOOLS = tools.Toolbox(
     {

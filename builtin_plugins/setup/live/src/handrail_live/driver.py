@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from handrail.hosts import Launch
+from handrail_kit.hosts.roles import Launch
 from handrail_kit.processes import end_group
 from handrail_live.model import ScriptedModel
 

@@ -10,10 +10,11 @@ import click
 
 from handrail import HandrailError, Registry
 from handrail.cli import Invocation, Result, printable
-from handrail.hosts import Setup, read_json, table_in
+from handrail.hosts import Setup
+from handrail.state import digest, write_atomic
 from handrail_kit.hosts.facts import hosts_with
 from handrail_kit.hosts.roles import Marketplace
-from handrail.state import digest, write_atomic
+from handrail_kit.json_data import read_json, table_in
 
 RECORD = ".handrail-marketplace.json"
 """The file in the marketplace that holds the digest of each file that Handrail wrote."""

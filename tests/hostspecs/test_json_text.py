@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from handrail.hosts._json_text import rewrite, without_comments
+from handrail_kit._json_text import rewrite, without_comments
 
 VALUES = st.recursive(
     st.none() | st.integers(2, 4) | st.sampled_from(["", "//", '",]', "/* é */"]),
