@@ -68,7 +68,7 @@ def say(text):
 def _adapters():
     from handrail._loading import load_plugins
 
-    return {host.name: host for _, host in load_plugins(only=HOSTS).offers("handrail_hosts")}
+    return {host.name: host for _, host in load_plugins(only=HOSTS).collect("handrail_hosts")}
 
 
 def launch(host, repo, scratch, trusting=True):

@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from handrail_kit.services.audit_log import AuditLog, log_time
+
 from handrail import Check, Context, HandrailError, Occasion, Registry
 from handrail.hosts import Host, Setup
 from handrail_kit.hosts.facts import hosts_with
-from handrail_kit.services.audit_log import AuditLog
 from handrail_setup.installer import steps, transaction
 from handrail_setup.installer.machine import machine_checks
 from handrail_setup.installer.plan import Plan
@@ -50,7 +51,9 @@ def _setup_checks(host: Host, setup: Setup, occasion: Occasion) -> list[Check]:
     if is_absent and not found.is_protected and not found.user_hooks_run:
         # In CI, or for a teammate who uses another agent, nobody is there to trust the hooks.
         others = [obstacle for obstacle in found.obstacles if not obstacle.needs_trust]
-        note = Check(host.name, "info", f"The project has hooks for {host.title}, which is not here.")
+        note = Check(
+            host.name, "info", f"The project has hooks for {host.title}, which is not here."
+        )
         return replace(found, obstacles=others).problems() or [note]
     checks = found.checks()
     if found.is_protected:
@@ -85,7 +88,7 @@ def _with_last_firing(check: Check, setup: Setup, occasion: Occasion) -> Check:
     sentence, stamp = "Its hook has not fired yet, or not for 30 days.", None
     if time:
         sentence = f"Its hook last fired on {time.astimezone():%Y-%m-%d at %H:%M}."
-        stamp = time.isoformat(timespec="milliseconds")
+        stamp = log_time(time)
     facts = check.data | {"last_fired": stamp}
     return replace(check, message=f"{check.message} {sentence}", data=facts)
 
@@ -122,7 +125,9 @@ def _skill_checks(context: Context, setups: list[tuple[Host, Setup]]) -> Iterato
                 yield Check("skills", "info", f"{context.name(path)} is your version, and stays.")
 
     for host, setup in setups:
-        yield from check(reinstall_step(setup), partial(steps.add_skills, host=host, scope=setup.scope))
+        yield from check(
+            reinstall_step(setup), partial(steps.add_skills, host=host, scope=setup.scope)
+        )
     if context.enrolled:
         hosts = steps.guarded_hosts(context)
         yield from check("Run `handrail init`.", partial(steps.add_enrolled_skills, hosts=hosts))
