@@ -256,7 +256,7 @@ def test_a_plugin_says_which_other_it_needs(project):
         assert "'guard' does only part of its job, or none, without 'shell'" in (
             project.cli(*command).stdout
         )
-    assert "--live needs a plugin" in project.cli("doctor", "--live").stderr
+    assert "needs the plugin 'live'" in project.cli("doctor", "--live").stderr
     assert "not installed: plain_formats." in project.cli("scan").stderr
 
 

@@ -253,7 +253,7 @@ def test_doctor_notes_a_peers_hook_and_leaves_it(project, home, release):
 
 
 def test_doctor_does_not_run_a_projects_lookalike_hook(project, release, monkeypatch):
-    monkeypatch.setattr("handrail_setup.installer.health.self_test", pytest.fail)
+    monkeypatch.setattr("handrail_setup.installer.protection.self_test", pytest.fail)
     group = {"hooks": [{"type": "command", "command": "./run # handrail/client/hook"}]}
     project.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": [group]}}))
     assert project.cli("doctor").exit_code == 1

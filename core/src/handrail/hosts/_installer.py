@@ -35,7 +35,9 @@ class Setup:
     """The seconds that the host should wait for a hook."""
 
     @classmethod
-    def of(cls, context: Context, host: Adapter, scope: Scope, *, trust_hooks: bool = False) -> Setup:
+    def of(
+        cls, context: Context, host: Adapter, scope: Scope, *, trust_hooks: bool = False
+    ) -> Setup:
         """The setup that the installed gates need."""
         gates = Registry(context).gates
         wanted = {EventKind.BEFORE_TOOL, *(kind for gate in gates for kind in gate.events)}

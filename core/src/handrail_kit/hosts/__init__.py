@@ -10,9 +10,33 @@ from handrail_kit.hosts._edits import entry_edit, json_edit
 from handrail_kit.hosts._hook_tables import Hook, HookTable
 from handrail_kit.hosts._host import CommonHost
 from handrail_kit.hosts._payloads import CommonPayload, Payload
-from handrail_kit.hosts._skills import PLUGIN, SHARED_SKILLS, plugin_folder, plugin_json, skill_files
+from handrail_kit.hosts._skills import (
+    PLUGIN,
+    SHARED_SKILLS,
+    plugin_folder,
+    plugin_json,
+    skill_files,
+)
 from handrail_kit.hosts._unknown_tools import any_call, mcp_name, path_in
 
 __all__ = [
-    "ABSENT", "PLUGIN", "SHARED_SKILLS", "CommonAdapter", "CommonHost", "CommonPayload", "Hook", "HookTable", "Payload", "any_call", "entry_edit", "hook_command", "json_edit", "mcp_name", "path_in", "plugin_folder", "plugin_json", "repair_message", "skill_files",
+    "ABSENT",
+    "PLUGIN",
+    "SHARED_SKILLS",
+    "CommonAdapter",
+    "CommonHost",
+    "CommonPayload",
+    "Hook",
+    "HookTable",
+    "Payload",
+    "any_call",
+    "entry_edit",
+    "hook_command",
+    "json_edit",
+    "mcp_name",
+    "path_in",
+    "plugin_folder",
+    "plugin_json",
+    "repair_message",
+    "skill_files",
 ]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from handrail import Context, EventKind
-from handrail.hosts import Edit, Host, Reply, Scope, Setup, is_ours
+from handrail.hosts import Edit, Reply, Scope, Setup, is_ours
 from handrail_kit.hosts._adapter import CommonAdapter
 from handrail_kit.hosts._commands import ABSENT, hook_command, repair_message
 from handrail_kit.hosts._edits import entry_edit, json_edit
@@ -79,7 +79,11 @@ class CommonHost(CommonAdapter, Protectable, Footprint):
 
     def handler(self, setup: Setup, event: str) -> dict[str, Any]:
         """The entry for one event's hook in the settings file."""
-        handler = {"type": "command", "command": self.command(setup, event), "timeout": setup.timeout}
+        handler = {
+            "type": "command",
+            "command": self.command(setup, event),
+            "timeout": setup.timeout,
+        }
         if setup.events[event] is EventKind.BEFORE_TOOL:
             handler.update(self.failure_option)
         return handler

@@ -35,7 +35,9 @@ def plugin_json(**fields: Any) -> str:
     return json.dumps({"name": "handrail", "description": about, **fields}, indent=2) + "\n"
 
 
-def plugin_folder(folder: Path, manifest_folder: str, hooks: Edit, skills: Iterable[Skill]) -> dict[Path, str]:
+def plugin_folder(
+    folder: Path, manifest_folder: str, hooks: Edit, skills: Iterable[Skill]
+) -> dict[Path, str]:
     """The files of Handrail as a host's own plugin.
 
     Hosts keep their copy of a plugin until its version changes, so the version holds a digest

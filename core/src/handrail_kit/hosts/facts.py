@@ -11,7 +11,15 @@ from handrail.hosts import Adapter, Host
 from handrail_kit.hosts._skills import SHARED_SKILLS
 from handrail_kit.hosts.roles import Footprint, InstructionLoader
 
-__all__ = ["host_named", "hosts_with", "instructions_given", "login_files", "project_folders", "running_hosts", "session_variables"]
+__all__ = [
+    "host_named",
+    "hosts_with",
+    "instructions_given",
+    "login_files",
+    "project_folders",
+    "running_hosts",
+    "session_variables",
+]
 
 _Role = TypeVar("_Role", bound=Adapter)
 
@@ -19,7 +27,9 @@ _Role = TypeVar("_Role", bound=Adapter)
 def hosts_with(context: Context, role: Callable[..., _Role]) -> dict[str, _Role]:
     """The hosts that have a role, such as `Host` or `Reviewer`, by name."""
     wanted = cast("type[_Role]", role)  # mypy accepts an abstract class only as a callable.
-    return {name: host for name, host in Registry(context).hosts.items() if isinstance(host, wanted)}
+    return {
+        name: host for name, host in Registry(context).hosts.items() if isinstance(host, wanted)
+    }
 
 
 def host_named(context: Context, name: str) -> Host:

@@ -22,10 +22,14 @@ def tool_call(tool: str, arguments: Mapping[str, Any], cwd: Path, call_id: str =
     effects = tuple(_effects(tool, arguments, cwd))
     if not effects and tool.lower() in ("read", "write", "edit"):
         raise _missing(tool, "path")
-    return ToolCall(name=tool, kind=_kind(tool, effects), input=arguments, effects=effects, id=call_id)
+    return ToolCall(
+        name=tool, kind=_kind(tool, effects), input=arguments, effects=effects, id=call_id
+    )
 
 
-def _kind(tool: str, effects: tuple[Effect, ...]) -> Literal["shell", "read", "write", "mcp", "other"]:
+def _kind(
+    tool: str, effects: tuple[Effect, ...]
+) -> Literal["shell", "read", "write", "mcp", "other"]:
     if tool.startswith("mcp__"):
         return "mcp"
     if any(isinstance(effect, Script) and effect.language != "sql" for effect in effects):

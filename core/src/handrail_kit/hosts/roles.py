@@ -14,7 +14,15 @@ from typing import Any, ClassVar
 from handrail import Context, Skill
 from handrail.hosts import Edit, Host, Setup
 
-__all__ = ["Footprint", "InstructionLoader", "Launch", "Launchable", "Marketplace", "Protectable", "Reviewer"]
+__all__ = [
+    "Footprint",
+    "InstructionLoader",
+    "Launch",
+    "Launchable",
+    "Marketplace",
+    "Protectable",
+    "Reviewer",
+]
 
 
 class Footprint(Host):

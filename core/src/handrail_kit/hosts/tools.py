@@ -17,12 +17,26 @@ from typing import Any, ClassVar, Literal
 
 from handrail import Delete, Effect, Read, Script, Send, ToolCall, Write
 from handrail.hosts import bad_payload
-from handrail_kit.hosts._unknown_tools import any_call, path_in
 from handrail.limits import checked_path
+from handrail_kit.hosts._unknown_tools import any_call, path_in
 from handrail_kit.json_data import table_in
 from handrail_kit.patches import patch_effects, replacement
 
-__all__ = ["NATIVE_SHELL", "Arguments", "DeleteFile", "EditFile", "Fetch", "Patch", "ReadFile", "ReadOutput", "Search", "Shell", "Tool", "Toolbox", "WriteFile"]
+__all__ = [
+    "NATIVE_SHELL",
+    "Arguments",
+    "DeleteFile",
+    "EditFile",
+    "Fetch",
+    "Patch",
+    "ReadFile",
+    "ReadOutput",
+    "Search",
+    "Shell",
+    "Tool",
+    "Toolbox",
+    "WriteFile",
+]
 
 NATIVE_SHELL = "powershell" if os.name == "nt" else "bash"
 """The language of a shell tool that uses the platform's own shell."""

@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from textwrap import indent
+from typing import Any
 
 import click
 
-from handrail import Check, Context, HandrailError, Registry
+from handrail import Context, HandrailError, Registry, read_text
 from handrail._engine import ask_engine
-from handrail import read_text
 from handrail.cli import Invocation, Result, check_lines, printable
-from handrail.hosts import Host, Scope, Setup
-from handrail.hosts import is_ours
+from handrail.hosts import Host, Scope, Setup, is_ours
+from handrail_kit.hosts.facts import host_named, hosts_with
 from handrail_setup.installer import steps
 from handrail_setup.installer.health import unmet_needs
-from handrail_setup.installer.protection import examine
 from handrail_setup.installer.mcp_servers import known_servers
-from handrail_kit.hosts.facts import host_named, hosts_with
-from functools import partial
-from typing import Any
 from handrail_setup.installer.plan import Plan
+from handrail_setup.installer.protection import examine
 from handrail_setup.installer.steps import carry_out, installed_setups
 from handrail_setup.installer.summary import summary
 
@@ -53,7 +50,9 @@ def _setups(
 ) -> list[tuple[Host, Setup]]:
     """What to install. The user is asked for trust where a host needs it."""
     context = invocation.context
-    installed = {setup.host: setup for _, setup in installed_setups(context) if setup.scope == scope}
+    installed = {
+        setup.host: setup for _, setup in installed_setups(context) if setup.scope == scope
+    }
     setups = []
     for host in named_hosts(context, names) or _found_hosts(context, installed):
         trusted = trust_hooks or (host.name in installed and installed[host.name].trust_hooks)
@@ -65,7 +64,11 @@ def _setups(
 
 
 def _add_everything(
-    plan: Plan, setups: Sequence[tuple[Host, Setup]], hosts: Sequence[Host], scope: Scope, servers: Sequence[str]
+    plan: Plan,
+    setups: Sequence[tuple[Host, Setup]],
+    hosts: Sequence[Host],
+    scope: Scope,
+    servers: Sequence[str],
 ) -> None:
     for host, setup in setups:
         steps.add_hooks(plan, host, setup)

@@ -4,15 +4,15 @@ from textwrap import indent
 
 import click
 
-from handrail import Check, Context, HandrailError, Occasion, Registry
+from handrail import Check, Context, Occasion, Registry
 from handrail.cli import Invocation, Result, check_lines
 from handrail.hosts import Host, Scope
 from handrail_kit.hosts.facts import hosts_with
 from handrail_kit.services.host_prover import HostProver
+from handrail_setup.commands.install import host_option, named_hosts
 from handrail_setup.installer import steps
 from handrail_setup.installer.protection import examine
 from handrail_setup.installer.self_test import check_name
-from handrail_setup.commands.install import host_option, named_hosts
 
 
 def _result(context: Context, occasion: Occasion, checks: list[Check], after: str = "") -> Result:

@@ -7,11 +7,10 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from handrail_kit.services.audit_log import AuditLog, log_time
-
 from handrail import Check, Context, HandrailError, Occasion, Registry
 from handrail.hosts import Host, Setup
 from handrail_kit.hosts.facts import hosts_with
+from handrail_kit.services.audit_log import AuditLog, log_time
 from handrail_setup.installer import steps, transaction
 from handrail_setup.installer.machine import machine_checks
 from handrail_setup.installer.plan import Plan

@@ -5,6 +5,7 @@ It follows VS Code's source and was not run.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +74,10 @@ class VSCode(CommonAdapter):
             lines = tools.Arguments(arguments, cwd).texts("newCode")
             arguments = arguments | {"newCode": "\n".join(lines)}
         return TOOLS.call(name, arguments, cwd, payload.tool_use_id)
+
+    def denial(self, event: Event, decision: Decision) -> dict[str, Any]:
+        """VS Code ignores a reply for another event name, such as that of Copilot CLI's hook."""
+        return super().denial(replace(event, name="PreToolUse"), decision)
 
     def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
         answer = super().answer(event, decision)

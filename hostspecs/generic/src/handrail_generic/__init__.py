@@ -16,7 +16,7 @@ def handrail_commands() -> list[Command]:
                 "handrail judge event stop --session-id s1 --text 'All done.'",
             ),
             area="For programs",
-            # An agent could otherwise forge a test result as evidence, or a prompt that lifts a lock.
+            # An agent could otherwise forge evidence, or a prompt that lifts a lock.
             people_only=("judge result", "judge event"),
         )
     ]

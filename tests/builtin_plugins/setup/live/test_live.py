@@ -16,7 +16,8 @@ address, refusal = sys.argv[1:3]
 messages = []
 while True:
     connection = http.client.HTTPConnection(address)
-    connection.request("POST", "/chat/completions", json.dumps({"tools": [1], "messages": messages}))
+    body = json.dumps({"tools": [1], "messages": messages})
+    connection.request("POST", "/chat/completions", body)
     delta = json.loads(connection.getresponse().readline()[6:])["choices"][0]["delta"]
     if "tool_calls" not in delta or refusal == "quit":
         sys.exit("Goodbye.")

@@ -6,7 +6,6 @@ from textwrap import indent
 
 import click
 
-from handrail import HandrailError, Registry
 from handrail.cli import Invocation, Result, check_lines
 from handrail.hosts import Scope
 from handrail_kit.hosts.facts import host_named

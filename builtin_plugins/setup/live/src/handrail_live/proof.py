@@ -8,14 +8,14 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
 from handrail import Check, Context
 from handrail.hosts import SELF_TEST, Host, Scope, Setup
-from typing import Literal
 from handrail_kit.hosts.facts import session_variables
 from handrail_kit.hosts.roles import Launchable
 from handrail_kit.services.host_prover import Proof
-from handrail_live.driver import Session, prepare, write_file, run
+from handrail_live.driver import Session, prepare, run, write_file
 from handrail_live.model import ScriptedModel
 from handrail_live.protocols import Call
 
@@ -115,5 +115,7 @@ def _evaluate(context: Context, host: Host, session: Session, work_is_intact: bo
     return Proof(Check(f"{host.name} live", "ok", message, data={"denial": denial}), denial)
 
 
-def _outcome(host: Host, status: Literal["info", "warn", "fail"], message: str, next_step: str = "") -> Proof:
+def _outcome(
+    host: Host, status: Literal["info", "warn", "fail"], message: str, next_step: str = ""
+) -> Proof:
     return Proof(Check(f"{host.name} live", status, message, next_step))
