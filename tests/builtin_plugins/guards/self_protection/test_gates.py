@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 
 import handrail
-from handrail import Delete, Event, Read, Registry, Write, decide
+from handrail import Delete, Event, Read, Write, decide
+from handrail.hosts import Host
 from handrail.state import config_dir, data_dir, state_dir
+from handrail_kit.hosts.facts import hosts_with
 
 STOPPED = {
     "self.policy": """
@@ -246,7 +248,7 @@ def test_host_settings_are_judged_by_their_result_even_through_a_symlink(project
 
 
 def test_every_hosts_installed_hooks_are_protected(project, home):
-    hosts = Registry(project.use().context()).hosts
+    hosts = hosts_with(project.use().context(), Host)
     before = set(home.rglob("*"))
     project.cli("install", *(f"--host={name}" for name in hosts))
     written = {path for path in home.rglob("*") if path.is_file()} - before
