@@ -22,6 +22,8 @@ class Effect:
     """The program that causes it, if any."""
     remote: str | None = None
     """The machine or container where it happens. Its paths are then not this machine's."""
+    location: str = ""
+    """The file and line that it comes from, such as `Makefile:12`. Empty if it was typed."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -43,6 +45,8 @@ class Run(Effect):
 
     program: str
     """Its name without folder or `.exe`; an `Unknown` if computed."""
+    family: str = ""
+    """The program that it is a variant of, such as `docker` for `podman`. By default, `program`."""
     args: tuple[str, ...] = ()
     """The words after the program, expanded. Any may be an `Unknown`."""
     flags: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -55,6 +59,7 @@ class Run(Effect):
     env: Mapping[str, str] = field(default_factory=dict)
     """Variables that the command line sets for it."""
     wrappers: tuple[str, ...] = ()
+    """The programs that it is run through, outermost first."""
     stdin: str | None = None
     """The text fed to it, if known."""
     piped_from: tuple[Run, ...] = field(default=(), repr=False)
@@ -65,6 +70,32 @@ class Run(Effect):
     """Whether the effects that follow it are all that it does to files."""
     text: str = ""
     """The command as it was written."""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    """What the table of programs and the readers know about it, such as its `sql_dialect`."""
+    after_success_of: tuple[Run, ...] = field(default=(), repr=False)
+    """The earlier programs that must have succeeded for it to start, up to the nearest 128.
+
+    In `a && b`, `if a; then b; fi` and `a || exit; b`, `b` has `a` here. `set -e` does not count,
+    because some hosts run commands in a way that turns it off.
+    """
+    after_errexit_of: tuple[Run, ...] = field(default=(), repr=False)
+    """The earlier programs that certainly ran, as statements of their own, under `set -e`."""
+
+    def __post_init__(self) -> None:
+        if not self.family:
+            object.__setattr__(self, "family", self.program)
+
+    def has(self, *options: str) -> bool:
+        """Whether any of these options was given."""
+        return not self.flags.keys().isdisjoint(options)
+
+    def values(self, *options: str) -> tuple[str, ...]:
+        """The values that were given to these options."""
+        return tuple(value for option in options for value in self.flags.get(option, ()))
+
+    def value(self, *options: str) -> str | None:
+        """The last of `values`, or None if there is none."""
+        return next(reversed(self.values(*options)), None)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

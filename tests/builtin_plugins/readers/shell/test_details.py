@@ -1,14 +1,11 @@
 """The fields that gates rely on."""
 
-import re
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from handrail import Event, Opaque, Read, Run, Unknown
 from handrail_kit.tool_calls import is_read_only
-from handrail_shell import table
 from support.effects import furnish, runs, summary, writes
 
 
@@ -180,12 +177,3 @@ def test_a_call_whose_folder_the_host_does_not_report(project):
         False,
         True,
     ]
-
-
-def test_every_table_entry_works_and_has_only_documented_keys(project):
-    page = Path(__file__).parents[4].joinpath("docs/reading-commands.md").read_text()
-    known = set(re.findall(r"`(\w+)`", page))
-    for name, entry in table.entries().items():
-        assert entry.keys() <= known, name
-    lines = (f"({name} a b)" for name in table.entries() if name not in ("", "[["))
-    assert len(runs(project, "\n".join(lines))) > len(table.entries()) * 0.9

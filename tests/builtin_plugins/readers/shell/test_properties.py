@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handrail import Delete, HandrailError, Run, Write
-from handrail_shell import limits, table
+from handrail_kit.programs import program_table
+from handrail_shell import limits
 from support.effects import furnish, summary
 from support.scripts import WRAPPERS, enclosed, requoted
 
@@ -52,9 +53,11 @@ def test_no_text_crashes_it(project, text):
 
 
 @settings(max_examples=400)
-@given(st.sampled_from(sorted(table.entries())), st.lists(soup(SYNTAX), max_size=3), st.data())
-def test_no_arguments_crash_it(project, name, words, data):
-    options = sorted(table.spec_named(name).values) or ["-r"]
+@given(st.lists(soup(SYNTAX), max_size=3), st.data())
+def test_no_arguments_crash_it(project, words, data):
+    table = program_table(project.context())
+    name = data.draw(st.sampled_from(table.names()))
+    options = sorted(table.named(name).value_options) or ["-r"]
     given = data.draw(st.lists(st.sampled_from([*options, "src", ".env", "$X", "''"]), max_size=4))
     assert project.effects(" ".join([name, *given, *map(shlex.quote, words)]))
 

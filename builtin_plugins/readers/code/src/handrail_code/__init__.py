@@ -1,4 +1,4 @@
-"""Turns code inside commands into effects: by the calls that it makes, not the text it prints."""
+"""Turns code in other languages than bash into effects, by the calls that the code makes."""
 
 from handrail import Context, Effect, Script, hookimpl, lazy
 

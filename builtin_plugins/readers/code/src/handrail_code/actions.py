@@ -1,4 +1,4 @@
-"""The meaning of the calls that `calls.toml` lists."""
+"""Carries out the actions that `calls.toml` assigns to library calls."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from functools import cache, partial
 from importlib.resources import files
 
 from handrail import lazy_pattern
-from handrail_code.output import Output, swapped
+from handrail_code.output import Output, apply_replacements
 from handrail_code.values import (
     Data,
     Handle,
@@ -23,10 +23,10 @@ from handrail_code.values import (
     is_path,
     join_path,
     pattern,
-    some_path,
     sources_in,
     text,
     unknown,
+    unknown_path,
     word,
 )
 
@@ -49,24 +49,24 @@ def table(language: str) -> Mapping[str, str]:
     return {name: action for action, names in listed[language].items() for name in names.split()}
 
 
-def usual_name(name: str) -> str:
+def canonical_name(name: str) -> str:
     """`node:fs/promises.rm` and `fs.rmSync` are both `fs.rm`."""
     return _MODULE_SPELLINGS.sub("", name)
 
 
 class Actions:
-    """One call. Each action is a method that gives the call's value, or None for an unknown one."""
+    """One call. Each action is a method that returns the call's value, or None if it is unknown."""
 
     def __init__(
         self, out: Output, name: str, args: list[Value], options: dict[str, Value]
     ) -> None:
         self.out, self.env, self.options = out, out.context.env, dict(options)
-        self.name = usual_name(name)
+        self.name = canonical_name(name)
         self.args = args + [options[key] for key in _POSITIONAL_KEYWORDS if key in options]
         self.first, self.second = [*self.args, None, None][:2]
         for argument in args[1:]:
-            for key, value in argument.items() if isinstance(argument, dict) else ():
-                self.options.setdefault(key, value)
+            if isinstance(argument, dict):  # JavaScript passes options as an object.
+                self.options = argument | self.options
 
     def perform(self) -> Value:
         action = table(self.out.script.language).get(self.name, "other")
@@ -85,10 +85,11 @@ class Actions:
         self.out.code("bash", f"cd {word(folder)} || exit\n{source}" if folder else str(source))
 
     def other(self) -> Value:
-        """A method's result may hold what its object held. A client does not show its key."""
+        """An unlisted call. A method's result may contain its object's data, but no argument's."""
         return unknown(self.first) if self.name[:1] == "." else None
 
-    def carry(self) -> Value:
+    def derive(self) -> Value:
+        """The result is unknown, and may contain the data of any argument."""
         return unknown(*self.args, *self.options.values())
 
     def items(self) -> Value:
@@ -96,13 +97,13 @@ class Actions:
             return [[k if type(k) is str else unknown(), v] for k, v in self.first.items()]
         return [[unknown(), unknown(self.first)]]
 
-    def numbered(self) -> Value:
-        return (
-            [[unknown(), i] for i in self.first] if isinstance(self.first, list) else self.carry()
-        )
+    def enumerate(self) -> Value:
+        if isinstance(self.first, list):
+            return [[unknown(), item] for item in self.first]
+        return self.derive()
 
     def keywords(self) -> Value:
-        return self.carry() if self.args else self.options
+        return self.derive() if self.args else self.options
 
     def lookup(self) -> Value:
         if isinstance(self.first, dict) and type(self.second) is str and self.second in self.first:
@@ -110,7 +111,7 @@ class Actions:
         return self.other()
 
     def text_method(self) -> Value:
-        """One that means the same here as in the code."""
+        """A method of Python strings, which is simply called if its arguments are known."""
         if len(self.args) > 2 or any(type(arg) is not str for arg in self.args):
             return self.other()
         with suppress(TypeError):
@@ -118,15 +119,16 @@ class Actions:
         return None
 
     def summary(self) -> Value:
+        """The result, such as a length or a hash, reveals none of the arguments' data."""
         return unknown()
 
-    def ordered(self) -> Value:
-        """Going through the environment, or a file's variables, gives only its names."""
+    def collect(self) -> Value:
+        """`list` or `sorted`. For the environment or a `.env` file, the result has only names."""
         names_only = any(source.variable == "" for source in sources_in(self.args))
-        names_only = names_only or getattr(self.first, "is_table", False)
+        names_only = names_only or getattr(self.first, "is_mapping", False)
         return unknown() if names_only and isinstance(self.first, Data) else self.first
 
-    def same(self) -> Value:
+    def identity(self) -> Value:
         return self.first
 
     def remove(self) -> None:
@@ -149,7 +151,10 @@ class Actions:
 
     def system_or_spawn(self) -> None:
         has_arguments = isinstance(self.second, str) and "popen" not in self.name
-        (self.spawn if has_arguments or isinstance(self.first, list) else self.system)()
+        if has_arguments or isinstance(self.first, list):
+            self.spawn()
+        else:
+            self.system()
 
     def replace_process(self) -> None:
         self._shell(" ".join(map(word, self.args[1:])))
@@ -197,13 +202,13 @@ class Actions:
             content = unknown()
             content.sources = [Source(text(self.first))]
             self.out.add(content.sources[0])
-        content.swaps = () if not re.search("line|Json|values|load", self.name) else None
+        content.replacements = () if not re.search("line|Json|values|load", self.name) else None
         return content
 
     def read_variables(self) -> Value:
         self.first = self.first or self.options.get("dotenv_path", ".env")
         variables = self.read()
-        variables.is_table = True
+        variables.is_mapping = True
         return variables
 
     def write_file(self, *, appends: bool = False) -> None:
@@ -217,7 +222,7 @@ class Actions:
     def write(self) -> None:
         is_ruby = self.out.script.language == "ruby"
         if isinstance(self.first, Handle):
-            self.first.written += [self.second, "\n" * (self.name == ".puts")]
+            self.first.written += [self.second, "\n" if self.name == ".puts" else ""]
         elif is_ruby and self.name == ".write" and type(self.first) is str:  # A Pathname.
             self.write_file()
 
@@ -240,7 +245,7 @@ class Actions:
 
     def parent(self) -> Value:
         if type(self.first) is not str:
-            return some_path()
+            return unknown_path()
         return posixpath.dirname(self.first.rstrip("/")) or "."
 
     def home(self) -> Value:
@@ -265,7 +270,7 @@ class Actions:
     def glob(self, below: str = "") -> Value:
         *folder, glob = self.args[: 2 if self.name[0] == "." else 1] or [None]
         if type(glob) is not str:
-            return some_path()
+            return unknown_path()
         return join_path([*folder, pattern(below + glob)])
 
     def glob_below(self) -> Value:
@@ -278,7 +283,7 @@ class Actions:
         return pattern("*")
 
     def walk(self) -> Value:
-        return [[join_path([self.first, pattern("**")]), some_path(), pattern("*")]]
+        return [[join_path([self.first, pattern("**")]), unknown_path(), pattern("*")]]
 
     def chdir(self) -> None:
         self.out.move_to(text(self.first))
@@ -304,41 +309,44 @@ class Actions:
     def member(self) -> Value:
         if isinstance(self.first, Name) and type(self.second) is str:
             return self.first.member(self.second)
-        return self.carry()
+        return self.derive()
 
-    def swap(self, *, everywhere: bool = True) -> Value:
+    def replace(self, *, everywhere: bool = True) -> Value:
         if len(self.args) == 2 and is_path(self.first):  # pathlib's `replace` moves a file.
             self._command("mv -- {0} {1}")
             return None
         old, new, count = [*self.args[1:], None, None, None][:3]
         if type(old) is not str or type(new) is not str or not old or count not in (None, "1"):
-            return self.carry()
+            return self.derive()
         everywhere = everywhere and count is None
         if type(self.first) is str:
-            return swapped([(old, new, everywhere)], self.first)
+            return apply_replacements([(old, new, everywhere)], self.first)
         result = unknown(self.first, *self.args)
-        if (swaps := getattr(self.first, "swaps", None)) is not None and len(swaps) < 200:
-            result.swaps = [*swaps, (old, new, everywhere)]
+        if (replacements := getattr(self.first, "replacements", None)) is not None and len(
+            replacements
+        ) < 200:
+            result.replacements = [*replacements, (old, new, everywhere)]
         return result
 
-    def swap_once(self) -> Value:
-        return self.swap(everywhere=False)
+    def replace_once(self) -> Value:
+        return self.replace(everywhere=False)
 
     def format(self) -> Value:
-        return fill(self.first, r"\{\d*\}", self.args[1:]) if not self.options else self.carry()
+        return fill(self.first, r"\{\d*\}", self.args[1:]) if not self.options else self.derive()
 
     def join(self) -> Value:
         pair = [self.first, self.second]
         items, separator = pair if isinstance(self.first, list) and self.second else pair[::-1]
         if not isinstance(items, list) or type(separator) is not str:
-            return self.carry()
+            return self.derive()
         return concatenate([part for item in items for part in (separator, item)][1:])
 
     def split(self) -> Value:
         if isinstance(self.first, Data) and self.second == "=":  # A setting's name is no secret.
-            return [unknown(), *[self.carry()] * (1 + (self.name == ".partition"))]
+            value = self.derive()
+            return [unknown(), value, value] if self.name == ".partition" else [unknown(), value]
         if type(self.first) is not str or (self.second and type(self.second) is not str):
-            return self.carry()
+            return self.derive()
         if self.name[0] == ".":
             return self.first.split(self.second or None)
         with suppress(ValueError):
@@ -348,7 +356,7 @@ class Actions:
 
 
 def fill(template: Value, slot: str, values: list[Value]) -> Value:
-    """A format string, with values in its slots."""
+    """A format string with its placeholders, which `slot` matches, replaced by the values."""
     pieces = re.split(slot, template) if type(template) is str else []
     if len(pieces) != len(values) + 1:
         return unknown(template, *values)

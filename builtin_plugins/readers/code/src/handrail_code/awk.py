@@ -1,4 +1,4 @@
-"""The commands that an awk program runs, and the files that it writes."""
+"""Finds the commands that an awk program runs and the files that it writes."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def read(script: Script, context: Context) -> Iterator[Effect]:
 
 
 def _expression(tokens: list[str]) -> str:
-    """Strings and values side by side are joined."""
+    """The value of the expression that starts these tokens. awk joins adjacent values."""
     end = next((index for index, token in enumerate(tokens) if token in _ENDS), len(tokens))
     return concatenate(
         [re.sub(r"\\(.)", r"\1", t[1:-1]) if t[0] == '"' else unknown() for t in tokens[:end]]

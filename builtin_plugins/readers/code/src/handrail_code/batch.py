@@ -1,4 +1,4 @@
-"""cmd's command line."""
+"""Translates the commands of cmd, the Windows command interpreter, into bash."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def _command(tokens: list[str]) -> str:
 
 
 def _unwrapped(words: list[str]) -> list[str]:
-    """The command after `if exist x`, `for ... do`, `call` and their kind."""
+    """The command after `if exist x`, `for ... do`, `call` and similar prefixes."""
     at = 0
     while at < len(words):
         first = words[at].lower().lstrip("@")
@@ -72,14 +72,20 @@ def _unwrapped(words: list[str]) -> list[str]:
     return words[at:]
 
 
+def _name_and_arguments(words: list[str]) -> tuple[str, list[str]]:
+    """cmd lets switches follow a command's name without a space, as in `rd/s/q`."""
+    joined = re.fullmatch(r"(?i)@?(rd|rmdir|del|erase)((?:/\w)+)", words[0])
+    first, *rest = [*joined.groups(), *words[1:]] if joined else words
+    name = ntpath.basename(first.lstrip("@")).lower()
+    return name.removesuffix(".exe").removesuffix(".com"), rest
+
+
 def _translated(words: list[str]) -> str:
     if not words:
         return ""
-    glued = re.fullmatch(r"(?i)@?(rd|rmdir|del|erase)((?:/\w)+)", words[0])
-    first, *rest = [*glued.groups(), *words[1:]] if glued else words
-    name = ntpath.basename(first.lstrip("@")).lower().removesuffix(".exe").removesuffix(".com")
-    switches = {s for w in rest if _SWITCHES.fullmatch(w) for s in w.lower().split("/")}
+    name, rest = _name_and_arguments(words)
     names = [word for word in rest if not _SWITCHES.fullmatch(word)]
+    switches = set("".join(filter(_SWITCHES.fullmatch, rest)).lower().split("/"))
     paths = " ".join(map(path_word, names))
     if name in ("rd", "rmdir"):
         return f"rm -r -- {paths}" if "s" in switches else f"rmdir -- {paths}"
@@ -91,11 +97,11 @@ def _translated(words: list[str]) -> str:
         return "echo " + " ".join(f'"${variable}"' for variable in variables)
     if name in _COMMANDS:
         return f"{_COMMANDS[name]} -- {paths}"
-    return ":" if name in ("rem", "for", "") or name[:1] == ":" else shlex.join([name, *rest])
+    return ":" if name in ("rem", "for") or name[:1] in ("", ":") else shlex.join([name, *rest])
 
 
 def _deleted(name: str, *, below: bool) -> str:
-    """`del` takes the files in a folder, and with `/s` the matches in every folder below."""
+    """What `del` deletes: the files in a folder, and with `/s` the matches in every subfolder."""
     folder, last = ntpath.split(name)
     if re.search(r"[*?]", last):
         return path_word(ntpath.join(folder, "**", last) if below and ":" not in name else name)

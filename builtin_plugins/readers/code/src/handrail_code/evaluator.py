@@ -1,4 +1,4 @@
-"""Follows values through a syntax tree. The grammars differ mostly in their nodes' names."""
+"""Evaluates expressions. One class serves all grammars, which differ mostly in node names."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from tree_sitter import Node
 
 from handrail import Context, Script, Unknown, lazy_pattern
-from handrail_code.actions import Actions, fill, table, usual_name
+from handrail_code.actions import Actions, canonical_name, fill, table
 from handrail_code.output import Output
 from handrail_code.values import (
     Data,
@@ -52,7 +52,7 @@ def field(node: Node, *names: str) -> Node | None:
 
 
 class Evaluator:
-    """Expressions. `Walker` adds statements and calls."""
+    """Has a method for each kind of expression. `Walker` adds statements and calls."""
 
     def __init__(self, script: Script, context: Context) -> None:
         self.script, self.out = script, Output(script, context)
@@ -61,11 +61,13 @@ class Evaluator:
     def value(self, node: Node | None) -> Value:
         raise NotImplementedError
 
-    def act(self, name: str, args: list[Value], options: dict[str, Value] | None = None) -> Value:
+    def call_listed(
+        self, name: str, args: list[Value], options: dict[str, Value] | None = None
+    ) -> Value:
         return Actions(self.out, name, args, options or {}).perform()
 
     def is_listed(self, name: str) -> bool:
-        return usual_name(name) in table(self.script.language)
+        return canonical_name(name) in table(self.script.language)
 
     def exports(self, module: str) -> dict[str, Name]:
         names = (name.rpartition(".") for name in table(self.script.language))
@@ -82,8 +84,8 @@ class Evaluator:
     def environment(self, variable: Value) -> Value:
         return Actions(self.out, "", [variable], {}).variable()
 
-    def whole(self, value: Value) -> Value:
-        """The environment, used as a value, is all of its variables."""
+    def as_value(self, value: Value) -> Value:
+        """Where the environment object itself is used as a value, all its variables are read."""
         is_environment = isinstance(value, Name) and value.dotted in _ENVIRONMENTS
         return self.environment("") if is_environment else value
 
@@ -105,14 +107,16 @@ class Evaluator:
             elif child.type.startswith("escape"):
                 yield _unescaped(source_of(child))
             elif child.type == "interpolation":
-                yield self.whole(self.value(child.named_child(0) if child.named_children else None))
+                yield self.as_value(
+                    self.value(child.named_child(0) if child.named_children else None)
+                )
             elif child.type not in _DELIMITERS:
                 yield self.value(child)
         if literal:
             yield self._literal(raw[at:])
 
     def _literal(self, raw: bytes) -> str:
-        """The shell has left `$name` where it put in something that is not known."""
+        """The text of a literal. A `$name` that the shell could not resolve becomes unknown."""
         text = raw.decode("utf-8", "replace")
         if not isinstance(self.script.source, Unknown):
             return text
@@ -130,7 +134,10 @@ class Evaluator:
             spread = isinstance(value, list) and (
                 "sp" in child.type or self.script.language == "perl"
             )
-            items += value if spread else [value] * (child.type != "comment")
+            if spread:
+                items += value
+            elif child.type != "comment":
+                items.append(value)
         return items if len(items) <= _MOST_ITEMS else unknown(*items)
 
     def pair(self, node: Node) -> dict[str, Value]:
@@ -191,9 +198,9 @@ class Evaluator:
         if isinstance(owner, Name) and owner.dotted in _ENVIRONMENTS:
             return self.environment(key)
         if re.search(r"\[0?:[1-8]\]$", source_of(node)[-8:]) and _is_variable(owner):
-            return unknown()  # Enough to recognise a value, not to use it.
+            return unknown()  # The first few characters of a secret do not reveal it.
         if owner == Name("Dir"):
-            return self.act("Dir.glob", [key])
+            return self.call_listed("Dir.glob", [key])
         if isinstance(owner, list) and type(key) is str and key.isdecimal() and len(key) < 9:
             return owner[int(key)] if int(key) < len(owner) else unknown()
         return self.member(owner, key) if type(key) is str else unknown(owner)

@@ -1,4 +1,4 @@
-"""Parses Python, JavaScript, Ruby, Perl or PHP with tree-sitter, and has the tree walked."""
+"""Parses Python, JavaScript, Ruby, Perl or PHP with tree-sitter, and walks the tree."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def read(script: Script, context: Context) -> Iterator[Effect]:
         try:
             last = walker.value(statement)
             if script.language == "javascript" and {"-p", "--print", "-pe"} & {*flags}:
-                walker.act("console.log", [walker.whole(last)])
+                walker.call_listed("console.log", [walker.as_value(last)])
         except RecursionError:
             walker.out.opaque("it is nested too deeply to follow")
     return walker.out.effects()
@@ -65,7 +65,7 @@ def _parse(language: str, code: str) -> Node:
 
 
 def _try_in_time(parser: Parser, source: bytes) -> None:
-    """Every grammar has input that takes quadratic time. Feeding it in pieces lets us stop."""
+    """Refuse code that takes too long to parse. Feeding it in pieces lets the parser be stopped."""
     deadline = time.thread_time() + _CPU_SECONDS
 
     def feed(offset: int, _: object) -> bytes:

@@ -1,4 +1,4 @@
-"""How far code may unfold. With these, time and memory grow no faster than its length."""
+"""Limits that keep the reader's time and memory proportional to the length of the code."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from handrail.limits import refusal
 from handrail_code.values import Name
 
 PARSING = 16
-"""What a character costs that is parsed, in characters that are only copied."""
+"""The cost of parsing one character, where copying one costs 1."""
 _ITEM = 16
 _CHARACTERS = 64 << 20
 
 
 class Budget:
-    """The text that one request's code may handle. A value is paid for each time it is used."""
+    """The work that one request may still do. A value's size is charged each time it is used."""
 
     def __init__(self, context: Context) -> None:
         self.left = _CHARACTERS
@@ -24,8 +24,11 @@ class Budget:
             raise refusal("The code unfolds into more than Handrail can follow.")
 
     def spend_on(self, value: object) -> None:
-        if isinstance(value, list | dict):
-            for item in value.values() if isinstance(value, dict) else value:
+        if isinstance(value, dict):
+            value = list(value.values())
+        elif isinstance(value, Name):
+            value = value.dotted
+        if isinstance(value, list):
+            for item in value:
                 self.spend_on(item)
-        text = value.dotted if isinstance(value, Name) else value if isinstance(value, str) else ""
-        self.spend(_ITEM + len(text))
+        self.spend(_ITEM + len(value) if isinstance(value, str) else _ITEM)

@@ -1,7 +1,7 @@
-"""Collects what code does, and gives it as effects.
+"""Collects what a piece of code does, and turns that into effects.
 
-Most of it is handed on as the shell command that does the same, so that globs, links, folders
-and other machines are worked out in one place.
+Most calls become the shell command that does the same. Globs, links, working directories and
+remote machines are then resolved in one place, the shell plugin.
 """
 
 from __future__ import annotations
@@ -41,7 +41,7 @@ class Output:
         self.budget.spend(PARSING * len(script.source))
         self._place: dict[str, Any] = {"origin": script.origin, "remote": script.remote}
         self.home = script.origin.env.get("HOME") if script.origin else None
-        """Another home than the user's, if the command or the code sets one."""
+        """The value of HOME, if the command or the code sets it."""
         self._steps: list[tuple[Effect | Source | Handle, Path | None]] = []
 
     @cached_property
@@ -68,7 +68,7 @@ class Output:
         self.cwd = self._located(folder, self.cwd)
 
     def _located(self, name: str | None, cwd: Path | None) -> Path | None:
-        """None for all that is left to the shell's reader."""
+        """The path of a plain local name. For any other it is None, and the shell resolves it."""
         if not name or isinstance(name, Unknown) or self.script.remote or "\0" in name:
             return None
         if name.startswith("/dev/") or name[1:2] == ":" or not (cwd or os.path.isabs(name)):
@@ -81,13 +81,14 @@ class Output:
         return None
 
     def effects(self) -> Iterator[Effect]:
-        """Only at the end is it known what was printed, and what was written to each file."""
+        """The effects. Call it last, when it is known what was printed and what was written."""
         read: set[str | None] = set()
         own: set[str | None] = set()
         for step, cwd in self._steps:
             if isinstance(step, Source):
                 read.add(step.path)
-                yield from () if step.path in own else self._taken(step, cwd)
+                if step.path not in own:
+                    yield from self._read(step, cwd)
             elif isinstance(step, Handle):
                 if not (step.appends or step.path in read):
                     own.add(step.path)
@@ -95,7 +96,7 @@ class Output:
             else:
                 yield step
 
-    def _taken(self, source: Source, cwd: Path | None) -> Iterator[Effect]:
+    def _read(self, source: Source, cwd: Path | None) -> Iterator[Effect]:
         origin = self.script.origin
         shown = source.shown and (origin is None or origin.shown)
         if source.path is None:
@@ -112,7 +113,9 @@ class Output:
     def _written(self, handle: Handle, cwd: Path | None, *, edits: bool) -> Effect:
         content = concatenate(handle.written)
         if not (path := self._located(handle.path, cwd)):
-            command = "sed -i -f -" if edits else "tee -a" if handle.appends else "tee"
+            command = "tee -a" if handle.appends else "tee"
+            if edits:
+                command = "sed -i -f -"
             source = f"{command} -- {word(handle.path)}"
             return replace(self.script, language="bash", source=source, cwd=cwd)
         write = partial(Write, origin=self.script.origin, path=path, spelled=handle.path)
@@ -120,16 +123,16 @@ class Output:
         if handle.appends or not edits:
             return write(mode="append" if handle.appends else "replace", text=known)
         from_itself = [source.path for source in sources_in([content])] == [handle.path]
-        if from_itself and (swaps := getattr(content, "swaps", None)):
-            added = "\n".join(new for _, new, _ in swaps)
-            return write(mode="edit", text=added, edit=partial(swapped, swaps))
+        if from_itself and (replacements := getattr(content, "replacements", None)):
+            added = "\n".join(new for _, new, _ in replacements)
+            return write(mode="edit", text=added, edit=partial(apply_replacements, replacements))
         return write(mode="edit", text=known)
 
 
-def swapped(swaps: Sequence[tuple[str, str, bool]], text: str) -> str | None:
-    """A text after replacements; None if it would grow out of hand."""
+def apply_replacements(replacements: Sequence[tuple[str, str, bool]], text: str) -> str | None:
+    """The text after the replacements, or None if it would grow too large."""
     most = len(text) + _MOST_GROWTH
-    for old, new, everywhere in swaps:
+    for old, new, everywhere in replacements:
         if len(text) + (text.count(old) if everywhere else 1) * len(new) > most:
             return None
         text = text.replace(old, new, -1 if everywhere else 1)

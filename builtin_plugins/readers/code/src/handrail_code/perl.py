@@ -1,4 +1,4 @@
-"""Where Perl's syntax differs from that of the other three."""
+"""The parts of the walker that are specific to Perl."""
 
 from __future__ import annotations
 
@@ -64,10 +64,7 @@ class PerlWalker(Walker):
         name = source_of(head).lstrip("&").replace("::", ".")
         others = [child for child in node.named_children if child != head]
         handle = next((source_of(c) for c in others if c.type == "indirect_object"), "")
-        nodes = [c for c in others if c.type != "indirect_object"]
-        nodes = [
-            n for c in nodes for n in (c.named_children if c.type == "list_expression" else [c])
-        ]
+        nodes = _argument_nodes(others)
         args = [self.value(child) for child in nodes] or [self.variables.get("$_", unknown())]
         if isinstance(target := self.variables.get(handle or name), Handle):
             target.written += args
@@ -76,7 +73,7 @@ class PerlWalker(Walker):
         elif name == "open" and len(args) > 1:
             self.bind(nodes[0], self._open(args[1:]))
         elif not (name == "eval" and nodes and nodes[0].type == "block"):
-            return self.act(name or "_", args)
+            return self.call_listed(name or "_", args)
         return unknown()
 
     def name(self, node: Node) -> Value:
@@ -85,15 +82,27 @@ class PerlWalker(Walker):
             return value
         # A function without arguments works on `$_`.
         given = [self.variables.get("$_", unknown())]
-        return self.act(value.dotted, given) if isinstance(value, Name) else value
+        return self.call_listed(value.dotted, given) if isinstance(value, Name) else value
 
     def _open(self, args: list[Value]) -> Value:
         first = text(args[0])
         if "|" in first:
             command = args[1:] or [first.strip("| ")]
-            return self.act("system", command)
+            return self.call_listed("system", command)
         found = _MODE.fullmatch(first)
         assert found
-        path = args[1] if len(args) > 1 else found[2] if type(first) is str else unknown()
+        path = found[2] if type(first) is str else unknown()
+        if len(args) > 1:  # The form with three arguments.
+            path = args[1]
         mode = {">": "w", ">>": "a", "+<": "r+", "+>": "w"}.get(found[1], "r")
         return Actions(self.out, "open", [path, mode], {}).open()
+
+
+def _argument_nodes(children: list[Node]) -> list[Node]:
+    nodes = []
+    for child in children:
+        if child.type == "list_expression":
+            nodes += child.named_children
+        elif child.type != "indirect_object":
+            nodes.append(child)
+    return nodes

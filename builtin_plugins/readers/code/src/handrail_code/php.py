@@ -1,4 +1,4 @@
-"""Where PHP's syntax differs from that of the others."""
+"""The parts of the walker that are specific to PHP."""
 
 from __future__ import annotations
 
@@ -31,11 +31,11 @@ class PhpWalker(Walker):
         return self.method(owner, source_of(field(node, "name")), *self.arguments(node))
 
     def echo(self, node: Node) -> Value:
-        return self.act("echo", [self.children(node)])
+        return self.call_listed("echo", [self.children(node)])
 
     def foreach(self, node: Node) -> Value:
         collection, target = [*node.named_children, None, None][:2]
         for item in self.items(self.value(collection)):
-            self.take_item(target, item)
+            self.bind_item(target, item)
             self.value(field(node, "body"))
         return unknown()

@@ -1,4 +1,4 @@
-"""PowerShell, put into the bash that does the same."""
+"""Translates PowerShell into the bash commands that do the same."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _CMDLETS = {
     "echo {values}": "write-output write-host echo write",
     "curl {values}": "invoke-webrequest iwr invoke-restmethod irm",
     "evaluate": "invoke-expression iex",
-    "each": "foreach-object %",
+    "each": "foreach-object % foreach",
     "filter": "where-object where ? select-object select",
     "join": "join-path",
     "wc": "measure-object measure out-null",
@@ -70,7 +70,7 @@ class _Translator:
         self._depth = 0
 
     def run(self, pipelines: list[Pipeline]) -> list[str]:
-        """Gives the values, or paths, that the last pipeline yields."""
+        """Translate pipelines, and return the values or paths that the last one yields."""
         values: list[str] = []
         for assigned, pipeline in map(_assignment, pipelines):
             values, stages = [], list[str]()
@@ -78,7 +78,7 @@ class _Translator:
                 values = self._command(command, values, stages)
                 self.budget.spend_on(values)
             if stages:
-                self.lines.append(" | ".join(stages) + " >/dev/null" * bool(assigned))
+                self.lines.append(" | ".join(stages) + (" >/dev/null" if assigned else ""))
             if assigned:
                 self.variables[assigned] = values or [unknown()]
         return values
@@ -131,31 +131,39 @@ class _Translator:
     def _command(self, command: Command, piped: list[str], stages: list[str]) -> list[str]:
         words, redirects = self._redirects(command)
         invoked = bool(words) and words[0][0].text in ("&", ".")
-        words = words[invoked:]
-        if not words:
+        if invoked:
+            del words[0]
+        if not words or self._statement(words, is_piped=bool(piped)):
             return []
         head = words[0][0]
         name = head.text.lower()
-        if deleted := _DOTNET_DELETE.fullmatch(name):
-            paths = self._values(words[0][1:])[:1]
-            self.lines.append(f"rm {'-r ' * (deleted[1] == 'directory')}-- {_paths(paths)}")
-        elif name == "foreach" and not piped:
-            self._loop([piece for each in words for piece in each][1:])
-        elif _KEYWORD.fullmatch(name) or name[0] == "[":
-            self._values([piece for each in words for piece in each if piece.kind == "open"])
-        elif not invoked and (head.kind != "bare" or name[0] == "$"):
+        if not invoked and (head.kind != "bare" or name[0] == "$"):
             values = [v for each in words if each[0].text != "," for v in self._values(each)]
             stages.append(f"echo {word(values)}{redirects}")
             return values
-        elif action := _ACTIONS.get(name, "each" * (name == "foreach")):
+        if action := _ACTIONS.get(name):
             if action in ("each", "filter"):
                 self.variables["_"] = piped or [unknown()]
             return self._cmdlet(action, name, self._arguments(words[1:]), piped, stages, redirects)
-        elif head.kind == "open":
+        if head.kind == "open":
             self.run(head.body)
         else:
             stages.append(word([v for each in words for v in self._values(each)]) + redirects)
         return []
+
+    def _statement(self, words: Command, *, is_piped: bool) -> bool:
+        """Translate a keyword statement or a .NET call. Returns False for any other command."""
+        name = words[0][0].text.lower()
+        if deleted := _DOTNET_DELETE.fullmatch(name):
+            paths = self._values(words[0][1:])[:1]
+            self.lines.append(_remove(paths, recursive=deleted[1] == "directory"))
+        elif name == "foreach" and not is_piped:
+            self._loop([piece for each in words for piece in each][1:])
+        elif _KEYWORD.fullmatch(name) or name[0] == "[":
+            self._values([piece for each in words for piece in each if piece.kind == "open"])
+        else:
+            return False
+        return True
 
     def _loop(self, pieces: Word) -> None:
         header = pieces[0].body[0] if pieces and pieces[0].body else [[]]
@@ -176,7 +184,7 @@ class _Translator:
         return words, redirects
 
     def _arguments(self, words: Command) -> _Arguments:
-        """A parameter may be shortened to any start of its name."""
+        """Sort a cmdlet's arguments. A parameter may be shortened to any prefix of its name."""
         arguments, current, continues = _Arguments(), list[str](), False
         for each in words:
             text = each[0].text
@@ -187,7 +195,8 @@ class _Translator:
                 current, continues = [], name in _WITH_VALUE and not value
                 if value != "$false":
                     arguments.named[name] = current
-                current += [text.partition(":")[2]] * bool(value)
+                if value:
+                    current.append(text.partition(":")[2])
             elif text == ",":
                 continues = True
             else:
@@ -207,7 +216,7 @@ class _Translator:
         redirects: str,
     ) -> list[str]:
         if action in ("each", "filter") and stages and stages[-1].startswith("printenv"):
-            # What else is picked from the variables is not known, and is judged in the output.
+            # For any filter but `-like` the result is unknown, so the output is checked later.
             like = [value for each in given.positional for value in each if "*" in value]
             stages[-1] = _printenv(like[0]) + redirects if like else ":"
         if "whatif" in given.named or action == "each":
@@ -223,36 +232,47 @@ class _Translator:
             return []
         if action in ("list", "item"):
             return paths if action == "item" else _listed(paths or ["."], given)
-        if action == "remove":
-            narrowed = given.named.keys() & {"include", "filter", "exclude"}
-            chosen = _listed(paths, given) if narrowed else paths
-            line = f"rm {'-r ' * ('recurse' in given.named)}-- {_paths(chosen)}"
-        elif action == "write":
-            adds = name in ("add-content", "ac") or "append" in given.named
-            value = given.take("value")
-            source = f"echo {word(value)}" if value else "cat"
-            line = f"{source} {'>>' if adds else '>'}{_paths(paths[:1])}"
-        elif action == "evaluate":
-            known = len(paths) == 1 and type(paths[0]) is str
-            line = (
-                f"pwsh -Command {word(paths)}" if known else "sh" if stages else 'eval "${unknown}"'
-            )
-        else:
-            values = word(paths + [value for each in given.positional for value in each])
-            destination = _paths(given.take("destination", "newname"))
-            line = action.format(paths=_paths(paths), destination=destination, values=values)
-        stages.append(line + redirects)
+        stages.append(_bash_line(action, name, paths, given, has_input=bool(stages)) + redirects)
         return []
+
+
+def _bash_line(
+    action: str, name: str, paths: list[str], given: _Arguments, *, has_input: bool
+) -> str:
+    """The bash command that does what a cmdlet does."""
+    if action == "remove":
+        is_narrowed = given.named.keys() & {"include", "filter", "exclude"}
+        chosen = _listed(paths, given) if is_narrowed else paths
+        return _remove(chosen, recursive="recurse" in given.named)
+    if action == "write":
+        appends = name in ("add-content", "ac") or "append" in given.named
+        value = given.take("value")
+        source = f"echo {word(value)}" if value else "cat"
+        return f"{source} {'>>' if appends else '>'}{_paths(paths[:1])}"
+    if action == "evaluate":
+        if len(paths) == 1 and type(paths[0]) is str:
+            return f"pwsh -Command {word(paths)}"
+        return "sh" if has_input else 'eval "${unknown}"'
+    values = word(paths + [value for each in given.positional for value in each])
+    destination = _paths(given.take("destination", "newname"))
+    return action.format(paths=_paths(paths), destination=destination, values=values)
+
+
+def _remove(paths: list[str], *, recursive: bool) -> str:
+    return f"rm -r -- {_paths(paths)}" if recursive else f"rm -- {_paths(paths)}"
 
 
 def _assignment(pipeline: Pipeline) -> tuple[str, Pipeline]:
     """The variable that a pipeline sets, if any, and the pipeline without that part."""
     (first, *words), *later = pipeline
     spaced = bool(words) and words[0][0].text == "="
-    if not (found := re.fullmatch(r"\$([\w:]+)=(.*)", first[0].text + "=" * spaced)):
+    start = f"{first[0].text}=" if spaced else first[0].text
+    if not (found := re.fullmatch(r"\$([\w:]+)=(.*)", start)):
         return "", pipeline
-    rest = [Piece("bare", found[2])] * bool(found[2]) + first[1:]
-    head = [rest, *words] if rest else words[spaced:]
+    rest = [Piece("bare", found[2]), *first[1:]] if found[2] else first[1:]
+    if spaced and not rest:
+        del words[0]
+    head = [rest, *words] if rest else words
     return found[1].lower(), [command for command in (head, *later) if command]
 
 
@@ -269,7 +289,7 @@ def _paths(names: list[str]) -> str:
 def _listed(folders: list[str], given: _Arguments) -> list[str]:
     if "exclude" in given.named or any(isinstance(folder, Data) for folder in folders):
         return [unknown()]
-    names, below = given.take("filter", "include"), "**/" * ("recurse" in given.named)
+    names, below = given.take("filter", "include"), "**/" if "recurse" in given.named else ""
     if sum(map(len, folders)) * sum(map(len, names)) > _LONGEST_LISTING:
         return [unknown()]
     listed = []

@@ -30,7 +30,7 @@ class Piece:
     kind: str
     text: str
     body: list[Pipeline] = field(default_factory=list)
-    """What brackets hold."""
+    """For an opening bracket, the pipelines inside it."""
 
 
 Word = list[Piece]
@@ -40,30 +40,35 @@ Pipeline = list[Command]
 
 class Splitter:
     def __init__(self, source: str) -> None:
-        self.source, self.at = f"{source}\n", 0
+        self.source, self.position = f"{source}\n", 0
 
     def pipelines(self, depth: int = 0) -> list[Pipeline]:
         if depth > NESTING:
             raise too_deep()
-        found: list[Pipeline] = [[[[]]]]
-        while token := _PIECE.match(self.source, self.at):
-            kind, text, self.at = token.lastgroup or "", token[0], token.end()
+        found: list[Pipeline] = [[[[]]]]  # One pipeline of one command, with one empty word.
+        while token := _PIECE.match(self.source, self.position):
+            kind, text, self.position = token.lastgroup or "", token[0], token.end()
             command = found[-1][-1]
             if kind == "close" and depth:
                 break
             if kind == "bare" and text[0] == "#" and not command[-1]:
-                self.at = self.source.index("\n", token.start())
+                self.position = self.source.index("\n", token.start())
             elif text == "|":
                 found[-1].append([[]])
             elif kind == "end" and (any(command) or len(found[-1]) == 1):
                 found.append([[[]]])
             elif kind in ("blank", "end", "close"):
-                command += [[]] if command[-1] else []
+                if command[-1]:
+                    command.append([])
             elif kind == "redirect" or text in (",", "&"):
                 command += [[Piece(kind, text)], []]
             else:
                 command[-1].append(
                     Piece(kind, text, self.pipelines(depth + 1) if kind == "open" else [])
                 )
-        tidied = [[[w for w in command if w] for command in pipeline] for pipeline in found]
-        return [[c for c in pipeline if c] for pipeline in tidied if any(pipeline)]
+        return _without_empty_parts(found)
+
+
+def _without_empty_parts(pipelines: list[Pipeline]) -> list[Pipeline]:
+    tidied = [[[w for w in command if w] for command in pipeline] for pipeline in pipelines]
+    return [[command for command in pipeline if command] for pipeline in tidied if any(pipeline)]

@@ -1,4 +1,4 @@
-"""What expressions come to. Known text and paths are plain strings."""
+"""The values of expressions. Known text and known paths are plain strings."""
 
 from __future__ import annotations
 
@@ -27,20 +27,20 @@ class Name:
     """Something defined elsewhere, such as `shutil.rmtree`."""
 
     dotted: str
-    facts: dict[str, Value] = field(default_factory=dict, compare=False)
+    arguments: dict[str, Value] = field(default_factory=dict, compare=False)
     """For a library's object and its members, the arguments that it was made with."""
 
     def member(self, name: str) -> Name:
-        return Name(f"{self.dotted}.{name}", self.facts)
+        return Name(f"{self.dotted}.{name}", self.arguments)
 
 
 @dataclass(eq=False)
 class Source:
-    """A file or an environment variable that the code takes in."""
+    """A file or an environment variable that the code reads."""
 
     path: str | None = None
     variable: str | None = None
-    """Empty for the whole environment."""
+    """The variable's name. It is empty for the whole environment."""
     only: tuple[str, ...] = ()
     """The variables of the whole environment that a filter lets through."""
     shown: bool = False
@@ -57,18 +57,18 @@ class Handle:
 
 
 class Data(Unknown):
-    """A value that only running the code would tell. Its text is how a shell would spell it."""
+    """A value that is known only when the code runs. Its text is how a shell would spell it."""
 
     word = '"${unknown}"'
-    """The same as one shell word."""
+    """The value as one shell word."""
     sources: Sequence[Source] = ()
     is_path = False
-    is_table = False
-    """Going through it gives names, not what its sources hold."""
+    is_mapping = False
+    """Whether iterating over it gives only keys, and none of the data of its sources."""
     is_pattern = False
-    """It stands for each path that matches."""
-    swaps: Sequence[tuple[str, str, bool]] | None = None
-    """If it is just its source's content after replacements: old, new, and whether everywhere."""
+    """Whether it is a glob that stands for each path that matches."""
+    replacements: Sequence[tuple[str, str, bool]] | None = None
+    """If it is a file's edited content: each old text, new text, and whether all are replaced."""
 
 
 def unknown(*inputs: Value) -> Data:
@@ -77,15 +77,15 @@ def unknown(*inputs: Value) -> Data:
     return data
 
 
-def some_path(*inputs: Value) -> Data:
+def unknown_path(*inputs: Value) -> Data:
     data = unknown(*inputs)
     data.is_path = True
     return data
 
 
 def one_of(texts: Sequence[str]) -> Data:
-    """As a shell word, it stands for each of them."""
-    data = some_path()
+    """A value that is one of these texts. As a shell word, it expands to all of them."""
+    data = unknown_path()
     data.word = "{" + ",".join(map(shlex.quote, texts)) + "}"
     return data
 
@@ -146,7 +146,7 @@ def concatenate(values: Sequence[Value]) -> str:
     data = Data("".join(parts))
     data.sources, data.is_pattern = sources_in(parts), any(map(is_pattern, parts))
     if data.is_pattern and any(word(part) == Data.word for part in parts):
-        return some_path(*parts)
+        return unknown_path(*parts)
     data.is_path = any(getattr(part, "is_path", False) for part in parts)
     # Unlike a shell's, these variables are never empty: `x + "/usr"` must not look like `/usr`.
     if word(parts[0]) != Data.word:
@@ -171,10 +171,10 @@ def narrowed(paths: Data, test: str, *, negated: bool = False) -> Value:
     bare = re.sub(r"^\(?(not |!)", "", test[:_LONGEST_TEST])
     negated ^= bare != test
     if re.search(r"\b(and|or)\b|[&|]", bare):
-        return some_path()
+        return unknown_path()
     if _KIND_TEST.fullmatch(bare) or re.match(_SPARED if negated else _NOT_SPARED, bare):
         return paths
     suffix = _SUFFIX_TEST.search(bare)
     if suffix and paths.endswith("*") and not negated:
         return concatenate([paths, suffix[1]])
-    return some_path()
+    return unknown_path()

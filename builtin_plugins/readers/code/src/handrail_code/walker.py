@@ -1,4 +1,4 @@
-"""Walks Python, JavaScript, Ruby, Perl or PHP, and notes the calls that would be made."""
+"""Walks Python, JavaScript, Ruby, Perl or PHP, and records the calls that would be made."""
 
 from __future__ import annotations
 
@@ -74,7 +74,7 @@ class Walker(Evaluator):
         super().__init__(script, context)
         self.steps = 0
         self._paths: set[str] = {"$_"}
-        """The variables that go through the paths of a pattern."""
+        """The loop variables that take each path of a glob pattern."""
         self._returned: list[Value] = []
 
     def value(self, node: Node | None) -> Value:
@@ -137,10 +137,14 @@ class Walker(Evaluator):
     def items(self, collection: Value) -> Sequence[Value]:
         """A value for each round of a loop. A pattern stands for all of its paths at once."""
         if isinstance(collection, list) and collection and self.steps < _STEPS:
-            return collection[:_ROUNDS] + [unknown(collection)] * (len(collection) > _ROUNDS)
-        if getattr(collection, "is_table", False):
+            if len(collection) > _ROUNDS:
+                return [*collection[:_ROUNDS], unknown(collection)]
+            return list(collection)
+        if getattr(collection, "is_mapping", False):
             return [unknown()]
-        stands_for_each = isinstance(collection, Name) and bool(collection.facts)  # As a bucket's.
+        stands_for_each = isinstance(collection, Name) and bool(
+            collection.arguments
+        )  # Such as S3 objects.
         stands_for_each = stands_for_each or getattr(collection, "is_path", False)
         return [collection if stands_for_each else unknown(collection)]
 
@@ -150,7 +154,7 @@ class Walker(Evaluator):
             return self.children(node)
         for item in self.items(self.value(collection)):
             self.variables["$_"] = item
-            self.take_item(field(node, "left", "variable", "pattern"), item)
+            self.bind_item(field(node, "left", "variable", "pattern"), item)
             self.value(field(node, "body", "block") or node.named_children[0])
         return unknown()
 
@@ -171,7 +175,7 @@ class Walker(Evaluator):
             for source in sources_in([collection])[:1]:
                 source.only = (kept[2], *names)
         for item in self.items(collection):
-            self.take_item(field(clause, "left"), item)
+            self.bind_item(field(clause, "left"), item)
             results += self._clauses(rest, body)
         return results
 
@@ -186,7 +190,7 @@ class Walker(Evaluator):
         return one_of(values) if is_choice else unknown(*values)
 
     def narrow(self, test: Node | None, *, skips: bool = False) -> dict[str, Value]:
-        """Under a test, a loop's variable stands for only some of its pattern's paths."""
+        """Narrow loop variables to the paths that pass a test, and return their earlier values."""
         self.value(test)
         self.out.budget.spend(len(self._paths) * _NARROWING)
         before = {n: self.variables[n] for n in self._paths if is_pattern(self.variables.get(n))}
@@ -194,7 +198,7 @@ class Walker(Evaluator):
             self.variables[name] = narrowed(paths, source_of(test), negated=skips)
         return before
 
-    def take_item(self, target: Node | None, item: Value) -> None:
+    def bind_item(self, target: Node | None, item: Value) -> None:
         self.bind(target, item)
         if is_pattern(item):
             self._paths.add(source_of(target))
@@ -209,8 +213,9 @@ class Walker(Evaluator):
 
     def methods(self, node: Node) -> Value:
         """Objects are not followed, so each method counts as called."""
-        body = field(node, "body")
-        for child in body.named_children if body else ():
+        if not (body := field(node, "body")):
+            return
+        for child in body.named_children:
             defined = field(child, "definition") or child
             if field(defined, "body") and "class" not in defined.type:
                 self.variables = self.variables.new_child()
@@ -237,7 +242,7 @@ class Walker(Evaluator):
             if parameter.type in ("list_splat_pattern", "rest_pattern", "splat_parameter"):
                 target, given = (parameter.named_children or [target])[0], args[index:]
             given = self.value(field(parameter, "value")) if given is None else given
-            self.take_item(target, given)
+            self.bind_item(target, given)
         last = self.value(function.body)
         returned, self._returned = self._returned or [last], outer
         self.variables, function.running = self.variables.parents, False
@@ -248,8 +253,9 @@ class Walker(Evaluator):
         options: dict[str, Value] = {}
         for listed in node.children_by_field_name("arguments"):
             is_list = listed.type in ("argument_list", "arguments", "list_expression")
-            for child in listed.named_children if is_list else [listed]:
-                value = self.whole(self.value(child))
+            children = listed.named_children if is_list else [listed]
+            for child in children:
+                value = self.as_value(self.value(child))
                 if child.type in _KEYWORD_ARGUMENTS:
                     options |= value if isinstance(value, dict) else {}
                 elif child.type != "comment":
@@ -270,13 +276,13 @@ class Walker(Evaluator):
         if isinstance(target, Function):
             return self.invoke(target, args, options)
         if target == Name("map") and len(args) == 2 and isinstance(args[0], Name):
-            return [self.act(args[0].dotted, [item]) for item in self.items(args[1])]
+            return [self.call_listed(args[0].dotted, [item]) for item in self.items(args[1])]
         plain = [arg for arg in args if not isinstance(arg, Function)]
         if receiver:
             result = self.method(owner, method, plain, options)
         elif isinstance(target, Name):
             result = client_call(self.out, target, plain, options)
-            result = result or self.act(target.dotted, plain, options)
+            result = result or self.call_listed(target.dotted, plain, options)
         else:
             result = unknown(*plain)
         for callback in (arg for arg in args if isinstance(arg, Function)):
@@ -289,13 +295,13 @@ class Walker(Evaluator):
         if isinstance(owner, Name):
             member = owner.member(name)
             if self.is_listed(member.dotted):
-                return self.act(member.dotted, args, options)
+                return self.call_listed(member.dotted, args, options)
             if result := client_call(self.out, member, args, options):
                 return result
         grows = name in ("append", "push", "extend") and isinstance(owner, list)
         if grows and len(owner) < _ROUNDS:
             owner += args[0] if name == "extend" and args and isinstance(args[0], list) else args
-        return self.act(f".{name}", [self.whole(owner), *args], options)
+        return self.call_listed(f".{name}", [self.as_value(owner), *args], options)
 
     def _call_back(self, callback: Function, owner: Value, method: str, result: Value) -> Value:
         if method in ("filter", "select") and is_pattern(owner):
@@ -310,7 +316,7 @@ class Walker(Evaluator):
         )
 
     def heredoc(self, node: Node) -> Value:
-        """Its body follows the statement."""
+        """Find a heredoc's body, which follows the statement that opens it."""
         holder: Node | None = node
         while holder:
             following = holder.next_named_sibling

@@ -1,4 +1,4 @@
-"""What PowerShell and cmd share: both are put into the bash that does the same."""
+"""Turns the paths of PowerShell and cmd into bash words."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _ELSEWHERE = lazy_pattern(r"[A-Za-z]:|\\\\\w|%\w+%|\$env:", re.IGNORECASE)
 
 
 def path_word(name: str) -> str:
-    """A path as a bash word. One that only Windows has keeps its spelling."""
+    """A path as a bash word. A path that exists only on Windows keeps its spelling."""
     if isinstance(name, Data):
         return name.word
     if _ELSEWHERE.match(name):

@@ -15,10 +15,10 @@ _CHARACTERS = 1 << 22
 
 
 def expand_braces(parts: Sequence[Part]) -> list[Sequence[Part]]:
-    """The words that one word stands for. Raises `TooMany`."""
+    """The words that one word expands to. Raises `TooMany` past the limits."""
     if not any(type(part) is str and "{" in part for part in parts):
         return [parts]
-    # Only bare text takes part; any other part is held by its number between NULs.
+    # Only unquoted text is expanded. Any other part is replaced by its index between two NULs.
     pending = ["".join(p if type(p) is str else f"\0{i}\0" for i, p in enumerate(parts))]
     done: dict[str, None] = {}
     work = 0
@@ -43,8 +43,8 @@ def expand_braces(parts: Sequence[Part]) -> list[Sequence[Part]]:
 def _range(first: str, last: str, step: str) -> list[str]:
     letters = first.isalpha() or last.isalpha()
     start, end = (ord(first[0]), ord(last[0])) if letters else (int(first), int(last))
-    sign = 1 if start <= end else -1
-    numbers = range(start, end + sign, sign * (int(step) or 1))
+    stride = int(step) or 1
+    numbers = range(start, end + 1, stride) if start <= end else range(start, end - 1, -stride)
     if len(numbers) > MATCHES:
         raise TooMany
     width = max(len(first), len(last)) if re.search(r"\b0\d", f"{first} {last}") else 0

@@ -1,4 +1,8 @@
-"""The file tree as it will be when a command runs: the real one, under what the line did to it."""
+"""The file tree as a command will find it.
+
+This is the real tree with the changes of the script's earlier commands laid over it. Those
+changes exist only in memory.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +14,7 @@ from pathlib import Path
 
 from handrail import Context, as_utf8, cached_property
 from handrail.limits import PATH_LENGTH
+from handrail_kit.file_classes import NOT_SEARCHED
 from handrail_shell.limits import MATCHES, TooMany
 from handrail_shell.patterns import MAGIC, matches
 from handrail_shell.values import Stream
@@ -18,7 +23,6 @@ ENTRIES = 150_000
 _FOLDERS = 3000
 _FILE_BYTES = 1 << 20
 _LINKS = 40
-VENDORED = {".git", "node_modules", ".venv", "venv", "__pycache__", ".tox", "target"}
 
 
 class Disk:
@@ -35,7 +39,7 @@ class Disk:
         """How many folder entries this request has looked at."""
 
     def resolve(self, cwd: str, name: str, *, follow: bool = True) -> str:
-        """The real path of `name`. Without `follow`, a last part that is a link stays."""
+        """The real path of `name`. Without `follow`, a final symlink is not resolved."""
         path = "" if name.startswith("/") else cwd.rstrip("/")
         parts, hops = name.split("/")[::-1], 0
         while parts:
@@ -60,7 +64,7 @@ class Disk:
             return None
 
     def make(self, path: str, content: Stream | None = None, link: str | None = None) -> None:
-        """Note a new file, link or (given neither) folder."""
+        """Add a file with this content, a link to this target, or else a folder."""
         if link:
             self.links[path] = link
         elif content:
@@ -79,11 +83,11 @@ class Disk:
         self._made[folder].discard(name)
 
     def move_folder(self, old: str, new: str) -> None:
-        self._moved_from[new] = self._now(old)
+        self._moved_from[new] = self._real_location(old)
         self.removed.discard(new)
 
-    def _now(self, path: str) -> str:
-        """Where it is before the line has run."""
+    def _real_location(self, path: str) -> str:
+        """Where a path is on the real disk, before the script has moved any folder."""
         folder = path
         while self._moved_from and folder:
             if folder in self._moved_from:
@@ -99,13 +103,15 @@ class Disk:
         return False
 
     def is_folder(self, path: str) -> bool:
-        return path in self.folders or (os.path.isdir(self._now(path)) and not self._gone(path))
+        return path in self.folders or (
+            os.path.isdir(self._real_location(path)) and not self._gone(path)
+        )
 
     def kind(self, path: str) -> str:
-        """The letter that `find -type` has for it."""
+        """The path's type, as the letter that `find -type` takes."""
         if path in self.links or path in self.folders:
             return "l" if path in self.links else "d"
-        if (path := self._now(path)) in self._kinds:
+        if (path := self._real_location(path)) in self._kinds:
             return self._kinds[path]
         try:
             return stat.filemode(os.lstat(path).st_mode)[0].replace("-", "f")
@@ -114,13 +120,13 @@ class Disk:
 
     def exists(self, path: str) -> bool:
         made = path in self.files or path in self.links or path in self.folders
-        return made or (os.path.lexists(self._now(path)) and not self._gone(path))
+        return made or (os.path.lexists(self._real_location(path)) and not self._gone(path))
 
     def text(self, stream: Stream | None) -> str | None:
-        """A stream's text, from the file that it copies if need be."""
+        """A stream's text, which is read from the disk if the stream is a copy of a file."""
         if stream is None or stream.text is not None or stream.file is None:
             return stream.text if stream else None
-        file = Path(self._now(stream.file))
+        file = Path(self._real_location(stream.file))
         with suppress(OSError):
             if file.is_file() and file.stat().st_size <= _FILE_BYTES:
                 data = as_utf8(file.read_bytes())
@@ -134,14 +140,14 @@ class Disk:
         return Stream(file=path)
 
     def names(self, folder: str, most: int = ENTRIES) -> list[str]:
-        """A folder's entries. Raises `TooMany` once the request has listed its share."""
-        if folder == "/proc":  # Other processes will be there by then.
+        """A folder's entries. Raises `TooMany` once the request has listed `most` in all."""
+        if folder == "/proc":  # Its entries will have changed by the time the command runs.
             raise TooMany
         names = set(self._made.get(folder, ()))
         self._listed += len(names)
         if self._listed > most and names:
             raise TooMany
-        with suppress(OSError, ValueError), os.scandir(self._now(folder)) as entries:
+        with suppress(OSError, ValueError), os.scandir(self._real_location(folder)) as entries:
             for entry in entries:
                 self._listed += 1
                 if self._listed > most:
@@ -158,12 +164,13 @@ class Disk:
         found = ["/" if pattern.startswith("/") else ""]
         parts = pattern.lstrip("/").split("/")
         for number, part in enumerate(parts, 1):
-            slash = "/" * (number < len(parts))
+            slash = "/" if number < len(parts) else ""
             if part == "**":  # Recursive in zsh, and in bash with globstar.
                 below = [name for base in found for name in self._below(cwd, base, options)]
                 if slash:
-                    below = [f"{n}/" for n in below if self.is_folder(self.resolve(cwd, n))]
-                found = found * bool(slash) + below
+                    found += [f"{n}/" for n in below if self.is_folder(self.resolve(cwd, n))]
+                else:
+                    found = below
             elif MAGIC.search(part):
                 found = [n + slash for b in found for n in self._matching(cwd, b, part, options)]
             else:
@@ -192,7 +199,7 @@ class Disk:
         return found
 
     @cached_property
-    def workplaces(self) -> list[str]:
+    def candidate_folders(self) -> list[str]:
         """The folders of the worktrees in which a command may be run, shallowest first."""
         found: dict[str, None] = {}
         pending = deque(map(str, self.context.repo.worktrees if self.context.repo else ()))
@@ -201,10 +208,12 @@ class Disk:
             found[folder] = None
             with suppress(OSError), os.scandir(folder) as entries:
                 inner = (entry for entry in entries if entry.is_dir(follow_symlinks=False))
-                pending += sorted(entry.path for entry in inner if entry.name not in VENDORED)
+                pending += sorted(
+                    entry.path for entry in inner if entry.name not in NOT_SEARCHED.folders
+                )
         return list(found)
 
     def elsewhere(self, name: str, *, follow: bool = True) -> list[str]:
-        """The existing paths that a relative name could mean, from any of the workplaces."""
-        there = (f for f in self.workplaces if os.path.lexists(f"{f}/{name}"))
+        """The existing paths that a relative name could mean, in any of the candidate folders."""
+        there = (f for f in self.candidate_folders if os.path.lexists(f"{f}/{name}"))
         return list(dict.fromkeys(self.resolve(folder, name, follow=follow) for folder in there))

@@ -9,12 +9,13 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from handrail import Unknown, lazy_pattern
-from handrail_shell.actor import Actor
 from handrail_shell.braces import expand_braces
+from handrail_shell.drafts import AnyRun
 from handrail_shell.limits import LONGEST_VALUE, MATCHES, WORD, TooMany
 from handrail_shell.parameters import expand_parameter, lookup
 from handrail_shell.patterns import MAGIC
-from handrail_shell.state import Anywhere, Io, State, Value
+from handrail_shell.recorder import Recorder
+from handrail_shell.state import Io, State, UncertainCwd, Value
 from handrail_shell.syntax import Parameter, Part, Quoted, Substitution, Word
 from handrail_shell.values import (
     Chosen,
@@ -36,12 +37,15 @@ Field = list[tuple[str, bool]]
 """The pieces of one argument, each with whether it was quoted."""
 
 
-class Expander(Actor):
+class Expander(Recorder):
     def __init__(self, shell: Shell, state: State, io: Io) -> None:
         super().__init__(shell, state)
         self.io = io
+        self.last_substitution: Sequence[AnyRun] = ()
+        """The runs that have succeeded if the latest `$(...)` succeeds."""
 
-    def paid_for(self, value: V) -> V:
+    def charged(self, value: V) -> V:
+        """Charge a value's size to the budget, and return the value."""
         if isinstance(value, tuple):
             self.budget.spend_on(value)
         elif isinstance(value, str):
@@ -51,7 +55,7 @@ class Expander(Actor):
     def arguments(self, words: Iterable[Word]) -> list[str]:
         values: list[str] = []
         for word in words:
-            values += (word.text,) if word.plain else self.paid_for(self._expanded(word))
+            values += (word.text,) if word.plain else self.charged(self._expanded(word))
         self.budget.spend_on(values)
         return values
 
@@ -65,7 +69,7 @@ class Expander(Actor):
             return (unresolved(text, re.split(r"[{*?[$`]", text)[0], bulk=True),)
 
     def text(self, word: Word) -> str:
-        """One string, neither split nor globbed: an assignment's value, or a heredoc."""
+        """Expand a word without splitting or globbing it, as for an assignment or a heredoc."""
         self.budget.spend(len(word.text) + WORD)
         if word.plain:
             return word.text
@@ -91,13 +95,17 @@ class Expander(Actor):
         if isinstance(part, Parameter):
             return expand_parameter(self, part)
         if isinstance(part, Substitution):
-            return self.paid_for(self._substituted(part))
+            return self.charged(self._substituted(part))
         self.text(part.inner)
         return unresolved(part.text)
 
     def _substituted(self, part: Substitution) -> Value:
         io = Io([], self.io.stdin, self.io.wrappers, self.io.calls)
-        self.shell.run(part.body, self.state, io)
+        history = self.shell.in_subshell(
+            self.state, lambda: self.shell.run(part.body, self.state, io)
+        )
+        if part.kind == "$":
+            self.last_substitution = history.succeeded
         output = concatenate(io.out)
         if part.kind != "$":
             name = f"/dev/fd/{63 + len(self.disk.files)}"
@@ -138,7 +146,7 @@ class Expander(Actor):
     def _split(self, value: str) -> list[str]:
         if isinstance(value, Unknown):
             return _split_known_start(value)
-        separators = self.paid_for(lookup(self, "IFS"))
+        separators = self.charged(lookup(self, "IFS"))
         if not isinstance(separators, str) or isinstance(separators, Unknown):
             separators = " \t\n"
         pieces = re.split(f"[{re.escape(separators)}]+", value) if separators else [value]
@@ -167,8 +175,8 @@ class Expander(Actor):
         if self.state.remote or not (absolute or self.cwd):
             return []
         names = disk.glob(self.cwd or "/", pattern, options)
-        if isinstance(self.cwd, Anywhere) and not absolute:
-            others = (folder for folder in disk.workplaces if folder != self.cwd)
+        if isinstance(self.cwd, UncertainCwd) and not absolute:
+            others = (folder for folder in disk.candidate_folders if folder != self.cwd)
             names += [f"{f}/{name}" for f in others for name in disk.glob(f, pattern, options)]
         if len(names) > MATCHES:
             raise TooMany
@@ -180,7 +188,7 @@ def _plain(value: str) -> str:
 
 
 def _split_known_start(value: str) -> list[str]:
-    """`CMD="rm -rf $X"; $CMD` still names its program and options."""
+    """Split the known start of an unknown value, so that `C="rm -rf $X"; $C` runs `rm -rf`."""
     *known, last = re.split(r"[ \t\n]+", prefix := prefix_of(value))
     if not known or not value.startswith(prefix):
         return [value]

@@ -1,4 +1,4 @@
-"""Gives a script its structure, by recursive descent. It goes on after a syntax error."""
+"""Parses a script by recursive descent, and carries on after a syntax error."""
 
 from __future__ import annotations
 
@@ -25,7 +25,9 @@ def parse(source: str) -> Node:
 def _parse(source: str) -> Node:
     reader = _Reader(source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\0", ""))
     node = reader.script()
-    return Unparsed(source, node) if reader.broken and not isinstance(node, Unparsed) else node
+    return (
+        Unparsed(source, node) if reader.unterminated and not isinstance(node, Unparsed) else node
+    )
 
 
 _cached = lru_cache(maxsize=256)(_parse)
@@ -33,43 +35,43 @@ _cached = lru_cache(maxsize=256)(_parse)
 
 class _Reader(WordReader):
     def script(self, *, nested: bool = False) -> Node:
-        start, parser = self.at, _Parser(self, nested=nested)
+        start, parser = self.position, _Parser(self, nested=nested)
         body = parser.block()
-        while parser.sign != END and not (nested and parser.sign == ")"):
-            parser.wrong = True
+        while parser.symbol != END and not (nested and parser.symbol == ")"):
+            parser.has_error = True
             parser.advance()
             parser.block()
-        self.at = parser.start
-        if not parser.wrong:
+        self.position = parser.start
+        if not parser.has_error:
             return body
-        # Each run of words counts as a command that may or may not be reached.
+        # After an error, each sequence of words counts as a command that may or may not run.
         commands = [syntax.If([(Simple(()), each)]) for each in parser.commands if each.text]
-        return Unparsed(self.source[start : self.at], Block(commands))
+        return Unparsed(self.source[start : self.position], Block(commands))
 
 
 class _Parser(Tokens):
     def __init__(self, reader: WordReader, *, nested: bool) -> None:
         super().__init__(reader, nested=nested)
-        self.wrong = False
+        self.has_error = False
         self.commands: list[Simple] = []
 
-    def expect(self, sign: str) -> bool:
-        self.wrong |= not (found := self.take(sign))
+    def expect(self, symbol: str) -> bool:
+        self.has_error |= not (found := self.take(symbol))
         return found
 
     def block(self, closer: str = "") -> Node:
         steps = []
         while self.skip_lines() not in _CLOSERS:
             step = self.chain()
-            steps.append(syntax.Subshell(step, background=True) if self.sign == "&" else step)
-            self.wrong |= not self.take(";", "&", "\n") and self.sign not in _CLOSERS
+            steps.append(syntax.Subshell(step, background=True) if self.symbol == "&" else step)
+            self.has_error |= not self.take(";", "&", "\n") and self.symbol not in _CLOSERS
         if closer:
             self.expect(closer)
         return steps[0] if len(steps) == 1 else Block(steps)
 
     def chain(self) -> Node:
         links = [("&&", self.pipeline())]
-        while (operator := self.sign) in ("&&", "||"):
+        while (operator := self.symbol) in ("&&", "||"):
             self.advance()
             links.append((operator, self.pipeline()))
         return links[0][1] if len(links) == 1 else syntax.Chain(links)
@@ -100,21 +102,21 @@ class _Parser(Tokens):
 
     def operand(self) -> Word:
         words = self.gather(Word, most=1).words
-        self.wrong |= not words
+        self.has_error |= not words
         return words[0] if words else Word("")
 
     def simple(self) -> Node:
-        command = Simple(()) if self.sign in _CLOSERS else self.gather(Word, Redirect)
+        command = Simple(()) if self.symbol in _CLOSERS else self.gather(Word, Redirect)
         defines = self.take("()")
         if defines and len(command.words) == 1 and not command.redirects:
             return self.definition(command.text)
-        self.wrong |= defines or not command.text
+        self.has_error |= defines or not command.text
         return command
 
     def definition(self, name: str) -> Node:
         if self.skip_lines() in _COMPOUNDS:
             return syntax.Function(name, self.command())
-        self.wrong = True
+        self.has_error = True
         return Block(())
 
     def function(self) -> Node:
@@ -128,10 +130,10 @@ class _Parser(Tokens):
         return Block([self.block("}")])
 
     def parentheses(self) -> Node:
-        self.reader.at = self.start
+        self.reader.position = self.start
         if arithmetic := self.reader.arithmetic():
             return self.read_ahead([_plain("let"), Word(arithmetic.text, (arithmetic,))])
-        self.reader.at += 1
+        self.reader.position += 1
         self.advance()
         return syntax.Subshell(self.block(")"))
 
@@ -140,26 +142,26 @@ class _Parser(Tokens):
         reader, words = self.reader, [Word("[[", ("[[",))]
         while words[-1].text not in ("]]", ""):
             reader.match(BLANK_LINES)
-            sign = reader.match(_IN_TEST)[0]
-            words.append(_plain(sign) if sign else reader.word())
-        reader.broken |= not words[-1].text
+            symbol = reader.match(_IN_TEST)[0]
+            words.append(_plain(symbol) if symbol else reader.word())
+        reader.unterminated |= not words[-1].text
         return self.read_ahead([word for word in words if word.text])
 
     def read_ahead(self, words: list[Word]) -> Node:
-        """The command of words that were read past the token."""
+        """Make a command of words that were read directly and not as tokens."""
         self.commands.append(command := Simple(words))
         self.advance()
         return command
 
     def prefixed(self) -> Node:
-        """`!`, `coproc` and `time`. With other options, `time` is the program."""
-        if (sign := self.sign) != "!":
-            self.reader.match(_TIME_OPTIONS if sign == "time" else _COPROCESS_NAME)
-        if sign == "time" and self.reader.source.startswith(" -", self.reader.at):
+        """`!`, `coproc` and `time`. With options other than `-p`, `time` is a program."""
+        if (symbol := self.symbol) != "!":
+            self.reader.match(_TIME_OPTIONS if symbol == "time" else _COPROCESS_NAME)
+        if symbol == "time" and self.reader.source.startswith(" -", self.reader.position):
             return self.simple()
         self.advance()
-        body = Block(()) if self.sign in (";", "\n", END) else self.command()
-        return syntax.Not(body) if sign == "!" else body
+        body = Block(()) if self.symbol in (";", "\n", END) else self.command()
+        return syntax.Not(body) if symbol == "!" else body
 
     def branches(self) -> Node:
         branches: list[tuple[Node | None, Node]] = []
@@ -171,7 +173,7 @@ class _Parser(Tokens):
         return syntax.If(branches)
 
     def while_loop(self) -> Node:
-        until = self.sign == "until"
+        until = self.symbol == "until"
         self.advance()
         condition = self.block()
         return syntax.While(syntax.Not(condition) if until else condition, self.loop_body())
@@ -205,7 +207,7 @@ class _Parser(Tokens):
             while self.take("|"):
                 patterns.append(self.operand())
             self.expect(")")
-            arms.append((patterns, self.block(), self.sign == ";&"))
+            arms.append((patterns, self.block(), self.symbol == ";&"))
             more = self.take(";;", ";&")
         self.expect("esac")
         return syntax.Case(subject, arms)

@@ -1,26 +1,38 @@
-"""Walks a script as bash would, noting effects instead of having them."""
+"""Walks through a script as bash would, and records its effects without causing them."""
 
 from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 from handrail import Context, Effect, HandrailError, Opaque, Script, Unknown, lazy_pattern
 from handrail.limits import NESTING, too_deep
-from handrail_shell import syntax
+from handrail_kit.programs import program_table
+from handrail_shell import drafts, syntax
 from handrail_shell.commands import run_simple, variants
 from handrail_shell.disk import Disk
+from handrail_shell.drafts import Draft
 from handrail_shell.expansion import Expander
 from handrail_shell.grammar import parse
-from handrail_shell.limits import CHARACTERS, PARSING, Budget, unfolds
+from handrail_shell.limits import CHARACTERS, PARSING, Budget, too_large
 from handrail_shell.parameters import Unset, lookup, subscript
 from handrail_shell.patterns import matches
 from handrail_shell.redirects import Redirection
-from handrail_shell.state import ALTERNATIVES, Anywhere, Io, Outcome, State, merge
+from handrail_shell.state import (
+    ALTERNATIVES,
+    History,
+    Io,
+    Outcome,
+    State,
+    UncertainCwd,
+    common_history,
+    merge,
+    with_runs,
+)
 from handrail_shell.values import Chosen, Stream, chosen, concatenate, streams_in, unresolved
 
 _ROUNDS = 256
@@ -32,50 +44,64 @@ _COUNTING = lazy_pattern(r"(\w++)=(\d{1,9});\1<(=?)(\w{1,9});(?:\1\+\+|\+\+\1|\1
 
 def effects_of(script: Script, context: Context) -> list[Effect]:
     cwd = script.cwd.as_posix() if script.cwd else None
-    state = State((cwd if script.cwd_known or not cwd else Anywhere(cwd),), remote=script.remote)
+    if cwd and not script.cwd_known:
+        cwd = UncertainCwd(cwd)
+    origin = script.origin
+    history = History(origin.after_success_of, origin.after_errexit_of) if origin else History()
+    state = State((cwd,), remote=script.remote, history=history)
     shell, io = Shell(context, script), Io([])
     try:
         shell.run_to_exit(parse(script.source), state, io)
     except RecursionError:
         raise too_deep() from None
-    if script.origin is None or script.origin.shown:
+    if origin is None or origin.shown:
         for stream in io.out:
             stream.show()
-    return shell.effects
+    return drafts.build(shell.effects, shell.runs)
 
 
 class Shell:
+    """Reads one script. It has a method for each kind of syntax node."""
+
     def __init__(self, context: Context, script: Script) -> None:
         self.origin, self.context = script.origin, context
         self.disk, self.budget = Disk(context), context.once(Budget)
-        self.effects: list[Effect] = []
+        self.programs = program_table(context)
+        self.effects: list[Draft] = []
+        self.runs: list[Draft] = []
+        """Every `Run` in the order of creation, even those that were dropped from `effects`."""
+        self.successful_exits = 0
+        """How many `exit` commands that may report success have been read."""
         self.steps = 0
         self.traps: list[tuple[str, State, Io]] = []
         self._most_steps = _STEPS + len(script.source)
         self.git_aliases: dict[str, str] = {}
         self.sourced = False
-        """Whether functions may have come from a file."""
+        """Whether a file has been sourced, so that functions may have come from it."""
         self._paths = {script.cwd.as_posix(): script.cwd} if script.cwd else {}
 
     def path(self, text: str) -> Path:
         return self._paths.get(text) or self._paths.setdefault(text, Path(text))
 
     def opaque(self, reason: str, text: str, state: State) -> None:
-        self.effects.append(Opaque(reason=reason, text=text, remote=state.remote))
+        self.effects.append(Draft(Opaque, reason=reason, text=text, remote=state.remote))
 
     @property
-    def tired(self) -> bool:
-        """Whether so much has unfolded that alternatives are no longer told apart."""
+    def past_unroll_limit(self) -> bool:
+        """Whether so many steps have been read that alternatives are no longer kept apart."""
         return self.steps > _UNROLLED_STEPS
 
     def step(self) -> None:
         self.steps += 1
         if self.steps > self._most_steps:
-            raise unfolds(f"{self._most_steps} steps")
+            raise too_large(f"{self._most_steps} steps")
 
     @contextmanager
-    def leniently(self, text: str, state: State) -> Iterator[None]:
-        """The agent cannot split up a file that is past a limit, so that is no cause to refuse."""
+    def file_limits(self, text: str, state: State) -> Iterator[None]:
+        """Apply the limits for script files. Past them, the rest of the file becomes `Opaque`.
+
+        A command past a limit is refused, but the agent cannot split up a file as it can a command.
+        """
         before = self._most_steps, self.budget.reserved
         self._most_steps = min(self._most_steps, self.steps + _FILE_STEPS, 3 * _FILE_STEPS)
         self.budget.reserved = CHARACTERS // 2
@@ -92,16 +118,24 @@ class Shell:
         except Unset:
             return Outcome(None, state)
 
+    def in_subshell(self, start: State, run: Callable[[], Outcome]) -> History:
+        """Call `run` for a separate shell, and return the history if that shell succeeds."""
+        exits = self.successful_exits
+        ok = run().ok
+        # After `exit 0`, the shell succeeds without having run its later commands.
+        return ok.history if ok and self.successful_exits == exits else start.history
+
     def run_to_exit(self, node: syntax.Node, state: State, io: Io) -> None:
-        """A trap sees the variables of the script's end, over those of when it was set."""
+        """Run a script, and then its traps with the variables that it has at its end."""
         end = self.run(node, state, io).either
-        for text, then, inside in self.traps:
-            same_shell = end and inside.wrappers == io.wrappers
-            variables = {**then.variables, **(end.variables if end and same_shell else {})}
-            self.source(text, then._replace(variables=variables), inside, "trap")
+        for text, when_set, trap_io in self.traps:
+            variables = dict(when_set.variables)
+            if end and trap_io.wrappers == io.wrappers:
+                variables |= end.variables
+            self.source(text, when_set._replace(variables=variables), trap_io, "trap")
 
     def source(self, text: str, state: State, io: Io, name: str) -> Outcome:
-        """Run text that a command hands to a shell. Its unknown parts stay unknown."""
+        """Run text that a command hands to a shell. Unknown parts of the text stay unknown."""
         if len(io.calls) >= NESTING:
             raise too_deep()
         if isinstance(text, Unknown):
@@ -118,40 +152,49 @@ class Shell:
                 break
             outcome = self.run(step, current, io)
             if outcome.ok and "errexit" in current.options and type(step) is syntax.Simple:
-                outcome = Outcome(outcome.ok, outcome.ok if outcome.failed else None)
+                going_on = _after_errexit(current, outcome.ok)
+                outcome = Outcome(going_on, going_on if outcome.failed else None)
         return outcome
 
     def chain(self, node: syntax.Chain, state: State, io: Io) -> Outcome:
         ok, failed = Outcome(state, None)
         self.budget.spend(len(node.links))
         has_fallback = any(operator == "||" for operator, _ in node.links)
+        skipped_failure = False
         for operator, link in node.links:
             if operator == "&&" and ok:
                 folders = len(self.disk.folders)
                 outcome = self.run(link, ok, io)
-                # Making a folder is taken to work, so `cp -r a b && cd b` leaves one directory.
+                # Making a folder is assumed to work, so `cp -r a b && cd b` ends in one directory.
                 prepares = len(self.disk.folders) > folders and link is not node.links[-1][1]
                 ok = outcome.ok
                 if has_fallback or not (prepares and ok):
                     failed = merge(failed, outcome.failed)
+                elif outcome.failed:
+                    skipped_failure = True
             elif operator == "||" and failed:
                 outcome = self.run(link, failed, io)
                 ok, failed = merge(ok, outcome.ok), outcome.failed
+        if skipped_failure and (either := failed or ok):
+            # That assumption must not count as proof that the command succeeded.
+            failed = either._replace(history=common_history(either.history, state.history))
         return Outcome(ok, failed)
 
     def pipeline(self, node: syntax.Pipeline, state: State, io: Io) -> Outcome:
         stdin = io.stdin
         for stage in node.stages:
             out: list[Stream] = []
-            self.run(stage, state, Io(out, stdin, io.wrappers, (*io.calls, "&")))
+            inner = Io(out, stdin, io.wrappers, (*io.calls, "&"))
+            history = self.in_subshell(state, partial(self.run, stage, state, inner))
             stdin = concatenate(out)
         io.out.extend(out)
-        return Outcome(state, state)
+        return Outcome(state._replace(history=history), state)  # The last stage gives the status.
 
     def subshell(self, node: syntax.Subshell, state: State, io: Io) -> Outcome:
         calls = (*io.calls, "&") if node.background else io.calls
-        self.run(node.body, state, Io(io.out, io.stdin, io.wrappers, calls))
-        return Outcome(state, state)
+        inner = Io(io.out, io.stdin, io.wrappers, calls)
+        history = self.in_subshell(state, partial(self.run, node.body, state, inner))
+        return Outcome(state if node.background else state._replace(history=history), state)
 
     def negation(self, node: syntax.Not, state: State, io: Io) -> Outcome:
         ok, failed = self.run(node.body, state, io)
@@ -178,16 +221,16 @@ class Shell:
     def case(self, node: syntax.Case, state: State, io: Io) -> Outcome:
         expander = Expander(self, state, io)
         subject = expander.text(node.subject)
-        ends, falling = [], False
-        for words, body, falls in node.arms:
+        ends, falls_into = [], False
+        for words, body, falls_through in node.arms:
             patterns = [expander.text(word) for word in words]
-            unsure = falling or any(isinstance(text, Unknown) for text in (subject, *patterns))
-            fits = [None] if unsure else [matches(subject, pattern) for pattern in patterns]
-            unsure = None in fits
-            if unsure or any(fits):
+            unsure = falls_into or any(isinstance(text, Unknown) for text in (subject, *patterns))
+            matched = [None] if unsure else [matches(subject, pattern) for pattern in patterns]
+            unsure = None in matched
+            if unsure or any(matched):
                 ends.append(self.run(body, state, io).either)
-                falling |= falls
-                if not (unsure or falls):
+                falls_into |= falls_through
+                if not (unsure or falls_through):
                     return _any_of(ends)
         return _any_of([*ends, state])
 
@@ -205,14 +248,15 @@ class Shell:
         return _any_of(ends)
 
     def count(self, node: syntax.Count, state: State, io: Io) -> Outcome:
-        """A short count upwards is followed if there is an array that it may index."""
+        """Unroll a short `for ((i = 0; i < n; i++))` if there is an array that it may index."""
         expander = Expander(self, state, io)
         header = "".join(expander.text(node.header).split())
         name, numbers = header.partition("=")[0], range(0)
         has_array = any(isinstance(values[0], tuple) for values in state.variables.values())
         found = has_array and _COUNTING.fullmatch(header)
         if found and (end := subscript(expander, found[4])).isdecimal():
-            numbers = range(int(found[2]), int(end[:9]) + len(found[3]))
+            last = int(end[:9]) if found[3] == "=" else int(end[:9]) - 1
+            numbers = range(int(found[2]), last + 1)
         items = [*map(str, numbers)] if len(numbers) <= ALTERNATIVES else []
         return _any_of(
             [self._unroll(name, items or [unresolved(f"${name}")], node.body, state, io)]
@@ -227,9 +271,12 @@ class Shell:
         io: Io,
         read: syntax.Simple | None = None,
     ) -> State:
-        """A round for each value, which `read` may split. One unknown stands for too many."""
+        """Run a loop's body once for each item, or once for an unknown if there are too many.
+
+        `read` is the loop's `read` command, if that splits each item into several variables.
+        """
         self.budget.spend_on(items)
-        if len(items) > (1 if self.tired else _ROUNDS):
+        if len(items) > (1 if self.past_unroll_limit else _ROUNDS):
             prefix = posixpath.commonprefix(["" if isinstance(i, Unknown) else i for i in items])
             items = [unresolved(f"${name}", prefix, streams_in(items))]
         for item in map(chosen, items):
@@ -247,7 +294,7 @@ class Shell:
             _, name, *more = (word.text for word in read.words if word.text.isidentifier())
             inside, splits = io._replace(stdin=None), read if more else None
             return _any_of([self._unroll(name, lines, node.body, state, inside, splits)])
-        # A second round starts from what the first changed. More follow while they are certain.
+        # The second round starts from the first one's changes. More follow while they must run.
         ends: list[State | None] = []
         for done in range(_ROUNDS):
             entered, skipped = self.run(node.condition, state, io)
@@ -255,7 +302,12 @@ class Shell:
             end = entered and self.run(node.body, entered, io._replace(breaks=left)).either
             ends += [skipped, *left]
             after = reduce(merge, left, end)
-            if not after or self.tired or (done and skipped) or not _moved_on(entered, after):
+            if (
+                not after
+                or self.past_unroll_limit
+                or (done and skipped)
+                or not _has_changed(entered, after)
+            ):
                 break
             state = after
         return _any_of([*ends, after])
@@ -269,12 +321,19 @@ class Shell:
         return self.run(node.recovered, state, io)
 
 
+def _after_errexit(before: State, ok: State) -> State:
+    """The state after a statement under `set -e`, which is assumed but not known to succeed."""
+    succeeded, under_errexit = before.history
+    statement = [run for run in ok.history.succeeded if run not in succeeded]
+    return ok._replace(history=History(succeeded, with_runs(under_errexit, statement)))
+
+
 def _any_of(states: Sequence[State | None]) -> Outcome:
     state = reduce(merge, states, None)
     return Outcome(state, state)
 
 
-def _moved_on(before: State | None, after: State) -> bool:
+def _has_changed(before: State | None, after: State) -> bool:
     """Whether a round changed the directory, or a variable that it had started with."""
     if before is None or before.cwds != after.cwds:
         return True
@@ -282,7 +341,7 @@ def _moved_on(before: State | None, after: State) -> bool:
 
 
 def _reads_lines(condition: syntax.Node) -> syntax.Simple | None:
-    """The `read` of `while IFS= read -r line`."""
+    """The `read` command, if the condition is like that of `while IFS= read -r line`."""
     if isinstance(condition, syntax.Chain):
         condition = condition.links[0][1]
     if not isinstance(condition, syntax.Simple):

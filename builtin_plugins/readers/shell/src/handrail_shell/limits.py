@@ -1,4 +1,4 @@
-"""How far a command may unfold. With these, time and memory grow no faster than its length."""
+"""Limits that keep the reader's time and memory proportional to the length of a command."""
 
 from __future__ import annotations
 
@@ -12,23 +12,25 @@ MATCHES = 2000
 LONGEST_VALUE = 1 << 21
 """A variable or an output that grows past this is unknown."""
 CHARACTERS = 32 << 20
-"""A request's budget. Other work is priced in characters too:"""
+"""The budget of one request, in characters of text handled."""
 WORD = 32
+"""The cost of one word, on top of its characters."""
 EFFECT = 128
+"""The cost of one effect."""
 PARSING = 8
-"""For each character that is parsed."""
+"""The cost of parsing one character."""
 
 
 class TooMany(Exception):
-    """A search of the tree, or a brace expansion, gives more names than are followed."""
+    """A search of the tree, or a brace expansion, gives more names than the limit allows."""
 
 
-def unfolds(amount: str) -> HandrailError:
+def too_large(amount: str) -> HandrailError:
     return refusal(f"The command unfolds into more than {amount}.")
 
 
 class Budget:
-    """The text that one request may handle. Whatever multiplies two parts of a line pays here."""
+    """The work that one request may still do. Any step that can multiply text must charge it."""
 
     def __init__(self, context: Context) -> None:
         self.left = CHARACTERS
@@ -36,7 +38,7 @@ class Budget:
 
     def spend(self, characters: int) -> None:
         if characters > self.left - self.reserved:
-            raise unfolds("Handrail can follow")
+            raise too_large("Handrail can follow")
         self.left -= characters
 
     def spend_on(self, words: Collection[str]) -> None:

@@ -8,8 +8,8 @@ from copy import copy
 from typing import TYPE_CHECKING
 
 from handrail import Unknown, lazy_pattern
-from handrail_shell.actor import Actor
 from handrail_shell.patterns import matches
+from handrail_shell.recorder import Recorder
 from handrail_shell.state import Value
 from handrail_shell.syntax import Parameter
 from handrail_shell.values import Chosen, Keyed, by_key, derived, join, streams_in, unresolved
@@ -28,17 +28,17 @@ class Unset(Exception):
     """`${name:?}` met an empty value, so the command is not run."""
 
 
-def lookup(actor: Actor, name: str) -> Value | None:
-    """A variable's value; None if it is not known."""
-    state, context = actor.state, actor.shell.context
+def lookup(recorder: Recorder, name: str) -> Value | None:
+    """A variable's value, or None if it is not known."""
+    state, context = recorder.state, recorder.shell.context
     if values := state.variables.get(name):
         return values[0] if len(values) == 1 else unresolved(f"${name}", streams=streams_in(values))
     if name == "PWD":
-        return actor.cwd and str(actor.cwd)
+        return recorder.cwd and str(recorder.cwd)
     if name == "0":
         return "bash"
     if name == "#" or name.isdecimal():
-        arguments = lookup(actor, "@")
+        arguments = lookup(recorder, "@")
         if not isinstance(arguments, tuple):
             return None
         if name == "#":
@@ -53,58 +53,68 @@ def lookup(actor: Actor, name: str) -> Value | None:
 
 
 def expand_parameter(expander: Expander, parameter: Parameter) -> Value:
-    value = expander.paid_for(_selected(expander, parameter))
+    value = expander.charged(_selected(expander, parameter))
     if parameter.prefix == "!" and type(value) in (str, Chosen) and str(value).isidentifier():
-        named = copy(parameter)
+        named = copy(parameter)  # `${!name}` expands the variable whose name `name` holds.
         named.name, named.prefix = str(value), ""
         named.text = parameter.text.replace(f"!{parameter.name}", named.name, 1)
         return expand_parameter(expander, named)
-    operator = parameter.operator
-    if operator and operator[-1] in "-=?+":
+    if parameter.operator.endswith(("-", "=", "?", "+")):
         return _defaulted(expander, parameter, value)
     argument = expander.text(parameter.argument) if parameter.argument.parts else ""
     if value is None or isinstance(argument, Unknown):
         return unresolved(parameter.text)
-    if not (operator or parameter.prefix or argument):
-        return value
-    items = value if isinstance(value, tuple) else (value,)
     if parameter.prefix == "!" and isinstance(value, tuple):
         return tuple(by_key(value))
     if parameter.prefix == "#" and not isinstance(value, Unknown):
         return str(len(value))
-    if operator == ":" and isinstance(value, tuple) and (bounds := _bounds(argument)):
+    if parameter.prefix:
+        return unresolved(parameter.text)
+    if not (parameter.operator or argument):
+        return value
+    return _transformed(expander, parameter, value, argument)
+
+
+def _transformed(expander: Expander, parameter: Parameter, value: Value, argument: str) -> Value:
+    """Apply an operator such as `%`, `//` or `:` to a string, or to each item of an array."""
+    if parameter.operator == ":" and isinstance(value, tuple) and (bounds := _bounds(argument)):
         return (("", *value) if parameter.name in "@*" else value)[bounds]
+    items = value if isinstance(value, tuple) else (value,)
     expander.budget.spend(len(argument) * sum(map(len, items)))
-    changed = [None if parameter.prefix else _changed(item, operator, argument) for item in items]
+    changed = [_changed(item, parameter.operator, argument) for item in items]
     known = tuple(item for item in changed if item is not None)
     if len(known) < len(items):
-        return unresolved(parameter.text, streams=() if parameter.prefix else streams_in(items))
+        return unresolved(parameter.text, streams=streams_in(items))
     return known if isinstance(value, tuple) else known[0]
 
 
 def _selected(expander: Expander, parameter: Parameter) -> Value | None:
+    """The variable's value, or the item of an array that the parameter selects."""
     name = parameter.name
     value = lookup(expander, "@" if name == "*" else name)
-    index = expander.text(parameter.index) if parameter.index else name if name in "@*" else "0"
+    index = name if name in "@*" else "0"
+    if parameter.index:
+        index = expander.text(parameter.index)
     if not isinstance(value, tuple) or index == "@":
         return value if index in ("0", "@", "*") else None
     if index == "*":
         return join(value, " ") if parameter.quoted and not parameter.prefix else value
     index = subscript(expander, index)
     if isinstance(value, Keyed):
-        return by_key(expander.paid_for(value)).get(index)
+        return by_key(expander.charged(value)).get(index)
     if not re.fullmatch(r"-?\d{1,9}", index):
         return None
     return join(value[int(index) : int(index) + 1 or None])
 
 
-def subscript(actor: Actor, index: str) -> str:
-    """In `list[i]`, a variable that holds a number needs no `$`."""
-    number = lookup(actor, index) if index.isidentifier() else None
+def subscript(recorder: Recorder, index: str) -> str:
+    """Resolve an array index. In `list[i]`, a variable that holds a number needs no `$`."""
+    number = lookup(recorder, index) if index.isidentifier() else None
     return number if isinstance(number, str) and number.isdecimal() else index
 
 
 def _defaulted(expander: Expander, parameter: Parameter, value: Value | None) -> Value:
+    """Expand `${name:-other}` and the forms with `=`, `?` and `+`."""
     name, sign = parameter.name, parameter.operator[-1]
     other = expander.text(parameter.argument)
     inherited = name in expander.shell.context.env or SECRET_NAME.search(name) or name[:1].isdigit()
@@ -155,8 +165,8 @@ def _changed(value: str, operator: str, argument: str) -> str | None:
 def _trimmed(value: str, operator: str, pattern: str) -> str | None:
     if matches("", pattern) is None:
         return None
-    lengths = range(len(value) + 1)
-    for length in reversed(lengths) if len(operator) == 2 else lengths:
+    longest_first = operator in ("##", "%%")
+    for length in sorted(range(len(value) + 1), reverse=longest_first):
         cut = length if operator[0] == "#" else len(value) - length
         head, tail = value[:cut], value[cut:]
         if matches(head if operator[0] == "#" else tail, pattern):

@@ -1,13 +1,13 @@
-"""The shell's patterns, and those of grep, sed and find. None can take long to match."""
+"""Matches shell patterns and the regular expressions of grep, sed and find, in bounded time."""
 
 from __future__ import annotations
 
 import re
 from fnmatch import fnmatchcase
-from typing import Any
 
 from handrail import lazy_pattern
 from handrail.limits import PATH_LENGTH
+from handrail_kit.safe_regex import compile_re2
 
 MAGIC = lazy_pattern(r"[*?]|\[[^]]{1,80}\]|[+@!]\(")
 _CLASSES = {"digit": "0-9", "alpha": "a-zA-Z", "alnum": "a-zA-Z0-9", "upper": "A-Z", "lower": "a-z"}
@@ -16,9 +16,9 @@ _TOKEN = lazy_pattern(r"\[\^?\]?(?:\[:\w+:\]|[^]]){0,200}+\]|\\?[(){}+?|]|\\.", 
 
 
 def matches(name: str, pattern: str) -> bool | None:
-    """Whether a name fits a shell pattern; None if either is too long to tell.
+    """Whether a name matches a shell pattern, or None if either is too long to tell.
 
-    Extended patterns may be taken too widely.
+    An extended pattern such as `+(a|b)` may match more names here than it does in bash.
     """
     if len(name) > PATH_LENGTH or len(pattern) * (1 + pattern.count("|")) > PATH_LENGTH:
         return None
@@ -30,28 +30,30 @@ def matches(name: str, pattern: str) -> bool | None:
     if not (group := _EXTENDED.search(pattern)):
         return fnmatchcase(name, pattern)
     before, after = pattern[: group.start()], _EXTENDED.sub("*", pattern[group.end() :])
-    choices = group[2].split("|") + [""] * (group[1] == "?")
+    choices = group[2].split("|")
+    if group[1] == "?":
+        choices.append("")
     listed = any(fnmatchcase(name, before + choice + after) for choice in choices)
     if group[1] in "@?":
         return listed
     return fnmatchcase(name, f"{before}*{after}") and not (group[1] == "!" and listed)
 
 
-def compile_pattern(pattern: str, *, basic: bool, ignore_case: bool = False) -> Any | None:
-    """A regular expression; None if it is too long, or uses something that is not understood."""
-    import re2  # type: ignore[import-untyped]
-
+def compile_pattern(
+    pattern: str, *, basic: bool, ignore_case: bool = False
+) -> re.Pattern[str] | None:
+    """Compile a POSIX regular expression. Returns None if it is too long or not understood."""
     if len(pattern) > PATH_LENGTH:
         return None
-    options = re2.Options()
-    options.log_errors, options.case_sensitive = False, not ignore_case
+    translated = _TOKEN.sub(lambda token: _translate(token[0], basic), pattern)
     try:
-        return re2.compile(_TOKEN.sub(lambda token: _translate(token[0], basic), pattern), options)
-    except (re2.error, UnicodeError):
+        return compile_re2(translated, ignore_case=ignore_case)
+    except ValueError:
         return None
 
 
 def _translate(token: str, basic: bool) -> str:
+    """A token in RE2's syntax. In a basic expression, `\\(` is special and `(` is literal."""
     if token in ("\\<", "\\>"):
         return "\\b"
     if not basic or token[0] == "[" or token[-1] not in "(){}+?|":

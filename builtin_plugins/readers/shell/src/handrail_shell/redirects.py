@@ -1,21 +1,21 @@
-"""What a command's redirects read and write."""
+"""Records what a command's redirects read and write."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from handrail import Run
-from handrail_shell.actor import Actor
+from handrail_shell.drafts import Draft
 from handrail_shell.expansion import Expander
+from handrail_shell.recorder import Recorder
 from handrail_shell.syntax import Redirect
-from handrail_shell.values import Stream, amend, concatenate, join, streams_in
+from handrail_shell.values import Stream, concatenate, join, streams_in
 
 _TERMINAL = ("/dev/stderr", "/dev/tty", "/dev/fd/2")
 _NETWORK = ("/dev/tcp/", "/dev/udp/")
 
 
-class Redirection(Actor):
-    """Made before the command, which then runs with `io`, and finished after it."""
+class Redirection(Recorder):
+    """Create it before the command, run the command with its `io`, and then call `finish`."""
 
     def __init__(self, expander: Expander, redirects: Sequence[Redirect]) -> None:
         super().__init__(expander.shell, expander.state)
@@ -25,7 +25,7 @@ class Redirection(Actor):
         self._stdout: Redirect | None = None
         for redirect in redirects:
             if redirect.operator.startswith("<<"):
-                ending = "\n" * (redirect.operator == "<<<")
+                ending = "\n" if redirect.operator == "<<<" else ""
                 text = join([expander.text(redirect.target), ending])
                 self._feed(redirect, Stream(text, streams_in([text])))
                 continue
@@ -57,18 +57,18 @@ class Redirection(Actor):
         if redirect.descriptor == "1" or not (redirect.descriptor or operator == "<>"):
             self._stdout = redirect
 
-    def finish(self, run: Run | None = None) -> None:
+    def finish(self, run: Draft | None = None) -> None:
         output = concatenate(self.io.out) if self._stdout else Stream()
         self.run = run or (output.runs[-1] if output.runs else None)
         for stream in self._inputs:
             for read in stream.reads:
-                amend(read, origin=read.origin or self.run)
+                read.update(origin=read.get("origin") or self.run)
         for redirect, target in self._outputs:
             content = output if redirect is self._stdout else Stream()
             if target in _TERMINAL or (target.startswith("/dev/fd/") and streams_in([target])):
                 content.show()
             elif target.startswith(_NETWORK):
-                self.send(target[9:].replace("/", ":"), "POST", [], [content])
+                self.send(target[len("/dev/tcp/") :].replace("/", ":"), "POST", [], [content])
             elif redirect.operator == "<>":
                 self.write(target, mode="edit")
             else:

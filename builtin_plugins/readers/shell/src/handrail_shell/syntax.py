@@ -1,4 +1,4 @@
-"""The shape of a parsed command. Nodes are shared between requests: never change one."""
+"""The syntax tree of a script. Trees are cached across requests, so never change a node."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ class Word:
     def __init__(self, text: str, parts: Sequence[Part] = (), *, plain: bool = False) -> None:
         self.text, self.parts = text, parts
         self.plain = plain
-        """Whether its value is its text."""
+        """Whether the word needs no expansion."""
         self.items: list[Word] | None = None
         """The elements of `name=(...)`."""
 
@@ -68,7 +68,7 @@ class Block(Node):
 
 
 class Chain(Node):
-    """Commands, each after its `&&` or `||`. The first has `&&`."""
+    """Commands joined by `&&` or `||`, each with the operator before it (`&&` for the first)."""
 
     def __init__(self, links: Sequence[tuple[str, Node]]) -> None:
         self.links = links
@@ -95,7 +95,7 @@ class Redirected(Node):
 
 
 class If(Node):
-    """Pairs of condition and body. That of `else` has no condition."""
+    """Pairs of a condition and a body. The condition of `else` is None."""
 
     def __init__(self, branches: Sequence[tuple[Node | None, Node]]) -> None:
         self.branches = branches
@@ -131,7 +131,7 @@ class Function(Node):
 
 
 class Unparsed(Node):
-    """Text with a syntax error, and the commands that could be made out in it."""
+    """Text with a syntax error, and the commands that could still be recognised in it."""
 
     def __init__(self, text: str, recovered: Node) -> None:
         self.text, self.recovered = text, recovered

@@ -18,7 +18,7 @@ _ARRAY = lazy_pattern(r"[A-Za-z_]\w*\+?=")
 
 
 class Tokens:
-    """Looks one token ahead."""
+    """A tokenizer with one token of lookahead."""
 
     def __init__(self, reader: WordReader, *, nested: bool) -> None:
         self.reader, self.nested = reader, nested
@@ -29,45 +29,45 @@ class Tokens:
         reader, source = self.reader, self.reader.source
         self.start = reader.match(BLANK).end()
         self.token: Word | Redirect | None = None
-        self.sign: str = END
-        """The operator, or the token as it is written. So a quoted word is never a keyword."""
+        self.symbol: str = END
+        """The operator, or the token as it was written, so a quoted word is never a keyword."""
         if operator := _OPERATOR.match(source, self.start):
-            reader.at = operator.end()
-            self.sign = "()" if operator[1] else _SYNONYMS.get(operator[0], operator[0])
-            if self.sign == "\n":
+            reader.position = operator.end()
+            self.symbol = "()" if operator[1] else _SYNONYMS.get(operator[0], operator[0])
+            if self.symbol == "\n":
                 self._read_heredocs()
         elif self.start < len(source):
             redirect = _REDIRECT.match(source, self.start)
             self.token = self._redirect(redirect) if redirect else self._word()
-            self.sign = self.token.text
+            self.symbol = self.token.text
 
-    def take(self, *signs: str) -> bool:
-        if found := self.sign in signs:
+    def take(self, *symbols: str) -> bool:
+        if found := self.symbol in symbols:
             self.advance()
         return found
 
     def skip_lines(self) -> str:
-        while self.sign == "\n":
+        while self.symbol == "\n":
             self.advance()
-        return self.sign
+        return self.symbol
 
     def _word(self) -> Word:
         reader = self.reader
-        word, start = reader.word(), reader.at
+        word, start = reader.word(), reader.position
         if word.text[-1:] == "=" and _ARRAY.fullmatch(word.text) and reader.take("("):
             word.items, word.plain = [], False
             while reader.match(BLANK_LINES) and (item := reader.word()).text:
                 word.items.append(item)
-            reader.broken |= not reader.take(")")
-            word.text += reader.source[start : reader.at]
+            reader.unterminated |= not reader.take(")")
+            word.text += reader.source[start : reader.position]
         return word
 
     def _redirect(self, found: re.Match[str]) -> Redirect:
         descriptor, operator = found.groups()
-        self.reader.at = found.end()
+        self.reader.position = found.end()
         self.reader.match(BLANK)
         target = self.reader.word()
-        self.reader.broken |= not target.text
+        self.reader.unterminated |= not target.text
         gap = "" if operator[-1] == "&" or operator in ("<<", "<<-") else " "
         redirect = Redirect(descriptor, operator, target, descriptor + operator + gap + target.text)
         if operator in ("<<", "<<-"):
@@ -85,9 +85,9 @@ class Tokens:
         tabs = "\t*" if redirect.operator == "<<-" else ""
         ending = r"(?:\n|\Z|(?=\)))" if self.nested else r"(?:\n|\Z)"
         last_line = re.compile(f"^{tabs}{re.escape(delimiter)}{ending}", re.MULTILINE)
-        end = last_line.search(reader.source, reader.at)
-        body = reader.source[reader.at : end.start() if end else None]
-        reader.at = end.end() if end else len(reader.source)
+        end = last_line.search(reader.source, reader.position)
+        body = reader.source[reader.position : end.start() if end else None]
+        reader.position = end.end() if end else len(reader.source)
         if tabs:
             body = re.sub(r"(?m)^\t+", "", body)
         if any(quote in opener.text for quote in "'\"\\"):

@@ -1,4 +1,4 @@
-"""What words expand to, and what flows between programs."""
+"""The values that words expand to, and the streams that flow between programs."""
 
 from __future__ import annotations
 
@@ -7,17 +7,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from handrail import Read, Run, Unknown
+from handrail import Unknown
 from handrail.limits import PATH_LENGTH
+from handrail_shell.drafts import Draft
 from handrail_shell.limits import LONGEST_VALUE
 
 _NEAREST_RUNS = 32
 
 
 class Chosen(str):
-    """A value that a glob, a search or a loop chose."""
+    """A value that a glob, a search or a loop chose, so that the agent did not name it."""
 
     pattern = ""
+    """The glob that matched it, if any."""
 
 
 class Keyed(tuple[str, ...]):
@@ -35,12 +37,13 @@ class Unresolved(Unknown):
     """An unknown value, with what is known about it."""
 
     prefix = ""
-    """The text that it starts with. For a path, that names a folder which holds it."""
+    """The known text at its start. For a path, this gives a folder that contains it."""
     bulk = False
+    """Whether it stands for any number of values."""
     whole = True
     """Whether no part of it is literal text."""
     streams: Sequence[Stream] = ()
-    """The output that it is made of."""
+    """The streams whose content it contains."""
 
 
 def unresolved(
@@ -51,8 +54,8 @@ def unresolved(
     return value
 
 
-def somewhere_in(folder: str, name: str = "*") -> str:
-    """Stands for any number of paths below a folder."""
+def unknown_paths_in(folder: str, name: str = "*") -> str:
+    """An unknown value that stands for any number of paths below a folder."""
     known = prefix_of(folder) if isinstance(folder, Unknown) else f"{folder}/"
     return unresolved(f"{folder.rstrip('/')}/{name}", known, bulk=True)
 
@@ -63,7 +66,7 @@ def prefix_of(value: str) -> str:
 
 
 def chosen(value: str) -> str:
-    """The value as one of many that a loop or a list goes through."""
+    """Mark a value as one of the many that a loop or a list goes through."""
     if isinstance(value, Unknown):
         return unresolved(value, prefix_of(value), streams_in([value]), bulk=True)
     return value if isinstance(value, Chosen) else Chosen(value)
@@ -78,7 +81,7 @@ def streams_in(values: Iterable[object]) -> list[Stream]:
 
 
 def join(values: Sequence[str], separator: str = "") -> str:
-    """Like `str.join`, but what is unknown or chosen stays so."""
+    """Like `str.join`, but the result is unknown or chosen if any of the values is."""
     if len(values) == 1:
         return values[0]
     text, bulk = separator.join(values), any(map(is_bulk, values))
@@ -92,7 +95,7 @@ def join(values: Sequence[str], separator: str = "") -> str:
 
 
 def derived(value: str, text: str) -> str:
-    """`text`, a part of `value`, as unknown or as chosen as that is."""
+    """Mark `text`, which was made from `value`, as unknown or chosen if `value` is."""
     if isinstance(value, Unresolved):
         cut = len(value) - len(text) if value.endswith(text) else 0
         if cut and len(text) == 0:
@@ -109,16 +112,11 @@ def assignments(words: Iterable[str]) -> dict[str, str]:
 
 
 def split_quoted(text: str) -> list[str] | None:
-    """The words of a text with quotes in it; None if one is left open."""
+    """Split a text into words as a shell would. Returns None if a quote is not closed."""
     with suppress(ValueError):
         if len(text) <= 4 * PATH_LENGTH:  # shlex takes quadratic time over a long word.
             return shlex.split(text)
     return None
-
-
-def amend(effect: object, **fields: object) -> None:
-    """Set what only later commands tell, on an effect that no gate has seen yet."""
-    vars(effect).update(fields)
 
 
 class Stream:
@@ -134,21 +132,21 @@ class Stream:
     ) -> None:
         self.text = text
         self.file = file
-        """The file of which it is an exact copy."""
+        """The file of which the stream is an exact copy."""
         self.names = names
-        """Works out the paths that it lists, one a line. Only a command that uses them asks."""
+        """Computes the paths that the stream lists. It is called only if a command uses them."""
         self.within: str | None = None
-        """The folder whose files it names, in whatever form."""
+        """The folder whose files the stream names, in any format."""
         self.sources = list(sources)
-        """The streams whose content it carries."""
-        self.reads: list[Read] = []
-        self.run: Run | None = None
-        self.runs = runs_behind(sources)
-        """The programs that had a part in it, nearest last."""
+        """The earlier streams whose content it contains."""
+        self.reads: list[Draft] = []
+        self.run: Draft | None = None
+        self.runs = upstream_runs(sources)
+        """The programs that contributed to the stream, with the nearest last."""
         self._shown = False
 
     def upstream(self) -> Iterator[Stream]:
-        """Itself and all that it carries, nearest first."""
+        """This stream and all the streams whose content it contains, with the nearest first."""
         pending, seen = [reversed([self])], set()
         while pending:
             if (stream := next(pending[-1], None)) is None:
@@ -168,13 +166,13 @@ class Stream:
         return [line for line in self.text.replace("\0", "\n").split("\n") if line]
 
     def as_unknown(self, spelling: str) -> Unresolved:
-        """Its text as a value. A list of files that was reshaped still names files in there."""
+        """The text as an unknown value. If it comes from a listing, the folder is kept."""
         nearest = islice(self.upstream(), _NEAREST_RUNS)
         folder = next((stream.within for stream in nearest if stream.within), None)
         return unresolved(spelling, f"{folder}/" if folder else "", [self], bulk=bool(folder))
 
     def show(self) -> None:
-        """It reaches the agent, and so does all that it carries."""
+        """Record that this stream, and all the content in it, reaches the agent."""
         pending = [self]
         while pending:
             stream = pending.pop()
@@ -183,10 +181,10 @@ class Stream:
                 pending += stream.sources
                 for effect in (stream.run, *stream.reads):
                     if effect:
-                        amend(effect, shown=True)
+                        effect.update(shown=True)
 
 
-def runs_behind(streams: Sequence[Stream]) -> tuple[Run, ...]:
+def upstream_runs(streams: Sequence[Stream]) -> tuple[Draft, ...]:
     if not streams:
         return ()
     runs = dict.fromkeys(run for stream in streams[-_NEAREST_RUNS:] for run in stream.runs)
@@ -196,11 +194,11 @@ def runs_behind(streams: Sequence[Stream]) -> tuple[Run, ...]:
 def concatenate(streams: Sequence[Stream]) -> Stream:
     if len(streams) == 1:
         return streams[0]
-    speaking = [stream for stream in streams if stream.text != ""]
-    texts = [stream.text for stream in speaking if stream.text is not None]
-    is_known = len(texts) == len(speaking) and sum(map(len, texts)) <= LONGEST_VALUE
+    nonempty = [stream for stream in streams if stream.text != ""]
+    texts = [stream.text for stream in nonempty if stream.text is not None]
+    is_known = len(texts) == len(nonempty) and sum(map(len, texts)) <= LONGEST_VALUE
     whole = Stream(join(texts) if is_known else None, streams)
-    whole.runs = runs_behind(speaking or streams)
-    if len(speaking) == 1:
-        whole.file, whole.names = speaking[0].file, speaking[0].names
+    whole.runs = upstream_runs(nonempty or streams)
+    if len(nonempty) == 1:
+        whole.file, whole.names = nonempty[0].file, nonempty[0].names
     return whole

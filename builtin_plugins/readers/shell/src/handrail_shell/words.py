@@ -27,7 +27,7 @@ _LETTERS = dict(zip("abeEfnrtv\\'\"", "\a\b\x1b\x1b\f\n\r\t\v\\'\"", strict=True
 
 
 def unescape(text: str) -> str:
-    """The meaning of backslashes in `$'...'`, `printf` and `echo -e`."""
+    """Interpret backslash escapes as in `$'...'`, `printf` and `echo -e`."""
 
     def character(match: re.Match[str]) -> str:
         code = match[1]
@@ -42,9 +42,9 @@ def unescape(text: str) -> str:
 
 class WordReader(ABC):
     def __init__(self, source: str, depth: int = 0) -> None:
-        self.source, self.at, self.depth = source, 0, depth
-        self.broken = False
-        """Whether something was left open."""
+        self.source, self.position, self.depth = source, 0, depth
+        self.unterminated = False
+        """Whether a quote, a bracket or a redirect was left unfinished."""
         self._not_arithmetic: set[int] = set()
 
     @abstractmethod
@@ -57,19 +57,20 @@ class WordReader(ABC):
             raise too_deep()
 
     def take(self, text: str) -> bool:
-        found = self.source.startswith(text, self.at)
-        self.at += len(text) * found
+        found = self.source.startswith(text, self.position)
+        if found:
+            self.position += len(text)
         return found
 
     def match(self, pattern: re.Pattern[str]) -> re.Match[str]:
         """Consume a pattern that may be empty, and so always matches."""
-        found = pattern.match(self.source, self.at)
+        found = pattern.match(self.source, self.position)
         assert found
-        self.at = found.end()
+        self.position = found.end()
         return found
 
     def _close(self, text: str) -> None:
-        self.broken |= not self.take(text)
+        self.unterminated |= not self.take(text)
 
     def _enclosed(self, content: re.Pattern[str], closer: str) -> str:
         text = self.match(content)[0]
@@ -77,21 +78,21 @@ class WordReader(ABC):
         return text
 
     def word(self) -> Word:
-        start = self.at
+        start = self.position
         if plain := _PLAIN.match(self.source, start):
-            self.at = plain.end()
+            self.position = plain.end()
             return Word(plain[0], (plain[0],), plain=True)
         parts: list[Part] = []
         while True:
             parts += self._parts(_BARE)
-            opening = self.at
+            opening = self.position
             if self.take("<(") or self.take(">("):
                 parts.append(self._substitution(self.source[opening], opening, quoted=True))
             elif parts and self.source[opening - 1] in "?*+@!" and self.take("("):
                 parts += ["(", *self._balanced(), ")"]
             else:
                 break
-        text = self.source[start : self.at]
+        text = self.source[start : self.position]
         if "\\\n" in text:
             text = text.replace("\\\n", "")
             if _PLAIN.fullmatch(text):
@@ -103,17 +104,17 @@ class WordReader(ABC):
         return Word(self.source, self._quoted(_IN_HEREDOC, "$`\\"))
 
     def arithmetic(self) -> Arithmetic | None:
-        """`((...))`, unless it turns out to be a subshell in a subshell."""
-        start, broken = self.at, self.broken
+        """Read `((...))`. Returns None if it turns out to be one subshell inside another."""
+        start, unterminated = self.position, self.unterminated
         if not self.source.startswith("((", start) or start in self._not_arithmetic:
             return None
-        self.at += 2
+        self.position += 2
         parts = self._balanced()
         if self.take(")"):
-            text = self.source[start : self.at]
+            text = self.source[start : self.position]
             return Arithmetic(Word(text[2:-2], parts), f"${text}")
         self._not_arithmetic.add(start)
-        self.at, self.broken = start, broken
+        self.position, self.unterminated = start, unterminated
         return None
 
     def _balanced(self) -> list[Part]:
@@ -128,10 +129,10 @@ class WordReader(ABC):
     def _parts(self, literal: re.Pattern[str]) -> list[Part]:
         parts: list[Part] = []
         source = self.source
-        while self.at < len(source):
-            if found := literal.match(source, self.at):
+        while self.position < len(source):
+            if found := literal.match(source, self.position):
                 parts.append(found[0])
-                self.at = found.end()
+                self.position = found.end()
             elif self.take('"') or self.take('$"'):
                 parts += self._quoted(_IN_QUOTES, '$`\\"')
                 self._close('"')
@@ -142,9 +143,9 @@ class WordReader(ABC):
                 parts.append(Quoted(text.partition("\0")[0]))
             elif self.take("\\"):
                 if not self.take("\n"):
-                    parts.append(Quoted(source[self.at : self.at + 1] or "\\"))
-                    self.at = min(self.at + 1, len(source))
-            elif source[self.at] in "$`":
+                    parts.append(Quoted(source[self.position : self.position + 1] or "\\"))
+                    self.position = min(self.position + 1, len(source))
+            elif source[self.position] in "$`":
                 parts.append(self._expansion(quoted=False))
             else:
                 break
@@ -153,33 +154,33 @@ class WordReader(ABC):
     def _quoted(self, literal: re.Pattern[str], escapable: str) -> list[Part]:
         parts: list[Part] = []
         source = self.source
-        while self.at < len(source):
-            if found := literal.match(source, self.at):
+        while self.position < len(source):
+            if found := literal.match(source, self.position):
                 parts.append(Quoted(found[0]))
-                self.at = found.end()
+                self.position = found.end()
             elif self.take("\\"):
-                following = source[self.at : self.at + 1]
+                following = source[self.position : self.position + 1]
                 if following and following in escapable:
                     parts.append(Quoted(following))
-                    self.at += 1
+                    self.position += 1
                 elif not self.take("\n"):
                     parts.append(Quoted("\\"))
-            elif source[self.at] in "$`":
+            elif source[self.position] in "$`":
                 parts.append(self._expansion(quoted=True))
             else:
                 break
         return parts or [Quoted("")]
 
     def _expansion(self, *, quoted: bool) -> Part:
-        start = self.at
+        start = self.position
         if self.take("`"):
             text = self._enclosed(_IN_BACKTICKS, "`")
             inner = re.sub(r'\\([$`\\"])' if quoted else r"\\([$`\\])", r"\1", text)
             body = type(self)(inner, self.depth + 1).script()
-            return Substitution("$", body, self.source[start : self.at], quoted)
-        self.at += 1
-        if name := _NAME.match(self.source, self.at):
-            self.at = name.end()
+            return Substitution("$", body, self.source[start : self.position], quoted)
+        self.position += 1
+        if name := _NAME.match(self.source, self.position):
+            self.position = name.end()
             return Parameter(name[0], quoted)
         if self.take("{"):
             return self._parameter(start, quoted)
@@ -194,7 +195,7 @@ class WordReader(ABC):
         body = self.script(nested=True)
         self._close(")")
         self.depth -= 1
-        return Substitution(kind, body, self.source[start : self.at], quoted)
+        return Substitution(kind, body, self.source[start : self.position], quoted)
 
     def _parameter(self, start: int, quoted: bool) -> Parameter:
         self.descend()
@@ -205,13 +206,13 @@ class WordReader(ABC):
             parameter.index = self._until(_IN_BRACKETS, "]")
         parameter.operator = self.match(_OPERATOR)[0]
         parameter.argument = self._until(_IN_BRACES, "}")
-        parameter.text = self.source[start : self.at]
+        parameter.text = self.source[start : self.position]
         self.depth -= 1
         return parameter
 
     def _until(self, literal: re.Pattern[str], closer: str) -> Word:
-        start = self.at
+        start = self.position
         parts = self._parts(literal)
-        word = Word(self.source[start : self.at], parts)
+        word = Word(self.source[start : self.position], parts)
         self._close(closer)
         return word

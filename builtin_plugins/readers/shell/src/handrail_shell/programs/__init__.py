@@ -1,1 +1,4 @@
-"""Readers for what a table alone cannot say. A table names one as `module:function`."""
+"""Readers: functions that record the effects of a program which its table entry cannot express.
+
+An entry names its reader as `module:function`. The reader is called with the `Call`.
+"""

@@ -1,4 +1,4 @@
-"""The commands that change the shell's own state."""
+"""Readers for the shell's builtins, most of which change its state."""
 
 from __future__ import annotations
 
@@ -9,18 +9,18 @@ from collections import deque
 from collections.abc import Sequence
 
 from handrail import Unknown
-from handrail_shell.actor import folder_name
 from handrail_shell.call import Call
 from handrail_shell.parameters import lookup
 from handrail_shell.patterns import MAGIC
+from handrail_shell.recorder import with_fresh_name
 from handrail_shell.state import (
     ALTERNATIVES,
     LETTER_OPTIONS,
     LOCALS,
     OPTIONS,
-    Anywhere,
     Outcome,
     State,
+    UncertainCwd,
     Value,
 )
 from handrail_shell.values import (
@@ -38,7 +38,7 @@ def variable(call: Call, name: str) -> Value | None:
     return call.env.get(name) or lookup(call, name)
 
 
-def _done(call: Call, state: State) -> Outcome:
+def _without_output(call: Call, state: State) -> Outcome:
     call.output.text = ""
     return Outcome(state, state)
 
@@ -68,17 +68,17 @@ def cd(call: Call) -> Outcome:
 
 
 def _folders(call: Call, target: str) -> Sequence[str | None]:
-    if target in ("", ".") or isinstance(target, Anywhere):
-        return [target if isinstance(target, Anywhere) else call.cwd]
-    target = folder_name(target)
+    if target in ("", ".") or isinstance(target, UncertainCwd):
+        return [target if isinstance(target, UncertainCwd) else call.cwd]
+    target = with_fresh_name(target)
     if isinstance(target, Unknown) and not prefix_of(target):
-        return list(dict.fromkeys([None, call.cwd]))  # It stays if the value is empty.
+        return list(dict.fromkeys([None, call.cwd]))  # `cd` stays put if the value is empty.
     if ".." in target and not call.has("-P") and not isinstance(target, Unknown):
         target = posixpath.normpath(target)
     places = call.places(target)
     there = [place for place in places if place and call.disk.is_folder(place)] or places
     if len(there) > ALTERNATIVES:
-        return [Anywhere(call.cwd)]
+        return [UncertainCwd(call.cwd)]
     return there
 
 
@@ -91,15 +91,15 @@ def declare(call: Call) -> Outcome:
         state = state._replace(exported=state.exported.union(names) & state.variables.keys())
     elif isinstance(local := variable(call, LOCALS), tuple) and not call.has("-g"):
         state = state.assign({LOCALS: tuple({*local, *names} & state.variables.keys())})
-    return _done(call, state) if call.operands else Outcome(state, state)
+    return _without_output(call, state) if call.operands else Outcome(state, state)
 
 
 def unset(call: Call) -> Outcome:
     if call.has("-f"):
         call.budget.spend(len(call.state.functions) * len(call.operands))
         kept = {n: body for n, body in call.state.functions.items() if n not in call.operands}
-        return _done(call, call.state._replace(functions=kept))
-    return _done(call, call.state.assign(dict.fromkeys(call.operands, "")))
+        return _without_output(call, call.state._replace(functions=kept))
+    return _without_output(call, call.state.assign(dict.fromkeys(call.operands, "")))
 
 
 def read(call: Call) -> Outcome:
@@ -108,11 +108,11 @@ def read(call: Call) -> Outcome:
     names = [name for name in call.operands + call.values("-a") if name.isidentifier()]
     lines = stdin.lines() if stdin and names else None
     if lines is not None and call.program in ("mapfile", "readarray"):
-        return _done(call, call.state.assign({names[0]: tuple(lines)}))
+        return _without_output(call, call.state.assign({names[0]: tuple(lines)}))
     if lines and len(lines) == 1 and not isinstance(lines[0], Unknown) and not call.has("-d", "-n"):
-        return _done(call, call.state.assign(_fields(call, lines[0], names)))
+        return _without_output(call, call.state.assign(_fields(call, lines[0], names)))
     values = {name: (stdin or Stream()).as_unknown(f"${name}") for name in names or ["REPLY"]}
-    return _done(call, call.state.assign(values))
+    return _without_output(call, call.state.assign(values))
 
 
 def _fields(call: Call, line: str, names: list[str]) -> dict[str, Value]:
@@ -126,7 +126,9 @@ def _fields(call: Call, line: str, names: list[str]) -> dict[str, Value]:
 def let(call: Call) -> Outcome:
     names = {name for word in call.argv[1:] for name in re.findall(r"[A-Za-z_]\w*", word)}
     changed = names & call.state.variables.keys()
-    return _done(call, call.state.assign({name: unresolved(f"${name}") for name in changed}))
+    return _without_output(
+        call, call.state.assign({name: unresolved(f"${name}") for name in changed})
+    )
 
 
 def set_options(call: Call) -> Outcome:
@@ -138,13 +140,15 @@ def set_options(call: Call) -> Outcome:
             names.add(words.popleft())
         state = _switched(state, names, on=word[0] == "-")
     if words:
-        state = state.assign({"@": tuple(words)[words[0] == "--" :]})
+        if words[0] == "--":
+            words.popleft()
+        state = state.assign({"@": tuple(words)})
     return Outcome(state, state)
 
 
 def shopt(call: Call) -> Outcome:
     names = set(call.operands if call.has("-s", "-u") else ())
-    return _done(call, _switched(call.state, names, on=call.has("-s")))
+    return _without_output(call, _switched(call.state, names, on=call.has("-s")))
 
 
 def _switched(state: State, names: set[str], *, on: bool) -> State:
@@ -157,31 +161,34 @@ def shift(call: Call) -> Outcome:
     arguments, count = variable(call, "@"), join(call.operands[:1]) or "1"
     if isinstance(arguments, tuple) and count.isdecimal():
         call.budget.spend(len(arguments))
-        return _done(call, call.state.assign({"@": arguments[int(count[:9]) :]}))
-    return _done(call, call.state.assign({"@": unresolved("$@")}))
+        return _without_output(call, call.state.assign({"@": arguments[int(count[:9]) :]}))
+    return _without_output(call, call.state.assign({"@": unresolved("$@")}))
 
 
 def alias(call: Call) -> Outcome:
     call.budget.spend(len(call.state.aliases))
     aliases = assignments(str(word) for word in call.operands if "=" in word)
-    return _done(call, call.state._replace(aliases={**call.state.aliases, **aliases}))
+    return _without_output(call, call.state._replace(aliases={**call.state.aliases, **aliases}))
 
 
 def leave(call: Call) -> Outcome | None:
     """`exit`, `return`, `break` and `continue`."""
     call.output.text = ""
-    if call.program != "exit":
-        collected = call.io.returns if call.program == "return" else call.io.breaks
-        if collected is None:
-            return None
-        collected.append(call.state)
+    if call.program == "exit":
+        if not re.fullmatch(r"[1-9]\d?", join(call.operands)):
+            call.shell.successful_exits += 1
+        return Outcome(None, None)
+    collected = call.io.returns if call.program == "return" else call.io.breaks
+    if collected is None:
+        return None
+    collected.append(call.state)
     return Outcome(None, None)
 
 
 def evaluate(call: Call) -> Outcome:
     call.output.text = ""
-    text = join(call.argv[1 + (call.argv[1:2] == ["--"]) :], " ")
-    return call.shell.source(text, call.state, call.io, "eval")
+    words = call.argv[2:] if call.argv[1:2] == ["--"] else call.argv[1:]
+    return call.shell.source(join(words, " "), call.state, call.io, "eval")
 
 
 def trap(call: Call) -> None:
@@ -191,19 +198,19 @@ def trap(call: Call) -> None:
 
 
 def constant(call: Call) -> Outcome:
-    """`true` and `false`. A redirect could make the first fail."""
+    """`true` and `false`. Even `true` can fail if it has a redirect."""
     call.output.text = ""
     works = call.program == "true"
     return Outcome(call.state if works else None, None if call.text == "true" else call.state)
 
 
 def test(call: Call) -> Outcome | None:
-    """Decides the tests that need no guess, so that a branch not taken is not judged."""
+    """`test` and `[`. If the result is certain, the branch that is not taken is not judged."""
     call.output.text = ""
     words = list(call.argv[1:] if call.program == "test" else call.argv[1:-1])
     negated = words[:1] == ["!"]
     unsure = any(isinstance(word, Unknown) for word in words)
-    answer = None if unsure else _answer(call, words[negated:])
+    answer = None if unsure else _answer(call, words[1:] if negated else words)
     if answer is None:
         return None
     return Outcome(call.state, None) if answer != negated else Outcome(None, call.state)
@@ -213,11 +220,11 @@ def _answer(call: Call, words: list[str]) -> bool | None:
     match words:
         case ["-n" | "-z" as sign, text]:
             return bool(text) == (sign == "-n")
-        case ["-e" | "-f" | "-r" | "-d" as sign, name] if not isinstance(call.cwd, Anywhere):
-            # What is missing now may yet be made by an earlier command.
+        case ["-e" | "-f" | "-r" | "-d" as sign, name] if not isinstance(call.cwd, UncertainCwd):
+            # A missing file gives no answer, because an earlier program may yet create it.
             fits = sign == "-e" or call.is_folder(name) == (sign == "-d")
             return True if fits and call.exists(name) else None
-        case ["-s", name] if not isinstance(call.cwd, Anywhere) and call.exists(name):
+        case ["-s", name] if not isinstance(call.cwd, UncertainCwd) and call.exists(name):
             return True if call.disk.text(call.disk.content(call.locate(name) or "")) else None
         case [left, "=" | "==" | "!=" as sign, right] if not MAGIC.search(right):
             return (left == right) == (sign != "!=")

@@ -1,4 +1,4 @@
-"""Database clients. Their SQL is left to the plugin that reads that."""
+"""The reader for database clients. It finds their SQL, which the sql plugin then judges."""
 
 from __future__ import annotations
 
@@ -14,10 +14,12 @@ _DUMP_BYTES = 16 << 20
 
 
 def client(call: Call) -> None:
-    texts: list[str | None] = [*call.given_as("sql")]
-    if (first := call.spec.entry.get("sql_operands")) is not None:
+    texts: list[str | None] = [*call.values_with_role("sql")]
+    if (first := call.entry.sql_operands) is not None:
         texts += call.operands[first:]
-    files = call.given_as("sql_file") + ["-"] * bool(call.io.stdin and not texts)
+    files = call.values_with_role("sql_file")
+    if call.io.stdin and not texts:
+        files.append("-")
     for text in texts:
         files += re.findall(r"(?m)^[ \t]*(?:\\i|\.read|source)\s+([^\s;]+)", text or "")
     for stream in map(call.input, dict.fromkeys(files)):
@@ -32,7 +34,7 @@ def client(call: Call) -> None:
 
 
 def _outline(path: str) -> str:
-    """Of a file too large to hand on, the statements that begin a line and are not mere data."""
+    """The statements of a very large file that start a line and could destroy something."""
     statement = rb"\n[ \t]*((?i:drop|truncate|delete|update|alter|create)[ \r\n][^;]{1,2000};)"
     with suppress(OSError):
         if os.path.isfile(path):

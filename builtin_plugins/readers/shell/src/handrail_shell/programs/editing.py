@@ -1,17 +1,17 @@
-"""sed, awk and patches."""
+"""Readers for sed, awk, yq and the programs that apply patches."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from handrail import HandrailError, Unknown, lazy_pattern
-from handrail.patches import patch_effects
+from handrail import Effect, HandrailError, Unknown, lazy_pattern
+from handrail_kit.patches import patch_effects, unified_diff_effects
 from handrail_shell.call import Call
+from handrail_shell.drafts import Draft
 from handrail_shell.patterns import compile_pattern
 from handrail_shell.values import Chosen, Stream, join, unresolved
 
@@ -24,7 +24,6 @@ _ANYWHERE = lazy_pattern(rf"(?<![a-zA-Z]){_SUBSTITUTION}")
 _INSERTION = lazy_pattern(r"(?:^|[\d$/])\s?[aic][\\ ]\n?(.*)", re.DOTALL)
 _ADDRESS = r"\d{1,9}|\$|/(?:\\.|[^/\\\n])++/"
 _LINE_EDIT = lazy_pattern(rf"({_ADDRESS})?(?:,({_ADDRESS}))? *+(?:d|([ai])[\\ ] *+([^\\\n]++))")
-_DIFF_HEADER = lazy_pattern(r"^--- ([^\t\n]++).*\n\+\+\+ ([^\t\n]++).*\n", re.MULTILINE)
 _MOST_SUBSTITUTIONS = 200
 _MOST_WORK = 1 << 22
 _MOST_GROWTH = 1 << 16
@@ -44,7 +43,7 @@ def sed(call: Call) -> None:
     if call.has("-i", "-I", "--in-place"):
         edit_in_place(call, operands, script, dialect)
         return
-    call.pass_on(*call.inputs(operands))
+    call.add_to_output(*call.inputs(operands))
     stdin = call.io.stdin
     if stdin and stdin.names and not operands and (edit := _editor(call, script, dialect)):
         call.output.names = partial(_renamed, stdin, edit)
@@ -69,7 +68,7 @@ def edit_in_place(call: Call, names: list[str], script: str, dialect: Dialect) -
 
 
 def _editor(call: Call, script: str, dialect: Dialect) -> Edit | None:
-    """What the script does to a text, if it is simple enough to work out."""
+    """A function that applies a sed script to a text, or None if the script is too complex."""
     by_line = not call.has("-n", "-z", "-0", "--quiet") and (dialect != "perl" or call.has("-p"))
     if not by_line or isinstance(script, Unknown):
         return None
@@ -83,7 +82,7 @@ def _editor(call: Call, script: str, dialect: Dialect) -> Edit | None:
 
 
 def _edit_lines(command: tuple[str, ...], dialect: Dialect, text: str) -> str | None:
-    """One `d`, `i` or `a` with its address or range."""
+    """Apply one `d`, `i` or `a` command, with its address or range."""
     first, last, action, new = command
     searches = [address for address in (first, last) if address and address[0] == "/"]
     patterns = {s: compile_pattern(s[1:-1], basic=dialect == "basic") for s in searches}
@@ -103,7 +102,10 @@ def _edit_lines(command: tuple[str, ...], dialect: Dialect, text: str) -> str | 
             inside = (
                 number < int(last) if last.isdecimal() else not (inside and is_at(last, number))
             )
-        result += {"i": [new, line], "a": [line, new]}.get(action, []) if chosen else [line]
+        if not chosen:
+            result.append(line)
+        elif action:
+            result += [new, line] if action == "i" else [line, new]
     return "".join(f"{line}\n" for line in result)
 
 
@@ -114,16 +116,18 @@ def _substitute(steps: list[tuple[str, ...]], dialect: Dialect, text: str) -> st
         pattern = compile_pattern(old, basic=dialect == "basic", ignore_case="i" in flags.lower())
         if pattern is None or not old or re.search(r"\\[ULEul]", new):
             return None
-        fill, count = partial(_filled, new, dialect), int("g" not in flags)
+        fill, count = partial(_filled, new, dialect), 0 if "g" in flags else 1
         for number, line in enumerate(lines):
             if len(line) * len(new) > _MOST_WORK or size > len(text) + _MOST_GROWTH:
                 return None
             lines[number] = pattern.sub(fill, line, count=count)
             size += len(lines[number]) - len(line)
-    return "\n".join(lines) + "\n" * text.endswith("\n")
+    return "\n".join(lines) + ("\n" if text.endswith("\n") else "")
 
 
-def _filled(template: str, dialect: Dialect, found: Any) -> str:
+def _filled(template: str, dialect: Dialect, found: re.Match[str]) -> str:
+    """The replacement text of `s///`, with the groups of a match filled in."""
+
     def piece(token: re.Match[str]) -> str:
         sign = token[0].rstrip("}")[-1]
         if token[0] in ("&", "$&") or sign.isdigit():
@@ -150,7 +154,7 @@ def _edit_or_show(call: Call, files: list[str], *, in_place: bool, text: str | N
         for name in files:
             call.write(name, mode="edit", text=text)
     else:
-        call.pass_on(*call.inputs(files))
+        call.add_to_output(*call.inputs(files))
 
 
 def yq(call: Call) -> None:
@@ -161,37 +165,37 @@ def yq(call: Call) -> None:
 
 
 def apply_patch(call: Call) -> None:
-    _patch(call, join(call.operands[:1]) or call.disk.text(call.io.stdin))
+    text = join(call.operands[:1]) or call.disk.text(call.io.stdin) or ""
+    _record_patch(call, patch_effects(text, Path(call.cwd or "")))
 
 
 def patch(call: Call) -> None:
-    """`patch` and `git apply`, whose unified diff is put in the form that the core reads."""
+    """`patch` and `git apply`."""
     is_git = call.program == "git"
     named = call.operands if is_git else call.values("-i", "--input") + call.operands[1:]
     diff = call.disk.text(call.input(join(named[:1]) or "-")) or ""
     strip = call.value("-p", "--strip") or "1"
-    _, *pieces = _DIFF_HEADER.split(diff.replace("\r\n", "\n"))
-    sections = []
-    for old, new, body in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
-        lines = [line for line in body.split("\n") if line[:1] in " +-@"]
-        if call.has("-R", "--reverse"):
-            old, new = new, old
-            lines = [{"+": "-", "-": "+"}.get(line[:1], line[:1]) + line[1:] for line in lines]
-        action = "Delete" if new == "/dev/null" else "Add" if old == "/dev/null" else "Update"
-        name = old if action == "Delete" else new
-        name = name.split("/", int(strip[:3]) if strip.isdecimal() else 1)[-1]
-        name = call.operands[0] if call.operands and not is_git else name
-        call.budget.spend(len(name))
-        sections += [f"*** {action} File: {name}", *("@@" if x[:1] == "@" else x for x in lines)]
-    _patch(call, "\n".join(sections))
+    target = call.operands[0] if call.operands and not is_git else None
+    call.budget.spend(len(target or "") * diff.count("\n+++ "))
+    effects = unified_diff_effects(
+        diff,
+        Path(call.cwd or ""),
+        strip=int(strip[:3]) if strip.isdecimal() else 1,
+        reverse=call.has("-R", "--reverse"),
+        target=target,
+    )
+    _record_patch(call, effects)
 
 
-def _patch(call: Call, text: str | None) -> None:
+def _record_patch(call: Call, effects: Iterable[Effect]) -> None:
+    """Record a patch's effects, or an edit of unknown files if the patch cannot be read."""
     try:
-        effects = list(patch_effects(text or "", Path(call.cwd or "")))
+        drafts = [Draft.of(effect) for effect in effects]
     except (HandrailError, ValueError):
-        effects = []
-    if not effects or not call.cwd or call.state.remote:
+        drafts = []
+    if not drafts or not call.cwd or call.state.remote:
         call.write(unresolved("the patched files", "./"), mode="edit")
         return
-    call.shell.effects += [replace(effect, origin=call.run) for effect in effects]
+    for draft in drafts:
+        draft.update(origin=call.run)
+    call.shell.effects += drafts

@@ -1,4 +1,4 @@
-"""Programs that copy, move, link, make and change files."""
+"""Readers for programs that copy, move, link, make and change files."""
 
 from __future__ import annotations
 
@@ -7,16 +7,16 @@ import posixpath
 from itertools import islice
 
 from handrail import Unknown
-from handrail_shell.actor import folder_name
 from handrail_shell.call import Call
 from handrail_shell.limits import MATCHES, TooMany
 from handrail_shell.patterns import matches
 from handrail_shell.programs.general import by_table
+from handrail_shell.recorder import with_fresh_name
 from handrail_shell.state import Outcome
-from handrail_shell.values import Stream, assignments, join, somewhere_in, unresolved
+from handrail_shell.values import Stream, assignments, join, unknown_paths_in, unresolved
 
 
-def into(folder: str, source: str) -> str:
+def name_in_folder(folder: str, source: str) -> str:
     """The name that a file gets when it is put in a folder."""
     name = posixpath.basename(source.rstrip("/"))
     name = unresolved(name) if isinstance(source, Unknown) else str(name)
@@ -24,16 +24,17 @@ def into(folder: str, source: str) -> str:
 
 
 def _pairs(call: Call) -> list[tuple[str, str]]:
-    """Each source, with the name that it gets."""
+    """Each source of a copy or a move, with its destination."""
     folder = call.value("-t", "--target-directory")
     *sources, target = [*call.operands, folder] if folder else call.operands or [""]
     is_folder = len(sources) > 1 or target.endswith("/") or call.is_folder(target)
     inside = folder or (is_folder and not call.has("-T", "--no-target-directory"))
     call.budget.spend(len(sources) * len(target))
-    return [(source, into(target, source) if inside else target) for source in sources]
+    return [(source, name_in_folder(target, source) if inside else target) for source in sources]
 
 
-def _spared(call: Call, target: str) -> bool:
+def _is_kept(call: Call, target: str) -> bool:
+    """Whether an option such as `-n` keeps an existing target from being replaced."""
     keeps = call.has("-n", "--no-clobber", "--ignore-existing") or call.value("--update") == "none"
     return keeps and call.exists(target)
 
@@ -43,8 +44,8 @@ def copy(call: Call) -> None:
         mkdir(call)
         return
     for source, target in _pairs(call):
-        if call.is_folder(source) or not _spared(call, target):
-            copy_one(call, source, target, recursive=call.holds("recursive"))
+        if call.is_folder(source) or not _is_kept(call, target):
+            copy_one(call, source, target, recursive=call.holds(call.entry.recursive))
 
 
 def copy_one(
@@ -53,22 +54,25 @@ def copy_one(
     folder = recursive and call.is_folder(source)
     content = call.input(source, recursive=folder, exclude=exclude)
     if target in ("/dev/stdout", "/dev/stderr", "/dev/tty"):
-        call.pass_on(content)
+        call.add_to_output(content)
     elif folder and call.is_folder(target):
         try:
             _merge(call, source, target, exclude, len(call.shell.effects) + MATCHES)
         except TooMany:
-            call.write(somewhere_in(target), recursive=True)
+            call.write(unknown_paths_in(target), recursive=True)
     else:
         _put(call, source, target, content, recursive=folder)
 
 
 def _put(call: Call, source: str, target: str, content: Stream, **fields: bool) -> None:
-    """`filter f > tmp && mv tmp f` is an edit of `f`. Putting git's copy back is not."""
+    """Record the write to the target of a copy or a move.
+
+    `filter f > tmp && mv tmp f` counts as an edit of `f`. Restoring git's copy of `f` does not.
+    """
     path = call.path(call.locate(target))
     reads = [read for stream in islice(content.upstream(), 64) for read in stream.reads]
-    own = [read.origin for read in reads if read.path == path and read.origin]
-    if path and own and content.file is None and all(run.program != "git" for run in own):
+    own = [read.get("origin") for read in reads if read.get("path") == path and read.get("origin")]
+    if path and own and content.file is None and all(run.get("program") != "git" for run in own):
         result = content.text if type(content.text) is str else None
         call.write(target, content, "edit", edit=lambda _: result, **fields)
     else:
@@ -79,7 +83,9 @@ def _put(call: Call, source: str, target: str, content: Stream, **fields: bool) 
 def _merge(call: Call, source: str, target: str, exclude: tuple[str, ...], most: int) -> None:
     """Copying onto a folder that exists changes only the entries that the source has."""
     origin = call.locate(source) or ""
-    for name in call.disk.names(origin) if origin != call.locate(target) else ():
+    if origin == call.locate(target):
+        return
+    for name in call.disk.names(origin):
         there, folder = f"{target}/{name}", call.disk.kind(f"{origin}/{name}") == "d"
         if len(call.shell.effects) > most:
             raise TooMany
@@ -87,14 +93,14 @@ def _merge(call: Call, source: str, target: str, exclude: tuple[str, ...], most:
             continue
         if folder and call.is_folder(there):
             _merge(call, f"{source}/{name}", there, exclude, most)
-        elif not _spared(call, there):
+        elif not _is_kept(call, there):
             call.write(there, call.disk.content(f"{origin}/{name}"), recursive=folder)
 
 
 def move(call: Call) -> None:
     for source, target in _pairs(call):
         old, new = call.locate(source, follow=False), call.locate(target, follow=False)
-        if _spared(call, target) or (old and old == new):
+        if _is_kept(call, target) or (old and old == new):
             continue
         folder = call.is_folder(source)
         content = call.disk.content(old) if old and not call.state.remote else Stream()
@@ -106,7 +112,7 @@ def move(call: Call) -> None:
 
 
 def link(call: Call) -> None:
-    pairs = _pairs(call) or [(word, into(".", word)) for word in call.operands[:1]]
+    pairs = _pairs(call) or [(word, name_in_folder(".", word)) for word in call.operands[:1]]
     if call.has("-n", "-h", "--no-dereference") and len(call.operands) == 2:
         last = call.operands[1]
         if call.locate(last) != call.locate(last, follow=False):
@@ -124,12 +130,12 @@ def link(call: Call) -> None:
 
 
 def mkdir(call: Call) -> Outcome | None:
-    """Making a new folder is taken to work, so that `mkdir d && cd d` leaves one directory."""
+    """Making a new folder is assumed to work, so that `mkdir d && cd d` ends in one directory."""
     call.output.text = ""
     works = call.has("-p", "--parents") or not any(map(call.exists, call.operands))
     for word in call.operands:
         call.write(word, mode="metadata")
-        path, missing = call.on_disk(folder_name(word)), 0
+        path, missing = call.on_disk(with_fresh_name(word)), 0
         while path and not call.disk.exists(path):
             missing += 1
             call.disk.make(path)
@@ -141,11 +147,11 @@ def mkdir(call: Call) -> Outcome | None:
 
 
 def remove(call: Call) -> Outcome | None:
-    """`rm -rf` of one's own folder is taken to work, as in `rm -rf d && mkdir d && cd d`."""
+    """`rm -rf` of a writable folder is assumed to work, as in `rm -rf d && mkdir d && cd d`."""
     by_table(call)
     paths = (call.on_disk(word, follow=False) for word in call.operands)
     own = (path and (not os.path.lexists(path) or os.access(path, os.W_OK)) for path in paths)
-    works = call.has("-f", "--force") and call.holds("recursive") and all(own)
+    works = call.has("-f", "--force") and call.holds(call.entry.recursive) and all(own)
     return Outcome(call.state, None) if works else None
 
 
@@ -157,10 +163,11 @@ def touch(call: Call) -> None:
 
 
 def chmod(call: Call) -> None:
-    """A mode such as `-x` looks like an option."""
+    """The first operand is the mode, unless the mode looks like an option, as `-x` does."""
     has_mode = not call.has("--reference", "-x", "-w", "-r")
-    for word in call.operands[has_mode:]:
-        call.write(word, mode="metadata", recursive=call.holds("recursive"))
+    files = call.operands[1:] if has_mode else call.operands
+    for word in files:
+        call.write(word, mode="metadata", recursive=call.holds(call.entry.recursive))
 
 
 def truncate(call: Call) -> None:
@@ -174,7 +181,7 @@ def dd(call: Call) -> None:
     if given.keys() & {"count", "skip", "seek"}:
         content = Stream(sources=[content])
     if given.get("of", "/dev/stdout") == "/dev/stdout":
-        call.copy_out([content])
+        call.set_output([content])
     else:
         appends = "append" in given.get("oflag", "")
         call.write(given["of"], content, "append" if appends else "replace")

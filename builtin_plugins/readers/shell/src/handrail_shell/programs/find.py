@@ -1,4 +1,4 @@
-"""`find` and `fd`, searched against the real tree."""
+"""Readers for `find` and `fd`. They run the search against the real tree."""
 
 from __future__ import annotations
 
@@ -9,12 +9,19 @@ from functools import cache, partial
 from itertools import dropwhile
 
 from handrail import Unknown
+from handrail_kit.file_classes import NOT_SEARCHED
 from handrail_shell.call import Call
-from handrail_shell.disk import ENTRIES, VENDORED
+from handrail_shell.disk import ENTRIES
 from handrail_shell.limits import MATCHES, TooMany
-from handrail_shell.programs.find_tests import RUNNERS, Entry, Expression
-from handrail_shell.programs.xargs import ONE_BY_ONE, affordable, filled, run_each
-from handrail_shell.values import Chosen, derived, somewhere_in
+from handrail_shell.programs.find_expression import RUNNERS, Entry, Expression
+from handrail_shell.programs.xargs import (
+    ONE_BY_ONE,
+    collapse_if_many,
+    filled,
+    run_each,
+    with_placeholder,
+)
+from handrail_shell.values import Chosen, derived, unknown_paths_in
 
 _VENDORED_ENTRIES = 10_000
 
@@ -27,6 +34,7 @@ def find(call: Call) -> None:
 
 
 def fd(call: Call) -> None:
+    """Translate the options of `fd` into an expression of `find`."""
     pattern, *starts = call.operands or [""]
     tests = ["-mindepth", "1", "-maxdepth", call.value("-d", "--max-depth") or "999"]
     hidden = [] if call.has("-H", "--hidden", "-u") else [".?*"]
@@ -42,8 +50,7 @@ def fd(call: Call) -> None:
     if kinds := call.values("-t", "--type"):
         tests += ["-type", ",".join(kind[:1] for kind in kinds)]
     if call.rest:
-        command = call.rest + ["{}"] * (not any("{" in word for word in call.rest))
-        tests += ["-exec", *command, ";"]
+        tests += ["-exec", *with_placeholder(call.rest), ";"]
     _search(call, starts or ["."], tests)
 
 
@@ -67,11 +74,13 @@ def _search(call: Call, starts: list[str], words: list[str]) -> None:
     for index, action in enumerate(expression.actions):
         if action.name == "-delete":
             for name in found_by(index):
-                # It takes a folder only once that is empty.
+                # `-delete` removes a folder only if the folder is empty.
                 call.delete(name, recursive=isinstance(name, Unknown))
         elif action.name in RUNNERS:
             found = found_by(index) or [Chosen(f"{starts[0]}/{{}}")]
             _run_for(call, action.words, found, inside=action.name.endswith("dir"))
+            if action.words[-1:] != ["+"]:
+                call.succeeds_with.clear()  # With `;`, find succeeds even if the command fails.
         elif action.name.startswith("-f"):
             call.write(action.words[0])
         elif action.name != "-printf":
@@ -79,7 +88,7 @@ def _search(call: Call, starts: list[str], words: list[str]) -> None:
 
 
 def _walk(call: Call, expression: Expression, start: str) -> None:
-    """Vendored folders come last, so that running out of budget blurs only them."""
+    """Search below `start`. Vendored folders come last, so that the limits affect only them."""
     path = call.locate(start, follow="-L" in call.argv or "-H" in call.argv)
     if not path or call.state.remote:
         _give_up(expression, start)
@@ -88,28 +97,29 @@ def _walk(call: Call, expression: Expression, start: str) -> None:
         return
     roots = deque([(start, path, 0)])
     while roots:
-        pending = deque([root := roots.popleft()])
+        pending = deque([roots.popleft()])
+        root, _, root_depth = pending[0]
         before = [len(action.found) for action in expression.actions]
         try:
             while pending:
                 spelled, path, depth = pending.popleft()
                 if _visit(call, expression, spelled, path, depth):
-                    vendored = root[2] and not root[0].endswith("/.git")
+                    vendored = root_depth and not root.endswith("/.git")
                     names = call.disk.names(path, _VENDORED_ENTRIES if vendored else ENTRIES)
                     spelled, path = spelled.removesuffix("/"), path.removesuffix("/")
                     for name in names:
                         inner = (f"{spelled}/{name}", f"{path}/{name}", depth + 1)
-                        (roots if name in VENDORED else pending).append(inner)
+                        (roots if name in NOT_SEARCHED.folders else pending).append(inner)
         except TooMany:
             for action, count in zip(expression.actions, before, strict=True):
                 del action.found[count + ONE_BY_ONE :]
-            _give_up(expression, root[0])
-            if root[2] == 0:
+            _give_up(expression, root)
+            if root_depth == 0:
                 return
 
 
 def _visit(call: Call, expression: Expression, spelled: str, path: str, depth: int) -> bool:
-    """Test one entry, and say whether to go into it."""
+    """Test one entry, and return whether the search descends into it."""
     entry = Entry(spelled, path, call.disk.kind(path), [])
     if depth >= expression.depths["-mindepth"]:
         expression.test(entry, True)
@@ -129,15 +139,17 @@ def _is_recursive(words: list[str]) -> bool:
 
 def _give_up(expression: Expression, folder: str) -> None:
     for action in expression.actions:
-        action.found.append(somewhere_in(folder, f"**/{expression.name}"))
+        action.found.append(unknown_paths_in(folder, f"**/{expression.name}"))
 
 
 def _run_for(call: Call, words: list[str], found: list[str], *, inside: bool) -> None:
     command = words[:-1] if words[-1:] in ([";"], ["+"]) else words
+    if not command:
+        return
     if not inside:
         run_each(call, command, "{}", found, together=words[-1:] == ["+"])
         return
-    for name in affordable(found) if command else ():
+    for name in collapse_if_many(found):
         folder = None if isinstance(name, Unknown) else call.locate(posixpath.dirname(name) or ".")
         argv = filled(call, command, "{}", [call.locate(name, follow=False) or name])
         call.execute(argv, state=call.state._replace(cwds=(folder,)))

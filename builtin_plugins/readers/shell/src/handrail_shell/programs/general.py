@@ -1,26 +1,28 @@
-"""Programs whose table says it all, and those that have none."""
+"""Readers for programs that their entry fully describes, and for programs without an entry."""
 
 from __future__ import annotations
 
 from handrail import Unknown
+from handrail_shell.arguments import UNLISTED
 from handrail_shell.call import Call
 from handrail_shell.programs.interpreters import run_file
-from handrail_shell.table import UNLISTED, find_spec
 
 
 def by_table(call: Call) -> None:
-    if call.spec is UNLISTED:
+    if call.entry is UNLISTED:
         _unlisted(call)
         return
-    roles = call.spec.operands[call.holds("given") :]
-    recursive = call.holds("recursive")
+    roles = call.entry.operands[1:] if call.holds(call.entry.given) else call.entry.operands
+    if not roles:
+        return
+    recursive = call.holds(call.entry.recursive)
     inputs = 0
-    for index, word in enumerate(call.operands if roles else ()):
+    for index, word in enumerate(call.operands):
         role = roles[min(index, len(roles) - 1)]
         if role in ("read", "use"):
             stream = call.input(word, recursive=recursive and call.is_folder(word))
             if role == "read":
-                call.pass_on(stream)
+                call.add_to_output(stream)
                 inputs += 1
         elif role == "delete":
             call.delete(word, recursive=recursive)
@@ -31,22 +33,22 @@ def by_table(call: Call) -> None:
         elif role == "metadata":
             call.write(word, mode="metadata", recursive=recursive)
     if "read" in roles and not inputs:
-        call.pass_on(call.input())
+        call.add_to_output(call.input())
 
 
 def _unlisted(call: Call) -> None:
-    call.pass_on(call.input())
+    call.add_to_output(call.input())
     command = call.flags.get("--", ())
     if isinstance(call.program, Unknown):
         call.opaque("the program is computed")
     elif "/" in call.argv[0] and run_file(call):
         return
-    elif len(command) > 1 and find_spec(command[0]) is not UNLISTED:
+    elif len(command) > 1 and call.shell.programs.find(command[0]):
         before = call.operands[: -len(command)]
         if not before or {"run", "exec"}.intersection(before):
             call.execute(command)
 
 
 def transform(call: Call) -> None:
-    """It changes its input and passes that on, whatever its operands."""
-    call.pass_on(call.input())
+    """A filter such as `envsubst`, which prints its input in a changed form."""
+    call.add_to_output(call.input())

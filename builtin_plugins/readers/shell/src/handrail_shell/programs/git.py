@@ -1,4 +1,4 @@
-"""Git's aliases, and the subcommands whose effects on files are plain."""
+"""Readers for git's aliases, and for the subcommands that have simple effects on files."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from functools import cache, partial
 
 from handrail import Unknown
 from handrail.git import GitError, Repository
-from handrail_shell.actor import folder_name
 from handrail_shell.call import Call
 from handrail_shell.limits import MATCHES
-from handrail_shell.state import Anywhere
-from handrail_shell.values import Chosen, join, somewhere_in, split_quoted, unresolved
+from handrail_shell.recorder import with_fresh_name
+from handrail_shell.state import UncertainCwd
+from handrail_shell.values import Chosen, join, split_quoted, unknown_paths_in, unresolved
 
 _LISTING = {
     *("-z", "-o", "-m", "-d", "-c", "-i", "--", "--others", "--modified", "--deleted", "--cached"),
@@ -27,28 +27,30 @@ def _repository(call: Call) -> Repository | None:
 
 
 def alias(call: Call) -> None:
-    """A subcommand that git does not have itself."""
+    """A subcommand that the table does not list, and that may be an alias."""
     if not call.operands:
         return
     name, before = call.operands[0], call.argv[: len(call.argv) - len(call.rest) - 1]
     if isinstance(name, Unknown):
-        call.announce()
+        call.record_run()
         call.opaque("the git subcommand is computed")
         return
-    meaning = "" if call.io.wrappers.count("git") > 8 else _meaning(call, f"alias.{name}".lower())
+    meaning = (
+        "" if call.io.wrappers.count("git") > 8 else _alias_value(call, f"alias.{name}".lower())
+    )
     if meaning.startswith("!"):
         repo = _repository(call)
-        call.announce()
+        call.record_run()
         call.move_to(str(repo.root) if repo else ".")
         call.shell_out(f'{meaning[1:]} "$@"', call.child(call.rest))
     elif meaning and (words := split_quoted(meaning)) is None:
-        call.announce()
+        call.record_run()
         call.opaque("git's aliases cannot be read")
     elif meaning and words:
         call.execute([*before, *words, *call.rest], call.env, state=call.state)
 
 
-def _meaning(call: Call, key: str) -> str:
+def _alias_value(call: Call, key: str) -> str:
     env = {**call.state.environment(), **call.env}
     settings = [text.partition("=")[::2] for text in call.values("-c")]
     settings += [
@@ -72,10 +74,12 @@ def _meaning(call: Call, key: str) -> str:
 
 
 def config(call: Call) -> None:
-    operands = call.operands[call.operands[:1] == ["set"] :]
-    looks = operands[:1] in (["get"], ["list"]) or call.has("--get", "--get-all", "--get-regexp")
-    call.describe(looks or (len(operands) < 2 and not call.holds("unless")))
-    if len(operands) == 2 and not looks and operands[0].lower().startswith("alias."):
+    operands = call.operands[1:] if call.operands[:1] == ["set"] else call.operands
+    only_reads = operands[:1] in (["get"], ["list"]) or call.has(
+        "--get", "--get-all", "--get-regexp"
+    )
+    call.describe(only_reads or (len(operands) < 2 and not call.holds(call.entry.unless)))
+    if len(operands) == 2 and not only_reads and operands[0].lower().startswith("alias."):
         call.shell.git_aliases[operands[0].lower()] = operands[1]
 
 
@@ -84,7 +88,7 @@ def create(call: Call) -> None:
     names = call.operands
     if call.arguments.subcommands == ["clone"] and names:
         names = names[1:] or [posixpath.basename(names[0].rstrip("/")).removesuffix(".git")]
-    path = call.on_disk(folder_name(join(names[:1])))
+    path = call.on_disk(with_fresh_name(join(names[:1])))
     if path and not call.disk.exists(path):
         call.disk.make(path)
 
@@ -113,9 +117,9 @@ def show(call: Call) -> None:
             from_root = repo and not name.startswith(("./", "../"))
             stream = call.read(posixpath.join(repo.root, name) if repo and from_root else name)
             stream.text = stream.file = None
-            call.pass_on(stream)
+            call.add_to_output(stream)
         elif prints and (word in after_dashes or call.exists(word)) and not call.is_folder(word):
-            call.pass_on(call.read(word))
+            call.add_to_output(call.read(word))
     if call.arguments.subcommands == ["diff"] and call.has("--name-only"):
         names(call)
 
@@ -133,13 +137,19 @@ def _listed(call: Call) -> list[str]:
     repo = _repository(call)
     words = call.argv[call.argv.index(call.arguments.subcommands[0]) :]
     plain = call.flags.keys() <= _LISTING and not any(isinstance(word, Unknown) for word in words)
-    # An earlier command may change the list.
-    alone = all(getattr(effect, "described", False) for effect in call.shell.effects[:64])
-    if repo and plain and alone and call.cwd == str(repo.root) and type(call.cwd) is not Anywhere:
+    # Git is asked only if no earlier command may change the list.
+    alone = all(effect.get("described") for effect in call.shell.effects[:64])
+    if (
+        repo
+        and plain
+        and alone
+        and call.cwd == str(repo.root)
+        and type(call.cwd) is not UncertainCwd
+    ):
         try:
             found = repo.text(words[0], "-z", *words[1:]).split("\0")[:-1]
         except GitError:
-            return [somewhere_in(".")]
+            return [unknown_paths_in(".")]
         if 0 < len(found) <= MATCHES:
             return [Chosen(name) for name in found]
         if not found:
@@ -151,13 +161,14 @@ def _listed(call: Call) -> list[str]:
 def add(call: Call) -> None:
     everything = call.has("-A", "--all") and not call.operands
     repo = _repository(call) if everything else None
-    for word in [str(repo.root)] if repo else call.operands:
+    words = [str(repo.root)] if repo else call.operands
+    for word in words:
         folder = call.is_folder(word)
         call.read(word, recursive=folder, skips_ignored=folder and not call.has("-f", "--force"))
 
 
 def remove(call: Call) -> None:
-    """Unless forced, git refuses to remove a file with edits; forced, it spares untracked ones."""
+    """`git rm`. Inside a folder or a pattern it removes only tracked files."""
     if call.has("--cached"):
         return
     many = {w: "*" in w or call.has("-r") for w in call.operands if "*" in w or call.is_folder(w)}
@@ -168,7 +179,7 @@ def remove(call: Call) -> None:
 
 
 def restore(call: Call) -> None:
-    """Files taken from another commit. Going back to the index or to HEAD is a discard instead."""
+    """Record files that are taken from another commit. The guard judges discards itself."""
     if call.arguments.subcommands == ["checkout"]:
         first = call.operands[:1]
         sources = [w for w in first if w not in call.flags.get("--", ()) and not call.exists(w)]
@@ -183,7 +194,7 @@ def restore(call: Call) -> None:
 
 
 def _files(call: Call, query: list[str], words: list[str]) -> list[str]:
-    """The files that a query lists for pathspecs. If git cannot say, those named outright."""
+    """The files that a git query lists for pathspecs. If git fails, the words that name files."""
     repo = _repository(call)
     if repo and not any(isinstance(word, Unknown) for word in (*query, *words)):
         pathspecs = [w if w.startswith(":") else os.path.join(call.cwd or "", w) for w in words]
@@ -195,7 +206,10 @@ def _files(call: Call, query: list[str], words: list[str]) -> list[str]:
 
 def for_each(call: Call) -> None:
     """`git submodule foreach`, `git rebase --exec` and `git bisect run`."""
-    for text in call.given_as("script") or [join(call.words, " ")] * call.spec.stops:
+    texts = call.values_with_role("script")
+    if not texts and call.entry.stops:
+        texts = [join(call.words, " ")]
+    for text in texts:
         state = call.child()
         in_submodules = "submodule" in call.arguments.subcommands
         call.shell_out(text, state._replace(cwds=(None,)) if in_submodules else state)

@@ -1,4 +1,4 @@
-"""Shells, and interpreters of other languages."""
+"""Readers for shells and for the interpreters of other languages."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from handrail import Unknown, lazy_pattern
 from handrail_shell.call import Call
 from handrail_shell.programs.editing import edit_in_place
 from handrail_shell.state import IN_FILE, LETTER_OPTIONS, OPTIONS, Outcome, State, merge
-from handrail_shell.table import find_spec
 from handrail_shell.values import Stream, join
 
 _SHEBANG = lazy_pattern(r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:\S*/)?(\S+)")
@@ -24,13 +23,14 @@ def shell(call: Call) -> None:
     words = [word for word in call.words if word != "-"]
     if words and words[0].startswith("+"):  # `+e` turns an option off.
         call.describe()
-        call.execute([call.program, *words[1 + words[0].endswith("o") :]])
+        call.execute([call.program, *(words[2:] if words[0].endswith("o") else words[1:])])
     elif call.has("-n"):
         call.describe()
     elif call.has("-c"):
         call.describe()
         state = call.child(words[2:], join(words[1:2]) or call.program)
-        call.shell_out(join(words[:1]), state._replace(options=_options(call)))
+        history = call.shell_out(join(words[:1]), state._replace(options=_options(call)))
+        call.succeeds_with += history.succeeded
     elif words and not call.has("-s"):
         _run_script(call, call.input(words[0]), words[0], words[1:])
     else:
@@ -50,8 +50,11 @@ def _run_script(call: Call, stream: Stream, name: str, arguments: list[str]) -> 
         call.describe()
         call.io = call.io._replace(calls=(*call.io.calls, f"script {name}"))
         state = call.child(arguments, name).assign({"BASH_SOURCE": name})
-        with _reading(call, stream):
-            call.shell_out(text, state._replace(options=_options(call)), stdin=name != "-")
+        with _limits_for(call, stream):
+            history = call.shell_out(
+                text, state._replace(options=_options(call)), stdin=name != "-"
+            )
+            call.succeeds_with += history.succeeded
 
 
 def _script_in(call: Call, stream: Stream) -> str | None:
@@ -59,16 +62,16 @@ def _script_in(call: Call, stream: Stream) -> str | None:
     return None if stream.text is None and len(text or "") > _LONGEST_SCRIPT else text
 
 
-def _reading(call: Call, stream: Stream) -> AbstractContextManager[None]:
-    """Sets apart a script that comes from a file, and not from the command line."""
+def _limits_for(call: Call, stream: Stream) -> AbstractContextManager[None]:
+    """Mark a script that comes from an existing file, and apply the limits for files to it."""
     if stream.text is not None:
         return nullcontext()
     call.io = call.io._replace(calls=(*call.io.calls, IN_FILE))
-    return call.shell.leniently(call.text, call.state)
+    return call.shell.file_limits(call.text, call.state)
 
 
 def run_file(call: Call) -> bool:
-    """Look into a program given by its path, if it is a shell script or was just written."""
+    """Read a program given by its path, if it is a shell script or this command wrote it."""
     path = call.on_disk(call.argv[0])
     if not path or path.startswith(_SYSTEM_FOLDERS):
         return False
@@ -78,12 +81,12 @@ def run_file(call: Call) -> bool:
     if (text := call.disk.text(content)) is None:
         return False
     shebang = _SHEBANG.match(text)
-    spec = find_spec(shebang[1] if shebang else "sh")
-    if spec.reader == "interpreters:shell":
+    entry = call.shell.programs.find(shebang[1] if shebang else "sh")
+    if entry and entry.reader == "interpreters:shell":
         call.flags = {}
         _run_script(call, content, call.argv[0], list(call.argv[1:]))
-    elif "language" in spec.entry and path in call.disk.files:
-        call.script(spec.entry["language"], text)
+    elif entry and entry.language and path in call.disk.files:
+        call.script(entry.language, text)
     return True
 
 
@@ -95,7 +98,7 @@ def source(call: Call) -> Outcome | None:
     stream = call.input(name)
     if call.state.options & {"xtrace", "verbose"}:
         stream.show()
-    # Files of settings hold secrets, and those of tools such as nvm only set up the shell.
+    # Other files are skipped: `.env` files hold secrets, and tools such as nvm only set up PATH.
     is_own = (stream.file or "").startswith(f"{call.shell.context.root}/")
     is_code = (is_own and name.endswith((".sh", ".bash", ".zsh"))) or stream.text is not None
     if not is_code or (text := _script_in(call, stream)) is None:
@@ -107,7 +110,7 @@ def source(call: Call) -> Outcome | None:
     if call.argv[2:]:
         state = state.assign({"@": tuple(call.argv[2:])})
     call.shell.sourced, ends = True, list[State]()
-    with _reading(call, stream):
+    with _limits_for(call, stream):
         outcome = call.shell.source(text, state, call.io._replace(returns=ends), f"script {name}")
         if end := reduce(merge, ends, outcome.either):
             return Outcome(end, end)
@@ -116,15 +119,15 @@ def source(call: Call) -> Outcome | None:
 
 def interpreter(call: Call) -> None:
     """Code given inline, by heredoc or pipe, or in a file that this command line wrote."""
-    language = call.spec.entry["language"]
-    inline, files = call.given_as("code"), call.words
+    language = call.entry.language
+    inline, files = call.values_with_role("code"), call.words
     if inline:
         call.script(language, join(inline, "\n"))
-        call.pass_on(call.input())
+        call.add_to_output(call.input())
         if language in ("perl", "ruby") and call.has("-i"):
             edit_in_place(call, files, join(inline, "\n"), "perl")
         elif language in ("perl", "ruby") and call.has("-n", "-p"):
-            call.pass_on(*map(call.input, files))
+            call.add_to_output(*map(call.input, files))
     elif files and files[0] not in ("-", "/dev/stdin"):
         written = call.disk.files.get(call.locate(files[0]) or files[0])
         if written and written.text is not None:
@@ -139,13 +142,13 @@ def python(call: Call) -> None:
     if module := call.value("-m"):
         call.execute([module, *call.rest])
     else:
-        call.announce()
+        call.record_run()
         interpreter(call)
 
 
 def windows_shell(call: Call) -> None:
-    """PowerShell and cmd, whose options are whole words in any case."""
-    language, words = call.spec.entry["language"], list(call.argv[1:])
+    """PowerShell and cmd. Their options are whole words, in upper or lower case."""
+    language, words = call.entry.language, list(call.argv[1:])
     for index, (word, value) in enumerate(pairwise(words), 1):
         option = word.lower().lstrip("-/")
         if word[:1] not in "-/" or not option:
@@ -172,4 +175,4 @@ def _encoded(call: Call, text: str) -> None:
 
 def evaluate(call: Call) -> None:
     """`deno eval CODE`."""
-    call.script(call.spec.entry["language"], join(call.operands[:1]))
+    call.script(call.entry.language, join(call.operands[:1]))

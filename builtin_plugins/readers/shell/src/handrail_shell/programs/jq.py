@@ -1,4 +1,4 @@
-"""jq's output, where its filter only sets or deletes named keys."""
+"""Works out jq's output, if its filter only sets or deletes named keys."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def jq(call: Call) -> None:
     if computed or call.flags.keys() - _KNOWN_OPTIONS or len(call.operands) not in (1, 2):
         return
     if len(call.operands[0]) > _LONGEST_FILTER or not re.search(r"[=+]|del\(", call.operands[0]):
-        return  # Most filters only look something up, so spare the read.
+        return  # Most filters only look something up, so the file need not be read.
     call.budget.spend(call.operands[0].count("$") * sum(map(len, call.argv)))
     text = call.disk.text(call.output.sources[-1])
     with suppress(ValueError, TypeError, LookupError, AttributeError, RecursionError):
@@ -38,40 +38,46 @@ def jq(call: Call) -> None:
 
 
 def _variables(call: Call) -> dict[str, str]:
-    """Each as JSON."""
+    """The values of `--arg` and `--argjson`, each as JSON text."""
     texts, values = call.flags.get("--arg", ()), call.flags.get("--argjson", ())
     quoted = dict(zip(texts[::2], map(json.dumps, texts[1::2]), strict=True))
     return quoted | dict(zip(values[::2], values[1::2], strict=True))
 
 
 def _filtered(document: Any, program: str, variables: dict[str, str]) -> Any:
-    """Raises for any other kind of filter."""
+    """Apply the filter. Raises `ValueError` for a filter that does anything else."""
     top, at = {"": document}, 0
     while at < len(program):
         stage = _STAGE.match(program, at)
         if not stage or (stage["sign"] == "+" and stage["path"] != "."):
             raise ValueError(program)
         found = re.findall(_KEY, stage["gone"] or stage["path"])
-        *way, key = ["", *(bare or json.loads(a or b) for bare, a, b in found)]
+        *parents, key = ["", *(bare or json.loads(a or b) for bare, a, b in found)]
         table = top
-        for step in way:
+        for step in parents:
             table = table.get(step, {}) if stage["gone"] else table.setdefault(step, {})
         if stage["gone"]:
             table.pop(key, None)
         elif stage["sign"]:
             old = None if stage["sign"] == "=" else table.get(key)
             new = _literal(stage["value"], variables)
-            table[key] = new if old is None else old | new if isinstance(old, dict) else old + new
-        elif way:
+            table[key] = new if old is None else _added(old, new)
+        elif parents:
             raise ValueError(program)
         at = stage.end()
     return top[""]
 
 
+def _added(old: Any, new: Any) -> Any:
+    return old | new if isinstance(old, dict) else old + new
+
+
 def _literal(text: str, variables: dict[str, str]) -> Any:
-    """JSON, but with variables, and with keys that need no quotes."""
+    """Parse JSON that may contain variables and keys without quotes."""
 
     def as_json(word: re.Match[str]) -> str:
-        return variables[word[1]] if word[1] else f'"{word[2]}"' if word[2] else word[0]
+        if word[1]:
+            return variables[word[1]]
+        return f'"{word[2]}"' if word[2] else word[0]
 
     return json.loads(re.sub(rf"{_STRING}|\$(\w+)|\b(\w++)(?=\s*+:)", as_json, text))

@@ -1,4 +1,4 @@
-"""Programs that send and fetch."""
+"""Readers for programs that upload and download."""
 
 from __future__ import annotations
 
@@ -30,17 +30,26 @@ def curl(call: Call) -> None:
                 data.append(value)
     uploads = call.values("-T", "--upload-file")
     streams += [call.input("-" if name == "." else name) for name in uploads]
-    posts = (data or streams) and not call.has("-G", "--get")
-    usual = "PUT" if uploads else "POST" if posts else "HEAD" if call.has("-I", "--head") else "GET"
+    method = _curl_method(call, has_body=bool(data or streams))
     for url in call.operands + call.values("--url"):
         if url.startswith("file://"):
-            call.pass_on(call.input(derived(url, url[7:])))
+            call.add_to_output(call.input(derived(url, url[7:])))
             continue
-        call.send(url, (call.value("-X", "--request") or usual).upper(), data, streams)
+        call.send(url, method, data, streams)
         if call.has("-O", "--remote-name", "--remote-name-all"):
             _save(call, _file_name(url), call.value("--output-dir"))
     for name in call.values("-o", "--output"):
         _save(call, name, call.value("--output-dir"))
+
+
+def _curl_method(call: Call, *, has_body: bool) -> str:
+    if method := call.value("-X", "--request"):
+        return method.upper()
+    if call.values("-T", "--upload-file"):
+        return "PUT"
+    if has_body and not call.has("-G", "--get"):
+        return "POST"
+    return "HEAD" if call.has("-I", "--head") else "GET"
 
 
 def _save(call: Call, name: str, folder: str | None) -> None:
@@ -55,7 +64,7 @@ def wget(call: Call) -> None:
     named = call.value("-O", "--output-document")
     for url in call.operands:
         call.send(url, method.upper(), data, streams)
-        # It never replaces a file that it was not told to.
+        # wget replaces a file only if `-O` names it.
         if named or not (call.has("--spider") or call.exists(_file_name(url))):
             folder = None if named else call.value("-P", "--directory-prefix")
             _save(call, named or _file_name(url), folder)
@@ -82,7 +91,7 @@ def netcat(call: Call) -> None:
 
 
 def upload(call: Call) -> None:
-    """`aws s3 cp`, `gsutil cp` and their kind: a URL on one side, files on the other."""
+    """Commands such as `aws s3 cp`, which have a URL on one side and files on the other."""
     if len(call.operands) < 2:
         return
     *sources, target = call.operands
@@ -99,7 +108,7 @@ def gist(call: Call) -> None:
 
 
 def post(call: Call) -> None:
-    """The text of a pull request, an issue or a release."""
+    """`gh` and `glab` send the text of a pull request, an issue or a release."""
     names = call.values("-F", "--body-file", "--notes-file")
     texts = call.values("-b", "--body", "--notes")
     if names or texts:
@@ -109,7 +118,8 @@ def post(call: Call) -> None:
 
 def keygen(call: Call) -> None:
     """`ssh-keygen` asks before it replaces a key, so it does so only when it is fed an answer."""
-    generates = not call.has("-l", "-y", "-p", "-c", "-e", "-i", "-s", "-B", "-R", "-F", "-H", "-Y")
-    for key in call.values("-f") if generates else ():
+    if call.has("-l", "-y", "-p", "-c", "-e", "-i", "-s", "-B", "-R", "-F", "-H", "-Y"):
+        return  # With these options, it generates no key.
+    for key in call.values("-f"):
         if call.io.stdin or not call.exists(key):
             call.write(key)

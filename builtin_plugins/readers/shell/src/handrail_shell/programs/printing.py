@@ -1,4 +1,4 @@
-"""Programs whose output can be worked out."""
+"""Readers for programs whose output can be worked out without running them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from itertools import takewhile
 from handrail import Unknown, lazy_pattern
 from handrail_shell.call import Call
 from handrail_shell.programs.builtins import variable
-from handrail_shell.state import Anywhere, Outcome
+from handrail_shell.state import Outcome, UncertainCwd
 from handrail_shell.values import Stream, derived, join, streams_in, unresolved
 from handrail_shell.words import unescape
 
@@ -67,13 +67,13 @@ def _converted(conversion: str, value: str) -> str:
 def cat(call: Call) -> None:
     streams = call.inputs(call.operands)
     if call.flags.keys() - {"--"}:
-        call.pass_on(*streams)
+        call.add_to_output(*streams)
     else:
-        call.copy_out(streams)
+        call.set_output(streams)
 
 
 def tee(call: Call) -> None:
-    call.copy_out([call.input()])
+    call.set_output([call.input()])
     for word in call.operands:
         call.write(word, call.input(), "append" if call.has("-a", "--append") else "replace")
         if word in ("/dev/stderr", "/dev/tty"):
@@ -82,7 +82,7 @@ def tee(call: Call) -> None:
 
 def pwd(call: Call) -> None:
     if call.cwd:
-        _print(call, "." if isinstance(call.cwd, Anywhere) else f"{call.cwd}\n")
+        _print(call, "." if isinstance(call.cwd, UncertainCwd) else f"{call.cwd}\n")
 
 
 def path_part(call: Call) -> None:
@@ -107,9 +107,9 @@ def mktemp(call: Call) -> None:
         temporary = variable(call, "TMPDIR")
         folder = temporary if isinstance(temporary, str) and temporary else "/tmp"
     unique = re.sub("X{3,}|$", f"XXXXXX{call.shell.steps}", template, count=1)
-    name = join(
-        [folder or "", "/" * bool(folder), derived(template, unique), *call.values("--suffix")]
-    )
+    name = join([derived(template, unique), *call.values("--suffix")])
+    if folder:
+        name = join([folder, name], "/")
     if path := call.on_disk(name):
         call.disk.make(path, None if call.has("-d", "--directory") else Stream(""))
     _print(call, join([name, "\n"]))
@@ -117,7 +117,7 @@ def mktemp(call: Call) -> None:
 
 def base64(call: Call) -> None:
     stream = call.input(join(call.operands[:1]) or "-")
-    call.pass_on(stream)
+    call.add_to_output(stream)
     if call.has("-d", "-D", "--decode") and type(stream.text) is str:
         with suppress(ValueError):
             call.output.text = binascii.a2b_base64(stream.text).decode()
@@ -142,9 +142,9 @@ def seq(call: Call) -> None:
 
 
 def translate(call: Call) -> None:
-    """`tr`, which is followed where it swaps one character for another."""
+    """`tr`. Its output is known if it replaces one character with another."""
     stdin = call.input()
-    call.pass_on(stdin)
+    call.add_to_output(stdin)
     pair = [unescape(word) for word in call.operands]
     if type(stdin.text) is str and not call.flags and [*map(len, pair)] == [1, 1]:
         call.output.text = stdin.text.replace(pair[0], pair[1])

@@ -1,23 +1,23 @@
-"""Commands that run on another machine or in a container."""
+"""Readers for programs that run a command on another machine or in a container."""
 
 from __future__ import annotations
 
 import posixpath
 from pathlib import Path
 
-from handrail import Delete, Effect, FileEffect
+from handrail import Delete, FileEffect
 from handrail_shell.call import Call
+from handrail_shell.drafts import Draft
 from handrail_shell.limits import WORD
 from handrail_shell.patterns import MAGIC
 from handrail_shell.state import State
-from handrail_shell.table import Arguments
-from handrail_shell.values import amend, derived, join
+from handrail_shell.values import derived, join
 
 
 def ssh(call: Call) -> None:
     if not call.operands:
         return
-    host, after = call.operands[0], Arguments(call.spec, call.rest)
+    host, after = call.operands[0], call.sort(call.entry, call.rest)
     words, there = after.operands + after.rest, State((None,), remote=host)
     call.describe()
     if call.io.stdin:
@@ -29,18 +29,20 @@ def ssh(call: Call) -> None:
 
 
 def by_option(call: Call) -> None:
-    """`gcloud compute ssh NAME --command TEXT` and its kind."""
-    texts = call.given_as("script") or [join(call.flags.get("--", ()), " ")]
+    """Programs that take the remote command as an option, such as `gcloud compute ssh`."""
+    texts = call.values_with_role("script") or [join(call.flags.get("--", ()), " ")]
     if texts[-1]:
         call.shell_out(texts[-1], State((None,), remote=join(call.operands[:1]) or call.program))
 
 
 def container(call: Call) -> None:
-    """`docker exec NAME COMMAND`, `kubectl exec POD -- COMMAND` and their kind."""
+    """Commands such as `docker exec NAME COMMAND` and `kubectl exec POD -- COMMAND`."""
     if not (words := call.words):
         return
-    command = list(call.flags["--"]) if not call.spec.stops and "--" in call.flags else words[1:]
-    command = call.values("--entrypoint") + command[command[:1] == ["--"] :]
+    command = list(call.flags["--"]) if not call.entry.stops and "--" in call.flags else words[1:]
+    if command[:1] == ["--"]:
+        del command[0]
+    command = call.values("--entrypoint") + command
     folder = call.value("-w", "--workdir")
     given = (word.partition("=") for word in call.values("-e", "--env"))
     env = {name: value for name, equals, value in given if equals and "$" not in value}
@@ -50,17 +52,19 @@ def container(call: Call) -> None:
 
 
 def new_container(call: Call) -> None:
-    """What a fresh container does to files matters only in the folders that it mounts."""
+    """`docker run`. Its effects on files are kept only if they are in mounted folders."""
     effects, mounts = call.shell.effects, _mounts(call)
     start = len(effects)
     container(call)
     if not call.has("--volumes-from"):
         call.budget.spend(8 * WORD * len(mounts) * (len(effects) - start))
-        effects[start:] = [effect for effect in effects[start:] if _lasts(call, effect, mounts)]
+        effects[start:] = [
+            effect for effect in effects[start:] if _outlives_container(call, effect, mounts)
+        ]
 
 
 def _mounts(call: Call) -> dict[str, str]:
-    """Each folder inside, to its source. Those that are read-only come with no source."""
+    """The source of each mounted folder. The source of a read-only mount is left empty."""
     mounts = {}
     for text in call.values("-v", "--volume"):
         source, target, options = [*text.split(":"), "", ""][:3]
@@ -73,29 +77,31 @@ def _mounts(call: Call) -> dict[str, str]:
     return {posixpath.normpath(target): source for target, source in mounts.items() if target}
 
 
-def _lasts(call: Call, effect: Effect, mounts: dict[str, str]) -> bool:
-    if not isinstance(effect, FileEffect) or not effect.remote:
+def _outlives_container(call: Call, effect: Draft, mounts: dict[str, str]) -> bool:
+    """Whether to keep an effect. One in a folder of this machine is changed to its local path."""
+    if not issubclass(effect.kind, FileEffect) or not effect.get("remote"):
         return True
-    if effect.path is None:
+    path: Path | None = effect.get("path")
+    if path is None:
         return any(mounts.values())
     for target in sorted(mounts, reverse=True):
         source = mounts[target]
-        above = effect.recursive and Path(target).is_relative_to(str(effect.path).rstrip("*"))
-        if source and (above or effect.path.is_relative_to(target)):
+        above = effect.get("recursive") and Path(target).is_relative_to(str(path).rstrip("*"))
+        if source and (above or path.is_relative_to(target)):
             if source[0] in "./" and not call.state.remote:
-                inner = "" if above else effect.path.relative_to(target).as_posix()
-                _bring_home(call, effect, source, inner)
+                inner = "" if above else path.relative_to(target).as_posix()
+                _make_local(call, effect, source, inner)
             return True
     return False
 
 
-def _bring_home(call: Call, effect: FileEffect, source: str, inner: str) -> None:
+def _make_local(call: Call, effect: Draft, source: str, inner: str) -> None:
     if found := MAGIC.search(inner):
         within = call.locate(join([source, "/", posixpath.dirname(inner[: found.start()])]))
-        amend(effect, remote=None, path=None, within=call.path(within))
+        effect.update(remote=None, path=None, within=call.path(within))
     else:
-        path = call.locate(join([source, "/", inner]), follow=not isinstance(effect, Delete))
-        amend(effect, remote=None, path=call.path(path))
+        path = call.locate(join([source, "/", inner]), follow=effect.kind is not Delete)
+        effect.update(remote=None, path=call.path(path))
 
 
 def app(call: Call) -> None:

@@ -1,4 +1,4 @@
-"""rsync, scp, syncs with buckets, and archives."""
+"""Readers for rsync, scp, syncs with buckets, and archivers."""
 
 from __future__ import annotations
 
@@ -11,10 +11,9 @@ from handrail_kit.locations import is_temporary
 from handrail_shell.call import Call
 from handrail_shell.limits import MATCHES, WORD, TooMany
 from handrail_shell.patterns import matches
-from handrail_shell.programs.files import copy_one, into
+from handrail_shell.programs.files import copy_one, name_in_folder
 from handrail_shell.programs.network import upload
-from handrail_shell.table import Arguments
-from handrail_shell.values import Chosen, Stream, derived, join, somewhere_in
+from handrail_shell.values import Chosen, Stream, derived, join, unknown_paths_in
 
 _REMOTE = lazy_pattern(r"(?:\w+://)?([^/:]{2,}|[^/:A-Z]):(.*)", re.DOTALL)
 _SUFFIXES = {"gzip": ".gz", "gunzip": ".gz", "bzip2": ".bz2", "bunzip2": ".bz2"}
@@ -25,7 +24,7 @@ def copy(call: Call) -> None:
     if len(call.operands) < 2:
         return
     *sources, target = call.operands
-    recursive, exclude = call.holds("recursive"), _excluded(call)
+    recursive, exclude = call.holds(call.entry.recursive), _excluded(call)
     deletes = recursive and any(f.startswith("--del") and "lay-" not in f for f in call.flags)
     if remote := _REMOTE.fullmatch(target):
         local = [source for source in sources if not _REMOTE.fullmatch(source)]
@@ -33,33 +32,39 @@ def copy(call: Call) -> None:
         if deletes:
             _delete_there(call, remote[1], _destination(sources[0], remote[2] or "~"))
         return
-    spared = () if call.has("--delete-excluded") else exclude
     for source in sources:
         call.budget.spend((len(target) + WORD) * (len(sources) if deletes else 1))
-        far = _REMOTE.fullmatch(source)
-        name = derived(source, far[2]) if far else source
-        folder = call.is_folder(source) or name.endswith("/")
-        inside = folder or len(sources) > 1 or target.endswith("/") or call.is_folder(target)
-        there = _destination(name, target) if inside else target
-        if deletes and (folder or far or not call.exists(source)):
-            merged = [each for each in sources if _destination(each, target) == there]
-            _delete_extra(call, merged or [source], there, spared)
-        if far:
-            call.send(far[1], "GET", [], [])
-            call.write(somewhere_in(there) if call.is_folder(there) else there)
-        else:
-            copy_one(call, source, there, recursive=recursive, exclude=exclude)
-        if call.has("--remove-source-files") and not far:
-            call.delete(source, recursive=folder, moved_to=call.path(call.locate(there)))
+        _copy_here(call, source, exclude, deletes=deletes)
+
+
+def _copy_here(call: Call, source: str, exclude: tuple[str, ...], *, deletes: bool) -> None:
+    """Record the copy of one source to a target on this machine."""
+    target, has_several = call.operands[-1], len(call.operands) > 2
+    remote = _REMOTE.fullmatch(source)
+    name = derived(source, remote[2]) if remote else source
+    is_folder = call.is_folder(source) or name.endswith("/")
+    goes_inside = is_folder or has_several or target.endswith("/") or call.is_folder(target)
+    there = _destination(name, target) if goes_inside else target
+    if deletes and (is_folder or remote or not call.exists(source)):
+        merged = [each for each in call.operands[:-1] if _destination(each, target) == there]
+        spared = () if call.has("--delete-excluded") else exclude
+        _delete_extra(call, merged or [source], there, spared)
+    if remote:
+        call.send(remote[1], "GET", [], [])
+        call.write(unknown_paths_in(there) if call.is_folder(there) else there)
+        return
+    copy_one(call, source, there, recursive=call.holds(call.entry.recursive), exclude=exclude)
+    if call.has("--remove-source-files"):
+        call.delete(source, recursive=is_folder, moved_to=call.path(call.locate(there)))
 
 
 def sync(call: Call) -> None:
-    """`aws s3 sync` and its kind. What they delete in a bucket is for the rule packs."""
-    option = call.spec.entry["deletes"]
-    # The value of an option that the table lacks may stand beside the target.
+    """Commands such as `aws s3 sync`. The rule packs judge what they delete in a bucket."""
+    options = call.entry.deletes
+    # An option that the table lacks may leave its value here, so each word may be the target.
     targets = call.operands[1:]
     is_local = not any("://" in word for word in targets)
-    if is_local and call.has(option) and call.value(option) != "false":
+    if is_local and call.has(*options) and call.value(*options) != "false":
         for target in targets:
             _delete_extra(call, call.operands[:1], target, ())
     else:
@@ -67,7 +72,9 @@ def sync(call: Call) -> None:
 
 
 def _destination(source: str, target: str) -> str:
-    return target if source.endswith(("/", "/.")) or source == "." else into(target, source)
+    return (
+        target if source.endswith(("/", "/.")) or source == "." else name_in_folder(target, source)
+    )
 
 
 def _excluded(call: Call) -> tuple[str, ...]:
@@ -86,13 +93,13 @@ def _delete_there(call: Call, host: str, folder: str) -> None:
     within = call.path(folder) if folder.startswith("/") else None
     spelled = f"{folder.rstrip('/')}/*"
     sweep = {"recursive": True, "bulk": True}
-    call.note(Delete, remote=host, path=None, spelled=spelled, within=within, **sweep)
+    call.record(Delete, remote=host, path=None, spelled=spelled, within=within, **sweep)
 
 
 def _delete_extra(call: Call, sources: list[str], target: str, spared: tuple[str, ...]) -> None:
-    """What the target holds and no source does."""
+    """Record the deletion of everything in the target that no source has."""
     if isinstance(target, Unknown) or not all(map(call.is_folder, sources)):
-        call.delete(somewhere_in(target), recursive=True)
+        call.delete(unknown_paths_in(target), recursive=True)
         return
     extra: list[str] = []
     pending = [""] if call.is_folder(target) else []
@@ -110,7 +117,7 @@ def _delete_extra(call: Call, sources: list[str], target: str, spared: tuple[str
             if len(extra) > MATCHES:
                 raise TooMany
     except TooMany:
-        extra = [somewhere_in(target)]
+        extra = [unknown_paths_in(target)]
     for name in extra:
         call.delete(name, recursive=True)
 
@@ -120,9 +127,13 @@ def tar(call: Call) -> None:
     if words and words[0].isalpha():  # `tar czf out.tgz` has its values in the letters' order.
         letters, rest, words = words[0], deque(words[1:]), []
         for option in (f"-{letter}" for letter in letters):
-            words += [option, rest.popleft()] if option in call.spec.values and rest else [option]
+            words += (
+                [option, rest.popleft()]
+                if option in call.entry.value_options and rest
+                else [option]
+            )
         words += rest
-    given = Arguments(call.spec, words)
+    given = call.sort(call.entry, words)
     call.flags, call.arguments = given.flags, given
     archive, folder = call.value("-f", "--file") or "-", call.value("-C", "--directory") or "."
     if call.has("-c", "--create", "-r", "--append", "-u", "--update"):
@@ -133,20 +144,22 @@ def tar(call: Call) -> None:
         _pack(call, archive, members, call.values("--exclude"), call.has("--remove-files"))
     elif call.has("-x", "--extract", "--get") and not call.has("-O", "--to-stdout"):
         call.input(archive)
-        call.write(somewhere_in(folder), recursive=True)
+        call.write(unknown_paths_in(folder), recursive=True)
 
 
 def _pack(call: Call, archive: str, members: list[str], exclude: list[str], moves: bool) -> None:
     left_out = tuple(re.sub(r"^\./|/\**$", "", pattern) for pattern in exclude)
     streams = _read_whole(call, members, left_out)
     if archive == "-":
-        call.pass_on(*streams)
+        call.add_to_output(*streams)
     else:
         call.write(archive, Stream(sources=streams))
-    path = call.path(call.locate(archive)) if moves and archive != "-" else None
-    lasting = path if path and not is_temporary(call.shell.context, path) else None
-    for member in members if moves else ():
-        call.delete(member, recursive=True, moved_to=lasting)
+    if not moves:
+        return
+    path = call.path(call.locate(archive)) if archive != "-" else None
+    kept_in = path if path and not is_temporary(call.shell.context, path) else None
+    for member in members:
+        call.delete(member, recursive=True, moved_to=kept_in)
 
 
 def zip_files(call: Call) -> None:
@@ -158,13 +171,13 @@ def unzip(call: Call) -> None:
     for archive in call.operands[:1]:
         call.input(archive)
         if not call.has("-l", "-t", "-p", "-c", "-v", "-Z"):
-            call.write(somewhere_in(call.value("-d") or "."), recursive=True)
+            call.write(unknown_paths_in(call.value("-d") or "."), recursive=True)
 
 
 def compress(call: Call) -> None:
-    """gzip and its kind put one file in the place of another."""
+    """gzip, bzip2 and xz replace each file with a compressed or an expanded one."""
     if call.has("-c", "--stdout") or not call.operands:
-        call.pass_on(*call.inputs(call.operands))
+        call.add_to_output(*call.inputs(call.operands))
         return
     expands = "un" in call.program or call.has("-d", "--decompress")
     for word in call.operands:

@@ -1,4 +1,4 @@
-"""Programs that run another one."""
+"""Readers for programs that run another program."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import re
 
 from handrail import lazy_pattern
 from handrail_shell.call import Call
+from handrail_shell.programs.config_files import databases_for_tests
 from handrail_shell.programs.printing import which
-from handrail_shell.programs.scratch import databases_for_tests
 from handrail_shell.state import Outcome
 from handrail_shell.values import assignments, derived, join, split_quoted, unresolved
 
@@ -16,8 +16,8 @@ _KEY = lazy_pattern(r"(?i)(KP)?Enter|Escape|Up|Down|([CM]-|\^).|;")
 
 
 def _command(call: Call) -> list[str]:
-    """The words from the operand at which the wrapper's own arguments stop."""
-    words = call.operands[call.spec.stops - 1 :] + call.rest
+    """The command that a wrapper runs: the words after the wrapper's own arguments."""
+    words = call.operands[call.entry.stops - 1 :] + call.rest
     return words[1:] if words[:1] in (["--"], ["-"]) else words
 
 
@@ -29,14 +29,14 @@ def _execute(call: Call, words: list[str]) -> None:
 
 def wrapper(call: Call) -> None:
     words = _command(call)
-    scripts = call.given_as("script")
-    if words[:1] and call.spec.roles.get(words[0]) == "script":
+    scripts = call.values_with_role("script")
+    if words[:1] and call.entry.roles.get(words[0]) == "script":
         scripts = words[1:2]
     if scripts:
-        call.shell_out(scripts[-1])
+        call.succeeds_with += call.shell_out(scripts[-1]).succeeded
     elif words:
         _execute(call, words)
-    elif call.io.stdin and call.spec.entry.get("starts_shell"):
+    elif call.io.stdin and call.entry.starts_shell:
         call.execute(["sh"])
 
 
@@ -61,7 +61,7 @@ def in_this_shell(call: Call) -> Outcome | None:
 
 
 def joined(call: Call) -> None:
-    """`watch` and its kind give their words to a shell."""
+    """Programs such as `watch`, which join their words and give them to a shell."""
     if words := _command(call):
         call.shell_out(join(words, " "))
 
@@ -70,8 +70,15 @@ def typed(call: Call) -> None:
     """`tmux send-keys` types into a shell, which may be in this folder or in any other."""
     keys = _command(call)
     if not call.has("-l"):
-        keys = [" " if key == "Space" else "\n" if _KEY.fullmatch(key) else key for key in keys]
+        keys = [_key_text(key) for key in keys]
     call.shell_out(join(keys), call.child()._replace(cwds=(None, call.cwd)), stdin=False)
+
+
+def _key_text(key: str) -> str:
+    """The text that a named key types. Any control key is taken to end the line."""
+    if key == "Space":
+        return " "
+    return "\n" if _KEY.fullmatch(key) else key
 
 
 def package_runner(call: Call) -> None:
@@ -101,7 +108,7 @@ def after_options(call: Call) -> None:
 def package_manager(call: Call) -> None:
     """`yarn prisma` and `pnpm prisma` run an installed program."""
     words = call.words
-    listed = call.spec.entry["binaries"].split()
+    listed = call.entry.binaries
     if words and (words[0] in listed or call.exists(f"node_modules/.bin/{words[0]}")):
         call.execute(words)
 
@@ -121,6 +128,6 @@ def minikube(call: Call) -> None:
 
 
 def pull_request(call: Call) -> None:
-    """`gh pr checkout --force` resets the branch, and with it the edits that came along."""
+    """`gh pr checkout --force` resets the branch, which also discards uncommitted edits."""
     if call.has("-f", "--force"):
         call.execute(["git", "reset", "--hard"])

@@ -1,4 +1,4 @@
-"""`xargs` and `parallel`, which run a command for a list of words."""
+"""Readers for `xargs` and `parallel`, which run a command for a list of words."""
 
 from __future__ import annotations
 
@@ -10,11 +10,14 @@ from handrail_shell.call import Call
 from handrail_shell.values import Chosen, Stream, chosen, derived, join, split_quoted, unresolved
 
 ONE_BY_ONE = 200
+"""The most items for which a command is read separately."""
 
 
 def xargs(call: Call) -> None:
     command = call.words or ["echo"]
-    mark = call.value("-I", "-J", "-i", "--replace") or "{}" * call.has("-i", "--replace")
+    mark = call.value("-I", "-J", "-i", "--replace")
+    if not mark and call.has("-i", "--replace"):
+        mark = "{}"
     stream = call.input(call.value("-a", "--arg-file") or "-")
     items = _items(stream, whole_lines=bool(mark) or call.has("-0", "--null", "-d"))
     # The command gets no input, but its arguments still come from those programs.
@@ -37,10 +40,15 @@ def parallel(call: Call) -> None:
         for item in items:
             call.shell_out(item, stdin=False)
         return
-    command += ["{}"] * (not any("{" in word for word in command))
+    command = with_placeholder(command)
     if " " in command[0]:
         command = ["sh", "-c", join(command, " ")]
     run_each(call, command, "{}", items or [Chosen("{}")], together=False)
+
+
+def with_placeholder(command: list[str]) -> list[str]:
+    """`parallel` and `fd` put the item at the end of a command that has no placeholder."""
+    return command if any("{" in word for word in command) else [*command, "{}"]
 
 
 def _items(stream: Stream, *, whole_lines: bool) -> list[str]:
@@ -57,7 +65,7 @@ def _words(line: str) -> list[str]:
     return unquoted or [word.strip("'\"") for word in line.split()]
 
 
-def affordable(items: list[str]) -> list[str]:
+def collapse_if_many(items: list[str]) -> list[str]:
     if len(items) <= ONE_BY_ONE:
         return items
     common = posixpath.commonprefix([getattr(item, "prefix", item) for item in items])
@@ -71,12 +79,12 @@ def run_each(call: Call, command: list[str], mark: str, items: list[str], togeth
     if together or many or not any(mark in word for word in command):
         call.execute(filled(call, command, mark, items) or command)
         return
-    for item in affordable(items):
+    for item in collapse_if_many(items):
         call.execute(filled(call, command, mark, [item]))
 
 
 def filled(call: Call, command: list[str], mark: str, items: list[str]) -> list[str]:
-    """The command, with the items in the place of the mark."""
+    """The command with its placeholder, `mark`, replaced by the items."""
     marks = sum(word.count(mark) for word in command)
     call.budget.spend(marks * sum(len(item) + 1 for item in items))
     words = []

@@ -1,7 +1,8 @@
-"""The expression of a `find`, as a function of one entry."""
+"""Parses the expression of a `find` into a function that tests one entry."""
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import time
@@ -24,8 +25,9 @@ class Entry(NamedTuple):
     spelled: str
     path: str
     kind: str
-    """find's letter for it: f, d or l."""
+    """The type as `find -type` spells it: f, d or l."""
     reached: list[Action]
+    """Collects the actions that may be applied to the entry."""
 
 
 class Action:
@@ -35,7 +37,7 @@ class Action:
 
 
 Test = Callable[[Entry, bool], bool | None]
-"""Gives None for "maybe". Its second argument says whether it is sure to be reached."""
+"""A test returns None for "maybe". Its second argument says whether it is certainly reached."""
 
 
 class Expression:
@@ -45,7 +47,7 @@ class Expression:
         self.prune = Action("-prune", [])
         self.depths = {"-mindepth": 0, "-maxdepth": 1 << 20}
         self.name = "*"
-        """The name that it looks for, for messages."""
+        """The pattern of the last `-name`, for use in messages."""
         self._extended = False
         self.test = self._either()
         if not self.actions:
@@ -88,7 +90,8 @@ class Expression:
         return test
 
     def _pruned(self, entry: Entry, sure: bool) -> bool:
-        entry.reached.extend([self.prune] * sure)
+        if sure:
+            entry.reached.append(self.prune)
         return True
 
     def _primary(self, word: str) -> Test:
@@ -100,7 +103,8 @@ class Expression:
         if word in ("-delete", "-print", "-print0"):
             return self._action(word, [])
         if word in ("-printf", "-fprint", "-fprint0", "-fls", "-fprintf"):
-            return self._action(word, [self._next() for _ in range(1 + (word == "-fprintf"))])
+            count = 2 if word == "-fprintf" else 1
+            return self._action(word, [self._next() for _ in range(count)])
         if word == "-prune":
             return self._pruned
         if word == "-empty":
@@ -149,7 +153,7 @@ def _negated(inner: Test, entry: Entry, sure: bool) -> bool | None:
 
 
 def _joined(goes_on: bool, tests: list[Test], entry: Entry, sure: bool) -> bool | None:
-    """`-a` goes on while tests are true, and `-o` while they are false."""
+    """Evaluate `-a`, which goes on while tests are true, or `-o`, while they are false."""
     doubtful = False
     for test in tests:
         answer = test(entry, sure and not doubtful)
@@ -170,10 +174,11 @@ def _by_status(word: str, value: str, entry: Entry, sure: bool) -> bool | None:
         return None
     if word in _SECONDS:
         changed = status.st_mtime if word[1] == "m" else status.st_ctime
-        rounds_up = word.endswith("min") and found[1] != "-"
-        amount = int((time.time() - changed) // _SECONDS[word]) + rounds_up
+        amount = int((time.time() - changed) // _SECONDS[word])
+        if word.endswith("min") and found[1] != "-":  # find rounds minutes up.
+            amount += 1
     elif word == "-size":
-        amount = -(-status.st_size // _BYTES[found[3]])
+        amount = math.ceil(status.st_size / _BYTES[found[3]])
     else:
         return None
     limit = int(found[2])

@@ -1,4 +1,4 @@
-"""Notes effects on files, given the words that name them."""
+"""Records effects on files and the network, given the words that name their targets."""
 
 from __future__ import annotations
 
@@ -6,18 +6,18 @@ import glob
 import posixpath
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
-from handrail import Delete, Effect, Read, Run, Send, Unknown, Write, lazy_pattern
+from handrail import Delete, Effect, Read, Send, Unknown, Write, lazy_pattern
 from handrail.limits import PATH_LENGTH
+from handrail_shell.drafts import Draft
 from handrail_shell.limits import EFFECT, WORD, TooMany
-from handrail_shell.state import Anywhere, State
+from handrail_shell.state import State, UncertainCwd
 from handrail_shell.values import Chosen, Stream, is_bulk, join, prefix_of, streams_in
 
 if TYPE_CHECKING:
     from handrail_shell.interpreter import Shell
 
-E = TypeVar("E", bound=Effect)
 Mode = Literal["replace", "append", "edit", "metadata"]
 NO_FILE = lazy_pattern(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)|/proc/self/fd/\d+")
 _WINDOWS_PATH = lazy_pattern(r"[A-Za-z]:[\\/]|\\\\\w|%\w+%|\$env:")
@@ -25,20 +25,24 @@ _UNKNOWN_PART = lazy_pattern(r"\$\w+|\$\{[^}]*\}|\$\(.*\)|`.*`|\$.")
 _FRESH_PART = lazy_pattern(r"\$\$|\$\{?RANDOM\b\}?|\$\((date|uuidgen)\b[^()/]*\)")
 
 
-def folder_name(word: str) -> str:
-    """`/tmp/run-$$` is a fresh folder, whose spelling can stand for its name."""
+def with_fresh_name(word: str) -> str:
+    """Treat a name such as `/tmp/run-$$` as known, and return any other word unchanged.
+
+    Such a name is new whatever its value, so its spelling can stand in for it.
+    """
     if prefix_of(word) and not re.search("[$`]", _FRESH_PART.sub("", word)):
         return str(word)
     return word
 
 
-class Actor:
-    """A program, a redirect or an expansion, at work in one directory."""
+class Recorder:
+    """The base of everything that has effects in one directory: calls, redirects, expansions."""
 
     def __init__(self, shell: Shell, state: State) -> None:
         self.shell, self.state, self.disk, self.budget = shell, state, shell.disk, shell.budget
         self.cwd = state.cwds[0] if len(state.cwds) == 1 else None
-        self.run: Run | None = None
+        self.run: Draft | None = None
+        """The `Run` that becomes the origin of the recorded effects."""
 
     def locate(self, word: str, *, follow: bool = True) -> str | None:
         """The path that a word names, if that is known."""
@@ -52,13 +56,18 @@ class Actor:
         return self.disk.resolve(start, word, follow=follow)
 
     def on_disk(self, word: str, *, follow: bool = True) -> str | None:
-        """The same, but only for a path on this machine."""
+        """Like `locate`, but None for a path on another machine."""
         return None if self.state.remote else self.locate(word, follow=follow)
 
     def places(self, word: str, *, follow: bool = True) -> list[str | None]:
-        """All the paths that it may name."""
+        """All the paths that a word may name. There are several if the directory is uncertain."""
         path = self.locate(word, follow=follow)
-        if path and isinstance(self.cwd, Anywhere) and word[0] != "/" and type(word) is not Chosen:
+        if (
+            path
+            and isinstance(self.cwd, UncertainCwd)
+            and word[0] != "/"
+            and type(word) is not Chosen
+        ):
             return list(dict.fromkeys([path, *self.disk.elsewhere(word, follow=follow)]))
         return [path]
 
@@ -71,14 +80,14 @@ class Actor:
     def path(self, text: str | None) -> Path | None:
         return self.shell.path(text) if text else None
 
-    def note(self, kind: type[E], **fields: Any) -> E:
-        """Add an effect that this causes."""
+    def record(self, kind: type[Effect], **fields: Any) -> Draft:
+        """Add an effect to the script's list."""
         self.budget.spend(EFFECT)
-        effect = kind(**{"origin": self.run, "remote": self.state.remote, **fields})
+        effect = Draft(kind, **{"origin": self.run, "remote": self.state.remote, **fields})
         self.shell.effects.append(effect)
         return effect
 
-    def _about(self, word: str, path: str | None) -> dict[str, Any]:
+    def _path_fields(self, word: str, path: str | None) -> dict[str, Any]:
         prefix = prefix_of(word)
         return {
             "path": self.path(path),
@@ -87,14 +96,17 @@ class Actor:
         }
 
     def read(self, word: str, **fields: Any) -> Stream:
-        """Read a file. It counts as shown once the stream that this gives is."""
+        """Record a read. It counts as shown if the returned stream later reaches the agent."""
         if NO_FILE.fullmatch(word):
             return self.disk.files.get(word) or Stream("" if word == "/dev/null" else None)
         here = self.on_disk(word)
         stream = self.disk.content(here) if here else Stream()
         self.budget.spend(len(stream.text or ""))
-        for path in [here] if here and self.disk.exists(here) else self.places(word):
-            stream.reads.append(self.note(Read, **self._about(word, path), shown=False, **fields))
+        paths = [here] if here and self.disk.exists(here) else self.places(word)
+        for path in paths:
+            stream.reads.append(
+                self.record(Read, **self._path_fields(word, path), shown=False, **fields)
+            )
         return stream
 
     def write(
@@ -106,11 +118,12 @@ class Actor:
         fields = {"text": content.text, "source": self.path(content.file)} | fields
         self.budget.spend(len(fields["text"] or ""))
         for path in self.places(word, follow=fields.pop("follow", True)):
-            self.note(Write, **self._about(word, path), mode=mode, **fields)
+            self.record(Write, **self._path_fields(word, path), mode=mode, **fields)
             if path and not self.state.remote and mode != "metadata":
                 self._remember(path, content, mode, folder=fields.get("recursive", False))
 
     def _remember(self, path: str, content: Stream, mode: Mode, *, folder: bool) -> None:
+        """Keep a file's new content for the later commands of the script."""
         if mode == "edit":
             content = Stream()
         elif mode == "append" and self.disk.exists(path):
@@ -124,17 +137,17 @@ class Actor:
         if not word:
             return
         fields.setdefault("bulk", is_bulk(word))
-        if fields["bulk"] and (names := self._fitting(word)) is not None:
+        if fields["bulk"] and (names := self._possible_names(word)) is not None:
             for name in names:
                 self.delete(name, **fields)
             fields["bulk"] = False
         for path in self.places(word, follow=False):
-            self.note(Delete, **self._about(word, path), **fields)
+            self.record(Delete, **self._path_fields(word, path), **fields)
             if path and not self.state.remote:
                 self.disk.remove(path)
 
-    def _fitting(self, word: str) -> list[str] | None:
-        """What `out_$i` could name, where the known part of the name narrows that down."""
+    def _possible_names(self, word: str) -> list[str] | None:
+        """The existing files that a word such as `out_$i` could name, or None if it is too open."""
         prefix = prefix_of(word)
         if len(word) > PATH_LENGTH or not (word.startswith(prefix) and self.on_disk(prefix)):
             return None
@@ -148,10 +161,11 @@ class Actor:
             return None
 
     def send(self, destination: str, method: str, data: list[str], streams: list[Stream]) -> None:
-        """Send words, and the content of streams, to the network."""
+        """Record that words and the content of streams are sent over the network."""
         carried = list(Stream(sources=[*streams, *streams_in(data)]).upstream())
-        files = dict.fromkeys(read.path for s in carried for read in s.reads if read.path)
+        paths = (read.get("path") for stream in carried for read in stream.reads)
+        files = dict.fromkeys(filter(None, paths))
         texts = (*data, *(stream.text for stream in streams if stream.text))
         self.budget.spend(WORD * len(carried))
         self.budget.spend_on(texts)
-        self.note(Send, destination=destination, method=method, files=tuple(files), data=texts)
+        self.record(Send, destination=destination, method=method, files=tuple(files), data=texts)
