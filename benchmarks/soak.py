@@ -13,7 +13,7 @@ import psutil
 
 from handrail import Registry
 from handrail._client import exchange, socket_path
-from handrail._engine import ask_engine, python, socket_folder
+from handrail.engine import ask_engine, python, socket_folder
 from handrail.hosts import Reply
 from handrail.testing import Project
 from harness import HANDRAIL, hook_argv, payload, run, scratch_project

@@ -12,10 +12,8 @@ import click
 from handrail import Context, Registry, hookspecs
 from handrail._loading import HOOKS, load_plugins
 from handrail._plugins import Plugins
-from handrail.cli import Invocation, plain
-from handrail.cli._options import own_parameters
+from handrail.cli import Invocation, all_commands, own_parameters, plain
 from handrail.settings import General, Tighter
-from handrail_inspection.describe import all_commands
 
 FOLDER = Path(__file__).resolve().parent.parent / "docs/reference"
 NOTE = "<!-- Written by tools/write_reference.py. -->"

@@ -8,8 +8,7 @@ import click
 import pytest
 
 from handrail import Command, Finding, Gate, Registry, hookimpl
-from handrail.cli import Invocation
-from handrail_inspection.describe import all_commands, input_schema
+from handrail.cli import Invocation, all_commands, input_schema
 
 
 def refuse(context):

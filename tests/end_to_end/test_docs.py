@@ -6,9 +6,8 @@ import runpy
 import click
 import pytest
 
-from handrail._plugins import HOOKS
-from handrail.cli import Invocation
-from handrail_inspection.describe import all_commands
+from handrail._loading import HOOKS
+from handrail.cli import Invocation, all_commands
 from support.doc_examples import (
     NEEDS,
     PAGES,

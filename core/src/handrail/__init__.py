@@ -1,6 +1,6 @@
 """Handrail's plugin API.
 
-Everything here is cheap to import. The other public modules (`cli`, `git`, `hookspecs`, `hosts`,
+Everything here is cheap to import. The other public modules (`cli`, `engine`, `git`, `hosts`,
 `limits`, `settings`, `state` and `testing`) are imported by name where they are needed.
 """
 

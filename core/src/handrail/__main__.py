@@ -7,10 +7,10 @@ from contextlib import redirect_stdout
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # Start-up makes many objects and no garbage.
+    gc.set_threshold(100_000)  # Start-up makes many objects and no garbage to collect.
     argv = sys.argv[1:]
     if argv[:1] == ["hook"] and 2 <= len(argv) <= 4 and all(word[:1].isalpha() for word in argv):
-        from handrail._engine import run_hook  # A hook's call need not load the plugins here.
+        from handrail.engine import run_hook  # A hook's call need not load the plugins here.
 
         sys.exit(run_hook(*argv[1:]))
     from handrail._loading import load_plugins
@@ -24,7 +24,7 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(2)
     finally:
-        gc.freeze()  # Spares the exit a last collection of everything.
+        gc.freeze()  # This skips the garbage collection at exit.
 
 
 if __name__ == "__main__":

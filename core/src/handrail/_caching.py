@@ -1,4 +1,4 @@
-"""Work that is put off until it is first needed."""
+"""Helpers that put work off until it is first needed."""
 
 import re
 from collections.abc import Callable
@@ -11,7 +11,11 @@ if TYPE_CHECKING:
 else:
 
     class cached_property:
-        """Python 3.11's own holds one lock for all instances, so one request would block others."""
+        """Like `functools.cached_property`, but without a lock.
+
+        On Python 3.11 the standard one shares a lock between all instances, so one request
+        would block the others.
+        """
 
         def __init__(self, compute: Callable[[Any], Any]) -> None:
             self.compute, self.__doc__ = compute, compute.__doc__
@@ -36,14 +40,16 @@ class _LazyPattern:
 
 
 def lazy_pattern(source: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
-    """For a module's constants: compiling them all would be a third of a command's start-up.
+    """Return a regular expression that is compiled at its first use.
 
-    Call its methods: it only stands in for a pattern, so `re.sub` and `is` do not take it.
+    Use it for a module's constants, since compiling them all would take a third of a command's
+    start-up. The result is a stand-in: call its methods, and do not pass it to functions such as
+    `re.sub`.
     """
     return cast("re.Pattern[AnyStr]", _LazyPattern(source, flags))
 
 
 kept_path: Callable[..., Path] = lru_cache(maxsize=256)(Path)
-"""`Path`, for those that every request builds: a path keeps its text and hash once worked out."""
+"""A cached `Path` constructor for the paths that every request builds."""
 
 __all__ = ["cached_property", "kept_path", "lazy_pattern"]

@@ -10,11 +10,11 @@ from typing import Any
 MOST_FINDINGS_TOLD = 4
 MOST_DETAILS_TOLD = 6
 LONGEST_TOLD = 10_000
-"""A host may drop a huge reply, and the denial with it."""
+"""A host may drop a huge reply, and the denial with it, so longer lines are shortened."""
 
 
 class Verdict(StrEnum):
-    """From mildest to strictest. Compare by `rank`."""
+    """The answer to an event: `pass`, `warn`, `ask` or `deny`, from mildest to strictest."""
 
     PASS = "pass"
     WARN = "warn"
@@ -23,10 +23,12 @@ class Verdict(StrEnum):
 
     @property
     def rank(self) -> int:
+        """A number that is higher for a stricter verdict. Compare verdicts by it."""
         return _RANKS[self]
 
     @property
     def stops(self) -> bool:
+        """Whether the verdict keeps the call from running: `ask` and `deny` do."""
         return self in (Verdict.ASK, Verdict.DENY)
 
 
@@ -35,11 +37,12 @@ _RANKS = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 @dataclass(frozen=True)
 class Finding:
-    """One gate's answer. With the verdict `pass` it stays silent unless a policy raises it."""
+    """One gate's answer. A finding with the verdict `pass` is silent unless a policy raises it."""
 
     rule: str
     """A stable id, such as `git.discard`."""
     verdict: Verdict
+    """How strict the answer is."""
     message: str = ""
     """What would be lost or what is wrong, in one plain sentence."""
     advice: str = ""
@@ -47,21 +50,25 @@ class Finding:
     details: tuple[str, ...] = ()
     """The things concerned, such as file names."""
     final: bool = False
-    """No approval, override or trial mode can soften it."""
+    """Whether the finding is immune to approvals, overrides and trial mode."""
     personal: bool = False
-    """It comes from the user's own rules, which no project's policy can soften."""
+    """Whether it comes from the user's own rules, which no project's policy can soften."""
     footer: str = ""
-    """A line told once, after all findings."""
+    """A line that is shown once, after all findings."""
     guidance: str = ""
-    """Text for the agent alone, given whatever the verdict."""
+    """Text that only the agent sees. It is given whatever the verdict is."""
     mask: Callable[[str], str] | None = field(default=None, repr=False, compare=False)
-    """After a tool: rewrites each text in its output, on hosts that can replace it."""
+    """After a tool has run, rewrites each text in the output, on hosts that allow that."""
     ends_session: bool = False
+    """Whether a stop also ends the agent's session, on hosts that allow that."""
     path: str | None = None
-    """In a file: its name relative to the project or the scanned folder, with `/`."""
+    """For a finding in a file, the path relative to the project or the scanned folder."""
     line: int | None = None
+    """The line in that file, counted from 1."""
     column: int | None = None
+    """The column in that line, counted from 1."""
     commit: str | None = None
+    """For a finding in history, the commit."""
     fingerprint: str | None = None
     """Identifies the finding by content, so that a baseline survives moved lines."""
     size: int | None = None
@@ -77,12 +84,14 @@ class Finding:
         return f"{place} in {self.commit[:10]}" if self.commit else place
 
     def describe(self) -> str:
-        """The message, details, rule and next step, in a few plain lines."""
+        """Return the message, rule, details and next step in a few plain lines."""
         lines = [f"{self.message} [{self.rule}]"]
         lines += [f"  {detail}" for detail in self.details[:MOST_DETAILS_TOLD]]
         if (more := len(self.details) - MOST_DETAILS_TOLD) > 0:
             lines.append(f"  and {more} more")
-        return "\n".join(map(_shortened, [*lines, self.advice] if self.advice else lines))
+        if self.advice:
+            lines.append(self.advice)
+        return "\n".join(map(_shortened, lines))
 
 
 def _shortened(text: str) -> str:
@@ -92,56 +101,63 @@ def _shortened(text: str) -> str:
 
 @dataclass(frozen=True)
 class Decision:
-    """All findings for one event. The strictest gives the verdict."""
+    """All the findings for one event. The strictest finding gives the verdict."""
 
     findings: tuple[Finding, ...] = ()
+    """The findings, strictest first."""
     id: str = ""
-    """Names this decision in the log and to `handrail approve`."""
+    """Identifies the decision in the log and to `handrail approve`."""
 
     @property
     def verdict(self) -> Verdict:
+        """The strictest verdict of the findings, or `pass` if there are none."""
         verdicts = (finding.verdict for finding in self.findings)
         return max(verdicts, key=_RANKS.__getitem__, default=Verdict.PASS)
 
     @property
     def rules(self) -> list[str]:
-        """The ids of the findings that gave the verdict; none for a pass."""
+        """The ids of the findings that gave the verdict. The list is empty for a pass."""
         verdict = self.verdict
-        deciding = (f.rule for f in self.findings if f.verdict is verdict is not Verdict.PASS)
-        return list(dict.fromkeys(deciding))
+        if verdict is Verdict.PASS:
+            return []
+        return list(dict.fromkeys(f.rule for f in self.findings if f.verdict is verdict))
 
     @property
     def reason(self) -> str:
-        """What the agent and the user are told; empty for a pass."""
+        """The text that the agent and the user see. It is empty for a pass."""
         told = (f.describe() for f in self.findings if f.verdict is not Verdict.PASS)
         parts = list(dict.fromkeys(told))
         if (more := len(parts) - MOST_FINDINGS_TOLD) > 0:
             parts[MOST_FINDINGS_TOLD:] = [f"And {more} more findings."]
-        parts += dict.fromkeys(f.footer for f in self.findings if f.footer and parts)
-        return "Handrail: " + "\n".join(parts) if parts else ""
+        if not parts:
+            return ""
+        parts += dict.fromkeys(f.footer for f in self.findings if f.footer)
+        return "Handrail: " + "\n".join(parts)
 
     @property
     def guidance(self) -> str:
+        """The text that only the agent sees."""
         return "\n\n".join(dict.fromkeys(f.guidance for f in self.findings if f.guidance))
 
     @property
     def told(self) -> str:
-        """All that the agent is told: the reason, then the guidance."""
+        """Everything that the agent sees: the reason, then the guidance."""
         return "\n\n".join(filter(None, (self.reason, self.guidance)))
 
     def masked(self, text: str) -> str:
-        """A text of the tool's output, with every finding's mask applied."""
+        """Return a text from the tool's output with every finding's mask applied."""
         for finding in self.findings:
             text = finding.mask(text) if finding.mask else text
         return text
 
     @property
     def ends_session(self) -> bool:
+        """Whether a finding that stops the call also ends the session."""
         return any(f.ends_session and f.verdict.stops for f in self.findings)
 
 
 def with_texts(value: Any, rewrite: Callable[[str], str]) -> Any:
-    """A JSON value of the same shape, with every string rewritten."""
+    """Return a copy of a JSON value in which `rewrite` has been applied to every string."""
     if isinstance(value, dict):
         return {key: with_texts(item, rewrite) for key, item in value.items()}
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Answers one hook call. The engine and the no-engine path both come through `answer`."""
+"""Answers one hook call. Both the engine and the path without an engine call `answer`."""
 
 from __future__ import annotations
 
@@ -17,71 +17,75 @@ from handrail._context import Context
 from handrail._deadlines import Step, Work, perform
 from handrail._decisions import Decision, with_texts
 from handrail._dispatch import STEP_SECONDS, collect, conclude, fault_finding, judge
+from handrail._duplicates import IN_MEMORY, WAIT_SECONDS, HookCall, RecentEvents, RecentEventsOnDisk
 from handrail._errors import HandrailError, bad_payload
 from handrail._events import Event, EventKind
 from handrail._loading import load_plugins
 from handrail._plugins import Plugins
-from handrail._recent import IN_MEMORY, WAIT_SECONDS, Recent, RecentOnDisk, Turn
 from handrail.hosts import SELF_TEST, VIA, Host, Reply, Request
 from handrail.state import digest
 
 # Some hosts let a call through when its hook times out, so late steps must not add up to that.
 REQUEST_SECONDS = 25
-HELD_SECONDS = 8
+FROZEN_SECONDS = 8
 _ESCAPED_SURROGATE = lazy_pattern(rb"\\u[dD]")
-# Those left out stand for the bytes of a file name that is not UTF-8.
+# Lone surrogates, except those with which Python represents a file name that is not UTF-8.
 _HALF_CHARACTER = lazy_pattern(r"[\ud800-\udc7f\udd00-\udfff]")
 
 
-def respond(plugins: Plugins, request: Request, recent: Recent = IN_MEMORY) -> Reply:
+def respond(plugins: Plugins, request: Request, recent: RecentEvents = IN_MEMORY) -> Reply:
+    """Run `answer` to its end and return the reply."""
     return perform(answer(plugins, request, recent), seconds=REQUEST_SECONDS)
 
 
 def encode(reply: Reply) -> bytes:
-    """The reply as the client reads it."""
+    """Return the reply in the wire format that the client reads."""
     parts = (str(reply.exit_code), reply.stdout, reply.stderr)
     return "".join(part.replace("\0", "") + "\0" for part in parts).encode(errors="replace")
 
 
-def answer(plugins: Plugins, request: Request, recent: Recent = IN_MEMORY) -> Work[Reply]:
-    """Raises `HandrailError` if the adapter cannot answer; the client then speaks for it."""
+def answer(plugins: Plugins, request: Request, recent: RecentEvents = IN_MEMORY) -> Work[Reply]:
+    """Turn a host's request into the reply for that host.
+
+    Raises `HandrailError` if no adapter can answer. The client then writes a denial by itself.
+    """
     faults = [plugin.error for plugin in plugins.found.values() if plugin.error]
     hosts = yield from collect(plugins, "handrail_hosts", faults)
     plugin, host = next((each for each in hosts if each[1].name == request.host), ("", None))
     if host is None:
         missing = f"No working plugin adapts the host '{request.host}'."
         raise HandrailError("no_adapter", " ".join([missing, *map(str, faults)]))
-    named, dry_run = host, SELF_TEST in request.env
+    registered_host, dry_run = host, SELF_TEST in request.env
     try:
         payload = yield Step("core", partial(_decode, request.payload), STEP_SECONDS)
         plugin, host = yield Step(plugin, partial(_sender, hosts, payload, request), STEP_SECONDS)
         event, key = yield Step(plugin, partial(_parse, host, payload, request), STEP_SECONDS)
     except HandrailError as error:
-        event = _unread_event(host, named, request)
+        event = _unread_event(host, registered_host, request)
         context = Context(plugins, event, request.env, dry_run=dry_run)
         decision = yield from conclude(context, [(yield from fault_finding(error, context))])
         return (yield from _render(plugin, host, event, decision))
-    turn = Turn(
-        Recent() if dry_run else recent, key, f"{request.host} {request.env.get(VIA, 'user')}"
-    )
+    hook = f"{request.host} {request.env.get(VIA, 'user')}"
+    hook_call = HookCall(RecentEvents() if dry_run else recent, key, hook)
     try:
-        if (yield Step("core", turn.is_answered, 2 * WAIT_SECONDS)):
-            return turn.stop or (yield from _render(plugin, host, event, Decision()))
+        if (yield Step("core", hook_call.is_answered, 2 * WAIT_SECONDS)):
+            return hook_call.stop or (yield from _render(plugin, host, event, Decision()))
         decision = yield from judge(Context(plugins, event, request.env, dry_run=dry_run))
         reply = yield from _render(plugin, host, event, decision)
     except Exception:
-        turn.give_up()
+        hook_call.give_up()
         raise
-    # Hosts differ in whose reply wins, so every hook repeats a stop. All else is said once.
+    # Hosts differ in which hook's reply wins, so every hook repeats a stop. Any other message
+    # is given only by the first hook.
     can_stop = event.kind in (EventKind.BEFORE_TOOL, EventKind.PROMPT)
-    turn.answer(reply if can_stop and decision.verdict.stops else None)
+    hook_call.share(reply if can_stop and decision.verdict.stops else None)
     return reply
 
 
 def _sender(
     hosts: list[tuple[str, Host]], payload: dict[str, Any], request: Request
 ) -> tuple[str, Host]:
-    """The host that really fired the hook, which may have borrowed it from another."""
+    """Return the host that fired the hook. Some hosts also run the hooks of another host."""
     for plugin, host in hosts:
         if request.host in host.borrows and host.sent(payload, request):
             return plugin, host
@@ -89,6 +93,7 @@ def _sender(
 
 
 def _parse(host: Host, payload: dict[str, Any], request: Request) -> tuple[Event, str]:
+    """Return the event, and a key that is the same for all the hooks that the event fires."""
     event = host.parse(payload, request)
     return event, f"{host.name} {event.kind} {digest(host.fingerprint(payload, request), 32)}"
 
@@ -110,33 +115,41 @@ def _decode(data: bytes) -> dict[str, Any]:
     if not isinstance(payload, dict):
         raise bad_payload("it is not a JSON object")
     limits.check_nesting(payload)
-    if _ESCAPED_SURROGATE.search(data):  # Half a character reaches the tool as U+FFFD.
+    if _ESCAPED_SURROGATE.search(data):  # The tool will get a lone surrogate as U+FFFD.
         return dict(with_texts(payload, partial(_HALF_CHARACTER.sub, "\ufffd")))
     return payload
 
 
-def _unread_event(host: Host, named: Host, request: Request) -> Event:
-    """All that is known is what the hook was registered for; without that, assume a tool call."""
-    before_tool = next(name for name, kind in named.events.items() if kind is EventKind.BEFORE_TOOL)
+def _unread_event(host: Host, registered_host: Host, request: Request) -> Event:
+    """Return a stand-in for an event whose payload cannot be read.
+
+    The hook's command line names the event that it was registered for. Without that name, the event
+    counts as a tool call, so that the call is denied.
+    """
+    before_tool = next(
+        name for name, kind in registered_host.events.items() if kind is EventKind.BEFORE_TOOL
+    )
     name = request.event or before_tool
-    kind = named.events.get(name, EventKind.OTHER)
+    kind = registered_host.events.get(name, EventKind.OTHER)
     return Event(kind=kind, name=name, host=host.name, cwd=request.cwd)
 
 
-def _leave_last_words(plugin: str) -> None:
-    """The client shows the last line of standard error if this process gives no reply."""
+def _name_running_plugin(plugin: str) -> None:
+    """If this process dies without a reply, the client shows the last line of standard error."""
     os.write(2, f"\nthe plugin '{plugin}' crashed or held the interpreter".encode())
 
 
 def main() -> None:
-    gc.disable()  # The process ends with its one reply.
+    """Answer one call without an engine. The client runs this in a child process."""
+    gc.disable()  # The process ends after one reply, so collecting garbage would waste time.
     host, event = sys.argv[1:3]
     # Only the reply may reach standard output, whatever a plugin or its children print.
     reply_channel = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    # No Python thread can interrupt a runaway pattern. This timer can, and each pulse resets it.
-    pulse = partial(faulthandler.dump_traceback_later, HELD_SECONDS, file=1, exit=True)
-    _deadlines.before_step = _leave_last_words
+    # No Python thread can interrupt a runaway regular expression, but this timer can. Each
+    # heartbeat restarts the timer.
+    heartbeat = partial(faulthandler.dump_traceback_later, FROZEN_SECONDS, file=1, exit=True)
+    _deadlines.before_step = _name_running_plugin
     payload = sys.stdin.buffer.read(limits.PAYLOAD_BYTES + 1)
     try:
         cwd = Path.cwd()
@@ -145,8 +158,8 @@ def main() -> None:
     try:
         request = Request(host, event, payload, cwd, os.environ)
         plugins = load_plugins()
-        pulse()
-        reply = perform(answer(plugins, request, RecentOnDisk()), pulse, REQUEST_SECONDS)
+        heartbeat()
+        reply = perform(answer(plugins, request, RecentEventsOnDisk()), heartbeat, REQUEST_SECONDS)
     except HandrailError as error:
         os.write(2, f"\n{error}".encode(errors="replace"))
         os._exit(1)

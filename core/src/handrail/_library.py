@@ -1,4 +1,4 @@
-"""Handrail for other Python programs."""
+"""The entry point for Python programs that use Handrail as a library."""
 
 from __future__ import annotations
 
@@ -15,5 +15,5 @@ _installed = cache(load_plugins)
 
 
 def check(command: str, cwd: str | os.PathLike[str] = ".") -> Decision:
-    """What the hook would decide about a shell command. Nothing is run or stored."""
+    """Return what the hook would decide about a shell command. Nothing is run or stored."""
     return decide(Context(_installed(), Event.for_command(command, cwd), os.environ, dry_run=True))

@@ -10,9 +10,10 @@ from handrail._context import Context
 from handrail._crashes import complete_traceback
 from handrail._errors import HandrailError
 from handrail._extensions import Command, FileGate, Format, Gate, RuleInfo, RulePack, Skill
-from handrail._plugins import Plugin, call
+from handrail._plugins import Plugin, call, plugin_record
 from handrail._reports import Check, Occasion
 from handrail._services import provider_name
+from handrail.state import Store
 
 if TYPE_CHECKING:
     from handrail.hosts import Adapter
@@ -83,6 +84,11 @@ class Registry:
     def can_redact(self) -> bool:
         """Whether a redactor is installed. Without one, keep commands and content out of logs."""
         return bool(self._plugins.implementing("handrail_redact"))
+
+    @property
+    def plugin_record(self) -> Store:
+        """The installer's record of each plugin's hooks. A recorded plugin must not vanish."""
+        return plugin_record()
 
     def format(self, name: str) -> Format:
         """Return the report format with this name, or raise an error that lists the formats."""

@@ -13,6 +13,7 @@ from handrail.git import Repository
 
 T = TypeVar("T")
 POLICY_FILE = "handrail.toml"
+"""The name of the user's and the project's policy files."""
 
 
 class Workspace:

@@ -1,13 +1,13 @@
-"""The hooks that a plugin can implement. These docstrings are the plugin reference.
+"""The hooks that a plugin can implement. These docstrings are the hook reference.
 
-A plugin is a module in the entry-point group `handrail`. It marks functions with
-`@handrail.hookimpl`; each takes only the arguments that it needs. Every plugin is asked, so
-their order never matters. Hooks run on several threads of a long-lived process: take the
-directory and the environment from `context`, never from `os`.
+A plugin is a module in the entry-point group `handrail`. It marks its functions with
+`@handrail.hookimpl`, and each function takes only the arguments that it needs. Every plugin is
+called, so the order of the plugins never matters. Hooks run on several threads of a long-lived
+process, so take the working directory and the environment from `context`, never from `os`.
 
-Hosts, effects, rules, gates and amendments *judge* calls. If a plugin with one of those hooks is
-missing, crashes or is late, a tool call is denied; any other event gets a warning. The failure
-of any other plugin changes no verdict.
+The hooks for hosts, effects, programs, rules, gates and amendments *judge* calls. If a plugin with
+one of those hooks is missing, crashes or is late, a tool call is denied, and any other event gets a
+warning. The failure of any other plugin stops nothing.
 """
 
 from __future__ import annotations
@@ -38,42 +38,44 @@ if TYPE_CHECKING:
 
 hookspec = pluggy.HookspecMarker("handrail")
 hookimpl = pluggy.HookimplMarker("handrail")
+"""The decorator that marks a plugin's function as the implementation of a hook."""
 
 
 @hookspec
 def handrail_hosts() -> Iterable[Host]:
-    """Give host adapters: payload to `Event`, `Decision` to reply, and the edits that install.
+    """Return host adapters, which turn a payload into an `Event` and a `Decision` into a reply.
 
-    Asked once per process.
+    Called once per process.
     """
     raise NotImplementedError
 
 
 @hookspec
 def handrail_effects(effect: Effect, context: Context) -> Iterable[Effect] | None:
-    """Give the effects that follow from `effect`, or None if it is not yours to read.
+    """Return the effects that follow from `effect`, or None if the plugin does not read it.
 
-    Asked for every effect of a tool call, those that plugins give included, to a depth of 64.
-    What you give is placed right after `effect`.
+    Called for every effect of a tool call, including the effects that plugins return, to a depth of
+    64. The returned effects are placed right after `effect`.
     """
     raise NotImplementedError
 
 
 @hookspec
 def handrail_rules(context: Context) -> Iterable[RulePack]:
-    """Give the rule packs that apply in `context`.
+    """Return the rule packs that apply in `context`.
 
-    Asked for every call by the gate that evaluates packs, so only name files here.
+    The gate that evaluates packs calls this hook for every tool call, so return only the names of
+    the files and do not read them.
     """
     raise NotImplementedError
 
 
 @hookspec
 def handrail_gates() -> Iterable[Gate | FileGate]:
-    """Give gates: checks of an event, or of the files in a scan.
+    """Return gates, which check an event or the files in a scan.
 
-    Asked once per process. Every gate for an event is run, and the strictest finding wins. At
-    Stop, a denial makes the turn go on, but never twice in a row.
+    Called once per process. Every gate for an event is run, and the strictest finding wins. At the
+    end of a turn, a denial makes the agent continue, but never twice in a row.
     """
     raise NotImplementedError
 
@@ -82,11 +84,11 @@ def handrail_gates() -> Iterable[Gate | FileGate]:
 def handrail_amend(
     findings: Sequence[Finding], context: Context
 ) -> Iterable[tuple[Finding, Finding]] | None:
-    """Give `(finding, replacement)` pairs: an override, a trial period.
+    """Return `(finding, replacement)` pairs, for example to apply an override or trial mode.
 
-    Asked after the gates, if they found anything; every plugin sees the same findings. A
-    replacement milder than its finding wins over a stricter one, since a person granted it,
-    but is ignored for a `final` finding. Store nothing when `context.dry_run` is set.
+    Called after the gates, if they found anything. Every plugin sees the same findings. A
+    replacement that is milder than its finding wins over a stricter one, because a person granted
+    it, but a `final` finding cannot be softened. Store nothing when `context.dry_run` is set.
     """
     raise NotImplementedError
 
@@ -95,65 +97,66 @@ def handrail_amend(
 def handrail_approve(
     findings: Sequence[Finding], context: Context
 ) -> Iterable[tuple[Finding, Finding]] | None:
-    """Like `handrail_amend`, but for what a person allows: it sees the amended findings.
+    """Return replacements for the stops that a person has approved.
 
-    Asked only if they would stop a tool call and none of the stops is final. If it fails, the
-    stop stands.
+    This hook works like `handrail_amend`, but it sees the amended findings. It is called only if
+    they would stop a tool call and none of the stops is final. If the hook fails, the stop stands.
     """
     raise NotImplementedError
 
 
 @hookspec
 def handrail_reporters() -> Iterable[Recorder | Format]:
-    """Give recorders of decisions and renderings of findings.
+    """Return recorders of decisions, and formats that render reports.
 
-    Asked once per process. A recorder has two seconds.
+    Called once per process.
     """
     raise NotImplementedError
 
 
 @hookspec
 def handrail_redact(text: str, context: Context) -> str:
-    """Give `text` with its secret values masked.
+    """Return `text` with its secret values masked.
 
-    Asked for every message of a finding, and by `context.redact`. Use `context` to find the
-    secrets of this project and environment. If it fails, the text is withheld.
+    Called for every message of a finding, and by `context.redact`. Use `context` to find the
+    secrets of this project and environment. If the hook fails, the text is withheld.
     """
     raise NotImplementedError
 
 
 @hookspec
 def handrail_settings() -> Iterable[type[Section]]:
-    """Give the sections of `handrail.toml` that you own.
+    """Return the sections of `handrail.toml` that the plugin owns.
 
-    Asked once per process, when a policy file is first validated.
+    Called once per process, when a policy file is first validated.
     """
     raise NotImplementedError
 
 
 @hookspec
 def handrail_trust(context: Context) -> Iterable[Path]:
-    """Give the project's files that count only once a person has trusted their content.
+    """Return the project's files that count only once a person has trusted their content.
 
-    Asked by `handrail trust`, which pins those that exist. Test with `context.trusts(path)`.
+    Called by `handrail trust`, which records the content of the files that exist. Before using such
+    a file, test it with `context.trusts(path)`.
     """
     raise NotImplementedError
 
 
 @hookspec
 def handrail_commands() -> Iterable[Command]:
-    """Give parts of the CLI. Other plugins can use them through `context.call`.
+    """Return the plugin's commands for the `handrail` program.
 
-    Asked once per process.
+    Called once per process.
     """
     raise NotImplementedError
 
 
 @hookspec
 def handrail_skills() -> Iterable[Skill]:
-    """Give guidance for agents, which the installer puts where each host looks.
+    """Return guidance for agents, which the installer puts where each host looks for it.
 
-    Asked once per process.
+    Called once per process.
     """
     raise NotImplementedError
 
@@ -180,13 +183,14 @@ def handrail_programs() -> Iterable[Path]:
 
 @hookspec
 def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check] | None:
-    """Give lines about how things stand, for one of these occasions.
+    """Return lines about the state of the installation or the work, for one of these occasions.
 
-    - `status`: quick facts. `doctor`: those and slower probes.
-    - `report`: the checks of a governance report, as rerun in CI.
+    - `status`: facts that are quick to find.
+    - `doctor`: the same facts, and the results of slower probes.
+    - `report`: the checks of a governance report, as CI runs them.
     - `commit`: warnings about what is staged. The git hook prints them and never fails on them.
-    - `explain`: where the work stands and what is next, for someone who does not program.
-    - `brief`: what the agent of `context.event` must know at start, resume and compaction.
+    - `explain`: the state of the work and the next step, for someone who does not program.
+    - `brief`: what the agent must know when a session starts, resumes or is compacted.
 
     A plugin that raises here is shown as a failed check.
     """

@@ -8,8 +8,10 @@ from handrail._policy.merging import Layer, Loosening
 from handrail._policy.policy import Policy
 from handrail._policy.sections import General, Level, Section, Tighter, describe_errors
 from handrail._policy.trust import Trust
+from handrail._workspace import POLICY_FILE
 
 __all__ = [
+    "POLICY_FILE",
     "General",
     "Layer",
     "Level",

@@ -1,4 +1,4 @@
-"""Per-user files: private, versioned, written atomically."""
+"""The files that Handrail stores: private, versioned and written atomically."""
 
 from __future__ import annotations
 
@@ -16,6 +16,19 @@ from typing import Any
 from handrail._caching import kept_path
 from handrail._client import PLACE_VARIABLES
 from handrail._errors import HandrailError
+
+__all__ = [
+    "Store",
+    "config_dir",
+    "data_dir",
+    "digest",
+    "locked",
+    "private_dir",
+    "refuse_special",
+    "stamp",
+    "state_dir",
+    "write_atomic",
+]
 
 LOCK_SECONDS = 10
 
@@ -35,43 +48,43 @@ def _place(kind: str) -> Path:
 
 
 def keep_places() -> None:
-    """For a process whose environment never changes, which then need not read it at each call."""
+    """Look the three folders up once and for all. The engine's environment never changes."""
     _kept_places.update({kind: _place(kind) for kind in ("config", "data", "state")})
 
 
 def config_dir() -> Path:
-    """Holds the user's `handrail.toml`."""
+    """Return the folder that holds the user's `handrail.toml`."""
     return _place("config")
 
 
 def data_dir() -> Path:
-    """Holds the hook client."""
+    """Return the folder that holds the hook client."""
     return _place("data")
 
 
 def state_dir() -> Path:
-    """Holds everything that Handrail stores. Only the user can enter it."""
+    """Return the folder for everything that Handrail stores. Only the user can enter it."""
     return _place("state")
 
 
 def digest(content: str | bytes, length: int = 16) -> str:
-    """A short SHA-256, for file names and keys."""
+    """Return the start of a SHA-256 hash in hexadecimal, for use in file names and keys."""
     data = content.encode("utf-8", "surrogatepass") if isinstance(content, str) else content
     return hashlib.sha256(data).hexdigest()[:length]
 
 
 def stamp(path: str | Path) -> tuple[int, ...] | None:
-    """Differs once a file or folder has been changed or replaced; None if it is not there."""
+    """Return a value that changes when a file or folder changes, or None if it does not exist."""
     try:
         status = os.stat(path)
     except OSError:
         return None
-    # On Windows the last is the time of creation.
+    # On Windows, `st_ctime_ns` is the time of creation.
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def private_dir(folder: Path) -> Path:
-    """Create `folder`, and any missing parent, for this user alone."""
+    """Create `folder` and any missing parent for this user alone, and return `folder`."""
     if not folder.is_dir():
         private_dir(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -79,15 +92,15 @@ def private_dir(folder: Path) -> Path:
 
 
 def refuse_special(path: Path) -> None:
-    """A device or a pipe, to which a repository may link, must be neither read nor replaced."""
+    """Raise `OSError` for a device or a pipe, which a symlink in a repository may point to."""
     if os.path.exists(path) and not (path.is_file() or path.is_dir()):
         raise OSError(errno.EINVAL, "Not a regular file", str(path))
 
 
 def write_atomic(path: Path, content: str | bytes, mode: int | None = None) -> None:
-    """Replace a file whole or not at all, through any symlink.
+    """Replace a file's content completely or not at all. A symlink is followed.
 
-    Without `mode`, an existing file keeps its own and a new one follows the umask.
+    Without `mode`, an existing file keeps its permissions and a new file follows the umask.
     """
     path = Path(os.path.realpath(path))
     refuse_special(path)
@@ -108,7 +121,7 @@ def write_atomic(path: Path, content: str | bytes, mode: int | None = None) -> N
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Hold the lock that belongs to a file in the state folder, against threads and processes."""
+    """Hold the lock for a file in the state folder, against other threads and processes."""
     from filelock import FileLock
 
     lock = FileLock(private_dir(path.parent) / f"{path.name}.lock", mode=0o600)
@@ -117,14 +130,16 @@ def locked(path: Path) -> Iterator[None]:
 
 
 class Store:
-    """One JSON object in the state folder."""
+    """A JSON object in the state folder, stored in the file `name`.json with a format version."""
 
     def __init__(self, name: str, version: int = 1) -> None:
         self.path = kept_path(state_dir(), f"{name}.json")
+        """The file."""
         self.version = version
+        """The newest format version that the caller can read, and the one that is written."""
 
     def read(self) -> dict[str, Any]:
-        """The stored object; empty if there is none yet."""
+        """Return the stored object, which is empty if nothing has been stored yet."""
         try:
             stored = json.loads(self.path.read_bytes())
             if stored["version"] > self.version:
@@ -141,7 +156,7 @@ class Store:
 
     @contextmanager
     def edit(self) -> Iterator[dict[str, Any]]:
-        """Change the object under a lock. Raises `OSError` if the folder cannot be written."""
+        """Yield the object under a lock and store the changes. Raises `OSError` if that fails."""
         with locked(self.path):
             data = self.read()
             before = self.path.read_bytes() if data else self.text({}).encode()
@@ -150,10 +165,10 @@ class Store:
                 write_atomic(self.path, after, 0o600)
 
     def write(self, data: dict[str, Any]) -> None:
-        """Replace the object without a lock: for one that is not shared, or is locked already."""
+        """Replace the object without locking. Use it if nobody shares the store, or under a lock."""
         private_dir(self.path.parent)
         write_atomic(self.path, self.text(data), 0o600)
 
     def text(self, data: dict[str, Any]) -> str:
-        """The file's content for this object."""
+        """Return the file content that represents `data`."""
         return json.dumps({"version": self.version, "data": data})

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from handrail import Check, Command, Context, Occasion, hookimpl
 
 
-@hookimpl(trylast=True)  # Implementations are called in pluggy's order, reversed: this one first.
+@hookimpl(trylast=True)  # This puts the hook first in pluggy's list, and so its checks on top.
 def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check]:
     if occasion not in ("status", "doctor", "report"):
         return ()

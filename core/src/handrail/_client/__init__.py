@@ -1,7 +1,8 @@
-"""Handrail's hook: hands the host's payload to the engine and prints its reply.
+"""Handrail's hook client, which hands the host's payload to the engine and prints the reply.
 
-The installer copies this package out, and it runs there alone. It is imported at every tool call,
-so it imports nothing that is slow, and all but the usual path lives in `start`.
+The installer copies this package to the user's data folder, where it runs without the rest of
+Handrail. Every tool call imports this module, so it imports nothing slow. The code for a missing
+engine is in `start`.
 """
 
 import _socket
@@ -14,6 +15,7 @@ PLACE_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 
 
 def socket_path(python: str, folder: str) -> str:
+    """Return the socket of the engine for this installation, these folders and this file system."""
     places = [posix.environ.get(name.encode(), b"") for name in PLACE_VARIABLES]
     key = b"\0".join([ascii(python).encode(), *places])
     return f"{folder}/{_short_hash(key)}-{_short_hash(file_system_view())}"
@@ -35,6 +37,7 @@ def _short_hash(key: bytes) -> str:
 
 
 def exchange(path: str, host: str, event: str, payload: bytes) -> bytes:
+    """Send one request to the engine and return the reply. Raises `OSError` if there is none."""
     folder = posix.lstat(path.rpartition("/")[0])
     if folder.st_uid != posix.getuid() or folder.st_mode & 0o077:
         raise PermissionError(path)
@@ -53,6 +56,7 @@ def exchange(path: str, host: str, event: str, payload: bytes) -> bytes:
 
 
 def main(python: str, folder: str, host: str, event: str = "", kind: str = "before_tool") -> int:
+    """Answer the payload on standard input, and return the exit status for the host."""
     payload, reply, path, failure = sys.stdin.buffer.read(), b"", "", None
     if sys.platform != "win32" and posix.environ.get(b"HANDRAIL_ENGINE") != b"off":
         path = socket_path(python, folder)

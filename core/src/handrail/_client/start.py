@@ -14,7 +14,7 @@ ISOLATED = ["-E", "-P", "-X", "utf8"]
 
 
 def revive(python: str, path: str, failure: OSError, exchange: Callable[[], bytes]) -> bytes:
-    """Start an engine and ask it. Gives nothing if that fails too."""
+    """Start an engine and send the request again. Return no bytes if that fails too."""
     if not isinstance(failure, HUNG):
         try:
             _start(python, path)
@@ -28,7 +28,7 @@ def revive(python: str, path: str, failure: OSError, exchange: Callable[[], byte
 
 
 def _start(python: str, path: str) -> None:
-    """The socket is bound here and handed over, so racing clients queue for the one engine."""
+    """Bind the socket and hand it to the new engine, so that racing clients share one engine."""
     import socket
 
     folder = os.path.dirname(path)
@@ -39,7 +39,7 @@ def _start(python: str, path: str) -> None:
         raise PermissionError(folder)
     lock = os.open(folder, os.O_RDONLY)
     try:
-        _take(lock)
+        _lock(lock)
         running = _running_engines(path)
         if path in running or len(running) >= MOST_ENGINES:
             return
@@ -52,7 +52,7 @@ def _start(python: str, path: str) -> None:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
-                # With a heap for each thread, as glibc gives by default, memory only grows.
+                # By default glibc gives each thread its own heap, and memory use then only grows.
                 env=_shared_environment() | {"MALLOC_ARENA_MAX": "1"},
                 start_new_session=True,
             )
@@ -82,7 +82,10 @@ def _running_engines(path: str) -> list[str]:
 
 
 def _shared_environment() -> dict[str, str]:
-    """The engine serves every project, so it must not find `git` among this one's programs."""
+    """Return the engine's environment, with the current project's folders taken off `PATH`.
+
+    The engine serves every project, so it must not run a `git` that one project supplies.
+    """
     env = {name: value for name, value in os.environ.items() if name.startswith(("HOME", "XDG_"))}
     here, home = (
         os.path.join(os.path.realpath(place), "") for place in (".", env.get("HOME", "/"))
@@ -93,7 +96,8 @@ def _shared_environment() -> dict[str, str]:
     return env | {"PATH": os.pathsep.join(folders)}
 
 
-def _take(lock: int) -> None:
+def _lock(lock: int) -> None:
+    """Lock the folder, waiting for up to three seconds."""
     import fcntl
     import time
 
@@ -105,14 +109,14 @@ def _take(lock: int) -> None:
 
 
 def decide_alone(python: str, host: str, event: str, kind: str, payload: bytes) -> bytes:
-    """Decide in a process of its own, which cannot take this one down with it."""
+    """Decide without an engine. A child process does the work, so a crash still gets a reply."""
     argv = [python, *ISOLATED, "-m", "handrail._hook", host, event]
     try:
         done = subprocess.run(argv, input=payload, capture_output=True, timeout=ALONE_SECONDS)
         if done.stdout.count(b"\0") == 3:
             return done.stdout
-        last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        cause = last_words[:300] or f"it ended with status {done.returncode}"
+        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        cause = last_line[:300] or f"it ended with status {done.returncode}"
     except subprocess.TimeoutExpired:
         cause = f"it gave no answer in {ALONE_SECONDS} seconds"
     except OSError as error:

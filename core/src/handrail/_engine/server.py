@@ -1,9 +1,12 @@
-"""Serves hook requests until it is idle, outdated or unwanted.
+"""Serves hook requests until the engine is idle, outdated or told to stop.
 
-A request is `LENGTH\\n`, a head of that many bytes, then the payload until the end of the stream.
-The head is `1`, host, event, directory and each `NAME=value`, joined by NUL. A reply is any number
-of dots, then exit status, standard output and standard error, each ended by NUL. Closing without
-a reply makes the client try a new engine, then decide alone.
+A request is `LENGTH\\n`, then a head of that many bytes, then the payload until the end of the
+stream. The head is `1`, the host, the event, the working directory and each `NAME=value` of the
+environment, joined by NUL.
+
+A reply is any number of dots, which are heartbeats, followed by the exit status, standard output
+and standard error, each ended by NUL. If the engine closes the connection without a reply, the
+client tries a new engine and then decides without one.
 """
 
 from __future__ import annotations
@@ -49,9 +52,9 @@ class Engine:
         self.path: str = self.listener.getsockname()
         self.identity = stamp(self.path)
         self.started = self.last_used = time.time()
-        self.requests = self.accepting = 0
+        self.requests = self.idle_threads = 0
         self.serving: dict[socket.socket, Runner[None] | None] = {}
-        self.counting = threading.Lock()
+        self.lock = threading.Lock()
         self.after_reply: Callable[[Path], None] = lambda _: None
         self.loaded, self.retiring = threading.Event(), threading.Event()
         # Installing, upgrading or removing a package changes its site folder.
@@ -59,12 +62,13 @@ class Engine:
         self.installation = {folder: stamp(folder) for folder in folders}
 
     def serve(self) -> NoReturn:
+        """Load the plugins, then enforce the deadlines of all requests from the main thread."""
         self._add_thread()
         faulthandler.dump_traceback_later(STUCK_SECONDS, exit=True)
         try:
             self._load()
             while self.serving or not self.retiring.is_set():
-                # Ends the process if a plugin holds the interpreter and this loop stalls.
+                # This timer ends the process if a plugin holds the GIL and stalls the loop.
                 faulthandler.dump_traceback_later(STUCK_SECONDS, exit=True)
                 if not self._owns_socket() or time.time() - self.last_used > IDLE_SECONDS:
                     self._retire()
@@ -80,7 +84,8 @@ class Engine:
     def _load(self) -> None:
         state.keep_places()
         self.plugins = load_plugins()
-        # An author edits a plugin in place; the bundle changes only through its site folder.
+        # An author may edit a plugin in place, so the entry modules of other plugins are watched.
+        # The bundle changes only through its site folder.
         points = [plugin.point for plugin in self.plugins.found.values() if plugin.point]
         bundled = {point.value for point in distribution("handrail").entry_points}
         files = [source_of(point) for point in points if point.value not in bundled]
@@ -98,48 +103,48 @@ class Engine:
         return self.identity is not None and stamp(self.path) == self.identity
 
     def _needs_fresh_start(self) -> bool:
-        """A hung or broken plugin gets a new process: at once if it judges, else now and then."""
-        ailing = [self.plugins.found.get(name) for name in self.broken + _deadlines.hung_plugins]
+        """A hung or broken plugin needs a new process: at once if it judges, otherwise later."""
+        failing = [self.plugins.found.get(name) for name in self.broken + _deadlines.hung_plugins]
         is_due = time.time() - self.started > RETRY_SECONDS
-        return any(is_due or plugin is None or plugin.judges for plugin in ailing)
+        return any(is_due or plugin is None or plugin.judges for plugin in failing)
 
     def _retire(self) -> None:
-        """New clients start a new engine; requests under way are finished."""
-        with self.counting, suppress(OSError):
+        """Remove the socket, so that new clients start a new engine. Open requests are finished."""
+        with self.lock, suppress(OSError):
             if self._owns_socket():
                 os.unlink(self.path)
         self.retiring.set()
 
     def _add_thread(self) -> None:
-        self.accepting += 1
+        self.idle_threads += 1
         threading.Thread(target=self._accept, daemon=True).start()
 
     def _accept(self) -> None:
-        """Whoever takes a connection serves it, and sees to it that another thread is waiting."""
+        """Accept connections and serve each in this thread, while another thread waits for more."""
         while True:
             connection, _ = self.listener.accept()
             self.serving[connection] = None
-            with self.counting:
-                self.accepting -= 1
-                if not self.accepting:
+            with self.lock:
+                self.idle_threads -= 1
+                if not self.idle_threads:
                     self._add_thread()
-            pulse = partial(_pulse, connection)
-            runner = Runner(self._serve(connection), pulse, REQUEST_SECONDS)
+            heartbeat = partial(_send_heartbeat, connection)
+            runner = Runner(self._serve(connection), heartbeat, REQUEST_SECONDS)
             self.serving[connection] = runner
             runner.run()
-            with self.counting:
-                if self.accepting >= SPARE_THREADS:
+            with self.lock:
+                if self.idle_threads >= SPARE_THREADS:
                     return
-                self.accepting += 1
+                self.idle_threads += 1
 
     def _serve(self, connection: socket.socket) -> Work[None]:
         try:
             with connection:
                 head, payload = _receive(connection)
                 while not (self.loaded.is_set() or self.loaded.wait(TICK_SECONDS)):
-                    _pulse(connection)
+                    _send_heartbeat(connection)
                 reply = yield from self._answer(head, payload)
-                is_bloated = len(payload) > limits.MIB and _peak() > MEMORY_BYTES
+                is_bloated = len(payload) > limits.MIB and _peak_memory() > MEMORY_BYTES
                 if is_bloated or self._needs_fresh_start():
                     self._retire()
                 connection.sendall(encode(reply))
@@ -154,10 +159,10 @@ class Engine:
         if not host:
             if event == "stop":
                 self._retire()
-            facts = {"pid": os.getpid(), "requests": self.requests, "peak_bytes": _peak()}
+            facts = {"pid": os.getpid(), "requests": self.requests, "peak_bytes": _peak_memory()}
             facts["seconds_up"] = round(time.time() - self.started)
             return Reply(json.dumps(facts))
-        outdated = list(map(stamp, self.installation)) != list(self.installation.values())
+        outdated = any(stamp(path) != known for path, known in self.installation.items())
         if outdated:
             self._retire()
         if outdated or version != "1":
@@ -171,13 +176,13 @@ class Engine:
         return (yield from answer(self.plugins, request))
 
 
-def _pulse(connection: socket.socket) -> None:
+def _send_heartbeat(connection: socket.socket) -> None:
     with suppress(OSError):
         connection.send(b".")
 
 
 def _receive(connection: socket.socket) -> tuple[list[str], bytes]:
-    """What is far past the payload's limit is dropped, so that it takes no memory."""
+    """Return a request's head and payload. Bytes far past the limit are dropped to save memory."""
     connection.settimeout(10)
     received = bytearray()
     while chunk := connection.recv(65536):
@@ -188,7 +193,6 @@ def _receive(connection: socket.socket) -> tuple[list[str], bytes]:
     return os.fsdecode(bytes(view[start:end])).split("\0"), bytes(view[end:])
 
 
-def _peak() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
+def _peak_memory() -> int:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else peak * 1024  # Linux counts in KiB.

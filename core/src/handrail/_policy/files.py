@@ -26,11 +26,12 @@ _merged_policy = lru_cache(maxsize=64)(Policy)
 
 
 def user_policy_file() -> Path:
+    """Return the path of the user's own policy file."""
     return kept_path(config_dir(), POLICY_FILE)
 
 
 def project_policy_file(workspace: Workspace) -> Path:
-    """The project's own file. A linked worktree without one takes the main worktree's."""
+    """Return the project's policy file. A linked worktree without one uses the main worktree's."""
     own, repo = kept_path(workspace.root, POLICY_FILE), workspace.repo
     if repo and not os.path.isfile(own) and os.path.isfile(repo.git_dir / "commondir"):
         main = repo.common_dir.parent / POLICY_FILE
@@ -39,9 +40,9 @@ def project_policy_file(workspace: Workspace) -> Path:
 
 
 def load_policy(workspace: Workspace, drafts: Mapping[Path, bytes] = {}) -> Policy:
-    """The policy in force. Files are read anew each time, so an edit applies to the next call.
+    """Return the policy in force. The files are read each time, so edits apply to the next call.
 
-    `drafts` stand in for the content of files, to try out a proposal.
+    `drafts` stand in for the content of files, so that a proposed change can be tried out.
     """
     reader = _Reader(workspace, drafts)
     reader.add(user_policy_file(), from_project=False)
@@ -68,7 +69,7 @@ def _path(name: str, folder: Path, workspace: Workspace) -> Path:
 
 
 def _enclosing(workspace: Workspace) -> list[Path]:
-    """The files of the projects around this one: a submodule is no way out of a policy."""
+    """Return the policy files of the enclosing projects, so that a submodule escapes no policy."""
     found, folder = [], os.fspath(workspace.root)
     while folder != (folder := os.path.dirname(folder)):
         if os.access(f"{folder}/{POLICY_FILE}", os.F_OK):
@@ -79,7 +80,7 @@ def _enclosing(workspace: Workspace) -> list[Path]:
 
 
 class _Reader:
-    """Collects layers, weakest first: what a file includes lies under it."""
+    """Collects the layers in the order in which they apply. An included file comes first."""
 
     def __init__(self, workspace: Workspace, drafts: Mapping[Path, bytes]) -> None:
         self.workspace, self.drafts = workspace, drafts
@@ -125,7 +126,7 @@ class _Reader:
         return [path for n in names if (path := _path(n, folder, self.workspace)) != includer]
 
     def _content(self, path: Path, required_by: object) -> bytes | None:
-        """The file's content if it is valid, else what it last validly held."""
+        """Return the file's content if it is valid, and otherwise its last valid content."""
         try:
             if path in self.drafts:
                 parse(self.workspace._plugins, path, self.drafts[path])
@@ -164,7 +165,7 @@ def _last_valid(path: Path) -> Store:
 
 @lru_cache(maxsize=64)
 def _remember(path: Path, content: bytes, *_keys: object) -> None:
-    """Dry runs do this too: it is only a copy, and having it can only keep protection on."""
+    """Store a valid file's content. Dry runs do so too, as the copy only keeps protection on."""
     if _last_valid(path).read().get("text") != (text := content.decode(errors="surrogateescape")):
         with _last_valid(path).edit() as kept:
             kept["text"] = text

@@ -1,4 +1,4 @@
-"""How a plugin declares its section, and which way each value tightens."""
+"""How a plugin declares its section of the policy, and in which direction each value tightens."""
 
 from __future__ import annotations
 
@@ -11,28 +11,30 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 
 class Tighter(Enum):
-    """Marks a field, as in `Annotated[int, Tighter.LOWER]`.
+    """Says in which direction a setting tightens, as in `Annotated[int, Tighter.LOWER]`.
 
-    A project may tighten freely. Any other change, and any change to an unmarked field, waits
-    for `handrail trust`. Tables merge by key, and lists marked `MORE` or `FEWER` are joined.
-    Their entries are judged one by one, so those that tighten apply before trust.
+    A project may tighten a setting freely. Any other change, and any change to an unmarked field,
+    waits for `handrail trust`. Tables are merged by key, and lists that are marked `MORE` or
+    `FEWER` are joined. Their entries are judged one by one, so the entries that tighten apply
+    before trust.
     """
 
     HIGHER = auto()
-    """A larger number, `true`, or a later member of an enum."""
+    """A larger number, `true`, or a later member of an enum is tighter."""
     LOWER = auto()
+    """A smaller number, `false`, or an earlier member of an enum is tighter."""
     MORE = auto()
     """Each entry added to the list or table tightens, except a pattern negated with `!`."""
     FEWER = auto()
     """Each entry added to the list loosens."""
     NEUTRAL = auto()
-    """It has no bearing on protection."""
+    """The setting has no bearing on protection."""
     USER_ONLY = auto()
-    """A project cannot set it, even when trusted."""
+    """A project cannot change the setting, even when the project is trusted."""
 
 
 class Section(BaseModel):
-    """One table of `handrail.toml`. Every field needs a default and a description."""
+    """One table of `handrail.toml`, as a model. Give each field a default and description."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
     section: ClassVar[str]
@@ -40,24 +42,29 @@ class Section(BaseModel):
 
     @classmethod
     def loosening_part(cls, key: str, value: Any, context: Any) -> Any:
-        """What of a value really loosens, where its mark cannot tell; None if nothing does.
+        """Return the part of a value that really loosens, or None if no part does.
 
-        This only decides what is listed. The section's owner must apply the rest by itself.
+        Override this where a `Tighter` mark cannot tell. `context` is the request's `Context`. The
+        result only decides what is listed for people, so the section's owner must apply the rest of
+        the value by itself.
         """
         return value
 
 
 class Level(StrEnum):
+    """How much is stopped: `standard`, `strict` or `paranoid`."""
+
     STANDARD = "standard"
     STRICT = "strict"
     PARANOID = "paranoid"
 
     def at_least(self, other: Level | str) -> bool:
+        """Return whether this level is as strict as `other`, or stricter."""
         return bool(rank(self) >= rank(Level(other)))
 
 
 class General(Section):
-    """The keys at the top of the file."""
+    """The keys at the top of the file, above the first table."""
 
     section = ""
     version: Annotated[Literal[1], Tighter.NEUTRAL] = Field(1, description="The file's format.")
@@ -76,6 +83,7 @@ class General(Section):
 
 
 def rank(value: Any) -> Any:
+    """Return a value that sorts an enum's members in their order, and other values as they are."""
     return list(type(value)).index(value) if isinstance(value, Enum) else value
 
 
@@ -87,7 +95,7 @@ def unknown_key(key: str, valid: Iterable[str], prefix: str = "") -> str:
 
 
 def describe_errors(error: ValidationError, model: type[BaseModel], prefix: str = "") -> str:
-    """A validation error in one line: each key with its fault, or the nearest valid key."""
+    """Return a validation error as one line that names each key and what is wrong with it."""
     told = []
     for problem in error.errors()[:5]:
         *tables, key = [str(part) for part in problem["loc"]] or [""]
@@ -103,6 +111,7 @@ def describe_errors(error: ValidationError, model: type[BaseModel], prefix: str 
 
 
 def _keys_under(model: type[BaseModel], tables: list[str]) -> list[str]:
+    """Return the valid keys of the nested model that the path `tables` leads to."""
     fields = {info.alias or name: info for name, info in model.model_fields.items()}
     for position, table in enumerate(tables):
         if table in fields:

@@ -1,4 +1,4 @@
-"""Which of a project's files a person has trusted, pinned to their content."""
+"""Records which content of a project's files a person has trusted."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from handrail.state import Store, digest
 
 
 def _pin(content: bytes) -> str:
-    """The same text has the same pin, however an editor or a checkout ends its lines."""
+    """Return a hash of the content that ignores line endings and a byte-order mark."""
     return digest(content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"), 64)
 
 
@@ -26,11 +26,12 @@ def _pin_of(path: Path) -> str | None:
 
 
 class Trust:
-    """Trust belongs to a repository, so it holds in all of its worktrees."""
+    """What a person has trusted in one repository. Trust holds in all of its worktrees."""
 
     def __init__(self, context: Workspace) -> None:
         self.root, self.repo = context.root, context.repo
         self.store = Store(f"trust/{digest(str(self.repo.common_dir if self.repo else self.root))}")
+        """The stored hashes, by file name."""
 
     @property
     def _roots(self) -> list[Path]:
@@ -49,12 +50,15 @@ class Trust:
             return {}
 
     def pinned(self) -> list[Path]:
-        """The files that were trusted, whether or not they have changed since."""
+        """Return the files that were trusted, whether or not they have changed since."""
         return [self.root / key for key in self._pins]
 
     def holds(self, path: Path, content: bytes | None = None) -> bool:
-        pins = self._pins and self._pins.get(self._key(path))
-        return bool(pins) and (_pin_of(path) if content is None else _pin(content)) in (pins or ())
+        """Return whether the file is trusted with `content`, or else with its content on disk."""
+        pins = self._pins.get(self._key(path)) if self._pins else None
+        if not pins:
+            return False
+        return (_pin_of(path) if content is None else _pin(content)) in pins
 
     def grant(self, contents: Mapping[Path, bytes]) -> None:
         """Pin the content that the person was shown, not what the files hold by now.
@@ -69,6 +73,7 @@ class Trust:
         self._pins = pins
 
     def revoke(self) -> None:
+        """Forget everything that was trusted in this repository."""
         with self.store.edit() as pins:
             pins.clear()
         self._pins = pins

@@ -1,10 +1,11 @@
 """The frame in which every command runs.
 
-A command is a plain click command. It takes the `Invocation` with `@click.pass_obj`, returns a
-`Result` and raises `HandrailError`. The frame adds the global options and prints.
+A command is a plain click command. It receives the `Invocation` through `@click.pass_obj`, and
+returns a `Result` or raises `HandrailError`. The frame adds the global options and prints the
+result.
 """
 
-from handrail.cli._frame import call_command, run
+from handrail.cli._frame import all_commands, call_command, run
 from handrail.cli._invocation import (
     Invocation,
     Result,
@@ -14,17 +15,19 @@ from handrail.cli._invocation import (
     printable,
     table,
 )
-from handrail.cli._options import JSON_OBJECT, DefaultGroup, options
+from handrail.cli._options import JSON_OBJECT, DefaultGroup, options, own_parameters
 
 __all__ = [
     "JSON_OBJECT",
     "DefaultGroup",
     "Invocation",
     "Result",
+    "all_commands",
     "call_command",
     "check_lines",
     "counted",
     "options",
+    "own_parameters",
     "plain",
     "printable",
     "run",

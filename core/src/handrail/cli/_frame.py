@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from pkgutil import resolve_name
@@ -26,36 +26,38 @@ _NEED_NO_FOLDER = ("--cwd", "--help", "-h", "--version")
 _FIRST_AREAS = ("Every day", "Set-up", "Policy and rules", "Scans and CI", "Workflow")
 
 
-class Top(click.Group):
-    """Lists commands from their descriptions, and imports only the one that is run."""
+class MainGroup(click.Group):
+    """Lists the commands from their descriptions, and imports only the command that is run."""
 
     def __init__(self, commands: Sequence[Command]) -> None:
         super().__init__("handrail", help="A guardrail for AI coding agents.")
-        self.offered = {command.name: command for command in commands}
+        self.registered = {command.name: command for command in commands}
         self.context_settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
         click.version_option(package_name="handrail", message="handrail %(version)s")(self)
         add_global_options(self, hidden=False)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted({name.split()[0] for name in self.offered})
+        return sorted({name.split()[0] for name in self.registered})
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         areas: dict[str, list[tuple[str, str]]] = {area: [] for area in _FIRST_AREAS}
-        for name, command in sorted(self.offered.items()):
-            if name.rpartition(" ")[0] not in self.offered:
+        for name, command in sorted(self.registered.items()):
+            if name.rpartition(" ")[0] not in self.registered:
                 areas.setdefault(command.area, []).append((name, command.help))
         for area in filter(areas.get, areas):
             with formatter.section(area):
                 formatter.write_dl(areas[area])
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        below = {n.split()[1]: c for n, c in self.offered.items() if n.startswith(f"{name} ")}
-        if name not in self.offered and not below:
+        subcommands = {
+            n.split()[1]: c for n, c in self.registered.items() if n.startswith(f"{name} ")
+        }
+        if name not in self.registered and not subcommands:
             return None
-        command = _load(self.offered[name]) if name in self.offered else click.Group(name)
+        command = _load(self.registered[name]) if name in self.registered else click.Group(name)
         if isinstance(command, click.Group):
-            for word, offer in below.items():
-                command.add_command(add_global_options(_load(offer)), word)
+            for word, entry in subcommands.items():
+                command.add_command(add_global_options(_load(entry)), word)
         return add_global_options(command)
 
     def resolve_command(
@@ -75,9 +77,9 @@ class Top(click.Group):
         return name, command, rest
 
 
-def _load(offer: Command) -> click.Command:
-    command: click.Command = resolve_name(offer.target)
-    command.help = command.help or offer.help
+def _load(entry: Command) -> click.Command:
+    command: click.Command = resolve_name(entry.target)
+    command.help = command.help or entry.help
     return command
 
 
@@ -90,16 +92,33 @@ def _subcommands(command: click.Command | None, words: list[str]) -> list[str]:
     return path
 
 
+def all_commands(invocation: Invocation) -> dict[str, click.Command]:
+    """Import every command that can be run, and return the commands by their words."""
+
+    def walk(group: click.Group, prefix: str) -> Iterator[tuple[str, click.Command]]:
+        ctx = click.Context(group)
+        for name in group.list_commands(ctx):
+            command = group.get_command(ctx, name)
+            if command is None or command.hidden:
+                continue
+            if not isinstance(command, click.Group) or command.invoke_without_command:
+                yield prefix + name, command
+            if isinstance(command, click.Group):
+                yield from walk(command, f"{prefix}{name} ")
+
+    return dict(walk(MainGroup(invocation.commands), ""))
+
+
 def _execute(invocation: Invocation, argv: Sequence[str]) -> Any:
-    top = Top(invocation.commands)
+    main = MainGroup(invocation.commands)
     try:
-        return top.main(list(argv), "handrail", standalone_mode=False, obj=invocation)
+        return main.main(list(argv), "handrail", standalone_mode=False, obj=invocation)
     except click.exceptions.NoArgsIsHelpError as error:
         return Result({"help": error.format_message()}, error.format_message())
     except click.ClickException as error:
         hint = " ".join(filter(None, ("See `handrail", invocation.command, "--help`.")))
-        if (offer := top.offered.get(invocation.command)) and offer.examples:
-            hint = f"For example: `{offer.examples[0]}`. {hint}"
+        if (entry := main.registered.get(invocation.command)) and entry.examples:
+            hint = f"For example: `{entry.examples[0]}`. {hint}"
         raise HandrailError("usage", error.format_message(), hint) from error
     except click.Abort as error:
         raise HandrailError("interrupted", "Interrupted.") from error
@@ -115,7 +134,7 @@ def call_command(context: Context, argv: Sequence[str]) -> Any:
 def run(
     argv: Sequence[str], plugins: Plugins, env: Mapping[str, str], cwd: Path | None = None
 ) -> int:
-    """Run one command line and give its exit status."""
+    """Run one `handrail` command line, print its output, and return its exit status."""
     try:
         invocation = Invocation(plugins, env, cwd or Path.cwd())
     except FileNotFoundError:
@@ -153,7 +172,7 @@ def _print_error(invocation: Invocation, error: Exception, as_json: bool) -> Non
     if Registry(invocation.context).can_redact:
         complete_traceback(error, invocation.context.redact)
     message, hint = invocation.context.redact(error.message), error.hint
-    if error.code in ("unknown_command", "unknown_format"):
+    if error.code in ("needs_plugin", "unknown_format"):
         hint += _missing_plugins(invocation)
     if as_json:
         details = {"code": error.code, "message": message, "hint": hint}
@@ -164,7 +183,7 @@ def _print_error(invocation: Invocation, error: Exception, as_json: bool) -> Non
 
 def _missing_plugins(invocation: Invocation) -> str:
     plugins, name = invocation.plugins, invocation.command.partition(" ")[0]
-    owners = {owner for owner, offer in plugins.collect("handrail_commands") if offer.name == name}
+    owners = {owner for owner, entry in plugins.collect("handrail_commands") if entry.name == name}
     unmet = Registry(invocation.context).unmet_requirements
     missing = ", ".join(needed for owner, needed in unmet if owner in owners)
-    return missing and f" `handrail {name}` needs plugins that are not installed: {missing}."
+    return f" `handrail {name}` needs plugins that are not installed: {missing}." if missing else ""

@@ -1,4 +1,4 @@
-"""What a command is given, and what it gives back."""
+"""What a command receives and returns, and helpers for its output."""
 
 from __future__ import annotations
 
@@ -27,31 +27,42 @@ _COLOURS = {"ok": "green", "info": "blue", "warn": "yellow", "fail": "red"}
 
 @dataclass(frozen=True)
 class Result:
+    """What a command returns. The frame prints either `data` or `text`."""
+
     data: Any = None
-    """For `--json` and `Context.call`: plain values, paths, dataclasses or pydantic models."""
+    """The output for `--json`: plain values, paths, dataclasses or pydantic models."""
     text: str = ""
-    """For people. `click.style` is dropped where colour is not wanted."""
+    """The output for people. Colours from `click.style` are dropped where they are not wanted."""
     failed: bool = False
-    """A stop, a finding or a failed check: exit status 1."""
+    """Whether the exit status is 1, which stands for a stop, a finding or a failed check."""
 
 
 @dataclass
 class Invocation:
-    """One run of the CLI, with its global options."""
+    """One run of the `handrail` program, with the values of its global options."""
 
     plugins: Plugins
+    """The loaded plugins. Pass them to `run`, and use `Registry` to look into them."""
     env: Mapping[str, str]
+    """The environment variables."""
     cwd: Path
+    """The working directory, or the folder that `--cwd` names."""
     json: bool = False
+    """Whether `--json` was given."""
     no_input: bool = False
+    """Whether `--no-input` was given."""
     quiet: bool = False
+    """Whether `--quiet` was given."""
     offline: bool = False
+    """Whether `--offline` was given."""
     verbose: bool = False
+    """Whether `--verbose` was given."""
     command: str = ""
     """The words that name the command, such as `engine status`."""
 
     @cached_property
     def context(self) -> Context:
+        """The context for this command."""
         return Context(self.plugins, Event(kind=EventKind.OTHER, cwd=self.cwd), self.env)
 
     @property
@@ -72,7 +83,7 @@ class Invocation:
         return not (self.json or self.quiet) and sys.stderr.isatty()
 
     def require_person(self) -> None:
-        """Refuse unless a person is at a terminal. No option stands in for one."""
+        """Raise an error unless a person is at a terminal. No option can stand in for one."""
         if not self.interactive:
             raise HandrailError(
                 "needs_person",
@@ -81,10 +92,11 @@ class Invocation:
             )
 
     def confirm(self, question: str, *, yes: bool = False, default: bool = False) -> bool:
-        """True if `--yes` was given or a person agrees; False where nobody can be asked."""
+        """Return True if `yes` is set or a person agrees, and False if nobody can be asked."""
         return yes or (self.interactive and click.confirm(question, default=default, err=True))
 
     def require_network(self) -> None:
+        """Raise an error if `--offline` was given."""
         if self.offline:
             raise HandrailError(
                 "offline", f"`handrail {self.command}` needs the network.", "Leave out --offline."
@@ -92,7 +104,7 @@ class Invocation:
 
 
 def plain(value: Any) -> Any:
-    """`value` as JSON values. Dataclass fields that are left out of `repr` are left out here."""
+    """Return `value` as JSON values. Dataclass fields that `repr` leaves out are left out too."""
     if isinstance(value, Enum):
         return value.value
     if value is None or isinstance(value, str | int | float):
@@ -111,18 +123,19 @@ def plain(value: Any) -> Any:
 
 
 def printable(text: object) -> str:
-    """Someone else's text on one line, with no control character left for a terminal to obey."""
+    """Return untrusted text on one line, with the control characters escaped for a terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], str(text))
 
 
 def table(rows: Iterable[Sequence[object]]) -> str:
-    """Rows in aligned columns."""
+    """Return rows as text in aligned columns."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
 def check_lines(checks: Iterable[Check]) -> str:
+    """Return checks as text, each with its coloured status and its next step."""
     lines = []
     for check in checks:
         status = click.style(f"{check.status:4}", fg=_COLOURS[check.status])
@@ -133,5 +146,5 @@ def check_lines(checks: Iterable[Check]) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    """As in `1 file` and `2 files`."""
+    """Return a number with its noun, as in `1 file` and `2 files`."""
     return f"{number} {noun}{'' if number == 1 else 's'}"

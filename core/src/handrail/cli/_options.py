@@ -30,11 +30,12 @@ _NATIVE: dict[str, list[type]] = {
 
 
 class GlobalOption(click.Option):
-    pass
+    """Marks an option that the frame adds to every command."""
+
 
 
 class DefaultGroup(click.Group):
-    """A group whose first subcommand need not be named."""
+    """A click group that runs its first subcommand when no subcommand is named."""
 
     ignore_unknown_options = True
 
@@ -53,7 +54,7 @@ class DefaultGroup(click.Group):
 
 
 def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:
-    """Several click options or arguments as one decorator, for commands that share them."""
+    """Combine click options and arguments into one decorator, for commands that share them."""
     return lambda command: reduce(lambda inner, add: add(inner), reversed(decorators), command)
 
 
@@ -71,6 +72,7 @@ class _JsonObject(click.types.UnprocessedParamType):
 
 
 JSON_OBJECT = _JsonObject()
+"""A click type that takes JSON text on the command line, or an object within `--input`."""
 
 
 def _store(ctx: click.Context, option: click.Parameter, value: Any) -> None:
@@ -79,7 +81,7 @@ def _store(ctx: click.Context, option: click.Parameter, value: Any) -> None:
 
 
 def _take_input(ctx: click.Context, _: click.Parameter, value: str | None) -> None:
-    """Values given as JSON stand in for the command's own arguments and options."""
+    """Use the JSON object of `--input` as the values of the command's arguments and options."""
     if value is None or ctx.resilient_parsing:
         return
     hint = f"`handrail schema {ctx.command_path.partition(' ')[2]}` describes the input."
@@ -103,22 +105,22 @@ def _take_input(ctx: click.Context, _: click.Parameter, value: str | None) -> No
 
 
 def _fits(value: Any, parameter: click.Parameter) -> bool:
-    """Click reads any text, but expects other values to be of the right type already."""
+    """Check a JSON value's type, since click converts text but trusts any other value."""
     several = parameter.multiple or parameter.nargs != 1
     if several != isinstance(value, list):
         return False
     kind = parameter.type.name.removesuffix(" range")
-    return all(
-        type(item) in (str, *_NATIVE.get(kind, ())) for item in (value if several else [value])
-    )
+    items = value if several else [value]
+    return all(type(item) in (str, *_NATIVE.get(kind, ())) for item in items)
 
 
 def own_parameters(command: click.Command) -> list[click.Parameter]:
+    """Return a command's arguments and options, without the global options."""
     return [p for p in command.params if p.expose_value and not isinstance(p, GlobalOption)]
 
 
 def add_global_options(command: click.Command, *, hidden: bool = True) -> click.Command:
-    """Give them to `command` and to all below it. Only the top command's help lists them."""
+    """Add the global options to a command and its subcommands. Only the main help lists them."""
     if any(isinstance(parameter, GlobalOption) for parameter in command.params):
         return command
     shared: dict[str, Any] = {"expose_value": False, "is_eager": True, "hidden": hidden}

@@ -38,6 +38,7 @@ _ALWAYS_KEPT = ("setup", "inspection")
 
 
 def scratch_environment(home: Path) -> dict[str, str]:
+    """Give `home` a git identity, and return an environment with nothing else of the user's."""
     kept = {name: os.environ[name] for name in ("SYSTEMROOT", "TMPDIR") if name in os.environ}
     path = os.pathsep.join(dict.fromkeys([os.path.dirname(sys.executable), *os.get_exec_path()]))
     (home / ".gitconfig").write_text("[user]\nname = Dev\nemail = dev@example.invalid\n")
@@ -46,9 +47,14 @@ def scratch_environment(home: Path) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class CliRun:
+    """The outcome of `Project.cli`."""
+
     exit_code: int
+    """The exit status."""
     stdout: str
+    """The standard output."""
     stderr: str
+    """The standard error."""
 
     @property
     def data(self) -> Any:
@@ -64,15 +70,19 @@ class CliRun:
 
 
 class Project:
-    """Commands given to `shell` are judged, never run."""
+    """A scratch project for tests. Commands that are given to `shell` are judged and never run."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        """The project's folder."""
         self.plugins = _installed()
+        """The loaded plugins."""
         self.session_id = "session-1"
+        """The session that events belong to, unless they name their own."""
 
     @classmethod
     def create(cls, root: Path) -> Project:
+        """Create a git repository with one commit in `root`."""
         project = cls(root)
         project.write("README.md", "# Project\n")
         project.git("init", "-q", "-b", "main", "--template=")
@@ -86,21 +96,25 @@ class Project:
         return self
 
     def write(self, name: str | Path, content: str | bytes = "text\n") -> Path:
+        """Write a file, create its folders, and return its path."""
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
     def git(self, *args: str) -> str:
+        """Run git in the project and return its output."""
         done = subprocess.run(["git", *args], cwd=self.root, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
     def commit(self, message: str = "Change") -> None:
+        """Commit everything."""
         self.git("add", "-A")
         self.git("commit", "-q", "--allow-empty", "-m", message)
 
     def user_policy(self, text: str) -> Path:
+        """Write the user's `handrail.toml`."""
         return self.write(config_dir() / POLICY_FILE, text)
 
     def policy(self, text: str, *, trusted: bool = False) -> Path:
@@ -111,29 +125,33 @@ class Project:
         return path
 
     def trust(self, *names: str | Path) -> None:
+        """Trust the named files as a person would with `handrail trust`."""
         from handrail.settings import Trust
 
         Trust(self.context()).grant({self.root / n: (self.root / n).read_bytes() for n in names})
 
     def context(self, event: Event | None = None, *, dry_run: bool = False) -> Context:
+        """Return the context for an event, or for a command if no event is given."""
         event = event or Event(kind=EventKind.OTHER, cwd=self.root)
         event = replace(event, session_id=event.session_id or self.session_id)
         return Context(self.plugins, event, dict(os.environ), dry_run=dry_run)
 
     def event(self, kind: EventKind | str, **fields: Any) -> Decision:
-        """The decision for any event, as in `event("stop", text="Done.")`."""
+        """Return the decision for any event, as in `event("stop", text="Done.")`."""
         return decide(self.context(Event(kind=EventKind(kind), **{"cwd": self.root, **fields})))
 
     def shell(self, command: str, cwd: str | Path = ".") -> Decision:
+        """Return the decision for a shell command that is about to run."""
         return decide(self.context(Event.for_command(command, self.root / cwd)))
 
     def after_shell(self, command: str, output: str = "", exit_code: int | None = 0) -> Decision:
+        """Return the decision for a shell command that has just run."""
         result = ToolResult(text=output, raw=output, exit_code=exit_code, failed=bool(exit_code))
         tool = Event.for_command(command, self.root).tool
         return self.event(EventKind.AFTER_TOOL, tool=tool, result=result)
 
     def effects(self, command: str, cwd: str | Path = ".") -> tuple[Effect, ...]:
-        """What a shell command would do."""
+        """Return what a shell command would do."""
         context = self.context(Event.for_command(command, self.root / cwd))
         effects = context.effects
         if context.faults:
@@ -141,13 +159,13 @@ class Project:
         return effects
 
     def tool(self, name: str, *effects: Effect, **fields: Any) -> Decision:
-        """The decision for a tool call with these effects and other `ToolCall` fields."""
+        """Return the decision for a tool call with these effects and other `ToolCall` fields."""
         return self.event(
             EventKind.BEFORE_TOOL, tool=ToolCall(name=name, effects=effects, **fields)
         )
 
     def propose(self, name: str | Path, content: str) -> Decision:
-        """The decision for a tool that would write a whole file."""
+        """Return the decision for a tool that would write a whole file."""
         write = Write(path=(self.root / name).resolve(), spelled=str(name), text=content)
         return self.tool("Write", write, kind="write")
 

@@ -2,8 +2,8 @@
 
 import click
 
-from handrail._engine import ask_engine, run_hook
 from handrail.cli import Result
+from handrail.engine import ask_engine, run_hook
 
 
 @click.command()
@@ -20,12 +20,12 @@ def hook(host: str, event: str, kind: str) -> int:
 
 @click.group()
 def engine() -> None:
-    """The resident engine. It starts and ends by itself."""
+    """Show or stop the resident engine, which starts and exits by itself."""
 
 
 @engine.command()
 def status() -> Result:
-    """Show whether it is running."""
+    """Show whether the engine is running."""
     facts = ask_engine("status")
     if not facts:
         return Result({"running": False}, "Not running. The next hook call starts it.")
@@ -35,6 +35,6 @@ def status() -> Result:
 
 @engine.command()
 def stop() -> Result:
-    """End it, once the requests under way are answered."""
+    """Stop the engine once it has answered the open requests."""
     stopped = ask_engine("stop") is not None
     return Result({"stopped": stopped}, "Stopped." if stopped else "It was not running.")

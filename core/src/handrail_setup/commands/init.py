@@ -3,10 +3,9 @@
 import click
 import tomlkit
 
-from handrail import Registry
-from handrail._text import as_text
-from handrail._workspace import POLICY_FILE
+from handrail import Registry, as_text
 from handrail.cli import Invocation, Result, check_lines
+from handrail.settings import POLICY_FILE
 from handrail.state import write_atomic
 from handrail_setup.installer.owned import PROJECT_RECORD
 from handrail_setup.installer.steps import add_enrolled_skills, carry_out, guarded_hosts

@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from handrail import Context, HandrailError, Registry, read_text
-from handrail._engine import ask_engine
 from handrail.cli import Invocation, Result, check_lines, printable
+from handrail.engine import ask_engine
 from handrail.hosts import Host, Scope, Setup, is_ours
 from handrail_kit.hosts.facts import host_named, hosts_with
 from handrail_setup.installer import steps

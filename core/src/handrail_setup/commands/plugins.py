@@ -13,10 +13,9 @@ from typing import Any
 
 import click
 
-from handrail import HandrailError
-from handrail._engine import ask_engine
-from handrail._plugins import Plugin, plugin_record
+from handrail import HandrailError, Plugin, Registry
 from handrail.cli import Invocation, Result, table
+from handrail.engine import ask_engine
 from handrail_setup.installer.steps import carry_out, installed_setups, renew
 
 
@@ -35,7 +34,9 @@ def plugins(ctx: click.Context) -> Result | None:
 @click.pass_obj
 def list_plugins(invocation: Invocation) -> Result:
     """Show what loaded, what failed and what is missing."""
-    found = invocation.plugins.found | {p.name: p for p in invocation.plugins.broken()}
+    found = Registry(invocation.context).plugins | {
+        p.name: p for p in Registry(invocation.context).broken_plugins
+    }
     rows: list[dict[str, Any]] = [
         {
             "name": name,
@@ -63,7 +64,10 @@ def add(invocation: Invocation, packages: tuple[str, ...]) -> Result:
         pin.write_text(f"handrail=={version('handrail')}\n")
         offline = ["--no-index"] if invocation.offline else []
         _pip(invocation, "install", "--constraint", str(pin), *offline, "--", *packages)
-    new = sorted({p.name for p in entry_points(group="handrail")} - invocation.plugins.found.keys())
+    new = sorted(
+        {p.name for p in entry_points(group="handrail")}
+        - Registry(invocation.context).plugins.keys()
+    )
     named = f" New plugins: {', '.join(new)}." if new else ""
     return _settle(invocation, f"Added {', '.join(packages)}.{named}")
 
@@ -73,7 +77,7 @@ def add(invocation: Invocation, packages: tuple[str, ...]) -> Result:
 @click.pass_obj
 def remove(invocation: Invocation, name: str) -> Result:
     """Uninstall the plugin or package NAME, or forget one that has vanished."""
-    found = invocation.plugins.found.values()
+    found = Registry(invocation.context).plugins.values()
     wanted = name.lower().replace("_", "-")
     named = [p for p in found if name == p.name or wanted == str(_package(p)).replace("_", "-")]
     package = _package(named[0]) if named else None
@@ -83,7 +87,7 @@ def remove(invocation: Invocation, name: str) -> Result:
             f"'{name}' is part of the bundle.",
             "Switch its rules off in handrail.toml, or install the core and your own pick.",
         )
-    if not package and name not in plugin_record().read():
+    if not package and name not in Registry(invocation.context).plugin_record.read():
         raise HandrailError(
             "unknown_plugin", f"There is no plugin '{name}'.", "See `handrail plugins`."
         )
@@ -98,35 +102,39 @@ def remove(invocation: Invocation, name: str) -> Result:
 @click.argument("gone", nargs=-1)
 @click.pass_obj
 def settle(invocation: Invocation, gone: tuple[str, ...]) -> Result:
-    """Record the plugins as they now are, and give each hooked host the events they need."""
+    """Record the plugins that are now installed, and add the hook events that they need."""
     context = invocation.context
-    missing = {name: hooks for name, hooks in plugin_record().read().items() if name not in gone}
+    missing = {
+        name: hooks
+        for name, hooks in Registry(invocation.context).plugin_record.read().items()
+        if name not in gone
+    }
     if any(installed_setups(context)):
         carry_out(context, renew)
-    with plugin_record().edit() as record:
+    with Registry(invocation.context).plugin_record.edit() as record:
         record.update(missing | record)
         for name in gone:
             record.pop(name, None)
-    errors = [p.error for p in context.plugins.found.values() if p.error]
+    errors = [p.error for p in Registry(invocation.context).plugins.values() if p.error]
     if errors and not gone:
         raise errors[0]
     return Result()
 
 
-def _settle(invocation: Invocation, told: str, *gone: str) -> Result:
-    """Only a new process sees the plugins as they now are."""
+def _settle(invocation: Invocation, message: str, *gone: str) -> Result:
+    """Run `plugins settle` in a new process, since this process still has the old plugins."""
     ask_engine("stop")
     argv = [sys.executable, "-P", "-m", "handrail", "plugins", "settle", *gone]
     done = subprocess.run(argv, cwd=invocation.cwd, capture_output=True, text=True)
     if done.returncode:
         raise HandrailError(
-            "plugin_failed", f"{told} {done.stderr.strip().removeprefix('Error: ')}"
+            "plugin_failed", f"{message} {done.stderr.strip().removeprefix('Error: ')}"
         )
-    return Result({"message": told}, told)
+    return Result({"message": message}, message)
 
 
 def _pip(invocation: Invocation, action: str, *arguments: str) -> None:
-    """`uv tool` makes environments without pip, and pipx lends them its own."""
+    """Run pip in Handrail's environment, or uv, whose tool environments have no pip."""
     if find_spec("pip"):
         argv = [sys.executable, "-P", "-m", "pip", action]
     elif uv := shutil.which("uv"):

@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 import os
 import shlex
-from importlib.resources import files
 from pathlib import Path
 
-from handrail._engine import python, socket_folder
+from handrail.engine import client_sources, python, socket_folder
 from handrail.hosts import client_argv, client_folder
 
 
@@ -26,10 +25,7 @@ def client_files() -> dict[Path, str]:
     # These facts are for a host's plugin that connects to the engine's socket directly.
     facts = {"argv": client_argv(), "installation": ascii(python()), "sockets": socket_folder()}
     return {
-        **{
-            folder / "hook_client" / name: (files("handrail._client") / name).read_text("utf-8")
-            for name in ("__init__.py", "start.py")
-        },
+        **{folder / "hook_client" / name: text for name, text in client_sources().items()},
         folder / "client.py": script,
         folder / "client.json": json.dumps(facts),
         folder / "hook": f'#!/bin/sh\nexec {shlex.join(client_argv())} "$@"\n',

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from handrail import Context, HandrailError, Registry
-from handrail._plugins import plugin_record
 from handrail.hosts import Edit, Scope, client_folder
 from handrail.state import Store, digest
 from handrail_setup.installer import owned
@@ -172,15 +171,16 @@ class Plan:
 
     def _own_files(self) -> dict[Path, str | None]:
         files: dict[Path, str | None] = {}
+        record = Registry(self.context).plugin_record
         if self.changes_hooks and self.manifest["setups"]:
             plugins = Registry(self.context).plugins
             hooks = {name: sorted(plugin.hooks) for name, plugin in plugins.items()}
             files |= client_files()
-            files[plugin_record().path] = plugin_record().text(hooks)
+            files[record.path] = record.text(hooks)
         elif self.changes_hooks:
             # Running agents still need the client. Only the script that projects look for goes.
             files[client_folder() / "hook"] = None
-            files[plugin_record().path] = plugin_record().text({})
+            files[record.path] = record.text({})
         files[manifest().path] = manifest().text(self.manifest)
         return files
 

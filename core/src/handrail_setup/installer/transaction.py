@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from handrail._errors import HandrailError
+from handrail import HandrailError
 from handrail.state import Store, refuse_special, write_atomic
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 from shlex import quote
 from typing import Any
@@ -54,6 +55,8 @@ def _verdict_lines(decision: Decision) -> list[str]:
 
 
 class _TakesCommandLine(click.Command):
+    """Adds a hint to the usage error when the command to judge was not put in quotes."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         is_unquoted = len(args) > 1 and not args[0].startswith("-") and " " not in args[0]
         try:
@@ -105,7 +108,8 @@ def explain(invocation: Invocation, command: str | None) -> Result:
     }
     lines = [f"Level: {context.level}"]
     for title, rows in sections.items():
-        lines += [f"{title}:", *(f"  {printable(row)}" for row in rows)] if rows else []
+        if rows:
+            lines += [f"{title}:", *(f"  {printable(row)}" for row in rows)]
     verdict, *reason = _verdict_lines(decision)
     data = _summary(decision) | {
         "level": context.level,
@@ -122,34 +126,28 @@ def _described(effect: Effect, context: Context) -> dict[str, Any]:
 
 def _effect_line(effect: Effect, context: Context) -> str:
     subject, notes = _in_words(effect, context)
-    notes = [*notes, effect.remote and f"on {effect.remote}"]
+    if effect.remote:
+        notes.append(f"on {effect.remote}")
     # Redact before cutting, or half a secret would no longer be recognised.
     subject = " ".join(context.redact(subject).split())
-    subject = subject[:_LONGEST_VALUE] + "..." * (len(subject) > _LONGEST_VALUE)
-    aside = context.redact(", ".join(filter(None, notes)))
-    return f"{type(effect).__name__.lower():7} {subject}{aside and f' ({aside})'}"
+    if len(subject) > _LONGEST_VALUE:
+        subject = f"{subject[:_LONGEST_VALUE]}..."
+    line = f"{type(effect).__name__.lower():7} {subject}"
+    return f"{line} ({context.redact(', '.join(notes))})" if notes else line
 
 
-def _in_words(effect: Effect, context: Context) -> tuple[str, list[Any]]:
-    """What the effect concerns, and notes on it, of which the false ones do not apply."""
+def _in_words(effect: Effect, context: Context) -> tuple[str, list[str]]:
+    """Return what the effect concerns, and notes about the effect."""
     match effect:
-        case Run(cwd=cwd):
-            words = (
-                w if isinstance(w, Unknown) else quote(w) for w in (effect.program, *effect.args)
-            )
-            moved = cwd and cwd != context.cwd and not effect.remote
-            return " ".join(words), [cwd and moved and f"in {context.name(cwd)}"]
+        case Run():
+            words = (effect.program, *effect.args)
+            command = " ".join(w if isinstance(w, Unknown) else quote(w) for w in words)
+            if effect.cwd and effect.cwd != context.cwd and not effect.remote:
+                return command, [f"in {context.name(effect.cwd)}"]
+            return command, []
         case FileEffect():
-            return context.name(effect.path) if effect.path else effect.spelled, [
-                not effect.path and "not known beforehand",
-                effect.within and f"within {context.name(effect.within)}",
-                effect.recursive and "with all below it",
-                isinstance(effect, Write) and effect.mode,
-                isinstance(effect, Read) and not effect.shown and "not shown to the agent",
-                isinstance(effect, Delete)
-                and effect.moved_to
-                and f"moved to {context.name(effect.moved_to)}",
-            ]
+            subject = context.name(effect.path) if effect.path else effect.spelled
+            return subject, list(_file_notes(effect, context))
         case Script():
             return effect.source, [effect.language]
         case Send():
@@ -158,3 +156,18 @@ def _in_words(effect: Effect, context: Context) -> tuple[str, list[Any]]:
         case Opaque():
             return effect.text, [effect.reason]
     return str(plain(effect)), []
+
+
+def _file_notes(effect: FileEffect, context: Context) -> Iterator[str]:
+    if not effect.path:
+        yield "not known beforehand"
+    if effect.within:
+        yield f"within {context.name(effect.within)}"
+    if effect.recursive:
+        yield "with all below it"
+    if isinstance(effect, Write):
+        yield effect.mode
+    if isinstance(effect, Read) and not effect.shown:
+        yield "not shown to the agent"
+    if isinstance(effect, Delete) and effect.moved_to:
+        yield f"moved to {context.name(effect.moved_to)}"

@@ -3,35 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
 import click
 
-from handrail import FileGate, Format, Gate, HandrailError, Registry, limits
-from handrail.cli import Invocation, Result, plain, table
-from handrail.cli._frame import Top
-from handrail.cli._options import own_parameters
+from handrail import HandrailError, Registry, limits
+from handrail.cli import Invocation, Result, all_commands, own_parameters, plain, table
 
 _JSON_TYPES = {"integer": "integer", "integer range": "integer", "boolean": "boolean"}
 _JSON_TYPES |= {"float": "number", "float range": "number", "object": "object"}
-
-
-def all_commands(invocation: Invocation) -> dict[str, click.Command]:
-    """Every command that can be run, by its words."""
-
-    def below(group: click.Group, prefix: str) -> Iterator[tuple[str, click.Command]]:
-        ctx = click.Context(group)
-        for name in group.list_commands(ctx):
-            command = group.get_command(ctx, name)
-            if command and not command.hidden:
-                if not isinstance(command, click.Group) or command.invoke_without_command:
-                    yield prefix + name, command
-                if isinstance(command, click.Group):
-                    yield from below(command, f"{prefix}{name} ")
-
-    return dict(below(Top(invocation.commands), ""))
 
 
 def _property(parameter: click.Parameter) -> dict[str, Any]:
@@ -43,7 +25,9 @@ def _property(parameter: click.Parameter) -> dict[str, Any]:
     if isinstance(parameter.default, str | int | float):
         value["default"] = parameter.default
     described = getattr(parameter, "help", None)
-    return value | ({"description": described} if described else {})
+    if described:
+        value["description"] = described
+    return value
 
 
 def input_schema(name: str, command: click.Command) -> dict[str, Any]:
@@ -70,7 +54,10 @@ def _unknown(name: str) -> HandrailError:
 def capabilities(invocation: Invocation) -> Result:
     """List the commands, hosts, gates, formats and limits of this installation."""
     context = invocation.context
-    gates, reporters = context.offers("handrail_gates"), context.offers("handrail_reporters")
+    registry = Registry(context)
+    gates = [gate.name for gate in registry.gates]
+    with suppress(HandrailError):  # `handrail plugins` is the place that reports a broken plugin.
+        gates += [gate.name for _, gate in registry.file_gates()]
     data = {
         "version": version("handrail"),
         "commands": [
@@ -80,8 +67,8 @@ def capabilities(invocation: Invocation) -> Result:
         "hosts": {
             name: host.capabilities for name, host in sorted(Registry(context).hosts.items())
         },
-        "gates": sorted({gate.name for gate in gates if isinstance(gate, Gate | FileGate)}),
-        "formats": sorted(each.name for each in reporters if isinstance(each, Format)),
+        "gates": sorted(set(gates)),
+        "formats": sorted(registry.formats),
         "input": ["arguments", "--input JSON", "--input @FILE", "--input -"],
         "exit_codes": {
             "0": "fine",
@@ -119,9 +106,9 @@ def schema(invocation: Invocation, command: tuple[str, ...]) -> Result:
 def examples(invocation: Invocation, command: tuple[str, ...]) -> Result:
     """Show example command lines, for COMMAND or for all."""
     name = " ".join(command)
-    offers = [o for o in invocation.commands if not name or o.name.split()[0] == command[0]]
-    if not offers:
+    entries = [o for o in invocation.commands if not name or o.name.split()[0] == command[0]]
+    if not entries:
         raise _unknown(name)
-    lines = sorted(line for offer in offers for line in offer.examples)
+    lines = sorted(line for entry in entries for line in entry.examples)
     lines = [line for line in lines if f"handrail {name}" in line] or lines
     return Result({"examples": lines}, "\n".join(lines))
