@@ -13,20 +13,14 @@ CONTRACTS = """
 root_packages = {packages}
 
 [[tool.importlinter.contracts]]
-name = "The core knows no plugin"
-type = "forbidden"
-source_modules = ["handrail"]
-forbidden_modules = {plugins}
+name = "No plugin imports another, the kit imports no plugin, and the core imports neither"
+type = "layers"
+layers = ["{siblings}", "handrail_kit", "handrail"]
 
 [[tool.importlinter.contracts]]
-name = "No plugin imports another"
-type = "independence"
-modules = {plugins}
-
-[[tool.importlinter.contracts]]
-name = "Plugins use only the public API"
+name = "Plugins and the kit use only the public API of the core"
 type = "forbidden"
-source_modules = {plugins}
+source_modules = {users}
 forbidden_modules = {private}
 allow_indirect_imports = true
 """
@@ -38,16 +32,17 @@ def main() -> int:
     sources = [folder / "src" for pattern in patterns for folder in ROOT.glob(pattern)]
     packages = [file.parent for source in sources for file in source.glob("*/__init__.py")]
     sys.path += [os.fspath(package.parent) for package in packages]
-    plugins = sorted(package.name for package in packages)
+    plugins = sorted(["handrail_setup", *(package.name for package in packages)])
     private = sorted(
         ".".join(path.relative_to(core).with_suffix("").parts)
-        for path in core.rglob("_[a-z]*")
+        for path in (core / "handrail").rglob("_[a-z]*")
         if "__pycache__" not in path.parts
     )
     with TemporaryDirectory() as folder:
         config = Path(folder, "contracts.toml")
-        names = ["handrail", "handrail_kit", *plugins]
-        config.write_text(CONTRACTS.format(packages=names, plugins=plugins, private=private))
+        users = ["handrail_kit", *plugins]
+        names = {"packages": ["handrail", *users], "siblings": " | ".join(plugins)}
+        config.write_text(CONTRACTS.format(**names, users=users, private=private))
         return lint_imports(config_filename=str(config), no_cache=True)
 
 

@@ -1,9 +1,12 @@
 """Writes docs/reference/ from the installed bundle. A test fails when a page is outdated."""
 
 import inspect
+import io
 import json
 import os
+import runpy
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from itertools import groupby
 from pathlib import Path
 
@@ -12,11 +15,12 @@ import click
 from handrail import Context, Registry, hookspecs
 from handrail._loading import HOOKS, load_plugins
 from handrail._plugins import Plugins
-from handrail.cli import Invocation, all_commands, own_parameters, plain
-from handrail.settings import General, Tighter
+from handrail.cli import Invocation, all_commands, own_parameters, plain, run
+from handrail.settings import Tighter
 
 FOLDER = Path(__file__).resolve().parent.parent / "docs/reference"
 NOTE = "<!-- Written by tools/write_reference.py. -->"
+API = runpy.run_path(str(Path(__file__).with_name("api_reference.py")))
 WITHOUT_TRUST = {
     Tighter.HIGHER: "raise",
     Tighter.LOWER: "lower",
@@ -54,7 +58,7 @@ def settings(context: Context) -> Iterator[str]:
         "The keys of `handrail.toml`. The last column says what a project's file may do with a "
         "key before a person has [trusted it](../policy.md)."
     )
-    for model in [General, *sorted(context.offers("handrail_settings"), key=lambda m: m.section)]:
+    for model in context.policy.sections.values():
         yield f"## `[{model.section}]`" if model.section else "## Top level"
         rows: list[list[object]] = []
         for name, field in model.model_fields.items():
@@ -94,7 +98,7 @@ def rules(context: Context) -> Iterator[str]:
         yield f"## {family}"
         ids: dict[tuple[str, str], list[str]] = {}
         for rule in members:
-            verdict = rule.verdict + ", final" * rule.final
+            verdict = f"{rule.verdict}, final" if rule.final else rule.verdict
             ids.setdefault((verdict, rule.summary), []).append(f"`{rule.id}`")
         rows: list[list[object]] = [[", ".join(names), *about] for about, names in ids.items()]
         yield table(["Rule", "Verdict", "Why"], rows)
@@ -106,12 +110,14 @@ def pages(plugins: Plugins, cwd: Path) -> dict[Path, str]:
         "commands": commands(invocation),
         "settings": settings(invocation.context),
         "hooks": hooks(),
+        "api": API["page"]("handrail"),
+        "kit": API["page"]("handrail_kit"),
         "rules": rules(invocation.context),
     }
     texts = {f"{name}.md": "\n\n".join([NOTE, *page]) for name, page in parts.items()}
-    texts["../handrail.schema.json"] = json.dumps(
-        invocation.context.call("policy", "schema"), indent=2
-    )
+    with redirect_stdout(io.StringIO()) as printed:
+        run(["policy", "schema", "--json"], plugins, os.environ, cwd)
+    texts["../handrail.schema.json"] = json.dumps(json.loads(printed.getvalue())["data"], indent=2)
     return {FOLDER / name: f"{text}\n" for name, text in texts.items()}
 
 

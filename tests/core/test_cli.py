@@ -8,7 +8,8 @@ import click
 import pytest
 
 from handrail import Command, Finding, Gate, Registry, hookimpl
-from handrail.cli import Invocation, all_commands, input_schema
+from handrail.cli import Invocation, all_commands
+from handrail_inspection.describe import input_schema
 
 
 def refuse(context):

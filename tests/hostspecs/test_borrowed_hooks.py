@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from handrail import EventKind, Finding, Gate, Registry, _recent, hookimpl
+from handrail import EventKind, Finding, Gate, Registry, _duplicates, hookimpl
 from handrail._hook import respond
 from handrail.hosts import VIA, Request
 from handrail.state import Store
@@ -47,7 +47,7 @@ class Bench:
         return bool(self.hosts[sender].stop_reason(self.fire(*hook, **env)))
 
 
-@pytest.fixture(params=[_recent.Recent, _recent.RecentOnDisk])
+@pytest.fixture(params=[_duplicates.RecentEvents, _duplicates.RecentEventsOnDisk])
 def bench(request, project):
     return Bench(project, request.param())
 
@@ -89,8 +89,8 @@ def test_hooks_that_run_at_the_same_moment_share_one_answer(bench):
 def test_only_one_of_many_racing_hooks_is_first(bench):
     with ThreadPoolExecutor(4) as pool:
         for key in map(str, range(10)):
-            turns = [_recent.Turn(bench.recent, key, hook) for hook in "abcd"]
-            assert list(pool.map(_recent.Turn._join, turns)).count(None) == 1
+            turns = [_duplicates.Turn(bench.recent, key, hook) for hook in "abcd"]
+            assert list(pool.map(_duplicates.Turn._join, turns)).count(None) == 1
 
 
 def test_a_hook_that_was_skipped_after_a_stop_does_not_repeat_it_at_the_retry(bench):
@@ -103,7 +103,7 @@ def test_an_old_answer_and_another_calls_answer_are_not_shared(bench, monkeypatc
     payload = recorded("claude", "PreToolUse-Bash")
     bench.fire("claude", payload)
     bench.fire("claude", payload.replace(b"toolu_01", b"toolu_02"), **PROJECT)
-    monkeypatch.setattr(_recent, "SHARED_SECONDS", 0)
+    monkeypatch.setattr(_duplicates, "SHARED_SECONDS", 0)
     bench.fire("claude", payload, **PROJECT)
     assert len(bench.seen) == 3
 
@@ -115,7 +115,7 @@ def test_guidance_is_given_once(bench):
 
 
 def test_every_borrowed_payload_is_read_as_its_senders(project):
-    bench = Bench(project, _recent.Recent())
+    bench = Bench(project, _duplicates.RecentEvents())
     files = [(f, "copilot") for f in (ROOT / "hostspecs/copilot/payloads/borrowed").iterdir()]
     for host in ("cursor", "devin", "claude"):
         files += [(f, host) for f in (ROOT / f"hostspecs/{host}/payloads").glob("*.json")]
@@ -131,16 +131,16 @@ def test_every_borrowed_payload_is_read_as_its_senders(project):
 
 
 def test_a_broken_record_changes_no_verdict(project):
-    bench = Bench(project, _recent.RecentOnDisk())
+    bench = Bench(project, _duplicates.RecentEventsOnDisk())
     project.write(Store("recent-events").path, "{")
     assert bench.stops("claude", "claude", recorded("claude", "PreToolUse-Bash"))
 
 
 def test_the_stored_record_is_read(project, monkeypatch):
-    bench = Bench(project, _recent.RecentOnDisk())
+    bench = Bench(project, _duplicates.RecentEventsOnDisk())
     stored = (ROOT / "tests/formats/recent-events-1.json").read_text()
     project.write(Store("recent-events").path, stored)
-    monkeypatch.setattr(_recent.time, "time", lambda: 1001.0)
+    monkeypatch.setattr(_duplicates.time, "time", lambda: 1001.0)
     monkeypatch.setattr("handrail._hook.digest", lambda *_: "abc")
     assert bench.stops("claude", "claude", recorded("claude", "PreToolUse-Bash"), **PROJECT)
     assert bench.seen == []

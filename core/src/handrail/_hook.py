@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from handrail import _deadlines, git, limits
+from handrail import _deadlines, _git_process, limits
 from handrail._caching import lazy_pattern
 from handrail._context import Context
 from handrail._deadlines import Step, Work, perform
@@ -165,7 +165,7 @@ def main() -> None:
         os._exit(1)
     with reply_channel:
         reply_channel.write(encode(reply))
-    git.end_all()
+    _git_process.kill_all()
     os._exit(0)  # A plugin's leftover threads must not hold up the reply.
 
 

@@ -1,4 +1,4 @@
-"""Looks at repositories without running their configured programs or taking their locks."""
+"""Reads git repositories without running their configured programs or taking their locks."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from handrail._caching import cached_property, kept_path
-from handrail._git_process import GitError as GitError
-from handrail._git_process import end_all as end_all
-from handrail._git_process import outputs
+from handrail._git_process import GitError, outputs
+
+__all__ = ["LOOK_SECONDS", "Entry", "GitError", "Repository", "Status", "program"]
 
 LOOK_SECONDS = 3
+"""How long a hook waits for one git command."""
 OLDEST_GIT = (2, 31)
 """Older versions ignore `GIT_CONFIG_COUNT`, which carries the settings below."""
 _SAFE_CONFIG = {
@@ -42,7 +43,7 @@ _SAFE_ENV = {
 }
 _INHERITED = ("HOME", "XDG_CONFIG_HOME", "PATH", "SYSTEMROOT", "USERPROFILE")
 _NO_DRIVERS = ("--no-ext-diff", "--no-textconv")
-# A look inside a submodule would run the filters of the submodule's own config.
+# Examining a submodule's files would run the filters that the submodule's config names.
 _NO_SUBMODULES = "--ignore-submodules=dirty"
 _SAFE_OPTIONS = {
     "status": (_NO_SUBMODULES,),
@@ -56,25 +57,29 @@ class Entry(NamedTuple):
     """One line of `git status`."""
 
     name: str
-    """Relative to the root. An ignored folder or a nested repository ends in `/`."""
+    """The path relative to the root. An ignored folder or a nested repository ends in `/`."""
     staged: str
     """Git's letter for the index against HEAD: `.` unchanged, `?` untracked, `!` ignored."""
     unstaged: str
-    """The same for the worktree against the index."""
+    """The same kind of letter for the worktree against the index."""
     blob: str = ""
-    """The staged object, for a tracked file without conflicts."""
+    """The id of the staged object, for a tracked file without conflicts."""
 
 
 class Status(NamedTuple):
+    """The result of `git status`."""
+
     head: str | None
-    """None before the first commit."""
+    """The id of the current commit, or None before the first commit."""
     branch: str | None
+    """The current branch, or None if HEAD is detached."""
     entries: tuple[Entry, ...]
+    """Every changed, untracked and ignored path."""
 
 
 @cache
 def program() -> str:
-    """The path of git. Raises `GitError` if git is missing or too old to be called safely."""
+    """Return the path of git. Raises `GitError` if git is missing or too old to call safely."""
     import shutil
 
     folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
@@ -95,17 +100,20 @@ def _environment() -> dict[str, str]:
 
 
 class Repository:
-    """One worktree. `status` is taken once, so do not keep it beyond a request."""
+    """One git worktree. `status` is cached, so do not keep the object beyond a request."""
 
     follower: ClassVar[Callable[[Repository], Status] | None] = None
-    """Set by the engine."""
+    """The engine sets this to the function behind `followed_status`."""
 
     def __init__(self, root: Path, git_dir: Path) -> None:
-        self.root, self.git_dir = root, git_dir
+        self.root = root
+        """The worktree's folder."""
+        self.git_dir = git_dir
+        """The worktree's own git folder."""
 
     @classmethod
     def find(cls, path: Path) -> Repository | None:
-        """The innermost worktree that holds `path`, found without starting git."""
+        """Return the innermost worktree that contains `path`, without starting git."""
         folder, below = os.fspath(path), None
         while folder != below:
             if git_dir := _git_dir_at(os.path.join(folder, ".git")):
@@ -115,7 +123,7 @@ class Repository:
 
     @classmethod
     def named_by(cls, env: Mapping[str, str], cwd: Path) -> Repository | None:
-        """The worktree that `GIT_DIR` and `GIT_WORK_TREE` make git use in `cwd`, if set."""
+        """Return the worktree that `GIT_DIR` and `GIT_WORK_TREE` select in `cwd`, if set."""
         named_git_dir, named_root = env.get("GIT_DIR"), env.get("GIT_WORK_TREE")
         if not named_git_dir and not named_root:
             return None
@@ -137,13 +145,13 @@ class Repository:
 
     @cached_property
     def common_dir(self) -> Path:
-        """The git folder that all worktrees share."""
+        """The git folder that all worktrees of the repository share."""
         link = _line(f"{self.git_dir}/commondir")
         return Path(os.path.realpath(self.git_dir / link)) if link else self.git_dir
 
     @cached_property
     def worktrees(self) -> list[Path]:
-        """The roots of all of the repository's worktrees, this one first."""
+        """The roots of all the repository's worktrees, starting with this one."""
         links = sorted(self.common_dir.glob("worktrees/*/gitdir"))
         markers = [self.common_dir, *(link.parent / _line(link) for link in links)]
         roots = [
@@ -153,7 +161,7 @@ class Repository:
 
     @property
     def operation(self) -> str | None:
-        """`merge`, `rebase`, `cherry-pick` or `revert`, while one is under way."""
+        """`merge`, `rebase`, `cherry-pick` or `revert` while one is in progress, or None."""
         markers = {
             "rebase-merge": "rebase",
             "rebase-apply": "rebase",
@@ -191,7 +199,7 @@ class Repository:
         )
 
     def command(self, *args: str) -> tuple[list[str], dict[str, str]]:
-        """The argv and environment of a safe git call, for callers that stream its output."""
+        """Return the argv and environment of a safe git call, for callers that stream output."""
         return self._command(args, _SAFE_CONFIG | self._filters_off)
 
     def _command(
@@ -212,22 +220,26 @@ class Repository:
         timeout: float | None = LOOK_SECONDS,
         env: Mapping[str, str] = {},
     ) -> bytes:
-        """The output of a git subcommand that only reads. Raises `GitError`."""
+        """Run a read-only git subcommand and return its output.
+
+        Raises `GitError` if the exit status is not in `ok`, or if git takes over `timeout` seconds.
+        """
         argv, safe_env = self.command(*args)
         return outputs(args[0], self.root, argv, {**safe_env, **env}, timeout, stdin, ok)[0]
 
     def run_with_warnings(self, *args: str) -> tuple[bytes, bytes]:
-        """Its output and its standard error, however long it takes."""
+        """Run a git subcommand without a time limit. Return its output and its standard error."""
         return outputs(args[0], self.root, *self.command(*args), None)
 
     def text(
         self, *args: str, ok: tuple[int, ...] = (0,), timeout: float | None = LOOK_SECONDS
     ) -> str:
+        """Like `run`, but return the output as text without the final newline."""
         return os.fsdecode(self.run(*args, ok=ok, timeout=timeout)).rstrip("\n")
 
     @cached_property
     def _filters_off(self) -> dict[str, str]:
-        """Git has no switch for filters, so each is blanked by name."""
+        """Git has no switch that turns filters off, so each filter is blanked by name."""
         files = (self.common_dir / "config", self.git_dir / "config.worktree")
         if not any(re.search("filter|include|lfs", _line(file), re.IGNORECASE) for file in files):
             return {}
@@ -240,20 +252,20 @@ class Repository:
 
     @cached_property
     def status(self) -> Status:
-        """Every changed, untracked and ignored path. Raises `GitError`."""
+        """The status of the whole worktree, read once for this request. Raises `GitError`."""
         return self.look()
 
     @cached_property
     def followed_status(self) -> Status:
-        """The same, without asking git where the engine can tell from file events what changed.
+        """Like `status`, but the engine may derive it from file events without running git.
 
-        It is for what runs at every edit. A proof that nothing would be lost takes `status`.
+        Use it for checks that run at every edit. A proof that nothing would be lost needs `status`.
         """
         follow = Repository.follower
         return self.status if follow is None or "status" in vars(self) else follow(self)
 
     def look(self, *names: str) -> Status:
-        """A new status, of these files or of all."""
+        """Run `git status` again, for the named files or for the whole worktree."""
         paths = [f":(literal){name}" for name in names]
         options = ("--untracked-files=all", "--ignored=matching", "--no-renames", "--", *paths)
         lines = self.text("status", "--porcelain=v2", "-z", "-b", "--no-ahead-behind", *options)

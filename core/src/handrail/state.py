@@ -165,7 +165,7 @@ class Store:
                 write_atomic(self.path, after, 0o600)
 
     def write(self, data: dict[str, Any]) -> None:
-        """Replace the object without locking. Use it if nobody shares the store, or under a lock."""
+        """Replace the object without locking. Use it for a private or locked store."""
         private_dir(self.path.parent)
         write_atomic(self.path, self.text(data), 0o600)
 

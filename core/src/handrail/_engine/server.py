@@ -28,7 +28,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import NoReturn
 
-from handrail import _deadlines, git, limits, state
+from handrail import _deadlines, _git_process, limits, state
 from handrail._caching import kept_path
 from handrail._deadlines import TICK_SECONDS, Runner, Work
 from handrail._hook import REQUEST_SECONDS, answer, encode
@@ -78,7 +78,7 @@ class Engine:
                     time.sleep(0.02)
         finally:
             self._retire()
-            git.end_all()
+            _git_process.kill_all()
             os._exit(0)
 
     def _load(self) -> None:

@@ -33,7 +33,6 @@ class GlobalOption(click.Option):
     """Marks an option that the frame adds to every command."""
 
 
-
 class DefaultGroup(click.Group):
     """A click group that runs its first subcommand when no subcommand is named."""
 
