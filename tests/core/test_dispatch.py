@@ -1,9 +1,11 @@
 """How gates' answers and plugins' failures add up."""
 
 import itertools
+import re
 import sys
 import threading
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -11,6 +13,7 @@ import pytest
 from handrail import Event, EventKind, Finding, Gate, Recorder, Run, Script, Verdict, hookimpl
 from handrail._deadlines import perform
 from handrail._dispatch import judge
+from handrail.state import state_dir
 
 
 def plugin(name, **hooks):
@@ -168,3 +171,18 @@ def test_a_lost_record_is_told_in_the_same_reply(project):
     assert decision.verdict == "warn"
     assert "The diary lacks this call." in decision.reason
     assert "No space left on device" in decision.reason
+
+
+def test_a_crash_leaves_its_whole_traceback_without_secrets(project):
+    project.write(".env", "DB_PASSWORD=tangerine-48-harbour\n")
+
+    def look_deeper():
+        raise ValueError("x" * 400 + " could not log in with tangerine-48-harbour")
+
+    gate = Gate("broken", lambda context: look_deeper())
+    decision = project.use(plugin("broken", gates=lambda: [gate])).shell("ls")
+    saved = Path(re.search(r"The traceback is in (\S+\.log)", decision.reason)[1])
+    assert saved.is_relative_to(state_dir())
+    assert "in look_deeper" in saved.read_text()
+    assert "could not log in with" in saved.read_text()
+    assert "tangerine" not in saved.read_text()

@@ -89,8 +89,8 @@ def test_hooks_that_run_at_the_same_moment_share_one_answer(bench):
 def test_only_one_of_many_racing_hooks_is_first(bench):
     with ThreadPoolExecutor(4) as pool:
         for key in map(str, range(10)):
-            turns = [_duplicates.Turn(bench.recent, key, hook) for hook in "abcd"]
-            assert list(pool.map(_duplicates.Turn._join, turns)).count(None) == 1
+            calls = [_duplicates.HookCall(bench.recent, key, hook) for hook in "abcd"]
+            assert list(pool.map(_duplicates.HookCall._register, calls)).count(None) == 1
 
 
 def test_a_hook_that_was_skipped_after_a_stop_does_not_repeat_it_at_the_retry(bench):

@@ -1,4 +1,4 @@
-"""The one way in which policies and rules name paths."""
+"""Matches paths against the `.gitignore` patterns with which policies and rules name them."""
 
 from __future__ import annotations
 
@@ -12,23 +12,28 @@ from typing import Any
 
 from handrail import Context, lazy_pattern
 
+__all__ = ["check_pattern", "literal", "name_matches", "path_matches"]
+
 _NO_CHARACTER = lazy_pattern(r"[\ud800-\udfff]")
 _ESCAPE = lazy_pattern(r"\\(?:(\w)|.)")
 _SPECIAL = lazy_pattern(r"[][*?\\]")
 
 
 def _legible(text: str) -> str:
-    """The matcher takes only whole characters, and a file's name may hold any bytes."""
+    """Replace lone surrogates, which stand for undecodable bytes and which the matcher rejects."""
     return _NO_CHARACTER.sub("\ufffd", text)
 
 
 def literal(name: str) -> str:
-    """A name as a pattern that means nothing else, even if it looks like one."""
+    """Escape a file name, so that as a pattern it matches only that name."""
     return _SPECIAL.sub(r"\\\g<0>", name)
 
 
 def check_pattern(text: str) -> None:
-    """Raises `ValueError` for what would match nothing, as in git. For lists that protect."""
+    """Raise `ValueError` for an invalid pattern, which git would let match nothing.
+
+    Use it for lists that protect files, where a silent mismatch would be dangerous.
+    """
     from pathspec import GitIgnoreSpec
 
     try:
@@ -55,13 +60,13 @@ def _compiled(patterns: tuple[str, ...]) -> Any:
 
 
 def _for_git(pattern: str) -> str:
-    """A letter needs no escape, so a backslash before one is how Windows spells a folder."""
+    """Accept Windows spelling: a backslash before a letter separates folders."""
     pattern = _ESCAPE.sub(lambda pair: f"/{pair[1]}" if pair[1] else pair[0], _legible(pattern))
     return pattern.replace("./", "/", 1) if pattern.startswith(("./", "!./")) else pattern
 
 
 def name_matches(name: str, patterns: Iterable[str]) -> bool:
-    """Whether a relative name with `/`, or a folder above it, matches `.gitignore` patterns."""
+    """Return whether a relative name with `/`, or a folder above it, matches the patterns."""
     patterns = tuple(patterns)
     return bool(patterns and _compiled(patterns).match_file(_legible(name)))
 
@@ -70,14 +75,14 @@ def _on_machine(pattern: str, context: Context) -> str:
     real, home = context.resolve(pattern).as_posix(), context.home.as_posix()
     if pattern.startswith("~/") and real.startswith(home):
         real = literal(home) + real.removeprefix(home)
-    return real + "/" * pattern.endswith("/")
+    return f"{real}/" if pattern.endswith("/") else real
 
 
 def path_matches(path: Path, patterns: Iterable[str], context: Context) -> bool:
-    """Whether an absolute path matches `.gitignore` patterns.
+    """Return whether an absolute path matches the patterns.
 
-    A pattern that starts with `~/` or `/` names a place on the machine. Any other is relative to
-    the project.
+    A pattern that starts with `~/` or `/` names a place on the machine. Any other pattern is
+    relative to the project.
     """
     anywhere, inside = [], []
     for pattern in patterns:

@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+__all__ = ["end_group", "run"]
+
 
 def run(
     argv: Sequence[str],
@@ -32,7 +34,7 @@ def run(
 
 
 def end_group(process: subprocess.Popen[Any]) -> None:
-    """End one that was started with `start_new_session=True`, and its children."""
+    """Kill a process that was started with `start_new_session=True`, and its children."""
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
