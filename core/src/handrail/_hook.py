@@ -22,7 +22,7 @@ from handrail._errors import HandrailError, bad_payload
 from handrail._events import Event, EventKind
 from handrail._loading import load_plugins
 from handrail._plugins import Plugins
-from handrail.hosts import SELF_TEST, VIA, Host, Reply, Request
+from handrail.hosts import SELF_TEST, VIA, Adapter, Reply, Request
 from handrail.state import digest
 
 # Some hosts let a call through when its hook times out, so late steps must not add up to that.
@@ -65,7 +65,7 @@ def answer(plugins: Plugins, request: Request, recent: RecentEvents = IN_MEMORY)
         context = Context(plugins, event, request.env, dry_run=dry_run)
         decision = yield from conclude(context, [(yield from fault_finding(error, context))])
         return (yield from _render(plugin, host, event, decision))
-    hook = f"{request.host} {request.env.get(VIA, 'user')}"
+    hook = f"{request.host} {request.event} {request.env.get(VIA, 'user')}"
     hook_call = HookCall(RecentEvents() if dry_run else recent, key, hook)
     try:
         if (yield Step("core", hook_call.is_answered, 2 * WAIT_SECONDS)):
@@ -83,22 +83,22 @@ def answer(plugins: Plugins, request: Request, recent: RecentEvents = IN_MEMORY)
 
 
 def _sender(
-    hosts: list[tuple[str, Host]], payload: dict[str, Any], request: Request
-) -> tuple[str, Host]:
+    hosts: list[tuple[str, Adapter]], payload: dict[str, Any], request: Request
+) -> tuple[str, Adapter]:
     """Return the host that fired the hook. Some hosts also run the hooks of another host."""
     for plugin, host in hosts:
-        if request.host in host.borrows and host.sent(payload, request):
+        if request.host in host.borrows and host.is_sender(payload, request):
             return plugin, host
     return next(each for each in hosts if each[1].name == request.host)
 
 
-def _parse(host: Host, payload: dict[str, Any], request: Request) -> tuple[Event, str]:
+def _parse(host: Adapter, payload: dict[str, Any], request: Request) -> tuple[Event, str]:
     """Return the event, and a key that is the same for all the hooks that the event fires."""
     event = host.parse(payload, request)
     return event, f"{host.name} {event.kind} {digest(host.fingerprint(payload, request), 32)}"
 
 
-def _render(plugin: str, host: Host, event: Event, decision: Decision) -> Work[Reply]:
+def _render(plugin: str, host: Adapter, event: Event, decision: Decision) -> Work[Reply]:
     reply: Reply = yield Step(plugin, partial(host.render, event, decision), STEP_SECONDS)
     return reply
 
@@ -120,7 +120,7 @@ def _decode(data: bytes) -> dict[str, Any]:
     return payload
 
 
-def _unread_event(host: Host, registered_host: Host, request: Request) -> Event:
+def _unread_event(host: Adapter, registered_host: Adapter, request: Request) -> Event:
     """Return a stand-in for an event whose payload cannot be read.
 
     The hook's command line names the event that it was registered for. Without that name, the event

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
         Skill,
     )
     from handrail._reports import Check, Occasion
-    from handrail.hosts import Host, Scope
+    from handrail.hosts import Adapter
     from handrail.settings import Section
 
 hookspec = pluggy.HookspecMarker("handrail")
@@ -42,7 +42,7 @@ hookimpl = pluggy.HookimplMarker("handrail")
 
 
 @hookspec
-def handrail_hosts() -> Iterable[Host]:
+def handrail_hosts() -> Iterable[Adapter]:
     """Return host adapters, which turn a payload into an `Event` and a `Decision` into a reply.
 
     Called once per process.
@@ -193,23 +193,5 @@ def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check] | N
     - `brief`: what the agent must know when a session starts, resumes or is compacted.
 
     A plugin that raises here is shown as a failed check.
-    """
-    raise NotImplementedError
-
-
-@hookspec
-def handrail_last_fired(host: str, context: Context) -> Iterable[str] | None:
-    """Give the ISO time of the latest call that you recorded from `host`, if within 30 days.
-
-    Asked by `status` and `doctor`, for each protected host.
-    """
-    raise NotImplementedError
-
-
-@hookspec
-def handrail_prove(host: Host, scope: Scope, context: Context) -> Iterable[Check]:
-    """Give the outcome of running the real host with the hooks of `scope`.
-
-    Asked by `doctor --live`. A check's `data["denial"]` is shown as what the model was told.
     """
     raise NotImplementedError

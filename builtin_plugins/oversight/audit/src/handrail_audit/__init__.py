@@ -55,12 +55,6 @@ def handrail_services() -> list[Service[Any]]:
 
 
 @hookimpl
-def handrail_last_fired(host: str, context: Context) -> list[str]:
-    time = context.require(AuditLog).last_fired(host)
-    return [time.isoformat()] if time else []
-
-
-@hookimpl
 def handrail_health(occasion: Occasion, context: Context) -> list[Check] | None:
     if occasion not in ("status", "doctor"):
         return None
