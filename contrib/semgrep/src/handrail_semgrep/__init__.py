@@ -2,18 +2,30 @@
 
 import os
 import shutil
+from typing import Any
 
-from handrail import Check, Command, Context, Occasion, hookimpl
+from handrail import Check, Command, Context, Occasion, Service, hookimpl
+from handrail_kit.services.content_matcher import ContentMatcher
 
 INSTALL = "Install it with `pipx install semgrep`."
 
 
 def program(context: Context) -> str | None:
-    """Never one from the project: a hook runs outside the agent's sandbox."""
-
+    """Find `semgrep` outside the project, because a hook runs outside the agent's sandbox."""
     folders = context.env.get("PATH", os.defpath).split(os.pathsep)
     outside = (f for f in folders if not context.resolve(f).is_relative_to(context.root))
     return shutil.which("semgrep", path=os.pathsep.join(filter(os.path.isabs, outside)))
+
+
+def _matcher(context: Context) -> ContentMatcher:
+    from handrail_semgrep.matcher import Semgrep
+
+    return Semgrep(context)
+
+
+@hookimpl
+def handrail_services() -> list[Service[Any]]:
+    return [Service(ContentMatcher, _matcher)]
 
 
 @hookimpl

@@ -1,49 +1,9 @@
-"""`handrail semgrep`, which the rules plugin calls with the files that a write would leave."""
-
-from __future__ import annotations
-
-import json
-import subprocess
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+"""`handrail semgrep`, for trying out rule files."""
 
 import click
 
-from handrail import Context, HandrailError
 from handrail.cli import Invocation, Result, table
-from handrail_semgrep import INSTALL, program
-
-HOOK_SECONDS = 18
-SECONDS_PER_FILE = 1
-# An agent could write a `nosemgrep` comment as easily as the code that it excuses.
-_OPTIONS = ("--json", "--quiet", "--metrics=off", "--disable-version-check", "--disable-nosem")
-_EVERY_FILE = ("--no-git-ignore", "--max-target-bytes=0", "--no-rewrite-rule-ids")
-
-
-def _scan(configs: list[Path], folder: Path, context: Context) -> Any:
-    if not (found := program(context)):
-        raise HandrailError("semgrep_missing", "The program `semgrep` was not found.", INSTALL)
-    # Files that are named are read even in the folders that Semgrep skips, such as tests/.
-    files = [f"./{f.relative_to(folder).as_posix()}" for f in folder.rglob("*") if f.is_file()]
-    argv = [found, "scan", *_OPTIONS, *_EVERY_FILE, *(f"--config={c}" for c in configs), *files]
-    seconds = HOOK_SECONDS + SECONDS_PER_FILE * (len(files) - 1)
-    with TemporaryDirectory(prefix="handrail-") as home:
-        env = {"PATH": f"{Path(found).parent}:/usr/bin:/bin", "HOME": home, "LANG": "C.UTF-8"}
-        try:
-            done = subprocess.run(
-                argv, cwd=folder, env=env, input=b"", capture_output=True, timeout=seconds
-            )
-            report = json.loads(done.stdout)
-        except subprocess.TimeoutExpired:
-            raise HandrailError("semgrep_failed", f"Semgrep took over {seconds} seconds.") from None
-        except (OSError, ValueError) as error:
-            raise HandrailError("semgrep_failed", f"Semgrep gave no report: {error}.") from error
-    if done.returncode:
-        causes = (each.get("message") or each.get("long_msg", "") for each in report["errors"])
-        message = f"Semgrep failed: {' '.join(' '.join(causes).split())[:300]}"
-        raise HandrailError("semgrep_failed", message, "Check the rules with `semgrep --validate`.")
-    return report["results"]
+from handrail_semgrep.matcher import Semgrep
 
 
 @click.command()
@@ -54,17 +14,6 @@ def semgrep(invocation: Invocation, configs: tuple[str, ...], folder: str) -> Re
     """Match Semgrep rule files against every file in FOLDER, offline."""
     context = invocation.context
     files = [context.resolve(config) for config in configs]
-    for file in (file for file in files if not file.is_file()):
-        hint = "Hooks use no network, so save registry rules to a file."
-        raise HandrailError("no_config", f"There is no Semgrep rule file {file}.", hint)
-    matches = [
-        {
-            "path": Path(result["path"]).as_posix(),
-            "line": result["start"]["line"],
-            "end_line": result["end"]["line"],
-            "rule": result["check_id"],
-        }
-        for result in _scan(files, context.resolve(folder), context)
-    ]
-    text = table((f"{match['path']}:{match['line']}", match["rule"]) for match in matches)
+    matches = Semgrep(context).match(files, context.resolve(folder))
+    text = table((f"{match.path}:{match.line}", match.rule) for match in matches)
     return Result(matches, text or "No matches.", bool(matches))

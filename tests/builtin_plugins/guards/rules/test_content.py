@@ -1,4 +1,4 @@
-from handrail import FileGate, Registry, SourceFile
+from handrail import Registry, SourceFile
 from support.rules import rule
 
 
@@ -39,8 +39,8 @@ def test_absent_and_all(project):
 def test_scans_use_the_same_rules(project):
     project.policy(rule(regex="TODO"))
     context = project.context()
-    offers = context.offers("handrail_gates")
-    (gate,) = (g for g in offers if isinstance(g, FileGate) and g.name == "rules")
+    gates = Registry(context).file_gates()
+    (gate,) = (gate for _, gate in gates if gate.name == "rules")
     files = [
         SourceFile(name="a.txt", data=b"one\r\nTODO\r\n"),
         SourceFile(name="b.txt", data=b"TODO\nTODO\n", added=frozenset({2})),
@@ -60,4 +60,4 @@ def test_a_semgrep_rule_that_cannot_run_says_so(project):
     project.policy(rule(semgrep="eval.yml"))
     assert "needs trust" in project.propose("a.py", "x\n").reason
     project.trust(*Registry(project.context()).files_needing_trust())
-    assert "'semgrep' is not installed" in project.propose("a.py", "x\n").reason
+    assert "needs the plugin 'semgrep'" in project.propose("a.py", "x\n").reason

@@ -33,7 +33,7 @@ def test_an_edit_applies_to_the_next_call_however_it_is_saved(project):
         (pack_rule(ast="a($X)", language="cobol"), "the language 'cobol'"),
         pytest.param(
             f'[names]\na = "{"x" * 9000}"\n' + pack_rule(run="{a}" * 9000),
-            "spelled out",
+            "names expanded",
             id="names",
         ),
         (pack_rule(tools="a") + "stops = [{ input = { day = 2020-01-01 } }]", "rule.0.stops"),
@@ -141,3 +141,35 @@ def test_a_path_too_long_to_exist_matches_nothing(project):
     project.policy(rule(paths="docs/" + "x" * 300))
     project.write("docs/a.log")
     assert project.shell("rm -r docs").verdict == "pass"
+
+
+PROGRAMS = """\
+[programs]
+docker = { family = ["mydock"] }
+vsql = { sql = "-c", sql_dialect = "postgres", sql_target = "server" }
+"""
+
+
+def test_one_entry_in_a_pack_teaches_a_program(project):
+    project.user_policy(f'[rules]\npacks = ["{project.write("../own.toml", PROGRAMS)}"]\n')
+    assert project.shell("mydock volume rm pgdata").rules == ["docker.volumes"]
+    assert project.shell("mydock volume rm tmp_cache").verdict == "pass"
+    assert project.shell("vsql shop -c 'drop table users'").rules == ["sql.drop"]
+    assert project.shell("vsql shop_test -c 'drop table users'").verdict == "pass"
+
+
+def test_a_project_s_program_table_needs_trust(project):
+    pack = project.write("pack.toml", PROGRAMS)
+    project.policy('[rules]\npacks = ["pack.toml"]\n')
+    assert project.shell("vsql shop -c 'drop table users'").verdict == "pass"
+    assert "pack.toml" in project.cli("doctor").stdout
+    project.trust(pack)
+    assert project.shell("vsql shop -c 'drop table users'").rules == ["sql.drop"]
+
+
+def test_a_pack_s_examples_are_verified_with_its_own_table(project):
+    examples = {"stops": "mydock wipe", "passes": "mydock ps"}
+    pack = project.write("pack.toml", PROGRAMS + pack_rule(run="docker wipe", **examples))
+    assert project.cli("rules", "verify", pack).exit_code == 0
+    project.write("pack.toml", "[programs]\nvsql = { sequel = '-c' }\n")
+    assert "sequel" in project.cli("rules", "verify", pack, "--json").error["message"]

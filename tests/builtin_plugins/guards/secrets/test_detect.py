@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from handrail_secrets.detect import find
+from handrail_secrets.heuristics import is_secret_name
 from handrail_secrets.kinds import MARKED, NAMED
-from handrail_secrets.looks import is_secret_name
 from handrail_secrets.redactor import redact_output
 from support.tokens import TEMPLATES, made_up, near_miss, private_key, token
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from handrail import Event, Read, ToolCall, ToolResult
-from handrail.hosts import any_call
-from handrail.patches import replacement
+from handrail_kit.hosts import any_call
+from handrail_kit.patches import replacement
 from support.tokens import TEMPLATES, made_up, private_key, token
 
 PASSWORD = made_up("<a14>")
@@ -171,7 +171,10 @@ def test_output_is_masked_where_the_host_can_and_warned_of_elsewhere(project):
     assert decision.masked(output) == "token [redacted]\nconnecting as [redacted]\nkey = value\n"
     assert "was replaced" in decision.reason
     other = ToolCall(name="view", kind="other")
-    assert "exposed" in project.event("after_tool", host="codex", tool=other, result=result).reason
+    exposed = project.event("after_tool", host="codex", tool=other, result=result)
+    assert "exposed" in exposed.reason
+    assert [f.rule for f in decision.findings] == ["secrets.output"]
+    assert {f.rule for f in exposed.findings} == {"secrets.output", "secrets.exposed"}
     assert project.after_shell("./run", "password: required\n").verdict == "pass"
 
 
@@ -184,3 +187,10 @@ def test_a_patch_fed_to_a_program_is_judged(project):
 def test_undecodable_bytes_in_the_environment_change_no_verdict(project, monkeypatch):
     monkeypatch.setenv("ODD", "\udcff")
     assert project.shell("env | sed 's/=.*//'; env | grep -o '^[A-Z]*'").verdict == "pass"
+
+
+def test_a_host_s_login_is_secret_wherever_the_host_keeps_it(project, home, monkeypatch):
+    project.write(home / "work-profile/auth.json", "{}")
+    assert project.shell("cat ~/work-profile/auth.json").verdict == "pass"
+    monkeypatch.setenv("CODEX_HOME", str(home / "work-profile"))
+    assert project.shell("cat ~/work-profile/auth.json").rules == ["secrets.read"]

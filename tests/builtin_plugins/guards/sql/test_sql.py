@@ -1,3 +1,4 @@
+import shlex
 import sqlite3
 
 import pytest
@@ -82,10 +83,11 @@ PASSES = [
 
 @pytest.fixture
 def judge(project):
-    project.use(only=["sql"])
+    project.use(only=["sql", "shell"])
 
     def judge(sql, program="psql", *operands):
-        client = Run(program=program, operands=operands, cwd=project.root)
+        effects = project.effects(shlex.join([program, *operands]))
+        client = next(effect for effect in effects if isinstance(effect, Run))
         return project.tool("Bash", Script(language="sql", source=sql, cwd=None, origin=client))
 
     return judge

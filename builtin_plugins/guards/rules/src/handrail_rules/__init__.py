@@ -14,9 +14,12 @@ from handrail import (
     Gate,
     Occasion,
     Recorder,
+    Service,
     hookimpl,
     lazy,
 )
+from handrail_kit.programs import PackPrograms
+from handrail_kit.services.rules import Rules
 
 requires = ("shell",)
 
@@ -35,6 +38,23 @@ def handrail_gates() -> list[Gate | FileGate]:
         Gate("rules-start", lazy("handrail_rules.events:start"), (EventKind.SESSION_START,)),
         FileGate("rules", lazy("handrail_rules.gate:check_files")),
     ]
+
+
+def _rules(context: Context) -> Rules:
+    from handrail_rules.service import RulePacks
+
+    return RulePacks(context)
+
+
+def _pack_programs(context: Context) -> PackPrograms:
+    from handrail_rules.program_tables import ProgramTables
+
+    return ProgramTables(context)
+
+
+@hookimpl
+def handrail_services() -> list[Service[Any]]:
+    return [Service(Rules, _rules), Service(PackPrograms, _pack_programs)]
 
 
 @hookimpl

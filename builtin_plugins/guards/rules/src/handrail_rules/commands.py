@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import re
+from dataclasses import asdict
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
 
 import click
 
 from handrail import Context, HandrailError, Registry, read_text
 from handrail.cli import Invocation, Result, counted, printable, table
+from handrail_kit.services.rules import PackCheck
 from handrail_rules import scaffold, vendor
-from handrail_rules.book import Entry
-from handrail_rules.examples import Outcome, verify
-from handrail_rules.packs import RULE_TABLE, parse, read
-from handrail_rules.shelf import rulebook
+from handrail_rules.discovery import rule_index
+from handrail_rules.examples import verify
+from handrail_rules.packs import RULE_TABLE
+from handrail_rules.service import RulePacks, summary
 
 
 @click.group(commands=[scaffold.new, vendor.add, vendor.update, vendor.remove])
@@ -23,26 +24,22 @@ def rules() -> None:
     """List, test, write and fetch rule packs."""
 
 
-def _summary(entry: Entry) -> dict[str, Any]:
-    told = entry.rule.model_dump(include={"id", "verdict", "level", "reason", "advice"})
-    return told | {"pack": entry.pack.name, "origin": entry.pack.origin, "file": entry.pack.path}
-
-
 @rules.command("list")
 @click.option("--pack", metavar="NAME", help="Only the rules of this pack.")
 @click.pass_obj
 def list_rules(invocation: Invocation, pack: str | None) -> Result:
     """List the rules of all packs in force, with the verdicts that their packs give them."""
-    book = rulebook(invocation.context)
-    names = sorted({each.name for each in book.packs})
+    context = invocation.context
+    names = sorted({each.name for each in rule_index(context).packs})
     if pack and pack not in names:
         raise HandrailError(
             "unknown_pack", f"There is no pack '{pack}'.", f"Packs: {', '.join(names)}."
         )
-    found = [_summary(e) for e in book.by_id.values() if pack in (None, e.pack.name)]
-    columns = ("id", "verdict", "level", "pack", "origin")
-    rows = [[name.upper() for name in columns], *([rule[c] for c in columns] for rule in found)]
-    problems = [error.message for _, error in book.problems]
+    service = RulePacks(context)
+    found = [rule for rule in service.in_force() if pack in (None, rule.pack)]
+    rows = [("ID", "VERDICT", "LEVEL", "PACK", "ORIGIN")]
+    rows += [(rule.id, rule.verdict, rule.level, rule.pack, rule.origin) for rule in found]
+    problems = service.problems()
     text = "\n".join([table(rows), *map(printable, problems)])
     return Result({"rules": found, "problems": problems}, text, bool(problems))
 
@@ -51,10 +48,10 @@ def list_rules(invocation: Invocation, pack: str | None) -> Result:
 @click.argument("rule_id", metavar="ID")
 @click.pass_obj
 def show(invocation: Invocation, rule_id: str) -> Result:
-    """Show one rule: as its pack has it, with its examples, if it is from a pack."""
+    """Show one rule. A pack's rule is shown as TOML, with its examples."""
     import tomlkit
 
-    known = rulebook(invocation.context).by_id
+    known = rule_index(invocation.context).by_id
     if rule_id not in known:
         return _show_built_in(rule_id, invocation.context)
     entry = known[rule_id]
@@ -65,7 +62,7 @@ def show(invocation: Invocation, rule_id: str) -> Result:
         if isinstance(value, tomlkit.items.Array):
             value.multiline(len(value) > 1)
     lines = [f"# {entry.pack.path}", *tomlkit.dumps(document).splitlines()]
-    return Result(_summary(entry) | written, "\n".join(map(printable, lines)))
+    return Result(asdict(summary(entry)) | written, "\n".join(map(printable, lines)))
 
 
 @rules.command("verify")
@@ -76,19 +73,20 @@ def verify_packs(invocation: Invocation, files: tuple[str, ...]) -> Result:
     context = invocation.context
     paths = [pack for path in map(context.resolve, files) for pack in _packs_in(path) or [path]]
     paths = paths or sorted(context.cwd.glob("src/handrail_pack_*/rules.toml"))
-    outcomes = [verify(parse(read(path), path), path, context) for path in paths]
+    outcomes = [RulePacks(context).verify(path) for path in paths]
     if not files:
-        book = rulebook(context)
-        outcomes += [verify(p.source(), p.path, context) for p in book.packs if not p.problem]
-        outcomes += [Outcome(pack.name, failures=[error.message]) for pack, error in book.problems]
-        outcomes += [Outcome("policy", failures=[e.message]) for e in context.policy.problems]
+        index = rule_index(context)
+        outcomes += [verify(p.source(), p.path, context) for p in index.packs if not p.problem]
+        outcomes += [PackCheck(pack.name, failures=(e.message,)) for pack, e in index.problems]
+        outcomes += [PackCheck("policy", failures=(e.message,)) for e in context.policy.problems]
     lines = []
     for each in outcomes:
         status = click.style("fail", fg="red") if each.failures else click.style("ok  ", fg="green")
         counts = f"{counted(each.rules, 'rule')}, {counted(each.examples, 'example')}"
         lines.append(f"{status}  {printable(each.pack)}: {counts}")
         lines += [f"      {printable(failure)}" for failure in each.failures]
-        lines += [f"      Lacking examples: {', '.join(each.untested)}"] if each.untested else []
+        if each.untested:
+            lines.append(f"      Lacking examples: {', '.join(each.untested)}")
     return Result({"packs": outcomes}, "\n".join(lines), any(each.failures for each in outcomes))
 
 
@@ -104,5 +102,6 @@ def _show_built_in(rule_id: str, context: Context) -> Result:
         hint = f"Did you mean {nearest[0]}?" if nearest else "A stop shows its rule in brackets."
         raise HandrailError("unknown_rule", f"There is no rule '{rule_id}'.", hint)
     rule = listed[rule_id]
-    text = f"{rule.id} ({rule.verdict}{', final' * rule.final}): {rule.summary}"
+    verdict = f"{rule.verdict}, final" if rule.final else rule.verdict
+    text = f"{rule.id} ({verdict}): {rule.summary}"
     return Result(rule._asdict(), f"{text}\nIt is part of a gate, not of a pack.")

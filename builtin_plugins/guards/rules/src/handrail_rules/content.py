@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from handrail import Change, Context, Finding, HandrailError, Verdict
 from handrail_kit.globs import path_matches
-from handrail_rules.book import Book, Entry
+from handrail_kit.services.content_matcher import ContentMatcher
+from handrail_rules.index import Entry, RuleIndex
 from handrail_rules.patterns import line_spans
 
 Spans = list[tuple[int, int]] | None
@@ -18,6 +19,8 @@ Spans = list[tuple[int, int]] | None
 
 
 class Subject(NamedTuple):
+    """A file to be checked, with the content that it has or would have."""
+
     name: str
     text: str
     added: list[int] | None
@@ -27,16 +30,16 @@ class Subject(NamedTuple):
 
 
 def unchecked(_context: Context) -> list[Finding]:
-    """With `Context.once`: a warning for each rule that could not be checked."""
+    """Makes the request's list of warnings about unchecked rules. Use with `Context.once`."""
     return []
 
 
-def change_hits(book: Book, context: Context) -> dict[Entry, list[str]]:
+def change_hits(index: RuleIndex, context: Context) -> dict[Entry, list[str]]:
     hits: dict[Entry, list[str]] = {}
     covered: dict[Entry, list[Subject]] = {}
     for change in (change for change in context.changes if not change.deleted):
-        near = book.near_path("content", change.path)
-        entries = [entry for entry in near if covers(entry, change.path, context)]
+        candidates = index.for_path("content", change.path)
+        entries = [entry for entry in candidates if covers(entry, change.path, context)]
         if entries:
             subject = _subject(change, context)
             for entry in entries:
@@ -49,7 +52,7 @@ def change_hits(book: Book, context: Context) -> dict[Entry, list[str]]:
 
 
 def covers(entry: Entry, path: Path, context: Context) -> bool:
-    """A rule without paths holds for the whole project, but not for the file that spells it."""
+    """A rule without paths applies to the whole project, except to the file that defines it."""
     patterns = entry.rule.paths or ["*"]
     return path != entry.pack.path and path_matches(path, patterns, context)
 
@@ -65,23 +68,31 @@ def _subject(change: Change, context: Context) -> Subject:
 def violations(
     entry: Entry, subjects: Sequence[Subject], context: Context
 ) -> Iterator[tuple[Subject, int | None]]:
-    """Each line that breaks the rule, or None for a file that lacks what it expects."""
+    """Each line that breaks the rule. The line is None for a file that lacks what it must have."""
     rule = entry.rule
     absent = rule.expect == "absent"
     whole_file = rule.scope == "file" or (absent and not rule.scope)
     subjects = [s for s in subjects if (s.whole or not absent) and (whole_file or s.added != [])]
     by_semgrep = _semgrep(entry, subjects, context) if rule.semgrep and subjects else {}
     for number, subject in enumerate(subjects):
+        matches = [*_spans(entry, subject), by_semgrep.get(number)]
         added = None if whole_file else subject.added
-        found = [
-            [line for span in spans if (line := _first_added(span, added))]
-            for spans in (*_spans(entry, subject), by_semgrep.get(number))
-            if spans is not None
-        ]
-        fired = [bool(lines) != absent for lines in found]
-        if any(fired) and (rule.combine == "any" or all(fired)):
-            lines = sorted({line for lines in found for line in lines})
-            yield from [(subject, None)] if absent else [(subject, line) for line in lines]
+        for line in _broken_lines(entry, matches, added):
+            yield subject, line
+
+
+def _broken_lines(entry: Entry, matches: list[Spans], added: list[int] | None) -> list[int | None]:
+    """Combine the matches of each of a rule's patterns in one file."""
+    absent = entry.rule.expect == "absent"
+    found = [
+        [line for span in spans if (line := _first_added(span, added))]
+        for spans in matches
+        if spans is not None
+    ]
+    fired = [bool(lines) != absent for lines in found]
+    if not any(fired) or (entry.rule.combine == "all" and not all(fired)):
+        return []
+    return [None] if absent else [*sorted({line for lines in found for line in lines})]
 
 
 def _spans(entry: Entry, subject: Subject) -> Iterator[Spans]:
@@ -109,27 +120,27 @@ def _semgrep(entry: Entry, subjects: Sequence[Subject], context: Context) -> dic
     try:
         return _run_semgrep(entry, subjects, context)
     except HandrailError as error:
-        missing = error.code == "unknown_command"
-        cause = "The plugin 'semgrep' is not installed." if missing else error.message
-        advice = "Install it from Handrail's contrib/semgrep." if missing else error.hint
-        message = f"The rule {entry.rule.id} was not checked. {cause}"
-        context.once(unchecked).append(Finding("rules.unchecked", Verdict.WARN, message, advice))
+        message = f"The rule {entry.rule.id} was not checked. {error.message}"
+        warning = Finding("rules.unchecked", Verdict.WARN, message, error.hint)
+        context.once(unchecked).append(warning)
         return {}
 
 
 def _run_semgrep(entry: Entry, subjects: Sequence[Subject], context: Context) -> dict[int, Spans]:
-    pack, configs = entry.pack, semgrep_files(entry)
-    if pack.origin == "project" and not all(map(context.trusts, [pack.path, *configs])):
+    pack, rule_files = entry.pack, semgrep_files(entry)
+    if pack.origin == "project" and not all(map(context.trusts, [pack.path, *rule_files])):
         advice = "A person can allow it with `handrail trust`."
         raise HandrailError("untrusted", "It runs Semgrep, which needs trust.", advice)
+    matcher = context.require(ContentMatcher)
     with TemporaryDirectory(prefix="handrail-") as folder:
+        # Each file gets a numbered folder, because a history can hold one name many times.
         for number, subject in enumerate(subjects):
             parts = [part for part in subject.name.split("/") if part not in ("", "..")]
             copy = Path(folder, str(number), *parts)
             copy.parent.mkdir(parents=True)
             copy.write_bytes(subject.text.encode(errors="replace"))
-        matches = context.call("semgrep", *(f"--config={file}" for file in configs), folder)
+        matches = matcher.match(rule_files, Path(folder))
     found: dict[int, list[tuple[int, int]]] = {number: [] for number in range(len(subjects))}
     for match in matches:
-        found[int(match["path"].partition("/")[0])].append((match["line"], match["end_line"]))
+        found[int(match.path.partition("/")[0])].append((match.line, match.end_line))
     return dict(found)

@@ -1,4 +1,4 @@
-"""What a finished tool, a prompt and a session's start change in what rules remember."""
+"""Updates the rules' session state after a tool call, at a prompt and when a session starts."""
 
 from __future__ import annotations
 
@@ -8,23 +8,23 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from handrail import Context, Finding, Read, Verdict
+from handrail_rules.discovery import rule_index
 from handrail_rules.session import call_key, editing, locks, read_state
-from handrail_rules.shelf import rulebook
 
 OVERRIDE_SECONDS = 3600
 _PROMPT_LINE = r"(?im)^[ \t]*(?:/policy|/?handrail:?) +(override|skill-loaded) +(\S.*?)\s*$"
 
 
 def after_tool(context: Context) -> Iterator[Finding]:
-    book = rulebook(context)
-    if "stateful" not in book.kinds:
+    index = rule_index(context)
+    if "stateful" not in index.kinds:
         return
     if skills := _loaded_skills(context):
         with suppress(OSError), editing(context) as state:
             state.setdefault("skills", {}).update(dict.fromkeys(skills, "loaded"))
     tries = context.once(read_state).get("tries", {})
-    for name in {each["rule"] for each in tries.values()} & book.by_id.keys():
-        if (key := call_key(book.by_id[name], context)) in tries:
+    for name in {each["rule"] for each in tries.values()} & index.by_id.keys():
+        if (key := call_key(index.by_id[name], context)) in tries:
             with suppress(OSError), editing(context) as state:
                 state.get("tries", tries)[key]["runs"] += 1
             message = f"A call that the rule {name} stopped once has now run."
@@ -45,7 +45,10 @@ def _loaded_skills(context: Context) -> list[str]:
 
 
 def read_prompt(context: Context) -> Iterator[Finding]:
-    """A subagent's prompt is written by an agent, and a fenced line is only quoted."""
+    """Act on the user's `handrail override` and `handrail skill-loaded` lines.
+
+    A subagent's prompt is ignored, because an agent wrote it. So is a line in a code block.
+    """
     event = context.event
     if event.agent_id or not event.session_id or not re.search("(?i)override|skill-l", event.text):
         return
@@ -63,7 +66,7 @@ def read_prompt(context: Context) -> Iterator[Finding]:
 def _lift(reason: str, context: Context) -> list[str]:
     lifted = [
         entry.rule.id
-        for entry in locks(rulebook(context), context)
+        for entry in locks(rule_index(context), context)
         if entry.rule.verdict == "require-override" and entry.pack.origin == "project"
     ]
     with editing(context) as state:
@@ -74,7 +77,7 @@ def _lift(reason: str, context: Context) -> list[str]:
 
 
 def start(context: Context) -> None:
-    """Guidance that was given once is gone from a compacted or cleared conversation."""
+    """Give one-time guidance again after the conversation was compacted or cleared."""
     if context.event.source in ("compact", "clear") and read_state(context).get("guided"):
         with suppress(OSError), editing(context) as state:
             state.pop("guided", None)

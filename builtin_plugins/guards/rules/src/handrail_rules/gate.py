@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from handrail import Context, Delete, Finding, RuleInfo, SourceFile, Verdict, Write
 from handrail.state import digest
-from handrail_rules.book import Book, Entry
+from handrail_rules.discovery import rule_index
+from handrail_rules.index import Entry, RuleIndex
 from handrail_rules.matching import find_hits
 from handrail_rules.session import finding_for, held_by_lock, in_session, verdict_of
-from handrail_rules.shelf import rulebook
 
 _RULES = (
     RuleInfo("rules.pack-edit", Verdict.DENY, "A change to a rule pack that is in force."),
@@ -23,31 +23,31 @@ _RULES = (
 
 
 def listed(context: Context) -> Iterator[RuleInfo]:
-    for name, entry in rulebook(context).by_id.items():
+    for name, entry in rule_index(context).by_id.items():
         yield RuleInfo(name, verdict_of(entry), entry.rule.reason)
     yield from _RULES
 
 
 def check_call(context: Context) -> list[Finding]:
-    book = rulebook(context)
-    findings = _problems(book) if book.problems else []
-    hits = find_hits(book, context)
+    index = rule_index(context)
+    findings = _problems(index) if index.problems else []
+    hits = find_hits(index, context)
     for entry, details in hits.items():
         context.looked_at.append(f"the rule {entry.rule.id}, from the pack '{entry.pack.name}'")
         findings += in_session(entry, tuple(dict.fromkeys(details)), context)
-    if "stateful" in book.kinds:
-        findings += held_by_lock(book, {finding.rule for finding in findings}, context)
-    if book.packs and book.packs[-1].origin != "installed":
-        findings += _pack_edits(book, context)
-    if "content" in book.kinds:
+    if "stateful" in index.kinds:
+        findings += held_by_lock(index, {finding.rule for finding in findings}, context)
+    if index.packs and index.packs[-1].origin != "installed":
+        findings += _pack_edits(index, context)
+    if "content" in index.kinds:
         from handrail_rules.content import unchecked
 
         findings += context.once(unchecked)
     return findings
 
 
-def _problems(book: Book) -> list[Finding]:
-    """An installed pack that was never readable is a missing guard, so it fails closed."""
+def _problems(index: RuleIndex) -> list[Finding]:
+    """An installed pack that never loaded is a missing guard, so it stops calls. Others warn."""
     return [
         Finding(
             "rules.broken-pack",
@@ -56,13 +56,13 @@ def _problems(book: Book) -> list[Finding]:
             error.hint,
             final=True,
         )
-        for pack, error in book.problems
+        for pack, error in index.problems
     ]
 
 
-def _pack_edits(book: Book, context: Context) -> Iterator[Finding]:
+def _pack_edits(index: RuleIndex, context: Context) -> Iterator[Finding]:
     """A pack in force is part of the policy. `handrail.toml` has its own protection."""
-    own = [p.path for p in book.packs if p.origin != "installed" and p.compiled and not p.inline]
+    own = [p.path for p in index.packs if p.origin != "installed" and p.compiled and not p.inline]
     changing = [e for e in context.effects if isinstance(e, Write | Delete) and not e.remote]
     files = {*own, *(path.resolve() for path in own)} if changing else set()
     for effect in changing:
@@ -80,9 +80,9 @@ def _pack_edits(book: Book, context: Context) -> Iterator[Finding]:
 def check_files(files: Iterable[SourceFile], context: Context) -> Iterator[Finding]:
     from handrail_rules.content import unchecked
 
-    book = rulebook(context)
-    yield from _problems(book)
-    entries = [entry for entry in book.kinds.get("content", ()) if not entry.rule.skills]
+    index = rule_index(context)
+    yield from _problems(index)
+    entries = [entry for entry in index.kinds.get("content", ()) if not entry.rule.skills]
     batch = list(files) if entries else []
     for entry in entries:
         yield from _scan(entry, batch, context)
@@ -92,7 +92,7 @@ def check_files(files: Iterable[SourceFile], context: Context) -> Iterator[Findi
 def _scan(entry: Entry, files: list[SourceFile], context: Context) -> Iterator[Finding]:
     from handrail_rules.content import Subject, covers, violations
 
-    plain = replace(finding_for(entry, (), context), guidance="", ends_session=False)
+    template = replace(finding_for(entry, (), context), guidance="", ends_session=False)
     for commit in dict.fromkeys(file.commit for file in files):
         subjects = [
             Subject(
@@ -106,7 +106,7 @@ def _scan(entry: Entry, files: list[SourceFile], context: Context) -> Iterator[F
             if subject.name not in lines:
                 lines[subject.name] = subject.text.split("\n")
             text = lines[subject.name][line - 1].strip() if line else ""
-            fingerprint = digest(f"{plain.rule}\0{subject.name}\0{text}")
+            fingerprint = digest(f"{template.rule}\0{subject.name}\0{text}")
             yield replace(
-                plain, path=subject.name, line=line, commit=commit, fingerprint=fingerprint
+                template, path=subject.name, line=line, commit=commit, fingerprint=fingerprint
             )

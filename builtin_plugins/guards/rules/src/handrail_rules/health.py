@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from handrail import Check, Context, Occasion
+from handrail_rules.discovery import rule_index
 from handrail_rules.session import ENDED, LIFT, locks, read_state
-from handrail_rules.shelf import rulebook
 
 
 def health(occasion: Occasion, context: Context) -> list[Check]:
@@ -14,12 +14,12 @@ def health(occasion: Occasion, context: Context) -> list[Check]:
         return _brief(context)
     if occasion not in ("status", "doctor", "report"):
         return []
-    book = rulebook(context)
-    counts = {"rules": len(book.by_id), "packs": len(book.packs)}
-    checks = [Check("rules", "fail", error.message, error.hint) for _, error in book.problems]
+    index = rule_index(context)
+    counts = {"rules": len(index.by_id), "packs": len(index.packs)}
+    checks = [Check("rules", "fail", error.message, error.hint) for _, error in index.problems]
     needed = files_to_trust(context) if occasion != "status" else []
     if waiting := [context.name(file) for file in needed if not context.trusts(file)]:
-        message = f"Semgrep rules wait for trust in {', '.join(waiting)}."
+        message = f"Semgrep rules or program tables wait for trust in {', '.join(waiting)}."
         checks.append(Check("rules", "warn", message, "Run `handrail trust` in a terminal."))
     summary = "{rules} rules in {packs} packs".format(**counts)
     return checks or [Check("rules", "ok", summary, data=counts)]
@@ -28,11 +28,11 @@ def health(occasion: Occasion, context: Context) -> list[Check]:
 def _brief(context: Context) -> list[Check]:
     if not (state := context.once(read_state)):
         return []
-    checks = [
-        Check("rules", "warn", f"Locked by the rule {rule.id}: {rule.reason}", step)
-        for rule in (entry.rule for entry in locks(rulebook(context), context))
-        for step in [ENDED if rule.verdict == "end-session" else LIFT]
-    ]
+    checks = []
+    for entry in locks(rule_index(context), context):
+        rule = entry.rule
+        step = ENDED if rule.verdict == "end-session" else LIFT
+        checks.append(Check("rules", "warn", f"Locked by the rule {rule.id}: {rule.reason}", step))
     if skills := sorted(state.get("skills", {})):
         checks.append(
             Check("rules", "info", f"Skills confirmed: {', '.join(skills)}.", data=skills)
@@ -41,9 +41,12 @@ def _brief(context: Context) -> list[Check]:
 
 
 def files_to_trust(context: Context) -> list[Path]:
-    """The project's files that have a hook run Semgrep."""
+    """The project's files that make a hook run Semgrep, or that add to the table of programs."""
     from handrail_rules.content import semgrep_files
 
-    entries = rulebook(context).kinds.get("content", ())
-    naming = [entry for entry in entries if entry.pack.origin == "project" and entry.rule.semgrep]
-    return sorted({file for entry in naming for file in (entry.pack.path, *semgrep_files(entry))})
+    index = rule_index(context)
+    files = {pack.path for pack in index.with_program_table if pack.origin == "project"}
+    for entry in index.kinds.get("content", ()):
+        if entry.pack.origin == "project" and entry.rule.semgrep:
+            files |= {entry.pack.path, *semgrep_files(entry)}
+    return sorted(files)

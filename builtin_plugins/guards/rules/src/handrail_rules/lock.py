@@ -10,13 +10,16 @@ from typing import NamedTuple
 
 from handrail import HandrailError
 from handrail.state import write_atomic
+from handrail_kit.services.rules import VENDORED_PACKS
 
-PROJECT_LOCK = ".handrail/packs/lock.json"
+PROJECT_LOCK = f"{VENDORED_PACKS}/lock.json"
 USER_LOCK = "packs/lock.json"
 NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 
 
 class Pin(NamedTuple):
+    """Where a pack was copied from, and the hash of the copy."""
+
     url: str
     ref: str
     path: str

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from handrail import Context, Delete, Effect, FileEffect, Read, Run, Send, Write
 from handrail_kit.globs import path_matches
 from handrail_kit.locations import is_temporary
-from handrail_rules.book import Book, Entry
+from handrail_rules.index import Entry, RuleIndex
 from handrail_rules.patterns import Arguments, command_pattern, fits, request_matches, searches
 
 if TYPE_CHECKING:
@@ -26,45 +26,49 @@ _LONGEST_DETAIL = 160
 _LOOK_BACK = 200
 
 
-def find_hits(book: Book, context: Context) -> Hits:
+def find_hits(index: RuleIndex, context: Context) -> Hits:
     tool, hits = context.event.tool, Hits()
     if tool is None:
         return hits
     for effect in context.effects:
-        for entry, detail in _effect_hits(book, effect, context):
+        for entry, detail in _effect_hits(index, effect, context):
             hits.setdefault(entry, []).append(detail)
-    for entry in _tool_rules(book, tool.name) if "tool" in book.kinds else ():
+            if effect.location:
+                hits[entry].append(f"From {effect.location}")
+    for entry in _tool_rules(index, tool.name):
         if not entry.rule.text or _has_text(entry.rule, _input_text(context)):
             hits[entry] = [tool.name]
-    if "content" in book.kinds and context.changes:
+    if "content" in index.kinds and context.changes:
         from handrail_rules.content import change_hits
 
-        hits |= change_hits(book, context)
+        hits |= change_hits(index, context)
     return {entry: found for entry, found in hits.items() if _for_tool(entry.rule, tool.name)}
 
 
-def _effect_hits(book: Book, effect: Effect, context: Context) -> Iterator[tuple[Entry, str]]:
+def _effect_hits(index: RuleIndex, effect: Effect, context: Context) -> Iterator[tuple[Entry, str]]:
     if isinstance(effect, Run):
-        if near := book.near(effect):
+        if candidates := index.for_run(effect):
             arguments = Arguments(effect)
-            for entry in near:
+            for entry in candidates:
                 if _run_matches(entry, arguments, context):
                     yield entry, _shortened(effect.text or _line(effect), context)
     elif isinstance(effect, Send):
-        for entry in book.kinds.get("send", ()):
+        for entry in index.kinds.get("send", ()):
             if _send_matches(entry.rule, effect, context):
                 yield entry, _shortened(f"{effect.method} {effect.destination}", context)
     elif isinstance(effect, FileEffect):
         kind, place = _ACCESS.get(type(effect), ""), effect.path or effect.within
-        if place and kind in book.kinds:
-            sweeps = effect.recursive and kind == "delete"
-            for entry in book.kinds[kind] if sweeps else book.near_path(kind, place):
+        if place and kind in index.kinds:
+            # Deleting a folder can reach a rule's path without naming any part of it.
+            deletes_tree = effect.recursive and kind == "delete"
+            entries = index.kinds[kind] if deletes_tree else index.for_path(kind, place)
+            for entry in entries:
                 if path := _touched(entry.rule, effect, context):
                     yield entry, context.name(path)
 
 
 def _shortened(text: str, context: Context) -> str:
-    """Masked first, since a secret that is cut in two is no longer recognised."""
+    """The first line, redacted before it is cut, since half a secret is no longer recognised."""
     line = context.redact(text.partition("\n")[0])
     return line if len(line) <= _LONGEST_DETAIL else line[:_LONGEST_DETAIL] + "..."
 
@@ -108,13 +112,14 @@ def _run_matches(entry: Entry, arguments: Arguments, context: Context) -> bool:
 
 
 def _in_order(rule: Rule, run: Run, context: Context) -> bool:
+    """Whether the earlier commands of the call are as `after` and its relatives demand."""
     if not (rule.after or rule.not_after or rule.unless_after):
         return True
     runs, places = context.once(_runs)
     recent = runs[max(0, places[run] - _LOOK_BACK) : places[run]]
     earlier = [each for each in recent if each.remote == run.remote]
-    alike = (each for each in earlier if each.operands[-1:] == run.operands[-1:])
-    exempt = _any_of(rule.not_after, earlier) or _any_of(rule.unless_after, alike)
+    same_target = (each for each in earlier if each.operands[-1:] == run.operands[-1:])
+    exempt = _any_of(rule.not_after, earlier) or _any_of(rule.unless_after, same_target)
     return not exempt and (not rule.after or _any_of(rule.after, earlier))
 
 
@@ -149,7 +154,7 @@ def _send_matches(rule: Rule, send: Send, context: Context) -> bool:
 
 
 def _touched(rule: Rule, effect: FileEffect, context: Context) -> Path | None:
-    """The path of the rule that an effect reaches, itself or through a folder above it."""
+    """The protected path that an effect reaches, directly or by deleting a folder above it."""
     path = effect.path or effect.within
     if path is None or effect.remote:
         return None
@@ -172,5 +177,5 @@ def _for_tool(rule: Rule, name: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _tool_rules(book: Book, name: str) -> list[Entry]:
-    return [entry for entry in book.kinds["tool"] if _for_tool(entry.rule, name)]
+def _tool_rules(index: RuleIndex, name: str) -> list[Entry]:
+    return [entry for entry in index.kinds.get("tool", ()) if _for_tool(entry.rule, name)]

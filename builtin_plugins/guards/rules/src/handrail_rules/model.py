@@ -19,6 +19,7 @@ from pydantic import (
 
 from handrail.settings import Section, Tighter
 from handrail_kit.globs import check_pattern
+from handrail_kit.programs import validate_entries
 from handrail_rules.packs import PACK_BYTES
 from handrail_rules.patterns import check_command, check_request, check_word, regex
 
@@ -65,18 +66,21 @@ Examples = Annotated[list[str | Example], _one_or_many]
 
 
 class Rule(_Table):
-    id: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_./-]*$", description="Names it in findings.")
+    id: str = Field(
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9_./-]*$",
+        description="The rule's name in findings and in overrides.",
+    )
     verdict: Literal[
         "pass", "warn", "ask", "deny", "block-once", "require-override", "end-session"
-    ] = Field("deny", description="With `pass` it is silent until a policy raises it.")
+    ] = Field("deny", description="With `pass`, the rule is silent until a policy overrides it.")
     level: Literal["standard", "strict", "paranoid"] = Field(
         "standard", description="Below this level its verdict is `pass`."
     )
     reason: str = Field("", description="What would be lost, in one sentence.")
     advice: str = Field("", description="The safe alternative.")
     guide: str = Field("", description="Text for the agent, whatever the verdict.")
-    guide_once: bool = Field(False, description="Give it once, and again after compaction.")
-    skills: Texts = Field([], description="The rule holds only until these skills are loaded.")
+    guide_once: bool = Field(False, description="Give the guide once, and again after compaction.")
+    skills: Texts = Field([], description="The rule applies until these skills are loaded.")
 
     run: Commands = Field([], description="Command patterns.")
     unless: Words = Field([], description="Arguments that exempt a command.")
@@ -95,15 +99,21 @@ class Rule(_Table):
     except_tools: Words = Field([], description="Tool names that are exempt.")
     paths: Annotated[Paths, _each(check_pattern)] = Field([], description="`.gitignore` patterns.")
     access: Annotated[list[Literal["read", "write", "delete"]], _one_or_many] = Field(
-        ["write", "delete"], description="What must be done to those paths."
+        ["write", "delete"], description="The kinds of access to `paths` that match."
     )
 
     regex: Regexes = Field([], description="RE2 patterns for a file's content.")
     ast: Texts = Field([], description="ast-grep patterns for a file's content.")
-    language: str = Field("", description="For `ast`; by default the file's extension tells.")
+    language: str = Field(
+        "", description="The language for `ast`. By default, the file's extension decides."
+    )
     semgrep: Paths = Field([], description="Semgrep rule files, relative to this file.")
-    expect: Literal["present", "absent"] = Field("present", description="When the rule fires.")
-    combine: Literal["any", "all"] = Field("any", description="How many patterns must be so.")
+    expect: Literal["present", "absent"] = Field(
+        "present", description="Fire when a pattern is present, or when it is absent."
+    )
+    combine: Literal["any", "all"] = Field(
+        "any", description="Whether one pattern or all of them must fire."
+    )
     scope: Literal["added", "file"] | None = Field(
         None, description="Added lines (the default for `present`) or the whole file."
     )
@@ -116,7 +126,7 @@ class Rule(_Table):
         return bool(self.regex or self.ast or self.semgrep)
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _check_keys_fit_together(self) -> Self:
         call = bool(self.run or self.sends)
         faults = {
             "needs `run`, `sends`, `tools`, `paths`, `regex`, `ast` or `semgrep`": not (
@@ -154,11 +164,11 @@ def _unique(rules: list[Rule]) -> list[Rule]:
 Rules = Annotated[list[Rule], AfterValidator(_unique)]
 
 
-def _spelled_out(value: Any, names: dict[str, Any]) -> Any:
+def _expand_names(value: Any, names: dict[str, Any]) -> Any:
     if isinstance(value, dict):
-        return value | {key: _spelled_out(value[key], names) for key in _PATTERNS & value.keys()}
+        return value | {key: _expand_names(value[key], names) for key in _PATTERNS & value.keys()}
     if isinstance(value, list):
-        return [_spelled_out(each, names) for each in value]
+        return [_expand_names(each, names) for each in value]
     if isinstance(value, str):
         return re.sub(_NAME, lambda found: names.get(found[1], found[0]), value)
     return value
@@ -173,17 +183,20 @@ class PackFile(_Table):
         {}, description="What `{name}` stands for in the rules' patterns."
     )
     rule: Rules = Field([], description="The rules.")
+    programs: Annotated[dict[str, Any], AfterValidator(validate_entries)] = Field(
+        {}, description="Entries for the table of programs."
+    )
 
     @model_validator(mode="before")
     @classmethod
-    def _spell_out_names(cls, data: Any) -> Any:
+    def _expand_all_names(cls, data: Any) -> Any:
         names, rules = data.get("names"), data.get("rule")
         if not (isinstance(names, dict) and isinstance(rules, list)):
             return data
         names = {name: text for name, text in names.items() if isinstance(text, str)}
         if sum(len(names.get(name, "")) for name in re.findall(_NAME, str(data))) > PACK_BYTES:
-            raise ValueError("with its names spelled out, it is past the limit of 4 MiB")
-        return _spelled_out(data, names) | {"rule": _spelled_out(rules, names)}
+            raise ValueError("with its names expanded, it is past the limit of 4 MiB")
+        return _expand_names(data, names) | {"rule": _expand_names(rules, names)}
 
 
 class RulesSettings(Section):

@@ -1,6 +1,7 @@
-"""Reads one pack. Validating 1,000 rules is slow, so the compiled form is kept in the state folder.
+"""Reads and compiles one pack.
 
-That copy also stays in force while the file is broken.
+Validating a large pack is slow, so the compiled form is cached in the state folder. The cached
+rules also stay in force while the pack's file is broken.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from handrail import HandrailError, as_text
+from handrail import HandrailError, as_text, cached_property
 from handrail.state import Store, digest
 from handrail_rules.patterns import command_pattern
 
@@ -39,8 +40,17 @@ class Pack:
     def name(self) -> str:
         return str(self.compiled.get("name") or self.path.stem)
 
+    @property
+    def program_table(self) -> dict[str, Any]:
+        """The pack's `[programs]` table, validated."""
+        return dict(self.compiled.get("program_table", {}))
+
+    @cached_property
+    def table_key(self) -> str:
+        return digest(repr(self.program_table), 32)
+
     def rule(self, number: int) -> Rule:
-        """A rule without its examples, built when a call first comes near it."""
+        """A rule without its examples. It is built when a call first has to be tested on it."""
         if number not in self._rules:
             from handrail_rules.model import Rule
 
@@ -53,12 +63,12 @@ class Pack:
 
 
 def content_hash(content: bytes) -> str:
-    """The same, however an editor or a checkout ends the lines."""
+    """A hash that does not depend on line endings or on a byte order mark."""
     return digest(content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"), 64)
 
 
 def bad_pack(path: Path | str, problem: object) -> HandrailError:
-    hint = "Mend it, then run `handrail rules verify`."
+    hint = "Fix it, then run `handrail rules verify`."
     return HandrailError("bad_pack", f"The rule pack {path} is not valid: {problem}.", hint)
 
 
@@ -94,17 +104,23 @@ def parse(content: bytes, path: Path | str) -> PackFile:
 
 
 def compile_pack(pack: PackFile) -> dict[str, Any]:
-    """Plain values: the rules, and their numbers by what a call must have to come near them."""
+    """The pack as JSON values: its rules, and their positions by program and by kind of effect."""
     programs: dict[str, dict[str, list[int]]] = {}
     kinds: dict[str, list[int]] = {}
     for number, rule in enumerate(pack.rule):
-        for program, operand in {key for line in rule.run for key in command_pattern(line).near}:
+        for program, operand in {key for line in rule.run for key in command_pattern(line).keys}:
             programs.setdefault(program, {}).setdefault(operand, []).append(number)
         for kind in _kinds(rule):
             kinds.setdefault(kind, []).append(number)
     rules = [r.model_dump(exclude_defaults=True, exclude={"stops", "passes"}) for r in pack.rule]
-    index = {"programs": programs, "kinds": kinds}
-    return {"name": pack.name, "unless": pack.unless, "rules": rules, **index}
+    return {
+        "name": pack.name,
+        "unless": pack.unless,
+        "rules": rules,
+        "programs": programs,
+        "kinds": kinds,
+        "program_table": pack.programs,
+    }
 
 
 def _kinds(rule: Rule) -> list[str]:
@@ -117,10 +133,11 @@ def _kinds(rule: Rule) -> list[str]:
 
 
 def load(path: Path, origin: str, pinned: str | None) -> Pack:
+    """Load a pack. `pinned` is the hash that its lock file demands, if it has one."""
     store = Store(f"rules/{digest(str(path))}", CACHE_VERSION)
-    kept: dict[str, Any] = {}
+    cached: dict[str, Any] = {}
     with suppress(HandrailError):
-        kept = store.read()
+        cached = store.read()
     try:
         content = read(path)
         found = content_hash(content)
@@ -130,10 +147,10 @@ def load(path: Path, origin: str, pinned: str | None) -> Pack:
                 f"The rule pack {path} does not have the hash in its lock file.",
                 f"Restore it, or in a terminal run `handrail rules update {path.stem} --force`.",
             )
-        if kept.get("hash") != found:
-            kept = compile_pack(parse(content, path)) | {"hash": found}
+        if cached.get("hash") != found:
+            cached = compile_pack(parse(content, path)) | {"hash": found}
             with suppress(OSError):
-                store.write(kept)
+                store.write(cached)
     except HandrailError as error:
-        return Pack(path, origin, kept, error)
-    return Pack(path, origin, kept)
+        return Pack(path, origin, cached, error)
+    return Pack(path, origin, cached)

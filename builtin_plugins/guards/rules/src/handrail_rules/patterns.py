@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import Any
 
 from handrail import Run, Send, cached_property
+from handrail_kit.safe_regex import compile_re2
 
 _SWITCHED_OFF = ("false", "none", "0")
-GAP, END = "...", "$"
+GAP, END, FACT = "...", "$", "fact:"
 
 
 @lru_cache(maxsize=8192)
-def regex(pattern: str) -> Any:
-    import re2  # type: ignore[import-untyped]
-
-    options = re2.Options()
-    options.log_errors = False
+def regex(pattern: str) -> re.Pattern[bytes]:
     try:
-        return re2.compile(pattern.encode(), options)
-    except re2.error as error:
-        cause = error.args[0].decode(errors="replace")
-        raise ValueError(f"RE2 rejects the pattern '{pattern}': {cause}") from None
+        return compile_re2(pattern.encode())
+    except ValueError as error:
+        raise ValueError(f"RE2 rejects the pattern '{pattern}': {error}") from None
 
 
 def searches(pattern: str, text: str) -> bool:
@@ -43,7 +39,7 @@ def _choices(word: str) -> list[str]:
     return [word] if word.startswith("re:") or "=re:" in word else word.split("|")
 
 
-def _is(text: str, choice: str) -> bool:
+def _fits_choice(text: str, choice: str) -> bool:
     if choice.startswith("re:"):
         return bool(regex(choice[3:]).fullmatch(text.encode(errors="replace")))
     if "*" in choice:
@@ -53,7 +49,7 @@ def _is(text: str, choice: str) -> bool:
 
 def fits(text: str, word: str) -> bool:
     """Whether `text` is one of a word's choices, as in `rm|delete-*` or `re:(?i)flush.+`."""
-    return any(_is(text, choice) for choice in _choices(word))
+    return any(_fits_choice(text, choice) for choice in _choices(word))
 
 
 def _is_option(word: str) -> bool:
@@ -61,7 +57,7 @@ def _is_option(word: str) -> bool:
 
 
 class Arguments:
-    """One program's words. They read right even if no table says which options take values."""
+    """One program's arguments. Matching works even if no table says which options take values."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -81,7 +77,7 @@ class Arguments:
         return found
 
     @cached_property
-    def doubtful(self) -> set[str]:
+    def possible_values(self) -> set[str]:
         """Operands that may be the value of an option that no table knows."""
         flags = self.run.flags
         return {
@@ -91,38 +87,46 @@ class Arguments:
         }
 
     def has(self, word: str, *, bundled: bool) -> bool:
+        """Whether an argument fits the word. With `bundled`, `-f` is also found in `-rf`."""
         return any(self._has(choice, bundled) for choice in _choices(word))
 
     def _has(self, choice: str, bundled: bool) -> bool:
-        if not _is_option(choice):
-            variables = (f"{name}={value}" for name, value in self.run.env.items())
-            words = (*self.run.args, *variables) if "=" in choice else self.run.args
-            return any(_is(word, choice) for word in words)
+        if choice.startswith(FACT):
+            name, _, wanted = choice.removeprefix(FACT).partition("=")
+            return name in self.run.facts and _fits_choice(self.run.facts[name], wanted or "*")
+        if _is_option(choice):
+            return self._has_option(choice, bundled)
+        variables = (f"{name}={value}" for name, value in self.run.env.items())
+        words = (*self.run.args, *variables) if "=" in choice else self.run.args
+        return any(_fits_choice(word, choice) for word in words)
+
+    def _has_option(self, choice: str, bundled: bool) -> bool:
         wanted, equals, wanted_value = choice.partition("=")
-        spelled = [option for option in self.options if _is(option[0], wanted)]
+        spelled = [option for option in self.options if _fits_choice(option[0], wanted)]
         if equals:
             values = [value if value is not None else after for _, value, after in spelled]
             given = [*values, *self.run.flags.get(wanted, ())]
-            return any(value is not None and _is(value, wanted_value) for value in given)
+            return any(value is not None and _fits_choice(value, wanted_value) for value in given)
         if spelled:
             return (spelled[-1][1] or "").lower() not in _SWITCHED_OFF
         return bundled and wanted in self.run.flags
 
-    def follow(self, path: list[str]) -> bool:
+    def start_with(self, words: list[str]) -> bool:
         """Whether the operands begin with these words."""
         operands, places = self.run.operands, {0}
-        for word in path:
+        for word in words:
             if word == END:
                 return len(operands) in places
             if word == GAP:
                 places = set(range(min(places), len(operands) + 1))
                 continue
-            reached, open_here = set(), False
+            # An operand that may be an option's value can be skipped.
+            reached, may_skip = set(), False
             for place in range(min(places), len(operands)):
-                if open_here or place in places:
+                if may_skip or place in places:
                     if fits(operands[place], word):
                         reached.add(place + 1)
-                    open_here = operands[place] in self.doubtful
+                    may_skip = operands[place] in self.possible_values
             if not (places := reached):
                 return False
         return True
@@ -142,26 +146,33 @@ class CommandPattern:
         self.programs, *rest = words
         if any("*" in name[:-1] or "/" in name for name in self.programs.split("|")):
             raise ValueError(f"in '{line}', name the program without a folder, and `*` last")
-        anywhere = [w for w in rest if w[0] in "+!" or _is_option(_choices(w)[0])]
-        self.needed = [w.removeprefix("+") for w in anywhere if w[0] != "!"]
-        self.barred = [w[1:] for w in rest if w[0] == "!"]
-        self.path = [w for w in rest if w not in anywhere]
+        anywhere = [w for w in rest if w.startswith(("+", "!", FACT)) or _is_option(_choices(w)[0])]
+        self.required = [w.removeprefix("+") for w in anywhere if w[0] != "!"]
+        self.forbidden = [w[1:] for w in rest if w[0] == "!"]
+        self.operands = [w for w in rest if w not in anywhere]
 
     @property
-    def near(self) -> list[tuple[str, str]]:
-        """Pairs of a program and an operand, or "", of which every match has one."""
-        plain = [w for w in self.path if w not in (GAP, END) and "*" not in w and "re:" not in w]
+    def keys(self) -> list[tuple[str, str]]:
+        """Index keys: every matching command has one of these programs with its operand, if any."""
+        plain = [
+            w for w in self.operands if w not in (GAP, END) and "*" not in w and "re:" not in w
+        ]
         operands = plain[-1].split("|") if plain else [""]
         return [(program, operand) for program in self.programs.split("|") for operand in operands]
+
+    def _names(self, run: Run) -> bool:
+        """On a disk that ignores case, as macOS has by default, `Terraform` runs `terraform`."""
+        by_name = fits(run.program, self.programs) or fits(run.program.lower(), self.programs)
+        return by_name or run.family in self.programs.split("|")
 
     def matches(self, arguments: Arguments) -> bool:
         run = arguments.run
         return (
-            fits(run.program, self.programs)
+            self._names(run)
             and all(name in run.env and fits(run.env[name], value) for name, value in self.env)
-            and arguments.follow(self.path)
-            and all(arguments.has(word, bundled=True) for word in self.needed)
-            and not any(arguments.has(word, bundled=True) for word in self.barred)
+            and arguments.start_with(self.operands)
+            and all(arguments.has(word, bundled=True) for word in self.required)
+            and not any(arguments.has(word, bundled=True) for word in self.forbidden)
         )
 
 

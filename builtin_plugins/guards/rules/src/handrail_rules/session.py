@@ -1,6 +1,7 @@
 """What rules remember of an agent's session: tries, guidance, skills, locks and overrides.
 
-The gate only reads. The recorder writes, once the decision shows that a rule's stop stood.
+The gate only reads this state. The recorder writes it afterwards, and only for rules whose stop
+was not lifted by an override or an approval.
 """
 
 from __future__ import annotations
@@ -15,14 +16,14 @@ from typing import Any
 
 from handrail import Context, Decision, Finding, HandrailError, Verdict
 from handrail.state import digest
-from handrail_rules.book import Book, Entry
+from handrail_rules.index import Entry, RuleIndex
 
 LIFT = "The user can lift this with a prompt line of its own: `handrail override REASON`."
 ENDED = "This session has ended. Tell the user why; work can go on in a new session."
 
 
 def read_state(context: Context) -> dict[str, Any]:
-    """Without its state a session has been granted nothing, and every rule still holds."""
+    """If the state cannot be read, nothing counts as granted and every rule still applies."""
     with suppress(HandrailError):
         if context.event.session_id:
             return context.session_store("rules").read()
@@ -39,12 +40,12 @@ def editing(context: Context) -> Iterator[dict[str, Any]]:
 
 
 def _pending(_context: Context) -> list[tuple[Entry, str, str, Any]]:
-    """With `Context.once`: what to store, as rule, table, key and value."""
+    """Makes the request's list of (rule, table, key, value) to store. Use with `Context.once`."""
     return []
 
 
 def verdict_of(entry: Entry) -> Verdict:
-    """The other actions, such as `block-once`, are denials."""
+    """The rule's verdict. `block-once`, `require-override` and `end-session` count as denials."""
     return Verdict(entry.rule.verdict if entry.rule.verdict in tuple(Verdict) else "deny")
 
 
@@ -60,13 +61,14 @@ def _advised(finding: Finding, advice: str, **changes: Any) -> Finding:
 
 
 def call_key(entry: Entry, context: Context) -> str:
+    """A key that is equal for two tries of the same call under the same rule."""
     tool = context.event.tool
     call = tool and (tool.command or json.dumps([tool.name, dict(tool.input)], sort_keys=True))
     return digest(f"{entry.rule.id}\0{context.cwd}\0{(call or '').strip()}")
 
 
 def _target(detail: str) -> str:
-    """An override holds for the file, whichever line matches next."""
+    """The line number is dropped, so that an override covers the whole file."""
     return digest(re.sub(r":\d+$", "", detail))
 
 
@@ -88,10 +90,10 @@ def in_session(entry: Entry, details: tuple[str, ...], context: Context) -> list
             finding = replace(finding, guidance="")
         else:
             context.once(_pending).append((entry, "guided", key, True))
-    return [_acted(entry, finding, context)]
+    return [_apply_action(entry, finding, context)]
 
 
-def _acted(entry: Entry, finding: Finding, context: Context) -> Finding:
+def _apply_action(entry: Entry, finding: Finding, context: Context) -> Finding:
     rule, pending = entry.rule, context.once(_pending)
     if rule.verdict == "block-once":
         key = call_key(entry, context)
@@ -104,7 +106,8 @@ def _acted(entry: Entry, finding: Finding, context: Context) -> Finding:
         return _advised(finding, ENDED, ends_session=True)
     if rule.verdict != "require-override":
         return finding
-    if entry.pack.origin != "project":  # A prompt is too easily forged to lift anyone else's rule.
+    if entry.pack.origin != "project":
+        # A prompt is easy to forge, so it may lift only a project's own rules.
         return replace(finding, verdict=Verdict.ASK)
     targets = [_target(detail) for detail in finding.details]
     grant = context.once(read_state).get("overrides", {}).get(rule.id)
@@ -114,14 +117,14 @@ def _acted(entry: Entry, finding: Finding, context: Context) -> Finding:
     return _advised(finding, f"Edits are locked. {LIFT}")
 
 
-def locks(book: Book, context: Context) -> list[Entry]:
-    """The rules that hold a lock. One that has since been changed or removed holds none."""
-    held = (book.by_id.get(name) for name in context.once(read_state).get("locks", {}))
+def locks(index: RuleIndex, context: Context) -> list[Entry]:
+    """The rules that have locked this session, unless they were changed or removed since."""
+    held = (index.by_id.get(name) for name in context.once(read_state).get("locks", {}))
     return [e for e in held if e and e.rule.verdict in ("require-override", "end-session")]
 
 
-def held_by_lock(book: Book, told: set[str], context: Context) -> Iterator[Finding]:
-    for entry in (entry for entry in locks(book, context) if entry.rule.id not in told):
+def held_by_lock(index: RuleIndex, reported: set[str], context: Context) -> Iterator[Finding]:
+    for entry in (entry for entry in locks(index, context) if entry.rule.id not in reported):
         finding = replace(finding_for(entry, (), context), guidance="")
         if entry.rule.verdict == "end-session":
             yield replace(finding, advice=ENDED, ends_session=True)
@@ -132,9 +135,9 @@ def held_by_lock(book: Book, told: set[str], context: Context) -> Iterator[Findi
 def remember(context: Context, decision: Decision) -> None:
     if not (pending := context.once(_pending)):
         return
-    stood = {finding.rule for finding in decision.findings if finding.verdict.stops}
+    stopping = {finding.rule for finding in decision.findings if finding.verdict.stops}
     with editing(context) as state:
         for entry, table, key, value in pending:
-            if table == "guided" or entry.rule.id in stood:
+            if table == "guided" or entry.rule.id in stopping:
                 kept = state.setdefault(table, {})
                 kept[key] = sorted({*kept.get(key, ()), *value}) if table == "locks" else value

@@ -1,4 +1,7 @@
-"""Packs from git. They are copied in, so that teammates run nothing and hooks fetch nothing."""
+"""`handrail rules add`, `update` and `remove`.
+
+A pack from git is copied into the project, so teammates install nothing and hooks stay offline.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +15,7 @@ from handrail import Context, HandrailError
 from handrail.cli import Invocation, Result, counted, printable
 from handrail.git import GitError, Repository
 from handrail.state import config_dir, write_atomic
+from handrail_rules.discovery import rule_index
 from handrail_rules.examples import verify
 from handrail_rules.lock import (
     NAME,
@@ -24,10 +28,9 @@ from handrail_rules.lock import (
 )
 from handrail_rules.model import PackFile
 from handrail_rules.packs import RULE_TABLE, content_hash, parse
-from handrail_rules.shelf import rulebook
 
 FETCH_SECONDS = 120
-_for_user = click.option("--user", is_flag=True, help="For all your projects, not this one.")
+_for_user = click.option("--user", is_flag=True, help="Apply to all your projects.")
 
 
 def _lock(invocation: Invocation, user: bool) -> Path:
@@ -42,7 +45,7 @@ def _fetch(invocation: Invocation, url: str, ref: str, path: str | None) -> tupl
     local = ":" not in url.partition("/")[0] or Path(url).is_absolute()
     if not local and not url.startswith("file://"):
         invocation.require_network()
-    env = {k: v for k, v in context.env.items() if k[:4] != "GIT_" or "SS" in k or "CONFIG_G" in k}
+    env = {name: value for name, value in context.env.items() if _is_passed_to_git(name)}
     env["GIT_ALLOW_PROTOCOL"] = "file:git:http:https:ssh"
     with TemporaryDirectory(prefix="handrail-") as folder:
         repo = Repository(Path(folder), Path(folder, ".git"))
@@ -62,8 +65,13 @@ def _fetch(invocation: Invocation, url: str, ref: str, path: str | None) -> tupl
     return Pin(url, ref, path, commit, content_hash(content)), content
 
 
+def _is_passed_to_git(name: str) -> bool:
+    """Of git's own variables, only those that say how to connect and log in are kept."""
+    return not name.startswith("GIT_") or bool(re.search("SSH|SSL|ASKPASS|CONFIG_GLOBAL", name))
+
+
 def _only_pack(repo: Repository, commit: str) -> str:
-    own = ("*.toml", ":!*.handrail/*")  # What it has copied from elsewhere is not its pack.
+    own = ("*.toml", ":!*.handrail/*")  # Leave out packs that it copied from elsewhere.
     listed = repo.text("grep", "-lzE", RULE_TABLE, commit, "--", *own, ok=(0, 1))
     names = [name.partition(":")[2] for name in listed.split("\0") if name]
     if len(names) != 1:
@@ -73,7 +81,7 @@ def _only_pack(repo: Repository, commit: str) -> str:
 
 
 def _accept(pack: PackFile, pin: Pin, file: Path, context: Context) -> None:
-    holders = {name: entry.pack for name, entry in rulebook(context).by_id.items()}
+    holders = {name: entry.pack for name, entry in rule_index(context).by_id.items()}
     faults = [
         f"the id '{rule.id}' is taken by the pack '{other.name}'"
         for rule in pack.rule
@@ -81,7 +89,7 @@ def _accept(pack: PackFile, pin: Pin, file: Path, context: Context) -> None:
         if other.path != file and other.compiled.get("hash") != pin.sha256
     ]
     faults += [f"{r.id} names Semgrep files, which are not copied" for r in pack.rule if r.semgrep]
-    if faults := faults or verify(pack, file, context).failures:
+    if faults := faults or list(verify(pack, file, context).failures):
         message = f"The pack '{file.stem}' is refused: {'; '.join(faults[:5])}."
         raise HandrailError("pack_refused", message, "Nothing was changed.")
 
@@ -96,7 +104,7 @@ def _store(lock: Path, fetched: dict[str, tuple[Pin, bytes]]) -> None:
 
 
 def _is_edited(file: Path, *pins: Pin) -> bool:
-    """A run that was cut short has left the fetched copy, ahead of the lock. That is no edit."""
+    """Whether the file matches none of the pins. An interrupted update leaves the newer one."""
     return file.is_file() and content_hash(file.read_bytes()) not in {pin.sha256 for pin in pins}
 
 
@@ -112,7 +120,7 @@ def _chosen(lock: Path, names: tuple[str, ...]) -> dict[str, Pin]:
 @click.argument("url")
 @click.option("--ref", default="HEAD", help="A branch, a tag or a whole commit id.")
 @click.option("--path", help="The pack's file, if the repository has several.")
-@click.option("--name", help="What to call it here.")
+@click.option("--name", help="The name to store the pack under.")
 @_for_user
 @click.pass_obj
 def add(
@@ -158,10 +166,10 @@ def update(
         _accept(parse(content, pin.path), new, file, invocation.context)
     _store(lock, fetched)
     moves = [{"name": n, "from": old[n].commit, "to": p.commit} for n, (p, _) in fetched.items()]
-    lines = [
-        f"{m['name']}: " + ("up to date" if m["from"] == m["to"] else f"now at {m['to'][:12]}")
-        for m in moves
-    ]
+    lines = []
+    for move in moves:
+        state = "up to date" if move["from"] == move["to"] else f"now at {move['to'][:12]}"
+        lines.append(f"{move['name']}: {state}")
     return Result({"packs": moves}, "\n".join(map(printable, lines)) or "No packs are from git.")
 
 
@@ -170,7 +178,7 @@ def update(
 @_for_user
 @click.pass_obj
 def remove(invocation: Invocation, name: str, user: bool) -> Result:
-    """Take out a pack that came from git."""
+    """Remove a pack that was copied from git."""
     lock = _lock(invocation, user)
     _chosen(lock, (name,))
     write_lock(lock, {other: pin for other, pin in read_lock(lock).items() if other != name})

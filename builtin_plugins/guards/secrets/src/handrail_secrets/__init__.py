@@ -25,12 +25,17 @@ def handrail_redact(text: str, context: Context) -> str:
 
 @hookimpl
 def handrail_gates() -> list[Gate | FileGate]:
-    rules = lazy("handrail_secrets.stops:listed")
+    rules = lazy("handrail_secrets.findings:listed")
     return [
         Gate("secrets", lazy("handrail_secrets.gate:before_tool"), timeout=10, rules=rules),
         Gate("secrets", lazy("handrail_secrets.gate:after_tool"), (EventKind.AFTER_TOOL,)),
         FileGate("secrets", lazy("handrail_secrets.scanner:check_files")),
     ]
+
+
+@hookimpl
+def handrail_programs() -> list[Path]:
+    return [Path(__file__).with_name("programs.toml")]
 
 
 @hookimpl
@@ -44,7 +49,7 @@ def handrail_settings() -> list[type[Section]]:
 def handrail_trust(context: Context) -> list[Path]:
     named = (CONFIG_FILE, IGNORE_FILE, context.env.get("GITLEAKS_CONFIG") or CONFIG_FILE)
     if not any((context.root / name).exists() for name in named):
-        return []  # `status` asks, and need not load the detector.
+        return []  # This saves `handrail status` from importing the detector.
     from handrail_secrets.scanner import Scanner
 
     return [path for path in Scanner(context).files if path.is_relative_to(context.root)]

@@ -1,7 +1,8 @@
 """Finds credentials in bytes.
 
-One pass of Aho-Corasick finds the marks. A pattern is compiled only once its mark has been seen,
-and is tried only at that place, so time is linear and text without a mark costs almost nothing.
+Every format has a mark: a fixed piece of text such as `ghp_` or `password`. One pass of the
+Aho-Corasick algorithm finds all marks. A format's pattern is compiled only when its mark has been
+seen, and is tried only there, so the time is linear and text without a mark costs almost nothing.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from functools import cache, partial
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from handrail_secrets import looks, unmarked
+from handrail_secrets import heuristics, unmarked
 from handrail_secrets.kinds import GENERIC, MARKED, Marked, Reader, Secret, compiled
 
 MASK = b"[redacted]"
@@ -31,7 +32,7 @@ def _marked(kind: Marked, data: bytes, start: int, end: int, eager: bool) -> Sec
     if not (rest and lead):
         return None
     body = (lead[0] + rest[0][:200]).decode("utf-8", "replace")
-    if not eager and (looks.is_placeholder(body) or _is_noise(kind, data, start, body)):
+    if not eager and (heuristics.is_placeholder(body) or _is_noise(kind, data, start, body)):
         return None
     return Secret(kind.id, lead.start(), rest.end())
 
@@ -43,7 +44,7 @@ def _is_noise(kind: Marked, data: bytes, start: int, body: str) -> bool:
     in_blob = compiled(r"B{30}[+/]\Z").search(data, max(0, start - 31), start)
     return bool(in_blob and kind.marks[:4].isalnum()) or (
         bool(re.fullmatch("[A-Za-z_-]*", body)) and len(re.split("[_-]", body)) > 2
-        and looks.is_wordy(body)
+        and heuristics.is_wordy(body)
     )  # fmt: skip
 
 
@@ -85,7 +86,8 @@ def _prefilter(large: bool) -> tuple[BytesAhoCorasick, list[list[Reader]]]:
 def find(data: bytes, *, eager: bool = False) -> list[Secret]:
     """The secrets in `data`, in order and without overlaps.
 
-    With `eager`, weak passwords and made-up tokens count too: masking one costs nothing.
+    With `eager`, weak passwords and made-up tokens count too. That is meant for masking, where a
+    false alarm does no harm.
     """
     automaton, readers = _prefilter(len(data) > 2048)
     found: list[Secret] = []
@@ -105,15 +107,15 @@ def find(data: bytes, *, eager: bool = False) -> list[Secret]:
     return _without_overlaps(found) if found else found
 
 
-VAGUE = (GENERIC, "curl-auth-header", "curl-auth-user", "url-credentials", "registry-login")
+VENDORLESS = (GENERIC, "curl-auth-header", "curl-auth-user", "url-credentials", "registry-login")
 
 
 def _without_overlaps(found: list[Secret]) -> list[Secret]:
-    """Joins findings that overlap, under the most telling of their kinds."""
+    """Joins findings that overlap, under the most specific of their kinds."""
     joined: list[Secret] = []
     for secret in sorted(found, key=lambda s: (s.start, -s.end, _RANKS.get(s.kind, len(_RANKS)))):
         if joined and secret.start < (last := joined[-1]).end:
-            kind = secret.kind if last.kind in VAGUE else last.kind
+            kind = secret.kind if last.kind in VENDORLESS else last.kind
             joined[-1] = Secret(kind, last.start, max(last.end, secret.end))
         else:
             joined.append(secret)

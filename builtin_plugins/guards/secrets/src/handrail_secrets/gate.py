@@ -1,4 +1,4 @@
-"""The hook's two gates: before a tool, and over its output."""
+"""The two gates: one judges a tool call before it runs, and one checks its output."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from functools import partial
 from itertools import islice
 
 from handrail import Context, Finding, Read, Registry, Verdict
+from handrail_kit.rule_ids import SECRET_EXPOSED
 from handrail_secrets import (
     commits,
     detect,
+    heuristics,
     known_values,
-    looks,
     reads,
     redactor,
     variables,
@@ -24,13 +25,13 @@ MOST_FINDINGS = 20
 
 def before_tool(context: Context) -> list[Finding]:
     checks = (writes.check_changes, writes.check_call, reads.check, variables.check, commits.check)
-    return [finding for check in checks for finding in islice(check(context), MOST_FINDINGS)]
+    return [found for check in checks for found in islice(check(context), MOST_FINDINGS)]
 
 
 def _known_values(text: str, context: Context) -> list[str]:
     """The generated values of secret variables and env files that occur in the text."""
     values = context.once(known_values.nearby)
-    return [value for value in values if value in text and looks.is_random(value, 10)]
+    return [value for value in values if value in text and heuristics.is_random(value, 10)]
 
 
 def after_tool(context: Context) -> Iterator[Finding]:
@@ -46,12 +47,13 @@ def after_tool(context: Context) -> Iterator[Finding]:
     if tool.kind == "read" and read and all(p and context.once(Scanner).exempts(p) for p in read):
         return
     host = Registry(context).hosts.get(context.event.host)
-    told = ", ".join(sorted(kinds)) or "a secret variable's value"
+    described = ", ".join(sorted(kinds)) or "a secret variable's value"
     if host and tool.kind in host.capabilities.replaces_output and result.raw is not None:
-        message = f"A credential in the output ({told}) was replaced with [redacted]."
+        message = f"A credential in the output ({described}) was replaced with [redacted]."
         advice = "The real value is unchanged. Do not write the mask back."
     else:
-        message = f"The output exposed a credential ({told}) to the model."
+        message = f"The output exposed a credential ({described}) to the model."
         advice = "Do not repeat it. Tell the user, who should revoke it if it is real."
+        yield Finding(SECRET_EXPOSED, Verdict.PASS)
     mask = partial(redactor.redact_output, values=values)
     yield Finding("secrets.output", Verdict.WARN, message, advice, mask=mask)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import tomllib
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import re2  # type: ignore[import-untyped]
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -20,18 +20,16 @@ from pydantic import (
 
 from handrail import HandrailError, as_text
 from handrail.settings import describe_errors
+from handrail_kit.safe_regex import compile_re2
+from handrail_secrets.heuristics import entropy
 from handrail_secrets.leaks import Leak
-from handrail_secrets.looks import entropy
 
 
-@lru_cache(maxsize=2048)
-def _compiled(pattern: str) -> Any:
-    options = re2.Options()
-    options.log_errors = False
+def _compiled(pattern: str) -> re.Pattern[bytes]:
     try:
-        return re2.compile(pattern.encode(), options)
-    except re2.error as error:
-        raise ValueError(f"not an RE2 pattern: {error.args[0].decode()}") from None
+        return compile_re2(pattern.encode())
+    except ValueError as error:
+        raise ValueError(f"not an RE2 pattern: {error}") from None
 
 
 def _valid(pattern: str) -> str:
@@ -71,7 +69,7 @@ class Allowlist(_Table):
     targetrules: list[str] = []
 
     def allows(self, leak: Leak) -> bool:
-        if self.targetrules and not any(map(leak.answers_to, self.targetrules)):
+        if self.targetrules and not any(map(leak.matches_rule, self.targetrules)):
             return False
         target = {"match": leak.match, "line": leak.text}.get(self.regextarget, leak.value)
         tests = (
@@ -85,6 +83,8 @@ class Allowlist(_Table):
 
 
 class Companion(_Table):
+    """An entry of a rule's `required` list: another rule that must match nearby."""
+
     id: str
     withinlines: int | None = None
     withincolumns: int | None = None
@@ -119,7 +119,8 @@ class Rule(_Table):
         if self.path and not _found([self.path], name.encode("utf-8", "replace")):
             return
         if not self.regex:
-            yield from [(0, 0, b"")] if self.path else ()
+            if self.path:
+                yield 0, 0, b""
         elif not self.keywords or any(word.lower().encode() in lowered for word in self.keywords):
             for found in _compiled(self.regex).finditer(data):
                 filled = (number for number, text in enumerate(found.groups(), 1) if text)
@@ -153,4 +154,4 @@ def parse(path: Path, content: bytes) -> Config:
 
 def broken(path: Path, problem: object) -> HandrailError:
     message = f"{path} cannot be used: {problem}."
-    return HandrailError("bad_gitleaks_config", message, "Mend the file, or remove it.")
+    return HandrailError("bad_gitleaks_config", message, "Fix the file, or remove it.")

@@ -11,7 +11,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from handrail import Context, lazy_pattern
-from handrail_secrets import detect, files, looks
+from handrail_kit.file_classes import NOT_SEARCHED, may_be_secret_file
+from handrail_secrets import detect, files, heuristics
 
 SHORTEST_VALUE = 6
 MOST_ENTRIES = 2000
@@ -49,13 +50,13 @@ def in_project(context: Context) -> frozenset[str]:
                 if not entry.is_dir(follow_symlinks=False):
                     if _is_env_file(entry.name):
                         found.append(Path(entry.path))
-                elif entry.name not in files.NOT_SEARCHED and not entry.name.endswith("venv"):
+                elif entry.name not in NOT_SEARCHED.folders:
                     folders.append(entry.path)
     return context.once(nearby) | _in_files(found)
 
 
 def _is_env_file(name: str) -> bool:
-    return bool(_ENV_FILE.fullmatch(name)) and files.may_be_secret(f"/{name}")
+    return bool(_ENV_FILE.fullmatch(name)) and may_be_secret_file(f"/{name}")
 
 
 @lru_cache(maxsize=64)
@@ -75,7 +76,7 @@ def _in_env_file(text: str) -> frozenset[str]:
     generated = (
         value
         for name, value in pairs
-        if looks.is_random(value)
+        if heuristics.is_random(value)
         and not re.search(r"(?i)public|_(id|sha|version|host|name|model|bucket)$", name)
         and not re.search(r"://|\s", value)
     )
@@ -92,7 +93,7 @@ def _secret_values(variables: Iterable[tuple[str, str]]) -> Iterator[str]:
         data = value.encode(errors="replace")
         inside = detect.find(data, eager=True)
         candidates = [data[s.start : s.end].decode(errors="replace") for s in inside]
-        if looks.is_secret_name(name):
+        if heuristics.is_secret_name(name):
             candidates.append(value)
         for candidate in candidates:
             # A value of several lines is masked line by line, so that line numbers stay right.

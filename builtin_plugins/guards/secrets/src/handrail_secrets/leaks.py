@@ -1,4 +1,4 @@
-"""A secret at a place in a file."""
+"""A secret that was found in a file, with its line and column."""
 
 from __future__ import annotations
 
@@ -26,8 +26,8 @@ class Leak:
     def allowed_inline(self) -> bool:
         return b"gitleaks:allow" in self.text
 
-    def answers_to(self, rule: str) -> bool:
-        """gitleaks reports as generic many assignments whose vendor is recognised here."""
+    def matches_rule(self, rule: str) -> bool:
+        """Whether a gitleaks rule id means this leak. gitleaks calls some of our kinds generic."""
         return rule == self.kind or (rule == GENERIC and self.kind in _UNKNOWN_TO_GITLEAKS)
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from handrail import lazy_pattern
-from handrail_secrets import looks
+from handrail_secrets import heuristics
 
 Span = tuple[int, int]
 Word = re.Match[bytes]
@@ -123,8 +123,8 @@ def _named_value(data: bytes, start: int, end: int) -> Iterator[Span]:
     if not (value and head):
         return
     name = data[head.start() : value.start()].decode()
-    is_variable = name.isupper() and value[0].startswith(b"=") and looks.is_secret_name(name)
-    if is_variable and looks.is_reference(_text(value)) and not value[1].startswith(b"'$"):
+    is_variable = name.isupper() and value[0].startswith(b"=") and heuristics.is_secret_name(name)
+    if is_variable and heuristics.is_reference(_text(value)) and not value[1].startswith(b"'$"):
         return
     if re.fullmatch(_PASSWORD_OPTION, name) or (is_variable and value[1][:1] in b"\"'"):
         yield from _literal(data, *value.span(1))

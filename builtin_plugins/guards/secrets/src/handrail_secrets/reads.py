@@ -1,4 +1,4 @@
-"""Secret files on their way to the model, to the network or to an unprotected copy."""
+"""Stops a secret file's content from reaching the model, the network or an unprotected copy."""
 
 from __future__ import annotations
 
@@ -10,13 +10,14 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from handrail import Context, Delete, Finding, Read, Run, Send, Write
+from handrail_kit.file_classes import may_be_secret_file
 from handrail_kit.locations import is_temporary
-from handrail_secrets import environment, files, routes, sieve
+from handrail_secrets import environment, files, filters, flow
+from handrail_secrets.findings import finding
 from handrail_secrets.scanner import Scanner
-from handrail_secrets.stops import stop
 
-_SOFT = ("-s", "--symbolic")
-_HIDING = ("-o", "--only-matching", "-q", "-c", "-l")
+_SYMBOLIC = ("-s", "--symbolic")
+_SHOW_NO_LINES = ("-o", "--only-matching", "-q", "-c", "-l")
 
 
 def check(context: Context) -> Iterator[Finding]:
@@ -30,15 +31,15 @@ def check(context: Context) -> Iterator[Finding]:
                 if files.is_secret(path, context):
                     yield from _copied(context.name(path), [copy], context)
             # A symbolic link needs no check: reads are judged by what it points to.
-            case Write(origin=Run(program="ln"), source=Path() as path, path=Path() as link):
-                if not routes.has(effect.origin, *_SOFT) and files.is_secret(path, context):
+            case Write(origin=Run(program="ln") as ln, source=Path() as path, path=Path() as link):
+                if not ln.has(*_SYMBOLIC) and files.is_secret(path, context):
                     yield from _copied(context.name(path), [link], context)
-            case Send() if not routes.is_local(effect):
+            case Send() if not flow.is_local(effect):
                 yield from _upload(effect, context)
 
 
 def _path(read: Read) -> Path:
-    """One that is unknown or on another machine is judged by its name, as if it were absent."""
+    """A file that is unknown or remote gets a path that does not exist, so only its name counts."""
     if read.path and not read.remote:
         return read.path
     return Path("/…", (read.spelled or str(read.path)).replace("\\", "/").lstrip("/"))
@@ -46,49 +47,51 @@ def _path(read: Read) -> Path:
 
 def _sent(name: str) -> Finding:
     advice = "Leave it out. If it must go there, a person should send it."
-    return stop("upload", f"This would send the secrets in {name} over the network.", advice)
+    return finding("upload", f"This would send the secrets in {name} over the network.", advice)
 
 
-def _surviving(read: Read, lines: list[sieve.Line], consumers: list[Run]) -> list[sieve.Line]:
+def _surviving(read: Read, lines: list[filters.Line], consumers: list[Run]) -> list[filters.Line]:
+    """The lines that are left after the reading program and the filters behind it."""
     if read.origin:
-        return sieve.through(lines, [read.origin, *consumers])
-    return sieve.search(lines, read.pattern) if read.pattern else lines
+        return filters.apply(lines, [read.origin, *consumers])
+    return filters.search(lines, read.pattern) if read.pattern else lines
 
 
 def _file(read: Read, path: Path, context: Context) -> Iterator[Finding]:
     name = context.name(path) if path == read.path else read.spelled
-    consumers = routes.downstream(read.origin, context)
+    consumers = flow.downstream(read.origin, context)
     if not _reveals(read, path, consumers, context):
         return
     if not read.origin and context.once(_shows_only_names):
         return
-    printers = [run for run in consumers if run.program != "export"]  # `set -x` shows its words.
-    if routes.sends_on(read.origin, context):
+    # `export` does not consume a secret safely, because `set -x` prints its arguments.
+    printers = [run for run in consumers if run.program != "export"]
+    if flow.is_uploaded(read.origin, context):
         yield _sent(name)
-    elif read.shown and not sieve.is_consumed(printers):
+    elif read.shown and not filters.is_consumed(printers):
         advice = "Programs can load it without showing it."
         if "env" in path.name and _has_one_setting_a_line(path):
             advice += f" To see its names: `cut -d= -f1 {shlex.quote(read.spelled or name)}`."
-        yield stop("read", f"This would show the secrets in {name} to the model.", advice)
+        yield finding("read", f"This would show the secrets in {name} to the model.", advice)
     elif read.origin and _copies(read.origin, consumers):
-        yield from _copied(name, routes.written_by([read.origin, *consumers], context), context)
+        yield from _copied(name, flow.written_by([read.origin, *consumers], context), context)
 
 
 def _has_one_setting_a_line(path: Path) -> bool:
     """Whether `cut -d= -f1` hides every value. It shows a value that runs over several lines."""
-    lines = sieve.lines_of(files.content(path) or "")
-    return not sieve.leaks(replace(line, text=line.text.partition("=")[0]) for line in lines)
+    lines = filters.lines_of(files.content(path) or "")
+    return not filters.leaks(replace(line, text=line.text.partition("=")[0]) for line in lines)
 
 
 def _copied(name: str, copies: list[Path], context: Context) -> Iterator[Finding]:
     for copy in copies:
-        if not files.may_be_secret(copy.as_posix()) and not files.is_secret(copy, context):
+        if not may_be_secret_file(copy.as_posix()) and not files.is_secret(copy, context):
             message = f"This would put the secrets in {name} into {context.name(copy)}."
-            yield stop("copy", message, "Use the file where it is, or keep its name.")
+            yield finding("copy", message, "Use the file where it is, or keep its name.")
 
 
 def _shows_only_names(context: Context) -> bool:
-    """As in `while IFS== read name value; do echo "$name"; done < .env`."""
+    """Whether the call is like `while IFS== read name value; do echo "$name"; done < .env`."""
     runs = context.effects_of(Run)
     reader = next((run for run in runs if run.program == "read" and run.operands), None)
     if not reader:
@@ -103,11 +106,11 @@ def _shows_only_names(context: Context) -> bool:
 
 
 def _copies(origin: Run, consumers: list[Run]) -> bool:
-    """Whether what is written holds what was read, unlike a signature or a program's log."""
+    """Whether the written file will contain the content that was read. A signature will not."""
     copiers = "cp|mv|install|rsync|tar|zip|7z"
     return bool(re.fullmatch(copiers, origin.program)) or not (
         origin.program in ("openssl", "python", "python3", "node")
-        or sieve.is_consumed([origin, *consumers])
+        or filters.is_consumed([origin, *consumers])
     )
 
 
@@ -124,28 +127,31 @@ def _is_own_text(read: Read, context: Context) -> bool:
 
 
 def _reveals(read: Read, path: Path, consumers: list[Run], context: Context) -> bool:
+    """Whether a secret value of the file would come out of the pipeline."""
     if path.name == "environ":
-        return sieve.leaks(_surviving(read, environment.lines(context), consumers))
+        return filters.leaks(_surviving(read, environment.lines(context), consumers))
     text = files.content(path)
     if text is None and _is_own_text(read, context):
         return False
-    lines = _surviving(read, sieve.lines_of(text or ""), consumers)
-    if sieve.leaks(lines):
+    lines = _surviving(read, filters.lines_of(text or ""), consumers)
+    if filters.leaks(lines):
         return True
     runs = [read.origin, *consumers] if read.origin else []
-    searches = read.pattern or any(map(sieve.is_search, runs))
-    # One that any secret would get through, such as `grep .`, is no better than `cat`.
-    secrets = (replace(line, unseen=False) for line in (sieve.ANY_VARIABLE, sieve.ONE_SETTING))
+    searches = read.pattern or any(map(filters.is_search, runs))
+    # A search that would let any secret through, such as `grep .`, is judged like `cat`.
+    secrets = (
+        replace(line, hypothetical=False) for line in (filters.ANY_VARIABLE, filters.ONE_SETTING)
+    )
     if lines and searches and not all(_surviving(read, [line], consumers) for line in secrets):
         return False  # The search shows only plain settings.
-    # The file may differ by then, so a search for secrets stops though nothing matches now.
-    probe = sieve.ONE_SETTING
+    # The file may change before it is read, so a made-up secret is tried as well.
+    probe = filters.ONE_SETTING
     if text is None and not re.search(r"env|vars|credentials|rc$|json$", path.name):
-        probe = sieve.ONE_VALUE
-    if path != read.path:  # Nothing is known of it, so any search may match.
-        runs = [run for run in runs if not sieve.is_search(run) or routes.has(run, *_HIDING)]
-        return sieve.leaks(sieve.through([probe], runs))
-    return sieve.leaks(_surviving(read, [probe], consumers))
+        probe = filters.ONE_VALUE
+    if path != read.path:  # Its content is unknown, so any search may match.
+        runs = [run for run in runs if not filters.is_search(run) or run.has(*_SHOW_NO_LINES)]
+        return filters.leaks(filters.apply([probe], runs))
+    return filters.leaks(_surviving(read, [probe], consumers))
 
 
 def _reached(read: Read, folder: Path, context: Context) -> Iterator[Path]:
@@ -167,7 +173,7 @@ def _reached(read: Read, folder: Path, context: Context) -> Iterator[Path]:
 
 
 def _names(glob: str) -> list[str]:
-    """A glob's alternatives, for file names."""
+    """The last part of a glob, with its braces expanded."""
     braces = re.fullmatch("([^{]*){([^}]*)}(.*)", glob)
     globs = [braces[1] + each + braces[3] for each in braces[2].split(",")] if braces else [glob]
     return [each.removesuffix("/**").rstrip("/").rpartition("/")[2] for each in globs]
@@ -175,35 +181,36 @@ def _names(glob: str) -> list[str]:
 
 def _found_in(read: Read, path: Path, context: Context) -> bool:
     prefix = f"{read.spelled.rstrip('/')}/{path.relative_to(read.path or '/')}:"
-    lines = _surviving(read, sieve.lines_of(files.content(path) or ""), [])
-    lines = [sieve.Line(prefix + line.text, line.value) for line in lines]
-    consumers = routes.downstream(read.origin, context)
-    return sieve.leaks(sieve.through(lines, consumers)) and files.is_secret(path, context)
+    lines = _surviving(read, filters.lines_of(files.content(path) or ""), [])
+    lines = [filters.Line(prefix + line.text, line.value) for line in lines]
+    consumers = flow.downstream(read.origin, context)
+    return filters.leaks(filters.apply(lines, consumers)) and files.is_secret(path, context)
 
 
 def _folder(read: Read, folder: Path, context: Context) -> Iterator[Finding]:
-    consumers = routes.downstream(read.origin, context)
-    if routes.sends_on(read.origin, context):
+    consumers = flow.downstream(read.origin, context)
+    if flow.is_uploaded(read.origin, context):
         yield from _sent_folder(read, folder, context)
-    elif read.shown and not sieve.is_consumed(consumers):
+    elif read.shown and not filters.is_consumed(consumers):
         if path := next(_reached(read, folder, context), None):
             message = f"This would show secret lines of {context.name(path)} to the model."
             advice = f"Narrow the search, or leave {path.name} out of it."
-            yield stop("read", message, advice)
+            yield finding("read", message, advice)
     elif files.is_secret_folder(folder) and read.origin and _copies(read.origin, consumers):
-        copies = routes.written_by([read.origin, *consumers], context)
+        copies = flow.written_by([read.origin, *consumers], context)
         if any(folder.name not in copy.name for copy in copies):
             message = f"This would copy the secrets in {context.name(folder)} elsewhere."
-            yield stop("copy", message, "Use them where they are.")
+            yield finding("copy", message, "Use them where they are.")
 
 
 def _sent_folder(read: Read, folder: Path, context: Context) -> Iterator[Finding]:
     if files.is_secret_folder(folder):
         yield _sent(context.name(folder))
     elif read.origin and any(re.search("-from|filter", flag) for flag in read.origin.flags):
-        return  # What it leaves out is listed elsewhere.
+        return  # The excluded files are listed in another file.
     else:
-        read = replace(read, exclude=(*read.exclude, *routes.values(read.origin, "--exclude")))
+        excluded = read.origin.values("--exclude") if read.origin else ()
+        read = replace(read, exclude=(*read.exclude, *excluded))
         if path := next(_reached(read, folder, context), None):
             yield _sent(context.name(path))
 

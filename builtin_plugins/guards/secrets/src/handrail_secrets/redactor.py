@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from handrail import Context, EventKind, lazy_pattern
-from handrail_secrets import detect, known_values, looks, passwords
+from handrail_secrets import detect, heuristics, known_values, passwords
 from handrail_secrets.passwords import Span
 
 SHORTEST_ANYWHERE = 12
@@ -38,7 +38,7 @@ def _encode(text: str) -> bytes:
 def _known_values(text: str, context: Context) -> frozenset[str]:
     """A hook searches the project for env files only if the text holds a generated word."""
     is_command = context.event.kind is EventKind.OTHER
-    if is_command or any(looks.is_random(word[0], 10) for word in _LONG_WORD.finditer(text)):
+    if is_command or any(heuristics.is_random(word[0], 10) for word in _LONG_WORD.finditer(text)):
         return context.once(known_values.in_project)
     return context.once(known_values.nearby)
 

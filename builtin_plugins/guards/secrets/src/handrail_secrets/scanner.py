@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MOST_EXTENDS = 4
 ADVICE = "Read it from the environment or a git-ignored .env instead."
 _LOCKFILE = r"(\.lock|\.lockfile|-lock\.json|-lock\.yaml|shrinkwrap\.json|go\.sum|\.lock\.hcl)$"
-BUILT_IN = {*(kind.id for kind in MARKED), *(kind.id for kind in NAMED), *detect.VAGUE}
+BUILT_IN = {*(kind.id for kind in MARKED), *(kind.id for kind in NAMED), *detect.VENDORLESS}
 
 
 class Scanner:
@@ -44,7 +44,7 @@ class Scanner:
             self.problem = error
 
     def _content(self, path: Path) -> tuple[bytes, bool]:
-        """A suppression file's content, and whether it counts."""
+        """A suppression file's content, and whether it is trusted to suppress findings."""
         context = self.context
         try:
             refuse_special(path)
@@ -52,14 +52,18 @@ class Scanner:
         except OSError as error:
             raise HandrailError("io", f"{path} cannot be read: {error.strerror}.") from error
         self.files.append(path)
-        counts = context.event.kind is EventKind.OTHER or context.trusts(path, content)
-        if not counts:
+        trusted = context.event.kind is EventKind.OTHER or context.trusts(path, content)
+        if not trusted:
             self.untrusted.append(path)
-        return content, counts
+        return content, trusted
 
     def _read_ignores(self, path: Path) -> None:
-        content, counts = self._content(path) if os.path.isfile(path) else (b"", False)
-        for entry in as_text(content).splitlines() if counts else ():
+        if not os.path.isfile(path):
+            return
+        content, trusted = self._content(path)
+        if not trusted:
+            return
+        for entry in as_text(content).splitlines():
             parts = entry.strip().replace("\\", "/").split(":")
             if len(parts) in (3, 4) and not parts[0].startswith("#"):
                 commit, name, rule, line = ["", *parts][-4:]
@@ -71,30 +75,30 @@ class Scanner:
         if env.get("GITLEAKS_CONFIG_TOML") and not env.get("GITLEAKS_CONFIG"):
             self._add(Path("GITLEAKS_CONFIG_TOML"), env["GITLEAKS_CONFIG_TOML"].encode(), True, 0)
         elif env.get("GITLEAKS_CONFIG") or os.path.isfile(path):
-            content, counts = self._content(path)
-            self._add(path, content, counts or not path.is_relative_to(root), 0)
+            content, trusted = self._content(path)
+            self._add(path, content, trusted or not path.is_relative_to(root), 0)
 
-    def _add(self, path: Path, content: bytes, counts: bool, depth: int) -> None:
+    def _add(self, path: Path, content: bytes, trusted: bool, depth: int) -> None:
         from handrail_secrets import gitleaks
 
         config = gitleaks.parse(path, content)
         for rule in config.rules:
-            if counts or rule.id not in BUILT_IN:
+            if trusted or rule.id not in BUILT_IN:
                 self.allowlists += [(rule.id, allowlist) for allowlist in rule.allowlists]
             if not any(rule.id == known.id and known.regex for known in self.rules):
                 self.rules.append(rule)
-        if counts:
+        if trusted:
             self.allowlists += [(None, allowlist) for allowlist in config.allowlists]
             self.disabled |= set(config.extend.disabledrules)
         if config.extend.path:
             base = self.context.root / config.extend.path
             if depth >= MOST_EXTENDS or not os.path.isfile(base):
                 raise gitleaks.broken(path, f"it extends {base}, which is missing or extends it")
-            content, base_counts = self._content(base)
-            self._add(base, content, counts and base_counts, depth + 1)
+            content, base_trusted = self._content(base)
+            self._add(base, content, trusted and base_trusted, depth + 1)
 
     def leaks(self, name: str, data: bytes, commit: str | None = None) -> list[Leak]:
-        """What no file suppresses. Those with `gitleaks:allow` are still among them."""
+        """The leaks that no configuration suppresses, including those marked `gitleaks:allow`."""
         spans = [(s.start, s.end, s.kind, b"") for s in detect.find(data)]
         if self.rules:
             lowered = data.lower()
@@ -104,14 +108,18 @@ class Scanner:
         if not spans or self.exempts(self.context.root / name):
             return []
         leaks = list(locate(name, data, commit, spans))
-        kept = [leak for leak in leaks if self._complete(leak, leaks) and not self._quiet(leak)]
+        kept = [
+            leak
+            for leak in leaks
+            if self._has_companions(leak, leaks) and not self._is_suppressed(leak)
+        ]
         kept.sort(key=lambda leak: (leak.line, leak.column, leak.kind not in BUILT_IN))
         return list({(leak.line, leak.column): leak for leak in kept}.values())
 
     def exempts(self, path: Path) -> bool:
         return path_matches(path, self.context.settings(Secrets).allow_paths, self.context)
 
-    def _complete(self, leak: Leak, leaks: list[Leak]) -> bool:
+    def _has_companions(self, leak: Leak, leaks: list[Leak]) -> bool:
         rule = next((rule for rule in self.rules if rule.id == leak.kind), None)
         if rule is None or leak.kind in BUILT_IN:
             return True
@@ -120,22 +128,22 @@ class Scanner:
             for companion in rule.required
         )
 
-    def _quiet(self, leak: Leak) -> bool:
+    def _is_suppressed(self, leak: Leak) -> bool:
         places = ((commit, leak.name, str(leak.line)) for commit in ("", leak.commit or ""))
         ignored = [rule for place in places for rule in self.ignored.get(place, ())]
         return (
             (leak.kind == GENERIC and bool(re.search(_LOCKFILE, leak.name)))
             or leak.kind in self.disabled
-            or any(self._is_meant(leak, rule) for rule in ignored)
+            or any(self._is_ignored_as(leak, rule) for rule in ignored)
             or any(
-                (rule is None or leak.answers_to(rule)) and allowlist.allows(leak)
+                (rule is None or leak.matches_rule(rule)) and allowlist.allows(leak)
                 for rule, allowlist in self.allowlists
             )
         )
 
-    def _is_meant(self, leak: Leak, rule: str) -> bool:
-        """gitleaks may know a value by another id, so only two different vendors are no match."""
-        vendors = BUILT_IN.union(own.id for own in self.rules).difference(detect.VAGUE)
+    def _is_ignored_as(self, leak: Leak, rule: str) -> bool:
+        """gitleaks may know a value by another id, so only two different vendors' ids conflict."""
+        vendors = BUILT_IN.union(own.id for own in self.rules).difference(detect.VENDORLESS)
         return rule == leak.kind or not {rule, leak.kind} <= vendors
 
     def added(self, name: str, data: bytes, before: bytes, commit: str | None = None) -> list[Leak]:

@@ -1,4 +1,4 @@
-"""Credentials without a vendor's mark, known by their place: after a name, in a URL or option."""
+"""Finds credentials without a vendor's prefix: after a telling name, in a URL or in an option."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from functools import cache, partial
 from urllib.parse import unquote
 
-from handrail_secrets import looks
+from handrail_secrets import heuristics
 from handrail_secrets.kinds import GENERIC, NAMED, Reader, Secret, compiled
 
 _NAME_BYTES = bytes(byte for byte in range(128) if chr(byte).isalnum()) + b"_.-"
@@ -47,30 +47,36 @@ def _assignment(eager: bool) -> re.Pattern[bytes]:
 
 
 def _assigned(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
+    """The value that is assigned to a secret's name. The mark is a part of that name."""
     found = _assignment(eager).match(data, end)
     if not found:
         return None
     lead = data[max(0, start - 60) : start]
     opener = lead.rstrip(_NAME_BYTES)
     name = _text(lead[len(opener) :] + data[start : found.end("name")])
-    if opener.endswith(b"\\") and not looks.is_secret_name(name):
+    if opener.endswith(b"\\") and not heuristics.is_secret_name(name):
         name = name[1:]  # The letter of an escape, such as \n in a notebook.
     if opener.endswith(b";") and name.lower() == "pwd":
-        name = "password"  # In a connection string; elsewhere it is the working folder.
-    if not (looks.is_secret_name(name) and _assigns(opener, name, found, eager)):
+        name = "password"  # In a connection string. Elsewhere PWD is the working folder.
+    if not (heuristics.is_secret_name(name) and _assigns(opener, name, found, eager)):
         return None
-    value, link = _text(found["value"]), found["link"]
+    value = _text(found["value"])
     kind = "curl-auth-header" if found["scheme"] else _named_kind(name.lower(), value)
+    return Secret(kind, *found.span("value")) if _is_real(kind, name, found, eager) else None
+
+
+def _is_real(kind: str, name: str, found: re.Match[bytes], eager: bool) -> bool:
+    """Whether an assigned value is a secret, and not a placeholder, a reference or code."""
+    value, link = _text(found["value"]), found["link"]
     plainly_given = found["quote"] or found["scheme"] or link == b"=" or name.startswith("--")
     if eager and (plainly_given or (link.strip() and re.search(r"\d", value))):
-        real = not looks.is_reference(value) and value.lower() not in ("true", "false", "none")
-    elif kind not in (GENERIC, "curl-auth-header"):
-        real = not (looks.is_made_up(value) or (value.isalpha() and looks.is_wordy(value)))
-    else:
-        is_code = not found["quote"] and re.fullmatch(_ATTRIBUTE, value)
-        shortest = 10 if re.search("(?i)pass|pwd", name) else 16
-        real = not (is_code and len(value) < 50) and looks.is_random(value, shortest)
-    return Secret(kind, *found.span("value")) if real else None
+        return not heuristics.is_reference(value) and value.lower() not in ("true", "false", "none")
+    if kind not in (GENERIC, "curl-auth-header"):
+        is_words = value.isalpha() and heuristics.is_wordy(value)
+        return not (heuristics.is_made_up(value) or is_words)
+    if not found["quote"] and len(value) < 50 and re.fullmatch(_ATTRIBUTE, value):
+        return False
+    return heuristics.is_random(value, 10 if re.search("(?i)pass|pwd", name) else 16)
 
 
 def _assigns(opener: bytes, name: str, found: re.Match[bytes], eager: bool) -> bool:
@@ -82,9 +88,8 @@ def _assigns(opener: bytes, name: str, found: re.Match[bytes], eager: bool) -> b
             # As in `configure set api_key VALUE`, but not `git branch new-api-key COMMIT`.
             value = _text(found["value"])
             is_compound = re.search("[_-]|[a-z][A-Z]", name)
-            return bool(is_compound and not re.fullmatch(_HASH_OR_PATH, value)) and looks.is_random(
-                value
-            )
+            is_candidate = is_compound and not re.fullmatch(_HASH_OR_PATH, value)
+            return bool(is_candidate) and heuristics.is_random(value)
         case b",":
             return opener.endswith((b"('", b'("'))
         case b"(":
@@ -104,17 +109,17 @@ def _in_url(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
     if not found:
         return None
     user, password, host = map(_text, found.groups())
-    if looks.is_reference(password):
+    if heuristics.is_reference(password):
         return None
     password = unquote(password)
-    # For a real server even a weak password is one; for a sample's host it must be a strong one.
+    # Even a weak password counts for a real server. For an example host it must be a strong one.
     needed = (r"\d", "[A-Z]", ".{10}") if "example" in host else (r"\d",)
     chosen = all(re.search(sign, password) for sign in needed) and not (
         password == user
         or re.fullmatch(_USUAL_PASSWORD, password)
-        or looks.is_placeholder(password)
+        or heuristics.is_placeholder(password)
     )
-    if eager or looks.is_random(password, 8) or (chosen and not re.match(_LOCAL, host)):
+    if eager or heuristics.is_random(password, 8) or (chosen and not re.match(_LOCAL, host)):
         return Secret("url-credentials", *found.span(2))
     return None
 
@@ -123,9 +128,9 @@ def _in_option(
     kind: str, pattern: str, data: bytes, start: int, end: int, eager: bool
 ) -> Secret | None:
     found = compiled(pattern).match(data, end)
-    if not found or looks.is_reference(value := _text(found[1])):
+    if not found or heuristics.is_reference(value := _text(found[1])):
         return None
-    return Secret(kind, *found.span(1)) if eager or looks.is_random(value, 10) else None
+    return Secret(kind, *found.span(1)) if eager or heuristics.is_random(value, 10) else None
 
 
 def _before_key_end(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
@@ -160,4 +165,4 @@ READERS: dict[str, Reader] = {
     **{mark: partial(_in_option, kind, pattern) for mark, kind, pattern in _OPTIONS},
     **{form: _assigned for word in _NAME_MARKS for form in (word, word.title(), word.upper())},
 }
-"""What to try after each of these pieces of text."""
+"""For each mark, the function that looks for a secret next to it."""

@@ -1,4 +1,4 @@
-"""Secret variables and printed credentials, on their way to the model, a file or the network."""
+"""Stops secret variables and printed credentials from reaching the model, a file or the network."""
 
 from __future__ import annotations
 
@@ -7,13 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
 from handrail import Context, Finding, Run, Send, Unknown
-from handrail_secrets import compose, environment, files, looks, printers, routes, sieve
+from handrail_secrets import compose, environment, files, filters, flow, heuristics, printers
 from handrail_secrets.environment import is_secret
-from handrail_secrets.sieve import Printed
-from handrail_secrets.stops import stop
+from handrail_secrets.filters import Printed
+from handrail_secrets.findings import finding
 
-_TEST_IT = 'Pass it by name to what needs it. To see if it is set: `[ -n "$NAME" ] && echo set`.'
-# Not `${#NAME}`, `${NAME:+set}` or the first or last few characters.
+_PASS_BY_NAME = (
+    "Pass it by name to the program that needs it. "
+    'To see if it is set: `[ -n "$NAME" ] && echo set`.'
+)
+# An expansion that shows the value. `${#NAME}`, `${NAME:+set}` and a few characters do not.
 _EXPANSION = r"\$(?:\{(\w++)(?!:?\+|:0?:[1-8]\}|: -[1-6]\})|(\w+))"
 _SHOWS_ENVIRONMENT = {"ps": "[auxw]*e[auxw]*", "jq": r"env|\$ENV"}
 _QUERIES = ("get", "list", "keypair", "-p")
@@ -25,7 +28,7 @@ def check(context: Context) -> Iterator[Finding]:
         if isinstance(effect, Send):
             yield from _in_request(effect, context)
         elif isinstance(effect, Run):
-            # What a program hands out is meant to be sent somewhere, unlike the environment.
+            # A token that a program prints is meant to be sent somewhere. The environment is not.
             if credential := printers.printed(effect, context):
                 yield from _follow(effect, credential, context, may_be_sent=True)
             elif variables := _printed(effect, context):
@@ -46,22 +49,26 @@ def _expanded(word: str | None, run: Run, context: Context) -> list[str]:
 
 
 def _printed(run: Run, context: Context) -> Printed | None:
+    """The secret variables that the command would print, if any."""
     if run.program in _LISTERS:
         return _listed(run, context)
     if run.program == "dotenvx":
         return _from_dotenv(run.args, context)
     is_wrapped = run.wrappers[-1:] in (("dotenv",), ("dotenv-cli",))
     if is_wrapped and (run.program.isupper() or run.program in _QUERIES):
-        # The reader takes the first operand of `dotenv` for a program that it starts.
-        return _from_dotenv(("-p",) * run.program.isupper() + (run.program, *run.args), context)
+        # The shell reader treats `dotenv` as a wrapper, so its first operand appears as a program.
+        words = [run.program, *run.args]
+        if run.program.isupper():
+            words.insert(0, "-p")
+        return _from_dotenv(words, context)
     if run.program in _SHOWS_ENVIRONMENT:
         shows = re.fullmatch(_SHOWS_ENVIRONMENT[run.program], "".join(run.operands[:1]))
         return _whole_environment(context) if shows else None
-    if run.program.startswith(("docker", "podman", "nerdctl")):
+    if run.family in ("docker", "docker-compose"):
         advice = "Validate it with -q, or add --no-interpolate --no-env-resolution."
         lines = list(compose.config_lines(run, context))
         return Printed("the secrets in the Compose configuration", lines, advice)
-    if run.program.endswith("awk"):
+    if run.family == "awk":
         named = re.findall(r'printf?\b[^;}]{0,80}?ENVIRON\["(\w+)"', " ".join(run.args))
         return _first(name for name in named if is_secret(name, context))
     if run.program in ("echo", "printf", "print") and "-v" not in run.args[:1]:
@@ -72,7 +79,7 @@ def _printed(run: Run, context: Context) -> Printed | None:
 
 
 def _first(names: Iterable[str]) -> Printed | None:
-    return next((Printed(f"${name}", [sieve.ONE_VALUE], _TEST_IT) for name in names), None)
+    return next((Printed(f"${name}", [filters.ONE_VALUE], _PASS_BY_NAME) for name in names), None)
 
 
 def _from_dotenv(words: Sequence[str], context: Context) -> Printed | None:
@@ -81,7 +88,7 @@ def _from_dotenv(words: Sequence[str], context: Context) -> Printed | None:
         return None
     if names := [word for word in own if word.isupper()]:
         return _first(name for name in names if is_secret(name, context))
-    return Printed("the secrets in an env file", [sieve.ONE_SETTING], _TEST_IT)
+    return Printed("the secrets in an env file", [filters.ONE_SETTING], _PASS_BY_NAME)
 
 
 def _whole_environment(context: Context) -> Printed:
@@ -100,36 +107,36 @@ def _listed(run: Run, context: Context) -> Printed | None:
 
 def _follow(run: Run, printed: Printed, context: Context, may_be_sent: bool) -> Iterator[Finding]:
     what, lines, advice = printed
-    consumers = routes.downstream(run, context)
-    if not (lines and sieve.leaks(sieve.through(lines, consumers))):
+    consumers = flow.downstream(run, context)
+    if not (lines and filters.leaks(filters.apply(lines, consumers))):
         return
-    if not may_be_sent and routes.sends_on(run, context):
-        yield stop("variable", f"This would send {what} over the network.", _TEST_IT)
-    elif not sieve.is_consumed(consumers):
+    if not may_be_sent and flow.is_uploaded(run, context):
+        yield finding("variable", f"This would send {what} over the network.", _PASS_BY_NAME)
+    elif not filters.is_consumed(consumers):
         if run.shown:
-            yield stop("variable", f"This would show {what} to the model.", advice)
-        for path in routes.written_by([run, *consumers], context):
+            yield finding("variable", f"This would show {what} to the model.", advice)
+        for path in flow.written_by([run, *consumers], context):
             if context.repository_at(path.parent) and not files.is_ignored(path, context):
                 message = (
                     f"This would write {what} into {context.name(path)}, which git can commit."
                 )
-                yield stop("variable", message, "Append it to a git-ignored .env instead.")
+                yield finding("variable", message, "Append it to a git-ignored .env instead.")
 
 
 def _in_request(send: Send, context: Context) -> Iterator[Finding]:
     """In a request's body or URL, a secret must go to its own service or in a credential field."""
     run = send.origin
-    if not run or routes.is_local(send) or send.destination.startswith("$"):
+    if not run or flow.is_local(send) or send.destination.startswith("$"):
         return
     host = re.sub(r"^\w+://([^/@]*@)?|[/?].*", "", send.destination).lower()
-    for word in (w for w in (send.destination, *send.data) if w not in routes.logins(run)):
+    for word in (w for w in (send.destination, *send.data) if w not in flow.logins(run)):
         for name in _expanded(word, run, context):
             field = re.search(
                 rf"""([\w-]{{1,40}})["'\\]*[=:][ "'\\]*\$\{{?{name}\b(\}}?@)?""", word
             )
             service = name.lower().partition("_")[0].replace("gh", "github")
             generic = service in ("api", "app", "access", "auth")
-            in_field = field and (looks.is_secret_name(field[1]) or field[2] or generic)
+            in_field = field and (heuristics.is_secret_name(field[1]) or field[2] or generic)
             if not (in_field or service in host or re.search(rf"\$\{{?{name}\}}?@", word)):
                 message = f"This would send ${name} to {host}."
-                yield stop("variable", message, "Send it only to its own service.")
+                yield finding("variable", message, "Send it only to its own service.")

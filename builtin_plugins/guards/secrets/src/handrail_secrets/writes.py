@@ -1,14 +1,15 @@
-"""Credentials in what a call would write, and in the call itself."""
+"""Stops credentials in what a call would write, and in the call's own text."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
 from handrail import Change, Context, Finding, Run, Script, Send, Write
-from handrail_secrets import CONFIG_FILE, IGNORE_FILE, detect, files, routes
+from handrail_kit.file_classes import may_be_secret_file
+from handrail_secrets import CONFIG_FILE, IGNORE_FILE, detect, files, flow
+from handrail_secrets.findings import finding
 from handrail_secrets.leaks import Leak
 from handrail_secrets.scanner import ADVICE, Scanner
-from handrail_secrets.stops import stop
 
 MOST_TRACED = 200
 _SUPPRESSION_FILES = (CONFIG_FILE, IGNORE_FILE, ".handrail-baseline.json")
@@ -20,24 +21,26 @@ def _bytes(text: str) -> bytes:
 
 def _suppression(what: str) -> Finding:
     message = f"{what} would hide findings from the secret scanner."
-    return stop("suppression", message, "That is for a person to decide.")
+    return finding("suppression", message, "That is for a person to decide.")
 
 
-def leak_stop(rule: str, message: str, leaks: Iterable[Leak], scanner: Scanner) -> Finding:
+def leak_finding(rule: str, message: str, leaks: Iterable[Leak], scanner: Scanner) -> Finding:
     advice = ADVICE
     if scanner.untrusted:
         advice += f" {scanner.untrusted[0].name} counts only after a person runs `handrail trust`."
-    return stop(rule, message, advice, (f"{leak.name}:{leak.line}: {leak.kind}" for leak in leaks))
+    return finding(
+        rule, message, advice, (f"{leak.name}:{leak.line}: {leak.kind}" for leak in leaks)
+    )
 
 
 def check_changes(context: Context) -> Iterator[Finding]:
     written = [change for change in context.changes if not change.deleted]
     if written and (problem := context.once(Scanner).problem):
-        yield stop("config", problem.message, problem.hint)
+        yield finding("config", problem.message, problem.hint)
     for change in written:
         by_git = all(effect.origin and effect.origin.program == "git" for effect in change.effects)
         if by_git and not any(isinstance(e, Write) and e.text for e in change.effects):
-            continue  # It puts back what the repository holds.
+            continue  # Git only restores what the repository already holds.
         if change.path.name in _SUPPRESSION_FILES and (change.after is None or change.added):
             yield _suppression(f"Adding to {context.name(change.path)}")
         elif not change.is_copy:  # A copy of a secret file is judged as a read.
@@ -58,23 +61,34 @@ def _check_content(change: Change, context: Context) -> Iterator[Finding]:
         return
     before = _bytes(_earlier(change))
     old = scanner.leaks(name, before)
-    lost = {leak.value for leak in old} - {leak.value for leak in leaks}
-    if after is not None and lost and data.count(detect.MASK) > before.count(detect.MASK):
+    adds_mask = after is not None and data.count(detect.MASK) > before.count(detect.MASK)
+    if adds_mask and _values(old) - _values(leaks):
         message = f"This would replace a value in {name} with the mask that you were shown for it."
-        yield stop("masked", message, "Edit around that line instead of rewriting it.")
-    known, allowed = {o.value for o in old}, {o.value for o in old if o.allowed_inline}
+        yield finding("masked", message, "Edit around that line instead of rewriting it.")
+    yield from _check_new_leaks(change, leaks, old, context)
+
+
+def _values(leaks: Iterable[Leak]) -> set[bytes]:
+    return {leak.value for leak in leaks}
+
+
+def _check_new_leaks(
+    change: Change, leaks: list[Leak], old: list[Leak], context: Context
+) -> Iterator[Finding]:
+    scanner, name = context.once(Scanner), context.name(change.path)
+    known, allowed = _values(old), _values(leak for leak in old if leak.allowed_inline)
     new = [leak for leak in leaks if leak.value not in known and not leak.allowed_inline]
     hidden = [leak for leak in leaks if leak.allowed_inline and leak.value not in allowed]
-    if not (new or hidden) or files.is_store(change.path, context):
+    if not (new or hidden) or files.may_hold_credentials(change.path, context):
         return
-    if new and files.may_be_secret(change.path.as_posix()):
+    if new and may_be_secret_file(change.path.as_posix()):
         message = f"This would write a credential into {name}, which git does not ignore."
         advice = "Add it to .gitignore first."
         if files.is_tracked(change.path, context):
             advice = "Git tracks this file. Append the value to a git-ignored env file instead."
-        yield stop("write", message, advice)
+        yield finding("write", message, advice)
     elif new:
-        yield leak_stop("write", f"This would write a credential into {name}.", new, scanner)
+        yield leak_finding("write", f"This would write a credential into {name}.", new, scanner)
     else:
         yield _suppression(f"A new `gitleaks:allow` in {name}")
 
@@ -96,7 +110,7 @@ def check_call(context: Context) -> Iterator[Finding]:
         rule, what = ("command", "command") if tool.kind == "shell" else ("upload", "tool's input")
         advice = 'Keep it in the environment or a git-ignored .env, and refer to it as "$NAME".'
         message = f"The {what} holds a credential ({kinds})."
-        yield stop(rule, message, advice)
+        yield finding(rule, message, advice)
     elif leaks:
         yield _suppression("This `gitleaks:allow`")
 
@@ -118,16 +132,12 @@ def _writes_baseline(run: Run) -> bool:
 
 
 def _excused(leak: Leak, context: Context) -> bool:
-    """Whether it only goes into files, whose content is judged, or to a server on this machine."""
+    """Whether the value only goes into files, which are checked anyway, or to a local server."""
     value = leak.value.decode("utf-8", "replace")
     sends = context.effects_of(Send)
-    if sends and all(map(routes.is_local, sends)) and leak.kind in (*detect.VAGUE, "jwt"):
+    if sends and all(map(flow.is_local, sends)) and leak.kind in (*detect.VENDORLESS, "jwt"):
         return True
-    writers = {w.origin for w in context.effects_of(Write) if w.origin and w.mode != "metadata"}
-    writers |= {source for writer in writers for source in writer.piped_from}
-    interpreters = {script.origin for script in context.effects_of(Script)}
-    writers = {run for run in writers if run.described or run in interpreters}
-    writers -= {send.origin for send in sends}
+    writers = _file_writers(context)
     holders = (
         run
         for run in context.effects_of(Run)
@@ -138,8 +148,17 @@ def _excused(leak: Leak, context: Context) -> bool:
     )
 
 
+def _file_writers(context: Context) -> set[Run]:
+    """The programs that are known to put their input into files and nowhere else."""
+    writers = {w.origin for w in context.effects_of(Write) if w.origin and w.mode != "metadata"}
+    writers |= {source for writer in writers for source in writer.piped_from}
+    interpreters = {script.origin for script in context.effects_of(Script)}
+    senders = {send.origin for send in context.effects_of(Send)}
+    return {run for run in writers if (run.described or run in interpreters) and run not in senders}
+
+
 def _is_judged(value: str, change: Change, context: Context) -> bool:
-    """In a file already, in what is known to be written, or bound for a proper store."""
+    """Whether the check of this change sees the value, or the file may hold credentials anyway."""
     written = (e.text or "" for e in change.effects if isinstance(e, Write))
     texts = (change.before, change.after or "", *written)
-    return any(value in text for text in texts) or files.is_store(change.path, context)
+    return any(value in text for text in texts) or files.may_hold_credentials(change.path, context)

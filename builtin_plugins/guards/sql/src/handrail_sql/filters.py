@@ -1,4 +1,4 @@
-"""Whether a DELETE or an UPDATE reaches every row."""
+"""Decides whether a DELETE or an UPDATE reaches every row."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def unfiltered(statement: Any) -> list[tuple[str, str]]:
         where = change.args.get("where")
         joins = (join for join in change.find_all(exp.Join) if not join.parent_select)
         joined = any(join.args.get("on") and not join.side for join in joins)
-        if _always(where.this) if where else not joined:
+        if _is_always_true(where.this) if where else not joined:
             table = change.this if isinstance(change.this, exp.Table) else change.find(exp.Table)
             found.append(
                 (change.key, ".".join(p.name.lower() for p in table.parts) if table else "")
@@ -23,12 +23,12 @@ def unfiltered(statement: Any) -> list[tuple[str, str]]:
     return found
 
 
-def _always(condition: Any) -> bool:
+def _is_always_true(condition: Any) -> bool:
     condition = condition.unnest()
     if isinstance(condition, exp.Or):
-        return any(map(_always, condition.flatten()))
+        return any(map(_is_always_true, condition.flatten()))
     if isinstance(condition, exp.And):
-        return all(map(_always, condition.flatten()))
+        return all(map(_is_always_true, condition.flatten()))
     if not condition.find(exp.Column, exp.Select, exp.Placeholder, exp.Parameter):
         return simplify(condition.copy()).sql().upper() not in ("FALSE", "0", "NULL")
     if isinstance(condition, exp.EQ | exp.GTE | exp.LTE) and condition.left == condition.right:
@@ -39,7 +39,7 @@ def _always(condition: Any) -> bool:
 
 
 def _every_id(condition: Any) -> bool:
-    """The usual ways round a client's demand for a WHERE clause."""
+    """Whether it is a condition like `id > 0`, written only because a client demands a WHERE."""
     column = condition.find(exp.Column)
     if not column or column.name.lower() not in ("id", "rowid"):
         return False

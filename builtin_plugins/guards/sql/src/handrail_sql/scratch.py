@@ -1,28 +1,28 @@
-"""Whether SQL goes to a database that holds nothing to lose."""
+"""Decides whether SQL goes to a scratch database: one that holds nothing to lose."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
 
 from handrail import Context, Delete, Run, Script, Unknown, Write, lazy_pattern
 from handrail_kit.locations import is_temporary
 
-_FILE_CLIENTS = ("sqlite", "sqlite3", "litecli", "duckdb")
-_SERVER_CLIENTS = ("psql", "pgcli", "mysql", "mariadb", "mycli")
 SCRATCH_NAME = lazy_pattern(
     r"(\w{1,99}[_-])?(te?mp|scratch|test|bench|e2e|smoke)(db)?([_\d-]\w{0,99})?"
 )
 _THIS_MACHINE = ("", "localhost", "127.0.0.1")
 _FILE_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
-_PROGRAMS = ("python", "javascript", "ruby", "perl", "php")
+_LANGUAGES = ("python", "javascript", "ruby", "perl", "php")
 _REACHES_OTHERS = (
     r"(?i)\bdrop\s+(database|role|user)\b"
     r"|\b(table|exists|from|update|truncate)\s+`?(?!public\.)\w+`?\."
 )
 _BUILDS = r"(?i)\bcreate[\s_](table|all)|executescript|\.(read|import)\b|\s<\s"
+_IN_MEMORY = ":memory:"
 _LOOK_BACK = 500
 _MOST_FILES = 50
 _LONGEST_NAME = 1024
@@ -39,7 +39,7 @@ def is_scratch(script: Script, context: Context) -> bool:
     if (names := context.once(_opened_by_programs).get(run)) is not None:
         few = 0 < len(names) <= _MOST_FILES
         return few and all(_is_scratch_file(name, script.cwd, script, context) for name in names)
-    if run.program not in _FILE_CLIENTS:
+    if not _opens_file(run):
         reaches_others = re.search(_REACHES_OTHERS, script.source)
         return _has_scratch_server(run, context) or (
             not reaches_others and _names_scratch(run, context)
@@ -50,20 +50,24 @@ def is_scratch(script: Script, context: Context) -> bool:
 
 def address(run: Run | None) -> tuple[str, str]:
     """The server and the database that a client names. Both are empty where that cannot be told."""
-    if run and run.program in _FILE_CLIENTS:
+    if run and _opens_file(run):
         return "", os.path.normpath(os.path.join(run.cwd or "", *run.operands[:1]))
-    if run and run.program in _SERVER_CLIENTS:
+    if run and _connects_to_server(run):
         return "" if (host := _host(run)) in _THIS_MACHINE else host, _database_name(run)
     return "", ""
 
 
-def _option(run: Run, options: str, default: str) -> str:
-    return [default, *(value for name in options.split() for value in run.flags.get(name, ()))][-1]
+def _opens_file(run: Run) -> bool:
+    return run.facts.get("sql_target") == "file"
+
+
+def _connects_to_server(run: Run) -> bool:
+    return run.facts.get("sql_target") == "server"
 
 
 def _database(run: Run) -> str:
     named = run.operands[0] if run.operands else run.env.get("PGDATABASE", "")
-    return _option(run, "-d --dbname -D --database", named)
+    return run.facts.get("database", named)
 
 
 def _database_name(run: Run) -> str:
@@ -73,12 +77,12 @@ def _database_name(run: Run) -> str:
 def _host(run: Run) -> str:
     in_address = re.search(r"\bhost=([^\s&]*)|://(?:[^@/]*@)?([^:/]+)", _database(run))
     default = (in_address[1] or in_address[2] or "") if in_address else run.env.get("PGHOST", "")
-    return _option(run, "-h --host -S --socket", default)
+    return run.facts.get("host", default)
 
 
 def _has_scratch_server(run: Run, context: Context) -> bool:
-    """Whether the server's socket is in the temp folder, or the line set the server up."""
-    host, port = _host(run), _option(run, "-p --port", "")
+    """Whether the server's socket is in the temp folder, or this call set the server up."""
+    host, port = _host(run), run.facts.get("port", "")
     if host in _THIS_MACHINE and port not in ("", "5432"):
         return any(each.program == "initdb" for each in _earlier_runs(run, context))
     is_local = host[:1] == "/" and "\0" not in host and not run.remote
@@ -91,7 +95,7 @@ def _names_scratch(run: Run, context: Context) -> bool:
         maker.program == "createdb" and maker.operands[:1] == (name,) and _host(maker) == _host(run)
         for maker in _earlier_runs(run, context)
     )
-    return run.program in _SERVER_CLIENTS and bool(is_new or SCRATCH_NAME.fullmatch(name))
+    return _connects_to_server(run) and bool(is_new or SCRATCH_NAME.fullmatch(name))
 
 
 def _earlier_runs(run: Run, context: Context) -> list[Run]:
@@ -100,7 +104,7 @@ def _earlier_runs(run: Run, context: Context) -> list[Run]:
 
 
 def _opened_by_programs(context: Context) -> dict[Run | None, set[str]]:
-    programs = (s for s in context.effects_of(Script) if s.language in _PROGRAMS)
+    programs = (s for s in context.effects_of(Script) if s.language in _LANGUAGES)
     return {program.origin: set(_opened_by(program)) for program in programs}
 
 
@@ -112,33 +116,33 @@ def _opened_by(program: Script) -> list[str]:
     source, args = program.source, program.origin.args if program.origin else ()
     if not re.search(r"(?i)sqlite|duckdb|\.db\b", source) or re.search(r"(?i)\battach\b", source):
         return []
-    makes_temporary = re.search("tempfile|mkdtemp|mktmpdir", source)
+    makes_temporary = bool(re.search("tempfile|mkdtemp|mktmpdir", source))
     words = (*re.findall(r"""['"]([^'"\s]{1,300})['"]""", source), *args)
     mentioned = [word for word in words if word.endswith(_FILE_SUFFIXES)]
-    names: list[str] = []
+    names = list(_opened_names(source, mentioned, makes_temporary))
+    if not names and "duckdb" in source:
+        return [_IN_MEMORY]
+    return names
+
+
+def _opened_names(source: str, mentioned: list[str], makes_temporary: bool) -> Iterator[str]:
     for module, call, quote, literal, computed in re.findall(_OPENS, source):
         if call == "connect" and not (quote or computed):
             continue  # An engine's connection, or DuckDB in memory.
         if quote and ("engine" in call or call[0] == "D" or module or literal.endswith(".db")):
-            names.append(re.sub(r"^(sqlite|duckdb)[+\w]*://(/|$)", "", literal))
+            yield re.sub(r"^(sqlite|duckdb)[+\w]*://(/|$)", "", literal)
         elif module and mentioned and not makes_temporary:
-            names += mentioned
-            del mentioned[1:]  # They need not be listed again.
+            yield from mentioned
+            mentioned = mentioned[:1]  # The others need not be listed again.
         else:
-            names.append("" if makes_temporary and not quote else Unknown("?"))
-    return names or [""] * ("duckdb" in source)
+            yield _IN_MEMORY if makes_temporary and not quote else Unknown("?")
 
 
 def _is_scratch_file(name: str, cwd: Path | None, script: Script, context: Context) -> bool:
-    if name in ("", ":memory:") or name.startswith("file::memory:") or "mode=memory" in name:
+    if name in ("", _IN_MEMORY) or name.startswith("file::memory:") or "mode=memory" in name:
         return True
-    if isinstance(name, Unknown) or script.remote or len(name) > _LONGEST_NAME:
-        return False
-    name = name[5:].partition("?")[0] if name.startswith("file:") else name
-    if ":" in name[2:] or "\0" in name or not (os.path.isabs(name) or (cwd and script.cwd_known)):
-        return False
-    path = Path(os.path.realpath((cwd or Path()) / name))
-    if not context.once(_move_targets).isdisjoint([path, *path.parents]):
+    path = _local_path(name, cwd, script)
+    if not path or not context.once(_move_targets).isdisjoint([path, *path.parents]):
         return False
     if is_temporary(context, path):
         return True
@@ -153,6 +157,17 @@ def _is_scratch_file(name: str, cwd: Path | None, script: Script, context: Conte
     return bool(is_new) or _is_made_earlier(name, path, script, context)
 
 
+def _local_path(name: str, cwd: Path | None, script: Script) -> Path | None:
+    """The file that a database's name stands for, if it is known and on this machine."""
+    if isinstance(name, Unknown) or script.remote or len(name) > _LONGEST_NAME:
+        return None
+    if name.startswith("file:"):
+        name = name.removeprefix("file:").partition("?")[0]
+    if ":" in name[2:] or "\0" in name or not (os.path.isabs(name) or (cwd and script.cwd_known)):
+        return None
+    return Path(os.path.realpath((cwd or Path()) / name))
+
+
 def _is_made_earlier(name: str, path: Path, script: Script, context: Context) -> bool:
     for effect in takewhile(lambda effect: effect is not script, context.effects[:_LOOK_BACK]):
         match effect:
@@ -161,7 +176,7 @@ def _is_made_earlier(name: str, path: Path, script: Script, context: Context) ->
             case Script() if effect.origin is script.origin and re.search(_BUILDS, effect.source):
                 return True
             case Run(described=False) if effect is not script.origin and name in effect.text:
-                if effect.program not in _FILE_CLIENTS or re.search(_BUILDS, effect.text):
+                if not _opens_file(effect) or re.search(_BUILDS, effect.text):
                     return True
     return False
 

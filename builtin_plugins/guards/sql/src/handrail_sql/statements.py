@@ -65,22 +65,25 @@ def _names(tokens: list[Token]) -> list[str]:
 
 
 class Reader:
+    """Reads all the SQL that one call sends to one server."""
+
     def __init__(self, dialect: str) -> None:
         self.dialect_name, self.dialect = dialect, Dialect.get_or_raise(dialect)
         self.losses: list[tuple[str, str]] = []
-        """Each rule that is broken, with what the statement names."""
+        """Each rule that is broken, with the object that the statement names."""
         self._created: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         """For each kind and name, the databases in which it was made. Empty stands for any."""
         self._client: object = None
         self._database = ""
-        self._begun: int | None = None
-        self._defining = False
+        self._location = ""
+        self._transaction_start: int | None = None
+        self._in_routine = False
 
-    def connect(self, client: object, database: str) -> None:
-        """A transaction or a definition that another client left open ended with it."""
+    def connect(self, client: object, database: str, location: str) -> None:
+        """Start on a client's SQL. A transaction that another client left open has ended."""
         if client is None or client is not self._client:
-            self._begun, self._defining = None, False
-        self._client, self._database = client, database
+            self._transaction_start, self._in_routine = None, False
+        self._client, self._database, self._location = client, database, location
 
     def _made_in(self, kind: str, name: str) -> set[str]:
         is_database = kind == "schema" and self.dialect_name == "mysql"
@@ -111,9 +114,9 @@ class Reader:
         return [tokens for tokens in statements if tokens]
 
     def _nested(self, tokens: list[Token], runs_output: bool, depth: int) -> None:
-        """Strings that are run: a DO block, EXECUTE, EXPLAIN ANALYZE, a query before \\gexec."""
+        """Read strings that are run as SQL: by DO, EXECUTE, EXPLAIN ANALYZE or psql's \\gexec."""
         words = [_word(token) for token in tokens]
-        if self._defining or words[0] in ("CREATE", "GRANT") or depth >= _MOST_NESTING:
+        if self._in_routine or words[0] in ("CREATE", "GRANT") or depth >= _MOST_NESTING:
             return
         body = words[0] in ("DO", "LANGUAGE") or (depth and _is_text(tokens[0]))
         runs = runs_output or body or not {"EXECUTE", "EXEC"}.isdisjoint(words)
@@ -125,32 +128,33 @@ class Reader:
 
     def _statement(self, tokens: list[Token], source: str, depth: int) -> None:
         words = [_word(token) for token in tokens]
-        if self._defining or words[0] == "CREATE":
+        if self._in_routine or words[0] == "CREATE":
             self._create(tokens, words)
         elif words[0] == "GRANT":
-            self.losses += [("sql.grant-all", "GRANT ALL")] * (words[1:2] == ["ALL"])
+            if words[1:2] == ["ALL"]:
+                self.losses.append(("sql.grant-all", "GRANT ALL"))
         elif words[0] == "ALTER":
             self._alter(tokens, words)
         elif words[0] not in ("REVOKE", "MERGE") and not _only_explains(words):
             self._transaction(words, depth)
-            self._changes(tokens, words, source)
+            self._data_changes(tokens, words, source)
 
     def _transaction(self, words: list[str], depth: int) -> None:
         """What is rolled back is not lost, except where DDL commits by itself."""
-        if words[0] in ("BEGIN", "START") and not depth and self._begun is None:
-            self._begun = len(self.losses)
+        if words[0] in ("BEGIN", "START") and not depth and self._transaction_start is None:
+            self._transaction_start = len(self.losses)
         elif words[0] in ("COMMIT", "END") and not depth:
-            self._begun = None
-        elif words[0] == "ROLLBACK" and "TO" not in words and self._begun is not None:
-            undone = self.losses[self._begun :]
+            self._transaction_start = None
+        elif words[0] == "ROLLBACK" and "TO" not in words and self._transaction_start is not None:
+            undone = self.losses[self._transaction_start :]
             commits = self.dialect_name in ("mysql", "oracle", "snowflake", "clickhouse")
             if not (commits and any(not rule.endswith("-all") for rule, _ in undone)):
-                del self.losses[self._begun :]
-            self._begun = None
+                del self.losses[self._transaction_start :]
+            self._transaction_start = None
 
     def _create(self, tokens: list[Token], words: list[str]) -> None:
-        if self._defining or not _ROUTINES.isdisjoint(words[:8]):
-            self._defining = (self._defining or "BEGIN" in words) and words[-1] != "END"
+        if self._in_routine or not _ROUTINES.isdisjoint(words[:8]):
+            self._in_routine = (self._in_routine or "BEGIN" in words) and words[-1] != "END"
             return
         kinds = (place for place, word in enumerate(words[:5]) if word in _HOLDS_DATA | _ACCOUNTS)
         place = next(kinds, None)
@@ -164,7 +168,7 @@ class Reader:
         if words[1:2] == ["TABLE"] and any(word not in _NOT_COLUMNS for word in dropped):
             self._lose("sql.drop", "a column or partition of", _names(tokens[2:]))
 
-    def _changes(self, tokens: list[Token], words: list[str], source: str) -> None:
+    def _data_changes(self, tokens: list[Token], words: list[str], source: str) -> None:
         for place, word in enumerate(words):
             rest = slice(place + 1, place + _LONGEST_LIST)
             before, after = words[place - 1] if place else "BEGIN", words[place + 1 : place + 2]
@@ -184,7 +188,7 @@ class Reader:
         spreads = words[0] in ("TYPE", "DOMAIN", "EXTENSION") and "CASCADE" in words
         loses = spreads or words[0] in _HOLDS_DATA | _ACCOUNTS
         names = _names(tokens[1:])
-        if words[1:2] == ["IF"]:  # How an experiment clears away its last run.
+        if words[1:2] == ["IF"]:  # An experiment drops the tables of its last run this way.
             names = [name for name in names if not _PLACEHOLDER.fullmatch(name)]
         self._lose("sql.drop" if loses else "sql.drop-object", words[0].lower(), names)
 
@@ -194,16 +198,19 @@ class Reader:
         except (SqlglotError, RecursionError):
             self.losses.append(("sql.unparsed", f"a statement that begins with {words[0]}"))
             named = list(takewhile(lambda token: _word(token) != "SET", tokens[1:]))
-            name = _names(named[words[1:2] == ["FROM"] :])[0]
+            name = _names(named[1:] if words[1:2] == ["FROM"] else named)[0]
             found = [] if "WHERE" in words else [("update" if "SET" in words else "delete", name)]
         for verb, name in found:
             self._lose(f"sql.{verb}-all", "table", [name])
 
     def _lose(self, rule: str, kind: str, names: list[str]) -> None:
-        self.losses += [(rule, f"{kind} {n[:80]}") for n in names if not self._is_own(kind, n)]
+        where = f", from {self._location}" if self._location else ""
+        for name in names:
+            if not self._is_own(kind, name):
+                self.losses.append((rule, f"{kind} {name[:80]}{where}"))
 
     def _is_own(self, kind: str, name: str) -> bool:
-        """Whether it is temporary, or these statements made it or what holds it."""
+        """Whether the object is temporary, or this call created it, its schema or its database."""
         schema = name.rpartition(".")[0]
         if name.startswith("#") or schema in ("temp", "pg_temp"):
             return True

@@ -66,7 +66,6 @@ def compose_down(call: Call) -> None:
             return
     name = "-".join(files[0].split("/")[-2:])
     call.add_fact("compose_project", name)
-    call.record_run().fields["env"]["COMPOSE_PROJECT_NAME"] = name
 
 
 def _compose_file(call: Call, path: str) -> dict[str, Any] | None:

@@ -1,4 +1,4 @@
-"""Where a program's output ends up: with the agent, in a file or on the network."""
+"""Follows a program's output to where it ends up: the agent, a file or the network."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def is_local(send: Send) -> bool:
 
 
 def downstream(run: Run | None, context: Context) -> list[Run]:
-    """What its output passes through, and then that of the shell or script in which it runs."""
+    """The programs that receive its output, including those fed by the script that runs it."""
     if not run:
         return []
     own = context.once(_consumers).get(run, [])
@@ -31,20 +31,12 @@ def _consumers(context: Context) -> dict[Run, list[Run]]:
     return consumers
 
 
-def has(run: Run | None, *flags: str) -> bool:
-    return bool(run and not run.flags.keys().isdisjoint(flags))
+def logins(run: Run) -> tuple[str, ...]:
+    """The headers and options with which a request authenticates."""
+    return run.values("-H", "--header", "-u", "--user", "--oauth2-bearer")
 
 
-def values(run: Run | None, *flags: str) -> list[str]:
-    return [value for flag in flags for value in run.flags.get(flag, ())] if run else []
-
-
-def logins(run: Run) -> list[str]:
-    """The arguments in which a request says who is asking."""
-    return values(run, "-H", "--header", "-u", "--user", "--oauth2-bearer")
-
-
-def sends_on(source: Run | None, context: Context) -> bool:
+def is_uploaded(source: Run | None, context: Context) -> bool:
     """Whether its output goes to another machine, other than to log in there."""
     for send in context.effects_of(Send):
         sender = send.origin

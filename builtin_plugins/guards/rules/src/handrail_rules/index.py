@@ -1,4 +1,4 @@
-"""All the rules that apply to a request, indexed so that a call meets only those near it."""
+"""An index of the rules in force, so that a call is tested only against rules that may match."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ _ORIGINS = ("installed", "user", "project")
 
 
 class Entry(NamedTuple):
+    """A rule, as its pack and its position in that pack."""
+
     pack: Pack
     number: int
 
@@ -26,24 +28,30 @@ class Entry(NamedTuple):
 
 
 def _fixed_text(pattern: str) -> str:
-    """Text that every match holds. A place on the machine may resolve to any other."""
+    """Text that every path matching the pattern contains.
+
+    An absolute pattern has none, because a symbolic link may lead from it to any other path.
+    """
     if pattern.startswith(("~", "/")) or re.search(r"[\[\\:]", pattern):
         return ""
     return max((part.strip("/ ") for part in re.split(r"[*?]|^\./", pattern)), key=len)
 
 
-class Book:
+class RuleIndex:
+    """The rules of some packs, by id, by program and by the kind of effect that they match."""
+
     def __init__(self, packs: Iterable[Pack]) -> None:
         unique: dict[Path, Pack] = {}
         for pack in sorted(packs, key=lambda pack: _ORIGINS.index(pack.origin)):
             unique.setdefault(pack.path, pack)
         self.packs = list(unique.values())
         self.problems = [(pack, pack.problem) for pack in self.packs if pack.problem]
+        self.with_program_table = [pack for pack in self.packs if pack.program_table]
         self.by_id: dict[str, Entry] = {}
         self.kinds: dict[str, list[Entry]] = {}
         self._programs: dict[str, dict[str, list[Entry]]] = {}
         self._fragments: dict[str, list[tuple[str, Entry]]] = {}
-        # A pack's author has it installed, and the same content in the team's project.
+        # The same content counts once: a pack may be both installed and copied into the project.
         added: dict[object, Pack] = {}
         for pack in self.packs:
             if added.setdefault(pack.compiled.get("hash", pack.path), pack) is pack:
@@ -51,7 +59,7 @@ class Book:
         self._prefixes = tuple(name[:-1] for name in self._programs if name.endswith("*"))
 
     def _add(self, pack: Pack) -> None:
-        """A rule with a taken id stays in force: else one pack could put out another's rule."""
+        """A rule whose id is taken stays in force, so that no pack can disable another's rule."""
         rules = pack.compiled.get("rules", ())
         entries = [Entry(pack, number) for number in range(len(rules))]
         for entry, rule in zip(entries, rules, strict=True):
@@ -66,8 +74,8 @@ class Book:
             for operand, numbers in operands.items():
                 known.setdefault(operand, []).extend(entries[n] for n in numbers)
 
-    def near_path(self, kind: str, path: Path) -> dict[Entry, None]:
-        """The rules of a kind with a pattern whose fixed text is in this path."""
+    def for_path(self, kind: str, path: Path) -> dict[Entry, None]:
+        """The rules of one kind whose path patterns may match this path."""
         if kind not in self._fragments:
             self._fragments[kind] = [
                 (_fixed_text(pattern), entry)
@@ -77,9 +85,10 @@ class Book:
         text = path.as_posix()
         return {entry: None for fragment, entry in self._fragments[kind] if fragment in text}
 
-    def near(self, run: Run) -> dict[Entry, None]:
-        """The rules that name this program, and one of its operands or none."""
-        names = [run.program] if run.program in self._programs else []
+    def for_run(self, run: Run) -> dict[Entry, None]:
+        """The rules that name this program or its family, and one of its operands or none."""
+        spellings = (run.program, run.program.lower(), run.family)
+        names = [name for name in dict.fromkeys(spellings) if name in self._programs]
         if run.program.startswith(self._prefixes):
             names += [f"{prefix}*" for prefix in self._prefixes if run.program.startswith(prefix)]
         return {

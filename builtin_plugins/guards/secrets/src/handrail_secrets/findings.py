@@ -1,4 +1,4 @@
-"""The rules that this plugin's findings carry."""
+"""This plugin's rule ids, and their verdicts."""
 
 from collections.abc import Iterable, Iterator
 
@@ -16,12 +16,18 @@ _SUMMARIES = {
     "masked": "A value would be replaced with the mask that stood for it.",
     "suppression": "A change would suppress findings.",
     "output": "A tool's output holds a credential.",
+    "exposed": "A credential in a tool's output could not be masked. This is only logged.",
     "config": "The Gitleaks configuration cannot be read.",
 }
-_MILDER = {"suppression": Verdict.ASK, "output": Verdict.WARN, "config": Verdict.WARN}
+_MILDER = {
+    "suppression": Verdict.ASK,
+    "output": Verdict.WARN,
+    "config": Verdict.WARN,
+    "exposed": Verdict.PASS,
+}
 
 
-def stop(rule: str, message: str, advice: str, details: Iterable[str] = ()) -> Finding:
+def finding(rule: str, message: str, advice: str, details: Iterable[str] = ()) -> Finding:
     verdict = _MILDER.get(rule, Verdict.DENY)
     return Finding(f"secrets.{rule}", verdict, message, advice, tuple(details))
 

@@ -1,4 +1,4 @@
-"""Finds the packs in force, and keeps their book until one of its sources changes."""
+"""Finds the packs in force, and caches their index until one of the files changes."""
 
 from __future__ import annotations
 
@@ -13,34 +13,36 @@ from typing import Any
 
 from handrail import Context, HandrailError, Registry, RulePack, as_text
 from handrail.state import config_dir, stamp
-from handrail_rules.book import Book
+from handrail_rules.index import RuleIndex
 from handrail_rules.lock import PROJECT_LOCK, USER_LOCK, read_lock, vendored_file
 from handrail_rules.packs import Pack, compile_pack, load
 
-_SETTLED_NS = 50_000_000
+_CLOCK_TICK_NS = 50_000_000
 
 
-class Shelf:
-    def __init__(self, context: Context, offers: list[RulePack]) -> None:
-        self.offers = offers
-        self._looks: list[Callable[[], Any]] = []
-        self._seen: list[Any] = []
-        self.book = Book(self._packs(context))
+class _CachedIndex:
+    """An index, with the checks that tell whether its sources have changed since."""
 
-    def is_current(self, offers: list[RulePack]) -> bool:
-        return offers == self.offers and list(map(call, self._looks)) == self._seen
+    def __init__(self, context: Context, provided: list[RulePack]) -> None:
+        self.provided = provided
+        self._checks: list[Callable[[], Any]] = []
+        self._results: list[Any] = []
+        self.index = RuleIndex(self._packs(context))
 
-    def _watch(self, look: Callable[[], Any]) -> Any:
-        self._looks.append(look)
-        self._seen.append(look())
-        return self._seen[-1]
+    def is_current(self, provided: list[RulePack]) -> bool:
+        return provided == self.provided and list(map(call, self._checks)) == self._results
+
+    def _watch(self, check: Callable[[], Any]) -> Any:
+        self._checks.append(check)
+        self._results.append(check())
+        return self._results[-1]
 
     def _stamp(self, path: Path) -> object:
         found = self._watch(partial(stamp, str(path)))
         # Two edits within one tick of the file system's clock would look the same.
-        if found and abs(time.time_ns() - found[-1]) < _SETTLED_NS:
-            self._seen[-1] = object()
-        return self._seen[-1]
+        if found and abs(time.time_ns() - found[-1]) < _CLOCK_TICK_NS:
+            self._results[-1] = object()
+        return self._results[-1]
 
     def _load(self, path: Path, origin: str, pinned: str | None = None) -> Pack:
         return _load_once(self._stamp(path), path, origin, pinned)
@@ -48,8 +50,8 @@ class Shelf:
     def _packs(self, context: Context) -> Iterator[Pack]:
         layers = context.policy.layers
         own, left_out = self._declared(context)
-        for offer in self.offers:
-            pack = self._load(offer.path, offer.origin)
+        for each in self.provided:
+            pack = self._load(each.path, each.origin)
             if not (pack.origin == "installed" and pack.name in left_out):
                 yield pack
         enclosing = (layer.path.parent for layer in layers if layer.from_project)
@@ -61,7 +63,7 @@ class Shelf:
     def _declared(self, context: Context) -> tuple[list[Pack], list[str]]:
         """The packs that policy files hold or list, and the names of those that they leave out."""
         if not any("rules" in as_text(layer.content) for layer in context.policy.layers):
-            return [], []  # Without loading pydantic.
+            return [], []  # This saves importing pydantic.
         from handrail_rules.model import PackFile, RulesSettings
 
         inline, listed = [], []
@@ -71,16 +73,18 @@ class Shelf:
                 written = PackFile.model_construct(rule=given.rule)
                 inline.append(Pack(layer.path, origin, compile_pack(written), inline=written))
             for name in given.packs:
-                look = partial(_files, layer.path.parent, name)
-                files = self._watch(look) if "*" in name else look()
+                check = partial(_files, layer.path.parent, name)
+                files = self._watch(check) if "*" in name else check()
                 listed += [self._load(Path(file), origin) for file in files]
         return inline + listed, context.settings(RulesSettings).without
 
     def _vendored(self, lock: Path, origin: str) -> list[Pack]:
+        """The packs that `handrail rules add` copied from git."""
         self._stamp(lock)
         try:
             pins = read_lock(lock)
-        except HandrailError as error:  # Rules only add findings, so they can stay unchecked.
+        except HandrailError as error:
+            # Rules only add findings, so it is safe to load them without checking their hashes.
             files = self._watch(partial(_files, lock.parent, "*.toml"))
             found = (self._load(Path(file), origin) for file in files if os.path.isfile(file))
             return [Pack(lock, origin, {}, error), *found]
@@ -100,19 +104,21 @@ def _load_once(_stamp: object, path: Path, origin: str, pinned: str | None) -> P
 
 
 @lru_cache(maxsize=32)
-def _place(*_key: object) -> list[Shelf]:
-    """Room for the one shelf of a policy, a project and a user."""
+def _cache_slot(*_key: object) -> list[_CachedIndex]:
+    """A list that holds the one cached index for a policy, a project and a user."""
     return []
 
 
-def _open(context: Context) -> Book:
-    offers = Registry(context).rule_packs()
-    place = _place(context.policy, str(context.root), str(config_dir()))
-    if place and (shelf := place[0]).is_current(offers):
-        return shelf.book
-    place[:] = [shelf := Shelf(context, offers)]
-    return shelf.book
+def _open(context: Context) -> RuleIndex:
+    provided = Registry(context).rule_packs()
+    slot = _cache_slot(context.policy, str(context.root), str(config_dir()))
+    if slot and (cached := slot[0]).is_current(provided):
+        return cached.index
+    cached = _CachedIndex(context, provided)
+    slot[:] = [cached]
+    return cached.index
 
 
-def rulebook(context: Context) -> Book:
+def rule_index(context: Context) -> RuleIndex:
+    """The rules in force for this request."""
     return context.once(_open)

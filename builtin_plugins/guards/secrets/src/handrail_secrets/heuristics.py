@@ -1,4 +1,4 @@
-"""Tells a secret from a placeholder, a word or a hash, and a secret's name from any other."""
+"""Heuristics that tell secrets from placeholders, words and hashes, and recognise their names."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from collections import Counter
 from functools import lru_cache
 from math import log2
 
-_STAND_INS = (
+_PLACEHOLDER_WORDS = (
     "example placeholder redacted changeme change_me change-me dummy sample xxxxx your fake"
 )
-_STAND_IN = "|".join(f"{w}|{w.upper()}|{w.title()}" for w in _STAND_INS.split())
+_PLACEHOLDER_WORD = "|".join(f"{w}|{w.upper()}|{w.title()}" for w in _PLACEHOLDER_WORDS.split())
 _SAMPLE_JWT = "SflKxwRJSMeKKF2QT4fwpM"  # How the signature starts in most guides to JWTs.
 _COUNTING = r"(?i:^(?:0?123456(?:7(?:8(?:90?)?)?)?|abcdef[g-z]{0,20}+){2,}+\w{0,5}$)"
-_PLACEHOLDER = f"{_STAND_IN}|{_SAMPLE_JWT}|{_COUNTING}|(?i:abcdefghijklmnop)|0{{12}}"
+_PLACEHOLDER = f"{_PLACEHOLDER_WORD}|{_SAMPLE_JWT}|{_COUNTING}|(?i:abcdefghijklmnop)|0{{12}}"
 _REFERENCE = (
     r"^[$%<\[{(*@&#\\]\D|^\$\d$|\$[{(]|\{\w*\}|\{\{|<\w[\w -]*>|%[s(]|\.\.\.|\*\*\*"
     r"|^(?![A-Za-z0-9+/]{40,}=*$)[~.]*/\w+/"  # A path, unless it may be a base64 key.
@@ -22,7 +22,7 @@ _REFERENCE = (
 _MADE_UP = r"(?i)abcdef[g0]|abc123|a1b2c3d4|123456|qwerty|deadbeef|test|mock"
 _CHOSEN_WORDS = r"passw|pass\b|pass\d|secret|secur|strong|admin|welcome|letmein|valid|wrong"
 _LEET = str.maketrans("01345@$", "oieasas")
-_OTHER_THING = r"""(?x)
+_NOT_A_SECRET = r"""(?x)
     (?i:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$)                        # A UUID.
   | (?i:sha\d+|md5|pbkdf2\w*)[-:$] | \$\w{1,8}\$ | 0x[0-9a-fA-F]+$         # A labelled hash.
   | [au]rn: | \d{4}-\d\d-\d\d | \d+\.\d+\.\d+                              # A name, day or version.
@@ -64,7 +64,7 @@ _PLAIN_AFTER = _words(
 
 
 def entropy(value: str) -> float:
-    """Shannon entropy, in bits a character."""
+    """Shannon entropy, in bits per character."""
     return -sum(n / len(value) * log2(n / len(value)) for n in Counter(value).values())
 
 
@@ -109,7 +109,7 @@ def is_random(value: str, shortest: int = 16) -> bool:
         and mixed
         and re.search("[A-Za-z]", value)
         and entropy(value) >= (3 if hexadecimal else min(3.5, log2(len(value)) - 0.6))
-        and not (is_made_up(value) or re.match(_OTHER_THING, value) or is_wordy(value))
+        and not (is_made_up(value) or re.match(_NOT_A_SECRET, value) or is_wordy(value))
         and not _wraps_a_sample(value)
     )
 
@@ -124,7 +124,7 @@ def _wraps_a_sample(value: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
-    """Whether a variable, key or option so named holds a credential."""
+    """Whether a variable, key or option of this name holds a credential."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])", name)]
     for index in reversed(range(len(words))):
         word, before = words[index].rstrip("0123456789"), words[index - 1] if index else ""
