@@ -1,4 +1,4 @@
-"""Syncs tickets, outwards only, to GitHub Issues or Linear."""
+"""Syncs tickets to GitHub Issues or Linear. Changes in the tracker are not read back."""
 
 from __future__ import annotations
 

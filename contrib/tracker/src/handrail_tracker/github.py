@@ -13,7 +13,7 @@ from githubkit.exception import GitHubException, RateLimitExceeded, RequestFaile
 from githubkit.typing import RetryOption
 
 from handrail import cached_property
-from handrail_tracker.model import Issue, Tracker, Wanted
+from handrail_tracker.model import DesiredIssue, Issue, Tracker
 
 LONGEST_WAIT = timedelta(seconds=60)
 _BLOCK = re.compile(r"<!-- handrail:ticket (\w+) -->.*?<!-- /handrail:ticket -->", re.DOTALL)
@@ -30,7 +30,7 @@ def _retry(error: GitHubException, tries: int) -> RetryOption:
     return RetryOption(again, timedelta(seconds=tries + 1))
 
 
-def _block(wanted: Wanted) -> str:
+def _block(wanted: DesiredIssue) -> str:
     return f"<!-- handrail:ticket {wanted.key} -->\n{wanted.body}\n<!-- /handrail:ticket -->"
 
 
@@ -48,7 +48,7 @@ class GitHubIssues(Tracker):
         return GitHub(self.token, base_url=url, timeout=30, http_cache=False, auto_retry=_retry)
 
     def _request(self, method: str, url: str, **given: Any) -> tuple[Any, str | None]:
-        """The answer, and the address of its next page."""
+        """Return the response's JSON, and the URL of its next page if there is one."""
         try:
             response = self._client.request(method, url, **given)
             return response.json(), response.raw_response.links.get("next", {}).get("url")
@@ -61,9 +61,13 @@ class GitHubIssues(Tracker):
             raise self.failure(f"no usable answer ({type(error).__name__})") from None
 
     def _marked(self, since: datetime | None) -> dict[str, Any]:
-        """Each ticket's first issue. Listed, not searched: the search index lags."""
+        """Map each ticket's key to the first issue that carries its marker.
+
+        This lists issues instead of searching, because GitHub's search index lags behind.
+        """
         query = {"state": "all", "direction": "asc", "per_page": 100}
-        query |= {"since": f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"} if since else {}
+        if since:
+            query["since"] = f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
         # Page numbers end at 10,000 issues. The cursors in GitHub's own links do not.
         url: str | None = f"{self._issues}?{urlencode(query)}"
         found: dict[str, Any] = {}
@@ -76,7 +80,11 @@ class GitHubIssues(Tracker):
 
     @cached_property
     def _earlier(self) -> dict[str, Any]:
-        """An issue is no older than its ticket, if the clocks are less than a day apart."""
+        """The issues that earlier runs created.
+
+        An issue cannot be older than its ticket, so older ones are not listed. One day is allowed
+        for clock differences.
+        """
         since = None
         with suppress(ValueError):
             created = (datetime.fromisoformat(w.created) for w in self.wanted if not w.link)
@@ -100,16 +108,19 @@ class GitHubIssues(Tracker):
             raise self.failure(f"{link} has moved to {issue['html_url']}", 404)
         return issue
 
-    def find(self, wanted: Wanted) -> Issue | None:
+    def find(self, wanted: DesiredIssue) -> Issue | None:
         issue = self._linked(wanted.link) if wanted.link else self._earlier.get(wanted.key)
         if not issue:
             return None
         body, ours = (issue["body"] or "").replace("\r\n", "\n"), _block(wanted)
         labels = [each["name"] for each in issue["labels"]]
         changes: dict[str, Any] = {}
-        if (block := _BLOCK.search(body)) and block[1] == wanted.key:  # Else someone else's words.
-            changes |= {"title": wanted.title} if issue["title"] != wanted.title else {}
-            changes |= {"body": body.replace(block[0], ours)} if block[0] != ours else {}
+        # Without the marker, a person wrote the issue, and its title and text are left alone.
+        if (block := _BLOCK.search(body)) and block[1] == wanted.key:
+            if issue["title"] != wanted.title:
+                changes["title"] = wanted.title
+            if block[0] != ours:
+                changes["body"] = body.replace(block[0], ours)
         kept = [label for label in labels if not label.startswith(_OWNED_LABELS)]
         if {*kept, *wanted.labels} != set(labels):
             changes["labels"] = [*kept, *wanted.labels]
@@ -118,8 +129,8 @@ class GitHubIssues(Tracker):
             changes |= {"state": "closed", "state_reason": reason}
         return Issue(str(issue["number"]), issue["html_url"], changes)
 
-    def create(self, wanted: Wanted) -> str:
-        """Of two machines that create it at once, the later one closes its own again."""
+    def create(self, wanted: DesiredIssue) -> str:
+        """Create the issue. If another machine created it first, close this one as a duplicate."""
         content = {"title": wanted.title, "body": _block(wanted), "labels": wanted.labels}
         own = self._request("POST", self._issues, json=content)[0]
         first = self._marked(datetime.now(UTC) - timedelta(minutes=5)).get(wanted.key, own)

@@ -10,7 +10,7 @@ import httpx
 
 from handrail import HandrailError, cached_property
 from handrail.state import digest
-from handrail_tracker.model import Issue, Tracker, Wanted
+from handrail_tracker.model import DesiredIssue, Issue, Tracker
 
 API_URL = "https://api.linear.app/graphql"
 _PROGRESS = {"triage": 0, "backlog": 0, "unstarted": 0, "started": 1}
@@ -32,7 +32,10 @@ class Linear(Tracker):
     token_variables = ("LINEAR_API_KEY",)
 
     def _call(self, query: str, **variables: Any) -> Any:
-        """Linear reports errors, its rate limit too, in the body, whatever the status."""
+        """Send a query and return its data.
+
+        Linear reports errors in the body, whatever the status.
+        """
         try:
             response = httpx.post(
                 self.settings.api_url or API_URL,
@@ -45,8 +48,8 @@ class Linear(Tracker):
             raise self.failure(f"no usable answer ({type(error).__name__})") from None
         for problem in answer.get("errors") or ():
             limited = problem.get("extensions", {}).get("code") == "RATELIMITED"
-            told = "its rate limit is used up" if limited else problem["message"]
-            raise self.failure(told, 404 if told.startswith("Entity not found") else status)
+            reason = "its rate limit is used up" if limited else problem["message"]
+            raise self.failure(reason, 404 if reason.startswith("Entity not found") else status)
         if response.is_error or not answer["data"].get("done", {}).get("success", True):
             raise self.failure(f"it refused, with status {status}", status)
         return answer["data"]
@@ -58,12 +61,12 @@ class Linear(Tracker):
         message = f"Linear has no team with the key {self.settings.target}."
         raise HandrailError("tracker_failed", message, "Check `target` under [tracker].")
 
-    def _state(self, wanted: Wanted) -> dict[str, str]:
+    def _state(self, wanted: DesiredIssue) -> dict[str, str]:
         states = sorted(self._team["states"]["nodes"], key=lambda state: state["position"])
         return next(({"stateId": s["id"]} for s in states if s["type"] == wanted.state), {})
 
-    def _id(self, wanted: Wanted) -> str:
-        """Linear lets the client choose an issue's id, and refuses to create it twice."""
+    def _id(self, wanted: DesiredIssue) -> str:
+        """Derive the issue's id from the ticket. Linear refuses to create the same id twice."""
         return str(UUID(digest(f"{self._team['id']} {wanted.key}", 32), version=4))
 
     def _identifier(self, link: str) -> str | None:
@@ -73,7 +76,7 @@ class Linear(Tracker):
     def owns(self, link: str) -> bool:
         return bool(self._identifier(link))
 
-    def find(self, wanted: Wanted) -> Issue | None:
+    def find(self, wanted: DesiredIssue) -> Issue | None:
         if wanted.link:
             issue = self._call(_LINKED, id=self._identifier(wanted.link))["issue"]
         else:
@@ -86,7 +89,7 @@ class Linear(Tracker):
             changes["title"] = wanted.title
         return Issue(issue["id"], issue["url"], changes)
 
-    def create(self, wanted: Wanted) -> str:
+    def create(self, wanted: DesiredIssue) -> str:
         issue = {"id": self._id(wanted), "teamId": self._team["id"], **self._state(wanted)}
         issue |= {"title": wanted.title, "description": wanted.body}
         return str(self._call(_CREATE, input=issue)["done"]["issue"]["url"])

@@ -1,4 +1,4 @@
-"""A ticket as a tracker should show it, and what a tracker must be able to do."""
+"""The issue that a ticket should have, and the interface that each tracker implements."""
 
 from __future__ import annotations
 
@@ -22,10 +22,12 @@ _STATES: dict[str, State] = {
 
 
 @dataclass(frozen=True)
-class Wanted:
+class DesiredIssue:
+    """The issue that a ticket should have in the tracker."""
+
     ticket: str
     key: str
-    """The same in every clone. The issue carries it from its creation, so it is found again."""
+    """Identifies the ticket in every clone. It is stored in the issue, to find the issue again."""
     created: str
     link: str | None
     title: str
@@ -38,8 +40,11 @@ class Wanted:
         return self.state in ("completed", "canceled")
 
     @classmethod
-    def of(cls, context: Context, ticket: dict[str, Any], text: str, epic: str | None) -> Wanted:
-        # In a code block, and with `@` and `<!` broken, nothing mentions anyone or is markup.
+    def of(
+        cls, context: Context, ticket: dict[str, Any], text: str, epic: str | None
+    ) -> DesiredIssue:
+        # The text goes in a code block, with a zero-width space after `@` and inside `<!`, so that
+        # it cannot mention anyone or be read as markup.
         title, text = (
             re.sub("@|<(?=!)", "\\g<0>\u200b", context.redact(t)) for t in (ticket["title"], text)
         )
@@ -64,14 +69,16 @@ class Issue:
     id: str
     url: str
     changes: dict[str, Any]
-    """What must be sent to bring it up to date."""
+    """The fields that must be sent to bring the issue up to date."""
 
 
 class Tracker(ABC):
     title: ClassVar[str]
     token_variables: ClassVar[tuple[str, ...]]
 
-    def __init__(self, context: Context, settings: TrackerSettings, wanted: list[Wanted]) -> None:
+    def __init__(
+        self, context: Context, settings: TrackerSettings, wanted: list[DesiredIssue]
+    ) -> None:
         self.settings, self.wanted = settings, wanted
         tokens = (context.env.get(name, "").strip() for name in self.token_variables)
         self.token = next(filter(None, tokens), "")
@@ -80,27 +87,27 @@ class Tracker(ABC):
             raise HandrailError("no_token", f"There is no usable token for {self.title}.", hint)
 
     def failure(self, problem: object, status: int = 0) -> HandrailError:
-        """`status` is HTTP's, or the one that stands for the problem."""
-        told = printable(str(problem).replace(self.token, "[redacted]"))[:300]
+        """Build the error for a failed request. `status` is the HTTP status, or its equivalent."""
+        reason = printable(str(problem).replace(self.token, "[redacted]"))[:300]
         code = "not_found" if status in (404, 410) else "tracker_failed"
         hint = "Run it again later: it goes on from there, and makes no duplicate."
         if status in (401, 403):
             hint = f"Check that {' or '.join(self.token_variables)} is valid and may write issues."
         elif code == "not_found":
             hint = "Check `target` under [tracker], the token's access and the ticket's link."
-        return HandrailError(code, f"{self.title} failed: {told}.", hint)
+        return HandrailError(code, f"{self.title} failed: {reason}.", hint)
 
     @abstractmethod
     def owns(self, link: str) -> bool:
-        """Whether a ticket's link names an issue of the target."""
+        """Return whether a ticket's link names an issue in the configured repository or team."""
 
     @abstractmethod
-    def find(self, wanted: Wanted) -> Issue | None:
-        """The linked issue, or else the one that an earlier run created."""
+    def find(self, wanted: DesiredIssue) -> Issue | None:
+        """Return the linked issue, or else the one that an earlier run created."""
 
     @abstractmethod
-    def create(self, wanted: Wanted) -> str:
-        """Give the new issue's URL. Never retried blindly: it may have been created."""
+    def create(self, wanted: DesiredIssue) -> str:
+        """Create the issue and return its URL. A failure is not retried, as the issue may exist."""
 
     @abstractmethod
     def update(self, issue: Issue) -> None: ...

@@ -14,7 +14,7 @@ from handrail.cli import Invocation, Result, table
 from handrail.state import locked, state_dir
 from handrail_tracker.github import GitHubIssues
 from handrail_tracker.linear import Linear
-from handrail_tracker.model import Tracker, Wanted
+from handrail_tracker.model import DesiredIssue, Tracker
 from handrail_tracker.settings import TrackerSettings
 
 Row = dict[str, Any]
@@ -44,7 +44,9 @@ def _body(context: Context, ticket: Row) -> str:
     return re.split(r"(?m)^---[ \t]*$\n?", text.replace("\r\n", "\n"), maxsplit=2)[-1]
 
 
-def _wanted(context: Context, settings: TrackerSettings, only: tuple[str, ...]) -> Iterator[Wanted]:
+def _wanted(
+    context: Context, settings: TrackerSettings, only: tuple[str, ...]
+) -> Iterator[DesiredIssue]:
     tickets = {each["id"]: each for each in context.call("ticket", "list", "--all")["tickets"]}
     if unknown := set(only) - {each[key] for each in tickets.values() for key in ("id", "slug")}:
         hint = "`handrail ticket list --all` lists them."
@@ -59,11 +61,11 @@ def _wanted(context: Context, settings: TrackerSettings, only: tuple[str, ...]) 
         parent = tickets.get(ticket["parent"], {})
         epic = parent["slug"] if parent.get("type") == "epic" else ticket["epic"]
         text = _body(context, ticket) if settings.body == "full" else ticket["goal"]
-        yield Wanted.of(context, ticket, text, epic)
+        yield DesiredIssue.of(context, ticket, text, epic)
 
 
 def _bring_up_to_date(
-    context: Context, tracker: Tracker, wanted: Wanted, apply: bool
+    context: Context, tracker: Tracker, wanted: DesiredIssue, apply: bool
 ) -> Row | None:
     row: Row = {"ticket": wanted.ticket, "title": wanted.title, "url": wanted.link, "changes": []}
     if wanted.link and not tracker.owns(wanted.link):
@@ -73,7 +75,8 @@ def _bring_up_to_date(
     except HandrailError as error:
         if not wanted.link or error.code != "not_found":
             raise
-        return row | {"action": "lost", "changes": [error.message]}  # The others still go on.
+        # The other tickets are still synced.
+        return row | {"action": "lost", "changes": [error.message]}
     if issue and (issue.changes or not wanted.link):
         action = "update" if wanted.link else "link"
         row |= {"action": action, "url": issue.url, "changes": list(issue.changes)}
@@ -112,6 +115,7 @@ def sync(invocation: Invocation, tickets: tuple[str, ...], yes: bool) -> Result:
     pending = not yes and any(row["action"] not in ("skip", "lost") for row in rows)
     text += f"\nThis is a preview. --yes sends it to {settings.target}." if pending else ""
     lost = any(row["action"] == "lost" for row in rows)
-    text += "\nMend each lost link with `handrail ticket set ID --external-issue URL`." * lost
+    if lost:
+        text += "\nRepair each lost link with `handrail ticket set ID --external-issue URL`."
     data = {"applied": yes, "actions": rows}
     return Result(data, text or f"{settings.target} is up to date.", failed=lost)

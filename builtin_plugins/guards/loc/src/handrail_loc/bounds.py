@@ -1,4 +1,4 @@
-"""Shows that few lines have changed, without the `git diff` that would count them."""
+"""Computes an upper bound on the uncommitted lines, which avoids most runs of `git diff`."""
 
 from __future__ import annotations
 
@@ -7,19 +7,22 @@ from pathlib import Path
 
 from handrail.git import Repository
 
-MOST_FILES = 12
-MOST_BYTES = 100_000
+MAX_FILES = 12
+MAX_BYTES = 100_000
 
 
-@lru_cache(maxsize=4 * MOST_FILES)
+@lru_cache(maxsize=4 * MAX_FILES)
 def _committed(root: Path, git_dir: Path, blob: str) -> bytes | None:
     repo = Repository(root, git_dir)
-    is_small = int(repo.text("cat-file", "-s", blob)) <= MOST_BYTES
+    is_small = int(repo.text("cat-file", "-s", blob)) <= MAX_BYTES
     return repo.run("cat-file", "blob", blob) if is_small else None
 
 
 def _between_same_ends(old: bytes, new: bytes) -> int:
-    """No diff is longer than what lies between the lines that both start and end with."""
+    """Count the lines of both versions that lie between their common start and common end.
+
+    No diff of the two versions can be longer than that.
+    """
     before, after = old.split(b"\n"), new.split(b"\n")
     for _ in ("end", "start"):
         while before and after and before[-1] == after[-1]:
@@ -30,15 +33,15 @@ def _between_same_ends(old: bytes, new: bytes) -> int:
 
 
 def upper_bounds(repo: Repository) -> dict[str, int] | None:
-    """For each tracked file that changed; None unless they are a few small, unstaged edits."""
+    """Return a bound for each modified file, or None unless all are a few small unstaged edits."""
     entries = [entry for entry in repo.followed_status.entries if entry.staged not in "?!"]
-    if len(entries) > MOST_FILES:
+    if len(entries) > MAX_FILES:
         return None
     bounds = {}
     for entry in entries:
         path = repo.root / entry.name
         is_edit = (entry.staged, entry.unstaged) == (".", "M") and not path.is_symlink()
-        if not (is_edit and path.is_file() and path.stat().st_size <= MOST_BYTES):
+        if not (is_edit and path.is_file() and path.stat().st_size <= MAX_BYTES):
             return None
         if (old := _committed(repo.root, repo.git_dir, entry.blob)) is None:
             return None

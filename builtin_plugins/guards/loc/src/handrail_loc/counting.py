@@ -1,4 +1,4 @@
-"""Which files the size gates count, and how long they are."""
+"""Decides which files the size gates count, and measures their length."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ HEAD_CHARS = 1000
 
 
 def length(text: str) -> int:
-    """Blank lines at the end do not count."""
+    """Count a text's lines, without the blank lines at its end."""
     text = text.rstrip()
     return text.count("\n") + 1 if text else 0
 
@@ -52,7 +52,7 @@ def counts_content(text: str) -> bool:
 
 
 def marked_generated(names: Collection[str], context: Context) -> set[str]:
-    """Those that `.gitattributes` calls generated or vendored."""
+    """Return the names that `.gitattributes` marks as generated or vendored."""
     if not (context.repo and names):
         return set()
     asked = os.fsencode("\0".join(names))
@@ -63,7 +63,10 @@ def marked_generated(names: Collection[str], context: Context) -> set[str]:
 
 
 def left_out_by_git(names: Collection[str], context: Context) -> set[str]:
-    """Asked only of files that are about to be reported, since it starts git."""
+    """Return the names that git ignores or marks as generated.
+
+    This starts git, so call it only for files that are about to be reported.
+    """
     if not (context.repo and names):
         return set()
     # Git gives up at the first path that lies in a submodule.
@@ -76,7 +79,10 @@ def left_out_by_git(names: Collection[str], context: Context) -> set[str]:
 
 
 def authored(context: Context) -> dict[str, Change]:
-    """The counted files that the call writes, by name. Git and Handrail only move work about."""
+    """Return the counted files that the call writes, by name.
+
+    Writes by git and Handrail are left out, because they only move existing work.
+    """
     changes = {}
     for change in context.changes:
         last = change.effects[-1]

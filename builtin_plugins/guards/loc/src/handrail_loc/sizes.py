@@ -29,7 +29,7 @@ def _too_long(name: str, verb: str, lines: int, limit: int, verdict: Verdict) ->
 
 
 def _earlier(change: Change, context: Context) -> str:
-    """What the file held, under this name or the one that it is moved or copied from."""
+    """Return the file's old text. For a move or a copy, that is the text of the source."""
     first = change.effects[0]
     if isinstance(first, Write) and first.source:
         moved = any(delete.moved_to == change.path for delete in context.effects_of(Delete))
@@ -64,7 +64,7 @@ def before_tool(context: Context) -> Iterator[Finding]:
 
 
 def after_tool(context: Context) -> Iterator[Finding]:
-    """For writes whose result could not be told beforehand, such as a program's output."""
+    """Measure files whose new content could not be predicted, such as a program's output."""
     tool, repo = context.event.tool, context.repo
     if not (tool and tool.kind == "shell" and context.changes) or counting.merging(context):
         return
@@ -83,7 +83,8 @@ def after_tool(context: Context) -> Iterator[Finding]:
 def check_files(files: Iterable[SourceFile], context: Context) -> Iterator[Finding]:
     limit = context.settings(Loc).max_file_lines
     long = {}
-    # What a file's length once was is no finding, and a merge brings in others' files.
+    # A file's length in an old commit is not reported, and neither are files that a merge brings
+    # in.
     for file in files:
         diffed = file.before is not None
         if file.commit or file.data.count(b"\n") < limit or (diffed and counting.merging(context)):

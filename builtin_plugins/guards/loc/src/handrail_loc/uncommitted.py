@@ -1,4 +1,4 @@
-"""The LOC gate: once too many lines are uncommitted, more edits wait for a commit."""
+"""Stops further edits once too many lines are uncommitted."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from handrail_loc import counting
 from handrail_loc.bounds import upper_bounds
 from handrail_loc.settings import Loc
 
-MENDING_LINES = 100
-"""The room for mending whatever made a commit fail."""
-MOST_NAMED = 100
-MOST_BYTES = 1 << 20
+REPAIR_LINES = 100
+"""The extra lines allowed for fixing whatever made a commit fail."""
+MAX_NAMED = 100
+MAX_BYTES = 1 << 20
 ENOUGH_LINES = 100_000
 
 
-def _start(path: Path, size: int) -> bytes:
+def _first_bytes(path: Path, size: int) -> bytes:
     with suppress(OSError):
         if path.is_file() and not path.is_symlink():
             with path.open("rb") as file:
@@ -39,7 +39,7 @@ def _tracked(repo: Repository, context: Context) -> dict[str, int]:
     if not any(counting.counts_name(name, context) for name in names):
         return counts
     # Naming the files spares git a second look at every other one.
-    paths = [f":(literal){name}" for name in names] if len(names) <= MOST_NAMED else []
+    paths = [f":(literal){name}" for name in names] if len(names) <= MAX_NAMED else []
     options = ("--numstat", "-z", "--find-renames", "--ignore-cr-at-eol")
     fields = iter(repo.text("diff", *options, "HEAD", "--", *paths).split("\0")[:-1])
     for field in fields:
@@ -47,21 +47,21 @@ def _tracked(repo: Repository, context: Context) -> dict[str, int]:
         if not name:
             _, name = next(fields), next(fields)
         if added != "-" and counting.counts_name(name, context):
-            head = _start(repo.root / name, counting.HEAD_CHARS).decode("utf-8", "replace")
+            head = _first_bytes(repo.root / name, counting.HEAD_CHARS).decode("utf-8", "replace")
             if counting.counts_content(head):
                 counts[name] = int(added) + int(deleted)
     return counts
 
 
 def _untracked(repo: Repository, context: Context) -> dict[str, int]:
-    """Each new file's length. One that was only moved here gives its old name a count of 0."""
+    """Return the length of each untracked file. A file that was only moved counts as 0."""
     entries = repo.followed_status.entries
     deleted = {entry.blob: entry.name for entry in entries if entry.unstaged == "D"}
     counts: dict[str, int] = {}
     total = 0
     for name in (entry.name for entry in entries if entry.staged == "?"):
         if total < ENOUGH_LINES and counting.counts_name(name, context):
-            data = _start(repo.root / name, MOST_BYTES)
+            data = _first_bytes(repo.root / name, MAX_BYTES)
             if deleted and (moved := deleted.pop(_blob_id(data, next(iter(deleted))), None)):
                 counts[moved] = 0
             elif counting.counts_content(text := data.decode("utf-8", "replace")):
@@ -71,7 +71,7 @@ def _untracked(repo: Repository, context: Context) -> dict[str, int]:
 
 
 def _uncommitted(repo: Repository, untracked: dict[str, int], context: Context) -> dict[str, int]:
-    """Lines added plus lines deleted against HEAD, for each counted file, new ones included."""
+    """Return the lines added plus the lines deleted since HEAD, for each counted file."""
     counts = _tracked(repo, context) | untracked
     if sum(counts.values()) >= context.settings(Loc).max_uncommitted_lines:
         for name in counting.marked_generated(counts, context):
@@ -97,7 +97,7 @@ def check(context: Context) -> list[Finding]:
 
 
 def _note_attempt(repo: Repository, context: Context) -> None:
-    """If a git hook refuses this commit, the agent must be able to edit what it objects to."""
+    """Record a commit attempt, so that the agent can still edit if a git hook refuses it."""
     if context.dry_run or not repo.followed_status.head:
         return
     total = sum(_uncommitted(repo, _untracked(repo, context), context).values())
@@ -126,11 +126,10 @@ def _judge(repo: Repository, context: Context) -> Iterator[Finding]:
     if total + coming < limit or adding.keys() <= counting.left_out_by_git(adding, context):
         return
     attempt = context.project_store("loc").read()
-    mending = (
-        attempt.get("head") == repo.followed_status.head
-        and total < attempt["lines"] + MENDING_LINES
+    is_repairing = (
+        attempt.get("head") == repo.followed_status.head and total < attempt["lines"] + REPAIR_LINES
     )
-    if total < limit or mending:
+    if total < limit or is_repairing:
         message = f"With this change about {total + coming} lines are uncommitted."
         yield Finding("loc.uncommitted", Verdict.WARN, message, "Commit before the next edit.")
         return

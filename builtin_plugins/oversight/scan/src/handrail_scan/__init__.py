@@ -1,4 +1,4 @@
-"""The same file gates before a commit and in CI."""
+"""Runs the file gates over a tree, a diff or history, before a commit and in CI."""
 
 from handrail import Command, hookimpl
 

@@ -1,4 +1,4 @@
-"""Known findings, by content rather than by line."""
+"""Reads and writes baselines, which identify known findings by content and not by line number."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def _key(finding: Finding) -> Key:
 
 
 def read(path: Path) -> dict[Key, list[int]]:
-    """The size of each known finding. A second copy of a known finding is a new one."""
+    """Return the recorded size of each occurrence of each known finding."""
     known = defaultdict(list)
     try:
         refuse_special(path)
@@ -45,11 +45,16 @@ def read(path: Path) -> dict[Key, list[int]]:
 
 
 def new_findings(findings: Iterable[Finding], known: dict[Key, list[int]]) -> list[Finding]:
-    return [
-        finding
-        for finding in findings
-        if not (sizes := known.get(_key(finding))) or sizes.pop() < (finding.size or 0)
-    ]
+    """Return the findings that the baseline does not excuse.
+
+    Each entry excuses one occurrence, and only if the finding has not grown.
+    """
+    new = []
+    for finding in findings:
+        sizes = known.get(_key(finding))
+        if not sizes or sizes.pop() < (finding.size or 0):
+            new.append(finding)
+    return new
 
 
 def write(path: Path, findings: Iterable[Finding]) -> None:

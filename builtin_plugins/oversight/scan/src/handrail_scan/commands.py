@@ -39,13 +39,17 @@ _shared_options = options(
         metavar="FILE",
         help="Write the matching --format here. Repeat both for several files.",
     ),
-    click.option("--baseline", "known", metavar="FILE", help="Leave out the findings in it."),
-    click.option("--config", metavar="FILE", help="Use this as the project's policy, trusted."),
+    click.option(
+        "--baseline", "known", metavar="FILE", help="Leave out the findings recorded in FILE."
+    ),
+    click.option(
+        "--config", metavar="FILE", help="Use FILE as the project's policy, and trust it."
+    ),
 )
 
 
 class _Outputs:
-    """Each --out takes the --format in the same position, or else the one its suffix names."""
+    """Pairs each `--out` with the `--format` in the same position, or the one for its suffix."""
 
     def __init__(self, context: Context, formats: Sequence[str], outs: Sequence[str]) -> None:
         outs = [out for out in outs if out != "-"]
@@ -108,8 +112,8 @@ def scan(invocation: Invocation, /, **asked: Any) -> Result:
     path = default if name == baseline.DEFAULT_NAME else context.resolve(name)
     baseline.write(path, findings)
     spelled = os.path.relpath(path, context.cwd)
-    told = f"Findings recorded: {len(findings)}. Pass `--baseline {spelled}` to leave them out."
-    return Result({"baseline": path, "recorded": len(findings)}, told)
+    text = f"Findings recorded: {len(findings)}. Pass `--baseline {spelled}` to leave them out."
+    return Result({"baseline": path, "recorded": len(findings)}, text)
 
 
 @click.command()

@@ -50,7 +50,11 @@ def _hook_file(context: Context) -> Path:
 
 
 def _block(note: str, shared: bool) -> str:
-    """A hook that others check out finds Handrail on PATH; a private one names this install."""
+    """Return the shell code that runs the scan.
+
+    A `shared` hook is committed, so it finds Handrail on PATH. A private hook tries this
+    installation first.
+    """
     python = shlex.quote(Path(sys.executable).as_posix())
     own = f"[ -x {python} ] && {python} -Pc 'import handrail' 2>/dev/null"
     ways = [] if shared else [(own, f"{python} -Pm handrail")]
@@ -61,7 +65,7 @@ def _block(note: str, shared: bool) -> str:
     return f"{START}{note}\n{tries}else\n  echo '{_MISSING}' >&2\nfi\n{onward}{END}\n"
 
 
-def _take_out(path: Path) -> bool:
+def _remove_block(path: Path) -> bool:
     text = os.fsdecode(path.read_bytes()) if path.is_file() else ""
     if not (block := _BLOCK.search(text)):
         return False
@@ -87,7 +91,7 @@ def install(invocation: Invocation) -> Result:
     path = _hook_file(context)
     assert context.repo
     shared = not path.is_relative_to(context.repo.common_dir)
-    _take_out(path)
+    _remove_block(path)
     text = os.fsdecode(path.read_bytes()) if path.is_file() else ""
     shebang = text.partition("\n")[0] + "\n" if text.startswith("#!") else ""
     is_shell = re.search(r"\b(ba|da|z|k)?sh\b", shebang) if shebang else "\0" not in text
@@ -95,7 +99,7 @@ def install(invocation: Invocation) -> Result:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomic(path, os.fsencode(NEW_FILE + _block(_CREATED, shared)), 0o755)
     elif is_shell and not path.is_symlink() and (shared or os.access(path, os.X_OK)):
-        # First, since a hook often ends in `exec` or `exit`.
+        # The block goes first, because a hook often ends with `exec` or `exit`.
         write_atomic(path, os.fsencode(shebang + _block("", shared) + text[len(shebang) :]))
     else:
         path.replace(_set_aside(path))
@@ -106,17 +110,17 @@ def install(invocation: Invocation) -> Result:
 @git_hook.command()
 @click.pass_obj
 def uninstall(invocation: Invocation) -> Result:
-    """Leave the pre-commit hook as it was before."""
+    """Remove the scan, and restore the pre-commit hook to what it was before."""
     path = _hook_file(invocation.context)
-    removed = _take_out(path)
-    told = "Removed Handrail from" if removed else "Handrail was not in"
-    return Result({"path": path, "removed": removed}, f"{told} {invocation.context.name(path)}.")
+    removed = _remove_block(path)
+    verb = "Removed Handrail from" if removed else "Handrail was not in"
+    return Result({"path": path, "removed": removed}, f"{verb} {invocation.context.name(path)}.")
 
 
 @git_hook.command()
 @click.pass_obj
 def run(invocation: Invocation) -> Result:
-    """What the hook does: scan what is staged, and show other plugins' warnings about it."""
+    """Scan what is staged, and show other plugins' warnings about it. The git hook runs this."""
     listing = listing_for(invocation.context)
     context = listing.context
     listing.staged()

@@ -1,4 +1,4 @@
-"""What a report adds to a scan: the project's tests, install health and the risk policy."""
+"""The sections that a report adds to a scan: tests, install health and the risk policy."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from handrail import Check, Context, Finding, HandrailError, Registry, Report, a
 
 
 def facts(context: Context) -> dict[str, Any]:
-    told: dict[str, Any] = {"project": context.root.name}
+    parts: dict[str, Any] = {"project": context.root.name}
     if context.repo:
         status = context.repo.status
         changed = sum(entry.staged != "!" for entry in status.entries)
-        told |= {"commit": status.head, "branch": status.branch, "uncommitted_files": changed}
+        parts |= {"commit": status.head, "branch": status.branch, "uncommitted_files": changed}
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    return told | {"time": now, "handrail": version("handrail")}
+    return parts | {"time": now, "handrail": version("handrail")}
 
 
 def checks(context: Context, scanned: Report, run_tests: bool, offline: bool) -> Iterator[Check]:
@@ -33,9 +33,9 @@ def _scan(scanned: Report) -> Check:
     rules = Counter(finding.rule for finding in scanned.shown)
     found = ", ".join(f"{rule} ({count})" for rule, count in rules.most_common(5)) or "none"
     message = f"Gates: {', '.join(scanned.facts['gates'])}. Findings: {found}."
-    return Check(
-        "scan", "fail" if scanned.failed else "warn" if rules else "ok", message, data=rules
-    )
+    if scanned.failed:
+        return Check("scan", "fail", message, data=rules)
+    return Check("scan", "warn" if rules else "ok", message, data=rules)
 
 
 def _unavailable(name: str, plugin: str, error: HandrailError) -> Check:
@@ -78,10 +78,10 @@ def _risk(context: Context) -> Check:
     for rule, finding in zip(risks, amend(context, given), strict=True):
         applies = context.level.at_least(rule["level"])
         verdicts[finding.verdict if applies else "pass"].append(rule["id"])
-    told = [
+    parts = [
         f"{'off' if verdict == 'pass' else verdict}: {', '.join(ids)}"
         for verdict, ids in verdicts.items()
     ]
-    message = "; ".join([f"Level {context.level}", *told, *listed["problems"]]) + "."
+    message = "; ".join([f"Level {context.level}", *parts, *listed["problems"]]) + "."
     data = {"level": context.level, "verdicts": verdicts}
     return Check("risk policy", "fail" if listed["problems"] else "ok", message, data=data)

@@ -1,4 +1,4 @@
-"""Reads the listed files and puts them to the file gates, on every core."""
+"""Reads the listed files in batches and passes them to the file gates, on every core."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import click
 
 from handrail import Context, FileGate, Finding, HandrailError, Registry, SourceFile, as_utf8, blame
 from handrail_scan.sources import Item
-from handrail_scan.workers import shared_out
+from handrail_scan.workers import parallel_map
 
 BATCH_BYTES = 1 << 20
 BATCH_FILES = 500
@@ -109,7 +109,7 @@ def run_gates(context: Context, items: Sequence[Item], progress: bool) -> Outcom
     skipped: dict[str, str] = {}
     read = 0
     is_large = len(batches) >= PARALLEL_BATCHES
-    outcomes = (shared_out if is_large else map)(partial(_check, context), batches)
+    outcomes = (parallel_map if is_large else map)(partial(_check, context), batches)
     hidden = not (progress and is_large)
     with click.progressbar(
         length=len(items), label="Scanning", show_pos=True, file=sys.stderr, hidden=hidden

@@ -1,4 +1,4 @@
-"""One scan, from what was asked to a report."""
+"""Runs one scan, from the command's arguments to a report."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from handrail_scan.sources import Listing
 def listing_for(
     context: Context, spelled: Sequence[str] = (), config: str | None = None
 ) -> Listing:
-    """Still empty, in the project that holds the paths. Its policy and names apply."""
+    """Return an empty listing for the project that contains the paths, under that project's policy."""
     paths = [context.resolve(path) for path in spelled] or [context.root]
     common = Path(os.path.commonpath(paths))
     folder = common if os.path.isdir(common) and not os.path.islink(common) else common.parent
@@ -25,7 +25,8 @@ def listing_for(
     if not there.repo and folder.is_relative_to(context.root):
         there = context.derive(dry_run=False)
     if config:
-        # Whoever names the file on the command line vouches for it: CI has nobody to ask.
+        # A file named on the command line counts as trusted, because nobody can run `handrail
+        # trust` in CI.
         users = tuple(layer for layer in there.policy.layers if not layer.from_project)
         there.policy = there.policy.with_layers((*users, _layer(context.resolve(config))))
     if there.policy.problems:

@@ -1,4 +1,7 @@
-"""Lists what a scan covers: a tree, the index, a diff or history. Nothing is read here."""
+"""Lists the files that a scan covers: a tree, the index, a diff or history.
+
+No file is read here.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,7 @@ from typing import NamedTuple
 from handrail import Context, HandrailError
 from handrail.git import Repository
 
-MOST_BYTES = 64 << 20
+MAX_BYTES = 64 << 20
 _RAW = ("--raw", "-z", "--no-abbrev", "--find-renames", "--diff-filter=d")
 _NOT_FILES = {"120000": "a symbolic link", "160000": "a submodule"}
 
@@ -22,7 +25,7 @@ class Item(NamedTuple):
     name: str
     size: int = 0
     blob: str = ""
-    """Empty for a file on disk."""
+    """The git object to read; empty for a file on disk."""
     before: str | None = None
     """In a diff, the earlier blob; empty for a new file."""
     commit: str | None = None
@@ -72,30 +75,30 @@ class Listing:
             self.skipped[item.name] = "a symbolic link" if link else "not a regular file"
 
     def _add(self, item: Item) -> None:
-        if item.size > MOST_BYTES:
-            self.skipped[item.name] = f"larger than {MOST_BYTES >> 20} MiB"
+        if item.size > MAX_BYTES:
+            self.skipped[item.name] = f"larger than {MAX_BYTES >> 20} MiB"
         else:
             self.items.append(item)
 
     def _folder(self, folder: Path, prefix: str) -> list[str]:
-        """The names in a folder that git does not ignore, whether or not it is in a repository."""
+        """List the files in a folder that git does not ignore, even outside a repository."""
         if not os.access(folder, os.R_OK | os.X_OK):
             self.skipped[prefix or "./"] = "unreadable: Permission denied"
             return []
-        if (repo := Repository.find(folder)) and (names := self._known(repo, folder, prefix)):
+        if (repo := Repository.find(folder)) and (names := self._not_ignored(repo, folder, prefix)):
             return names
         # Outside a repository, or in an ignored folder that was asked for by name.
         with tempfile.TemporaryDirectory() as empty:
             for part in ("objects", "refs"):
                 Path(empty, part).mkdir()
             Path(empty, "HEAD").write_text("ref: refs/heads/main\n")
-            return self._known(Repository(folder, Path(empty)), folder, prefix)
+            return self._not_ignored(Repository(folder, Path(empty)), folder, prefix)
 
-    def _known(self, repo: Repository, folder: Path, prefix: str) -> list[str]:
+    def _not_ignored(self, repo: Repository, folder: Path, prefix: str) -> list[str]:
         inner = "" if folder == repo.root else f"{folder.relative_to(repo.root).as_posix()}/"
         query = ("ls-files", "-zco", "--exclude-standard", f":(literal){inner}")
-        listed, told = map(os.fsdecode, repo.run_with_warnings(*query))
-        for name, why in re.findall("could not open directory '(.*)': (.*)", told):
+        listed, warnings = map(os.fsdecode, repo.run_with_warnings(*query))
+        for name, why in re.findall("could not open directory '(.*)': (.*)", warnings):
             self.skipped[prefix + name.removeprefix(inner)] = f"unreadable: {why}"
         names = (name[len(inner) :] for name in listed.split("\0"))
         return sorted(set(filter(None, names)))
@@ -119,7 +122,7 @@ class Listing:
         self._add_changed(self._changed(self._git("diff", "--cached", *_RAW)))
 
     def since(self, base: str) -> None:
-        """From where the branch left `base` to the working tree."""
+        """List the changes from the point where the branch left `base` to the working tree."""
         self.scope = f"changes since {base}"
         fork = self.repo.text("merge-base", self._commit(base), "HEAD", ok=(0, 1), timeout=None)
         if not fork:
@@ -139,7 +142,7 @@ class Listing:
             self.skipped["(earlier commits)"] = "the clone is shallow"
 
     def _changed(self, raw: str) -> Iterator[Item]:
-        """The files in git's raw diff format. A merge has one colon for each parent."""
+        """Parse git's raw diff format, in which an entry starts with one colon for each parent."""
         fields, commit = iter(raw.split("\0")), None
         for field in fields:
             if not (field := field.strip()).startswith(":"):

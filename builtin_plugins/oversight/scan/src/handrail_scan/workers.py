@@ -1,4 +1,7 @@
-"""`map` on every core. A process pool takes a tenth of a typical scan just to start."""
+"""A parallel `map` that forks directly.
+
+Starting a process pool would take a tenth of a typical scan's time.
+"""
 
 from __future__ import annotations
 
@@ -11,16 +14,20 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import BinaryIO, TypeVar
 
-MOST_WORKERS = 8
+MAX_WORKERS = 8
 Job = TypeVar("Job")
 Done = TypeVar("Done")
 
 
-def shared_out(work: Callable[[Job], Done], jobs: Sequence[Job]) -> Iterator[Done]:
-    """This process takes a share, and any job that a worker failed at: the error then shows."""
+def parallel_map(work: Callable[[Job], Done], jobs: Sequence[Job]) -> Iterator[Done]:
+    """Yield `work(job)` for each job, in order.
+
+    This process does a share of the jobs. It also redoes any job that failed in a worker, so that
+    the error is raised here.
+    """
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     can_fork = hasattr(os, "fork") and threading.active_count() == 1
-    count = min(cores, MOST_WORKERS) if can_fork else 1
+    count = min(cores, MAX_WORKERS) if can_fork else 1
     with ExitStack() as stack:
         pipes = {n: _start(work, jobs[n::count], stack) for n in range(1, count)}
         for number, job in enumerate(jobs):

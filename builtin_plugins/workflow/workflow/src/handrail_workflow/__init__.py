@@ -39,7 +39,7 @@ _COMMANDS = {
     ),
     "verify": ("Run the project's checks and record the evidence.", "", "--no-write --json"),
     "receipt": (
-        "Write and validate the account of a ticket's work.",
+        "Write and validate a ticket's receipt, which summarises its work.",
         "fill K7QM2D",
         "validate K7QM2D",
     ),
@@ -52,12 +52,12 @@ _COMMANDS = {
 }
 _RULES = {
     Verdict.DENY: {
-        "ticket": "An edit breaks a ticket, or is made under a broken one.",
+        "ticket": "An edit makes a ticket unreadable, or the active ticket is unreadable.",
         "scope": "An edit lies outside the ticket's scope.",
-        "phase": "Code, or a later phase, comes before what the ticket needs.",
+        "phase": "Code is edited, or a phase is entered, before the ticket is ready for it.",
         "red": "A code edit comes before any observed test run.",
         "done": "A ticket is marked done by hand.",
-        "evidence": "An edit to evidence, which only Handrail writes.",
+        "evidence": "An edit changes an evidence file, which only Handrail may write.",
         "verdict": "A turn that changed files ends without CONFIDENT or BLOCKED.",
         "unverified": "A turn ends CONFIDENT without passing evidence.",
     },
@@ -77,8 +77,8 @@ def _rules(context: Context) -> Iterable[RuleInfo]:
         yield from (RuleInfo(f"workflow.{name}", verdict, text) for name, text in summaries.items())
 
 
-def _unless_harmless(target: str) -> Callable[[Context], list[Finding] | None]:
-    """Most calls only look, and for those no other module of the workflow is loaded."""
+def _skip_read_only(target: str) -> Callable[[Context], list[Finding] | None]:
+    """Wrap a gate so that read-only calls, which are the majority, import no workflow code."""
     check = lazy(target)
 
     def gate(context: Context) -> list[Finding] | None:
@@ -92,8 +92,8 @@ def _unless_harmless(target: str) -> Callable[[Context], list[Finding] | None]:
 @hookimpl
 def handrail_gates() -> list[Gate]:
     checks = {
-        (EventKind.BEFORE_TOOL,): _unless_harmless("handrail_workflow.gates.before:check"),
-        (EventKind.AFTER_TOOL,): _unless_harmless("handrail_workflow.gates.after:check"),
+        (EventKind.BEFORE_TOOL,): _skip_read_only("handrail_workflow.gates.before:check"),
+        (EventKind.AFTER_TOOL,): _skip_read_only("handrail_workflow.gates.after:check"),
         (EventKind.STOP,): lazy("handrail_workflow.gates.turns:at_stop"),
         (EventKind.PROMPT, EventKind.SESSION_END): lazy(
             "handrail_workflow.gates.turns:at_boundary"

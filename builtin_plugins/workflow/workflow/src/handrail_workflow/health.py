@@ -1,4 +1,4 @@
-"""The workflow's lines in `status`, `doctor`, `explain`, `report`, the brief and the git hook."""
+"""The workflow's checks in `doctor`, `explain`, `report`, the session brief and the git hook."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from handrail_workflow.evidence import discovery, document, verifying
 from handrail_workflow.evidence.running import COUNTED
 from handrail_workflow.gates.session import Session
 from handrail_workflow.layout import Layout, Role
-from handrail_workflow.tickets import closing, limits, shelf, views
-from handrail_workflow.tickets.standing import Standing, to_grow
+from handrail_workflow.tickets import catalog, closing, limits, views
+from handrail_workflow.tickets.progress import Progress, size_advice
 from handrail_workflow.tickets.ticket import Ticket
 
 _IN_PLAIN_WORDS = {
@@ -35,11 +35,11 @@ def checks(occasion: str, context: Context) -> Iterable[Check]:
 def _broken(tickets: list[Ticket]) -> Iterator[Check]:
     for ticket in tickets:
         if ticket.problem:
-            yield Check("tickets", "fail", ticket.fault.message, ticket.fault.hint)
+            yield Check("tickets", "fail", ticket.error.message, ticket.error.hint)
 
 
 def _doctor(layout: Layout) -> Iterator[Check]:
-    yield from _broken(shelf.everything(layout))
+    yield from _broken(catalog.all_tickets(layout))
     yield from knowledge.path_checks(layout)
     steps = discovery.plan(Content(layout))
     if not any(step.kind in COUNTED for step in steps):
@@ -49,15 +49,16 @@ def _doctor(layout: Layout) -> Iterator[Check]:
 
 
 def _explain(layout: Layout) -> Iterator[Check]:
-    tickets = shelf.everything(layout, archived=False)
+    """Describe the state of the work for someone who does not program."""
+    tickets = catalog.all_tickets(layout, archived=False)
     yield from _broken(tickets)
-    ticket = shelf.default(layout)
+    ticket = catalog.default(layout)
     if ticket and not ticket.problem:
-        standing = Standing(layout, ticket)
-        code = standing.obstacles[0].code if standing.obstacles else ""
+        progress = Progress(layout, ticket)
+        code = progress.obstacles[0].code if progress.obstacles else ""
         message = f'Work on "{ticket.title}" ({ticket.id}) is under way. {_IN_PLAIN_WORDS[code]}'
-        data = {"ticket": ticket.id, "obstacles": standing.obstacles}
-        yield Check("work", "info" if code else "ok", message, standing.next_step, data)
+        data = {"ticket": ticket.id, "obstacles": progress.obstacles}
+        yield Check("work", "info" if code else "ok", message, progress.next_step, data)
     elif not ticket:
         yield _without_ticket(layout)
     if others := [t for t in tickets if not (t.finished or (ticket and t.folder == ticket.folder))]:
@@ -70,7 +71,7 @@ def _without_ticket(layout: Layout) -> Check:
     if not any(map(layout.is_source, content.since("HEAD").files)):
         start = "Tell the agent what you want. It opens a ticket for anything beyond a small fix."
         return Check("work", "ok", "No work is under way.", start)
-    if not document.fault(layout, None, content.hash):
+    if not document.problem(layout, None, content.hash):
         message = "The latest changes pass the automatic checks, and are not yet saved in git."
         return Check("work", "ok", message, "Look them over and commit them.")
     message = "There are changes that belong to no ticket and have not passed the automatic checks."
@@ -78,14 +79,15 @@ def _without_ticket(layout: Layout) -> Check:
 
 
 def _brief(layout: Layout) -> Iterator[Check]:
+    """Tell an agent about its ticket and the project's documents when a session starts."""
     if ticket := layout.context.once(Session).ticket:
         rows = [f"{ticket}, in {layout.context.name(ticket.folder)}/"]
         rows += views.scope_lines(ticket)
         rows += [f"Last in the work log: {line}" for line in ticket.work_log[-1:]]
         message = layout.context.redact("\n".join(row[:400] for row in rows))
-        next_step = Standing(layout, ticket).next_step
+        next_step = Progress(layout, ticket).next_step
         yield Check("ticket", "info", message, next_step, {"id": ticket.id})
-    elif theirs := shelf.current(layout):
+    elif theirs := catalog.current(layout):
         step = f"To take it over: `handrail ticket start {theirs.id}`."
         yield Check("ticket", "info", f"Another session is working on {theirs}.", step)
     paths = [knowledge.document(layout, name) for name in knowledge.DOCUMENTS]
@@ -94,40 +96,42 @@ def _brief(layout: Layout) -> Iterator[Check]:
         yield Check("knowledge", "info", f"Before planning, look in: {', '.join(names)}")
 
 
-def _unproven(faults: dict[str, str]) -> Iterator[Check]:
-    for name, fault in faults.items():
+def _unproven(problems: dict[str, str]) -> Iterator[Check]:
+    for name, problem in problems.items():
         remedy = f"Run `handrail ticket start {name}`, `handrail verify`, `handrail ticket close`."
-        yield Check("tickets", "fail", f"{name} says it is done, but {fault}.", remedy)
+        yield Check("tickets", "fail", f"{name} says it is done, but {problem}.", remedy)
 
 
 def _report(layout: Layout) -> Iterator[Check]:
-    tickets = shelf.everything(layout)
+    tickets = catalog.all_tickets(layout)
     yield from _broken(tickets)
-    faults = closing.unproven(layout, tickets)
-    yield from _unproven(faults)
+    problems = closing.unproven(layout, tickets)
+    yield from _unproven(problems)
     done = [ticket for ticket in tickets if ticket.status == "done"]
     older = sum(closing.predates(layout, ticket) for ticket in done)
-    proven = len(done) - len(faults) - older
+    proven = len(done) - len(problems) - older
     message = f"{proven} closed on intact evidence, {older} closed before enrolment."
-    data = {"proven": proven, "before_enrolment": older, "unproven": faults}
-    yield Check("tickets", "info" if faults else "ok", message, data=data)
+    data = {"proven": proven, "before_enrolment": older, "unproven": problems}
+    yield Check("tickets", "info" if problems else "ok", message, data=data)
 
 
 def _commit(layout: Layout) -> Iterator[Check]:
-    """Only warns: people commit unfinished work for good reasons."""
+    """Check a commit. This only warns, because people commit unfinished work for good reasons."""
     staged = set(lines_of(layout.repo, "diff", "--cached", "--name-only", "-z"))
-    folders = {shelf.folder_of(layout, layout.root / name) for name in staged}
+    folders = {catalog.folder_of(layout, layout.root / name) for name in staged}
     tickets = [t for folder in folders if folder and (t := Ticket(folder)).text]
     for check in (*_broken(tickets), *_unproven(closing.unproven(layout, tickets))):
         yield Check(check.name, "warn", check.message, check.next_step)
     if layout.repo.operation or not any(map(layout.is_source, staged)):
         return
-    ticket = shelf.current(layout)
+    ticket = catalog.current(layout)
     if ticket and not ticket.problem:
-        standing = Standing(layout, ticket)
+        progress = Progress(layout, ticket)
         has_code = any(layout.role(name) is Role.CODE for name in staged)
-        told = ("size", "scope", "weakening", *(["phase"] if has_code else []))
-        first = {each.code: each for each in reversed(standing.obstacles) if each.code in told}
+        relevant = {"size", "scope", "weakening"}
+        if has_code:
+            relevant.add("phase")
+        first = {each.code: each for each in reversed(progress.obstacles) if each.code in relevant}
         for obstacle in first.values():
             yield Check("ticket", "warn", f"{ticket.id}: {obstacle.message}.", obstacle.remedy)
     elif not tickets:
@@ -135,7 +139,7 @@ def _commit(layout: Layout) -> Iterator[Check]:
         lines = {name: count for name, count in changed.items() if name in staged}
         needed, why = limits.outgrown(layout, None, lines)
         if needed:
-            yield Check("ticket", "warn", f"This has no ticket: {why}.", to_grow(None, needed))
+            yield Check("ticket", "warn", f"This has no ticket: {why}.", size_advice(None, needed))
 
 
 _OCCASIONS = {

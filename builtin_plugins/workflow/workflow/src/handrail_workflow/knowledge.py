@@ -1,4 +1,4 @@
-"""The project's own knowledge: learnings with their index, and the standing documents."""
+"""Finds the project's learnings and its reference documents, such as the glossary."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def learnings(layout: Layout) -> Path:
 
 def document(layout: Layout, name: str) -> Path:
     configured = getattr(layout.paths, name)
-    return layout.place(configured) if configured else layout.home / f"{name}.md"
+    return layout.resolve(configured) if configured else layout.home / f"{name}.md"
 
 
 def learned(layout: Layout) -> list[Learning]:
@@ -45,7 +45,10 @@ def learned(layout: Layout) -> list[Learning]:
 
 
 def write_index(layout: Layout) -> Path | None:
-    """Gives None, and leaves it be, if the index is one that someone wrote."""
+    """Rebuild the index of learnings and return its path.
+
+    Returns None without writing if there are no learnings, or if a person wrote the index.
+    """
     path = learnings(layout) / INDEX
     is_generated = re.search(r"(?i)<!--.*generated", read(path)[:500])
     if not path.parent.is_dir() or (path.exists() and not is_generated):
@@ -60,21 +63,22 @@ def write_index(layout: Layout) -> Path | None:
 
 
 def path_checks(layout: Layout) -> Iterator[Check]:
+    """Check that the paths configured under `[paths]` and `[docs]` exist and are in use."""
     name_of, wanted = layout.context.name, layout.paths.project_root
-    if wanted and layout.place(wanted) != layout.home:
+    if wanted and layout.resolve(wanted) != layout.home:
         message = f"{wanted} is outside the project, so it is not used until it is trusted."
         yield Check("paths.project_root", "warn", message, "Run `handrail trust`.")
     for key in (*DOCUMENTS, "features", "steps"):
         if not (configured := getattr(layout.paths, key)):
             continue
-        path, default = layout.place(configured), layout.home / f"{key}.md"
+        path, default = layout.resolve(configured), layout.home / f"{key}.md"
         if not path.exists():
             message = f"{configured} does not exist."
-            yield Check(f"paths.{key}", "fail", message, "Create it, or mend `[paths]`.")
+            yield Check(f"paths.{key}", "fail", message, "Create it, or correct `[paths]`.")
         elif default.exists() and default != path:
             message = f"{configured} is in use, so {name_of(default)} is not read."
             yield Check(f"paths.{key}", "warn", message, "Merge the two, then remove the latter.")
     for source in layout.context.settings(Docs).sources or ():
-        if source.type == "local" and not (source.path and layout.place(source.path).exists()):
+        if source.type == "local" and not (source.path and layout.resolve(source.path).exists()):
             message = f"The local source '{source.path}' does not exist."
-            yield Check("docs.sources", "fail", message, "Mend `sources` under `[docs]`.")
+            yield Check("docs.sources", "fail", message, "Correct `sources` under `[docs]`.")

@@ -1,6 +1,6 @@
-"""Where the workflow's files live, and what part each file of the project plays.
+"""Locates the workflow's own files, and classifies the project's files as code, tests or prose.
 
-This is the one resolver: gates and commands both ask it.
+Gates and commands both use `Layout`, so they always agree on where tickets are.
 """
 
 from __future__ import annotations
@@ -39,8 +39,9 @@ _PROSE = ("*.md", "*.mdx", "*.rst", "*.adoc", "LICENSE*", "NOTICE*")
 
 class Role(StrEnum):
     META = "meta"
-    """Tickets and the rest of the workflow's own files."""
+    """Tickets and the workflow's other files."""
     EXEMPT = "exempt"
+    """Generated files and exempt paths, to which no workflow gate applies."""
     TEST = "test"
     PROSE = "prose"
     CODE = "code"
@@ -48,12 +49,16 @@ class Role(StrEnum):
 
 
 def read(path: Path) -> str:
-    """A file's text with plain line ends; empty if it is missing, huge or no regular file."""
-    return tidy(read_text(path) or "")
+    """Return a file's text with LF line ends, or "" if it is missing, huge or not a file."""
+    return normalize_newlines(read_text(path) or "")
 
 
 def write_file(path: Path, text: str) -> None:
-    """Hooks write outside any sandbox, so a link in the repository must not steer them."""
+    """Write a file, unless its path goes through a symbolic link.
+
+    Hooks run outside the agent's sandbox, so a link in the repository must not redirect their
+    writes.
+    """
     if os.path.realpath(path) != str(path):
         hint = "Replace the link with a plain file or folder."
         raise HandrailError("linked", f"{path} lies behind a symbolic link.", hint)
@@ -61,7 +66,7 @@ def write_file(path: Path, text: str) -> None:
     write_atomic(path, text.encode(errors="replace"))
 
 
-def tidy(text: str) -> str:
+def normalize_newlines(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -80,12 +85,12 @@ def _role(name: str, tests: tuple[str, ...], exempt: tuple[str, ...]) -> Role:
 
 
 class Layout:
-    """Get it with `context.once(Layout)`."""
+    """The folders and file roles of one project. Get it with `context.once(Layout)`."""
 
     def __init__(self, context: Context) -> None:
         self.context, self.root = context, context.root
         self.settings, self.paths = context.settings(Workflow), context.settings(Paths)
-        self.home = self.place(self.paths.project_root or self._default_home())
+        self.home = self.resolve(self.paths.project_root or self._default_home())
         is_inside = (
             self.home.is_relative_to(self.root)
             and ".git" not in self.home.parts[len(self.root.parts) :]
@@ -94,18 +99,18 @@ class Layout:
             self.home = self.root / ".project"
         self.tickets = self.home / "tickets"
         self.local = self.home / ".local"
-        """What belongs to this checkout alone. It keeps itself out of git."""
+        """The folder for this checkout's own state. It holds a `.gitignore` that hides it."""
 
     def _default_home(self) -> str:
         if os.path.isdir(self.root / ".project/tickets"):
             return ".project"
         return ".safeword-project" if os.path.isdir(self.root / ".safeword-project") else ".project"
 
-    def place(self, configured: str) -> Path:
+    def resolve(self, configured: str) -> Path:
         return Path(os.path.realpath(self.root / configured))
 
     def name(self, path: Path) -> str | None:
-        """The name of a path in the project, as git spells it."""
+        """Return a path's name as git spells it, or None if it is outside the project."""
         text, root = path.as_posix(), self.root.as_posix().rstrip("/") + "/"
         return text[len(root) :] if text.startswith(root) else None
 
@@ -117,18 +122,18 @@ class Layout:
         return self.context.repo
 
     @cached_property
-    def own(self) -> tuple[str, ...]:
-        """The prefixes of the names that are left out of the content."""
+    def own_prefixes(self) -> tuple[str, ...]:
+        """The workflow's own folders, which are left out of the content hash."""
         names = map(self.name, (self.tickets, self.local, self.home / "learnings"))
         return tuple(f"{name}/" for name in names if name)
 
     @cached_property
     def _tests(self) -> tuple[str, ...]:
-        folders = (self.name(self.place(p)) for p in (self.paths.features, self.paths.steps) if p)
+        folders = (self.name(self.resolve(p)) for p in (self.paths.features, self.paths.steps) if p)
         return (*self.settings.tests, *(f"/{folder}/" for folder in folders if folder))
 
     def role(self, name: str) -> Role:
-        if name.startswith(self.own) or name == "handrail.toml":
+        if name.startswith(self.own_prefixes) or name == "handrail.toml":
             return Role.META
         role = _role(name, self._tests, self.settings.exempt)
         if role in (Role.PROSE, Role.OTHER) and (self.root / name).parent == self.home != self.root:
@@ -139,6 +144,7 @@ class Layout:
         return self.role(name) in (Role.CODE, Role.TEST)
 
     def needs_test(self, name: str) -> bool:
+        """Return whether a change to this file must be preceded by a failing test."""
         return (
             self.role(name) is Role.CODE
             and os.path.splitext(name)[1].lower() in TESTABLE

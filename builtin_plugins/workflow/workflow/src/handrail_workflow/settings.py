@@ -7,8 +7,8 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from handrail.settings import Section, Tighter
 
-# `verify` runs in the agent's sandbox and in CI, where no trust can be read. What it runs and
-# where tickets live must be the same there as in the hook, so those values are neutral.
+# `verify` also runs in the agent's sandbox and in CI, where the trust store cannot be read. Its
+# commands and the tickets' location must be the same there as in the hook, so they need no trust.
 Commands = Annotated[tuple[str, ...] | None, Tighter.NEUTRAL]
 Place = Annotated[str | None, Tighter.NEUTRAL]
 

@@ -1,14 +1,14 @@
-"""The workflow's line in `handrail status`, which must be quick and so imports little."""
+"""The workflow's line in `handrail status`. It imports little, because `status` must be quick."""
 
 from handrail import Check, Context
 from handrail_workflow.layout import Layout
-from handrail_workflow.tickets import shelf
+from handrail_workflow.tickets import catalog
 
 
 def current_ticket(context: Context) -> list[Check]:
-    if not (ticket := shelf.current(context.once(Layout))):
+    if not (ticket := catalog.current(context.once(Layout))):
         return []
     if ticket.problem:
-        return [Check("tickets", "fail", ticket.fault.message, ticket.fault.hint)]
+        return [Check("tickets", "fail", ticket.error.message, ticket.error.hint)]
     data = {key: getattr(ticket, key) for key in ("id", "title", "type", "phase")}
     return [Check("ticket", "info", str(ticket), data=data | {"step": ticket.record.last_outcome})]

@@ -1,1 +1,1 @@
-"""The command line. It needs the files of the project and nothing else."""
+"""The workflow's commands. They need only the project's files, so they work in a sandbox."""

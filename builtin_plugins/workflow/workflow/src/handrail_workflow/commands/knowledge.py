@@ -17,7 +17,7 @@ from handrail_workflow.tickets.ticket import one_line
 @click.group(invoke_without_command=True)
 @click.pass_context
 def knowledge(ctx: click.Context) -> Result | None:
-    """Keep what the project knows. Alone, it says where everything is."""
+    """Manage the project's learnings and reference documents. Without a subcommand, list them."""
     if ctx.invoked_subcommand:
         return None
     layout = ctx.obj.context.once(Layout)
@@ -37,7 +37,7 @@ def knowledge(ctx: click.Context) -> Result | None:
 @knowledge.command()
 @click.pass_obj
 def init(invocation: Invocation) -> Result:
-    """Start the principles, personas, glossary and surfaces that are missing."""
+    """Create the principles, personas, glossary and surfaces files that are missing."""
     layout = invocation.context.once(Layout)
     layout.require_enrolment()
     created = []
@@ -52,7 +52,7 @@ def init(invocation: Invocation) -> Result:
 
 @knowledge.command()
 @click.argument("title")
-@click.option("--covers", required=True, help="When a reader needs it, in a few words.")
+@click.option("--covers", required=True, help="When a reader needs this learning, in a few words.")
 @click.option("--text", default="", help="What was learned, and how that is known.")
 @click.pass_obj
 def learn(invocation: Invocation, title: str, covers: str, text: str) -> Result:
@@ -75,7 +75,7 @@ def index(invocation: Invocation) -> Result:
     layout = invocation.context.once(Layout)
     layout.require_enrolment()
     if not (path := known.write_index(layout)):
-        return Result({"path": None}, "There are no learnings, or their index is someone's own.")
+        return Result({"path": None}, "There are no learnings, or a person wrote their index.")
     return Result({"path": layout.context.name(path)}, f"Wrote {layout.context.name(path)}")
 
 

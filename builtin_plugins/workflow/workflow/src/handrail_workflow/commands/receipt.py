@@ -13,15 +13,15 @@ from handrail_workflow.commands.shared import lines, ticket_argument
 from handrail_workflow.content import Content
 from handrail_workflow.evidence import document, receipts
 from handrail_workflow.layout import Layout
-from handrail_workflow.tickets import shelf
+from handrail_workflow.tickets import catalog
 from handrail_workflow.tickets.ticket import Ticket, now
 
 
 def _ticket(invocation: Invocation, ticket_id: str | None) -> tuple[Layout, Ticket]:
-    """Without an id: the ticket under way, or else the one that was verified last."""
+    """Find the named ticket. Without an id, take the current one or the one verified last."""
     layout = invocation.context.once(Layout)
-    latest = None if ticket_id or shelf.current(layout) else document.load(layout, None)
-    return layout, shelf.find(layout, latest.ticket if latest else ticket_id).sound()
+    latest = None if ticket_id or catalog.current(layout) else document.load(layout, None)
+    return layout, catalog.find(layout, latest.ticket if latest else ticket_id).require_valid()
 
 
 def _saved(layout: Layout, ticket: Ticket, receipt: dict[str, Any]) -> Result:
@@ -33,7 +33,10 @@ def _saved(layout: Layout, ticket: Ticket, receipt: dict[str, Any]) -> Result:
 
 
 def _refilled(layout: Layout, ticket: Ticket) -> dict[str, Any]:
-    """Later work is not a closed ticket's, so it must not get into that ticket's account."""
+    """Fill the receipt again.
+
+    A closed ticket keeps its receipt once later work has changed files.
+    """
     evidence, path = document.load(layout, ticket), ticket.folder / receipts.RECEIPT_FILE
     if not (ticket.record.closed and evidence and evidence.tree != Content(layout).hash):
         return receipts.filled(layout, ticket)
@@ -46,7 +49,7 @@ def _refilled(layout: Layout, ticket: Ticket) -> dict[str, Any]:
 @click.group(invoke_without_command=True)
 @click.pass_context
 def receipt(ctx: click.Context) -> Result | None:
-    """Write and validate the account of a ticket's work. Alone, it fills the receipt."""
+    """Write and validate a ticket's receipt. Without a subcommand, fill the receipt."""
     return None if ctx.invoked_subcommand else ctx.invoke(fill)
 
 
@@ -54,7 +57,7 @@ def receipt(ctx: click.Context) -> Result | None:
 @ticket_argument
 @click.pass_obj
 def draft(invocation: Invocation, ticket_id: str | None) -> Result:
-    """Write a receipt that holds the scope and the plan, and claims nothing."""
+    """Write a receipt that holds only the scope and the plan."""
     layout, ticket = _ticket(invocation, ticket_id)
     return _saved(layout, ticket, receipts.draft(ticket) | receipts.authored(ticket))
 
@@ -70,18 +73,18 @@ def fill(invocation: Invocation, ticket_id: str | None) -> Result:
 
 @receipt.command()
 @ticket_argument
-@click.option("--provider", required=True, help="Who or what produced it.")
-@click.option("--commit", required=True, help="The commit that it is about.")
-@click.option("--limits", required=True, help="What it does not show.")
-@click.option("--result", help="What it found.")
-@click.option("--provider-version", "version")
-@click.option("--command", help="How it was produced.")
-@click.option("--path", "paths", multiple=True, help="A path that it covers.")
-@click.option("--artifact", help="Its report: a URL, or a file, whose hash is then kept.")
-@click.option("--time", help="When it was produced.")
+@click.option("--provider", required=True, help="The tool or service that produced the evidence.")
+@click.option("--commit", required=True, help="The commit that was examined.")
+@click.option("--limits", required=True, help="What the evidence cannot show.")
+@click.option("--result", help="What the provider found.")
+@click.option("--provider-version", "version", help="The provider's version.")
+@click.option("--command", help="The command that produced the evidence.")
+@click.option("--path", "paths", multiple=True, help="A path that was examined.")
+@click.option("--artifact", help="The report's URL or file. A file's hash is recorded.")
+@click.option("--time", help="When the evidence was produced.")
 @click.pass_obj
 def attach(invocation: Invocation, /, ticket_id: str | None, **entry: Any) -> Result:
-    """Add outside evidence, such as a code scan. It never stands in for `handrail verify`."""
+    """Attach outside evidence, such as a code scan. It does not replace `handrail verify`."""
     layout, ticket = _ticket(invocation, ticket_id)
     wanted = ("rev-parse", "-q", "--verify", "--end-of-options", f"{entry['commit']}^{{commit}}")
     if not (commit := layout.repo.text(*wanted, ok=(0, 1, 128))):
@@ -98,7 +101,7 @@ def attach(invocation: Invocation, /, ticket_id: str | None, **entry: Any) -> Re
 @click.argument("target", metavar="[ID|FILE]", required=False)
 @click.pass_obj
 def validate(invocation: Invocation, target: str | None) -> Result:
-    """Work the receipt out again from the record and the diff, and list every difference."""
+    """Recompute the receipt from the record and the diff, and list every difference."""
     if target and (path := invocation.context.resolve(target)).is_file():
         about = table_in(receipts.load(path), "ticket")
         layout, ticket = _ticket(invocation, str(about.get("id", "?")))

@@ -1,4 +1,4 @@
-"""What the commands have in common."""
+"""Options and helpers that the workflow's commands share."""
 
 from __future__ import annotations
 
@@ -10,20 +10,20 @@ import click
 from handrail import HandrailError
 from handrail.cli import Invocation, Result, printable
 from handrail_workflow.layout import Layout
-from handrail_workflow.tickets import limits, shelf, views
+from handrail_workflow.tickets import catalog, limits, views
 from handrail_workflow.tickets.frontmatter import Value
-from handrail_workflow.tickets.standing import Standing
+from handrail_workflow.tickets.progress import Progress
 from handrail_workflow.tickets.ticket import Ticket
 
 ticket_argument = click.argument("ticket_id", metavar="[ID]", required=False)
 force_option = click.option(
-    "--force", is_flag=True, help="Allow a loosening. An agent's use of it is put to a person."
+    "--force", is_flag=True, help="Allow a loosening. An agent needs a person's approval for this."
 )
 
 
-def opened(invocation: Invocation, ticket_id: str | None) -> tuple[Layout, Ticket]:
+def open_ticket(invocation: Invocation, ticket_id: str | None) -> tuple[Layout, Ticket]:
     layout = invocation.context.once(Layout)
-    return layout, shelf.find(layout, ticket_id).sound()
+    return layout, catalog.find(layout, ticket_id).require_valid()
 
 
 def lines(rows: Iterable[str]) -> str:
@@ -31,18 +31,21 @@ def lines(rows: Iterable[str]) -> str:
 
 
 def amend(ticket: Ticket, fields: Mapping[str, Value | None], note: str, *, force: bool) -> Ticket:
+    """Change and save a ticket. A change that loosens the ticket is refused without `force`."""
     changed = ticket.changed(fields, note)
     if not force and (loosenings := limits.loosenings(ticket, changed)):
         raise HandrailError(
             "needs_person",
             f"That loosens ticket {ticket.id}: it {'; '.join(loosenings)}.",
-            "Add --force, which is put to a person when an agent uses it.",
+            "Add --force, for which an agent needs a person's approval.",
         )
     return changed.save()
 
 
-def told(standing: Standing, rows: list[str], *, failed: bool = False, **more: Any) -> Result:
-    """The ticket as it now is, and its next step."""
-    next_step, data = standing.next_step, views.summary(standing.layout, standing.ticket)
+def ticket_result(
+    progress: Progress, rows: list[str], *, failed: bool = False, **more: Any
+) -> Result:
+    """Build a command's result from its text rows, the ticket's data and its next step."""
+    next_step, data = progress.next_step, views.summary(progress.layout, progress.ticket)
     text = lines([*rows, next_step and f"Next: {next_step}"])
     return Result(data | {"next_step": next_step, **more}, text, failed)

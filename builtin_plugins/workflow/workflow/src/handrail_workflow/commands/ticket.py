@@ -13,35 +13,39 @@ from handrail_workflow.commands.shared import (
     amend,
     force_option,
     lines,
-    opened,
+    open_ticket,
     ticket_argument,
-    told,
+    ticket_result,
 )
 from handrail_workflow.evidence import document
 from handrail_workflow.layout import Layout
-from handrail_workflow.tickets import closing, opening, phases, shelf, views
+from handrail_workflow.tickets import catalog, closing, opening, phases, views
 from handrail_workflow.tickets.frontmatter import Value
-from handrail_workflow.tickets.standing import Standing
+from handrail_workflow.tickets.progress import Progress
 from handrail_workflow.tickets.ticket import PHASES, STATUSES, TYPES, Ticket, one_line
 
 WAIVABLE = ("red-green", "size", "weakening", "review", "blockers", *PHASES[:4])
-_parent = click.option("--parent", metavar="ID", help="The epic or feature that it is part of.")
-_blocked_on = click.option("--blocked-on", metavar="ID", multiple=True, help="Must be done first.")
-_issue = click.option("--external-issue", metavar="URL", help="Its issue in a tracker.")
+_parent = click.option(
+    "--parent", metavar="ID", help="The epic or feature that this ticket is part of."
+)
+_blocked_on = click.option(
+    "--blocked-on", metavar="ID", multiple=True, help="A ticket that must be done first."
+)
+_issue = click.option("--external-issue", metavar="URL", help="The ticket's issue in a tracker.")
 
 
 @click.group()
 def ticket() -> None:
-    """Open, advance and close tickets. Without ID, a command means the one under way here."""
+    """Open, advance and close tickets. Without an ID, a command uses the current ticket."""
 
 
 def _fields(layout: Layout, options: dict[str, Any]) -> dict[str, Value | None]:
-    """The options that were given, with related tickets named by their ids."""
+    """Convert the given options to front matter fields, with related tickets named by id."""
     fields = {key: value for key, value in options.items() if value not in (None, ())}
     if fields.get("parent"):
-        fields["parent"] = shelf.find(layout, fields["parent"]).id
+        fields["parent"] = catalog.find(layout, fields["parent"]).id
     if "blocked_on" in fields:
-        fields["blocked_on"] = [shelf.find(layout, n).id for n in fields["blocked_on"] if n]
+        fields["blocked_on"] = [catalog.find(layout, n).id for n in fields["blocked_on"] if n]
     return fields
 
 
@@ -55,9 +59,9 @@ def _move(found: Ticket, place: Path) -> Ticket:
 @ticket.command()
 @click.argument("slug")
 @click.option("--type", type=click.Choice(TYPES), default="task", show_default=True)
-@click.option("--title", default="", help="Its heading. The slug, if not given.")
-@click.option("--goal", default="", help="What it is for, in one sentence.")
-@click.option("--backlog", is_flag=True, help="File it for later, and stay on the present work.")
+@click.option("--title", default="", help="The ticket's heading. Defaults to the slug.")
+@click.option("--goal", default="", help="The purpose of the work, in one sentence.")
+@click.option("--backlog", is_flag=True, help="File the ticket for later without starting it.")
 @_parent
 @_blocked_on
 @_issue
@@ -70,7 +74,7 @@ def new(invocation: Invocation, /, slug: str, title: str, backlog: bool, **optio
     if not backlog:
         opening.begin(layout, made)
     place = layout.context.name(made.folder)
-    return told(Standing(layout, made), [f"Opened {made.type} {made.id} in {place}/"])
+    return ticket_result(Progress(layout, made), [f"Opened {made.type} {made.id} in {place}/"])
 
 
 @ticket.command("list")
@@ -79,7 +83,7 @@ def new(invocation: Invocation, /, slug: str, title: str, backlog: bool, **optio
 def list_(invocation: Invocation, everything: bool) -> Result:
     """List the open tickets."""
     layout = invocation.context.once(Layout)
-    found = shelf.everything(layout, archived=everything)
+    found = catalog.all_tickets(layout, archived=everything)
     unproven = {t.folder for t in found if closing.done_by_hand(layout, t)}
     if not everything:
         found = [t for t in found if not t.finished or t.folder in unproven]
@@ -88,7 +92,7 @@ def list_(invocation: Invocation, everything: bool) -> Result:
         for t in found
         if not t.problem
     ]
-    problems = lines(t.fault.message for t in found if t.problem)
+    problems = lines(t.error.message for t in found if t.problem)
     text = "\n".join(filter(None, (table(rows), problems))) or "No open tickets."
     return Result({"tickets": [views.summary(layout, ticket) for ticket in found]}, text)
 
@@ -98,16 +102,16 @@ def list_(invocation: Invocation, everything: bool) -> Result:
 @click.pass_obj
 def show(invocation: Invocation, ticket_id: str | None) -> Result:
     """Show a ticket, what keeps it open, and the next step."""
-    layout, found = opened(invocation, ticket_id)
-    standing = Standing(layout, found)
-    obstacles = standing.obstacles if found.active else []
+    layout, found = open_ticket(invocation, ticket_id)
+    progress = Progress(layout, found)
+    obstacles = progress.obstacles if found.active else []
     rows = [str(found), *views.scope_lines(found)]
     rows += [f"Open: {obstacle.message}" for obstacle in obstacles]
-    return told(
-        standing,
+    return ticket_result(
+        progress,
         rows,
         scope=views.scope_of(found),
-        children=[child.id for child in shelf.children(layout, found)],
+        children=[child.id for child in catalog.children(layout, found)],
         obstacles=obstacles,
         evidence=document.load(layout, found),
         last_test_run=found.record.last_outcome,
@@ -122,7 +126,7 @@ def show(invocation: Invocation, ticket_id: str | None) -> Result:
 @click.pass_obj
 def start(invocation: Invocation, ticket_id: str) -> Result:
     """Work on an existing ticket, reopening it if need be."""
-    layout, found = opened(invocation, ticket_id)
+    layout, found = open_ticket(invocation, ticket_id)
     layout.require_enrolment()
     if found.folder.parent != layout.tickets:
         found = _move(found, layout.tickets)
@@ -133,26 +137,27 @@ def start(invocation: Invocation, ticket_id: str) -> Result:
         found.record.closed = {}
         found.record.save(found.folder)
     opening.begin(layout, found)
-    return told(Standing(layout, found), [str(found)])
+    return ticket_result(Progress(layout, found), [str(found)])
 
 
 @ticket.command()
 @ticket_argument
-@click.option("--to", type=click.Choice(PHASES), help="The phase. The next, if not given.")
+@click.option("--to", type=click.Choice(PHASES), help="The phase to enter. Defaults to the next.")
 @click.pass_obj
 def advance(invocation: Invocation, ticket_id: str | None, to: str | None) -> Result:
     """Move a ticket to its next phase, if it has what that phase needs."""
-    layout, found = opened(invocation, ticket_id)
+    layout, found = open_ticket(invocation, ticket_id)
     phase = to or phases.following(found)
     if phase == "done":
         return _close(invocation, layout, found)
-    if gaps := phases.gaps(layout, found, phase) if found.active else ["it is not open"]:
+    gaps = phases.gaps(layout, found, phase) if found.active else ["it is not open"]
+    if gaps:
         rows = [f"{found.id} cannot enter {phase}:", *(f"  {gap}" for gap in gaps)]
-        return told(Standing(layout, found), rows, failed=True, missing=gaps)
-    if not shelf.current(layout):
+        return ticket_result(Progress(layout, found), rows, failed=True, missing=gaps)
+    if not catalog.current(layout):
         opening.begin(layout, found)
     found = found.changed({"phase": phase}, f"Phase: {found.phase} to {phase}").save()
-    return told(Standing(layout, found), [str(found)], missing=[])
+    return ticket_result(Progress(layout, found), [str(found)], missing=[])
 
 
 @ticket.command()
@@ -160,22 +165,22 @@ def advance(invocation: Invocation, ticket_id: str | None, to: str | None) -> Re
 @click.pass_obj
 def close(invocation: Invocation, ticket_id: str | None) -> Result:
     """Close a ticket, on passing evidence for the present content."""
-    return _close(invocation, *opened(invocation, ticket_id))
+    return _close(invocation, *open_ticket(invocation, ticket_id))
 
 
 def _close(invocation: Invocation, layout: Layout, found: Ticket) -> Result:
     if found.status == "done" and not closing.unproven(layout, [found]):
         rows = [f"{found.id} is already closed."]
-        return told(Standing(layout, found), rows, closed=[], obstacles=[])
-    standing = closing.close(layout, found, offline=invocation.offline)
-    if obstacles := standing.obstacles:
+        return ticket_result(Progress(layout, found), rows, closed=[], obstacles=[])
+    progress = closing.close(layout, found, offline=invocation.offline)
+    if obstacles := progress.obstacles:
         rows = [f"{found.id} stays open:", *(f"  {obstacle.message}" for obstacle in obstacles)]
-        return told(standing, rows, failed=True, closed=[], obstacles=obstacles)
+        return ticket_result(progress, rows, failed=True, closed=[], obstacles=obstacles)
     parents, siblings = closing.close_parents(layout, found)
     rows = [f"Closed {each.id}: {each.title}" for each in (found, *parents)]
     rows += [f"Next: `handrail ticket start {each.id}` ({each.title})" for each in siblings[:1]]
     closed = [each.id for each in (found, *parents)]
-    return told(Standing(layout, Ticket(found.folder)), rows, closed=closed, obstacles=[])
+    return ticket_result(Progress(layout, Ticket(found.folder)), rows, closed=closed, obstacles=[])
 
 
 @ticket.command("set")
@@ -189,21 +194,21 @@ def _close(invocation: Invocation, layout: Layout, found: Ticket) -> Result:
 @click.pass_obj
 def set_(invocation: Invocation, /, ticket_id: str | None, force: bool, **options: Any) -> Result:
     """Change a ticket's type, status or relations. An empty value removes a relation."""
-    layout, found = opened(invocation, ticket_id)
+    layout, found = open_ticket(invocation, ticket_id)
     if not (fields := _fields(layout, options)):
         raise HandrailError("usage", "Nothing to set.", "See `handrail ticket set --help`.")
     if found.id in (fields.get("parent"), *(fields.get("blocked_on") or ())):
         message = f"{found.id} cannot be its own parent or blocker."
         raise HandrailError("usage", message, "Name another ticket.")
     note = "Set " + ", ".join(f"{key} to {value or 'nothing'}" for key, value in fields.items())
-    if fields.get("type") == "feature" != found.type:
+    if fields.get("type") == "feature" and found.type != "feature":
         fields |= {"phase": "intake", "inspiration_contract": "v1"}
     found = amend(found, fields, note, force=force)
     opening.scaffold(found)
     if "phase" in fields and found.record.exists:
         found.record.first_phase = found.phase
         found.record.save(found.folder)
-    return told(Standing(layout, found), [str(found)])
+    return ticket_result(Progress(layout, found), [str(found)])
 
 
 @ticket.command()
@@ -212,23 +217,23 @@ def set_(invocation: Invocation, /, ticket_id: str | None, force: bool, **option
 @click.argument("reason", nargs=-1, required=True)
 @click.pass_obj
 def waive(invocation: Invocation, ticket_id: str, gate: str, reason: tuple[str, ...]) -> Result:
-    """Lift one gate for a ticket. An agent's use of it is put to a person.
+    """Lift one gate for a ticket. An agent needs a person's approval for this.
 
     GATE is red-green, size, weakening, review, blockers, or a phase before implement. Passing
     evidence cannot be waived.
     """
-    layout, found = opened(invocation, ticket_id)
+    layout, found = open_ticket(invocation, ticket_id)
     if not (why := one_line(" ".join(reason))):
         raise HandrailError("usage", "The reason is empty.", "Say why the gate does not fit.")
     fields = found.waiving([gate], why)
     if gate == "weakening":
-        fields = found.waiving([each.subject for each in Standing(layout, found).weakenings], why)
+        fields = found.waiving([each.subject for each in Progress(layout, found).weakenings], why)
     elif gate == "blockers":
         fields = {"blocked_on_override": why}
     elif gate in PHASES:
         fields = {"phase_skips": [*found.values("phase_skips"), f"{gate}: {why}"]}
     found = amend(found, fields, f"Waived {gate}: {why}", force=True)
-    return told(Standing(layout, found), [f"Waived {gate} for {found.id}."])
+    return ticket_result(Progress(layout, found), [f"Waived {gate} for {found.id}."])
 
 
 @ticket.command()
@@ -239,7 +244,7 @@ def log(invocation: Invocation, ticket_id: str, text: tuple[str, ...]) -> Result
     """Add a line to a ticket's work log."""
     if not text and " " not in ticket_id.strip():
         raise click.UsageError("Give the text to log, in quotes.")
-    _, found = opened(invocation, ticket_id if text else None)
+    _, found = open_ticket(invocation, ticket_id if text else None)
     found = found.changed({}, invocation.context.redact(" ".join(text) or ticket_id)).save()
     return Result({"id": found.id, "work_log": found.work_log}, f"Logged in {found.id}.")
 
@@ -250,11 +255,11 @@ def log(invocation: Invocation, ticket_id: str, text: tuple[str, ...]) -> Result
 def archive(invocation: Invocation, ticket_id: str | None) -> Result:
     """Move a finished ticket, or all of them, to `completed/`."""
     layout = invocation.context.once(Layout)
-    found = [shelf.find(layout, ticket_id)] if ticket_id else shelf.everything(layout)
+    found = [catalog.find(layout, ticket_id)] if ticket_id else catalog.all_tickets(layout)
     finished = [t for t in found if t.finished]
     if ticket_id and not finished:
         raise HandrailError("open_ticket", f"{found[0].id} is open.", "Close or cancel it first.")
     moving = [each for each in finished if each.folder.parent == layout.tickets]
     for each in moving:
-        _move(each, layout.tickets / shelf.ARCHIVE)
+        _move(each, layout.tickets / catalog.ARCHIVE)
     return Result({"archived": [each.id for each in moving]}, f"Archived: {len(moving)}.")

@@ -10,11 +10,11 @@ from handrail_workflow.content import Content
 from handrail_workflow.evidence import discovery, document, outputs, verifying
 from handrail_workflow.evidence.running import Outcome
 from handrail_workflow.layout import Layout
-from handrail_workflow.tickets import limits, shelf
-from handrail_workflow.tickets.standing import Standing, to_grow
+from handrail_workflow.tickets import limits, catalog
+from handrail_workflow.tickets.progress import Progress, size_advice
 from handrail_workflow.tickets.ticket import Ticket
 
-TAIL_LINES, TAIL_CHARACTERS, MOST_NAMED = 40, 4000, 10
+TAIL_LINES, TAIL_CHARACTERS, MAX_NAMED = 40, 4000, 10
 
 
 def _tail(layout: Layout, check: Outcome) -> str:
@@ -23,15 +23,15 @@ def _tail(layout: Layout, check: Outcome) -> str:
     # Redacted before it is cut, so that no secret is left in halves.
     text = layout.context.redact(check.output[-16 * TAIL_CHARACTERS :])
     tail = "\n".join(text.rstrip().splitlines()[-TAIL_LINES:])[-TAIL_CHARACTERS:]
-    earlier = [line for line in outputs.reading(text, None).failures if line not in tail]
-    return "\n".join([*earlier[:MOST_NAMED], tail])
+    earlier = [line for line in outputs.read_run(text, None).failures if line not in tail]
+    return "\n".join([*earlier[:MAX_NAMED], tail])
 
 
 def _next_step(layout: Layout, ticket: Ticket | None) -> str:
     if ticket:
-        return Standing(layout, Ticket(ticket.folder)).next_step
+        return Progress(layout, Ticket(ticket.folder)).next_step
     needed, why = limits.outgrown(layout, None, Content(layout).since("HEAD").code_lines)
-    return needed and f"This change has no ticket, and {why}. {to_grow(None, needed)}"
+    return needed and f"This change has no ticket, and {why}. {size_advice(None, needed)}"
 
 
 @click.command()
@@ -49,10 +49,10 @@ def verify(
     """
     layout = invocation.context.once(Layout)
     write = invocation.context.enrolled and not no_write
-    ticket = shelf.default(layout) if write and not ticket_id else None
+    ticket = catalog.default(layout) if write and not ticket_id else None
     if ticket_id:
-        ticket = shelf.find(layout, ticket_id)
-    if ticket and ticket.sound().status == "done" and not ticket.active:
+        ticket = catalog.find(layout, ticket_id)
+    if ticket and ticket.require_valid().status == "done" and not ticket.active:
         write = False  # The evidence that it was closed on stays.
     if only_list:
         steps = discovery.plan(Content(layout), ticket.values("verify_commands") if ticket else ())
@@ -69,7 +69,7 @@ def verify(
         layout, ticket, write=write, offline=invocation.offline, announce=announce
     )
     tails = [_tail(layout, check) for check in evidence.checks]
-    path = layout.context.name(document.place(layout, ticket)) if write else None
+    path = layout.context.name(document.path_of(layout, ticket)) if write else None
     next_step = _next_step(layout, ticket) if write else ""
     report = [line for tail in tails for line in tail.expandtabs().splitlines()]
     report += map(str, evidence.checks)

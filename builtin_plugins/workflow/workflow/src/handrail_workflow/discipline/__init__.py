@@ -1,1 +1,1 @@
-"""RED, GREEN, REFACTOR, and changes that weaken checks."""
+"""Follows the RED, GREEN, REFACTOR cycle, and detects changes that weaken checks."""

@@ -1,4 +1,4 @@
-"""Finds the test cases in a source file, in any common language, by their look."""
+"""Finds the test cases in a source file of any common language, with regular expressions."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ Cases = dict[str, str]
 
 
 def code_lines(text: str) -> list[str]:
-    """The lines that are neither blank nor comments."""
+    """Return the lines that are neither blank nor comments."""
     return [
         line
         for line in text.split("\n")
@@ -37,7 +37,7 @@ def _indent(line: str) -> int:
 
 
 def cases(text: str) -> Cases:
-    """Each test's name with its body, less all that a formatter might change."""
+    """Map each test's name to its body, without the spaces and punctuation that formatters change."""
     found: dict[str, list[str]] = {}
     body: list[str] | None = None
     depth, marked = 0, False
@@ -59,12 +59,12 @@ def cases(text: str) -> Cases:
 
 
 def title(test: str) -> str:
-    """The name that a runner knows, of a test that is keyed as `file::name` or `name #2`."""
+    """Return the bare name of a test whose key is `file::name` or `name #2`."""
     return test.split("::", 1)[-1].partition(" #")[0]
 
 
 def named_in(failures: str, known: Cases) -> Cases:
-    """The tests that a runner's lines name."""
+    """Return the tests in `known` that the runner's failure lines mention."""
 
     def is_named(name: str) -> bool:
         return name in failures and bool(

@@ -1,4 +1,4 @@
-"""RED, GREEN, REFACTOR, as observed from test runs."""
+"""Records observed test runs, and works out which tests went from failing to passing."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from itertools import islice
 from handrail.state import digest
 from handrail_workflow.content import Content, Diff
 from handrail_workflow.discipline.cases import Cases, cases, named_in, title
-from handrail_workflow.evidence.outputs import Reading
+from handrail_workflow.evidence.outputs import TestRun
 from handrail_workflow.layout import Role, read
 from handrail_workflow.tickets.record import Record, Run
 from handrail_workflow.tickets.ticket import Ticket, now
 
-MOST_RUNS, MOST_TESTS, MOST_FILES = 30, 40, 2000
+MAX_RUNS, MAX_TESTS, MAX_FILES = 30, 40, 2000
 
 
 def _cases_in(content: Content, names: Iterable[str]) -> Cases:
@@ -24,14 +24,16 @@ def _cases_in(content: Content, names: Iterable[str]) -> Cases:
     sources = (name for name in names if layout.role(name) is Role.TEST or name.endswith(".rs"))
     return {
         f"{name}::{test}": body
-        for name in islice(sources, MOST_FILES)
+        for name in islice(sources, MAX_FILES)
         for test, body in cases(read(layout.root / name)).items()
     }
 
 
 def _failed_cases(content: Content, diff: Diff, failures: str) -> tuple[Cases, Cases]:
-    """The tests that failed, and all that are new. If the runner names none, as when one cannot
-    compile, the new ones stand in."""
+    """Return the tests that failed, and all tests that the ticket added.
+
+    If the runner names no test, as after a compile error, the added tests are taken to have failed.
+    """
     named = {os.path.basename(word) for word in re.findall(r"[\w./-]+", failures)}
     mentioned = _cases_in(content, (n for n in content.blobs if os.path.basename(n) in named))
     changed = _cases_in(content, diff.files)
@@ -50,7 +52,11 @@ def _failed_cases(content: Content, diff: Diff, failures: str) -> tuple[Cases, C
 
 
 def _red(content: Content, record: Record, failures: str) -> Run:
-    """What a failed run can prove. An old test proves nothing if it was this work that broke it."""
+    """Build the record of a failed run.
+
+    An existing test that this ticket's own code broke is marked as a regression, and proves
+    nothing.
+    """
     layout, diff = content.layout, content.since(record.base)
     failed, new = _failed_cases(content, diff, failures)
     own = [name for name, blob in diff.files.items() if record.already_changed.get(name) != blob]
@@ -64,13 +70,14 @@ def _red(content: Content, record: Record, failures: str) -> Run:
     elif is_old and any(map(layout.needs_test, own)):
         failed, run = {}, {"regression": True}
     else:
-        run = {"given": test_files[:MOST_TESTS]}  # If these are taken back, they were the cause.
-    # A body's length and digest let it be known again, even if more is added to it.
-    bodies = islice(failed.items(), MOST_TESTS)
+        # If these edits to tests are later reverted, they were the cause of the failure.
+        run = {"given": test_files[:MAX_TESTS]}
+    # The length and digest identify a test's body later, even after lines are added to its end.
+    bodies = islice(failed.items(), MAX_TESTS)
     return run | {"failed": {test: [len(body), digest(body, 8)] for test, body in bodies}}
 
 
-def observe(ticket: Ticket, content: Content, command: str, reading: Reading) -> None:
+def observe(ticket: Ticket, content: Content, command: str, reading: TestRun) -> None:
     """Add one test run to the ticket's record."""
     if reading.outcome is None or ticket.type == "epic" or not ticket.active:
         return
@@ -81,14 +88,17 @@ def observe(ticket: Ticket, content: Content, command: str, reading: Reading) ->
     if runs and run.items() <= runs[-1].items():
         return
     runs.append(run | {"at": now(), "command": content.layout.context.redact(command)[:200]})
-    if len(runs) > MOST_RUNS:
+    if len(runs) > MAX_RUNS:
         idle = (old for old in runs[:-1] if old["outcome"] == "green" or "regression" in old)
         runs.remove(next(idle, runs[0]))
     ticket.record.save(ticket.folder)
 
 
 def turned_green(ticket: Ticket, content: Content) -> list[str]:
-    """Given that the suite passes now: the tests that failed as they stand, on other code."""
+    """Return the tests that failed earlier, on different code, and are unchanged since.
+
+    The caller must have checked that the suite passes now.
+    """
     bodies_in = cache(lambda name: cases(read(content.layout.root / name)).values())
     changed = cache(lambda: content.since(ticket.record.base).files)
     proven = []

@@ -1,1 +1,1 @@
-"""Finding and running checks, and the documents that record them."""
+"""Finds and runs the project's checks, and writes the documents that record the results."""

@@ -1,4 +1,4 @@
-"""`verify.md`: a page for people, the same facts as JSON, and a checksum over both."""
+"""Reads and writes `verify.md`: a readable page, the same facts as JSON, and a checksum of both."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ from handrail_workflow.layout import Layout, read
 from handrail_workflow.tickets.ticket import Ticket
 
 EVIDENCE_FILE = "verify.md"
-MOST_SEALS = 500
+MAX_SEALS = 500
 _OPENING = "<!-- handrail:evidence:1\n"
 _CHECKSUM = lazy_pattern(r"<!-- checksum:(\w+) -->\s*\Z")
 
 
 def _checksum(text: str) -> str:
-    """Blanks do not count, so that a checkout or a formatter may change them."""
+    """Hash a text without its whitespace, which a checkout or a formatter may change."""
     return digest("".join(text.split()), 32)
 
 
@@ -30,7 +30,7 @@ class Evidence:
     ticket: str | None
     passed: bool
     tree: str
-    """The hash of the content, tickets aside."""
+    """The hash of the project's files, not counting tickets."""
     commit: str | None
     at: str
     checks: list[Outcome]
@@ -60,7 +60,7 @@ class Evidence:
 
 
 def parse(text: str) -> Evidence | None:
-    """None unless the text is just as Handrail wrote it."""
+    """Parse `verify.md`. Returns None if Handrail did not write it, or if it was edited."""
     stamp = _CHECKSUM.search(text)
     if not stamp or stamp[1] != _checksum(text[: stamp.start()]):
         return None
@@ -71,21 +71,25 @@ def parse(text: str) -> Evidence | None:
         return None
 
 
-def place(layout: Layout, ticket: Ticket | None) -> Path:
+def path_of(layout: Layout, ticket: Ticket | None) -> Path:
     """With no ticket: the latest evidence in this checkout, whichever ticket it was for."""
     return (ticket.folder if ticket else layout.local) / EVIDENCE_FILE
 
 
 def load(layout: Layout, ticket: Ticket | None) -> Evidence | None:
-    evidence = parse(read(place(layout, ticket)))
+    evidence = parse(read(path_of(layout, ticket)))
     return evidence if evidence and (not ticket or evidence.ticket == ticket.id) else None
 
 
-def fault(layout: Layout, ticket: Ticket | None, tree: str | None) -> str:
-    """Why the evidence does not prove the content `tree`, or any if None; empty if it does."""
+def problem(layout: Layout, ticket: Ticket | None, tree: str | None) -> str:
+    """Say why the evidence does not prove the content with the hash `tree`, or return "" if it
+    does.
+
+    With `tree` None, evidence for any content is accepted.
+    """
     evidence = load(layout, ticket)
     if not evidence:
-        if place(layout, ticket).exists():
+        if path_of(layout, ticket).exists():
             return f"{EVIDENCE_FILE} was written or edited by hand"
         return "`handrail verify` has not been run"
     if tree and evidence.tree != tree:
@@ -95,10 +99,13 @@ def fault(layout: Layout, ticket: Ticket | None, tree: str | None) -> str:
 
 
 def seal(context: Context, evidence: Evidence) -> None:
-    """Note, out of the project's reach, that a real run wrote this. A sandbox may forbid it."""
+    """Record in the state folder that a real run wrote this evidence.
+
+    A sandbox may forbid the write, and `ticket close` then runs the checks again.
+    """
     with suppress(OSError, HandrailError), context.project_store("evidence").edit() as store:
         earlier = [known for known in store.get("seals", []) if known != evidence.checksum]
-        store["seals"] = [*earlier[-MOST_SEALS:], evidence.checksum]
+        store["seals"] = [*earlier[-MAX_SEALS:], evidence.checksum]
 
 
 def is_sealed(context: Context, evidence: Evidence) -> bool:

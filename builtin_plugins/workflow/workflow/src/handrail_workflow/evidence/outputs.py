@@ -1,4 +1,4 @@
-"""Reads counts and failures from what test runners print."""
+"""Reads test counts and failures from the output of test runners."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Literal
 from handrail import lazy_pattern
 
 _ESCAPES = lazy_pattern(r"\x1b\[[0-9;?]*[A-Za-z]")
-# Each gives a line, or a part of one, that holds counts such as `3 passed`.
+# Each alternative captures the part of a summary line that holds counts, such as `3 passed`.
 _SUMMARIES = lazy_pattern(
     r"^[= ]*((?:\d+ \w+(?: \w+)?, )*\d+ \w+(?: \w+)?) in [\d.]+ ?s"  # pytest
     r"|^ *Tests:? +(\d.*)"  # Jest, Vitest
@@ -53,35 +53,64 @@ _NEVER_STARTED = lazy_pattern(
 
 
 @dataclass(frozen=True)
-class Reading:
+class TestRun:
+    """What one run of a test command printed."""
+
     counts: dict[str, int] | None
     """`passed`, `failed` and `skipped`; None if the runner gives no count."""
     failures: tuple[str, ...]
     outcome: Literal["red", "green"] | None
-    """None if no test was run."""
+    """`red` or `green`; None if no test was run."""
 
 
 def plain_text(output: str) -> str:
     return _ESCAPES.sub("", output).replace("\r\n", "\n")
 
 
-def counts(text: str) -> dict[str, int] | None:
-    found: list[tuple[str, int]] = []
+Tally = list[tuple[str, int]]
+"""Pairs of a runner's word for a result, such as `passing`, and a number of tests."""
+
+
+def _from_summaries(text: str) -> Tally:
+    found: Tally = []
     for summary in _SUMMARIES.finditer(text):
         line = summary[summary.lastindex or 0]
         pairs = [(word, int(number)) for number, word in _COUNT.findall(line) if word in _WORDS]
-        found += pairs or ([("pass", 0)] if re.search("deselected|total|warning", line) else [])
+        found += pairs
+        if not pairs and re.search("deselected|total|warning", line):
+            found.append(("pass", 0))
     found += [(word, int(number)) for word, number in _NODE.findall(text)]
     found += [(word.lower(), 1) for word in _GO.findall(text)]
     for ran, details in _UNITTEST.findall(text):
         given = dict(re.findall(r"(?:\(|, )(failures|errors|skipped)=(\d+)", details))
         others = [("skip" if word == "skipped" else "fail", int(n)) for word, n in given.items()]
         found += [*others, ("pass", max(0, int(ran) - sum(number for _, number in others)))]
-    for failed, rest in _TAP.findall(text) if not found else ():
-        found.append(("fail" if failed else "skip" if "# skip" in rest.lower() else "pass", 1))
-    for marks in _PROGRESS.findall(text) if not found else ():
-        spelled_out = marks.lower() in _WORDS
-        found += [(marks.lower(), 1)] if spelled_out else [(_MARKS[mark], 1) for mark in marks]
+    return found
+
+
+def _from_tap(text: str) -> Tally:
+    found = []
+    for failed, rest in _TAP.findall(text):
+        if failed:
+            found.append(("fail", 1))
+        else:
+            found.append(("skip" if "# skip" in rest.lower() else "pass", 1))
+    return found
+
+
+def _from_progress(text: str) -> Tally:
+    found = []
+    for marks in _PROGRESS.findall(text):
+        if marks.lower() in _WORDS:
+            found.append((marks.lower(), 1))
+        else:
+            found += [(_MARKS[mark], 1) for mark in marks]
+    return found
+
+
+def counts(text: str) -> dict[str, int] | None:
+    """Count the passed, failed and skipped tests. Returns None if the output gives no count."""
+    found = _from_summaries(text) or _from_tap(text) or _from_progress(text)
     if not found and (not _NO_TESTS.search(text) or _GO_PASSED.search(text)):
         return None
     totals = dict.fromkeys(("passed", "failed", "skipped"), 0)
@@ -90,7 +119,8 @@ def counts(text: str) -> dict[str, int] | None:
     return totals
 
 
-def reading(output: str, exit_code: int | None) -> Reading:
+def read_run(output: str, exit_code: int | None) -> TestRun:
+    """Interpret a test command's output. `exit_code` is None if it is not known."""
     text = plain_text(output)
     counted = counts(text)
     failures = tuple(line.strip()[:300] for line in _FAILURE.findall(text)[:200])
@@ -99,9 +129,10 @@ def reading(output: str, exit_code: int | None) -> Reading:
         outcome = "red"
     elif counted and counted["passed"]:
         outcome = "red" if exit_code and failures else "green"
-    elif exit_code and (failures or not counted):  # Such as a test that does not compile yet.
+    # This happens when a test does not compile yet.
+    elif exit_code and (failures or not counted):
         started = exit_code not in (126, 127) and (failures or not _NEVER_STARTED.search(text))
         outcome = "red" if started else None
     elif not counted and (exit_code == 0 or _GO_PASSED.search(text)):
         outcome = "red" if failures and exit_code is None else "green"
-    return Reading(counted, failures, outcome)
+    return TestRun(counted, failures, outcome)

@@ -1,4 +1,4 @@
-"""`receipt.json`: the account of one ticket, made of nothing but what is on record."""
+"""Builds and validates `receipt.json`, which summarises a ticket from what Handrail recorded."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from handrail.state import digest
 from handrail_workflow.content import Content
 from handrail_workflow.evidence import document
 from handrail_workflow.layout import Layout, read, write_file
-from handrail_workflow.tickets.standing import Standing
+from handrail_workflow.tickets.progress import Progress
 from handrail_workflow.tickets.ticket import Ticket
 from handrail_workflow.tickets.views import scope_of
 
@@ -29,7 +29,7 @@ def load(path: Path) -> dict[str, Any]:
     try:
         receipt = json.loads(read(path))
         if not isinstance(receipt, dict) or not _HEADING.items() <= receipt.items():
-            raise ValueError(f"it is no `{KIND}` of version 1")
+            raise ValueError(f"it is not a `{KIND}` of version 1")
         outside = receipt.setdefault("outside_evidence", [])
         if not (isinstance(outside, list) and all(isinstance(entry, dict) for entry in outside)):
             raise ValueError("`outside_evidence` is not a list of objects")
@@ -44,41 +44,41 @@ def save(ticket: Ticket, receipt: dict[str, Any]) -> None:
 
 
 def authored(ticket: Ticket) -> dict[str, Any]:
-    """The parts that people and agents add, which outlive every refill."""
+    """Return the parts of the receipt that people and agents wrote. Refilling keeps them."""
     path = ticket.folder / RECEIPT_FILE
     earlier = load(path) if path.exists() else {}
     return {key: earlier.get(key, []) for key in _AUTHORED}
 
 
 def draft(ticket: Ticket) -> dict[str, Any]:
-    """What was declared, with no claim about what was done."""
+    """Return a receipt that holds the declared scope, and no claim about what was done."""
     about = {"id": ticket.id, "type": ticket.type, "title": ticket.title}
     return _HEADING | {"status": "draft", "ticket": about, "scope": scope_of(ticket)}
 
 
 def filled(layout: Layout, ticket: Ticket) -> dict[str, Any]:
-    standing, evidence = Standing(layout, ticket), document.load(layout, ticket)
+    progress, evidence = Progress(layout, ticket), document.load(layout, ticket)
     return draft(ticket) | {
-        "status": "incomplete" if standing.obstacles else "complete",
-        "unproven": [obstacle.message for obstacle in standing.obstacles],
+        "status": "incomplete" if progress.obstacles else "complete",
+        "unproven": [obstacle.message for obstacle in progress.obstacles],
         "change": {
             "base": ticket.record.base,
-            "content": standing.content.hash,
-            "files": standing.diff.files,
-            "outside_scope": standing.outside_scope,
-            "weakenings": list(map(str, standing.weakenings)),
+            "content": progress.content.hash,
+            "files": progress.diff.files,
+            "outside_scope": progress.outside_scope,
+            "weakenings": list(map(str, progress.weakenings)),
         },
         "evidence": evidence and plain(evidence) | {"checksum": evidence.checksum},
         "test_first": {
             "last_run": ticket.record.last_outcome,
-            "turned_green": standing.turned_green,
+            "turned_green": progress.turned_green,
         },
         "waivers": ticket.reasons("waivers") | ticket.reasons("phase_skips"),
     }
 
 
 def artifact_hash(layout: Layout, name: str) -> str | None:
-    path = layout.place(name)
+    path = layout.resolve(name)
     return digest(path.read_bytes(), 64) if path.is_file() else None
 
 
@@ -95,7 +95,7 @@ def _differences(key: str, claimed: Any, recorded: Any) -> Iterator[str]:
 def validate(
     layout: Layout, ticket: Ticket, receipt: dict[str, Any]
 ) -> tuple[list[str], list[str]]:
-    """Every failure, and the outside evidence that is only advisory."""
+    """Return the receipt's failures, and a note for each outside evidence that is only advisory."""
     recorded = filled(layout, ticket)
     claimed = {key: value for key, value in receipt.items() if key not in _AUTHORED}
     if receipt.get("status") == "draft":
@@ -111,7 +111,7 @@ def validate(
             failures.append(f"{name} has no {' and no '.join(missing)}")
         elif kept and kept != artifact_hash(layout, str(entry.get("artifact"))):
             failures.append(f"the artifact of {name} has changed")
-        elif not Content(layout).is_that_of(str(entry["commit"])):
+        elif not Content(layout).matches_commit(str(entry["commit"])):
             advisory.append(f"{name} is about other content than the present")
         elif not (entry.get("paths") and entry.get("time")):
             advisory.append(f"{name} does not say which paths it covers, or when")

@@ -20,7 +20,7 @@ from handrail_workflow.layout import Layout
 from handrail_workflow.settings import Verify
 
 COUNTED = ("test", "scenarios")
-MOST_OUTPUT = 8 << 20
+MAX_OUTPUT = 8 << 20
 AUDIT_SECONDS = 90
 # These would let whoever calls `verify` choose which tests count.
 _SELECTORS = ("PYTEST_ADDOPTS", "PYTEST_CURRENT_TEST", "MAKEFLAGS", "NODE_TEST_CONTEXT")
@@ -68,14 +68,14 @@ def _environment(layout: Layout, step: Step, caches: str | None) -> dict[str, st
     return env
 
 
-def _execute(layout: Layout, step: Step, seconds: float, traceless: bool) -> tuple[int | None, str]:
+def _execute(layout: Layout, step: Step, seconds: float, external_caches: bool) -> tuple[int | None, str]:
     """The exit code, None if time ran out, and the end of the output."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as output:
         process = subprocess.Popen(
             step.command,
             shell=True,
             cwd=layout.root / step.folder,
-            env=_environment(layout, step, scratch if traceless else None),
+            env=_environment(layout, step, scratch if external_caches else None),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -88,12 +88,12 @@ def _execute(layout: Layout, step: Step, seconds: float, traceless: bool) -> tup
         finally:
             if code is None:
                 end_group(process)
-        output.seek(max(0, output.seek(0, os.SEEK_END) - MOST_OUTPUT))
+        output.seek(max(0, output.seek(0, os.SEEK_END) - MAX_OUTPUT))
         return code, outputs.plain_text(output.read().decode("utf-8", "replace"))
 
 
-def run(layout: Layout, step: Step, *, offline: bool, traceless: bool) -> Outcome:
-    """With `traceless`, Python's tools keep their caches outside the project."""
+def run(layout: Layout, step: Step, *, offline: bool, external_caches: bool) -> Outcome:
+    """With `external_caches`, Python's tools keep their caches outside the project."""
     about = step.kind, layout.context.redact(step.command), step.folder
     if step.obstacle:
         return Outcome(*about, "failed" if step.kind in COUNTED else "not run", note=step.obstacle)
@@ -104,7 +104,7 @@ def run(layout: Layout, step: Step, *, offline: bool, traceless: bool) -> Outcom
         return Outcome(*about, "not run", note="it needs the network")
     limit = AUDIT_SECONDS if step.kind == "audit" else layout.context.settings(Verify).timeout
     start = time.monotonic()
-    code, output = _execute(layout, step, limit, traceless)
+    code, output = _execute(layout, step, limit, external_caches)
     seconds = round(time.monotonic() - start, 1)
     counts = outputs.counts(output) if step.kind in (*COUNTED, "scope") else None
     status: Literal["passed", "failed", "not run"] = "passed" if code == 0 else "failed"

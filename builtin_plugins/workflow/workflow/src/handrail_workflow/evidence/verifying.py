@@ -48,7 +48,7 @@ def verify(
     checks = []
     for step in discovery.plan(before, ticket.values("verify_commands") if ticket else ()):
         announce(step)
-        checks.append(running.run(layout, step, offline=offline, traceless=not write))
+        checks.append(running.run(layout, step, offline=offline, external_caches=not write))
     tests = [c for c in checks if c.kind in COUNTED or (c.kind == "scope" and c.counts)]
     if not tests:
         checks.insert(0, Outcome("test", "", ".", "failed", note=NO_TESTS))
@@ -62,10 +62,10 @@ def verify(
     if ticket:
         for check in [check for check in tests if check.status == "failed"] or tests[:1]:
             if check.exit_code is not None:
-                reading = outputs.reading(check.output, check.exit_code)
+                reading = outputs.read_run(check.output, check.exit_code)
                 cycle.observe(ticket, before, check.command, reading)
         _keep_authored(ticket)
-        write_file(document.place(layout, ticket), evidence.text)
+        write_file(document.path_of(layout, ticket), evidence.text)
     layout.write_local(document.EVIDENCE_FILE, evidence.text)
     document.seal(layout.context, evidence)
     return evidence

@@ -1,4 +1,4 @@
-"""Compares manifests with `yarn.lock`. Yarn itself can do so only by installing."""
+"""Compares `package.json` files with `yarn.lock`, which Yarn itself can do only by installing."""
 
 import re
 from collections import defaultdict
@@ -10,7 +10,10 @@ from handrail_workflow.layout import read
 
 
 def _asked_for(manifest: dict[str, Any]) -> dict[str, list[str]]:
-    """Each `name@range` by name. Yarn locks only one of those that stand in several tables."""
+    """Map each dependency to its `name@range` entries.
+
+    A dependency can appear in several tables, and Yarn then locks only one of its ranges.
+    """
     asked = defaultdict(list)
     for table in ("dependencies", "devDependencies", "optionalDependencies"):
         for name, wanted in table_in(manifest, table).items():
@@ -19,22 +22,22 @@ def _asked_for(manifest: dict[str, Any]) -> dict[str, list[str]]:
 
 
 def drift(folder: Path) -> str:
-    """What the project or its workspaces ask for that is not locked; empty if nothing is."""
+    """Name the dependencies of the project and its workspaces that are not locked, if any."""
     root = read_json(folder / "package.json")
     workspaces = table_in(root, "workspaces").get("packages", root.get("workspaces"))
     patterns = [each for each in texts_in(workspaces) if each and not each.startswith(("!", "/"))]
     members = (path for each in patterns for path in folder.glob(f"{each}/package.json"))
     manifests = [root, *(read_json(path) for path in members if "node_modules" not in path.parts)]
     # The lock has no entry for a workspace, and another range for what `resolutions` overrides.
-    apart = {manifest.get("name") for manifest in manifests}
-    apart |= set(re.findall(r"(?:@[\w.-]+/)?[\w.-]+", " ".join(table_in(root, "resolutions"))))
+    exempt = {manifest.get("name") for manifest in manifests}
+    exempt |= set(re.findall(r"(?:@[\w.-]+/)?[\w.-]+", " ".join(table_in(root, "resolutions"))))
     keys = re.findall(r"(?m)^(?:\? )?([^\s#].*?):?$", read(folder / "yarn.lock"))
     locked = {each.strip('"').replace("@npm:", "@") for key in keys for each in key.split(", ")}
     missing = {
         asked[0]
         for manifest in manifests
         for name, asked in _asked_for(manifest).items()
-        if name not in apart and locked.isdisjoint(asked)
+        if name not in exempt and locked.isdisjoint(asked)
         # Paths, URLs and catalogs are spelled otherwise in the lock.
         if all(re.fullmatch("[^:/]+", each[len(name) + 1 :]) for each in asked)
     }

@@ -1,1 +1,1 @@
-"""What the hooks do before a tool, after it, and at the end of a turn."""
+"""The gates that run before a tool call, after it, and at the end of a turn."""

@@ -9,15 +9,15 @@ from contextlib import suppress
 from handrail import Context, Finding, HandrailError, Verdict
 from handrail_workflow.content import Texts
 from handrail_workflow.gates import calls, edits, tickets
-from handrail_workflow.gates.notes import Note
+from handrail_workflow.gates.notes import CallNote
 from handrail_workflow.gates.session import Session
 from handrail_workflow.layout import Layout
-from handrail_workflow.tickets import limits, shelf
+from handrail_workflow.tickets import catalog, limits
 from handrail_workflow.tickets.ticket import Ticket
 
 
 def check(context: Context) -> list[Finding]:
-    own, session = calls.own(context), context.once(Session)
+    own, session = calls.handrail_calls(context), context.once(Session)
     layout, ticket = session.layout, session.ticket
     changed = edits.proposed(layout, context.changes)
     findings = [*tickets.check(session), *_commands(session, own)]
@@ -26,7 +26,7 @@ def check(context: Context) -> list[Finding]:
         is_edited = any(c.path.parent == ticket.folder and not c.deleted for c in context.changes)
         proposed = tickets.as_proposed(ticket.folder, context.changes) if is_edited else ticket
         findings += edits.against_ticket(layout, proposed, changed)
-    note = Note(loosens=any(finding.rule == "workflow.loosen" for finding in findings))
+    note = CallNote(loosens=any(finding.rule == "workflow.loosen" for finding in findings))
     if weakenings := edits.weakenings(layout, changed, session.state.get("failures", "")):
         findings.append(edits.weakening_finding(weakenings))
         note.weakenings = [each.subject for each in weakenings]
@@ -41,19 +41,20 @@ def check(context: Context) -> list[Finding]:
             note.ticket, note.ticket_text = ticket.folder.name, ticket.text
     if any(call.starts("ticket", "scope", "verify", "receipt") for call in own):
         note.current = _point_at(layout, ticket)
-    note.leave(context)
+    note.save(context)
     return findings
 
 
 def _point_at(layout: Layout, ticket: Ticket | None) -> str:
-    """A command cannot know its session, so it is shown which ticket that session means.
+    """Make the session's ticket the checkout's current one, and return the previous folder name.
 
-    Gives the folder name of the ticket that the checkout meant until now.
+    A `handrail` command does not know which session runs it, so this is how it finds the right
+    ticket.
     """
-    was, meant = (each.folder.name if each else "" for each in (shelf.current(layout), ticket))
+    was, meant = (each.folder.name if each else "" for each in (catalog.current(layout), ticket))
     if was != meant:
         with suppress(OSError, HandrailError):
-            shelf.make_current(layout, meant)
+            catalog.make_current(layout, meant)
     return was
 
 
@@ -62,8 +63,8 @@ def _checkpoint(session: Session, changed: Texts) -> Finding | None:
     limit = limits.checkpoint(layout, session.ticket) if changed else None
     if not limit or session.state.get("past_checkpoint"):
         return None
-    new = [name for name in changed if limits.in_radius(layout, name)]
-    earlier = [n for n in session.state.get("touched", {}) if limits.in_radius(layout, n)]
+    new = [name for name in changed if limits.in_blast_radius(layout, name)]
+    earlier = [n for n in session.state.get("touched", {}) if limits.in_blast_radius(layout, n)]
     if not new or len(names := sorted({*earlier, *new})) <= limit:
         return None
     message = f"The work would reach {len(names)} files, past the checkpoint of {limit}."
@@ -71,29 +72,32 @@ def _checkpoint(session: Session, changed: Texts) -> Finding | None:
     return Finding("workflow.checkpoint", Verdict.ASK, message, advice, tuple(names))
 
 
-def _commands(session: Session, own: list[calls.Own]) -> Iterator[Finding]:
-    """The commands refuse to loosen a ticket, except in the forms that are asked about here."""
+def _commands(session: Session, own: list[calls.HandrailCall]) -> Iterator[Finding]:
+    """Ask a person before a `handrail` command loosens a ticket.
+
+    The commands themselves refuse every loosening except the forms that are recognised here.
+    """
     ticket, closing = session.ticket, False
     for call in own:
         line = [" ".join(("handrail", *call.words))[:300]]
         if call.starts("ticket waive") or (
             call.starts("ticket set", "scope set") and call.may_have("--force")
         ):
-            yield tickets.for_person("This loosens a ticket.", line)
+            yield tickets.ask_person("This loosens a ticket.", line)
         elif call.starts("scope add", "scope clear"):
-            target = ticket or shelf.default(session.layout)
+            target = ticket or catalog.default(session.layout)
             if call.may_have("--ticket") or (target and limits.is_scoped(target)):
-                yield tickets.for_person("This widens the declared scope.", line)
+                yield tickets.ask_person("This widens the declared scope.", line)
         elif call.starts("ticket close", "ticket advance"):
             closing = closing or call.starts("ticket close")
-            if ticket and (doubts := session.state.get("doubts")):
+            if ticket and (unapproved := session.state.get("doubts")):
                 message = f"Ticket {ticket.id} was loosened by a script, without anyone's consent."
-                yield tickets.for_person(message, doubts)
+                yield tickets.ask_person(message, unapproved)
         elif ticket and not closing and limits.is_scoped(ticket) and _leaves(call, ticket):
-            yield tickets.for_person(f"This leaves ticket {ticket.id} and its scope behind.", line)
+            yield tickets.ask_person(f"This leaves ticket {ticket.id} and its scope behind.", line)
 
 
-def _leaves(call: calls.Own, ticket: Ticket) -> bool:
+def _leaves(call: calls.HandrailCall, ticket: Ticket) -> bool:
     if call.starts("ticket new"):
         return not call.has("--backlog")
     own_names = {ticket.id.lower(), ticket.slug, ticket.folder.name.lower()}

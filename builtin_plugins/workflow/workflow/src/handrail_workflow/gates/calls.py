@@ -1,4 +1,4 @@
-"""Recognises, among a call's effects, Handrail's own commands and runs of tests."""
+"""Recognises Handrail's own commands and test runs among the effects of a tool call."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ _TEST_COMMAND = lazy_pattern(
     r"|(?:python[\d.]*|node|tsx) (?:-\S+ )*\S*(?:\btest_\w*\.py|\btests?\.\w+|\.spec\.\w+)(?: |$)"
 )
 _AD_HOC = lazy_pattern(r"(?:python[\d.]*|node|deno|perl|ruby|php|\w*sh|\S*/\S*)(?: |$)")
-"""Interpreters and scripts: they print whatever their author likes."""
+"""Matches interpreters and scripts, whose output could imitate a test runner's."""
 
 
-class Own(NamedTuple):
-    """One run of `handrail`, without the options that every command takes."""
+class HandrailCall(NamedTuple):
+    """One run of `handrail`. `words` are its arguments without the global options."""
 
     words: tuple[str, ...]
     run: Run
@@ -35,13 +35,13 @@ class Own(NamedTuple):
         return any(word.partition("=")[0] == option for word in self.words)
 
     def may_have(self, option: str) -> bool:
-        """JSON input can stand for any option, and so can a variable that is no option's value."""
+        """Return whether the option may be given, even through `--input` or a shell variable."""
         pairs = zip(self.words, self.words[1:], strict=False)
         unknown = any(isinstance(w, Unknown) and not flag.startswith("--") for flag, w in pairs)
         return self.has(option) or self.has("--input") or unknown
 
 
-def _own(run: Run) -> Own | None:
+def _handrail_call(run: Run) -> HandrailCall | None:
     args = list(run.args)
     if run.program != "handrail":
         return None
@@ -49,25 +49,31 @@ def _own(run: Run) -> Own | None:
         del args[args.index("--cwd") : args.index("--cwd") + 2]
     shared = ("--json", "--no-input", "--quiet", "--offline", "--verbose", "--cwd")
     words = tuple(word for word in args if word.partition("=")[0] not in shared)
-    return Own(() if words[-1:] in (("--help",), ("-h",)) and len(words) < 4 else words, run)
+    return HandrailCall(
+        () if words[-1:] in (("--help",), ("-h",)) and len(words) < 4 else words, run
+    )
 
 
-def own(context: Context) -> list[Own]:
-    return [found for run in context.effects_of(Run) if not run.remote and (found := _own(run))]
+def handrail_calls(context: Context) -> list[HandrailCall]:
+    return [
+        found
+        for run in context.effects_of(Run)
+        if not run.remote and (found := _handrail_call(run))
+    ]
 
 
 def _moves_history(run: Run) -> bool:
-    """What a checkout, a stash or a merge puts on disk is not the agent's writing."""
+    """Return whether this is a git command, such as a merge, whose writes are not the agent's."""
     return run.program == "git" and not {"apply", "rm", "mv"}.intersection(run.args[:4])
 
 
 def _unseen_runs(context: Context) -> list[Run]:
     runs = (run for run in context.effects_of(Run) if not (run.described or run.remote))
-    return [run for run in runs if not (_own(run) or _moves_history(run))]
+    return [run for run in runs if not (_handrail_call(run) or _moves_history(run))]
 
 
 def is_opaque(context: Context) -> bool:
-    """Whether the call may change files in ways that its effects do not tell."""
+    """Return whether the call may change files that its effects do not list."""
     tool = context.event.tool
     return bool(
         (tool and tool.kind in ("mcp", "other"))
@@ -88,7 +94,7 @@ def _is_runner(context: Context, run: Run) -> bool:
 
 
 def _printed(context: Context, runners: list[Run]) -> str:
-    """What the call shows besides its runners' output: words, input and files."""
+    """Return the text that the call prints besides the test runners' output, as with `echo`."""
     logs = {write.path for write in context.effects_of(Write) if write.origin in runners}
     files = (each.path for each in context.effects_of(Read) if each.shown)
     words = (
@@ -100,8 +106,12 @@ def _printed(context: Context, runners: list[Run]) -> str:
     return "\n".join(texts).replace("\\n", "\n")
 
 
-def test_run(context: Context) -> tuple[str, outputs.Reading] | None:
-    """The test command of a finished call with its result, if nothing else could have given it."""
+def test_run(context: Context) -> tuple[str, outputs.TestRun] | None:
+    """Return a finished call's test command and its result.
+
+    Returns None if the call ran no tests, or if another part of the call could have printed the
+    result.
+    """
     result, runs = context.event.result, context.effects_of(Run)
     if not result or not (runners := [run for run in runs if _is_runner(context, run)]):
         return None
@@ -111,7 +121,7 @@ def test_run(context: Context) -> tuple[str, outputs.Reading] | None:
     # In `build && test`, a failure may be the build's.
     runner, last = runners[-1], [run for run in runs if run.origin is None][-1]
     is_its_code = runner is last and not (others and result.exit_code)
-    reading = outputs.reading(result.text, result.exit_code if is_its_code else None)
-    printed = outputs.reading(_printed(context, runners), None)
+    reading = outputs.read_run(result.text, result.exit_code if is_its_code else None)
+    printed = outputs.read_run(_printed(context, runners), None)
     is_in_doubt = printed.counts or (printed.failures and not reading.counts)
     return None if is_in_doubt else (runner.text or runner.program, reading)

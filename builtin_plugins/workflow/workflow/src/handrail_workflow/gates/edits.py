@@ -11,16 +11,19 @@ from handrail import Change, Delete, Finding, Verdict
 from handrail_workflow.content import Texts, lines_of, texts_since, uncommitted
 from handrail_workflow.discipline import weakening
 from handrail_workflow.discipline.cases import cases
-from handrail_workflow.layout import Layout, Role, read, tidy
+from handrail_workflow.layout import Layout, Role, normalize_newlines, read
 from handrail_workflow.tickets import limits, phases
-from handrail_workflow.tickets.standing import to_plan
+from handrail_workflow.tickets.progress import planning_advice
 from handrail_workflow.tickets.ticket import Ticket
 
-MOST_IN_FOLDER = 500
+MAX_IN_FOLDER = 500
 
 
 def proposed(layout: Layout, changes: list[Change]) -> Texts:
-    """The changes to the project's own files. A folder stands for the files in it."""
+    """Return the text before and after for each project file that the call changes.
+
+    A deleted or moved folder is expanded to the files in it.
+    """
     edits: dict[str, tuple[str, str]] = {}
     for change in changes:
         name, last = layout.name(change.path), change.effects[-1]
@@ -28,7 +31,7 @@ def proposed(layout: Layout, changes: list[Change]) -> Texts:
             continue
         if not (isinstance(last, Delete) and os.path.isdir(change.path)):
             if not os.path.isdir(getattr(last, "source", None) or change.path):
-                edits[name] = tidy(change.before), tidy(_after(change))
+                edits[name] = normalize_newlines(change.before), normalize_newlines(_after(change))
             continue
         for inner in _files_in(layout, name):
             text = read(layout.root / inner)
@@ -39,7 +42,10 @@ def proposed(layout: Layout, changes: list[Change]) -> Texts:
 
 
 def _after(change: Change) -> str:
-    """Where the result cannot be foreseen: the old text with what is known to be added."""
+    """Return the new text.
+
+    If it cannot be predicted, append the known additions to the old text.
+    """
     if change.after is not None:
         return change.after
     return "\n".join([change.before, *(line for _, line in change.added), ""])
@@ -50,14 +56,15 @@ def _files_in(layout: Layout, folder: str) -> list[str]:
         return []
     listing = ("ls-files", "-z", "-c", "-o", "--exclude-standard", "--", f":(literal){folder}")
     names = lines_of(layout.repo, *listing)
-    return list(islice((n for n in names if layout.role(n) is not Role.META), MOST_IN_FOLDER))
+    return list(islice((n for n in names if layout.role(n) is not Role.META), MAX_IN_FOLDER))
 
 
-def _matter(layout: Layout, names: list[str]) -> tuple[str, ...]:
-    """Ignored files are nobody's work, and resolving a merge is not the ticket's."""
+def _gated(layout: Layout, names: list[str]) -> tuple[str, ...]:
+    """Return the names to which gates apply: none during a merge, and never ignored files."""
     if not names or layout.repo.operation:
         return ()
-    # The status, which other gates need anyway, knows all files that exist. Git is slow to start.
+    # Other gates have already fetched the status, which lists the ignored files that exist. Git is
+    # started only for new files.
     entries = layout.repo.followed_status.entries
     ignored = tuple(entry.name.rstrip("/") + "/" for entry in entries if entry.staged == "!")
     names = [name for name in names if not f"{name}/".startswith(ignored)]
@@ -70,25 +77,27 @@ def _matter(layout: Layout, names: list[str]) -> tuple[str, ...]:
 
 
 def against_ticket(layout: Layout, ticket: Ticket, edits: Texts) -> Iterator[Finding]:
-    """The stops that an edit meets, whether it is proposed or already made."""
+    """Return the findings for edits that are proposed or were already made."""
     code = [name for name in edits if layout.role(name) is Role.CODE]
     if ticket.problem:
-        if _matter(layout, code):
-            yield Finding("workflow.ticket", Verdict.DENY, ticket.fault.message, ticket.fault.hint)
+        if _gated(layout, code):
+            yield Finding("workflow.ticket", Verdict.DENY, ticket.error.message, ticket.error.hint)
         return
     outside = [name for name in edits if limits.outside_scope(layout, ticket, name)]
-    if names := _matter(layout, outside):
+    if names := _gated(layout, outside):
         message = f"This changes files outside the scope of ticket {ticket.id}."
-        advice = "Keep to the scope, or run `handrail scope add PATH`, which is put to a person."
+        advice = (
+            "Keep to the scope, or run `handrail scope add PATH`, which needs a person's approval."
+        )
         yield Finding("workflow.scope", Verdict.DENY, message, advice, names)
     if not code:
         return
     if gaps := phases.before_code(layout, ticket):
-        if _matter(layout, code):
+        if _gated(layout, code):
             message = f"Ticket {ticket.id} is not ready for code."
-            advice = f"{to_plan(layout, ticket)} Tests, docs and scratch/ are open meanwhile."
+            advice = f"{planning_advice(layout, ticket)} Tests, docs and scratch/ can be edited meanwhile."
             yield Finding("workflow.phase", Verdict.DENY, message, advice, tuple(gaps))
-    elif names := _matter(layout, _untested(layout, ticket, edits)):
+    elif names := _gated(layout, _untested(layout, ticket, edits)):
         message = f"Ticket {ticket.id} is test-first, and no test run has been seen yet."
         advice = (
             "Write a test that fails without this change, and run it (`handrail verify` does). "
@@ -122,7 +131,7 @@ def weakenings(layout: Layout, edits: Texts, failures: str = "") -> list[weakeni
     known = {name: pair for name, pair in edits.items() if weakening.concerns(layout, name)}
     found = weakening.find(layout, known, elsewhere) if known else []
     found += weakening.bent(layout, known, failures) if failures else []
-    names = _matter(layout, [each.name for each in found])
+    names = _gated(layout, [each.name for each in found])
     return [each for each in found if each.name in names]
 
 
@@ -131,6 +140,6 @@ def weakening_finding(found: list[weakening.Weakening]) -> Finding:
         "workflow.weaken",
         Verdict.ASK,
         "This makes the checks easier to pass.",
-        "Mend the code instead. If the check itself is wrong, say why: a person decides.",
+        "Fix the code instead. If the check itself is wrong, say why: a person decides.",
         tuple(map(str, found)),
     )

@@ -1,7 +1,8 @@
-"""What the hook before a call tells the hook after it.
+"""Passes information from the hook before a tool call to the hook after it.
 
-That one runs only if the call was let through, by a person if need be. Each call has a small
-file of its own, as a shared one would cost every command a lock and a rewrite.
+The second hook runs only if the call was let through, so a note that arrives shows that a person
+approved any question. Each call has its own small file, because a shared file would need a lock and
+a rewrite for every command.
 """
 
 from __future__ import annotations
@@ -27,23 +28,23 @@ def _store(context: Context) -> Store:
 
 
 @dataclass
-class Note:
+class CallNote:
     weakenings: list[str] = field(default_factory=list)
     checkpoint: bool = False
     loosens: bool = False
-    """These three are what a person was asked about."""
+    """`weakenings`, `checkpoint` and `loosens` record what a person was asked to approve."""
     began: int = 0
-    """When a call began whose writes cannot be foreseen, in nanoseconds."""
+    """The start time in nanoseconds, set only for a call whose writes cannot be predicted."""
     ticket: str = ""
     ticket_text: str = ""
     """The folder name and the text of the session's ticket before such a call."""
     current: str = ""
-    """The checkout's ticket, before it was pointed at the session's."""
+    """The checkout's current ticket before the hook switched it to the session's ticket."""
 
-    def leave(self, context: Context) -> None:
+    def save(self, context: Context) -> None:
         store = _store(context)
         with suppress(OSError):
-            if self == Note():  # A call without an id must not inherit a refused one's note.
+            if self == CallNote():  # A call without an id must not inherit a refused one's note.
                 store.path.unlink()
                 return
             private_dir(store.path.parent)
@@ -51,7 +52,7 @@ class Note:
             store.path.write_text(store.text(vars(self)))
 
     @classmethod
-    def take(cls, context: Context) -> Note:
+    def take(cls, context: Context) -> CallNote:
         store, note = _store(context), cls()
         with suppress(OSError, HandrailError, TypeError):
             note = cls(**store.read())
@@ -59,7 +60,7 @@ class Note:
         return note
 
     def saw_written(self, path: Path) -> bool:
-        """Whether the file, or the folder from which it is gone, has changed during the call."""
+        """Return whether the file changed during the call. For a deleted file, check its folder."""
         try:
             return 0 < self.began <= os.lstat(path).st_ctime_ns + CLOCK_SLACK_NS
         except OSError:

@@ -1,4 +1,4 @@
-"""What the hooks remember of an agent's session. Only they can write it."""
+"""The state that the hooks keep for an agent's session, outside the project."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from typing import Any
 from handrail import Context, HandrailError
 from handrail.state import Store, digest
 from handrail_workflow.layout import Layout
-from handrail_workflow.tickets import shelf
+from handrail_workflow.tickets import catalog
 from handrail_workflow.tickets.ticket import DROPPED, Ticket, now
 
 CLAIM_SECONDS = 2 * 3600
-"""A session that has been silent this long no longer keeps its ticket from the next one."""
-MOST_CLAIMS = 2000
+"""After a session has been idle this long, another session may take over its ticket."""
+MAX_CLAIMS = 2000
 
 
 def _claims(context: Context) -> Store:
@@ -31,7 +31,7 @@ def _read(store: Store) -> dict[str, Any]:
 
 @contextmanager
 def _edit(context: Context, store: Store) -> Iterator[dict[str, Any]]:
-    """Where nothing may or can be stored, changes are simply forgotten."""
+    """Edit a store. In a dry run, or if the store cannot be written, the changes are discarded."""
     stack, data = ExitStack(), None
     with suppress(OSError, HandrailError):
         data = None if context.dry_run else stack.enter_context(store.edit())
@@ -43,24 +43,24 @@ def _edit(context: Context, store: Store) -> Iterator[dict[str, Any]]:
 
 
 def sessions_by_ticket(context: Context) -> dict[str, dict[str, str]]:
-    """Each ticket's folder name, with the sessions that have worked on it and since when."""
+    """Map each ticket's folder name to the sessions that worked on it, and their start times."""
     claims = _read(_claims(context))
     return {name: {s: claim["since"] for s, claim in held.items()} for name, held in claims.items()}
 
 
 class Session:
-    """Get it with `context.once(Session)`."""
+    """One agent session in one project. Get it with `context.once(Session)`."""
 
     def __init__(self, context: Context) -> None:
         self.context, self.layout = context, context.once(Layout)
         self._store = context.session_store(f"workflow-{digest(str(context.root))}")
         self.state = _read(self._store)
-        self.ticket = shelf.under_way(self.layout, self.state.get("ticket", ""))
-        """The ticket whose gates hold: its own, else the checkout's if nobody else is on that."""
-        if not self.ticket and (current := shelf.current(self.layout)):
-            self.ticket = None if self.is_anothers(current) else current
+        self.ticket = catalog.under_way(self.layout, self.state.get("ticket", ""))
+        """The ticket whose gates apply: the session's own, or else the checkout's if unclaimed."""
+        if not self.ticket and (current := catalog.current(self.layout)):
+            self.ticket = None if self.is_claimed_elsewhere(current) else current
 
-    def is_anothers(self, ticket: Ticket) -> bool:
+    def is_claimed_elsewhere(self, ticket: Ticket) -> bool:
         claims = _read(_claims(self.context)).get(ticket.folder.name, {})
         others = (c for session, c in claims.items() if session != self.context.event.session_id)
         return any(time.time() - claim["seen"] < CLAIM_SECONDS for claim in others)
@@ -75,11 +75,15 @@ class Session:
             sessions = claims.setdefault(folder_name, {})
             claim = sessions.setdefault(self.context.event.session_id, {"since": now()})
             claim["seen"] = 0 if release else int(time.time())
-            if len(claims) > MOST_CLAIMS:
+            if len(claims) > MAX_CLAIMS:
                 del claims[next(iter(claims))]
 
     def bind(self, ticket: Ticket | None) -> None:
-        """Call it inside `edit`. Work that has no ticket, or lost it, becomes the new ticket's."""
+        """Make `ticket` the session's ticket. Call this inside `edit`.
+
+        Files that were changed with no ticket, or under a cancelled one, count towards the new
+        ticket.
+        """
         old, new = self.state.get("ticket", ""), ticket.folder.name if ticket else ""
         self.ticket = ticket
         if old == new:

@@ -1,4 +1,4 @@
-"""Judges changes to tickets' files by the state that they would produce."""
+"""Judges edits to a ticket's own files by the state that they would produce."""
 
 from __future__ import annotations
 
@@ -10,14 +10,16 @@ from pathlib import Path
 from handrail import Change, Delete, Finding, Verdict, Write
 from handrail_workflow.evidence.document import EVIDENCE_FILE
 from handrail_workflow.gates.session import Session
-from handrail_workflow.layout import Layout, read, tidy
-from handrail_workflow.tickets import limits, phases, shelf
+from handrail_workflow.layout import Layout, normalize_newlines, read
+from handrail_workflow.tickets import catalog, limits, phases
 from handrail_workflow.tickets.record import RECORD_FILE
 from handrail_workflow.tickets.ticket import PHASES, TICKET_FILE, Ticket
 
 
 def as_proposed(folder: Path, changes: list[Change]) -> Ticket:
-    return Ticket(folder, {c.path: tidy(c.after) for c in changes if c.after is not None})
+    return Ticket(
+        folder, {c.path: normalize_newlines(c.after) for c in changes if c.after is not None}
+    )
 
 
 def transition(layout: Layout, before: Ticket, after: Ticket) -> Iterator[Finding]:
@@ -27,9 +29,11 @@ def transition(layout: Layout, before: Ticket, after: Ticket) -> Iterator[Findin
             message = f"This would leave {name} unreadable: {after.problem}."
             yield Finding("workflow.ticket", Verdict.DENY, message, "Keep its front matter valid.")
         return
-    # Of a broken ticket, any line may be the true one: both sides of a conflict are there.
+    # A ticket with a merge conflict holds both versions, so `done` on either side counts.
     was_done = re.search(r"(?im)^status\W{1,9}done", before.text) if before.problem else None
-    claims_done = after.status == "done" != before.status or after.phase == "done" != before.phase
+    claims_done = (after.status == "done" and before.status != "done") or (
+        after.phase == "done" and before.phase != "done"
+    )
     if claims_done and not was_done:
         yield Finding(
             "workflow.done",
@@ -45,16 +49,16 @@ def transition(layout: Layout, before: Ticket, after: Ticket) -> Iterator[Findin
         message = f"Ticket {after.id} is not ready for the phase {after.phase}."
         yield Finding("workflow.phase", Verdict.DENY, message, "Supply these first.", tuple(gaps))
     if loosenings := limits.loosenings(before, after):
-        yield for_person(f"This loosens ticket {after.id}.", loosenings)
+        yield ask_person(f"This loosens ticket {after.id}.", loosenings)
 
 
-def for_person(message: str, details: list[str]) -> Finding:
+def ask_person(message: str, details: list[str]) -> Finding:
     advice = "That is for a person to decide. Say why it is needed."
     return Finding("workflow.loosen", Verdict.ASK, message, advice, tuple(details))
 
 
 def _moved_from(change: Change, changes: list[Change]) -> Path | None:
-    """The ticket file that this one is, under a new folder name."""
+    """Return the file's old path, if the change only moves it to a renamed ticket folder."""
     first = change.effects[0]
     source = first.source if isinstance(first, Write) else None
     is_move = any(other.deleted and other.path == source for other in changes)
@@ -64,7 +68,7 @@ def _moved_from(change: Change, changes: list[Change]) -> Path | None:
 def check(session: Session) -> Iterator[Finding]:
     layout, changes = session.layout, session.context.changes
     for change in changes:
-        folder, last = shelf.folder_of(layout, change.path), change.effects[-1]
+        folder, last = catalog.folder_of(layout, change.path), change.effects[-1]
         if isinstance(last, Delete):
             yield from _removal(session, change.path)
         elif change.path.name in (EVIDENCE_FILE, RECORD_FILE):
@@ -82,6 +86,7 @@ def check(session: Session) -> Iterator[Finding]:
 
 
 def _forgery(layout: Layout, change: Change) -> Iterator[Finding]:
+    """Deny an edit to an evidence file, unless the edit resolves a merge conflict."""
     if "\n<<<<<<< " not in "\n" + read(change.path):
         yield Finding(
             "workflow.evidence",
@@ -92,8 +97,8 @@ def _forgery(layout: Layout, change: Change) -> Iterator[Finding]:
 
 
 def _removal(session: Session, path: Path) -> Iterator[Finding]:
-    """Taking the ticket away would lift its gates."""
+    """Ask a person before the active ticket is deleted, because that would lift its gates."""
     ticket = session.ticket
     kept = (ticket.path, ticket.folder / RECORD_FILE) if ticket else ()
     if ticket and any(file.is_relative_to(path) and os.path.exists(file) for file in kept):
-        yield for_person(f"This removes the open ticket {ticket.id}, or its record.", [])
+        yield ask_person(f"This removes the open ticket {ticket.id}, or its record.", [])

@@ -1,4 +1,4 @@
-"""Keeps account of the files that a session has changed, by scripts too, and of their size."""
+"""Tracks the files that a session has changed, including through scripts, and the change's size."""
 
 from __future__ import annotations
 
@@ -8,64 +8,90 @@ from dataclasses import replace
 from handrail import Finding, Run, Verdict
 from handrail_workflow.content import Content, Texts, changed_lines, uncommitted
 from handrail_workflow.gates import calls, edits
-from handrail_workflow.gates.notes import Note
+from handrail_workflow.gates.notes import CallNote
 from handrail_workflow.gates.session import Session
 from handrail_workflow.layout import Role
 from handrail_workflow.tickets import limits
+from handrail_workflow.tickets.progress import size_advice
 from handrail_workflow.tickets.record import Record
-from handrail_workflow.tickets.standing import to_grow
 
-MOST_TOUCHED = 500
+MAX_TOUCHED = 500
 
 
-def account(session: Session, note: Note) -> Iterator[Finding]:
-    context, layout, ticket = session.context, session.layout, session.ticket
-    named = {name: change for change in context.changes if (name := layout.name(change.path))}
-    lines = {
-        name: sum((getattr(effect, "text", "") or "").count("\n") + 1 for effect in change.effects)
-        for name, change in named.items()
-        if layout.role(name) is not Role.META and not name.startswith(".git/")
-    }
-    dirty = uncommitted(layout.repo) if note.began and calls.is_opaque(context) else []
-    counted = (name for name in dirty if layout.role(name) not in (Role.META, Role.EXEMPT))
-    if unseen := [name for name in counted if note.saw_written(layout.root / name)][:MOST_TOUCHED]:
-        diff = Content(layout).since("HEAD", ticket.record.already_changed if ticket else None)
-        texts = diff.texts(name for name in unseen if name in diff.files)
+def account(session: Session, note: CallNote) -> Iterator[Finding]:
+    """Add a finished call's changes to the session's totals, and report what they exceed."""
+    lines = _predicted_lines(session)
+    if texts := _written_by_scripts(session, note):
         lines |= {name: changed_lines(*pair) for name, pair in texts.items()}
-        yield from _in_hindsight(session, texts)
+        yield from _judge_afterwards(session, texts)
     if not lines:
         return
-    touched = session.state.setdefault("touched", {})
-    for name, count in lines.items():
-        if name in touched or len(touched) < MOST_TOUCHED:
-            touched[name] = touched.get(name, 0) + count
-    if not (turn := session.state.get("turn", [])):
-        may_have_committed = any(run.program == "git" for run in context.effects_of(Run))
-        session.state["turn_base"] = (
-            None if may_have_committed else layout.repo.followed_status.head
-        )
-    session.state["turn"] = list(dict.fromkeys([*turn, *lines]))[-MOST_TOUCHED:]
+    _add_to_totals(session, lines)
     if (finding := outgrown(session)) and finding.fingerprint != session.state.get("noticed"):
         session.state["noticed"] = finding.fingerprint
         yield finding
 
 
-def _in_hindsight(session: Session, texts: Texts) -> Iterator[Finding]:
+def _predicted_lines(session: Session) -> dict[str, int]:
+    """Estimate the changed lines of each file that the call's effects name."""
+    lines = {}
+    for change in session.context.changes:
+        name = session.layout.name(change.path)
+        if name and session.layout.role(name) is not Role.META and not name.startswith(".git/"):
+            texts = [getattr(effect, "text", "") or "" for effect in change.effects]
+            lines[name] = sum(text.count("\n") + 1 for text in texts)
+    return lines
+
+
+def _written_by_scripts(session: Session, note: CallNote) -> Texts:
+    """Find the files that changed during a call whose writes could not be predicted."""
+    layout, ticket = session.layout, session.ticket
+    if not (note.began and calls.is_opaque(session.context)):
+        return {}
+    written = [
+        name
+        for name in uncommitted(layout.repo)
+        if layout.role(name) not in (Role.META, Role.EXEMPT)
+        and note.saw_written(layout.root / name)
+    ]
+    if not written:
+        return {}
+    diff = Content(layout).since("HEAD", ticket.record.already_changed if ticket else None)
+    return diff.texts(name for name in written[:MAX_TOUCHED] if name in diff.files)
+
+
+def _add_to_totals(session: Session, lines: dict[str, int]) -> None:
+    touched = session.state.setdefault("touched", {})
+    for name, count in lines.items():
+        if name in touched or len(touched) < MAX_TOUCHED:
+            touched[name] = touched.get(name, 0) + count
+    if not (turn := session.state.get("turn", [])):
+        may_have_committed = any(run.program == "git" for run in session.context.effects_of(Run))
+        head = session.layout.repo.followed_status.head
+        session.state["turn_base"] = None if may_have_committed else head
+    session.state["turn"] = list(dict.fromkeys([*turn, *lines]))[-MAX_TOUCHED:]
+
+
+def _judge_afterwards(session: Session, texts: Texts) -> Iterator[Finding]:
     layout, ticket = session.layout, session.ticket
     found = list(edits.against_ticket(layout, ticket, texts)) if ticket else []
-    told = session.state.setdefault("told", [])
+    reported = session.state.setdefault("told", [])
     weakenings = [
         each
         for each in edits.weakenings(layout, texts)
-        if each.subject not in told and not (ticket and ticket.waived(each.subject))
+        if each.subject not in reported and not (ticket and ticket.waived(each.subject))
     ]
-    told += [each.subject for each in weakenings]
+    reported += [each.subject for each in weakenings]
     for finding in found + ([edits.weakening_finding(weakenings)] if weakenings else []):
         yield replace(finding, message=f"That command changed files. {finding.message}")
 
 
 def outgrown(session: Session, *, again: bool = False) -> Finding | None:
-    """The running count is rough and only too high, so git is asked before anything is said."""
+    """Return a warning if the session's work is too large for its ticket, or for having none.
+
+    The running totals overestimate, so they are checked against git before anything is reported.
+    The same warning is repeated only with `again`.
+    """
     layout, ticket, touched = session.layout, session.ticket, session.state.get("touched", {})
     rough = {name: count for name, count in touched.items() if layout.role(name) is Role.CODE}
     needed, _ = limits.outgrown(layout, ticket, rough)
@@ -78,7 +104,7 @@ def outgrown(session: Session, *, again: bool = False) -> Finding | None:
     needed, why = limits.outgrown(layout, ticket, exact)
     if not needed:
         return None
-    told = f"has outgrown the {ticket.type} {ticket.id}" if ticket else "has no ticket"
-    message = f"This change {told}: {why}."
-    advice = to_grow(ticket, needed)
+    problem = f"has outgrown the {ticket.type} {ticket.id}" if ticket else "has no ticket"
+    message = f"This change {problem}: {why}."
+    advice = size_advice(ticket, needed)
     return Finding("workflow.size", Verdict.WARN, message, advice, fingerprint=needed)

@@ -1,4 +1,4 @@
-"""The end of a turn: at most one reminder, and none if nothing was changed."""
+"""The gate at the end of a turn. It gives at most one reminder, and none if no file changed."""
 
 from __future__ import annotations
 
@@ -20,12 +20,14 @@ _HOW_TO_END = (
 
 
 def at_boundary(context: Context) -> None:
+    """Start a new turn at a prompt, and release the ticket when the session ends."""
     session = context.once(Session)
     if folder_name := session.state.get("ticket"):
         session.claim(folder_name, release=context.event.kind is EventKind.SESSION_END)
     if session.state.get("turn") or session.state.get("reminded"):
         with session.edit() as state:
-            # Some hosts hand the reminder over as a prompt. It must not earn another.
+            # Some hosts deliver the reminder as a new prompt, which must not lead to a second
+            # reminder.
             state["turn"] = state.get("turn", []) if state.get("reminded") else []
 
 
@@ -37,7 +39,7 @@ def at_stop(context: Context) -> list[Finding] | None:
         return None
     with session.edit() as state:
         was_reminded = state.get("reminded") or context.event.continued
-        changed = _still_changed(session) if state.get("turn") else []
+        changed = _changed_in_turn(session) if state.get("turn") else []
         findings = list(_unfinished(session, changed)) if changed else []
         state["reminded"] = bool(findings) and not was_reminded
         if not state["reminded"]:
@@ -49,8 +51,8 @@ def at_stop(context: Context) -> list[Finding] | None:
     return [replace(finding, verdict=Verdict.WARN, advice="") for finding in unproven]
 
 
-def _still_changed(session: Session) -> list[str]:
-    """The turn's files, but for ignored ones and those whose edits were taken back."""
+def _changed_in_turn(session: Session) -> list[str]:
+    """Return the files changed in this turn, without ignored files and reverted edits."""
     repo, base = session.layout.repo, session.state.get("turn_base")
     names = uncommitted(repo)
     if repo.followed_status.head not in (None, base):
@@ -70,8 +72,8 @@ def _unfinished(session: Session, changed: list[str]) -> Iterator[Finding]:
         yield Finding("workflow.verdict", Verdict.DENY, message, _HOW_TO_END)
     if all(layout.role(name) in (Role.PROSE, Role.EXEMPT) for name in changed):
         return
-    if fault := _unverified(session):
-        message = f"The change is not proven: {fault}."
+    if problem := _unverified(session):
+        message = f"The change is not proven: {problem}."
         advice = "Run `handrail verify`. If it cannot pass, end with BLOCKED and say why."
         yield Finding("workflow.unverified", Verdict.DENY, message, advice)
     finding = outgrown(session, again=True)
@@ -82,5 +84,5 @@ def _unfinished(session: Session, changed: list[str]) -> Iterator[Finding]:
 
 def _unverified(session: Session) -> str:
     layout, content = session.layout, Content(session.layout)
-    fault = document.fault(layout, None, content.hash)
-    return fault and document.fault(layout, session.ticket, content.hash)
+    problem = document.problem(layout, None, content.hash)
+    return problem and document.problem(layout, session.ticket, content.hash)

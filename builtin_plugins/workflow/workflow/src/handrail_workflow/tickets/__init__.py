@@ -1,1 +1,1 @@
-"""Tickets: their files, their phases, and what it takes to close one."""
+"""Tickets: their files, their phases, and the conditions for closing one."""

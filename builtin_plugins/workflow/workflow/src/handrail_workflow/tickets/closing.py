@@ -1,4 +1,4 @@
-"""Closes tickets, and checks again those that say they are closed."""
+"""Closes tickets, and rechecks the evidence of tickets that are marked done."""
 
 from __future__ import annotations
 
@@ -7,49 +7,53 @@ from handrail.git import GitError
 from handrail_workflow.content import lines_of
 from handrail_workflow.evidence import document, verifying
 from handrail_workflow.layout import Layout
-from handrail_workflow.tickets import shelf
-from handrail_workflow.tickets.standing import Standing
+from handrail_workflow.tickets import catalog
+from handrail_workflow.tickets.progress import Progress
 from handrail_workflow.tickets.ticket import Ticket, now
 
 
-def close(layout: Layout, ticket: Ticket, *, offline: bool = False) -> Standing:
-    """Close the ticket, unless the standing that comes back has obstacles."""
-    standing = Standing(layout, ticket)
+def close(layout: Layout, ticket: Ticket, *, offline: bool = False) -> Progress:
+    """Close the ticket if nothing keeps it open. The result lists any obstacles."""
+    progress = Progress(layout, ticket)
     evidence = document.load(layout, ticket) if ticket.type != "epic" else None
-    if not standing.obstacles and evidence and not document.is_sealed(layout.context, evidence):
-        # Nobody vouches for the file, as in a sandbox or another clone. So look for ourselves.
+    if not progress.obstacles and evidence and not document.is_sealed(layout.context, evidence):
+        # The state folder has no record that `verify` wrote this file, as happens in a sandbox or
+        # in another clone. The checks are therefore run again.
         evidence = verifying.verify(layout, ticket, write=True, offline=offline)
-        standing = Standing(layout, ticket)
-    if standing.obstacles:
-        return standing
+        progress = Progress(layout, ticket)
+    if progress.obstacles:
+        return progress
     ticket.record.closed = {
         "at": now(),
         "evidence": evidence and evidence.checksum,
-        "files": list(standing.diff.files) if evidence else [],
-        "turned_green": standing.turned_green,
+        "files": list(progress.diff.files) if evidence else [],
+        "turned_green": progress.turned_green,
     }
     note = f"Closed on content {evidence.tree[:12]}" if evidence else "Closed with its children"
     ticket.changed({"status": "done", "phase": "done"}, note).save()
     ticket.record.save(ticket.folder)
-    return standing
+    return progress
 
 
 def close_parents(layout: Layout, ticket: Ticket) -> tuple[list[Ticket], list[Ticket]]:
-    """Close the epics that this ticket completes. Gives them, and the siblings still to do."""
+    """Close the epics that this ticket completes.
+
+    Returns the closed epics, and the ticket's siblings that are still open.
+    """
     closed: list[Ticket] = []
     while name := ticket.value("parent") or ticket.value("epic"):
-        parent = next((t for t in shelf.lookup(layout, name) if t.active and not t.problem), None)
+        parent = next((t for t in catalog.lookup(layout, name) if t.active and not t.problem), None)
         if not parent:
             break
         if parent.type != "epic" or close(layout, parent).obstacles:
-            siblings = shelf.children(layout, parent)
+            siblings = catalog.children(layout, parent)
             return closed, [t for t in siblings if not t.finished]
         closed.append(ticket := parent)
     return closed, []
 
 
 def _done_at_enrolment(context: Context) -> set[str]:
-    """The names of their folders."""
+    """Return the folder names of the tickets that were done when the project was enrolled."""
     layout = context.once(Layout)
     repo, folder = layout.repo, layout.name(layout.tickets)
     try:
@@ -63,7 +67,7 @@ def _done_at_enrolment(context: Context) -> set[str]:
 
 
 def predates(layout: Layout, ticket: Ticket) -> bool:
-    """Whether it was done before Handrail came, and so needs no evidence."""
+    """Return whether the ticket was done before enrolment, in which case it needs no evidence."""
     return not ticket.record.exists and ticket.folder.name in layout.context.once(
         _done_at_enrolment
     )
@@ -74,12 +78,12 @@ def done_by_hand(layout: Layout, ticket: Ticket) -> bool:
 
 
 def unproven(layout: Layout, tickets: list[Ticket]) -> dict[str, str]:
-    """Of the tickets that say `done` without the evidence for it: the id, and what is wrong."""
+    """Map the id of each ticket that is marked done without valid evidence to the reason."""
     done = (t for t in tickets if t.status == "done" and not predates(layout, t))
-    return {ticket.id: fault for ticket in done if (fault := _fault(layout, ticket))}
+    return {ticket.id: problem for ticket in done if (problem := _closing_problem(layout, ticket))}
 
 
-def _fault(layout: Layout, ticket: Ticket) -> str:
+def _closing_problem(layout: Layout, ticket: Ticket) -> str:
     closed = ticket.record.closed
     if not closed:
         return "its status was set to done by hand"
@@ -88,4 +92,4 @@ def _fault(layout: Layout, ticket: Ticket) -> str:
     evidence = document.load(layout, ticket)
     if evidence and evidence.checksum != closed["evidence"]:
         return "its evidence is not the one that it was closed on"
-    return document.fault(layout, ticket, None)
+    return document.problem(layout, ticket, None)

@@ -24,11 +24,11 @@ _PLAIN = lazy_pattern(r"[A-Za-z0-9](?:[\w ./@+()-]|:(?=\S))*(?<! )")
 
 
 class Broken(ValueError):
-    pass
+    """The front matter cannot be parsed. The message says why."""
 
 
 def _spans(lines: Sequence[str]) -> tuple[dict[str, range], int]:
-    """The lines of each key, and the index of the closing `---`."""
+    """Return the line numbers that each key occupies, and the index of the closing `---`."""
     opening = next((n for n, line in enumerate(lines) if line.strip()), 0)
     if lines[opening].strip() != "---":
         raise Broken("it does not start with a `---` line")
@@ -86,7 +86,7 @@ def _value(key: str, lines: Sequence[str]) -> Value:
 
 @lru_cache(maxsize=32)
 def parse(text: str) -> tuple[Mapping[str, Value], str]:
-    """The fields and the body of a text with plain line ends. Raises `Broken`."""
+    """Split a text with LF line ends into its fields and its body. Raises `Broken`."""
     if marker := _MARKER.search(text):
         number = text.count("\n", 0, marker.start()) + 1
         raise Broken(f"line {number} is a merge conflict marker")
@@ -96,20 +96,20 @@ def parse(text: str) -> tuple[Mapping[str, Value], str]:
     return fields, "\n".join(lines[end + 1 :])
 
 
-def _spelled(text: str) -> str:
+def _quote_if_needed(text: str) -> str:
     plain = _PLAIN.fullmatch(text) and text != "null"
     return text if plain else json.dumps(text, ensure_ascii=False)
 
 
 def updated(text: str, changes: Mapping[str, Value | None]) -> str:
-    """`text` with these fields set. An empty value removes its field."""
+    """Return `text` with these fields set. An empty value removes its field."""
     lines = text.split("\n")
     for key, value in changes.items():
         spans, end = _spans(lines)
         span = spans.get(key, range(end, end))
         if isinstance(value, list) and value:
-            new = [f"{key}:", *(f"  - {_spelled(item)}" for item in value)]
+            new = [f"{key}:", *(f"  - {_quote_if_needed(item)}" for item in value)]
         else:
-            new = [f"{key}: {_spelled(str(value))}"] if value else []
+            new = [f"{key}: {_quote_if_needed(str(value))}"] if value else []
         lines[span.start : span.stop] = new
     return "\n".join(lines)

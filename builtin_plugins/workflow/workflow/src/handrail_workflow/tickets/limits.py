@@ -1,4 +1,4 @@
-"""The limits that a ticket sets on its work, and the changes to a ticket that loosen them."""
+"""The limits that a ticket sets on its work, and the edits to a ticket that loosen them."""
 
 from __future__ import annotations
 
@@ -16,11 +16,12 @@ def is_scoped(ticket: Ticket) -> bool:
 
 @lru_cache(maxsize=64)
 def _patterns(entries: tuple[str, ...]) -> tuple[str, ...]:
-    """An entry is a pattern, and also a plain name such as `app/[id]/page.tsx`."""
+    """Read each scope entry both as a pattern and as a literal name, like `app/[id]/page.tsx`."""
     patterns = []
     for entry in entries:
-        name = literal(entry.removeprefix("!").strip("/"))
-        patterns += [entry, "!" * entry.startswith("!") + f"/{name}"] if name else [entry]
+        patterns.append(entry)
+        if name := literal(entry.removeprefix("!").strip("/")):
+            patterns.append(f"!/{name}" if entry.startswith("!") else f"/{name}")
     return tuple(patterns)
 
 
@@ -33,7 +34,10 @@ def declares(ticket: Ticket, name: str) -> bool:
 
 
 def declared_by(tickets: Iterable[Ticket], names: list[str]) -> set[str]:
-    """The names in any of these tickets' scopes. Scopes that take nothing back are read as one."""
+    """Return the names that lie in the scope of any of these tickets.
+
+    For speed, all scopes without a negated entry are matched as one list.
+    """
     pooled: list[str] = []
     scopes = [pooled]
     for entries in (ticket.values("files_in") for ticket in tickets):
@@ -44,7 +48,7 @@ def declared_by(tickets: Iterable[Ticket], names: list[str]) -> set[str]:
     return {name for scope in map(tuple, scopes) for name in names if _matches(name, scope)}
 
 
-def in_radius(layout: Layout, name: str) -> bool:
+def in_blast_radius(layout: Layout, name: str) -> bool:
     return layout.role(name) not in (Role.META, Role.EXEMPT, Role.TEST)
 
 
@@ -52,18 +56,22 @@ def outside_scope(layout: Layout, ticket: Ticket, name: str) -> bool:
     allowed, barred = ticket.values("files_in"), ticket.values("files_out")
     if barred and layout.role(name) is not Role.META and _matches(name, barred):
         return True
-    return bool(allowed) and in_radius(layout, name) and not _matches(name, allowed)
+    return bool(allowed) and in_blast_radius(layout, name) and not _matches(name, allowed)
 
 
 def checkpoint(layout: Layout, ticket: Ticket | None) -> int | None:
-    """The number of files past which a person is asked."""
+    """Return the number of changed files after which a person is asked, if there is one."""
     own = ticket.value("checkpoint_files") if ticket else ""
     limits = (layout.settings.checkpoint_files, int(own) if own.isdecimal() else None)
     return min(filter(None, limits), default=None)
 
 
 def outgrown(layout: Layout, ticket: Ticket | None, lines: dict[str, int]) -> tuple[str, str]:
-    """The type that this much changed code needs, and why; empty if the ticket's will do."""
+    """Return the ticket type that a change of this size needs, and the reason.
+
+    `lines` maps each code file to its changed lines. Both strings are empty if the ticket's type is
+    large enough.
+    """
     settings, total = layout.settings, sum(lines.values())
     if len(lines) > settings.task_files:
         needed = "feature"
@@ -73,7 +81,7 @@ def outgrown(layout: Layout, ticket: Ticket | None, lines: dict[str, int]) -> tu
         return "", ""
     if ticket and (TYPES.index(ticket.type) >= TYPES.index(needed) or ticket.waived("size")):
         return "", ""
-    files = f"{len(lines)} code file{'s' * (len(lines) != 1)}"
+    files = "1 code file" if len(lines) == 1 else f"{len(lines)} code files"
     return needed, f"{total} changed lines in {files} is the size of a {needed}"
 
 
@@ -85,8 +93,9 @@ def _widened(before: Ticket, after: Ticket) -> Iterable[str]:
     allowed = before.values("files_in")
     if allowed and not after.values("files_in"):
         yield "removes the limit on which files may change"
-    for entry in _added(before, after, "files_in") if allowed else ():
-        if any(sign in entry for sign in "*?") or not _matches(entry.lstrip("/"), allowed):
+    for entry in _added(before, after, "files_in"):
+        is_glob = "*" in entry or "?" in entry
+        if allowed and (is_glob or not _matches(entry.lstrip("/"), allowed)):
             yield f"adds {entry} to the scope"
     reopened = [e for e in _added(after, before, "files_in") if e.startswith("!")]
     reopened += [e for e in _added(before, after, "files_out") if e.startswith("!")]
@@ -97,22 +106,22 @@ def _widened(before: Ticket, after: Ticket) -> Iterable[str]:
 
 
 def loosenings(before: Ticket, after: Ticket) -> list[str]:
-    """What a person must agree to, in words."""
+    """Describe each way in which an edit loosens a ticket. A person must agree to these."""
     found = list(_widened(before, after))
-    for key, told in (("waivers", "waives"), ("phase_skips", "skips the phase")):
-        found += [f"{told} {entry}" for entry in _added(before, after, key)]
+    for key, label in (("waivers", "waives"), ("phase_skips", "skips the phase")):
+        found += [f"{label} {entry}" for entry in _added(before, after, key)]
     if _added(before, after, "blocked_on_override"):
         found.append("overrides its blockers")
     if not before.fields:
         return found
-    for key, told in (("blocked_on", "the blocker"), ("verify_commands", "the check")):
-        found += [f"drops {told} {entry}" for entry in _added(after, before, key)]
+    for key, label in (("blocked_on", "the blocker"), ("verify_commands", "the check")):
+        found += [f"drops {label} {entry}" for entry in _added(after, before, key)]
     old, new = (ticket.value("checkpoint_files") for ticket in (before, after))
     if old.isdecimal() and not (new.isdecimal() and 0 < int(new) <= int(old)):
         found.append("puts off the human checkpoint")
     if before.value("inspiration_contract") and not after.value("inspiration_contract"):
         found.append("drops the need for product inspiration")
     is_lighter = TYPES.index(after.type) < TYPES.index(before.type)
-    if is_lighter or (after.type == "epic" != before.type):
+    if is_lighter or (after.type == "epic" and before.type != "epic"):
         found.append(f"turns the {before.type} into: {after.type}")
     return found

@@ -9,7 +9,7 @@ from pathlib import Path
 from handrail import HandrailError
 from handrail_workflow.content import Content, head
 from handrail_workflow.layout import Layout, read, write_file
-from handrail_workflow.tickets import phases, shelf
+from handrail_workflow.tickets import catalog, phases
 from handrail_workflow.tickets.frontmatter import Value
 from handrail_workflow.tickets.ticket import TICKET_FILE, Ticket, now, one_line
 
@@ -21,13 +21,17 @@ _FEATURE_FILES = {phases.SPEC: "spec", phases.SCENARIOS: "scenarios", phases.PLA
 def slug_of(text: str) -> str:
     slug = re.sub(r"[\W_]+", "-", text.lower()).strip("-")[:60].rstrip("-")
     if not slug:
-        raise HandrailError("usage", f"'{text}' makes no slug.", "Use words, as in `fix-login`.")
+        raise HandrailError(
+            "usage", f"'{text}' cannot be turned into a slug.", "Use words, as in `fix-login`."
+        )
     return slug
 
 
 def scaffold(ticket: Ticket) -> None:
-    """Give a feature the documents that it lacks."""
-    for name, template in _FEATURE_FILES.items() if ticket.type == "feature" else ():
+    """Create a feature's missing documents from the templates."""
+    if ticket.type != "feature":
+        return
+    for name, template in _FEATURE_FILES.items():
         if not (ticket.folder / name).exists():
             write_file(ticket.folder / name, read(TEMPLATES / f"{template}.md"))
 
@@ -38,26 +42,27 @@ def create(layout: Layout, name: str, title: str, fields: dict[str, Value | None
     head(layout.repo)  # Fail before anything is written if git cannot be used.
     # Letters at both ends keep YAML readers from taking the id for a number.
     letters = _CROCKFORD[10:]
-    new_id = "".join(map(secrets.choice, (letters, *[_CROCKFORD] * 4, letters)))
+    middle = "".join(secrets.choice(_CROCKFORD) for _ in range(4))
+    new_id = secrets.choice(letters) + middle + secrets.choice(letters)
     folder = layout.tickets / f"{new_id}-{slug}"
     heading = one_line(title or slug.replace("-", " ").capitalize())
     blank = Ticket(folder, {folder / TICKET_FILE: f"---\n---\n\n# {heading}\n"})
     is_feature = fields["type"] == "feature"
     waits = is_feature or fields["type"] == "epic" or fields.get("blocked_on")
-    known: dict[str, Value | None] = {"id": new_id, "slug": slug, "type": fields["type"]}
-    known |= {"phase": "intake" if waits else "implement", "status": "in_progress"}
-    known |= {key: value for key, value in fields.items() if value}
-    known |= {"inspiration_contract": "v1" if is_feature else None, "created": now()}
-    ticket = blank.changed(known, "Created")
+    front_matter: dict[str, Value | None] = {"id": new_id, "slug": slug, "type": fields["type"]}
+    front_matter |= {"phase": "intake" if waits else "implement", "status": "in_progress"}
+    front_matter |= {key: value for key, value in fields.items() if value}
+    front_matter |= {"inspiration_contract": "v1" if is_feature else None, "created": now()}
+    ticket = blank.changed(front_matter, "Created")
     scaffold(ticket.save())
     return ticket
 
 
 def begin(layout: Layout, ticket: Ticket) -> None:
-    """Note where the work starts, if it has not yet, and make this the checkout's ticket."""
+    """Record the commit at which the work starts, and make this the checkout's current ticket."""
     if not ticket.record.exists:
         ticket.record.base, ticket.record.first_phase = head(layout.repo), ticket.phase
         ticket.record.already_changed = Content(layout).since(ticket.record.base).files
         ticket.record.save(ticket.folder)
     if ticket.type != "epic":
-        shelf.make_current(layout, ticket.folder.name)
+        catalog.make_current(layout, ticket.folder.name)

@@ -1,4 +1,4 @@
-"""What a ticket must have to enter each phase."""
+"""The documents that a ticket needs before it can enter each phase."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from handrail import lazy_pattern
 from handrail_workflow.layout import Layout, read
-from handrail_workflow.tickets import shelf
+from handrail_workflow.tickets import catalog
 from handrail_workflow.tickets.ticket import PHASES, Ticket
 
 SPEC, SCENARIOS, PLAN = "spec.md", "test-definitions.md", "impl-plan.md"
@@ -22,7 +22,7 @@ _SKIP = lazy_pattern(r"^[ \t]*skip: *\S", re.MULTILINE | re.IGNORECASE)
 
 
 def _written(text: str) -> str:
-    """A document without a template's comments, and without lines that still hold a blank."""
+    """Return a document without its template comments and its unfilled `{{blank}}` lines."""
     first, *commented = text.replace("\N{NO-BREAK SPACE}", " ").split("<!--")
     text = first + "".join(part.partition("-->")[2] for part in commented)
     unfilled = r"^.*\{\{.*$|^[^\w\n]*(?:TODO|TBD)[^\w\n]*$"
@@ -30,7 +30,7 @@ def _written(text: str) -> str:
 
 
 def _section(text: str, title: str) -> str:
-    """The text under the second-level heading that holds `title`."""
+    """Return the text under the second-level heading that contains `title`."""
     for part in re.split(r"^## ", text, flags=re.MULTILINE)[1:]:
         heading, _, body = part.partition("\n")
         if title.lower() in heading.lower():
@@ -55,10 +55,10 @@ def _ready(layout: Layout, ticket: Ticket) -> Iterator[str]:
 
 
 def _scenarios(layout: Layout, ticket: Ticket) -> str:
-    """The ticket's scenarios, with those of the feature files that they name."""
+    """Return the ticket's scenarios, followed by the `.feature` files that they name."""
     text = _written(ticket.file(SCENARIOS))
     named = [word for word in re.split(r"[^\w./-]+", text) if word.rstrip(".").endswith(".feature")]
-    paths = [layout.place(name.rstrip(".")) for name in dict.fromkeys(named)]
+    paths = [layout.resolve(name.rstrip(".")) for name in dict.fromkeys(named)]
     return "\n".join([text, *(ticket.proposed.get(path) or read(path) for path in paths)])
 
 
@@ -70,12 +70,13 @@ def _has_scenarios(layout: Layout, ticket: Ticket) -> Iterator[str]:
 def _rules_covered(layout: Layout, ticket: Ticket) -> Iterator[str]:
     first = ticket.record.first_phase or ticket.phase
     if first in PHASES[PHASES.index("plan-implementation") :]:
-        return  # Its scenarios were accepted before Handrail came.
+        # The ticket had passed this phase before Handrail first saw it.
+        return
     text = _scenarios(layout, ticket)
     if not _SCENARIO.search(text):
         return
     if not re.search(r"\bThen\b\W{1,9}\w", text, re.IGNORECASE):
-        yield f"{SCENARIOS} says of no scenario what must happen (`Then ...`)"
+        yield f"{SCENARIOS} has no scenario with an expected outcome (`Then ...`)"
     mentioned = set(re.findall(r"\b(?:R|AC)\d+\b", text))
     for rule in _RULE.findall(_written(ticket.file(SPEC))):
         if rule.rpartition(".")[2] not in mentioned:
@@ -99,25 +100,28 @@ _TO_LEAVE: dict[str, Callable[[Layout, Ticket], Iterator[str]]] = {
 
 
 def gaps(layout: Layout, ticket: Ticket, phase: str = "implement") -> list[str]:
-    """All that is missing for the ticket to be in `phase`, whichever phase it claims."""
+    """List what the ticket lacks to be in `phase`, whichever phase its front matter states."""
     if phase == "intake":
         return []
-    blockers = shelf.open_blockers(layout, ticket)
+    blockers = catalog.open_blockers(layout, ticket)
     found = [f"it is blocked on {blocker.id}, which is not done" for blocker in blockers]
     skipped = ticket.reasons("phase_skips")
-    for earlier in PHASES[: PHASES.index(phase)] if ticket.type == "feature" else ():
+    if ticket.type != "feature":
+        return found
+    for earlier in PHASES[: PHASES.index(phase)]:
         if earlier in _TO_LEAVE and earlier not in skipped:
             found += _TO_LEAVE[earlier](layout, ticket)
     return found
 
 
 def following(ticket: Ticket) -> str:
+    """Return the phase that comes after the ticket's present one."""
     phases = PHASES if ticket.type == "feature" else ("intake", "implement", "verify", "done")
     return next((p for p in phases if PHASES.index(p) > PHASES.index(ticket.phase)), "done")
 
 
 def before_code(layout: Layout, ticket: Ticket) -> list[str]:
-    """What must be done before any code is written."""
+    """List what must still be done before any code may be written."""
     found = gaps(layout, ticket)
     is_early = PHASES.index(ticket.phase) < PHASES.index("implement")
     if ticket.type == "feature" and is_early and not found:

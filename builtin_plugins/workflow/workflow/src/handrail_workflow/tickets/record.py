@@ -1,4 +1,4 @@
-"""`record.jsonl`: what Handrail itself saw of a ticket. It travels with the ticket, to CI too."""
+"""`record.jsonl` holds what Handrail observed of a ticket's work. It is committed with it."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from typing import Any
 from handrail.state import digest
 from handrail_workflow.layout import read, write_file
 
-RECORD_FILE = "record.jsonl"  # One line. A project's formatter would object to a `.json`.
+# The file has one line. It is not named `.json`, so that the project's formatter leaves it alone.
+RECORD_FILE = "record.jsonl"
 VERSION = 1
 Run = dict[str, Any]
 
@@ -25,13 +26,13 @@ class Record:
     base: str | None = "HEAD"
     """The commit at which the work began; None if there was none."""
     already_changed: dict[str, str] = field(default_factory=dict)
-    """Files that differed from it then. They are not this ticket's until they change again."""
+    """The files that were modified already. They count as the ticket's once they change again."""
     first_phase: str = ""
-    """The phase that the ticket was in then."""
+    """The ticket's phase when the work began."""
     runs: list[Run] = field(default_factory=list)
     """Observed test runs, oldest first."""
     closed: dict[str, Any] = field(default_factory=dict)
-    """What `handrail ticket close` rested on."""
+    """The evidence and files on which `handrail ticket close` closed the ticket."""
     exists: bool = False
 
     @property
@@ -45,7 +46,7 @@ class Record:
 
     @classmethod
     def load(cls, folder: Path) -> Record:
-        """An edited record proves nothing, so it reads as an empty one."""
+        """Read a ticket's record. A record that fails its checksum is read as an empty one."""
         text = read(folder / RECORD_FILE)
         try:
             stored = json.loads(text)

@@ -1,4 +1,4 @@
-"""One ticket, as it is on disk or as a change would leave it."""
+"""One ticket, as it is on disk or as a proposed edit would leave it."""
 
 from __future__ import annotations
 
@@ -33,7 +33,11 @@ def one_line(text: str) -> str:
 
 
 class Ticket:
-    """A broken ticket still opens: it has a `problem` and no fields."""
+    """A ticket folder. `proposed` maps paths to texts that are read in place of the files on disk.
+
+    A ticket with unreadable front matter can still be opened. It then has a `problem` and no
+    fields.
+    """
 
     def __init__(self, folder: Path, proposed: Mapping[Path, str] | None = None) -> None:
         self.folder, self.path = folder, folder / TICKET_FILE
@@ -63,13 +67,13 @@ class Ticket:
         return [value] if isinstance(value, str) else list(value)
 
     def reasons(self, key: str) -> dict[str, str]:
-        """A list of `subject: reason` entries. One without a reason does not count."""
+        """Parse a list of `subject: reason` entries. An entry without a reason is ignored."""
         pairs = (entry.partition(": ") for entry in self.values(key))
         return {subject.strip(): reason.strip() for subject, _, reason in pairs if reason.strip()}
 
     @property
     def id(self) -> str:
-        """It appears in commands that are suggested, so it holds nothing that a shell obeys."""
+        """The id, without shell metacharacters, because it appears in suggested commands."""
         return re.sub(r"[^\w.#-]", "_", self.value("id") or self.folder.name.partition("-")[0])
 
     @property
@@ -88,11 +92,13 @@ class Ticket:
     @property
     def phase(self) -> str:
         given = self.value("phase").lower()
-        return given if given in PHASES else "intake" if self.type == "feature" else "implement"
+        if given in PHASES:
+            return given
+        return "intake" if self.type == "feature" else "implement"
 
     @property
     def active(self) -> bool:
-        """Whether its gates hold. A hand-written `done` does not lift them."""
+        """Whether the ticket's gates apply. Setting `status: done` by hand does not lift them."""
         if self.status == "done":
             return self.record.exists and not self.record.closed
         return bool(self.text) and self.status not in ("backlog", *DROPPED)
@@ -124,25 +130,26 @@ class Ticket:
         return subject in self.reasons("waivers")
 
     def waiving(self, subjects: list[str], reason: str) -> dict[str, Value]:
+        """Return the front matter fields that add waivers for these subjects."""
         new = [f"{subject}: {one_line(reason)}" for subject in subjects if not self.waived(subject)]
         return {"waivers": [*self.values("waivers"), *new]}
 
     @property
-    def fault(self) -> HandrailError:
+    def error(self) -> HandrailError:
         return HandrailError(
             "broken_ticket",
             f"{self.path} cannot be read: {self.problem}.",
             "Repair that file with any editor. Repairs are never stopped.",
         )
 
-    def sound(self) -> Ticket:
+    def require_valid(self) -> Ticket:
         if self.problem:
-            raise self.fault
+            raise self.error
         return self
 
     def changed(self, fields: Mapping[str, Value | None], note: str = "") -> Ticket:
-        """This ticket with other fields and a line in its work log. Nothing is written yet."""
-        text = frontmatter.updated(self.sound().text, {**fields, "last_modified": now()})
+        """Return a copy with these fields set and `note` added to the work log. It is not saved."""
+        text = frontmatter.updated(self.require_valid().text, {**fields, "last_modified": now()})
         if note:
             text = text.removesuffix("\n") + "\n"
             text += "" if _WORK_LOG.search(text) else "\n## Work Log\n"
@@ -154,12 +161,12 @@ class Ticket:
         return Ticket(self.folder, {self.path: text})
 
     def save(self) -> Ticket:
-        """Write it, with the line ends that the file has."""
+        """Write `ticket.md`, keeping the line ends that the file has."""
         old = self.path.read_bytes() if self.path.exists() else b""
         try:
             old.decode()
         except UnicodeDecodeError:
             self.problem = "it is not UTF-8, so rewriting it would lose characters"
-            raise self.fault from None
+            raise self.error from None
         write_file(self.path, self.text.replace("\n", "\r\n") if b"\r\n" in old else self.text)
         return self

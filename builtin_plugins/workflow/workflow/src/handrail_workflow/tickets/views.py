@@ -1,4 +1,4 @@
-"""Tickets as plain values, for `--json` and for other plugins."""
+"""Converts tickets to plain values for `--json`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 from handrail import Context
 from handrail_workflow.gates.session import sessions_by_ticket
 from handrail_workflow.layout import Layout
-from handrail_workflow.tickets import shelf
+from handrail_workflow.tickets import catalog
 from handrail_workflow.tickets.closing import done_by_hand
 from handrail_workflow.tickets.ticket import Ticket
 
@@ -20,7 +20,7 @@ _SCOPE_VALUES = ("rollback", "blast_radius", "checkpoint_files")
 
 
 def _current_folder(context: Context) -> Path | None:
-    ticket = shelf.current(context.once(Layout))
+    ticket = catalog.current(context.once(Layout))
     return ticket.folder if ticket else None
 
 
@@ -38,7 +38,7 @@ def summary(layout: Layout, ticket: Ticket) -> dict[str, Any]:
         "base": ticket.record.base if ticket.record.exists else None,
         "sessions": layout.context.once(sessions_by_ticket).get(ticket.folder.name, {}),
         "current": ticket.folder == layout.context.once(_current_folder),
-        "problem": ticket.fault.message if ticket.problem else None,
+        "problem": ticket.error.message if ticket.problem else None,
     }
 
 

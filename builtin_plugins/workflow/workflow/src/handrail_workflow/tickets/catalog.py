@@ -22,38 +22,46 @@ def _opened(folders: Iterable[Path]) -> list[Ticket]:
     return [Ticket(folder) for folder in folders if os.path.isfile(folder / TICKET_FILE)]
 
 
-def everything(layout: Layout, *, archived: bool = True) -> list[Ticket]:
-    shelves = [layout.tickets, layout.tickets / ARCHIVE] if archived else [layout.tickets]
-    return _opened(shelf / name for shelf in shelves for name in _names(shelf))
+def all_tickets(layout: Layout, *, archived: bool = True) -> list[Ticket]:
+    parents = [layout.tickets, layout.tickets / ARCHIVE] if archived else [layout.tickets]
+    return _opened(parent / name for parent in parents for name in _names(parent))
 
 
-def _starting_with(shelf: Path, key: str) -> list[Path]:
-    """Every edit looks up its ticket's blockers, so a shelf is listed again only if it changed."""
+def _starting_with(parent: Path, key: str) -> list[Path]:
+    """List the ticket folders whose names start with `key`.
+
+    Every edit looks up its ticket's blockers, so the listing is cached until the folder changes.
+    """
     try:
-        stat = shelf.stat()
+        stat = parent.stat()
     except OSError:
         return []
-    return _listed(shelf, key, (stat.st_ino, stat.st_ctime_ns, stat.st_nlink))
+    return _listed(parent, key, (stat.st_ino, stat.st_ctime_ns, stat.st_nlink))
 
 
 @lru_cache(maxsize=64)
-def _listed(shelf: Path, key: str, _version: object) -> list[Path]:
-    return [shelf / name for name in _names(shelf) if f"{name.lower()}-".startswith(f"{key}-")]
+def _listed(parent: Path, key: str, _version: object) -> list[Path]:
+    return [parent / name for name in _names(parent) if f"{name.lower()}-".startswith(f"{key}-")]
 
 
 def lookup(layout: Layout, wanted: str) -> list[Ticket]:
-    """The tickets with this id or folder name, or else this slug. Only likely ones are opened."""
-    key, shelves = wanted.lower(), (layout.tickets, layout.tickets / ARCHIVE)
-    likely = _opened(folder for shelf in shelves for folder in _starting_with(shelf, key))
+    """Return the tickets with this id or folder name or, failing that, with this slug."""
+    key, parents = wanted.lower(), (layout.tickets, layout.tickets / ARCHIVE)
+    likely = _opened(folder for parent in parents for folder in _starting_with(parent, key))
     if by_id := [t for t in likely if key in (t.id.lower(), t.folder.name.lower())]:
         return by_id
-    similar = (shelf / name for shelf in shelves for name in _names(shelf) if key in name.lower())
+    similar = (
+        parent / name for parent in parents for name in _names(parent) if key in name.lower()
+    )
     by_slug = [t for t in _opened(similar) if key in (t.slug.lower(), t.id.lower())]
     return [ticket for ticket in by_slug if ticket.active] or by_slug
 
 
 def find(layout: Layout, wanted: str | None) -> Ticket:
-    """The named ticket, or else the one that a command means when it names none."""
+    """Return the named ticket, or the default ticket if `wanted` is None.
+
+    Raises if there is none.
+    """
     found = lookup(layout, wanted) if wanted else [t for t in [default(layout)] if t]
     if len(found) > 1:
         names = ", ".join(ticket.folder.name for ticket in found)
@@ -68,7 +76,7 @@ def find(layout: Layout, wanted: str | None) -> Ticket:
 
 
 def folder_of(layout: Layout, path: Path) -> Path | None:
-    """The ticket folder that is or holds `path`."""
+    """Return the ticket folder that is or contains `path`."""
     if not path.as_posix().startswith(layout.tickets.as_posix() + "/"):
         return None
     parts = path.relative_to(layout.tickets).parts
@@ -82,7 +90,7 @@ def under_way(layout: Layout, folder_name: str) -> Ticket | None:
 
 
 def current(layout: Layout) -> Ticket | None:
-    """The ticket last opened or started in this checkout."""
+    """Return the ticket that was last opened or started in this checkout, if it is active."""
     return under_way(layout, os.path.basename(read(layout.local / "current").strip()))
 
 
@@ -91,10 +99,13 @@ def make_current(layout: Layout, folder_name: str) -> None:
 
 
 def default(layout: Layout) -> Ticket | None:
-    """The current ticket. In a checkout that never had one, the only one under way."""
+    """Return the ticket that a command means when it is given no id.
+
+    This is the current ticket. In a checkout that never had one, it is the only active ticket.
+    """
     if (layout.local / "current").exists():
         return current(layout)
-    active = [t for t in everything(layout, archived=False) if t.active and t.type != "epic"]
+    active = [t for t in all_tickets(layout, archived=False) if t.active and t.type != "epic"]
     return active[0] if len(active) == 1 and not active[0].problem else None
 
 
@@ -103,7 +114,7 @@ def children(layout: Layout, parent: Ticket) -> list[Ticket]:
     listed = parent.values("children")
     return [
         ticket
-        for ticket in everything(layout)
+        for ticket in all_tickets(layout)
         if (ticket.id in listed or names & {ticket.value("parent"), ticket.value("epic")})
         and ticket.folder != parent.folder
     ]

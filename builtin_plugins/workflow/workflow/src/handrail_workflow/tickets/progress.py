@@ -1,4 +1,4 @@
-"""How a ticket's work stands: what it changed, what keeps it open, and what comes next."""
+"""Works out what a ticket has changed, what keeps it open, and what its next step is."""
 
 from __future__ import annotations
 
@@ -11,30 +11,32 @@ from handrail_workflow.discipline import cycle, weakening
 from handrail_workflow.evidence import document
 from handrail_workflow.layout import Layout
 from handrail_workflow.settings import Review
-from handrail_workflow.tickets import limits, phases, shelf
+from handrail_workflow.tickets import catalog, limits, phases
 from handrail_workflow.tickets.ticket import Ticket
 
 
 class Obstacle(NamedTuple):
+    """One reason why a ticket cannot be closed, with the step that removes it."""
+
     code: str
     """`phase`, `children`, `evidence`, `size`, `scope`, `weakening`, `red-green` or `review`."""
     message: str
     remedy: str
 
 
-def to_waive(ticket: Ticket, subject: str) -> str:
-    return f"`handrail ticket waive {ticket.id} {subject} REASON`, which is put to a person"
+def waive_advice(ticket: Ticket, subject: str) -> str:
+    return f"`handrail ticket waive {ticket.id} {subject} REASON`, which needs a person's approval"
 
 
-def to_grow(ticket: Ticket | None, needed: str) -> str:
+def size_advice(ticket: Ticket | None, needed: str) -> str:
     if not ticket:
         return f"Open a ticket: `handrail ticket new SLUG --type {needed}`."
     retype = f"`handrail ticket set {ticket.id} --type {needed}`"
-    return f"Run {retype}. For a mechanical change, run {to_waive(ticket, 'size')}."
+    return f"Run {retype}. For a mechanical change, run {waive_advice(ticket, 'size')}."
 
 
-def to_plan(layout: Layout, ticket: Ticket) -> str:
-    if shelf.open_blockers(layout, ticket):
+def planning_advice(layout: Layout, ticket: Ticket) -> str:
+    if catalog.open_blockers(layout, ticket):
         return "Finish what it is blocked on first."
     advance = f"`handrail ticket advance {ticket.id} --to implement`"
     if not phases.gaps(layout, ticket):
@@ -42,8 +44,11 @@ def to_plan(layout: Layout, ticket: Ticket) -> str:
     return f"Fill in what is missing in {layout.context.name(ticket.folder)}/, then run {advance}."
 
 
-class Standing:
-    """It reads only the project, so it is the same in a hook, in a sandbox and in CI."""
+class Progress:
+    """The state of one ticket's work.
+
+    It is computed from the project's files, so it is the same in a hook, in a sandbox and in CI.
+    """
 
     def __init__(self, layout: Layout, ticket: Ticket) -> None:
         self.layout, self.ticket = layout, ticket
@@ -54,10 +59,10 @@ class Standing:
 
     @cached_property
     def diff(self) -> Diff:
-        """Without the files that are in the scope of another ticket under way, and not in ours."""
+        """The ticket's changes, without files that only another active ticket has in its scope."""
         diff = self.content.since(self.ticket.record.base, self.ticket.record.already_changed)
         loose = [name for name in diff.files if not limits.declares(self.ticket, name)]
-        tickets = shelf.everything(self.layout, archived=False) if loose else []
+        tickets = catalog.all_tickets(self.layout, archived=False) if loose else []
         for name in limits.declared_by((other for other in tickets if other.active), loose):
             del diff.files[name]
         return diff
@@ -77,43 +82,43 @@ class Standing:
 
     @cached_property
     def obstacles(self) -> list[Obstacle]:
-        """All that keeps the ticket from closing, in the order in which to deal with it."""
+        """Everything that keeps the ticket open, in the order in which to deal with it."""
         layout, ticket = self.layout, self.ticket
         found = list(self._open_children())
         if ticket.type == "epic":
             return found
-        remedy = to_plan(layout, ticket)
+        remedy = planning_advice(layout, ticket)
         found += [Obstacle("phase", gap, remedy) for gap in phases.before_code(layout, ticket)]
-        found += self._overreach()
+        found += self._exceeded_limits()
         if ticket.record.last_outcome != "red":  # While tests fail, making them pass comes first.
-            found += self._no_red()
-        if fault := document.fault(layout, ticket, self.content.hash):
-            mend = "Make them pass, then run" if "failed" in fault else "Run"
-            found.append(Obstacle("evidence", fault, f"{mend} `handrail verify {ticket.id}`."))
-        return found or list(self._no_red()) or list(self._unreviewed())
+            found += self._missing_red()
+        if problem := document.problem(layout, ticket, self.content.hash):
+            verb = "Make them pass, then run" if "failed" in problem else "Run"
+            found.append(Obstacle("evidence", problem, f"{verb} `handrail verify {ticket.id}`."))
+        return found or list(self._missing_red()) or list(self._missing_review())
 
     def _open_children(self) -> Iterator[Obstacle]:
-        children = shelf.children(self.layout, self.ticket)
+        children = catalog.children(self.layout, self.ticket)
         if self.ticket.type == "epic" and not children:
             remedy = f"Add them: `handrail ticket new SLUG --parent {self.ticket.id}`."
             yield Obstacle("children", "an epic closes with its children, and has none", remedy)
         for id_ in (child.id for child in children if not child.finished):
             yield Obstacle("children", f"its child {id_} is open", f"Close or cancel {id_}.")
 
-    def _overreach(self) -> Iterator[Obstacle]:
+    def _exceeded_limits(self) -> Iterator[Obstacle]:
         ticket = self.ticket
         needed, why = limits.outgrown(self.layout, ticket, self.diff.code_lines)
         if needed:
             message = f"the change has outgrown a {ticket.type}: {why}"
-            yield Obstacle("size", message, to_grow(ticket, needed))
-        widen = "Undo that, or run `handrail scope add PATH`, which is put to a person."
+            yield Obstacle("size", message, size_advice(ticket, needed))
+        widen = "Undo that, or run `handrail scope add PATH`, which needs a person's approval."
         for name in self.outside_scope:
             yield Obstacle("scope", f"{name} is outside its scope", widen)
-        remedy = f"Undo that, or run {to_waive(ticket, 'weakening')}."
+        remedy = f"Undo that, or run {waive_advice(ticket, 'weakening')}."
         unwaived = (each for each in self.weakenings if not ticket.waived(each.subject))
         yield from (Obstacle("weakening", str(each), remedy) for each in unwaived)
 
-    def _no_red(self) -> Iterator[Obstacle]:
+    def _missing_red(self) -> Iterator[Obstacle]:
         ticket = self.ticket
         if ticket.type == "patch" or ticket.waived("red-green") or self.turned_green:
             return
@@ -122,14 +127,16 @@ class Standing:
             return
         message = "no test has been seen to fail and then pass"
         if ticket.record.reds:
-            message += " through a change to the code alone (undoing a breakage is none)"
+            message += (
+                " through a change to the code alone (undoing your own breakage does not count)"
+            )
         remedy = (
             "Run a test that fails without the change (if that is made, undo it for one run), "
-            f"then make it pass. If behaviour is unchanged, run {to_waive(ticket, 'red-green')}."
+            f"then make it pass. If behaviour is unchanged, run {waive_advice(ticket, 'red-green')}."
         )
         yield Obstacle("red-green", message, remedy)
 
-    def _unreviewed(self) -> Iterator[Obstacle]:
+    def _missing_review(self) -> Iterator[Obstacle]:
         ticket, required = self.ticket, self.layout.settings.require_review
         if required is Review.OFF or ticket.type == "patch" or ticket.waived("review"):
             return
@@ -140,7 +147,7 @@ class Standing:
             yield Obstacle("review", f"a review is required: {error.message}", error.hint)
             return
         if not (review.get("passing") and (required is Review.ANY or review.get("independent"))):
-            kind = "independent " * (required is Review.INDEPENDENT)
+            kind = "independent " if required is Review.INDEPENDENT else ""
             message = f"the present content has no passing {kind}review"
             yield Obstacle("review", message, f"Run `{' '.join(['handrail review run', *base])}`.")
 
