@@ -10,24 +10,13 @@ from urllib.parse import urlencode
 
 from githubkit import GitHub
 from githubkit.exception import GitHubException, RateLimitExceeded, RequestFailed
-from githubkit.typing import RetryOption
+from handrail_kit.github import github_client
 
 from handrail import cached_property
 from handrail_tracker.model import DesiredIssue, Issue, Tracker
 
-LONGEST_WAIT = timedelta(seconds=60)
 _BLOCK = re.compile(r"<!-- handrail:ticket (\w+) -->.*?<!-- /handrail:ticket -->", re.DOTALL)
 _OWNED_LABELS = ("type:", "epic:")
-
-
-def _retry(error: GitHubException, tries: int) -> RetryOption:
-    """A POST that failed on the server may still have made its issue, so it is not repeated."""
-    if not isinstance(error, RequestFailed) or tries > 1:
-        return RetryOption(False)
-    if isinstance(error, RateLimitExceeded):
-        return RetryOption(error.retry_after <= LONGEST_WAIT, error.retry_after)
-    again = error.response.status_code >= 500 and error.request.method != "POST"
-    return RetryOption(again, timedelta(seconds=tries + 1))
 
 
 def _block(wanted: DesiredIssue) -> str:
@@ -44,8 +33,7 @@ class GitHubIssues(Tracker):
 
     @cached_property
     def _client(self) -> GitHub[Any]:
-        url = self.settings.api_url or None
-        return GitHub(self.token, base_url=url, timeout=30, http_cache=False, auto_retry=_retry)
+        return github_client(self.token, self.settings.api_url)
 
     def _request(self, method: str, url: str, **given: Any) -> tuple[Any, str | None]:
         """Return the response's JSON, and the URL of its next page if there is one."""

@@ -243,9 +243,9 @@ def test_a_git_that_is_only_slow_is_waited_for(project, monkeypatch):
 
 def test_the_jobs_of_a_worker_that_dies_are_still_done():
     program = (
-        "import os; from handrail_scan.workers import shared_out; me = os.getpid()\n"
+        "import os; from handrail_scan.workers import parallel_map; me = os.getpid()\n"
         "work = lambda n: n if n < 5 or os.getpid() == me else os._exit(1)\n"
-        "print(*shared_out(work, range(12)))"
+        "print(*parallel_map(work, range(12)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program]).split() == [
         b"%d" % n for n in range(12)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from functools import lru_cache
 from pathlib import Path
 
+from handrail_kit.git import read_blob
+
 from handrail.git import Repository
 
 MAX_FILES = 12
@@ -13,9 +15,7 @@ MAX_BYTES = 100_000
 
 @lru_cache(maxsize=4 * MAX_FILES)
 def _committed(root: Path, git_dir: Path, blob: str) -> bytes | None:
-    repo = Repository(root, git_dir)
-    is_small = int(repo.text("cat-file", "-s", blob)) <= MAX_BYTES
-    return repo.run("cat-file", "blob", blob) if is_small else None
+    return read_blob(Repository(root, git_dir), blob, max_bytes=MAX_BYTES)
 
 
 def _between_same_ends(old: bytes, new: bytes) -> int:

@@ -5,23 +5,21 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection
-from functools import cache
+
+from handrail_kit.file_classes import GENERATED_SOURCE, LOCK_FILES, THIRD_PARTY
+from handrail_kit.git import ignored_files
+from tmp_facts import project_folders
 
 from handrail import Change, Context, Write, lazy_pattern
 from handrail_kit.globs import name_matches
 from handrail_loc.settings import Loc
 
+_UNCOUNTED_CLASSES = (THIRD_PARTY, GENERATED_SOURCE, LOCK_FILES)
 _UNCOUNTED = lazy_pattern(
     r"""(^|/)(
-        # Handrail's own, and the agents' settings
-        \.(git|handrail|claude|codex|cursor|gemini|opencode|agents|devin)/
-      | \.github/(hooks|skills)/ | handrail\.toml$
-        # Built or brought in
-      | (node_modules|vendor|third_party|dist|generated|__generated__|__snapshots__|\.venv)/
-      | (go\.sum|(LICEN[CS]E|COPYING|NOTICE|CHANGELOG|CHANGES|HISTORY)(\.(md|txt|rst))?)$
+        \.(git|handrail)/ | handrail\.toml$
+      | (LICEN[CS]E|COPYING|NOTICE|CHANGELOG|CHANGES|HISTORY)(\.(md|txt|rst))?$
     )
-      | (\.lock|\.lockfile|-lock\.yaml|\.lock\.hcl|\.min\.(js|css)|\.map|\.snap|\.pbxproj)$
-      | (_pb2(_grpc)?\.pyi?|\.pb\.(go|cc|h)|\.(g|gen|generated|freezed)\.\w+)$
         # Data, which cannot be split like code
       | \.(jsonl?|ndjson|geojson|sarif|csv|tsv|svg|ipynb|log|pot?|patch|diff)$
     """,
@@ -43,7 +41,11 @@ def length(text: str) -> int:
 
 
 def counts_name(name: str, context: Context) -> bool:
-    return not (_UNCOUNTED.search(name) or name_matches(name, context.settings(Loc).exclude))
+    if _UNCOUNTED.search(name) or any(kind.matches(name) for kind in _UNCOUNTED_CLASSES):
+        return False
+    if any(f"/{folder}/" in f"/{name}" for folder in context.once(project_folders)):
+        return False
+    return not name_matches(name, context.settings(Loc).exclude)
 
 
 def counts_content(text: str) -> bool:
@@ -69,13 +71,7 @@ def left_out_by_git(names: Collection[str], context: Context) -> set[str]:
     """
     if not (context.repo and names):
         return set()
-    # Git gives up at the first path that lies in a submodule.
-    is_own = cache(lambda folder: context.repository_at(context.root / folder) is context.repo)
-    own = (name for name in names if is_own(name.rpartition("/")[0]))
-    asked = os.fsencode("\0".join(f"./{name}" for name in own))
-    listed = context.repo.run("check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1, 128))
-    ignored = {name[2:] for name in os.fsdecode(listed).split("\0") if name}
-    return ignored | marked_generated(names, context)
+    return ignored_files(context.repo, names) | marked_generated(names, context)
 
 
 def authored(context: Context) -> dict[str, Change]:

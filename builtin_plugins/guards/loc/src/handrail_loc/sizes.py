@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from handrail import Change, Context, Delete, Finding, SourceFile, Verdict, Write
+from handrail_kit.git import read_blob
+
+from handrail import Change, Context, Delete, Finding, SourceFile, Verdict, Write, as_text
 from handrail.git import GitError
 from handrail_loc import counting
 from handrail_loc.counting import length
@@ -73,9 +75,7 @@ def after_tool(context: Context) -> Iterator[Finding]:
         lines = length(change.before)
         if change.after is None and lines > limit:
             with suppress(GitError):
-                committed = (
-                    repo.text("cat-file", "blob", f"HEAD:{name}", ok=(0, 128)) if repo else ""
-                )
+                committed = as_text(read_blob(repo, f"HEAD:{name}") or b"") if repo else ""
                 if lines > length(committed) and not counting.left_out_by_git([name], context):
                     yield _too_long(name, "now has", lines, limit, Verdict.WARN)
 

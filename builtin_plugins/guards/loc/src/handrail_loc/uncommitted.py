@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from handrail_kit.git import changed_files, literal_pathspec
+
 from handrail import Context, Finding, Run, Verdict
 from handrail.git import GitError, Repository
 from handrail_loc import counting
@@ -39,17 +41,12 @@ def _tracked(repo: Repository, context: Context) -> dict[str, int]:
     if not any(counting.counts_name(name, context) for name in names):
         return counts
     # Naming the files spares git a second look at every other one.
-    paths = [f":(literal){name}" for name in names] if len(names) <= MAX_NAMED else []
-    options = ("--numstat", "-z", "--find-renames", "--ignore-cr-at-eol")
-    fields = iter(repo.text("diff", *options, "HEAD", "--", *paths).split("\0")[:-1])
-    for field in fields:
-        added, deleted, name = field.split("\t", 2)
-        if not name:
-            _, name = next(fields), next(fields)
-        if added != "-" and counting.counts_name(name, context):
-            head = _first_bytes(repo.root / name, counting.HEAD_CHARS).decode("utf-8", "replace")
-            if counting.counts_content(head):
-                counts[name] = int(added) + int(deleted)
+    paths = [literal_pathspec(name) for name in names] if len(names) <= MAX_NAMED else []
+    for change in changed_files(repo, "HEAD", pathspecs=paths, options=["--ignore-cr-at-eol"]):
+        if not change.binary and counting.counts_name(change.name, context):
+            head = _first_bytes(repo.root / change.name, counting.HEAD_CHARS)
+            if counting.counts_content(head.decode("utf-8", "replace")):
+                counts[change.name] = change.added + change.deleted
     return counts
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 import click
+from handrail_kit.git import read_blobs
 
 from handrail import Context, FileGate, Finding, HandrailError, Registry, SourceFile, as_utf8, blame
 from handrail_scan.sources import Item
@@ -38,16 +38,8 @@ def _blobs(context: Context, batch: Sequence[Item]) -> dict[str, bytes | None]:
     wanted = list({blob for item in batch for blob in (item.blob, item.before) if blob})
     if not (wanted and context.repo):
         return {}
-    asked = "".join(f"{blob}\n" for blob in wanted).encode()
-    stream = io.BytesIO(
-        context.repo.run("cat-file", "--batch=%(objectsize)", stdin=asked, timeout=None)
-    )
-    blobs = {}
-    for blob in wanted:
-        if (size := stream.readline().strip()).isdigit():
-            blobs[blob] = as_utf8(stream.read(int(size)))
-            stream.read(1)
-    return blobs
+    found = read_blobs(context.repo, wanted, timeout=None)
+    return {blob: as_utf8(data) for blob, data in found.items()}
 
 
 def _read(context: Context, batch: Sequence[Item], skipped: dict[str, str]) -> Iterator[SourceFile]:

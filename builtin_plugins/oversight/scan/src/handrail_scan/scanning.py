@@ -17,7 +17,7 @@ from handrail_scan.sources import Listing
 def listing_for(
     context: Context, spelled: Sequence[str] = (), config: str | None = None
 ) -> Listing:
-    """Return an empty listing for the project that contains the paths, under that project's policy."""
+    """Return an empty listing for the project that contains the paths."""
     paths = [context.resolve(path) for path in spelled] or [context.root]
     common = Path(os.path.commonpath(paths))
     folder = common if os.path.isdir(common) and not os.path.islink(common) else common.parent

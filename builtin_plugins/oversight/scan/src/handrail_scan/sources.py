@@ -13,12 +13,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from handrail_kit import git
+
 from handrail import Context, HandrailError
 from handrail.git import Repository
 
 MAX_BYTES = 64 << 20
 _RAW = ("--raw", "-z", "--no-abbrev", "--find-renames", "--diff-filter=d")
-_NOT_FILES = {"120000": "a symbolic link", "160000": "a submodule"}
+_NOT_FILES = {git.SYMLINK_MODE: "a symbolic link", git.SUBMODULE_MODE: "a submodule"}
 
 
 class Item(NamedTuple):
@@ -96,23 +98,27 @@ class Listing:
 
     def _not_ignored(self, repo: Repository, folder: Path, prefix: str) -> list[str]:
         inner = "" if folder == repo.root else f"{folder.relative_to(repo.root).as_posix()}/"
-        query = ("ls-files", "-zco", "--exclude-standard", f":(literal){inner}")
+        # The kit's `project_files` drops git's warnings, which name the unreadable folders.
+        query = ("ls-files", "-zco", "--exclude-standard", git.literal_pathspec(inner))
         listed, warnings = map(os.fsdecode, repo.run_with_warnings(*query))
         for name, why in re.findall("could not open directory '(.*)': (.*)", warnings):
             self.skipped[prefix + name.removeprefix(inner)] = f"unreadable: {why}"
         names = (name[len(inner) :] for name in listed.split("\0"))
         return sorted(set(filter(None, names)))
 
+    @property
+    def _pathspecs(self) -> list[str]:
+        inner = (path for path in self.paths if path != self.repo.root)
+        return [git.literal_pathspec(self._name(path)) for path in inner]
+
     def _git(self, *args: str) -> str:
         # `git commit -a` and `git commit FILE` show their hooks a temporary index.
         index = self.context.env.get("GIT_INDEX_FILE")
         env = {"GIT_INDEX_FILE": index} if index else {}
-        within = [f":(literal){self._name(path)}" for path in self.paths if path != self.repo.root]
-        return os.fsdecode(self.repo.run(*args, "--", *within, env=env, timeout=None))
+        return os.fsdecode(self.repo.run(*args, "--", *self._pathspecs, env=env, timeout=None))
 
     def _commit(self, base: str) -> str:
-        asked = ("rev-parse", "-q", "--verify", "--end-of-options", f"{base}^{{commit}}")
-        if commit := self.repo.text(*asked, ok=(0, 1)):
+        if commit := git.commit_id(self.repo, base):
             return commit
         hint = "Check the name. A CI checkout needs the history: `fetch-depth: 0`."
         raise HandrailError("unknown_base", f"There is no commit '{base}'.", hint)
@@ -124,11 +130,11 @@ class Listing:
     def since(self, base: str) -> None:
         """List the changes from the point where the branch left `base` to the working tree."""
         self.scope = f"changes since {base}"
-        fork = self.repo.text("merge-base", self._commit(base), "HEAD", ok=(0, 1), timeout=None)
+        fork = git.merge_base(self.repo, self._commit(base), timeout=None)
         if not fork:
             hint = "A CI checkout needs the history: `fetch-depth: 0`."
             raise HandrailError("unknown_base", f"HEAD shares no history with '{base}'.", hint)
-        untracked = self._git("ls-files", "-zo", "--exclude-standard").split("\0")[:-1]
+        untracked = git.untracked_files(self.repo, *self._pathspecs, timeout=None)
         new = (Item(name.removesuffix("/"), before="") for name in untracked)
         for item in (*self._changed(self._git("diff", *_RAW, fork)), *new):
             self._on_disk(item)
@@ -160,12 +166,13 @@ class Listing:
                 yield Item(name, 0, blob, before, commit)
 
     def _add_changed(self, changed: Iterable[Item]) -> None:
-        first = {(item.name, item.blob): item for item in reversed(list(changed))}
-        items = list(first.values())[::-1]
-        asked = "".join(f"{item.blob}\n" for item in items).encode()
-        sizes = self.repo.run("cat-file", "--batch-check=%(objectsize)", stdin=asked, timeout=None)
-        for item, size in zip(items, sizes.splitlines(), strict=True):
-            if size.isdigit():
-                self._add(item._replace(size=int(size)))
+        """Add each version of a file once, with the first commit that has it."""
+        items: dict[tuple[str, str], Item] = {}
+        for item in changed:
+            items.setdefault((item.name, item.blob), item)
+        sizes = git.blob_sizes(self.repo, (blob for _, blob in items), timeout=None)
+        for item in items.values():
+            if item.blob in sizes:
+                self._add(item._replace(size=sizes[item.blob]))
             else:
                 self.skipped[item.name] = "not in this partial clone"

@@ -1,18 +1,20 @@
-"""The handbook that an agent always gets, and the skills and guides to which it points."""
+"""The handbook that an agent gets at the start of a session, and the skills that it refers to."""
 
 from pathlib import Path
+
+from handrail_kit.yaml_text import split_front_matter
 
 from handrail import Context, EventKind, Finding, Gate, Skill, Verdict, hookimpl
 
 SKILLS = Path(__file__).parent / "skills"
-"""Its `references` lie in no skill's folder, so they are read here and copied into no project."""
+"""The folder of skills. Its `references` folder is no skill, and is not copied into projects."""
 EVERYWHERE = "handrail-stops"  # The others are for the workflow.
 
 requires = ("workflow",)
 
 
 def _handbook(context: Context) -> list[Finding]:
-    text = (SKILLS / "handrail" / "SKILL.md").read_text("utf-8").split("---", 2)[2]
+    _, text = split_front_matter((SKILLS / "handrail" / "SKILL.md").read_text("utf-8"))
     return [Finding("skills.handbook", Verdict.PASS, guidance=text.strip())]
 
 

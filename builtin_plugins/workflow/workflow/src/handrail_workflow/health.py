@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from handrail_kit import git
+
 from handrail import Check, Context
 from handrail_workflow import knowledge
-from handrail_workflow.content import Content, lines_of
+from handrail_workflow.content import GIT_SECONDS, Content
 from handrail_workflow.evidence import discovery, document, verifying
 from handrail_workflow.evidence.running import COUNTED
 from handrail_workflow.gates.session import Session
@@ -117,7 +119,7 @@ def _report(layout: Layout) -> Iterator[Check]:
 
 def _commit(layout: Layout) -> Iterator[Check]:
     """Check a commit. This only warns, because people commit unfinished work for good reasons."""
-    staged = set(lines_of(layout.repo, "diff", "--cached", "--name-only", "-z"))
+    staged = set(git.changed_names(layout.repo, staged=True, timeout=GIT_SECONDS))
     folders = {catalog.folder_of(layout, layout.root / name) for name in staged}
     tickets = [t for folder in folders if folder and (t := Ticket(folder)).text]
     for check in (*_broken(tickets), *_unproven(closing.unproven(layout, tickets))):

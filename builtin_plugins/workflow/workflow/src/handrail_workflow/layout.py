@@ -10,31 +10,17 @@ from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
 
+from handrail_kit.file_classes import LITTER, LOCK_FILES, PROSE, SOURCE_CODE
+from tmp_facts import project_folders
+
 from handrail import Context, HandrailError, cached_property, read_text
 from handrail.git import Repository
 from handrail.state import write_atomic
 from handrail_kit.globs import name_matches
 from handrail_workflow.settings import Paths, Workflow
 
-_SOURCE = (
-    "py pyi pyx js jsx mjs cjs ts tsx mts cts vue svelte astro go rs rb php java kt kts scala "
-    "swift c h cc cpp hpp cs fs m mm dart ex exs erl hs clj lua pl r jl zig sh bash ps1"
-)
-TESTABLE = frozenset(f".{suffix}" for suffix in _SOURCE.split())
-CODE = TESTABLE | {".html", ".css", ".scss", ".sql", ".tf", ".proto", ".graphql"}
-LITTER = (
-    *("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/"),
-    *(".tox/", ".venv/", "/venv/", "*.egg-info/", ".coverage", "htmlcov/", "node_modules/"),
-    *("/coverage/", "/target/", "*.tsbuildinfo", ".eslintcache", ".DS_Store", ".handrail-*.tmp"),
-    *("*.log", "*.swp", ".idea/", "settings.local.json"),
-)
-"""What tools leave behind. It is no part of the content, even where git does not ignore it."""
-_DERIVED = (
-    *LITTER,
-    *("dist/", "/build/", "*.lock", "*.lockb", "package-lock.json", "pnpm-lock.yaml", "go.sum"),
-    *("/.claude/", "/.codex/", "/.cursor/", "/.agents/", "/.gemini/", "/.opencode/", "/.handrail/"),
-)
-_PROSE = ("*.md", "*.mdx", "*.rst", "*.adoc", "LICENSE*", "NOTICE*")
+_UNTESTED_CODE = (".html", ".css", ".scss", ".sql", ".tf", ".proto", ".graphql")
+"""These files count as code for the size of a change, but need no failing test."""
 
 
 class Role(StrEnum):
@@ -70,18 +56,20 @@ def normalize_newlines(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def is_code(name: str) -> bool:
+    return SOURCE_CODE.matches(name) or name.lower().endswith(_UNTESTED_CODE)
+
+
 @lru_cache(maxsize=8192)
 def _role(name: str, tests: tuple[str, ...], exempt: tuple[str, ...]) -> Role:
-    for patterns, role in (
-        (_DERIVED, Role.EXEMPT),
-        (exempt, Role.EXEMPT),
-        (_PROSE, Role.PROSE),
-        (tests, Role.TEST),
-    ):
-        if name_matches(name, patterns):
-            return role
-    is_code = os.path.splitext(name)[1].lower() in CODE and ".config." not in name
-    return Role.CODE if is_code else Role.OTHER
+    is_derived = any(kind.matches(name) for kind in (LITTER, LOCK_FILES))
+    if is_derived or name_matches(name, ("dist/", "/build/")) or name_matches(name, exempt):
+        return Role.EXEMPT
+    if PROSE.matches(name):
+        return Role.PROSE
+    if name_matches(name, tests):
+        return Role.TEST
+    return Role.CODE if is_code(name) and ".config." not in name else Role.OTHER
 
 
 class Layout:
@@ -132,10 +120,15 @@ class Layout:
         folders = (self.name(self.resolve(p)) for p in (self.paths.features, self.paths.steps) if p)
         return (*self.settings.tests, *(f"/{folder}/" for folder in folders if folder))
 
+    @cached_property
+    def _exempt(self) -> tuple[str, ...]:
+        settings_folders = sorted({".handrail", *project_folders(self.context)})
+        return (*self.settings.exempt, *(f"/{folder}/" for folder in settings_folders))
+
     def role(self, name: str) -> Role:
         if name.startswith(self.own_prefixes) or name == "handrail.toml":
             return Role.META
-        role = _role(name, self._tests, self.settings.exempt)
+        role = _role(name, self._tests, self._exempt)
         if role in (Role.PROSE, Role.OTHER) and (self.root / name).parent == self.home != self.root:
             return Role.META
         return role
@@ -147,7 +140,7 @@ class Layout:
         """Return whether a change to this file must be preceded by a failing test."""
         return (
             self.role(name) is Role.CODE
-            and os.path.splitext(name)[1].lower() in TESTABLE
+            and SOURCE_CODE.matches(name)
             and name_matches(name, self.settings.test_first)
         )
 

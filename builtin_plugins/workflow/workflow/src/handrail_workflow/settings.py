@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import Annotated, Literal
 
+from handrail_kit.file_classes import TESTS
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from handrail.settings import Section, Tighter
@@ -38,11 +39,7 @@ class Workflow(Section):
         description="Paths outside the blast radius: they need no scope, plan or failing test.",
     )
     tests: Annotated[tuple[str, ...], Tighter.FEWER] = Field(
-        (
-            *("tests/", "test/", "__tests__/", "/spec/", "/e2e/", "testdata/", "*.feature"),
-            *("**/features/steps/", "step_definitions/", "test_*", "tests.py", "tests.rs"),
-            *("conftest.py", "*_test.*", "*_spec.rb", "*.test.*", "*.spec.*", "/test.*"),
-        ),
+        tuple(TESTS.patterns),
         description="Paths that hold tests.",
     )
     test_first: Annotated[tuple[str, ...], Tighter.NEUTRAL] = Field(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import click
+from handrail_kit.git import commit_id
 
 from handrail import HandrailError
 from handrail.cli import Invocation, Result
@@ -86,8 +87,7 @@ def fill(invocation: Invocation, ticket_id: str | None) -> Result:
 def attach(invocation: Invocation, /, ticket_id: str | None, **entry: Any) -> Result:
     """Attach outside evidence, such as a code scan. It does not replace `handrail verify`."""
     layout, ticket = _ticket(invocation, ticket_id)
-    wanted = ("rev-parse", "-q", "--verify", "--end-of-options", f"{entry['commit']}^{{commit}}")
-    if not (commit := layout.repo.text(*wanted, ok=(0, 1, 128))):
+    if not (commit := commit_id(layout.repo, entry["commit"])):
         raise HandrailError("usage", f"There is no commit '{entry['commit']}'.", "Fetch it first.")
     entry = {k: layout.context.redact(v) if isinstance(v, str) else v for k, v in entry.items()}
     artifact = entry["artifact"] and receipts.artifact_hash(layout, entry["artifact"])

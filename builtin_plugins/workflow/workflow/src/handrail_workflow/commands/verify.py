@@ -10,7 +10,7 @@ from handrail_workflow.content import Content
 from handrail_workflow.evidence import discovery, document, outputs, verifying
 from handrail_workflow.evidence.running import Outcome
 from handrail_workflow.layout import Layout
-from handrail_workflow.tickets import limits, catalog
+from handrail_workflow.tickets import catalog, limits
 from handrail_workflow.tickets.progress import Progress, size_advice
 from handrail_workflow.tickets.ticket import Ticket
 

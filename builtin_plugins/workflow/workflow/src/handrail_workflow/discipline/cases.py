@@ -37,7 +37,7 @@ def _indent(line: str) -> int:
 
 
 def cases(text: str) -> Cases:
-    """Map each test's name to its body, without the spaces and punctuation that formatters change."""
+    """Map each test's name to its body, without spaces and punctuation."""
     found: dict[str, list[str]] = {}
     body: list[str] | None = None
     depth, marked = 0, False

@@ -12,7 +12,7 @@ from handrail import lazy_pattern
 from handrail_workflow.content import Texts
 from handrail_workflow.discipline import configs
 from handrail_workflow.discipline.cases import cases, code_lines, named_in
-from handrail_workflow.layout import CODE, Layout, Role
+from handrail_workflow.layout import Layout, Role, is_code
 
 _STRING = lazy_pattern(r"""(?<!\\)(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')""")
 _ASSERTION = lazy_pattern(
@@ -169,7 +169,7 @@ def find(layout: Layout, texts: Texts, elsewhere: Callable[[], Texts] = dict) ->
     sources = {
         name: pair
         for name, pair in texts.items()
-        if layout.is_source(name) and os.path.splitext(name)[1] in CODE | {".feature", ".bats"}
+        if layout.is_source(name) and (is_code(name) or name.endswith((".feature", ".bats")))
     }
     tests = {
         name: (_live(name, pair[0]), _live(name, pair[1]))

@@ -72,7 +72,7 @@ def parse(text: str) -> Evidence | None:
 
 
 def path_of(layout: Layout, ticket: Ticket | None) -> Path:
-    """With no ticket: the latest evidence in this checkout, whichever ticket it was for."""
+    """Return the ticket's `verify.md`, or with no ticket the checkout's copy of the latest one."""
     return (ticket.folder if ticket else layout.local) / EVIDENCE_FILE
 
 

@@ -68,7 +68,9 @@ def _environment(layout: Layout, step: Step, caches: str | None) -> dict[str, st
     return env
 
 
-def _execute(layout: Layout, step: Step, seconds: float, external_caches: bool) -> tuple[int | None, str]:
+def _execute(
+    layout: Layout, step: Step, seconds: float, external_caches: bool
+) -> tuple[int | None, str]:
     """The exit code, None if time ran out, and the end of the output."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as output:
         process = subprocess.Popen(

@@ -5,7 +5,9 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 
-from handrail_workflow.content import Content, differing, head
+from handrail_kit.git import commit_id
+
+from handrail_workflow.content import Content, differing
 from handrail_workflow.discipline import cycle
 from handrail_workflow.evidence import discovery, document, outputs, running
 from handrail_workflow.evidence.document import Evidence
@@ -56,7 +58,7 @@ def verify(
     checks += _unrun_scenarios(after, checks) + _moved_meanwhile(before, after)
     passed = all(check.status != "failed" for check in checks)
     ticket_id = ticket.id if ticket else None
-    evidence = Evidence(ticket_id, passed, after.hash, head(layout.repo), now(), checks)
+    evidence = Evidence(ticket_id, passed, after.hash, commit_id(layout.repo), now(), checks)
     if not write:
         return evidence
     if ticket:

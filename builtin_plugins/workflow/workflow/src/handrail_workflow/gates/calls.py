@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from handrail_kit.own_commands import INPUT_OPTION, without_global_options
+
 from handrail import Context, Opaque, Read, Run, Unknown, Write, lazy_pattern
 from handrail_workflow.evidence import outputs
 from handrail_workflow.layout import read
@@ -38,20 +40,15 @@ class HandrailCall(NamedTuple):
         """Return whether the option may be given, even through `--input` or a shell variable."""
         pairs = zip(self.words, self.words[1:], strict=False)
         unknown = any(isinstance(w, Unknown) and not flag.startswith("--") for flag, w in pairs)
-        return self.has(option) or self.has("--input") or unknown
+        return self.has(option) or self.has(INPUT_OPTION) or unknown
 
 
 def _handrail_call(run: Run) -> HandrailCall | None:
-    args = list(run.args)
     if run.program != "handrail":
         return None
-    if "--cwd" in args:
-        del args[args.index("--cwd") : args.index("--cwd") + 2]
-    shared = ("--json", "--no-input", "--quiet", "--offline", "--verbose", "--cwd")
-    words = tuple(word for word in args if word.partition("=")[0] not in shared)
-    return HandrailCall(
-        () if words[-1:] in (("--help",), ("-h",)) and len(words) < 4 else words, run
-    )
+    words = tuple(without_global_options(run.args))
+    asks_for_help = words[-1:] in (("--help",), ("-h",)) and len(words) < 4
+    return HandrailCall(() if asks_for_help else words, run)
 
 
 def handrail_calls(context: Context) -> list[HandrailCall]:

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
+from handrail_kit import git
+
 from handrail import Change, Delete, Finding, Verdict
-from handrail_workflow.content import Texts, lines_of, texts_since, uncommitted
+from handrail_workflow.content import GIT_SECONDS, Texts, texts_since, uncommitted
 from handrail_workflow.discipline import weakening
 from handrail_workflow.discipline.cases import cases
 from handrail_workflow.layout import Layout, Role, normalize_newlines, read
@@ -54,8 +56,7 @@ def _after(change: Change) -> str:
 def _files_in(layout: Layout, folder: str) -> list[str]:
     if layout.role(f"{folder}/") is Role.EXEMPT:
         return []
-    listing = ("ls-files", "-z", "-c", "-o", "--exclude-standard", "--", f":(literal){folder}")
-    names = lines_of(layout.repo, *listing)
+    names = git.project_files(layout.repo, git.literal_pathspec(folder), timeout=GIT_SECONDS)
     return list(islice((n for n in names if layout.role(n) is not Role.META), MAX_IN_FOLDER))
 
 
@@ -68,12 +69,9 @@ def _gated(layout: Layout, names: list[str]) -> tuple[str, ...]:
     entries = layout.repo.followed_status.entries
     ignored = tuple(entry.name.rstrip("/") + "/" for entry in entries if entry.staged == "!")
     names = [name for name in names if not f"{name}/".startswith(ignored)]
-    if new := [f"./{name}" for name in names if not os.path.lexists(layout.root / name)]:
-        asked = os.fsencode("\0".join(new))
-        answer = layout.repo.run("check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1, 128))
-        left_out = set(os.fsdecode(answer).split("\0"))
-        names = [name for name in names if f"./{name}" not in left_out]
-    return tuple(names)
+    new = [name for name in names if not os.path.lexists(layout.root / name)]
+    ignored_new = git.ignored_files(layout.repo, new)
+    return tuple(name for name in names if name not in ignored_new)
 
 
 def against_ticket(layout: Layout, ticket: Ticket, edits: Texts) -> Iterator[Finding]:
@@ -86,16 +84,14 @@ def against_ticket(layout: Layout, ticket: Ticket, edits: Texts) -> Iterator[Fin
     outside = [name for name in edits if limits.outside_scope(layout, ticket, name)]
     if names := _gated(layout, outside):
         message = f"This changes files outside the scope of ticket {ticket.id}."
-        advice = (
-            "Keep to the scope, or run `handrail scope add PATH`, which needs a person's approval."
-        )
+        advice = "Keep to the scope, or ask a person to approve `handrail scope add PATH`."
         yield Finding("workflow.scope", Verdict.DENY, message, advice, names)
     if not code:
         return
     if gaps := phases.before_code(layout, ticket):
         if _gated(layout, code):
             message = f"Ticket {ticket.id} is not ready for code."
-            advice = f"{planning_advice(layout, ticket)} Tests, docs and scratch/ can be edited meanwhile."
+            advice = f"{planning_advice(layout, ticket)} Tests, docs and scratch/ stay editable."
             yield Finding("workflow.phase", Verdict.DENY, message, advice, tuple(gaps))
     elif names := _gated(layout, _untested(layout, ticket, edits)):
         message = f"Ticket {ticket.id} is test-first, and no test run has been seen yet."

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from handrail_kit import git
+
 from handrail import Context, EventKind, Finding, Verdict, lazy_pattern
-from handrail_workflow.content import Content, lines_of, uncommitted
+from handrail_workflow.content import GIT_SECONDS, Content, uncommitted
 from handrail_workflow.evidence import document
 from handrail_workflow.gates.session import Session
 from handrail_workflow.gates.touched import outgrown
@@ -56,8 +58,10 @@ def _changed_in_turn(session: Session) -> list[str]:
     repo, base = session.layout.repo, session.state.get("turn_base")
     names = uncommitted(repo)
     if repo.followed_status.head not in (None, base):
-        span = (base, "HEAD") if base else ("--root", "HEAD")
-        names += lines_of(repo, "diff-tree", "-r", "-z", "--name-only", *span)
+        earlier = base or f"{repo.followed_status.head}~"
+        if not git.commit_id(repo, earlier):
+            earlier = git.empty_tree(repo)
+        names += git.changed_names(repo, earlier, "HEAD", timeout=GIT_SECONDS)
     touched = tuple(f"{name}/" for name in session.state["turn"])
     return [name for name in names if f"{name}/".startswith(touched)]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from handrail import Context
 from handrail.git import GitError
-from handrail_workflow.content import lines_of
+from handrail_workflow.content import GIT_SECONDS
 from handrail_workflow.evidence import document, verifying
 from handrail_workflow.layout import Layout
 from handrail_workflow.tickets import catalog
@@ -57,10 +57,13 @@ def _done_at_enrolment(context: Context) -> set[str]:
     layout = context.once(Layout)
     repo, folder = layout.repo, layout.name(layout.tickets)
     try:
-        commits = repo.text("log", "--format=%H", "-Senrolled", "--", "handrail.toml", timeout=60)
+        commits = repo.text(
+            "log", "--format=%H", "-Senrolled", "--", "handrail.toml", timeout=GIT_SECONDS
+        )
         commit = commits.rpartition("\n")[2] or "HEAD"
         done = r"^status: *.?[dD]one"
-        names = lines_of(repo, "grep", "-z", "-l", "-E", done, commit, "--", f"{folder}/*ticket.md")
+        query = ("grep", "-z", "-l", "-E", done, commit, "--", f"{folder}/*ticket.md")
+        names = repo.text(*query, timeout=GIT_SECONDS).split("\0")[:-1]
     except GitError:  # Nothing matched, or nothing is committed.
         return set()
     return {name.split("/")[-2] for name in names}

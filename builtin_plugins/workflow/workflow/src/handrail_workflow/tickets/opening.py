@@ -6,8 +6,10 @@ import re
 import secrets
 from pathlib import Path
 
+from handrail_kit.git import commit_id
+
 from handrail import HandrailError
-from handrail_workflow.content import Content, head
+from handrail_workflow.content import Content
 from handrail_workflow.layout import Layout, read, write_file
 from handrail_workflow.tickets import catalog, phases
 from handrail_workflow.tickets.frontmatter import Value
@@ -39,7 +41,7 @@ def scaffold(ticket: Ticket) -> None:
 def create(layout: Layout, name: str, title: str, fields: dict[str, Value | None]) -> Ticket:
     layout.require_enrolment()
     slug = slug_of(name)
-    head(layout.repo)  # Fail before anything is written if git cannot be used.
+    commit_id(layout.repo)  # Fail before anything is written if git cannot be used.
     # Letters at both ends keep YAML readers from taking the id for a number.
     letters = _CROCKFORD[10:]
     middle = "".join(secrets.choice(_CROCKFORD) for _ in range(4))
@@ -61,7 +63,7 @@ def create(layout: Layout, name: str, title: str, fields: dict[str, Value | None
 def begin(layout: Layout, ticket: Ticket) -> None:
     """Record the commit at which the work starts, and make this the checkout's current ticket."""
     if not ticket.record.exists:
-        ticket.record.base, ticket.record.first_phase = head(layout.repo), ticket.phase
+        ticket.record.base, ticket.record.first_phase = commit_id(layout.repo), ticket.phase
         ticket.record.already_changed = Content(layout).since(ticket.record.base).files
         ticket.record.save(ticket.folder)
     if ticket.type != "epic":

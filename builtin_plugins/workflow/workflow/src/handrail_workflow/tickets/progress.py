@@ -127,9 +127,7 @@ class Progress:
             return
         message = "no test has been seen to fail and then pass"
         if ticket.record.reds:
-            message += (
-                " through a change to the code alone (undoing your own breakage does not count)"
-            )
+            message += " through a change to the code alone (undoing a breakage is none)"
         remedy = (
             "Run a test that fails without the change (if that is made, undo it for one run), "
             f"then make it pass. If behaviour is unchanged, run {waive_advice(ticket, 'red-green')}."
