@@ -5,9 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from handrail import Command, hookimpl
+from handrail_kit.services.tickets import Tickets
 
 if TYPE_CHECKING:
     from handrail.settings import Section
+
+requires = (Tickets,)
 
 
 @hookimpl

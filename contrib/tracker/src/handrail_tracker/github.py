@@ -10,9 +10,9 @@ from urllib.parse import urlencode
 
 from githubkit import GitHub
 from githubkit.exception import GitHubException, RateLimitExceeded, RequestFailed
-from handrail_kit.github import github_client
 
 from handrail import cached_property
+from handrail_kit.github import github_client
 from handrail_tracker.model import DesiredIssue, Issue, Tracker
 
 _BLOCK = re.compile(r"<!-- handrail:ticket (\w+) -->.*?<!-- /handrail:ticket -->", re.DOTALL)

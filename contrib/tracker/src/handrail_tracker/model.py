@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal
 from handrail import Context, HandrailError
 from handrail.cli import printable
 from handrail.state import digest
+from handrail_kit.services.tickets import TicketInfo
 from handrail_tracker.settings import TrackerSettings
 
 LONGEST_TITLE, LONGEST_BODY = 200, 50_000
@@ -40,27 +41,25 @@ class DesiredIssue:
         return self.state in ("completed", "canceled")
 
     @classmethod
-    def of(
-        cls, context: Context, ticket: dict[str, Any], text: str, epic: str | None
-    ) -> DesiredIssue:
+    def of(cls, context: Context, ticket: TicketInfo, text: str, epic: str | None) -> DesiredIssue:
         # The text goes in a code block, with a zero-width space after `@` and inside `<!`, so that
         # it cannot mention anyone or be read as markup.
         title, text = (
-            re.sub("@|<(?=!)", "\\g<0>\u200b", context.redact(t)) for t in (ticket["title"], text)
+            re.sub("@|<(?=!)", "\\g<0>\u200b", context.redact(t)) for t in (ticket.title, text)
         )
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
         cut = text[:LONGEST_BODY] + ("\n[cut]" if len(text) > LONGEST_BODY else "")
         quoted = f"\n\n{fence}text\n{cut.strip()}\n{fence}" if text.strip() else ""
-        name = re.sub(r"[^\w.-]", "", ticket["id"])
+        name = re.sub(r"[^\w.-]", "", ticket.id)
         return cls(
-            ticket=ticket["id"],
-            key=digest(f"{ticket['id']} {ticket['created'] or ticket['slug']}", 32),
-            created=ticket["created"] or "",
-            link=ticket["external_issue"],
+            ticket=ticket.id,
+            key=digest(f"{ticket.id} {ticket.created or ticket.slug}", 32),
+            created=ticket.created or "",
+            link=ticket.external_issue,
             title=printable(title).strip()[:LONGEST_TITLE],
             body=f"Ticket `{name}`, kept in the repository.{quoted}",
-            state="started" if ticket["unproven"] else _STATES.get(ticket["status"], "started"),
-            labels=(f"type:{ticket['type']}", *([f"epic:{epic}"[:50]] if epic else ())),
+            state="started" if ticket.unproven else _STATES.get(ticket.status, "started"),
+            labels=(f"type:{ticket.type}", *([f"epic:{epic}"[:50]] if epic else ())),
         )
 
 

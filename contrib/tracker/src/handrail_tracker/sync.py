@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any
 
 import click
 
-from handrail import Context, HandrailError, Registry, read_text
+from handrail import Context, HandrailError, Registry
 from handrail.cli import Invocation, Result, table
 from handrail.state import locked, state_dir
+from handrail_kit.services.tickets import Tickets
 from handrail_tracker.github import GitHubIssues
 from handrail_tracker.linear import Linear
 from handrail_tracker.model import DesiredIssue, Tracker
@@ -38,29 +38,21 @@ def _settings(context: Context) -> TrackerSettings:
     raise HandrailError("not_configured", message, hint)
 
 
-def _body(context: Context, ticket: Row) -> str:
-    """All after the front matter. `ticket show` has it too, but reads every ticket each time."""
-    text = read_text(context.root / ticket["path"] / "ticket.md") or ""
-    return re.split(r"(?m)^---[ \t]*$\n?", text.replace("\r\n", "\n"), maxsplit=2)[-1]
-
-
 def _wanted(
     context: Context, settings: TrackerSettings, only: tuple[str, ...]
 ) -> Iterator[DesiredIssue]:
-    tickets = {each["id"]: each for each in context.call("ticket", "list", "--all")["tickets"]}
-    if unknown := set(only) - {each[key] for each in tickets.values() for key in ("id", "slug")}:
+    tickets = {each.id: each for each in context.require(Tickets).all()}
+    if unknown := set(only) - {name for each in tickets.values() for name in (each.id, each.slug)}:
         hint = "`handrail ticket list --all` lists them."
         raise HandrailError("unknown_ticket", f"There is no ticket {min(unknown)}.", hint)
     for ticket in tickets.values():
-        if ticket["type"] == "epic" or (only and {ticket["id"], ticket["slug"]}.isdisjoint(only)):
+        if ticket.type == "epic" or (only and {ticket.id, ticket.slug}.isdisjoint(only)):
             continue
-        if ticket["problem"]:
-            raise HandrailError(
-                "broken_ticket", ticket["problem"], "Repair it, or name the others."
-            )
-        parent = tickets.get(ticket["parent"], {})
-        epic = parent["slug"] if parent.get("type") == "epic" else ticket["epic"]
-        text = _body(context, ticket) if settings.body == "full" else ticket["goal"]
+        if ticket.problem:
+            raise HandrailError("broken_ticket", ticket.problem, "Repair it, or name the others.")
+        parent = tickets.get(ticket.parent or "")
+        epic = parent.slug if parent and parent.type == "epic" else ticket.epic
+        text = ticket.body if settings.body == "full" else ticket.goal
         yield DesiredIssue.of(context, ticket, text, epic)
 
 
@@ -88,7 +80,7 @@ def _bring_up_to_date(
         url = tracker.create(wanted) if apply else None
         row |= {"action": "create", "url": url, "body": wanted.body}
     if apply and not wanted.link:
-        context.call("ticket", "set", wanted.ticket, f"--external-issue={row['url']}")
+        context.require(Tickets).link_issue(wanted.ticket, row["url"])
     return row
 
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 from functools import lru_cache
 from pathlib import Path
 
-from handrail_kit.git import read_blob
-
 from handrail.git import Repository
+from handrail_kit.git import read_blob
 
 MAX_FILES = 12
 MAX_BYTES = 100_000

@@ -6,12 +6,11 @@ import os
 import re
 from collections.abc import Collection
 
+from handrail import Change, Context, Write, lazy_pattern
 from handrail_kit.file_classes import GENERATED_SOURCE, LOCK_FILES, THIRD_PARTY
 from handrail_kit.git import ignored_files
-from tmp_facts import project_folders
-
-from handrail import Change, Context, Write, lazy_pattern
 from handrail_kit.globs import name_matches
+from handrail_kit.hosts.facts import project_folders
 from handrail_loc.settings import Loc
 
 _UNCOUNTED_CLASSES = (THIRD_PARTY, GENERATED_SOURCE, LOCK_FILES)

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from handrail_kit.git import read_blob
-
 from handrail import Change, Context, Delete, Finding, SourceFile, Verdict, Write, as_text
 from handrail.git import GitError
+from handrail_kit.git import read_blob
 from handrail_loc import counting
 from handrail_loc.counting import length
 from handrail_loc.settings import Loc

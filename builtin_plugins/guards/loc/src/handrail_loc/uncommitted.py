@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from handrail_kit.git import changed_files, literal_pathspec
-
 from handrail import Context, Finding, Run, Verdict
 from handrail.git import GitError, Repository
+from handrail_kit.git import changed_files, literal_pathspec
 from handrail_loc import counting
 from handrail_loc.bounds import upper_bounds
 from handrail_loc.settings import Loc

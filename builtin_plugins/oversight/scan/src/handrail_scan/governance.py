@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Any, Literal
+from typing import Any
 
-from handrail import Check, Context, Finding, HandrailError, Registry, Report, amend
+from handrail import Check, Context, Finding, HandrailError, Registry, Report, Verdict, amend
+from handrail_kit.services.rules import RISK_PACK, Rules
+from handrail_kit.services.verifier import CheckResult, Verifier
 
 
 def facts(context: Context) -> dict[str, Any]:
@@ -38,50 +40,55 @@ def _scan(scanned: Report) -> Check:
     return Check("scan", "warn" if rules else "ok", message, data=rules)
 
 
-def _unavailable(name: str, plugin: str, error: HandrailError) -> Check:
-    if error.code == "unknown_command":
-        return Check(name, "warn", f"Not checked: the `{plugin}` plugin is not installed.")
-    return Check(name, "fail", error.message, error.hint)
+def _missing(name: str, plugin: str) -> Check:
+    return Check(name, "warn", f"Not checked: the `{plugin}` plugin is not installed.")
 
 
 def _tests(context: Context, offline: bool) -> list[Check]:
-    """The checks are rerun. No stored result is believed."""
+    """Run the project's checks again, because a stored result could be forged."""
+    if not (verifier := context.service(Verifier)):
+        return [_missing("tests", "workflow")]
     try:
-        evidence = context.call("verify", "--no-write", *["--offline"] * offline)
+        return [_as_check(result) for result in verifier.verify(offline=offline).checks]
     except HandrailError as error:
-        return [_unavailable("tests", "workflow", error)]
-    return [_outcome(outcome) for outcome in evidence["checks"]]
+        return [Check("tests", "fail", error.message, error.hint)]
 
 
-def _outcome(outcome: dict[str, Any]) -> Check:
-    name = "tests" if outcome["kind"] == "test" else outcome["kind"]
-    if name == "tests" and not outcome["command"]:
+def _as_check(result: CheckResult) -> Check:
+    name = "tests" if result.kind == "test" else result.kind
+    if name == "tests" and not result.command:
         step = "Add one, or name the command as `test` under `[verify]`."
-        return Check(name, "warn", "No tests were found, so none ran.", step, outcome)
-    counts = [f"{number} {word}" for word, number in (outcome["counts"] or {}).items() if number]
-    details = ", ".join(filter(None, [*counts, outcome["note"]]))
-    command = outcome["command"] and f"`{outcome['command']}` "
-    message = f"{command}{outcome['status']}{details and f' ({details})'}."
-    statuses: dict[str, Literal["ok", "fail"]] = {"passed": "ok", "failed": "fail"}
-    step = "`handrail verify` shows its output." if outcome["status"] == "failed" else ""
-    return Check(name, statuses.get(outcome["status"], "warn"), message, step, outcome)
+        return Check(name, "warn", "No tests were found, so none ran.", step, result)
+    counts = [f"{number} {word}" for word, number in (result.counts or {}).items() if number]
+    message = f"`{result.command}` {result.status}" if result.command else result.status
+    if details := ", ".join(filter(None, [*counts, result.note])):
+        message += f" ({details})"
+    if result.status == "failed":
+        return Check(name, "fail", f"{message}.", "`handrail verify` shows its output.", result)
+    return Check(name, "ok" if result.status == "passed" else "warn", f"{message}.", data=result)
 
 
 def _risk(context: Context) -> Check:
-    try:
-        listed = context.call("rules", "list")
-    except HandrailError as error:
-        return _unavailable("risk policy", "rules", error)
-    risks = [rule for rule in listed["rules"] if rule["id"].startswith("risk.")]
-    given = [Finding(rule["id"], rule["verdict"], rule["reason"]) for rule in risks]
+    if not (rules := context.service(Rules)):
+        return _missing("risk policy", "rules")
+    risks, problems = (
+        [rule for rule in rules.in_force() if rule.pack == RISK_PACK],
+        rules.problems(),
+    )
+    given = [Finding(rule.id, _verdict(rule.verdict), rule.reason) for rule in risks]
     verdicts = defaultdict(list)
     for rule, finding in zip(risks, amend(context, given), strict=True):
-        applies = context.level.at_least(rule["level"])
-        verdicts[finding.verdict if applies else "pass"].append(rule["id"])
+        applies = context.level.at_least(rule.level)
+        verdicts[finding.verdict if applies else "pass"].append(rule.id)
     parts = [
         f"{'off' if verdict == 'pass' else verdict}: {', '.join(ids)}"
         for verdict, ids in verdicts.items()
     ]
-    message = "; ".join([f"Level {context.level}", *parts, *listed["problems"]]) + "."
+    message = "; ".join([f"Level {context.level}", *parts, *problems]) + "."
     data = {"level": context.level, "verdicts": verdicts}
-    return Check("risk policy", "fail" if listed["problems"] else "ok", message, data=data)
+    return Check("risk policy", "fail" if problems else "ok", message, data=data)
+
+
+def _verdict(action: str) -> Verdict:
+    """Actions such as `block-once` are kinds of denial."""
+    return next((verdict for verdict in Verdict if verdict == action), Verdict.DENY)

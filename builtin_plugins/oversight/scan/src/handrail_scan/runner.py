@@ -9,9 +9,9 @@ from functools import partial
 from typing import NamedTuple
 
 import click
-from handrail_kit.git import read_blobs
 
 from handrail import Context, FileGate, Finding, HandrailError, Registry, SourceFile, as_utf8, blame
+from handrail_kit.git import read_blobs
 from handrail_scan.sources import Item
 from handrail_scan.workers import parallel_map
 

@@ -13,10 +13,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from handrail_kit import git
-
 from handrail import Context, HandrailError
 from handrail.git import Repository
+from handrail_kit import git
 
 MAX_BYTES = 64 << 20
 _RAW = ("--raw", "-z", "--no-abbrev", "--find-renames", "--diff-filter=d")

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from handrail_kit.yaml_text import split_front_matter
-
 from handrail import Context, EventKind, Finding, Gate, Skill, Verdict, hookimpl
+from handrail_kit.yaml_text import split_front_matter
 
 SKILLS = Path(__file__).parent / "skills"
 """The folder of skills. Its `references` folder is no skill, and is not copied into projects."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from handrail import (
     Check,
@@ -15,10 +15,14 @@ from handrail import (
     Occasion,
     RuleInfo,
     Run,
+    Service,
     Verdict,
     hookimpl,
     lazy,
 )
+from handrail_kit.services.knowledge import Knowledge
+from handrail_kit.services.tickets import Tickets
+from handrail_kit.services.verifier import Verifier
 from handrail_kit.tool_calls import is_read_only
 
 if TYPE_CHECKING:
@@ -139,3 +143,30 @@ def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check] | N
     from handrail_workflow.health import checks
 
     return checks(occasion, context)
+
+
+def _tickets(context: Context) -> Tickets:
+    from handrail_workflow.services.tickets import ProjectTickets
+
+    return ProjectTickets(context)
+
+
+def _verifier(context: Context) -> Verifier:
+    from handrail_workflow.services.verifier import ProjectVerifier
+
+    return ProjectVerifier(context)
+
+
+def _knowledge(context: Context) -> Knowledge:
+    from handrail_workflow.services.knowledge import ProjectKnowledge
+
+    return ProjectKnowledge(context)
+
+
+@hookimpl
+def handrail_services() -> list[Service[Any]]:
+    return [
+        Service(Tickets, _tickets),
+        Service(Verifier, _verifier),
+        Service(Knowledge, _knowledge),
+    ]

@@ -9,11 +9,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from handrail_kit import git
-from handrail_kit.file_classes import LITTER
-
 from handrail import as_text, cached_property
 from handrail.git import Repository
+from handrail_kit import git
+from handrail_kit.file_classes import LITTER
 from handrail_workflow.layout import Layout, Role, normalize_newlines, read
 
 GIT_SECONDS = 60

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from handrail_kit import git
-
 from handrail import Check, Context
+from handrail_kit import git
 from handrail_workflow import knowledge
 from handrail_workflow.content import GIT_SECONDS, Content
 from handrail_workflow.evidence import discovery, document, verifying

@@ -10,13 +10,12 @@ from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
 
-from handrail_kit.file_classes import LITTER, LOCK_FILES, PROSE, SOURCE_CODE
-from tmp_facts import project_folders
-
 from handrail import Context, HandrailError, cached_property, read_text
 from handrail.git import Repository
 from handrail.state import write_atomic
+from handrail_kit.file_classes import LITTER, LOCK_FILES, PROSE, SOURCE_CODE
 from handrail_kit.globs import name_matches
+from handrail_kit.hosts.facts import project_folders
 from handrail_workflow.settings import Paths, Workflow
 
 _UNTESTED_CODE = (".html", ".css", ".scss", ".sql", ".tf", ".proto", ".graphql")

@@ -3,10 +3,10 @@
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from handrail_kit.file_classes import TESTS
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from handrail.settings import Section, Tighter
+from handrail_kit.file_classes import TESTS
 
 # `verify` also runs in the agent's sandbox and in CI, where the trust store cannot be read. Its
 # commands and the tickets' location must be the same there as in the hook, so they need no trust.

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import click
 
-from handrail import HandrailError
 from handrail.cli import Invocation, Result
+from handrail_kit.services.knowledge import Knowledge
 from handrail_workflow import knowledge as known
 from handrail_workflow.commands.shared import lines
 from handrail_workflow.layout import Layout, read, write_file
 from handrail_workflow.settings import Docs
-from handrail_workflow.tickets.opening import TEMPLATES, slug_of
-from handrail_workflow.tickets.ticket import one_line
+from handrail_workflow.tickets.opening import TEMPLATES
 
 
 @click.group(invoke_without_command=True)
@@ -57,15 +56,9 @@ def init(invocation: Invocation) -> Result:
 @click.pass_obj
 def learn(invocation: Invocation, title: str, covers: str, text: str) -> Result:
     """Record a learning and list it in the index."""
-    layout = invocation.context.once(Layout)
-    layout.require_enrolment()
-    path = known.learnings(layout) / f"{slug_of(title)}.md"
-    if path.exists() or path.name == known.INDEX.lower():
-        raise HandrailError("exists", f"{path} is taken.", "Edit it, or choose another title.")
-    page = f"# {one_line(title)}\n\nCovers: {one_line(covers)}\n\n{text}".rstrip() + "\n"
-    write_file(path, invocation.context.redact(page))
-    known.write_index(layout)
-    return Result({"path": layout.context.name(path)}, f"Wrote {layout.context.name(path)}")
+    context = invocation.context
+    name = context.name(context.require(Knowledge).learn(title, covers, text))
+    return Result({"path": name}, f"Wrote {name}")
 
 
 @knowledge.command()

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import click
-from handrail_kit.git import commit_id
 
 from handrail import HandrailError
 from handrail.cli import Invocation, Result
-from handrail.hosts import table_in
+from handrail_kit.git import commit_id
+from handrail_kit.json_data import table_in
 from handrail_workflow.commands.shared import lines, ticket_argument
 from handrail_workflow.content import Content
 from handrail_workflow.evidence import document, receipts

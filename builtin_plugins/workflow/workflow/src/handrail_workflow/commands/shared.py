@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from handrail import HandrailError
-from handrail.cli import Invocation, Result, printable
+from handrail.cli import Invocation, Result, plain, printable
 from handrail_workflow.layout import Layout
 from handrail_workflow.tickets import catalog, limits, views
 from handrail_workflow.tickets.frontmatter import Value
@@ -46,6 +46,6 @@ def ticket_result(
     progress: Progress, rows: list[str], *, failed: bool = False, **more: Any
 ) -> Result:
     """Build a command's result from its text rows, the ticket's data and its next step."""
-    next_step, data = progress.next_step, views.summary(progress.layout, progress.ticket)
+    next_step, data = progress.next_step, plain(views.info(progress.layout, progress.ticket))
     text = lines([*rows, next_step and f"Next: {next_step}"])
     return Result(data | {"next_step": next_step, **more}, text, failed)

@@ -94,7 +94,7 @@ def list_(invocation: Invocation, everything: bool) -> Result:
     ]
     problems = lines(t.error.message for t in found if t.problem)
     text = "\n".join(filter(None, (table(rows), problems))) or "No open tickets."
-    return Result({"tickets": [views.summary(layout, ticket) for ticket in found]}, text)
+    return Result({"tickets": [views.info(layout, ticket) for ticket in found]}, text)
 
 
 @ticket.command()

@@ -7,24 +7,12 @@ import click
 from handrail.cli import Invocation, Result, plain, printable, table
 from handrail_workflow.commands.shared import lines, ticket_argument
 from handrail_workflow.content import Content
-from handrail_workflow.evidence import discovery, document, outputs, verifying
-from handrail_workflow.evidence.running import Outcome
+from handrail_workflow.evidence import discovery, document, verifying
 from handrail_workflow.layout import Layout
+from handrail_workflow.services.verifier import check_result
 from handrail_workflow.tickets import catalog, limits
 from handrail_workflow.tickets.progress import Progress, size_advice
 from handrail_workflow.tickets.ticket import Ticket
-
-TAIL_LINES, TAIL_CHARACTERS, MAX_NAMED = 40, 4000, 10
-
-
-def _tail(layout: Layout, check: Outcome) -> str:
-    if check.status != "failed":
-        return ""
-    # Redacted before it is cut, so that no secret is left in halves.
-    text = layout.context.redact(check.output[-16 * TAIL_CHARACTERS :])
-    tail = "\n".join(text.rstrip().splitlines()[-TAIL_LINES:])[-TAIL_CHARACTERS:]
-    earlier = [line for line in outputs.read_run(text, None).failures if line not in tail]
-    return "\n".join([*earlier[:MAX_NAMED], tail])
 
 
 def _next_step(layout: Layout, ticket: Ticket | None) -> str:
@@ -32,6 +20,12 @@ def _next_step(layout: Layout, ticket: Ticket | None) -> str:
         return Progress(layout, Ticket(ticket.folder)).next_step
     needed, why = limits.outgrown(layout, None, Content(layout).since("HEAD").code_lines)
     return needed and f"This change has no ticket, and {why}. {size_advice(None, needed)}"
+
+
+def _listing(layout: Layout, ticket: Ticket | None) -> Result:
+    steps = discovery.plan(Content(layout), ticket.values("verify_commands") if ticket else ())
+    rows = [(step.kind, step.folder, step.command or "(built in)", step.obstacle) for step in steps]
+    return Result({"steps": steps}, table(rows) or verifying.NO_TESTS)
 
 
 @click.command()
@@ -55,11 +49,7 @@ def verify(
     if ticket and ticket.require_valid().status == "done" and not ticket.active:
         write = False  # The evidence that it was closed on stays.
     if only_list:
-        steps = discovery.plan(Content(layout), ticket.values("verify_commands") if ticket else ())
-        rows = [
-            (step.kind, step.folder, step.command or "(built in)", step.obstacle) for step in steps
-        ]
-        return Result({"steps": steps}, table(rows) or verifying.NO_TESTS)
+        return _listing(layout, ticket)
 
     def announce(step: discovery.Step) -> None:
         if invocation.shows_progress and step.command:
@@ -68,7 +58,7 @@ def verify(
     evidence = verifying.verify(
         layout, ticket, write=write, offline=invocation.offline, announce=announce
     )
-    tails = [_tail(layout, check) for check in evidence.checks]
+    tails = [check_result(layout, check).output for check in evidence.checks]
     path = layout.context.name(document.path_of(layout, ticket)) if write else None
     next_step = _next_step(layout, ticket) if write else ""
     report = [line for tail in tails for line in tail.expandtabs().splitlines()]

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from handrail import lazy_pattern
-from handrail.hosts import parse_json
+from handrail_kit.json_data import parse_json
 from handrail_workflow.discipline.cases import code_lines
 
 LONGEST = 400

@@ -6,7 +6,6 @@ import itertools
 from collections.abc import Callable
 
 from handrail_kit.git import commit_id
-
 from handrail_workflow.content import Content, differing
 from handrail_workflow.discipline import cycle
 from handrail_workflow.evidence import discovery, document, outputs, running

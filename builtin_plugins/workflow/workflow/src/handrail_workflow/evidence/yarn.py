@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from handrail.hosts import read_json, table_in, texts_in
+from handrail_kit.json_data import read_json, table_in, texts_in
 from handrail_workflow.layout import read
 
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from handrail_kit.own_commands import INPUT_OPTION, without_global_options
-
 from handrail import Context, Opaque, Read, Run, Unknown, Write, lazy_pattern
+from handrail_kit.own_commands import INPUT_OPTION, without_global_options
 from handrail_workflow.evidence import outputs
 from handrail_workflow.layout import read
 from handrail_workflow.settings import Verify

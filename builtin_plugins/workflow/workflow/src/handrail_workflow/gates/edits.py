@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
-from handrail_kit import git
-
 from handrail import Change, Delete, Finding, Verdict
+from handrail_kit import git
 from handrail_workflow.content import GIT_SECONDS, Texts, texts_since, uncommitted
 from handrail_workflow.discipline import weakening
 from handrail_workflow.discipline.cases import cases

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from handrail_kit import git
-
 from handrail import Context, EventKind, Finding, Verdict, lazy_pattern
+from handrail_kit import git
 from handrail_workflow.content import GIT_SECONDS, Content, uncommitted
 from handrail_workflow.evidence import document
 from handrail_workflow.gates.session import Session

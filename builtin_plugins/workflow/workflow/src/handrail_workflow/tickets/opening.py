@@ -6,9 +6,8 @@ import re
 import secrets
 from pathlib import Path
 
-from handrail_kit.git import commit_id
-
 from handrail import HandrailError
+from handrail_kit.git import commit_id
 from handrail_workflow.content import Content
 from handrail_workflow.layout import Layout, read, write_file
 from handrail_workflow.tickets import catalog, phases

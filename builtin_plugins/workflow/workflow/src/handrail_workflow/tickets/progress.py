@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from handrail import HandrailError, cached_property
+from handrail_kit.services.reviews import Reviews
 from handrail_workflow.content import Content, Diff
 from handrail_workflow.discipline import cycle, weakening
 from handrail_workflow.evidence import document
@@ -127,10 +128,10 @@ class Progress:
             return
         message = "no test has been seen to fail and then pass"
         if ticket.record.reds:
-            message += " through a change to the code alone (undoing a breakage is none)"
+            message += " through a change to the code (undoing a breakage does not count)"
         remedy = (
-            "Run a test that fails without the change (if that is made, undo it for one run), "
-            f"then make it pass. If behaviour is unchanged, run {waive_advice(ticket, 'red-green')}."
+            "Run a test that fails without the change (undo the change for one run), "
+            f"then make it pass. For a refactoring, run {waive_advice(ticket, 'red-green')}."
         )
         yield Obstacle("red-green", message, remedy)
 
@@ -138,16 +139,17 @@ class Progress:
         ticket, required = self.ticket, self.layout.settings.require_review
         if required is Review.OFF or ticket.type == "patch" or ticket.waived("review"):
             return
-        base = [f"--base={ticket.record.base}"] if ticket.record.base else []
+        base = ticket.record.base
         try:
-            review = self.layout.context.call("review", "status", *base)
+            review = self.layout.context.require(Reviews).status(base)
         except HandrailError as error:
             yield Obstacle("review", f"a review is required: {error.message}", error.hint)
             return
-        if not (review.get("passing") and (required is Review.ANY or review.get("independent"))):
+        if not (review.passing and (required is Review.ANY or review.independent)):
             kind = "independent " if required is Review.INDEPENDENT else ""
             message = f"the present content has no passing {kind}review"
-            yield Obstacle("review", message, f"Run `{' '.join(['handrail review run', *base])}`.")
+            command = f"handrail review run --base={base}" if base else "handrail review run"
+            yield Obstacle("review", message, f"Run `{command}`.")
 
     @property
     def next_step(self) -> str:

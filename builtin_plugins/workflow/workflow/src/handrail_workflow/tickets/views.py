@@ -1,4 +1,4 @@
-"""Converts tickets to plain values for `--json`."""
+"""Converts tickets to plain values, for `--json` and for the `Tickets` service."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from handrail import Context
+from handrail_kit.services.tickets import TicketInfo
 from handrail_workflow.gates.session import sessions_by_ticket
 from handrail_workflow.layout import Layout
 from handrail_workflow.tickets import catalog
@@ -24,22 +25,32 @@ def _current_folder(context: Context) -> Path | None:
     return ticket.folder if ticket else None
 
 
-def summary(layout: Layout, ticket: Ticket) -> dict[str, Any]:
-    own = ("id", "slug", "title", "type", "phase", "status", "goal")
-    values = ("parent", "epic", "external_issue", "created", "last_modified")
-    lists = ("blocked_on", "depends_on", "external_prs")
-    return {
-        **{key: getattr(ticket, key) for key in own},
-        **{key: ticket.value(key) or None for key in values},
-        **{key: ticket.values(key) for key in lists},
-        "path": layout.name(ticket.folder) or ticket.folder.as_posix(),
-        "unproven": done_by_hand(layout, ticket),
-        "archived": ticket.folder.parent != layout.tickets,
-        "base": ticket.record.base if ticket.record.exists else None,
-        "sessions": layout.context.once(sessions_by_ticket).get(ticket.folder.name, {}),
-        "current": ticket.folder == layout.context.once(_current_folder),
-        "problem": ticket.error.message if ticket.problem else None,
-    }
+def info(layout: Layout, ticket: Ticket) -> TicketInfo:
+    return TicketInfo(
+        id=ticket.id,
+        slug=ticket.slug,
+        title=ticket.title,
+        type=ticket.type,
+        phase=ticket.phase,
+        status=ticket.status,
+        goal=ticket.goal,
+        parent=ticket.value("parent") or None,
+        epic=ticket.value("epic") or None,
+        external_issue=ticket.value("external_issue") or None,
+        created=ticket.value("created") or None,
+        last_modified=ticket.value("last_modified") or None,
+        blocked_on=tuple(ticket.values("blocked_on")),
+        depends_on=tuple(ticket.values("depends_on")),
+        external_prs=tuple(ticket.values("external_prs")),
+        path=layout.name(ticket.folder) or ticket.folder.as_posix(),
+        unproven=done_by_hand(layout, ticket),
+        archived=ticket.folder.parent != layout.tickets,
+        base=ticket.record.base if ticket.record.exists else None,
+        sessions=layout.context.once(sessions_by_ticket).get(ticket.folder.name, {}),
+        current=ticket.folder == layout.context.once(_current_folder),
+        problem=ticket.error.message if ticket.problem else None,
+        body=ticket.body,
+    )
 
 
 def scope_of(ticket: Ticket) -> dict[str, Any]:

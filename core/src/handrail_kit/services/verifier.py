@@ -1,0 +1,49 @@
+"""The `Verifier` service: runs the project's own checks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from handrail import provided_by
+
+__all__ = ["CheckResult", "CheckStatus", "Verification", "Verifier"]
+
+CheckStatus = Literal["passed", "failed", "not run"]
+"""Only `failed` fails a verification."""
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """The result of one check."""
+
+    kind: str
+    """What was checked, such as `test`, `lint` or `types`."""
+    command: str
+    """The command that ran, with secrets masked. It is empty for a check that needs none."""
+    folder: str
+    status: CheckStatus
+    exit_code: int | None
+    counts: Mapping[str, int] | None
+    """The numbers of `passed`, `failed` and `skipped` tests, if the runner printed them."""
+    seconds: float
+    note: str
+    output: str
+    """The end of a failed command's output, with secrets masked."""
+
+
+@dataclass(frozen=True)
+class Verification:
+    """The results of all of a project's checks."""
+
+    passed: bool
+    checks: tuple[CheckResult, ...]
+
+
+@provided_by("workflow")
+class Verifier(Protocol):
+    """Runs the project's programs, so only commands may use it. Hooks must not."""
+
+    def verify(self, *, offline: bool = False) -> Verification:
+        """Run the checks as `handrail verify --no-write` does. No evidence is recorded."""
