@@ -1,8 +1,9 @@
 """Turns other guards' settings into a policy proposal."""
 
 from handrail import Command, hookimpl
+from handrail_kit.services.rules import Rules
 
-requires = ("rules",)
+requires = (Rules,)
 
 
 @hookimpl

@@ -1,4 +1,4 @@
-"""Groundwork's policy files, with their plugins and includes."""
+"""Imports Groundwork's policy files, with their plugins and includes."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from handrail_importer.draft import Draft, anchored, as_list, bad_source, rule_id
+from handrail_importer.draft import Draft
+from handrail_importer.sources import anchored, as_list, bad_source, rule_id
 
 _EDIT_TOOLS = {"edit", "write", "patch", "apply_patch", "edit_file", "morph-mcp_edit_file"}
 # From mildest to strictest.
@@ -22,18 +23,19 @@ _DELETED_LINES = "Groundwork's content rules also fire on deleted lines. Handrai
 _REFINEMENTS = ("strictness", "severity", "include_rule_ids", "exclude_rule_ids", "timeout_s")
 
 
-def policy(draft: Draft, path: Path, trail: tuple[Path, ...] = ()) -> None:
-    if path in trail:
+def import_policy(draft: Draft, path: Path, including: tuple[Path, ...] = ()) -> None:
+    if path in including:
         raise bad_source(path, "it includes itself")
     data = draft.open(path)
     for key in ("plugins", "plugin", "includes", "include"):
         for name in as_list(data.get(key)):
-            found = _plugin(draft, name, path) if key[0] == "p" else _files(name, path.parent)
+            is_plugin = key.startswith("plugin")
+            found = _plugin(draft, name, path) if is_plugin else _files(name, path.parent)
             if not found:
                 draft.source = path
-                draft.leave(f"{key}: {name}", "there is no such file")
+                draft.skip(f"{key}: {name}", "there is no such file")
             for file in found:
-                policy(draft, file, (*trail, path))
+                import_policy(draft, file, (*including, path))
     draft.source = path
     for rule in data.get("rules", ()):
         _rule(draft, rule)
@@ -57,24 +59,30 @@ def _plugin(draft: Draft, name: str, path: Path) -> list[Path]:
 def _rule(draft: Draft, rule: dict[str, Any]) -> None:
     name = rule_id(rule["id"])
     for earlier in draft.groundwork_ids.pop(rule["id"], ()):
-        draft.rules.pop(earlier, None)  # There, a repeated id replaces the whole earlier rule.
-    included = [tool.lower() for tool in as_list(rule.get("tools_include"))] or _EDIT_TOOLS
-    known = {each: fnmatch.filter({*_EDIT_TOOLS, "read"}, each) for each in included}
-    if others := sorted(each for each in included if not known[each]):
-        draft.leave(f"{name}: the tools {', '.join(others)}", "paths are guarded in every tool")
-    tools = set().union(*known.values())
-    reads = ["read"] if "read" in tools else []
+        draft.rules.pop(earlier, None)  # A repeated id replaces the whole earlier rule.
+    access = _access(draft, rule, name)
     common = {
         "paths": [anchored(pattern) for pattern in as_list(rule["match"])],
-        "access": reads and [*reads, *(["write", "delete"] if tools != {"read"} else [])],
+        "access": access,
         "except_tools": as_list(rule.get("tools_exclude")),
     }
-    parts = [
-        common | content | act for content in _contents(draft, rule) for act in _acts(draft, rule)
-    ]
+    contents, actions = _contents(draft, rule), _actions(draft, rule)
+    parts = [common | content | action for content in contents for action in actions]
     draft.groundwork_ids[rule["id"]] = [draft.add_rule({"id": name, **part}) for part in parts]
     if any(part.get("scope") == "added" and part["expect"] == "present" for part in parts):
         draft.differences.append(_DELETED_LINES)
+
+
+def _access(draft: Draft, rule: dict[str, Any], name: str) -> list[str]:
+    """The kinds of access that the rule's tools stand for. Empty means writes and deletes."""
+    included = [tool.lower() for tool in as_list(rule.get("tools_include"))] or _EDIT_TOOLS
+    known = {each: fnmatch.filter({*_EDIT_TOOLS, "read"}, each) for each in included}
+    if others := sorted(each for each in included if not known[each]):
+        draft.skip(f"{name}: the tools {', '.join(others)}", "paths are guarded in every tool")
+    tools = set().union(*known.values())
+    if tools == {"read"}:
+        return ["read"]
+    return ["read", "write", "delete"] if "read" in tools else []
 
 
 def _contents(draft: Draft, rule: dict[str, Any]) -> list[dict[str, Any]]:
@@ -83,10 +91,10 @@ def _contents(draft: Draft, rule: dict[str, Any]) -> list[dict[str, Any]]:
     combine = "all" if rule.get("content_mode") == "all" else ""
     for matcher in as_list(rule.get("content")):
         if "selector" in matcher:
-            draft.leave(f"the rule {rule['id']}", "ast-grep selectors are not supported")
+            draft.skip(f"the rule {rule['id']}", "ast-grep selectors are not supported")
             return []
         for key in (key for key in _REFINEMENTS if key in matcher):
-            draft.leave(f"{rule['id']}: {key}", "the rule is carried without it")
+            draft.skip(f"{rule['id']}: {key}", "the rule is carried without it")
         language, expect = matcher.get("language", ""), matcher.get("expect", "present")
         scope = _SCOPES[rule.get("scope", "changed_lines")]
         shared = {"language": language, "expect": expect, "scope": scope, "combine": combine}
@@ -96,7 +104,7 @@ def _contents(draft: Draft, rule: dict[str, Any]) -> list[dict[str, Any]]:
         else:
             group.setdefault("ast", []).append(matcher["pattern"])
     if combine and len(groups) > 1:
-        draft.leave(f"the rule {rule['id']}", "`all` cannot mix languages or expectations")
+        draft.skip(f"the rule {rule['id']}", "`all` cannot mix languages or expectations")
         return []
     return list(groups.values()) or [{}]
 
@@ -105,28 +113,40 @@ def _configs(draft: Draft, matcher: dict[str, Any]) -> Iterator[str]:
     for config in as_list(matcher["configs"]):
         found = _files(config, draft.source.parent) or _files(config, draft.context.root)
         if not found:
-            draft.leave(f"the Semgrep config {config}", "hooks can use only local rule files")
+            draft.skip(f"the Semgrep config {config}", "hooks can use only local rule files")
         yield from (str(file) if draft.for_user else draft.context.name(file) for file in found)
 
 
-def _acts(draft: Draft, rule: dict[str, Any]) -> list[dict[str, Any]]:
-    actions = {action["type"]: action for action in rule["actions"]}
-    reports = rule.get("severity") in ("advisory", "warn")
-    fallback = rule.get("description") or "The project's policy does not allow this change."
-    acts: list[dict[str, Any]] = []
-    for kind in [kind for kind in _VERDICTS if kind in actions][-1:]:
-        verdict = "warn" if reports and kind != "stop_session" else _VERDICTS[kind]
-        acts.append({"verdict": verdict, "reason": actions[kind].get("message", fallback)})
-    if skills := [action for action in rule["actions"] if action["type"] == "ensure_skill_loaded"]:
-        blocks = any(action.get("mode") == "block" for action in skills) and not reports
-        reason = skills[0].get("message") or rule.get("description") or "This work needs a skill."
-        names = [name for action in skills for name in as_list(action["skills"])]
-        acts.append({"verdict": "deny" if blocks else "warn", "reason": reason, "skills": names})
-    acts += [
+def _actions(draft: Draft, rule: dict[str, Any]) -> list[dict[str, Any]]:
+    """The fields of one Handrail rule for each kind of action that the rule has."""
+    by_type: dict[str, list[dict[str, Any]]] = {}
+    for action in rule["actions"]:
+        by_type.setdefault(action["type"], []).append(action)
+    only_warns = rule.get("severity") in ("advisory", "warn")
+    converted: list[dict[str, Any]] = []
+    if enforcing := [kind for kind in _VERDICTS if kind in by_type]:
+        strictest = enforcing[-1]
+        verdict = "warn" if only_warns and strictest != "stop_session" else _VERDICTS[strictest]
+        fallback = rule.get("description") or "The project's policy does not allow this change."
+        reason = by_type[strictest][-1].get("message", fallback)
+        converted.append({"verdict": verdict, "reason": reason})
+    if skills := by_type.pop("ensure_skill_loaded", None):
+        converted.append(_skill_action(skills, rule.get("description"), only_warns))
+    converted += [
         {"verdict": "pass", "guide": action["text"], "guide_once": action.get("once_per_session")}
-        for action in rule["actions"]
-        if action["type"] == "inject_prompt"
+        for action in by_type.pop("inject_prompt", ())
     ]
-    for kind in sorted(actions.keys() - {*_VERDICTS, "ensure_skill_loaded", "inject_prompt"}):
-        draft.leave(f"{rule['id']}: the action {kind}", "Handrail has no such action")
-    return acts
+    for kind in sorted(by_type.keys() - _VERDICTS.keys()):
+        draft.skip(f"{rule['id']}: the action {kind}", "Handrail has no such action")
+    return converted
+
+
+def _skill_action(
+    actions: list[dict[str, Any]], description: str | None, only_warns: bool
+) -> dict[str, Any]:
+    blocks = any(action.get("mode") == "block" for action in actions) and not only_warns
+    return {
+        "verdict": "deny" if blocks else "warn",
+        "reason": actions[0].get("message") or description or "This work needs a skill.",
+        "skills": [name for action in actions for name in as_list(action["skills"])],
+    }

@@ -1,4 +1,4 @@
-"""CC Safety Net: `policy.json`, `rule.json` and rulebooks of both versions."""
+"""Imports CC Safety Net's `policy.json`, `rule.json` and rulebooks of both versions."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from handrail_importer.draft import Draft, anchored, flattened
+from handrail_importer.draft import Draft
+from handrail_importer.sources import anchored, flattened
 
 _SETTINGS = {
     "safety.level": "level",
@@ -17,12 +18,13 @@ _PATHS = {
     "destructive_command_protection.allow_paths": "guard.allow_paths",
     "secret_protection.allow_paths": "secrets.allow_paths",
 }
+# What to use instead of the settings that start with each of these keys.
 _INSTEAD = {
-    "safety.overrides.": "these go by `level` alone",
+    "safety.overrides.": "in Handrail, `level` alone decides these",
     "secret_protection.": "name the files in secrets.allow_paths or secrets.secret_paths",
 }
 _OVERRIDES = "destructive_command_protection.overrides."
-# Each of Handrail's rules, with all the rules of theirs that it covers.
+# Each Handrail rule, with all the CC Safety Net rules that it covers.
 _COVERS = {
     "git.discard": "git.reset-hard git.reset-merge git.checkout-ambiguous git.checkout-double-dash "
     "git.checkout-force git.checkout-pathspec-from-file git.checkout-ref-path git.rm-force "
@@ -48,7 +50,7 @@ _ADVICE = {
 }
 
 
-def policy(draft: Draft, path: Path) -> None:
+def import_policy(draft: Draft, path: Path) -> None:
     values = dict(flattened(draft.open(path)))
     if values.get("safety.level", "standard") == "standard":
         draft.differences.append(
@@ -63,45 +65,53 @@ def policy(draft: Draft, path: Path) -> None:
         elif key in _PATHS:
             draft.set(key, _PATHS[key], [anchored(each) for each in value])
         elif key == "audit.retention_days":
-            if draft.for_user:  # A project's has no effect there either.
+            if draft.for_user:  # CC Safety Net also ignores a project's value.
                 draft.set(key, key, value)
         elif key.startswith(_OVERRIDES):
             _override(draft, key, values)
         elif not (key == "secret_protection.enabled" and value):
-            draft.leave(key, *(why for start, why in _INSTEAD.items() if key.startswith(start)))
+            _skip(draft, key)
+
+
+def _skip(draft: Draft, key: str) -> None:
+    for start, instead in _INSTEAD.items():
+        if key.startswith(start):
+            draft.skip(key, instead)
+            return
+    draft.skip(key)
 
 
 def _override(draft: Draft, key: str, values: dict[str, Any]) -> None:
-    """An import never switches off more than the original did."""
+    """Switch a rule off only if every CC Safety Net rule that it covers was off."""
     name = key.removeprefix(_OVERRIDES)
     ours = next((rule for rule, theirs in _COVERS.items() if name in theirs.split()), None)
     if ours is None:
-        draft.leave(key, "no rule corresponds; `handrail explain COMMAND` names the one that acts")
+        draft.skip(key, "no rule corresponds; `handrail explain COMMAND` names the one that acts")
     elif values[key] != "off":
         draft.override(key, ours, "deny")
     elif all(values.get(_OVERRIDES + each) == "off" for each in _COVERS[ours].split()):
         draft.override(key, ours, "off")
     else:
-        draft.leave(key, f"{ours} covers more of its rules; policy.overrides switches off all")
+        draft.skip(key, f"{ours} covers more of its rules; policy.overrides switches off all")
 
 
-def rule_list(draft: Draft, path: Path) -> None:
+def import_rule_list(draft: Draft, path: Path) -> None:
     listing = draft.open(path)
     if listing.get("transparent_wrappers"):
-        draft.leave("transparent_wrappers", "Handrail has its own table of wrappers")
+        draft.skip("transparent_wrappers", "Handrail has its own table of wrappers")
     for source in listing.get("rules", ()):
         name = source.rpartition("/")[2]
         folders = (path.parent / name, path.parent / "rules" / name)
-        books = [f / "rulebook.json" for f in folders if (f / "rulebook.json").is_file()]
-        if books:
-            rulebook(draft, books[0])
+        copies = [f / "rulebook.json" for f in folders if (f / "rulebook.json").is_file()]
+        if copies:
+            import_rulebook(draft, copies[0])
         else:
             draft.source = path
-            draft.leave(f"the rulebook {source}", "there is no local copy of it")
+            draft.skip(f"the rulebook {source}", "there is no local copy of it")
     draft.source = path
     for name, override in listing.get("overrides", {}).items():
         if not (rule := draft.rules.get(f"custom.{name}")):
-            draft.leave(f"overrides.{name}", "no rulebook here has that rule")
+            draft.skip(f"overrides.{name}", "no rulebook here has that rule")
         elif override == "off":
             rule["verdict"] = "pass"
         else:
@@ -110,16 +120,16 @@ def rule_list(draft: Draft, path: Path) -> None:
 
 
 def _word(token: str) -> str:
-    """A literal token as a word of a pattern."""
+    """Turn a literal argument into a word of a `run` pattern."""
     if re.fullmatch(r"[^\s|*!+$][^\s|*]*", token) and "re:" not in token and token != "...":
         return token
     return "re:" + "".join(r"\s" if each.isspace() else re.escape(each) for each in token)
 
 
-def rulebook(draft: Draft, path: Path) -> None:
-    book = draft.open(path)
-    fixtures = book.get("tests", ())
-    for rule in book["rules"]:
+def import_rulebook(draft: Draft, path: Path) -> None:
+    rulebook = draft.open(path)
+    fixtures = rulebook.get("tests", ())
+    for rule in rulebook["rules"]:
         match = rule.get("match") or {
             "command_path": [rule["subcommand"]] if rule.get("subcommand") else [],
             "any_args": rule["block_args"],
@@ -129,7 +139,7 @@ def rulebook(draft: Draft, path: Path) -> None:
         own = [each for each in fixtures if rule["command"] in re.split(r"[\s/]", each["command"])]
         draft.add_rule(
             {
-                "id": f"custom.{book.get('name', 'rules')}/{rule['name']}",
+                "id": f"custom.{rulebook.get('name', 'rules')}/{rule['name']}",
                 "reason": rule["reason"],
                 "advice": _ADVICE.get(rule.get("intent"), _ADVICE["manual_only"]),
                 "run": [f"{head} +{_word(arg)}" for arg in match.get("any_args", ())] or [head],
