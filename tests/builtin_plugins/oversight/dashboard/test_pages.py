@@ -83,7 +83,7 @@ def test_the_editor_only_drafts(project, request_page):
 
 def test_bad_input_and_missing_plugins_are_explained(project, request_page):
     assert "This cannot be shown" in request_page("/key/checkpoints?id=--help").text
-    assert "give an age" in request_page("/key/activity?until=x").text
+    assert "No call matches" in request_page("/key/activity?before=x&verdict=y").text
     bare = client_for(project)
     assert "audit plugin is not installed" in bare("/key/").text
     assert "not installed" in bare("/key/checkpoints").text

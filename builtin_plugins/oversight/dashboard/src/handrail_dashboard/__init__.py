@@ -1,8 +1,10 @@
 """A local page for activity, health, checkpoints and policy."""
 
 from handrail import Command, hookimpl
+from handrail_kit.services.audit_log import AuditLog
+from handrail_kit.services.policy_report import PolicyReport
 
-requires = ("audit", "checkpoints", "policy")
+requires = (AuditLog, "checkpoints", PolicyReport)
 
 
 @hookimpl

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from flask import Flask, Response, g, render_template
 from werkzeug.exceptions import Forbidden
 
-from handrail import Context, HandrailError
+from handrail import Context, HandrailError, Registry
 from handrail_dashboard.pages import pages
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ def create_app(context: Context, token: str, port: int) -> WSGIApplication:
     @app.before_request
     def begin() -> None:
         g.context = context.derive()
+        g.hosts = Registry(g.context).hosts
 
     @app.after_request
     def finish(response: Response) -> Response:
@@ -68,8 +69,8 @@ def _guarded(app: WSGIApplication, token: str, port: int) -> WSGIApplication:
     return serve
 
 
-def _local_time(stamp: str) -> str:
+def _local_time(stamp: str | datetime) -> str:
     try:
-        return f"{datetime.fromisoformat(stamp).astimezone():%b %d, %H:%M}"
+        return f"{datetime.fromisoformat(str(stamp)).astimezone():%b %d, %H:%M}"
     except ValueError:
-        return stamp
+        return str(stamp)

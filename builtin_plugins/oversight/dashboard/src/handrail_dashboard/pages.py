@@ -1,23 +1,27 @@
-"""The pages. Everything that they show comes from other plugins' commands."""
+"""The pages. Everything that they show comes from other plugins' services."""
 
 from __future__ import annotations
 
 import shlex
 from collections import Counter
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from itertools import islice
 from typing import Any
 
 import flask
 from flask import Blueprint, g, request
 
-from handrail import as_text
+from handrail import Event, Registry, Verdict, as_text, decide, with_texts
+from handrail.cli import plain
+from handrail.settings import project_policy_file, user_policy_file
 from handrail.state import digest, private_dir, state_dir, write_atomic
+from handrail_kit.services.audit_log import AuditLog, LogQuery
+from handrail_kit.services.policy_report import PolicyReport
 
 DAYS = 30
 PAGE = 100
-VERDICTS = ("pass", "warn", "ask", "deny")
-_FILTERS = ("grep", "verdict", "host", "rule", "until")
+STOPS = (Verdict.ASK, Verdict.DENY)
+_FILTERS = ("grep", "verdict", "host", "rule", "before")
 
 pages = Blueprint("pages", __name__)
 
@@ -33,45 +37,61 @@ def _call(*argv: str) -> Any:
 
 @pages.get("/")
 def overview() -> bytes:
-    checks = _call("status")["checks"]
-    activity = _recent_activity() if g.context.has_command("log") else {}
-    return _render("overview.html", checks=checks, **activity)
+    audit_log = g.context.service(AuditLog)
+    activity = _recent_activity(audit_log) if audit_log else {}
+    return _render("overview.html", checks=Registry(g.context).health("status"), **activity)
 
 
-def _recent_activity() -> dict[str, Any]:
-    counted = {
-        day["day"]: day for day in _call("log", "--activity", f"--since={DAYS - 1}d")["days"]
-    }
-    dates = [str(datetime.now(UTC).date() - timedelta(ago)) for ago in reversed(range(DAYS))]
-    days = [counted.get(date) or {"day": date, **dict.fromkeys(VERDICTS, 0)} for date in dates]
-    stops = _call("log", "--stops", "--event=before_tool", f"--since={dates[0]}T00Z", "-n5000")
-    rules = Counter(rule for stop in stops["entries"] for rule in stop["rules"])
-    return {"days": days, "stops": stops["entries"][::-1][:6], "rules": rules.most_common(6)}
+def _recent_activity(audit_log: AuditLog) -> dict[str, Any]:
+    now = datetime.now(UTC)
+    since = now - timedelta(DAYS - 1)
+    counted = {each.day: each.counts for each in audit_log.activity(since)}
+    dates = [now.date() - timedelta(ago) for ago in reversed(range(DAYS))]
+    days = [{"day": day, **counted.get(day, dict.fromkeys(Verdict, 0))} for day in dates]
+    stops = list(islice(audit_log.entries(LogQuery(verdicts=STOPS, since=since)), 5000))
+    rules = Counter(rule for stop in stops for rule in stop.rules)
+    return {"days": days, "stops": stops[:6], "rules": rules.most_common(6)}
 
 
 @pages.get("/activity")
 def activity() -> bytes:
+    audit_log = g.context.require(AuditLog)
     given = {name: request.args[name] for name in _FILTERS if request.args.get(name)}
     show = request.args.get("show", "stops")
-    show = "all" if given.get("verdict") in ("pass", "warn") else show
-    options = [f"--{name}={value}" for name, value in given.items()]
-    if show in ("stops", "suspect"):
-        options.append(f"--{show}")
-    elif given.get("verdict") != "warn":  # Many warnings come after a tool.
-        options.append("--event=before_tool")
-    entries = _call("log", f"-n{PAGE}", *options)["entries"]
-    paged = show != "suspect"
-    older = given | {"until": entries[0]["time"]} if paged and len(entries) == PAGE else None
-    entries = entries[::-1] if paged else entries
-    return _render("activity.html", entries=entries, given=given, show=show, older=older)
+    verdicts = [verdict for verdict in Verdict if verdict == given.get("verdict")]
+    if verdicts and not verdicts[0].stops:
+        show = "all"
+    query = LogQuery(
+        verdicts=verdicts or (STOPS if show == "stops" else ()),
+        host=given.get("host", ""),
+        rule=given.get("rule", ""),
+        search=given.get("grep", ""),
+        before_hash=given.get("before", ""),
+        skip_repeats=True,
+    )
+    older, signs = None, {}
+    if show == "suspect":
+        alarms = audit_log.likely_false_alarms(query)[:PAGE]
+        entries = [alarm.entry for alarm in alarms]
+        signs = {alarm.entry.id: alarm.signs for alarm in alarms}
+    else:
+        entries = list(islice(audit_log.entries(query), PAGE))
+        older = given | {"before": entries[-1].hash} if len(entries) == PAGE else None
+    values = {"entries": entries, "signs": signs, "given": given, "show": show, "older": older}
+    return _render("activity.html", **values)
 
 
 @pages.route("/tester", methods=["GET", "POST"])
 def tester() -> bytes:
     command = request.form.get("command", "").replace("\r\n", "\n")
-    # With the space, a lone `-` does not mean standard input.
-    result = _call("explain", "--", f" {command}") if command.strip() else None
-    return _render("tester.html", command=command, result=result)
+    if not command.strip():
+        return _render("tester.html", command=command)
+    context = g.context.derive(Event.for_command(command, g.context.cwd))
+    decision = decide(context)
+    effects = [{"effect": type(each).__name__.lower(), **plain(each)} for each in context.effects]
+    details = with_texts({"effects": effects, "looked_at": context.looked_at}, context.redact)
+    result = {"verdict": decision.verdict, "reason": decision.reason, "level": context.level}
+    return _render("tester.html", command=command, result=result | details)
 
 
 @pages.get("/checkpoints")
@@ -85,23 +105,30 @@ def checkpoints() -> bytes:
 
 @pages.route("/policy", methods=["GET", "POST"])
 def policy() -> bytes:
-    current = _call("policy", "show")
-    scope = "user" if request.args.get("scope") == "user" else "project"
-    file, options = Path(current[f"{scope}_file"]), ["--user"] * (scope == "user")
-    values = {"current": current, "scope": scope, "file": file}
+    report = g.context.require(PolicyReport)
+    for_user = request.args.get("scope") == "user"
+    file = user_policy_file() if for_user else project_policy_file(g.context)
+    current = {
+        "values": report.settings(),
+        "loosenings": report.loosenings(),
+        "problems": [g.context.redact(error.message) for error in g.context.policy.problems],
+    }
+    values = {"current": current, "scope": "user" if for_user else "project", "file": file}
     if request.method == "GET":
-        # A link to something that is no policy could lead to a secret.
+        # A link to a file that is not a policy could lead to a secret.
         readable = file.is_file() and not (file.is_symlink() and current["problems"])
         text = as_text(file.read_bytes()) if readable else "version = 1\n"
         return _render("policy.html", text=text, **values)
     text = request.form["text"].replace("\r\n", "\n")
-    # Named by content and out of an agent's reach: what is applied is what was checked.
+    # The draft is named by its content and is out of agents' reach, so it cannot change unseen.
     draft = private_dir(state_dir() / "proposals") / f"{digest(text, 8)}.toml"
     write_atomic(draft, text, 0o600)
-    result = _call("policy", "check", str(draft), *options)
-    problems = [problem.replace(str(draft), "The draft") for problem in result["problems"]]
+    since = datetime.now(UTC) - timedelta(DAYS)
+    result = report.check_proposal(draft, for_user=for_user, since=since)
+    problems = [problem.replace(str(draft), "The draft") for problem in result.problems]
     if problems:
         draft.unlink(missing_ok=True)
+    options = ["--user"] if for_user else []
     apply = shlex.join(["handrail", "policy", "apply", str(draft), *options])
     return _render(
         "policy.html", text=text, result=result, problems=problems, apply=apply, **values
