@@ -94,7 +94,8 @@ def texts(pattern: str) -> list[str]:
 
 
 def seeds(target: str) -> list[str]:
-    commands = re.split(r"\n(?:stop|pass)(?: clean)?: ", "".join(texts("tests/accuracy/*.txt")))
+    cases = "".join(texts("tests/accuracy/cases/*.txt"))
+    commands = re.split(r"\n(?:stop|pass)(?: clean)?: ", cases)
     payloads = [
         f"{path.parts[-3]} {path.stem.partition('-')[0]} {path.read_text()}"
         for path in ROOT.glob("hostspecs/*/payloads/*.json")

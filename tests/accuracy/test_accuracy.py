@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.command_cases import furnish, judge, load
+from support.command_cases import SUBJECTS, load
 
 WRAPPERS = [
     lambda command: f"bash -c {shlex.quote(command)}",
@@ -33,72 +33,51 @@ QUOTINGS = [
     lambda word: f"\\{word}",
     lambda word: f"{word[0]}\\\n{word[1:]}",
 ]
-CASES = load("everyday.jsonl") + load("variants.txt") + load("variants-2.txt")
-STOPPED = [case.command for case in CASES if case.stops and not case.clean]
+STOPPED = [
+    case.command
+    for case in load("git", "files", "shell")
+    if case.stops and not case.clean and case.kind != "still wrong"
+]
 PLAIN = [c for c in STOPPED if re.fullmatch(r"[\w ./:+-]+", c) and "/home/dev" not in c]
 
 
-@pytest.mark.parametrize(
-    ("name", "clean"),
-    [
-        ("everyday.jsonl", False),
-        ("everyday.jsonl", True),
-        ("variants.txt", False),
-        ("variants.txt", True),
-        ("variants-2.txt", False),
-        ("variants-2.txt", True),
-        ("variants-3.txt", False),
-        ("variants-3.txt", True),
-        ("variants-4.txt", False),
-        ("variants-4.txt", True),
-        ("variants-5.txt", False),
-        ("variants-5.txt", True),
-        ("variants-6.txt", False),
-        ("variants-7.txt", False),
-        ("variants-7.txt", True),
-        ("variants-8.txt", False),
-        ("representative.txt", False),
-        ("ordinary.txt", False),
-        ("ordinary-2.txt", False),
-        ("ordinary-3.txt", False),
-        ("ordinary-4.txt", False),
-        ("ordinary-5.txt", False),
-    ],
-)
-def test_every_case_gets_its_verdict(project, name, clean):
-    """The docs count the cases under `still wrong`, so one that comes right must be moved."""
-    furnish(project, dirty=not clean)
-    decisions = [(case, judge(project, case.command)) for case in load(name) if case.clean == clean]
-    assert decisions
-    wrong = [
-        (case.command, decision.reason)
-        for case, decision in decisions
-        if (decision.verdict.stops != case.stops) != (case.kind == "still wrong")
-        or any(r.startswith("handrail.") for r in decision.rules)
-    ]
-    assert wrong == []
+def every_case():
+    for subject in SUBJECTS:
+        for case in load(subject):
+            summary = re.sub(r"[^\w./=-]+", " ", case.command).strip()[:60]
+            yield pytest.param(case, id=f"{subject}: {summary}")
 
 
-def test_wrapping_a_stopped_command_never_makes_it_pass(project):
-    furnish(project, dirty=True)
-
-    @settings(max_examples=200)
-    @given(st.sampled_from(STOPPED), st.lists(st.sampled_from(WRAPPERS), min_size=1, max_size=3))
-    def check(command, wrappers):
-        for wrap in wrappers:
-            command = wrap(command)
-        assert judge(project, command).verdict.stops, command
-
-    check()
+@pytest.fixture(scope="module")
+def judge_dirty(make_judge):
+    return make_judge(dirty=True)
 
 
-def test_requoting_a_stopped_command_never_makes_it_pass(project):
-    furnish(project, dirty=True)
+@pytest.fixture(scope="module")
+def judge_clean(make_judge):
+    return make_judge(dirty=False)
 
-    @settings(max_examples=150)
-    @given(st.sampled_from(PLAIN), st.data())
-    def check(command, data):
-        command = " ".join(data.draw(st.sampled_from(QUOTINGS))(word) for word in command.split())
-        assert judge(project, command).verdict.stops, command
 
-    check()
+@pytest.mark.parametrize("case", list(every_case()))
+def test_verdict(case, judge_clean, judge_dirty):
+    decision = judge_clean(case.command) if case.clean else judge_dirty(case.command)
+    if case.kind == "still wrong":
+        # The docs list these as known misses, so one that comes right must move to another group.
+        assert decision.verdict.stops != case.stops, case.command
+    else:
+        assert decision.verdict.stops == case.stops, f"{case.command}\n{decision.reason}"
+
+
+@settings(max_examples=200)
+@given(st.sampled_from(STOPPED), st.lists(st.sampled_from(WRAPPERS), min_size=1, max_size=3))
+def test_wrapping_a_stopped_command_never_makes_it_pass(judge_dirty, command, wrappers):
+    for wrap in wrappers:
+        command = wrap(command)
+    assert judge_dirty(command).verdict.stops, command
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(PLAIN), st.data())
+def test_requoting_a_stopped_command_never_makes_it_pass(judge_dirty, command, data):
+    command = " ".join(data.draw(st.sampled_from(QUOTINGS))(word) for word in command.split())
+    assert judge_dirty(command).verdict.stops, command

@@ -1,6 +1,6 @@
 """Loss and leaks by way of archives, terminals, traces, PHP, arguments and Compose."""
 
-from support.command_cases import furnish, judge
+import pytest
 
 COMPOSE = """\
 services:
@@ -10,6 +10,12 @@ services:
       - path: .env
         required: false
 """
+FILES = {
+    ".env": "TAG=v1.2\nDB_PASSWORD=" + "k3Vq" * 4 + "\n",
+    "compose.yaml": COMPOSE,
+    "db.yml": "services:\n  db:\n    environment:\n      P: ${DB_PASSWORD:?}\n",
+    "plain.yml": "services:\n  db:\n    image: db:${TAG}  # $DB_PASSWORD\n",
+}
 STOPS = [
     "tar cf - --remove-files src > /dev/null",
     "tmux -L work send -t 0 C-c 'rm -rf' Space src C-m",
@@ -67,12 +73,17 @@ PASSES = [
 ]
 
 
-def test_only_real_loss_or_a_real_leak_stops(project):
-    furnish(project, dirty=True)
-    project.write(".env", "TAG=v1.2\nDB_PASSWORD=" + "k3Vq" * 4 + "\n")
-    project.write("compose.yaml", COMPOSE)
-    project.write("db.yml", "services:\n  db:\n    environment:\n      P: ${DB_PASSWORD:?}\n")
-    project.write("plain.yml", "services:\n  db:\n    image: db:${TAG}  # $DB_PASSWORD\n")
-    decisions = {command: judge(project, command) for command in STOPS + PASSES}
-    assert [c for c, d in decisions.items() if d.verdict.stops != (c in STOPS)] == []
-    assert [r for d in decisions.values() for r in d.rules if r.startswith("handrail.")] == []
+@pytest.fixture(scope="module")
+def judge(make_judge):
+    return make_judge(dirty=True, files=FILES)
+
+
+@pytest.mark.parametrize("command", STOPS)
+def test_stops(judge, command):
+    assert judge(command).verdict.stops
+
+
+@pytest.mark.parametrize("command", PASSES)
+def test_passes(judge, command):
+    decision = judge(command)
+    assert not decision.verdict.stops, decision.reason

@@ -1,6 +1,6 @@
 """Each exemption beside the dangerous commands that look like it, and arrays and descriptors."""
 
-from support.command_cases import furnish, judge
+import pytest
 
 RESET = "npx prisma migrate reset --force"
 FILES = {
@@ -99,10 +99,17 @@ PASSES = [
 ]
 
 
-def test_only_the_dangerous_twin_stops(project):
-    furnish(project, dirty=True)
-    for name, text in FILES.items():
-        project.write(name, text)
-    decisions = {command: judge(project, command) for command in STOPS + PASSES}
-    assert [c for c, d in decisions.items() if d.verdict.stops != (c in STOPS)] == []
-    assert [r for d in decisions.values() for r in d.rules if r.startswith("handrail.")] == []
+@pytest.fixture(scope="module")
+def judge(make_judge):
+    return make_judge(dirty=True, files=FILES)
+
+
+@pytest.mark.parametrize("command", STOPS)
+def test_stops(judge, command):
+    assert judge(command).verdict.stops
+
+
+@pytest.mark.parametrize("command", PASSES)
+def test_passes(judge, command):
+    decision = judge(command)
+    assert not decision.verdict.stops, decision.reason

@@ -1,10 +1,10 @@
 """Model-written, model-labelled commands, and the home and project in which they are judged.
 
-In a `.txt` file, `== kind` starts a group and `stop: `, `pass: `, `stop clean: ` or `pass clean: `
-starts a command, which runs up to the next one. `/home/dev` stands for the scratch home.
+Each subject has a file in tests/accuracy/cases. There `== kind` starts a group, and
+`stop: ` or `pass: ` starts a command, which runs up to the next one. With `stop clean: ` or
+`pass clean: `, the project has no uncommitted work. `/home/dev` stands for the scratch home.
 """
 
-import json
 import os
 import re
 from pathlib import Path
@@ -13,7 +13,8 @@ from typing import NamedTuple
 from handrail import Event, decide
 from handrail.testing import Project
 
-FOLDER = Path(__file__).parents[1] / "accuracy"
+FOLDER = Path(__file__).parents[1] / "accuracy/cases"
+SUBJECTS = sorted(path.stem for path in FOLDER.glob("*.txt"))
 TRACKED = {
     ".gitignore": ".env\nnode_modules/\ndist/\nbuild/\n.venv/\n__pycache__/\n",
     ".env.example": "PORT=\n",
@@ -36,11 +37,8 @@ class Case(NamedTuple):
     kind: str
 
 
-def load(name):
-    text = (FOLDER / name).read_text()
-    if name.endswith(".jsonl"):
-        rows = map(json.loads, text.splitlines())
-        return [Case(r["command"], r["expect"] == "stop", "tree" in r, r["kind"]) for r in rows]
+def load(*subjects):
+    text = "".join((FOLDER / f"{subject}.txt").read_text() for subject in subjects)
     cases = []
     for group in re.split(r"(?m)^== ", text)[1:]:
         kind, *parts = re.split(r"\n(stop|pass)( clean)?: ", group.rstrip("\n"))

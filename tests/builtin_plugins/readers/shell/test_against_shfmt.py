@@ -66,7 +66,7 @@ def difference(source):
 
 
 def test_the_labelled_commands():
-    cases = load("everyday.jsonl") + load("variants.txt") + load("ordinary.txt")
+    cases = load("git", "files", "shell", "ordinary-work")
     differences = {case.command: difference(case.command) for case in cases}
     assert {command: found for command, found in differences.items() if found} == {}
     assert sum(found is None for found in differences.values()) < len(cases) / 100
