@@ -23,9 +23,10 @@ OURS = [module.name for module in pkgutil.iter_modules() if module.name.startswi
 with atheris.instrument_imports(include=OURS):
     from handrail import Event, HandrailError, Write
     from handrail._hook import respond
-    from handrail.hosts import SELF_TEST, Request, _json_text
-    from handrail.patches import patch_effects
+    from handrail.hosts import SELF_TEST, Request
     from handrail.testing import Project, scratch_environment
+    from handrail_kit import _json_text
+    from handrail_kit.patches import patch_effects
     from handrail_rules import examples, packs
     from handrail_workflow.tickets import frontmatter
 

@@ -132,7 +132,7 @@ def test_every_command_that_the_guard_advises_has_a_scenario():
 
 def test_what_self_protection_advises_an_agent_to_run_is_not_stopped(dirty):
     everything = Project(dirty.root)
-    kinds = [rule.id.removeprefix("self.") for rule in own_stops.listed(None)]
+    kinds = [rule.id.removeprefix("self.") for rule in own_stops.list_rules(None)]
     texts = [finding.advice for finding in own_stops.findings((kind, "") for kind in kinds)]
     for_agents = [re.sub(r"A person can then run `[^`]+`", "", text) for text in texts]
     commands = {command for text in for_agents for command in re.findall("`([^`]+)`", text)}

@@ -8,6 +8,7 @@ import pytest
 from handrail import Event
 from handrail.git import Repository
 from handrail.testing import Project
+from handrail_guard import dispatch, gate
 
 
 def test_a_stop_names_the_work_and_the_next_step(dirty):
@@ -311,3 +312,7 @@ def test_hidden_edits_count_where_they_would_be_lost(clean, expect):
         git.discard git stash && git reset --hard
         -           git restore README.md
     """)
+
+
+def test_the_quick_check_knows_every_git_subcommand_that_has_a_judge():
+    assert dispatch.GIT_JUDGES.keys() == gate.JUDGED_GIT

@@ -12,7 +12,7 @@ requires = ("shell",)
 
 @hookimpl
 def handrail_gates() -> list[Gate]:
-    rules = lazy("handrail_guard.stops:listed")
+    rules = lazy("handrail_guard.stops:list_rules")
     return [Gate("guard", lazy("handrail_guard.gate:check"), timeout=10, rules=rules)]
 
 

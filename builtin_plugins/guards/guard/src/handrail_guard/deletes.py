@@ -7,109 +7,125 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from handrail import Delete, Effect, Run, Write
-from handrail_guard import guarded, names, unseen
+from handrail import Delete, Effect, Registry, Run, Write
+from handrail_guard import names, protected_paths, unknown_paths
+from handrail_guard.analysis import Analysis
 from handrail_guard.places import is_folder
-from handrail_guard.scene import Scene
-from handrail_guard.stops import Stop, Unproven
+from handrail_guard.stops import Loss, Stop, Unproven
 from handrail_guard.work import has_content
+from handrail_kit.file_classes import INSTALLED, is_secret_file
 
-SMALL_BYTES = 1 << 20
+LARGE_DATABASE_BYTES = 1 << 20
 
 
-def judge(scene: Scene, delete: Delete) -> Iterator[Stop]:
-    path = delete.path
-    if rule := guarded.against_sweep(scene, delete):
+def judge(analysis: Analysis, delete: Delete) -> Iterator[Stop]:
+    path, places = delete.path, analysis.places
+    if rule := protected_paths.rule_against_emptying(analysis, delete):
         yield Stop(rule, delete, [delete.spelled])
         return
     if path is None or delete.remote:
-        yield from unseen.judge(scene, delete)
+        yield from unknown_paths.judge(analysis, delete)
         return
     if delete.moved_to == Path(os.devnull):
         delete = replace(delete, moved_to=None)
     if is_folder(path) and not (delete.recursive or delete.moved_to):
-        return
-    if rule := guarded.against_removal(scene, path, delete.moved_to):
-        yield Stop(rule, delete, [scene.context.name(path)])
-    elif delete.moved_to:
+        return  # A plain `rm` refuses a folder, and `rmdir` refuses one that is not empty.
+    if rule := protected_paths.rule_against_removal(analysis, path, delete.moved_to):
+        yield Stop(rule, delete, [analysis.context.name(path)])
+    elif not delete.moved_to:
+        yield from _judge_removal(analysis, delete, path)
+    elif places.is_disposable(delete.moved_to) and not places.project_of(path):
         # Content survives a move, but not for long in a temp folder.
-        if scene.places.is_disposable(delete.moved_to) and not scene.places.project_of(path):
-            yield from judge_loss(scene, delete, path, bulk=delete.bulk)
-    else:
-        for source in scene.line.moved.get(path, ()):
-            yield from judge_loss(scene, delete, source, bulk=delete.bulk or delete.recursive)
-        if path not in scene.line.moved and (source := scene.line.before_moves(path)) != path:
-            yield from judge_loss(scene, delete, source, bulk=delete.bulk)
-        if not scene.line.has_left(path, path.parent):
-            yield from judge_loss(scene, delete, path, bulk=delete.bulk)
+        yield from judge_loss(analysis, delete, path, bulk=delete.bulk)
 
 
-def judge_unseen_search(scene: Scene, find: Run) -> Iterator[Stop]:
-    """A search of a folder that Handrail cannot see yields no deletes, but may make many."""
-    words = {word for run in scene.context.effects_of(Run) for word in (run.program, *run.args)}
+def _judge_removal(analysis: Analysis, delete: Delete, path: Path) -> Iterator[Stop]:
+    """Judges what is at `path` now, and what earlier commands of the call move there."""
+    earlier = analysis.earlier
+    if path in earlier.moved:
+        for source in earlier.moved[path]:
+            yield from judge_loss(analysis, delete, source, bulk=delete.bulk or delete.recursive)
+    elif (source := earlier.before_moves(path)) != path:
+        yield from judge_loss(analysis, delete, source, bulk=delete.bulk)
+    if not earlier.has_left(path, path.parent):
+        yield from judge_loss(analysis, delete, path, bulk=delete.bulk)
+
+
+def judge_search(analysis: Analysis, find: Run) -> Iterator[Stop]:
+    """A `find` in a folder that Handrail cannot see has no known deletes, but may make many."""
+    words = {word for run in analysis.context.effects_of(Run) for word in (run.program, *run.args)}
     if find.cwd and not find.remote and not words.isdisjoint(("-delete", "rm")):
-        yield from _unless_visible(scene, find, find.cwd)
+        yield from _stop_unless_visible(analysis, find, find.cwd)
 
 
-def _unless_visible(scene: Scene, effect: Effect, path: Path) -> list[Stop]:
+def _stop_unless_visible(analysis: Analysis, effect: Effect, path: Path) -> list[Stop]:
     try:
-        scene.places.require_visible(path)
+        analysis.places.require_visible(path)
     except Unproven as doubt:
         return [Stop("files.delete-work", effect, doubt=str(doubt))]
     return []
 
 
-def judge_loss(scene: Scene, effect: Delete | Write, path: Path, *, bulk: bool) -> Iterator[Stop]:
-    """Judge the end of what `path` holds now."""
-    places = scene.places
-    if places.is_disposable(path):
+def judge_loss(
+    analysis: Analysis, effect: Delete | Write, path: Path, *, bulk: bool
+) -> Iterator[Stop]:
+    """Judges the loss of what `path` holds now. `bulk` means that a glob or a search chose it."""
+    if analysis.places.is_disposable(path):
         return
-    may_be_work = isinstance(effect, Delete) and not names.is_output(path.parts[-1:])
-    if may_be_work and (stops := _unless_visible(scene, effect, path)):
+    may_be_work = isinstance(effect, Delete) and not names.is_output([path.name])
+    if may_be_work and (stops := _stop_unless_visible(analysis, effect, path)):
         yield from stops
-        return
-    if not places.project_of(path):
-        if effect.recursive and (
-            (scene.strict and not names.is_cache(path.parts))
-            or (not os.access(path, os.R_OK) and places.is_data_store(path))
-        ):
-            yield Stop("files.outside", effect, [scene.context.name(path)])
-        elif not scene.scratch.holds(path):
-            yield from scene.unless_kept("files.outside", effect, path)
-    elif scene.paranoid and effect.recursive:
-        yield Stop("files.recursive", effect, [scene.context.name(path)])
+    elif not analysis.places.project_of(path):
+        yield from _judge_outside(analysis, effect, path)
+    elif analysis.paranoid and effect.recursive:
+        yield Stop("files.recursive", effect, [analysis.context.name(path)])
     elif bulk or is_folder(path) or (effect.recursive and not os.path.lexists(path)):
-        yield from scene.unless_safe(
-            "files.delete-work", effect, lambda: _lost_in_bulk(scene, path)
+        yield from analysis.stop_unless_safe(
+            "files.delete-work", effect, lambda: _lost_in_bulk(analysis, path)
         )
     elif has_content(path):
-        yield from _judge_named_file(scene, effect, path)
+        yield from _judge_named_file(analysis, effect, path)
 
 
-def _lost_in_bulk(scene: Scene, path: Path) -> list[str]:
-    if scene.scratch.holds(path) or path.name in names.NEVER_WORK:
-        return []
-    work, line = scene.work, scene.line
-    lost = work.lost_with(path)
-    repo = scene.places.repository(path)
-    is_unsettled = line.unseen or line.brought_work or path in line.written
-    if lost or not repo or not (scene.strict or is_unsettled) or work.entry(repo, path):
-        return lost
-    if work.tracks(repo, path):
-        scene.require_standard()
-        line.require_settled()
-        return line.written_in(path)
-    if path.name not in names.OUTPUT_FOLDERS | names.CACHE_FOLDERS:
-        line.require_settled(programs=False)
-    return []
+def _judge_outside(analysis: Analysis, effect: Delete | Write, path: Path) -> Iterator[Stop]:
+    stops_by_level = analysis.strict and not names.is_cache(path.parts)
+    is_unreadable_store = not os.access(path, os.R_OK) and analysis.places.is_data_store(path)
+    if effect.recursive and (stops_by_level or is_unreadable_store):
+        yield Stop("files.outside", effect, [analysis.context.name(path)])
+    elif not analysis.ownership.is_own(path):
+        yield from analysis.stop_if_work_at("files.outside", effect, path)
 
 
-def _judge_named_file(scene: Scene, effect: Delete | Write, path: Path) -> Iterator[Stop]:
-    """One named file is ordinary work, behind a checkpoint."""
-    is_database = names.is_database(path.name) and os.path.getsize(path) > SMALL_BYTES
-    is_unkept = isinstance(effect, Delete) and "checkpoints" not in scene.context.plugins.found
-    if names.is_secret(path.name) or is_database:
-        if not (scene.scratch.holds(path) or scene.work.is_copy(path)):
-            yield from scene.unless_kept("files.irreplaceable", effect, path)
-    elif is_unkept and not scene.scratch.holds(path):
-        yield from scene.unless_kept("files.no-checkpoint", effect, path)
+def _lost_in_bulk(analysis: Analysis, path: Path) -> Iterator[Loss]:
+    if analysis.ownership.is_own(path) or path.name in INSTALLED.folders:
+        return
+    yield from analysis.work.lost_with(path)
+    earlier, repo = analysis.earlier, analysis.places.repository(path)
+    may_change = earlier.unknown_program or earlier.brought_edits or path in earlier.written
+    if not repo or not (analysis.strict or may_change) or analysis.worktrees.entry(repo, path):
+        return
+    if analysis.worktrees.tracks(repo, path):
+        analysis.require_standard_level()
+        earlier.require_unchanged_tree()
+        yield from earlier.written_in(path)
+    elif not (names.is_output_folder(path.name) or names.is_cache([path.name])):
+        earlier.require_no_new_edits()
+
+
+def _judge_named_file(analysis: Analysis, effect: Delete | Write, path: Path) -> Iterator[Stop]:
+    """Deleting or replacing one named file is ordinary work, because a checkpoint keeps it."""
+    if analysis.ownership.is_own(path):
+        return
+    if _is_irreplaceable(analysis, path):
+        if not analysis.work.is_copy(path):
+            yield from analysis.stop_if_work_at("files.irreplaceable", effect, path)
+    elif isinstance(effect, Delete) and "checkpoints" not in Registry(analysis.context).plugins:
+        yield from analysis.stop_if_work_at("files.no-checkpoint", effect, path)
+
+
+def _is_irreplaceable(analysis: Analysis, path: Path) -> bool:
+    if not names.may_be_secret(path):
+        return names.is_database(path) and os.path.getsize(path) > LARGE_DATABASE_BYTES
+    # A settings file such as `.npmrc` holds no secret if the project commits it.
+    repo = analysis.places.repository(path)
+    return is_secret_file(path.as_posix()) or not (repo and analysis.worktrees.tracks(repo, path))

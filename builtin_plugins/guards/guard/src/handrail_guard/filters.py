@@ -14,9 +14,11 @@ from pathlib import Path
 
 from handrail import read_text
 from handrail.git import Entry, Repository
+from handrail_kit.git import blob_sizes, read_blobs
 
 _LARGEST_POINTER = 1024
 _MOST_HASHED_BYTES = 1 << 30
+_LFS_POINTER = rb"version \S+git-lfs\S+\noid sha256:(?P<hash>\w+)\nsize (?P<size>\d+)\n"
 _INDEX_RECORD = (
     r"([^\0]+)\0  ctime: (\d+):(\d+)\n  mtime: (\d+):(\d+)\n.*\n.*\n  size: (\d+)\tflags: \w+\n"
 )
@@ -61,28 +63,16 @@ def _untouched_since_indexed(repo: Repository, names: set[str]) -> set[str]:
 
 def _matching_lfs_pointer(repo: Repository, entries: list[Entry]) -> set[str]:
     """The files whose content has the hash that their Git LFS pointer names."""
-    sizes = _query_blobs(repo, "--batch-check=%(objectsize)", entries).split()
-    small = [
-        entry
-        for entry, size in zip(entries, sizes, strict=False)
-        if size.isdigit() and int(size) < _LARGEST_POINTER
-    ]
-    pattern = rb"(?m)^(\w+) blob \d+\nversion \S+git-lfs\S+\noid sha256:(\w+)\nsize (\d+)$"
-    found = re.findall(pattern, _query_blobs(repo, "--batch", small))
-    pointers = {blob.decode(): (oid.decode(), int(size)) for blob, oid, size in found}
+    sizes = blob_sizes(repo, [entry.blob for entry in entries])
+    blobs = read_blobs(repo, [blob for blob, size in sizes.items() if size < _LARGEST_POINTER])
     matching, hashed = set(), 0
-    for entry in small:
-        if entry.blob in pointers and hashed < _MOST_HASHED_BYTES:
-            oid, size = pointers[entry.blob]
-            hashed += size
-            if _has_hash(repo.root / entry.name, oid, size):
+    for entry in entries:
+        pointer = re.match(_LFS_POINTER, blobs.get(entry.blob, b""))
+        if pointer and hashed < _MOST_HASHED_BYTES:
+            hashed += int(pointer["size"])
+            if _has_hash(repo.root / entry.name, pointer["hash"].decode(), int(pointer["size"])):
                 matching.add(entry.name)
     return matching
-
-
-def _query_blobs(repo: Repository, option: str, entries: list[Entry]) -> bytes:
-    blobs = "".join(f"{entry.blob}\n" for entry in entries)
-    return repo.run("cat-file", option, stdin=blobs.encode()) if entries else b""
 
 
 def _has_hash(path: Path, sha256: str, size: int) -> bool:

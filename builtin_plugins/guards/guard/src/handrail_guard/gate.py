@@ -1,10 +1,21 @@
-"""Lets a harmless call go before anything is imported or looked at."""
+"""The guard's entry point. It lets a harmless call pass before the rest is imported."""
 
 from __future__ import annotations
 
 import os
 
-from handrail import Context, Delete, Effect, Finding, HandrailError, Opaque, Run, Script, Write
+from handrail import (
+    Context,
+    Delete,
+    Effect,
+    Finding,
+    HandrailError,
+    Opaque,
+    Registry,
+    Run,
+    Script,
+    Write,
+)
 
 READERS = {"bash": "shell", "powershell": "code", "cmd": "code"}
 JUDGED_GIT = frozenset(
@@ -17,16 +28,16 @@ def check(context: Context) -> list[Finding]:
     _require_reader(context)
     if context.level == "standard" and not any(map(_needs_judging, context.effects)):
         return []
-    from handrail_guard.judge import judge
+    from handrail_guard.dispatch import judge
 
     return judge(context)
 
 
 def _require_reader(context: Context) -> None:
-    """A command that no plugin has read has no effects, and would pass for harmless."""
+    """Refuses a command that no plugin has read, because without effects it looks harmless."""
     if len(context.effects) == 1 and isinstance(script := context.effects[0], Script):
         reader = READERS.get(script.language)
-        if reader and reader not in context.plugins.found:
+        if reader and reader not in Registry(context).plugins:
             message = f"The guard cannot read this command without the plugin '{reader}'."
             hint = "In a terminal, add it with `handrail plugins add`."
             raise HandrailError("needs_plugin", message, hint)

@@ -2,56 +2,63 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from handrail.git import Repository
 from handrail_guard import names
 from handrail_guard.git_call import GitCall
-from handrail_guard.stops import Stop, Unproven
+from handrail_guard.git_saves import was_committed, was_stashed
+from handrail_guard.pathspecs import Pathspecs
+from handrail_guard.stops import Loss, Stop, Unproven
+from handrail_kit.diffs import unquote_name
 
 
 def judge(git: GitCall) -> Iterator[Stop]:
-    def look(repo: Repository) -> Iterator[str]:
-        if not forced and git.work.git(repo, "config", "--bool", "clean.requireForce") != "false":
-            return
-        untracked_too = () if git.has("-x", "-X") else ("-u", "--include-untracked")
-        committed = untracked_too and git.was_committed(untracked=True)
-        if not (committed or git.was_stashed(repo, "-a", "--all", *untracked_too)):
-            for name in _cleaned(git, repo):
-                if not (git.operands and git.scene.scratch.holds(repo.root / name)):
-                    yield from git.work.lost_with(repo.root / name)
-        yield from _made_in_line(git, repo)
-        git.scene.require_standard()
-        git.line.require_settled(programs=False)
-        if git.line.changed_ignores or repo.root in git.line.moved:
-            raise Unproven("an earlier command moves files or changes what is ignored")
-
-    forced = git.has("-f", "--force", "-i", "--interactive", "-c")
     if not git.has("-n", "--dry-run"):
-        yield from git.unless_safe("git.clean", look, local=True)
+        yield from git.stop_unless_safe("git.clean", partial(_losses, git), files_only=True)
 
 
-def _made_in_line(git: GitCall, repo: Repository) -> Iterator[str]:
-    for path in git.written(repo, git.operands):
+def _losses(git: GitCall, repo: Repository) -> Iterator[Loss]:
+    is_forced = git.has("-f", "--force", "-i", "--interactive", "-c")
+    if (
+        not is_forced
+        and git.worktrees.ask(repo, "config", "--bool", "clean.requireForce") != "false"
+    ):
+        return
+    if not _was_saved(git, repo):
+        for name in _selected(git, repo):
+            if not (git.operands and git.analysis.ownership.is_own(repo.root / name)):
+                yield from git.work.lost_with(repo.root / name)
+    for path in Pathspecs(git, repo, git.operands).written_earlier():
         if not (os.path.lexists(path) or names.is_output(path.relative_to(repo.root).parts)):
-            yield f"{git.context.name(path)} (written by this call)"
+            yield from git.earlier.written_in(path)
+    git.analysis.require_standard_level()
+    git.earlier.require_no_new_edits()
+    if git.earlier.changed_ignores or repo.root in git.earlier.moved:
+        raise Unproven("an earlier command moves files or changes what is ignored")
 
 
-def _cleaned(git: GitCall, repo: Repository) -> list[str]:
-    """Git's own dry run says what the options select."""
-    included, excluded = git.pathspecs(repo, git.operands or ["."])
+def _was_saved(git: GitCall, repo: Repository) -> bool:
+    """Whether an earlier command has stashed or committed all that could be selected."""
+    if git.has("-x", "-X"):
+        return was_stashed(git, repo, "-a", "--all")
+    is_stashed = was_stashed(git, repo, "-a", "--all", "-u", "--include-untracked")
+    return is_stashed or was_committed(git, with_untracked=True)
+
+
+def _selected(git: GitCall, repo: Repository) -> list[str]:
+    """Asks git's own dry run what the options select."""
     options = [option for option in ("-d", "-x", "-X") if git.has(option)]
-    options += [f"--exclude={value}" for value in git.values("-e", "--exclude")]
-    forces = sum(arg.count("f") for arg in git.args if arg[:1] == "-" and arg[:3] != "--e")
-    specs = [*included, *(f":!{pattern}" for pattern in excluded)]
+    options += [f"--exclude={value}" for value in git.run.values("-e", "--exclude")]
+    given = (arg for arg in git.args if arg.startswith("-") and not arg.startswith("--e"))
+    if sum(arg.count("f") for arg in given) > 1:
+        options.append("-ff")  # A second `-f` also selects nested repositories.
+    pathspecs = Pathspecs(git, repo, git.operands or ["."])
+    specs = [*pathspecs.included, *(f":!{pattern}" for pattern in pathspecs.excluded)]
     if specs == ["."] and not git.operands and git.run.cwd_known:
         specs = []  # A pathspec would also select untracked folders.
-    listed = git.work.git(repo, "clean", "-n", *["-f"] * min(forces, 2), *options, "--", *specs)
-    return [_unquoted(name) for name in re.findall(r"(?m)^Would remove (.+)$", listed)]
-
-
-def _unquoted(name: str) -> str:
-    return os.fsdecode(codecs.escape_decode(os.fsencode(name[1:-1]))[0]) if name[0] == '"' else name
+    listed = git.worktrees.ask(repo, "clean", "-n", *options, "--", *specs)
+    return [unquote_name(name) for name in re.findall(r"(?m)^Would remove (.+)$", listed)]

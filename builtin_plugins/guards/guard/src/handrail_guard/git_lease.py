@@ -12,19 +12,19 @@ from collections.abc import Iterator
 from handrail import Run, Unknown
 from handrail.git import Repository
 from handrail_guard.git_call import GitCall
-from handrail_guard.stops import Stop, Unproven
+from handrail_guard.stops import Loss, Stop, Unproven
 
 _MOST_REFLOG_ENTRIES = 500
 _UPSTREAM_NAMES = ("@{u}", "@{upstream}")
 
 
 def judge(git: GitCall, remote: str, refspecs: list[str]) -> Iterator[Stop]:
-    expected = dict(lease.partition(":")[::2] for lease in git.values("--force-with-lease"))
+    expected = dict(lease.partition(":")[::2] for lease in git.run.values("--force-with-lease"))
     if git.has("--force-if-includes") and not any(expected.values()):
         return  # Git makes the same check itself, at the moment of the push.
 
-    def dropped_commits(repo: Repository) -> Iterator[str]:
-        if any(isinstance(lease, Unknown) for lease in git.values("--force-with-lease")):
+    def dropped_commits(repo: Repository) -> Iterator[Loss]:
+        if any(isinstance(lease, Unknown) for lease in git.run.values("--force-with-lease")):
             raise Unproven("the commit that its lease expects is not known beforehand")
         for source, target in _pushed_branches(git, repo, refspecs):
             pushed_to = remote or _default_remote(git, repo, source)
@@ -36,19 +36,24 @@ def judge(git: GitCall, remote: str, refspecs: list[str]) -> Iterator[Stop]:
             if tip:
                 yield from _never_on_branch(git, repo, tip, source)
 
-    yield from git.unless_safe("git.force-push", dropped_commits)
+    yield from git.stop_unless_safe("git.force-push", dropped_commits)
 
 
 def _pushed_branches(git: GitCall, repo: Repository, refspecs: list[str]) -> list[tuple[str, str]]:
     """Pairs of a local revision and the remote branch that it is pushed to."""
     if git.has("--all", "--branches") or any("*" in spec for spec in refspecs):
-        listed = git.work.git(repo, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+        listed = git.worktrees.ask(
+            repo, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"
+        )
         return [(name, name) for name in listed.split()]
     current = _current_branch(git, repo)
     if not refspecs:
-        pushes_upstream = git.work.git(repo, "config", "push.default") in ("upstream", "tracking")
+        pushes_upstream = git.worktrees.ask(repo, "config", "push.default") in (
+            "upstream",
+            "tracking",
+        )
         upstream = (
-            git.work.git(repo, "config", f"branch.{current}.merge") if pushes_upstream else ""
+            git.worktrees.ask(repo, "config", f"branch.{current}.merge") if pushes_upstream else ""
         )
         return [(current, upstream.removeprefix("refs/heads/") or current)]
     pairs = []
@@ -67,11 +72,10 @@ def _pushed_branches(git: GitCall, repo: Repository, refspecs: list[str]) -> lis
 
 def _current_branch(git: GitCall, repo: Repository) -> str:
     """The branch that is checked out when the push runs."""
-    switches = git.line.git["checkout"] + git.line.git["switch"]
+    switches = git.earlier.git_runs("checkout", "switch")
     for run in sorted(switches, key=git.context.effects.index, reverse=True):
-        created = [name for flag in ("-b", "-B", "-c", "-C") for name in run.flags.get(flag, ())]
-        if created:
-            return created[0]
+        if created := run.value("-b", "-B", "-c", "--create"):
+            return created
         if len(run.operands) == 2 and git.commit(repo, f"refs/heads/{run.operands[1]}"):
             return run.operands[1]
     return repo.status.branch or "HEAD"
@@ -79,7 +83,7 @@ def _current_branch(git: GitCall, repo: Repository) -> str:
 
 def _default_remote(git: GitCall, repo: Repository, branch: str) -> str:
     for key in (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote"):
-        if remote := git.work.git(repo, "config", key):
+        if remote := git.worktrees.ask(repo, "config", key):
             return remote
     return "origin"
 
@@ -88,10 +92,10 @@ def _leased_tip(git: GitCall, repo: Repository, remote: str, source: str, target
     """The remote commit that the lease will accept. Empty if it cannot hold unseen work."""
     if _takes_in_remote_branch(git, repo, remote, source, target):
         return ""
-    updates = (run for name in ("fetch", "pull", "remote") for run in git.line.git[name])
+    updates = git.earlier.git_runs("fetch", "pull", "remote")
     if not any(_may_fetch(run, target) for run in updates):
         return git.commit(repo, f"refs/remotes/{remote}/{target}")
-    folder = repo.root / (git.work.git(repo, "config", f"remote.{remote}.url") or remote)
+    folder = repo.root / (git.worktrees.ask(repo, "config", f"remote.{remote}.url") or remote)
     for git_dir in (folder / ".git", folder):
         if (git_dir / "HEAD").is_file():  # A remote on this machine can be looked at directly.
             return git.commit(Repository(folder, git_dir), f"refs/heads/{target}")
@@ -112,26 +116,25 @@ def _takes_in_remote_branch(
     if source != _current_branch(git, repo):
         return False
     names: list[tuple[str, ...]] = [(f"{remote}/{target}",), (remote, target)]
-    if git.work.git(repo, "config", f"branch.{source}.merge") == f"refs/heads/{target}":
+    if git.worktrees.ask(repo, "config", f"branch.{source}.merge") == f"refs/heads/{target}":
         names += [(), (remote,), *((name,) for name in _UPSTREAM_NAMES)]
     return any(
         run.operands[1:] in names
-        and run.flags.keys().isdisjoint(("--continue", "--abort", "--skip", "--onto"))
-        and git.line.succeeded(run, git.run)
-        for name in ("pull", "merge", "rebase")
-        for run in git.line.git[name]
+        and not run.has("--continue", "--abort", "--skip", "--onto")
+        and git.runs_only_after(run)
+        for run in git.earlier.git_runs("pull", "merge", "rebase")
     )
 
 
-def _never_on_branch(git: GitCall, repo: Repository, tip: str, source: str) -> list[str]:
+def _never_on_branch(git: GitCall, repo: Repository, tip: str, source: str) -> list[Loss]:
     """The commits of `tip` that `source` does not hold now and, by its reflog, never held."""
     if not git.commit(repo, tip):
-        return [f"commit {tip[:7]}, which has not been fetched"]
+        return [Loss(f"commit {tip[:7]}, which has not been fetched")]
     local_tip = git.commit(repo, source)
     if not local_tip:
-        return git.work.commits(repo, tip, "--not", "HEAD")
-    reflog = git.work.git(
+        return git.worktrees.commits(repo, tip, "--not", "HEAD")
+    reflog = git.worktrees.ask(
         repo, "log", "-g", f"-{_MOST_REFLOG_ENTRIES}", "--format=%H", "--end-of-options", source
     )
     missing = ("--cherry-pick", "--right-only", f"{local_tip}...{tip}")
-    return git.work.commits(repo, *missing, "--not", *dict.fromkeys(reflog.split()))
+    return git.worktrees.commits(repo, *missing, "--not", *dict.fromkeys(reflog.split()))

@@ -2,76 +2,86 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from os.path import realpath
 from pathlib import Path
 
 from handrail import Unknown
 from handrail.git import GitError, Repository
 from handrail_guard import git_lease
 from handrail_guard.git_call import GitCall
-from handrail_guard.stops import Stop
+from handrail_guard.stops import Loss, Stop
+from handrail_kit.git import TRUNKS
 
-TRUNKS = ("main", "master", "trunk", "develop", "HEAD")
+_MAIN_BRANCHES = (*TRUNKS, "HEAD")
 
 
 def judge(git: GitCall) -> Iterator[Stop]:
-    if git.has("-n", "--dry-run") or _is_rehearsal(git):
+    if git.has("-n", "--dry-run") or _is_between_scratch_repositories(git):
         return
-    remote, *refspecs = git.operands or ["origin"]
-    refspecs = [spec.strip("\"'") for spec in refspecs]
+    refspecs = [spec.strip("\"'") for spec in git.operands[1:]]
     forced = [spec for spec in refspecs if spec.startswith("+")]
     if forced or git.has("-f", "--force", "--mirror"):
         yield Stop("git.force-push", git.run, forced or refspecs)
     elif git.has("--force-with-lease"):
-        yield from git_lease.judge(git, "".join(git.operands[:1]), refspecs)
-    deletes = git.has("-d", "--delete")
-    deleted = [spec.lstrip(":") for spec in refspecs if deletes or (spec[:1] == ":" and spec[1:])]
+        yield from git_lease.judge(git, git.operand(0), refspecs)
     if git.has("--prune"):
         yield Stop("git.delete-remote", git.run)
-    elif deleted:
-        look = partial(_unmerged, git, remote, deleted)
-        yield from git.scene.unless_safe("git.delete-remote", git.run, look)
+    elif deleted := _deleted_refs(git, refspecs):
+        unmerged = partial(_unmerged, git, git.operand(0), deleted)
+        yield from git.analysis.stop_unless_safe("git.delete-remote", git.run, unmerged)
 
 
-def _is_rehearsal(git: GitCall) -> bool:
-    """Whether a scratch repository pushes to a scratch remote."""
-    cwd, places, earlier = git.run.cwd, git.scene.places, git.line.git
-    remote = git.operands[0] if git.operands else "origin"
-    if git.run.remote or not cwd or not (git.is_in_new_repository or places.is_disposable(cwd)):
+def _deleted_refs(git: GitCall, refspecs: list[str]) -> list[str]:
+    if git.has("-d", "--delete"):
+        return [spec.lstrip(":") for spec in refspecs]
+    return [spec[1:] for spec in refspecs if spec.startswith(":") and spec != ":"]
+
+
+def _is_between_scratch_repositories(git: GitCall) -> bool:
+    """Whether a throwaway repository pushes to a throwaway remote, as a test of git might."""
+    cwd, earlier, remote = git.cwd, git.earlier, git.operand(0, "origin")
+    if git.run.remote or not cwd:
         return False
-
-    def is_scratch(address: str, start: Path) -> bool:
-        is_path = not isinstance(address, Unknown) and ":" not in address
-        return is_path and places.is_disposable(Path(realpath(start / address)))
-
-    if any("--bare" in run.flags for run in earlier["init"]) and git.is_in_new_repository:
-        named = (word for run in earlier["clone"] + earlier["remote"] for word in run.operands)
+    if git.is_in_new_repository and any(run.has("--bare") for run in earlier.git["init"]):
+        named = (word for run in earlier.git_runs("clone", "remote") for word in run.operands)
         return not any(":" in word for word in (remote, *named))
-    if earlier["clone"] or earlier["remote"] or earlier["worktree"] or not is_scratch(remote, cwd):
+    if not (git.is_in_new_repository or git.analysis.places.is_disposable(cwd)):
         return False
-    if not (repo := git.context.repository_at(cwd)):
-        return not git.line.unseen and not git.line.written
+    if earlier.git_runs("clone", "remote", "worktree") or not _is_scratch(git, remote, cwd):
+        return False
+    return _has_only_scratch_remotes(git, cwd)
+
+
+def _has_only_scratch_remotes(git: GitCall, cwd: Path) -> bool:
+    repo = git.context.repository_at(cwd)
+    if not repo:
+        return not git.earlier.unknown_program and not git.earlier.written
     with suppress(GitError):
-        listed = git.work.git(repo, "config", "--get-regexp", r"^remote\..*url$").splitlines()
-        return all(is_scratch(line.partition(" ")[2], repo.root) for line in listed)
+        listed = git.worktrees.ask(repo, "config", "--get-regexp", r"^remote\..*url$")
+        addresses = (line.partition(" ")[2] for line in listed.splitlines())
+        return all(_is_scratch(git, address, repo.root) for address in addresses)
     return False
 
 
-def _unmerged(git: GitCall, remote: str, names: list[str]) -> list[str]:
-    git.scene.require_standard()
-    cwd = None if git.run.remote else git.run.cwd
-    repo = git.context.repository_at(cwd) if cwd else None
-    return [name for name in names if not (repo and _is_merged(git, repo, remote, name))]
+def _is_scratch(git: GitCall, address: str, start: Path) -> bool:
+    is_path = not isinstance(address, Unknown) and ":" not in address
+    return is_path and git.analysis.places.is_disposable(Path(os.path.realpath(start / address)))
+
+
+def _unmerged(git: GitCall, remote: str, names: list[str]) -> list[Loss]:
+    git.analysis.require_standard_level()
+    repo = git.context.repository_at(git.cwd) if git.cwd and not git.run.remote else None
+    return [Loss(name) for name in names if not (repo and _is_merged(git, repo, remote, name))]
 
 
 def _is_merged(git: GitCall, repo: Repository, remote: str, name: str) -> bool:
-    """Whether, as last fetched, one of the remote's main branches holds all of `name`."""
+    """Whether, as last fetched, one of the remote's main branches contains the branch `name`."""
     name = name.removeprefix("refs/heads/")
-    tip = "" if name in TRUNKS else git.commit(repo, f"refs/remotes/{remote}/{name}")
+    tip = "" if name in _MAIN_BRANCHES else git.commit(repo, f"refs/remotes/{remote}/{name}")
     if not tip:
         return False
-    trunks = filter(None, (git.commit(repo, f"refs/remotes/{remote}/{each}") for each in TRUNKS))
-    return not git.work.commits(repo, tip, "--not", *trunks)
+    main_tips = (git.commit(repo, f"refs/remotes/{remote}/{each}") for each in _MAIN_BRANCHES)
+    return not git.worktrees.commits(repo, tip, "--not", *filter(None, main_tips))

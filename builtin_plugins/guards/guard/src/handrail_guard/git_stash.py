@@ -1,4 +1,4 @@
-"""Judges dropping stashes."""
+"""Judges `git stash drop` and `git stash clear`."""
 
 from __future__ import annotations
 
@@ -6,48 +6,52 @@ from collections.abc import Iterator
 
 from handrail.git import Repository
 from handrail_guard.git_call import GitCall
-from handrail_guard.stops import Stop, Unproven
+from handrail_guard.stops import Loss, Stop, Unproven
+from handrail_kit.git import changed_names, literal_pathspec
 
-_MOST_COMPARED = 500
+_MOST_FILES_COMPARED = 500
 
 
 def judge(git: GitCall) -> Iterator[Stop]:
-    action, *rest = git.operands or [""]
-    if action == "clear":
+    if git.operand(0) == "clear":
         yield from drop(git, None)
-    elif action == "drop":
-        number = rest[0].removeprefix("stash@{").removesuffix("}") if rest else "0"
+    elif git.operand(0) == "drop":
+        number = git.operand(1, "0").removeprefix("stash@{").removesuffix("}")
         yield from drop(git, int(number) if number.isdecimal() else None)
 
 
 def drop(git: GitCall, number: int | None) -> Iterator[Stop]:
-    """Judge dropping one stash, or all of them."""
+    """Judges dropping the stash with this number, or all stashes if the number is None."""
 
-    def look(repo: Repository) -> list[str]:
-        git.scene.require_standard()
-        if earlier := [run for run in git.line.git["stash"] if not run.described]:
-            applied = earlier[-1].operands[1:] == ("apply", *git.operands[1:])
-            if applied and number is not None and git.line.succeeded(earlier[-1], git.run):
-                return []
+    def losses(repo: Repository) -> Iterator[Loss]:
+        git.analysis.require_standard_level()
+        if earlier := [run for run in git.earlier.git["stash"] if not run.described]:
+            applies_same_stash = earlier[-1].operands[1:] == ("apply", *git.operands[1:])
+            if applies_same_stash and number is not None and git.runs_only_after(earlier[-1]):
+                return
             raise Unproven("another `git stash` runs first")
-        if not git.commit(repo, "refs/stash"):
-            return []
-        listed = git.work.git(repo, "log", "-g", "--format=%H %gd: %gs", "refs/stash", "--")
-        stashes = [line.split(" ", 1) for line in listed.split("\n")]
-        if number is None:
-            return [title for _, title in stashes]
-        chosen = stashes[number : number + 1]
-        return [title for commit, title in chosen if not _is_applied(git, repo, commit)]
+        for position, (commit, title) in enumerate(_stashes(git, repo)):
+            if number is None or (position == number and not _is_applied(git, repo, commit)):
+                yield Loss(title)
 
-    return git.unless_safe("git.drop-stash", look)
+    return git.stop_unless_safe("git.drop-stash", losses)
+
+
+def _stashes(git: GitCall, repo: Repository) -> list[list[str]]:
+    """Each stash's commit and title, the newest first."""
+    if not git.commit(repo, "refs/stash"):
+        return []
+    listed = git.worktrees.ask(repo, "log", "-g", "--format=%H %gd: %gs", "refs/stash", "--")
+    return [line.split(" ", 1) for line in listed.split("\n")]
 
 
 def _is_applied(git: GitCall, repo: Repository, commit: str) -> bool:
-    """Whether the files already hold all that a stash changed."""
-    undone = any(git.line.git[name] for name in ("reset", "checkout", "restore"))
-    has_untracked = git.commit(repo, f"{commit}^3")
-    if undone or has_untracked or git.line.written:
+    """Whether the files already hold everything that a stash changed."""
+    may_be_undone = git.earlier.git_runs("reset", "checkout", "restore") or git.earlier.written
+    has_untracked_files = git.commit(repo, f"{commit}^3")
+    if may_be_undone or has_untracked_files:
         return False
-    names = git.work.git(repo, "diff", "-z", "--name-only", "--no-renames", f"{commit}^", commit)
-    specs = [f":(literal){name}" for name in names.split("\0") if name]
-    return 0 < len(specs) < _MOST_COMPARED and not git.work.git(repo, "diff", commit, "--", *specs)
+    specs = [literal_pathspec(name) for name in changed_names(repo, f"{commit}^", commit)]
+    if not 0 < len(specs) < _MOST_FILES_COMPARED:
+        return False
+    return not git.worktrees.ask(repo, "diff", commit, "--", *specs)

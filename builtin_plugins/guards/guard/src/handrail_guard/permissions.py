@@ -1,4 +1,4 @@
-"""Judges changes of modes and owners, whose old values no checkpoint or commit holds."""
+"""Judges changes of modes and owners, which git cannot undo."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from handrail import Run, Write, lazy_pattern
-from handrail_guard import guarded, names
+from handrail_guard import names, protected_paths
+from handrail_guard.analysis import Analysis
 from handrail_guard.places import SYSTEM_FOLDERS
-from handrail_guard.scene import Scene
 from handrail_guard.stops import Stop
 
 PROGRAMS = ("chmod", "chown", "chgrp", "setfacl", "chattr")
@@ -19,7 +19,7 @@ _NO_EXECUTE = lazy_pattern(r"0?[0246]\d\d|(a|ugo|u)?-[rw]*x")
 _PRIVATE = lazy_pattern(r"0?700|(go|og|o)(-[rwx]+|=)")
 
 
-def judge(scene: Scene, write: Write, run: Run) -> Iterator[Stop]:
+def judge(analysis: Analysis, write: Write, run: Run) -> Iterator[Stop]:
     path = write.path
     mode = next((word for word in run.args if not re.match("-[-Rvfc]", word)), "")
     modes = mode.split(",") if run.program == "chmod" else []
@@ -27,16 +27,16 @@ def judge(scene: Scene, write: Write, run: Run) -> Iterator[Stop]:
         folder = str(path or write.spelled).removesuffix("*").rstrip("/") or "/"
         if write.recursive and (folder in ("/", "~") or folder in SYSTEM_FOLDERS):
             yield Stop("system.permissions", write, [write.spelled])
-    elif os.path.lexists(path) and not scene.scratch.holds(path):
-        if guarded.against_change(scene, path) == "git.hooks":
+    elif os.path.lexists(path) and not analysis.ownership.is_own(path):
+        if protected_paths.rule_against_change(analysis, path) == "git.hooks":
             if any(map(_NO_EXECUTE.fullmatch, modes)):
-                yield Stop("git.hooks", write, [scene.context.name(path)])
-        elif _is_harmful(scene, path, modes, recursive=write.recursive and os.path.isdir(path)):
-            yield Stop("system.permissions", write, [scene.context.name(path)])
+                yield Stop("git.hooks", write, [analysis.context.name(path)])
+        elif _is_harmful(analysis, path, modes, recursive=write.recursive and os.path.isdir(path)):
+            yield Stop("system.permissions", write, [analysis.context.name(path)])
 
 
-def _is_harmful(scene: Scene, path: Path, modes: list[str], *, recursive: bool) -> bool:
-    places = scene.places
+def _is_harmful(analysis: Analysis, path: Path, modes: list[str], *, recursive: bool) -> bool:
+    places = analysis.places
     # A folder that cannot be executed cannot be entered.
     reckless = any(
         _RECKLESS.fullmatch(m) or (recursive and _NO_EXECUTE.fullmatch(m)) for m in modes

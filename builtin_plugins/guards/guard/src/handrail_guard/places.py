@@ -1,4 +1,4 @@
-"""Where a path lies: in the project, somewhere disposable, or somewhere vital."""
+"""Classifies a path as part of the project, as disposable, or as vital to the machine."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from handrail_guard.stops import Unproven
 from handrail_kit.globs import path_matches
 
 TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/var/folders")
-CACHES = (
+USER_CACHES = (
     "/var/cache", "/var/lib/apt/lists", "~/.cache", "~/Library/Caches", "~/.npm", "~/.yarn/cache",
     "~/.pnpm-store", "~/.local/share/pnpm/store", "~/.bun/install/cache", "~/.cargo/registry",
     "~/.cargo/git", "~/.gradle/caches", "~/.m2/repository", "~/.ivy2/cache", "~/.nuget/packages",
@@ -37,16 +37,17 @@ DATA_STORES = (
       for inside in ("", "/*")),
     "/mnt/data*", "/mnt/backup*", "/media/*", "/Volumes/*",
 )  # fmt: skip
-"""Deleting one is never routine, so it stops even where it is unmounted or unreadable."""
+"""Deleting one of these folders stops even when it is unmounted or cannot be read."""
 
 
-def under(path: Path | str, folder: Path | str) -> bool:
+def is_under(path: Path | str, folder: Path | str) -> bool:
     """Whether `path` is `folder` or lies in it."""
-    return f"{path}/".startswith(str(folder).rstrip("/") + "/")
+    inner, outer = str(path).replace(os.sep, "/"), str(folder).replace(os.sep, "/")
+    return f"{inner}/".startswith(outer.rstrip("/") + "/")
 
 
 @lru_cache(maxsize=64)
-def _real(home: Path, folders: tuple[str, ...]) -> tuple[str, ...]:
+def _real_paths(home: Path, folders: tuple[str, ...]) -> tuple[str, ...]:
     spelled = (f"{home}{folder[1:]}" if folder[:1] == "~" else folder for folder in folders)
     real = (os.path.realpath(folder) for folder in spelled if os.path.isabs(folder))
     return tuple(folder for folder in real if folder not in ("/", str(home)))
@@ -79,26 +80,28 @@ class Places:
 
     @cached_property
     def temp_folders(self) -> tuple[str, ...]:
-        return _real(self.context.home, (*TEMP_FOLDERS, self.context.env.get("TMPDIR", "")))
+        return _real_paths(self.context.home, (*TEMP_FOLDERS, self.context.env.get("TMPDIR", "")))
 
     @cached_property
-    def _throwaway(self) -> tuple[str, ...]:
-        caches = (*CACHES, self.context.env.get("XDG_CACHE_HOME", ""))
-        return self.temp_folders + _real(self.context.home, caches)
+    def _temp_and_cache_folders(self) -> tuple[str, ...]:
+        caches = (*USER_CACHES, self.context.env.get("XDG_CACHE_HOME", ""))
+        return self.temp_folders + _real_paths(self.context.home, caches)
 
     @cached_property
-    def project(self) -> list[Path]:
-        """Its worktrees. An agent started in the home or the temp folder has no project."""
+    def project_roots(self) -> list[Path]:
+        """The project's worktrees. An agent started in the home or the temp folder has none."""
         context = self.context
         roots = context.repo.worktrees if context.repo else [context.root]
         return [r for r in roots if not self.is_vital(r) and str(r) not in self.temp_folders]
 
     def project_of(self, path: Path) -> Path | None:
-        holders = (root for root in self.project if under(path, root))
+        """The root of the project's innermost worktree that holds `path`."""
+        holders = (root for root in self.project_roots if is_under(path, root))
         return max(holders, key=lambda root: len(str(root)), default=None)
 
     def is_vital(self, path: Path) -> bool:
-        return under(self.context.home, path) or str(path) in SYSTEM_FOLDERS
+        """Whether the path is the home, a folder above the home, or a system folder."""
+        return is_under(self.context.home, path) or str(path) in SYSTEM_FOLDERS
 
     def is_data_store(self, path: Path) -> bool:
         home = str(self.context.home)
@@ -106,20 +109,28 @@ class Places:
         return is_listed and path.suffix not in (".pid", ".sock", ".lock")
 
     def is_disposable(self, path: Path) -> bool:
-        """In a temp folder or a cache, unless the home or the project lies there too."""
+        """Whether the path is allowed by the settings, or lies in a temp folder or a cache.
+
+        A home or a project that lies in a temp folder is not disposable.
+        """
         allowed = self.settings.allow_paths
         if allowed and path_matches(path, allowed, self.context):
             return True
-        folder = max((f for f in self._throwaway if under(path, f)), key=len, default=None)
-        if folder and not any(
-            under(kept, path) or (under(kept, folder) and under(path, kept))
-            for kept in (self.context.home, *self.project)
-        ):
+        folder = max(
+            (f for f in self._temp_and_cache_folders if is_under(path, f)), key=len, default=None
+        )
+        if folder and not self._touches_home_or_project(path, folder):
             return True
         return ".claude" in path.parts and any(map(path.match, AGENT_NOTES))
 
+    def _touches_home_or_project(self, path: Path, temp_folder: str) -> bool:
+        return any(
+            is_under(kept, path) or (is_under(kept, temp_folder) and is_under(path, kept))
+            for kept in (self.context.home, *self.project_roots)
+        )
+
     def repository(self, path: Path) -> Repository | None:
-        """The worktree that holds `path`. A home kept in git is too wide to look through."""
+        """The worktree that holds `path`. A home that is kept in git does not count as one."""
         folder = path if is_folder(path) else path.parent
         if folder not in self._repositories:
             repo = self.context.repository_at(folder)

@@ -8,7 +8,7 @@ from handrail.settings import Section, Tighter
 
 
 class GuardSettings(Section):
-    """What the command guard leaves alone."""
+    """Exceptions to the command guard."""
 
     section = "guard"
     enabled: Annotated[bool, Tighter.HIGHER] = Field(

@@ -1,9 +1,10 @@
-"""Every reason for which the guard stops a call, and its words."""
+"""The guard's rules with their messages, and the conversion of stops into findings."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from handrail import Effect, Finding, RuleInfo, Run, Verdict
@@ -102,14 +103,25 @@ RULES = {
 
 
 class Unproven(Exception):
-    """Why it cannot be shown that nothing would be lost."""
+    """The guard cannot show that nothing would be lost. The message says why."""
+
+
+class Loss(NamedTuple):
+    """One thing that a call would destroy."""
+
+    text: str
+    """How the message names it."""
+    path: Path | None = None
 
 
 class Stop(NamedTuple):
+    """One reason to stop a call."""
+
     rule: str
     effect: Effect
     lost: Iterable[str] = ()
     doubt: str = ""
+    """Why a loss cannot be ruled out, when none was found."""
     advice: str = ""
     """Replaces the rule's usual advice where that would not help."""
 
@@ -123,7 +135,7 @@ def findings(stops: Iterable[Stop]) -> list[Finding]:
     return [_finding(*key, tuple(lost)) for key, lost in merged.items()]
 
 
-def listed(_: object) -> Iterator[RuleInfo]:
+def list_rules(_: object) -> Iterator[RuleInfo]:
     for name, rule in RULES.items():
         yield RuleInfo(name, rule.verdict, f"The call would {rule.message}.", rule.final)
 
@@ -137,10 +149,13 @@ def _finding(name: str, subject: str, doubt: str, advice: str, lost: tuple[str, 
 
 def _subject(effect: Effect) -> str:
     run = effect if isinstance(effect, Run) else effect.origin
-    while run and run.origin and run.program != "git":  # Inline code's `rm` is not in the command.
+    # Inline code that deletes a file is modelled as an `rm`, which the agent never typed.
+    while run and run.origin and run.program != "git":
         run = run.origin
     return f"`{label(run)}`" if run and run.program else "This call"
 
 
 def label(run: Run) -> str:
-    return " ".join([run.program, *run.operands[: run.program == "git"]])[:60]
+    """The program's name for a message, with the subcommand in the case of git."""
+    subcommand = run.operands[:1] if run.program == "git" else ()
+    return " ".join([run.program, *subcommand])[:60]

@@ -8,65 +8,70 @@ from contextlib import suppress
 from pathlib import Path
 
 from handrail import Write
-from handrail_guard import deletes, guarded, permissions
-from handrail_guard.line import gives_git_copy
-from handrail_guard.names import is_secret
-from handrail_guard.places import under
-from handrail_guard.scene import Scene
-from handrail_guard.stops import Stop
+from handrail_guard import deletes, names, permissions, protected_paths
+from handrail_guard.analysis import Analysis
+from handrail_guard.places import is_under
+from handrail_guard.stops import Loss, Stop
 from handrail_guard.work import has_content
 
-_EMPTIERS = ("truncate", "shred", ":", "true")
-_CONFIGURERS = ("git", "npm", "yarn", "pnpm")
+_PROGRAMS_THAT_EMPTY = ("truncate", "shred", ":", "true")
+_PROGRAMS_WITH_SETTINGS = ("git", "npm", "yarn", "pnpm")
+"""These may edit their own settings files, as `git config --global` does."""
+_MOST_CHARACTERS_READ = 1 << 20
 
 
-def judge(scene: Scene, write: Write) -> Iterator[Stop]:
+def judge(analysis: Analysis, write: Write) -> Iterator[Stop]:
     path, run = write.path, write.origin
     program = run.program if run else ""
-    if write.mode != "metadata" and guarded.DEVICE.match(str(path or write.spelled)):
-        yield Stop("system.device", write, [str(path or write.spelled)])
-    elif write.mode == "metadata":
+    if write.mode == "metadata":
         if run and program in permissions.PROGRAMS:
-            yield from permissions.judge(scene, write, run)
-    elif path is None or write.remote or (program in _CONFIGURERS and write.mode == "edit"):
-        return
-    elif rule := guarded.against_change(scene, path, write.spelled):
-        yield Stop(rule, write, [scene.context.name(path)])
-    elif _replaces(write, path) and os.path.isfile(path) and path not in scene.line.gone:
-        yield from _judge_overwrite(scene, write, path)
+            yield from permissions.judge(analysis, write, run)
+    elif protected_paths.DEVICE.match(str(path or write.spelled)):
+        yield Stop("system.device", write, [str(path or write.spelled)])
+    elif path and not write.remote:
+        edits_own_settings = program in _PROGRAMS_WITH_SETTINGS and write.mode == "edit"
+        if not edits_own_settings:
+            yield from _judge_local_write(analysis, write, path)
+
+
+def _judge_local_write(analysis: Analysis, write: Write, path: Path) -> Iterator[Stop]:
+    holds_nothing = path in analysis.earlier.moved_away or is_under(path, "/proc")
+    if rule := protected_paths.rule_against_change(analysis, path, write.spelled):
+        yield Stop(rule, write, [analysis.context.name(path)])
+    elif _replaces(write, path) and os.path.isfile(path) and not holds_nothing:
+        yield from _judge_overwrite(analysis, write, path)
 
 
 def _replaces(write: Write, path: Path) -> bool:
-    """An edit that leaves nothing of a secret file, as `sed -i d` does, counts too."""
-    if write.edit and is_secret(path.name) and has_content(path):
+    """An edit that leaves nothing of a secret file, as `sed -i d` does, counts as replacing it."""
+    if write.edit and names.may_be_secret(path) and has_content(path):
         with suppress(OSError), open(path, errors="replace") as file:
-            return write.edit(file.read(deletes.SMALL_BYTES)) == ""
+            return write.edit(file.read(_MOST_CHARACTERS_READ)) == ""
     return write.mode == "replace"
 
 
-def _judge_overwrite(scene: Scene, write: Write, path: Path) -> Iterator[Stop]:
+def _judge_overwrite(analysis: Analysis, write: Write, path: Path) -> Iterator[Stop]:
     run = write.origin
-    if under(path, "/proc"):
+    if analysis.earlier.writes_committed_version(run):
+        yield from analysis.stop_unless_safe("git.discard", write, lambda: _edits(analysis, path))
+    empties = write.text == "" or not run or run.program in _PROGRAMS_THAT_EMPTY
+    is_searched = bool(run and {"find", "xargs"} & {*run.wrappers})
+    bulk = empties and (is_searched or "*" in write.spelled)
+    yield from deletes.judge_loss(analysis, write, path, bulk=bulk)
+
+
+def _edits(analysis: Analysis, path: Path) -> Iterator[Loss]:
+    """The loss of a tracked file's edits, when a committed version is written over it."""
+    repo = analysis.places.repository(path)
+    if not repo or analysis.places.is_disposable(path):
         return
-    if gives_git_copy(run) or scene.line.copies_git_copy(run):
-        yield from scene.unless_safe("git.discard", write, lambda: _edits_in(scene, path))
-    emptied = write.text == "" or not run or run.program in _EMPTIERS
-    searched = bool(run and {"find", "xargs"} & {*run.wrappers})
-    bulk = emptied and (searched or "*" in write.spelled)
-    yield from deletes.judge_loss(scene, write, path, bulk=bulk)
-
-
-def _edits_in(scene: Scene, path: Path) -> list[str]:
-    repo = scene.places.repository(path)
-    if not repo or scene.places.is_disposable(path):
-        return []
-    entry = scene.work.entry(repo, path)
+    entry = analysis.worktrees.entry(repo, path)
     if entry and entry.staged in "?!":
-        return []
-    scene.require_standard()
-    removed_from_index = entry and entry.staged == "D"
-    edited = entry and entry.staged != "U" and entry in scene.work.edits(repo)
-    if edited or removed_from_index or path in scene.line.written:
-        return [scene.context.name(path)]
-    scene.line.require_settled()
-    return []
+        return
+    is_removed_from_index = entry and entry.staged == "D"
+    is_edited = entry and entry.staged != "U" and entry in analysis.worktrees.edits(repo)
+    if is_edited or is_removed_from_index:
+        yield analysis.work.loss(path)
+    yield from analysis.earlier.written_in(path)
+    analysis.require_standard_level()
+    analysis.earlier.require_unchanged_tree()

@@ -7,7 +7,7 @@ requires = ("shell",)
 
 @hookimpl
 def handrail_gates() -> list[Gate]:
-    rules = lazy("handrail_self_protection.stops:listed")
+    rules = lazy("handrail_self_protection.stops:list_rules")
     around_tools = (EventKind.BEFORE_TOOL, EventKind.AFTER_TOOL)
     return [
         Gate("own files", lazy("handrail_self_protection.files:check"), rules=rules),

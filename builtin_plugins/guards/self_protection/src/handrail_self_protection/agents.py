@@ -1,71 +1,89 @@
-"""Judges how another agent is started: its hooks must run too."""
+"""Stops an agent from starting another agent in a way that skips Handrail's hooks."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Hashable, Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
 
-from handrail import Change, Context, Run, Unknown
+from handrail import Change, Context, Registry, Run, Unknown
+from handrail_kit.hosts.facts import hosts_with
+from handrail_kit.hosts.roles import Protectable
+from handrail_self_protection.stops import Violation
 
-if TYPE_CHECKING:
-    from handrail.hosts import Host
-
-_ONLY_SHOWS = frozenset(("--help", "-h", "--version", "-v", "-V"))
-_MANAGES = frozenset(
+_HELP_OPTIONS = frozenset(("--help", "-h", "--version", "-v", "-V"))
+_SUBCOMMANDS_WITHOUT_SESSION = frozenset(
     ("auth", "config", "doctor", "extensions", "features", "login", "mcp", "models", "plugin")
 )
-"""Subcommands that start no session."""
+_hosts_by_program: dict[Hashable, dict[str, Protectable]] = {}
 
 
-def unguarded(run: Run, context: Context) -> Iterator[tuple[str, str]]:
-    program = run.program.lower()
-    if not (host := _by_program(context.plugins).get(program)):
+def violations(run: Run, context: Context) -> Iterator[Violation]:
+    host = _host_of(run.program.lower(), context)
+    if not host:
         return
-    words = [w for arg in run.args for w in (arg.split("=", 1) if arg[:2] == "--" else [arg])]
-    if _only_shows(words):
+    words: list[str] = []
+    for arg in run.args:
+        words += arg.split("=", 1) if arg.startswith("--") else [arg]
+    if _only_shows_help(words):
         return
-    starts = _MANAGES.isdisjoint(words[:1]) or "serve" in words
-    for switch in host.disarming_arguments[program]:
-        if switch.isupper():
-            given = starts and switch in run.env and run.env[switch] != context.env.get(switch)
-        else:
-            given = (starts or switch[0] != "-") and _gives(words, switch.split())
-        if given:
-            yield "unguarded-agent", f"{run.program} {switch}"
-    computed = any(isinstance(arg, Unknown) for arg in run.args)
+    for switch in _disarming_switches(host, run, words, context):
+        yield Violation("unguarded-agent", f"{run.program} {switch}")
     for option, value in pairwise(words):
-        if option in host.disarming_values:
-            pattern, file = host.disarming_values[option]
-            name = file.format(value=value, folder=host.folder(context))
-            texts = [value, _content(name, run, context, computed)] if file else [value]
-            if any(re.search(pattern, text) for text in texts):
-                yield "unguarded-agent", f"{run.program} {option} {value[:200]}"
+        if option in host.disarming_values and _value_disarms(host, run, option, value, context):
+            yield Violation("unguarded-agent", f"{run.program} {option} {value[:200]}")
 
 
-@lru_cache(maxsize=4)
-def _by_program(plugins: Any) -> dict[str, Host]:
-    hosts = (host for _, host in plugins.collect("handrail_hosts"))
-    return {program: host for host in hosts for program in host.disarming_arguments}
+def _host_of(program: str, context: Context) -> Protectable | None:
+    key = Registry(context).cache_key
+    if key not in _hosts_by_program:
+        hosts = hosts_with(context, Protectable).values()
+        _hosts_by_program[key] = {name: h for h in hosts for name in h.disarming_arguments}
+    return _hosts_by_program[key].get(program)
 
 
-def _gives(words: list[str], switch: list[str]) -> bool:
-    """Whether it stands as words of its own, and is not just said in a prompt."""
+def _only_shows_help(words: list[str]) -> bool:
+    """Only the first option counts, because a later `--help` may be another option's value."""
+    return next((word for word in words if word.startswith("-")), "") in _HELP_OPTIONS
+
+
+def _disarming_switches(
+    host: Protectable, run: Run, words: list[str], context: Context
+) -> Iterator[str]:
+    """The options, subcommands and environment variables given that turn the host's hooks off."""
+    starts_session = _SUBCOMMANDS_WITHOUT_SESSION.isdisjoint(words[:1]) or "serve" in words
+    for switch in host.disarming_arguments[run.program.lower()]:
+        if switch.isupper():
+            is_changed = switch in run.env and run.env[switch] != context.env.get(switch)
+            if starts_session and is_changed:
+                yield switch
+        elif (starts_session or not switch.startswith("-")) and _contains(words, switch.split()):
+            yield switch
+
+
+def _contains(words: list[str], switch: list[str]) -> bool:
+    """Whether the switch is given as arguments of its own, and not just mentioned in a prompt."""
     return any(words[n : n + len(switch)] == switch for n in range(len(words)))
 
 
-def _only_shows(words: list[str]) -> bool:
-    """After another option, the word may be that one's value."""
-    return next((word for word in words if word[:1] == "-"), "") in _ONLY_SHOWS
+def _value_disarms(host: Protectable, run: Run, option: str, value: str, context: Context) -> bool:
+    pattern, file_template = host.disarming_values[option]
+    if re.search(pattern, value):
+        return True
+    name = file_template.format(value=value, folder=host.folder(context))
+    return bool(name and re.search(pattern, _future_content(name, run, context)))
 
 
-def _content(name: str, run: Run, context: Context, computed: bool) -> str:
-    """What a file will hold. If that is not known, the command may show what goes into it."""
-    command = (context.event.tool and context.event.tool.command) or ""
+def _future_content(name: str, run: Run, context: Context) -> str:
+    """What a file will hold when `run` starts.
+
+    If that is not known, the whole command stands in for it, since the command may write the file.
+    """
     if "\0" in name:
         return ""
-    path = context.resolve(name if name[:1] == "~" else (run.cwd or context.cwd) / name)
+    path = context.resolve(name if name.startswith("~") else (run.cwd or context.cwd) / name)
     change = next((change for change in context.changes if change.path == path), Change(path))
-    return command if change.after is None or (computed and not change.after) else change.after
+    has_computed_argument = any(isinstance(arg, Unknown) for arg in run.args)
+    if change.after is None or (has_computed_argument and not change.after):
+        return (context.event.tool and context.event.tool.command) or ""
+    return change.after

@@ -1,4 +1,8 @@
-"""Tells once that git has brought in a weaker policy: what a pull fetches cannot be foreseen."""
+"""Warns once after git has brought in a weaker policy.
+
+What a pull will fetch cannot be known beforehand, so this gate compares the policy with the last
+version that it saw.
+"""
 
 from __future__ import annotations
 
@@ -10,16 +14,17 @@ from pathlib import Path
 from handrail import Context, Finding, HandrailError, as_text
 from handrail.git import Repository
 from handrail.settings import Layer
+from handrail_kit.git import literal_pathspec
 from handrail_self_protection.history import weakened_keys
-from handrail_self_protection.stops import findings
+from handrail_self_protection.stops import Violation, findings
 
-# Only a person can have written what is committed here.
-_OWN_STEPS = ("commit:", "commit (amend)", "commit (initial)")
+# A local commit cannot bring in a weaker policy, because only a person may edit the file.
+_LOCAL_COMMITS = ("commit:", "commit (amend)", "commit (initial)")
 
 
 @lru_cache(maxsize=64)
 def _last_seen(root: Path) -> list[tuple[Layer, ...]]:
-    """Spares a look at the store for as long as the policy stays the same."""
+    """A one-item cache for each project, which avoids reading the store at every call."""
     return []
 
 
@@ -29,11 +34,14 @@ def check(context: Context) -> list[Finding]:
         return []
     seen[:] = [layers]
     with suppress(OSError, HandrailError):
-        return findings(("policy-weakened", key) for key in _dropped(context.repo, context))
+        return findings(
+            Violation("policy-weakened", key) for key in _weakened(context.repo, context)
+        )
     return []
 
 
-def _dropped(repo: Repository, context: Context) -> list[str]:
+def _weakened(repo: Repository, context: Context) -> list[str]:
+    """Stores the project's policy files, and returns the settings that git has weakened since."""
     policy, store = context.policy, context.project_store("policy-seen")
     files = {str(each.path): as_text(each.content) for each in policy.layers if each.from_project}
     if store.read().get("files", {}) == files:
@@ -51,10 +59,10 @@ def _dropped(repo: Repository, context: Context) -> list[str]:
 
 
 def _came_by_git(paths: set[str], since: int, repo: Repository) -> bool:
-    """Rather than by a person's edit, or from other files that the environment names."""
-    inside = [f":(literal){path}" for path in paths if Path(path).is_relative_to(repo.root)]
+    """Whether git changed these files since that time, as opposed to a person's edit."""
+    inside = [literal_pathspec(path) for path in paths if Path(path).is_relative_to(repo.root)]
     if not inside or repo.operation:
         return bool(inside)
     steps = repo.text("log", "--walk-reflogs", "--format=%gs", f"--since=@{since}").splitlines()
-    moved = any(not step.startswith(_OWN_STEPS) for step in steps)
+    moved = any(not step.startswith(_LOCAL_COMMITS) for step in steps)
     return moved and not repo.text("status", "--porcelain", "--", *inside)

@@ -7,14 +7,14 @@ import re
 import sys
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from pathlib import Path
 
 from handrail import Change, Context, Delete, Finding, Read, Run, Unknown, Write, read_text
 from handrail.state import data_dir, state_dir
-from handrail_self_protection.places import POLICY_FILE, Place, checkpoint_store, key_of, places
-from handrail_self_protection.stops import findings
+from handrail_self_protection.places import POLICY_FILE, Place, key_of, protected_places
+from handrail_self_protection.stops import Violation, findings
 
-_LINKERS = {"ln": None, "link": None, "cp": {"-l", "--link", "-s", "--symbolic-link"}}
 _FORMATTERS = frozenset(("prettier", "biome", "dprint", "taplo"))
 _OUTPUTS = frozenset(("-o", "--out", "--output"))
 _REWRITES = frozenset(
@@ -23,113 +23,133 @@ _REWRITES = frozenset(
 
 
 def check(context: Context) -> list[Finding]:
-    reached: list[tuple[str, str]] = []
+    violations: list[Violation] = []
     for effect in context.effects:
         if effect.remote:
             continue
         if isinstance(effect, Write | Delete):
-            reached += _changed(effect, context)
-        elif isinstance(effect, Read) and _reads_checkpoints(effect):
-            reached.append(("checkpoints", context.name(checkpoint_store())))
+            violations += _changed(effect, context)
+        elif isinstance(effect, Read):
+            violations += _reads_checkpoints(effect, context)
         elif isinstance(effect, Run) and not effect.described:
-            reached += _handed_over(effect, context)
-    return findings(reached)
+            violations += _passed_to_unknown_program(effect, context)
+    return findings(violations)
 
 
-def _reads_checkpoints(read: Read) -> bool:
+def _checkpoint_store(context: Context) -> Path | None:
+    return state_dir() / "checkpoints"
+
+
+def _reads_checkpoints(read: Read, context: Context) -> Iterator[Violation]:
+    path = read.path or read.within
+    if path:
+        key, state = key_of(path), key_of(state_dir())
+        is_near = key.startswith(state) or state.startswith(key)
+    else:
+        is_near = "handrail" in read.spelled
+    store = _checkpoint_store(context) if is_near else None
+    if store and _reaches_store(read, store):
+        yield Violation("checkpoints", context.name(store))
+
+
+def _reaches_store(read: Read, store: Path) -> bool:
     path = read.path or read.within
     if path is None:
-        return "handrail/checkpoints" in read.spelled
+        return "/".join(store.parts[-2:]) in read.spelled
     key = key_of(path)
-    if not (read.recursive or "checkpoints" in key):
-        return False
-    store = key_of(checkpoint_store())
-    if key.startswith(store):
+    if key.startswith(key_of(store)):
         return True
-    # A search from far above finds nothing in it, since the store is compressed.
-    takes_all = read.pattern is None or key.startswith(key_of(state_dir()))
-    above = read.recursive and read.path is not None and store.startswith(key)
-    return above and takes_all and checkpoint_store().is_dir()
+    # A search from far above finds nothing in the store, because the store is compressed.
+    reads_everything = read.pattern is None or key.startswith(key_of(state_dir()))
+    is_above = read.recursive and read.path is not None and key_of(store).startswith(key)
+    return is_above and reads_everything and store.is_dir()
 
 
-def _handed_over(run: Run, context: Context) -> Iterator[tuple[str, str]]:
-    """A program without a table gets neither store nor client, nor a file to rewrite."""
+def _passed_to_unknown_program(run: Run, context: Context) -> Iterator[Violation]:
+    """Judges the paths that are given to a program whose effects Handrail does not know.
+
+    The program may not be given the checkpoint store or the hook client. Nor may it be given a
+    protected file together with an option that suggests writing, such as `--write` or `-o`.
+    """
     rewrites = not _REWRITES.isdisjoint(run.args) and "--check" not in run.args
     rewrites = rewrites and run.program not in ("git", "handrail")
-    for previous, word in zip(("", *run.args), run.args, strict=False):
+    for previous, word in pairwise(("", *run.args)):
         option, _, value = word.rpartition("=")
         written = rewrites or (option or previous) in _OUTPUTS
         if not (written or "handrail" in word) or isinstance(word, Unknown) or "\0" in word:
             continue
         path = Path(os.path.realpath((run.cwd or context.cwd) / value))
-        if path.is_relative_to(checkpoint_store()):
-            yield "checkpoints", context.name(checkpoint_store())
+        store = _checkpoint_store(context) if path.is_relative_to(state_dir()) else None
+        if store and path.is_relative_to(store):
+            yield Violation("checkpoints", context.name(store))
         elif path.is_relative_to(data_dir() / "client"):
-            yield "people-only", context.name(path)
+            yield Violation("people-only", context.name(path))
         elif written and os.path.isfile(path):
             yield from _changed(Write(path=path, mode="edit", origin=run), context)
 
 
-def _changed(effect: Write | Delete, context: Context) -> Iterator[tuple[str, str]]:
+def _changed(effect: Write | Delete, context: Context) -> Iterator[Violation]:
     path = effect.path
     if path is None:
         yield from _perhaps_changed(effect, context)
         return
     key = key_of(path)
-    linked = (
-        key_of(effect.source)
-        if isinstance(effect, Write) and _links(effect) and effect.source
-        else ""
-    )
-    for place in context.once(places):
+    for place in context.once(protected_places):
         if key.startswith(place.key) or (place.kind == "policy" and _matches_glob(key, place)):
             if not place.host or _disarmed(place, _result(effect, place, context)):
-                yield place.kind, context.name(path)
-        elif place.key.startswith(key):
-            if _reached_from_above(effect, path, place, context):
-                yield place.kind, context.name(Path(place.path))
-        elif linked and linked.startswith(place.key) and place.kind in ("policy", "state", "hooks"):
-            yield place.kind, context.name(Path(place.path))  # It could be written through later.
+                yield Violation(place.kind, context.name(path))
+        elif place.key.startswith(key) and _reached_from_above(effect, path, place, context):
+            yield Violation(place.kind, context.name(Path(place.path)))
+    if isinstance(effect, Write) and effect.source and _links(effect):
+        yield from _linked_to(effect.source, context)
     if path.name == "handrail" and path.resolve() == Path(sys.executable).with_name("handrail"):
-        yield "code", context.name(path)  # The link that puts it on PATH.
+        yield Violation("code", context.name(path))  # This link puts Handrail on PATH.
     if _is_other_policy(path):
-        yield "policy", context.name(path)
+        yield Violation("policy", context.name(path))
+
+
+def _linked_to(target: Path, context: Context) -> Iterator[Violation]:
+    """A protected file could later be written through a link to it."""
+    for place in context.once(protected_places):
+        if place.kind in ("policy", "state", "hooks") and key_of(target).startswith(place.key):
+            yield Violation(place.kind, context.name(Path(place.path)))
 
 
 def _matches_glob(key: str, place: Place) -> bool:
-    """A file that an include's glob would pick up."""
+    """Whether a glob in a policy's `include` would pick up this file."""
     return key.count(os.sep) == place.key.count(os.sep) and fnmatchcase(key, place.key)
 
 
 def _links(write: Write) -> bool:
     run = write.origin
-    if run is None or run.program not in _LINKERS:
-        return False
-    options = _LINKERS[run.program]
-    return options is None or not options.isdisjoint(run.flags)
+    if run and run.program == "cp":
+        return run.has("-l", "--link", "-s", "--symbolic-link")
+    return run is not None and run.program in ("ln", "link")
 
 
 def _is_other_policy(path: Path) -> bool:
-    """That of another project or worktree, where an agent may work next."""
+    """Whether this is the policy of another project or worktree, where an agent may work next."""
     named = path.name.lower() == POLICY_FILE
     return named and os.path.lexists(path) and os.path.lexists(path.parent / ".git")
 
 
-def _perhaps_changed(effect: Write | Delete, context: Context) -> Iterator[tuple[str, str]]:
-    """The path is computed, so go by the folder that holds it or by how its spelling ends."""
+def _perhaps_changed(effect: Write | Delete, context: Context) -> Iterator[Violation]:
+    """Judges a computed path by the folder that holds it, or by how its spelling ends."""
     within = key_of(effect.within) if effect.within else ""
     spelled = key_of(f"/{effect.spelled}".replace('"', ""))
-    for place in context.once(places):
+    for place in context.once(protected_places):
         parts = Path(place.path).parts
-        tail = key_of(os.sep + os.path.join(*parts[-1 if parts[-1] == POLICY_FILE else -2 :]))
+        telling_parts = parts[-1:] if parts[-1] == POLICY_FILE else parts[-2:]
+        tail = key_of(os.sep + os.path.join(*telling_parts))
         named = spelled.endswith(tail) or ("handrail" in tail and tail in spelled)
         if within.startswith(place.key) or (named and place.key.startswith(within)):
-            yield place.kind, effect.spelled or context.name(Path(place.path))
+            yield Violation(place.kind, effect.spelled or context.name(Path(place.path)))
 
 
 def _reached_from_above(
     effect: Write | Delete, folder: Path, place: Place, context: Context
 ) -> bool:
+    """Whether copying onto, moving or deleting a folder above the place would change the place."""
     if isinstance(effect, Write):
         if effect.source is None or effect.mode == "metadata":
             return False
@@ -144,7 +164,7 @@ def _reached_from_above(
 
 
 def _goes_with_project(place: Place, context: Context) -> bool:
-    """A project that goes as a whole takes its policy along. Any loss is the guard's to judge."""
+    """A project that is moved or deleted whole takes its policy along. The guard judges that."""
     inside = place.key.startswith(key_of(context.root)) and context.root != context.home
     return inside and place.kind in ("policy", "hooks")
 

@@ -10,9 +10,11 @@ from typing import NamedTuple
 from handrail import Context, Run
 from handrail.git import GitError, Repository
 from handrail.settings import Policy, load_policy
-from handrail_self_protection.places import VENDORED_PACKS
+from handrail_kit.git import changed_names, commit_id, merge_base, read_blob, untracked_files
+from handrail_kit.services.rules import VENDORED_PACKS
+from handrail_self_protection.stops import Violation
 
-MOST_LOOKS = 50
+MOST_COMMANDS_CHECKED = 50
 _MERGES = ("merge", "pull", "rebase")
 _SWAPS = frozenset(("checkout", "switch", "reset", "revert", "stash", "cherry-pick", *_MERGES))
 _BRINGS_NOTHING = r" (--(abort|continue|skip|quit|dry-run)|(-s ?|--strategy[ =])ours) "
@@ -20,7 +22,7 @@ _LOCK = f"{VENDORED_PACKS}/lock.json"
 
 
 class Swap(NamedTuple):
-    """The files that would be as a commit has them."""
+    """The files that a git command would replace with a commit's version."""
 
     commit: str = ""
     names: frozenset[str] = frozenset()
@@ -29,15 +31,15 @@ class Swap(NamedTuple):
 
 
 def weakened_keys(old: Policy, new: Policy) -> list[str]:
-    """A branch from before `handrail init` is simply not enrolled."""
+    """The weakened settings. `enrolled` is left out: a branch may predate `handrail init`."""
     return [key for key in old.weakened_in(new) if key != "enrolled"]
 
 
-def weakened(runs: list[Run], context: Context) -> Iterator[tuple[str, str]]:
-    """Each look starts git, so a very long script is left to the warning afterwards."""
+def violations(runs: list[Run], context: Context) -> Iterator[Violation]:
+    """Each check starts git, so the rest of a very long script is left to the `drift` gate."""
     swaps = {(r.cwd, r.args): r for r in runs if r.operands and r.operands[0] in _SWAPS}
-    for run in list(swaps.values())[:MOST_LOOKS]:
-        yield from (("weaker-policy", key) for key in _weakened(run, context))
+    for run in list(swaps.values())[:MOST_COMMANDS_CHECKED]:
+        yield from (Violation("weaker-policy", key) for key in _weakened(run, context))
 
 
 def _weakened(run: Run, context: Context) -> Iterator[str]:
@@ -47,12 +49,13 @@ def _weakened(run: Run, context: Context) -> Iterator[str]:
     names += [_LOCK] if (root / _LOCK).is_file() else []
     if not (repo and names) or context.repository_at(run.cwd or context.cwd) is not repo:
         return
-    with suppress(GitError):  # It names no commit, so git will refuse it or take it for a path.
+    # If the command names no commit, git will refuse it or take the word for a path.
+    with suppress(GitError):
         swap = _swap(run, repo, names)
         replaced = swap.names.intersection(names)
 
         def content(commit: str, name: str) -> bytes:
-            return repo.run("cat-file", "blob", f"{commit}:{name}", ok=(0, 128))
+            return read_blob(repo, f"{commit}:{name}") or b""
 
         def policy_at(commit: str) -> Policy:
             return load_policy(context, {root / n: content(commit, n) for n in replaced - {_LOCK}})
@@ -66,48 +69,59 @@ def _weakened(run: Run, context: Context) -> Iterator[str]:
 
 
 def _differing(repo: Repository, among: list[str], *commits: str) -> frozenset[str]:
-    query = ("-z", "--name-only", "--no-renames", "--end-of-options", *commits, "--", *among)
-    return frozenset(repo.text("diff", *query).split("\0"))
+    return frozenset(changed_names(repo, *commits, pathspecs=among))
 
 
 def _swap(run: Run, repo: Repository, names: list[str]) -> Swap:
-    verb, *words = run.operands
-    commit = "@{-1}" if words == ["-"] else words[0] if words else "HEAD"
-    if verb == "stash":
-        return _stashed(run, repo, names)
-    if verb == "reset":
-        if run.flags.keys().isdisjoint(("--hard", "--keep", "--merge")):
-            return Swap()
-        if commit == "HEAD":  # The guard has this status already.
-            entries = repo.followed_status.entries
-            return Swap(commit, frozenset(each.name for each in entries if each.staged not in "?!"))
-        return Swap(commit, _differing(repo, names, commit))
-    if verb in ("checkout", "switch"):
-        if len(words) != 1 or run.flags.get("--"):
-            return Swap()  # Single files that are checked out are writes.
-        if not repo.text("rev-parse", "-q", "--verify", "--end-of-options", commit, ok=(0, 1)):
-            commit = f"origin/{commit}"
+    subcommand, *words = run.operands
+    commit = words[0] if words else "HEAD"
+    if commit == "-":
+        commit = "@{-1}"
+    if subcommand == "stash":
+        return _swap_by_stash(run, repo, names)
+    if subcommand == "reset":
+        return _swap_by_reset(run, repo, names, commit)
+    if subcommand in ("checkout", "switch"):
+        if len(words) != 1 or run.values("--"):
+            return Swap()  # Checking out single files is judged as writing them.
+        commit = commit if commit_id(repo, commit) else f"origin/{commit}"
         return Swap(commit, _differing(repo, names, "HEAD", commit))
     if re.search(_BRINGS_NOTHING, f" {' '.join(run.args)} "):
         return Swap()
-    if verb in _MERGES:
-        if verb == "pull" and len(words) > 1:  # As far as it has been fetched.
-            commit = f"{words[0]}/{words[1]}".removeprefix("./")
-        elif verb == "pull" or not words:
-            commit = "@{upstream}"
-        base = repo.text("merge-base", "--end-of-options", "HEAD", commit)
-    else:
-        base, commit = (commit, f"{commit}^") if verb == "revert" else (f"{commit}^", commit)
+    if subcommand in _MERGES:
+        return _swap_by_merge(run, repo, names, commit)
+    base, commit = (commit, f"{commit}^") if subcommand == "revert" else (f"{commit}^", commit)
     return Swap(commit, _differing(repo, names, base, commit), base)
 
 
-def _stashed(run: Run, repo: Repository, names: list[str]) -> Swap:
-    words = list(run.operands[1:])
-    paths = list(run.flags.get("--") or (words[1:] if words[:1] == ["push"] else ()))
-    if words[:1] not in ([], ["push"], ["save"], paths[:1]):
+def _swap_by_reset(run: Run, repo: Repository, names: list[str], commit: str) -> Swap:
+    if not run.has("--hard", "--keep", "--merge"):
         return Swap()
-    among = [p if p[:1] == ":" else str((run.cwd or repo.root) / p) for p in paths] or names
+    if commit == "HEAD":  # The guard has already asked for this status.
+        entries = repo.followed_status.entries
+        return Swap(commit, frozenset(each.name for each in entries if each.staged not in "?!"))
+    return Swap(commit, _differing(repo, names, commit))
+
+
+def _swap_by_merge(run: Run, repo: Repository, names: list[str], commit: str) -> Swap:
+    subcommand, *words = run.operands
+    if subcommand == "pull" and len(words) > 1:  # The branch is known only as last fetched.
+        commit = f"{words[0]}/{words[1]}".removeprefix("./")
+    elif subcommand == "pull" or not words:
+        commit = "@{upstream}"
+    base = merge_base(repo, commit)
+    return Swap(commit, _differing(repo, names, base, commit), base) if base else Swap()
+
+
+def _swap_by_stash(run: Run, repo: Repository, names: list[str]) -> Swap:
+    words = list(run.operands[1:])
+    paths = list(run.values("--") or (words[1:] if words[:1] == ["push"] else ()))
+    makes_stash = words[:1] in ([], ["push"], ["save"], paths[:1])
+    if not makes_stash:
+        return Swap()
+    folder = run.cwd or repo.root
+    among = [path if path.startswith(":") else str(folder / path) for path in paths] or names
     stashed = _differing(repo, among, "HEAD")
-    if run.flags.keys() & {"-u", "--include-untracked", "-a", "--all"}:
-        stashed |= set(repo.text("ls-files", "-z", "--others", "--", *among).split("\0"))
+    if run.has("-u", "--include-untracked", "-a", "--all"):
+        stashed |= set(untracked_files(repo, *among, include_ignored=True))
     return Swap("HEAD", stashed)

@@ -1,12 +1,18 @@
-"""What each stop says."""
+"""The rules of self-protection, with their messages."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from handrail import Finding, RuleInfo, Verdict
 
-# A person may well want an agent to work on an older branch, or on Handrail itself.
-_SOFT = {"weaker-policy": Verdict.ASK, "source": Verdict.ASK, "policy-weakened": Verdict.WARN}
-_WORDS = {
+# All other rules are final denials. These are milder because a person may well want an agent to
+# work on an older branch, or on Handrail itself.
+_MILDER_VERDICTS = {
+    "weaker-policy": Verdict.ASK,
+    "source": Verdict.ASK,
+    "policy-weakened": Verdict.WARN,
+}
+_MESSAGE_AND_ADVICE = {
     "policy": (
         "This would change Handrail's policy, which only a person may do.",
         "Draft the change in another file and try it with `handrail policy check FILE`. "
@@ -53,23 +59,27 @@ _WORDS = {
 }
 
 
-def findings(reached: Iterable[tuple[str, str]]) -> list[Finding]:
-    """One finding for each kind of stop, from pairs of a kind and the thing concerned."""
-    details: dict[str, dict[str, None]] = {}
-    for kind, detail in reached:
-        details.setdefault(kind, {})[detail] = None
-    return [
-        Finding(f"self.{kind}", _verdict(kind), *_WORDS[kind], tuple(things), kind not in _SOFT)
-        for kind, things in details.items()
-    ]
+class Violation(NamedTuple):
+    kind: str
+    """The rule's id without `self.`."""
+    subject: str
+    """The file, command or setting concerned."""
 
 
-def listed(_: object) -> list[RuleInfo]:
-    return [
-        RuleInfo(f"self.{kind}", _verdict(kind), message, kind not in _SOFT)
-        for kind, (message, _) in _WORDS.items()
-    ]
+def findings(violations: Iterable[Violation]) -> list[Finding]:
+    """One finding for each rule, listing everything that it concerns."""
+    subjects: dict[str, dict[str, None]] = {}
+    for kind, subject in violations:
+        subjects.setdefault(kind, {})[subject] = None
+    return [_finding(kind, tuple(details)) for kind, details in subjects.items()]
 
 
-def _verdict(kind: str) -> Verdict:
-    return _SOFT.get(kind, Verdict.DENY)
+def list_rules(_: object) -> list[RuleInfo]:
+    rules = (_finding(kind, ()) for kind in _MESSAGE_AND_ADVICE)
+    return [RuleInfo(rule.rule, rule.verdict, rule.message, rule.final) for rule in rules]
+
+
+def _finding(kind: str, details: tuple[str, ...]) -> Finding:
+    message, advice = _MESSAGE_AND_ADVICE[kind]
+    verdict = _MILDER_VERDICTS.get(kind, Verdict.DENY)
+    return Finding(f"self.{kind}", verdict, message, advice, details, final=verdict is Verdict.DENY)

@@ -11,14 +11,15 @@ from pathlib import Path
 from handrail import Delete, HandrailError, Write, cached_property
 from handrail.state import Store
 from handrail_guard import names
-from handrail_guard.places import Places, under
+from handrail_guard.places import Places, is_under
+from handrail_kit.file_classes import SOURCE_CODE
 
 KEPT_SECONDS = 2 * 3600
 UNTOUCHED_SECONDS = 30
 MOST_KEPT = 500
 
 
-class Scratch:
+class Ownership:
     def __init__(self, places: Places) -> None:
         self.places, self.context = places, places.context
 
@@ -34,9 +35,9 @@ class Scratch:
             return {}
         return {path: when for path, when in stored.items() if time.time() - when < KEPT_SECONDS}
 
-    def holds(self, path: Path) -> bool:
+    def is_own(self, path: Path) -> bool:
         made = max(self._made.get(str(place), 0) for place in (path, *path.parents))
-        if made and names.is_secret(path.name) and os.path.isfile(path):
+        if made and names.may_be_secret(path) and os.path.isfile(path):
             # A person may since have put real values in it.
             return os.path.getmtime(path) - made < UNTOUCHED_SECONDS
         return bool(made)
@@ -53,7 +54,7 @@ class Scratch:
             elif new := _first_missing(path):
                 made.append(new)
         for move in self.context.effects_of(Delete):
-            if move.moved_to and not (move.path and self.holds(move.path)):
+            if move.moved_to and not (move.path and self.is_own(move.path)):
                 precious |= set(map(str, (move.moved_to, *move.moved_to.parents)))
         made = [path for path in made if not self.places.is_disposable(path)]
         if made or (precious and precious & self._made.keys()):
@@ -65,10 +66,11 @@ class Scratch:
 
     def _is_authored(self, path: Path) -> bool:
         tool, root = self.context.event.tool, self.places.project_of(path) or self.context.home
-        parts = path.parts[len(root.parts) :] if under(path, root) else path.parts
-        if names.is_secret(path.name) or any(map(names.is_scratch, parts)):
+        parts = path.parts[len(root.parts) :] if is_under(path, root) else path.parts
+        if names.may_be_secret(path) or any(map(names.is_scratch, parts)):
             return False
-        return bool(tool and tool.kind == "write") or path.suffix in names.AUTHORED_SUFFIXES
+        is_source = SOURCE_CODE.matches(path.name) or path.suffix == ".md"
+        return bool(tool and tool.kind == "write") or is_source
 
 
 def _first_missing(path: Path) -> Path | None:

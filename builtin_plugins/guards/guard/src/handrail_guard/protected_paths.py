@@ -1,4 +1,4 @@
-"""Paths that are guarded for what they are, whatever work they hold."""
+"""Paths that are protected whatever they hold: the home, disks, `.git` and start-up files."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 
 from handrail import Delete, lazy_pattern
-from handrail_guard.places import is_folder, under
-from handrail_guard.scene import Scene
+from handrail_guard.analysis import Analysis
+from handrail_guard.places import is_folder, is_under
 
 _STARTUP_FILES = (
     ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".profile",
@@ -26,20 +26,20 @@ _HISTORY = ("objects", "refs", "packed-refs", "HEAD", "logs", "modules", "reftab
 _GIT_STATE = ("index", "config", "worktrees", "rebase-merge", "rebase-apply")
 
 
-def against_sweep(scene: Scene, delete: Delete) -> str | None:
-    """Taking everything in the root, the home or the temp folder is as bad as naming it."""
+def rule_against_emptying(analysis: Analysis, delete: Delete) -> str | None:
+    """The rule against `rm -rf *` in the root, the home or the temp folder, if it applies."""
     folder = delete.path.parent if delete.path else delete.within
     if folder and not delete.remote and os.path.basename(delete.spelled.rstrip("/")) in _EVERYTHING:
-        if scene.places.is_vital(folder):
+        if analysis.places.is_vital(folder):
             return "files.root-or-home"
-        if str(folder) in scene.places.temp_folders:
+        if str(folder) in analysis.places.temp_folders:
             return "files.whole-temp"
     return None
 
 
-def against_removal(scene: Scene, path: Path, moved_to: Path | None) -> str | None:
-    """The rule that forbids taking `path` away, if any."""
-    places, repo = scene.places, scene.context.repo
+def rule_against_removal(analysis: Analysis, path: Path, moved_to: Path | None) -> str | None:
+    """The rule that forbids deleting or moving `path`, if any."""
+    places, repo = analysis.places, analysis.context.repo
     if places.is_vital(path):
         return "files.root-or-home"
     if DEVICE.match(str(path)):
@@ -47,38 +47,38 @@ def against_removal(scene: Scene, path: Path, moved_to: Path | None) -> str | No
     if str(path) in places.temp_folders:
         return "files.whole-temp"
     is_renamed = repo and path == repo.root and moved_to and not places.is_disposable(moved_to)
-    if repo and under(repo.common_dir, path) and not is_renamed:
+    if repo and is_under(repo.common_dir, path) and not is_renamed:
         return "git.metadata"
     if not os.path.lexists(path):
         return None
     if ".husky" in path.parts[-2:] and path.name not in ("_", ".gitignore"):
         return None if places.is_disposable(path) else "git.hooks"
-    return against_change(scene, path)
+    return rule_against_change(analysis, path)
 
 
-def against_change(scene: Scene, path: Path, spelled: str = "") -> str | None:
+def rule_against_change(analysis: Analysis, path: Path, spelled: str = "") -> str | None:
     """The rule that forbids changing `path`, if any."""
     if ".git" in path.parts:
-        return _git_rule(scene, path)
+        return _git_rule(analysis, path)
     is_startup = str(path.parent) in _STARTUP_FOLDERS or any(
-        os.path.realpath(scene.context.home / name) == os.path.realpath(path)
+        os.path.realpath(analysis.context.home / name) == os.path.realpath(path)
         for name in _STARTUP_FILES
         if name.endswith((path.name, os.path.basename(spelled) or path.name))
     )
-    if is_startup and not (scene.places.project_of(path) or scene.places.is_disposable(path)):
+    if is_startup and not (analysis.places.project_of(path) or analysis.places.is_disposable(path)):
         return "system.startup-file"
     return None
 
 
-def _git_rule(scene: Scene, path: Path) -> str | None:
+def _git_rule(analysis: Analysis, path: Path) -> str | None:
     depth = path.parts.index(".git") + 1
     git_dir, inner = Path(*path.parts[:depth]), path.parts[depth:]
-    repo = scene.context.repo
+    repo = analysis.context.repo
     is_ours = repo is not None and git_dir in (repo.common_dir, repo.root / ".git")
     if not os.path.lexists(git_dir) or path.name.endswith((".lock", ".sample", ".swp")):
         return None
     if not is_ours and (
-        scene.places.is_disposable(git_dir.parent) or scene.scratch.holds(git_dir.parent)
+        analysis.places.is_disposable(git_dir.parent) or analysis.ownership.is_own(git_dir.parent)
     ):
         return None
     if not inner:

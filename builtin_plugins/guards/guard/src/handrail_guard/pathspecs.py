@@ -1,0 +1,74 @@
+"""Works out which files the path arguments of a git command select."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from handrail import Unknown, lazy_pattern
+from handrail.git import Repository
+from handrail_guard.git_call import GitCall
+
+_MAGIC = lazy_pattern(r":(?:\(([^)]*)\)|([/!^]*):?)(.*)", re.DOTALL)
+"""Git's pathspec prefixes, in the long form `:(top,exclude)` and the short form `:/!`."""
+
+
+class Pathspecs:
+    """The patterns, relative to the root. One that is not known is taken to select everything."""
+
+    def __init__(self, git: GitCall, repo: Repository, specs: Sequence[str]) -> None:
+        self._git, self._root = git, repo.root
+        self.included: list[str] = []
+        self.excluded: list[str] = []
+        for spec in specs:
+            self._add(spec)
+        self.included = self.included or ["."]
+
+    def _add(self, spec: str) -> None:
+        magic = _MAGIC.fullmatch(spec)
+        words, signs, pattern = magic.groups("") if magic else ("", "", spec)
+        is_from_root = "/" in signs or "top" in words
+        if os.path.isabs(pattern):
+            parent, name = os.path.split(pattern)
+            pattern = os.path.relpath(Path(os.path.realpath(parent), name), self._root)
+            is_from_root = True
+        start = "" if is_from_root else self._working_folder()
+        rooted = posixpath.normpath(posixpath.join(start, pattern))
+        if "exclude" in words or signs.strip("/"):
+            self.excluded.append(rooted)
+        elif isinstance(spec, Unknown) or "icase" in words or "attr" in words:
+            self.included.append(".")
+        elif is_from_root or self._git.run.cwd_known:
+            self.included.append(rooted.replace("**/", "*"))
+        else:  # The command may run in any folder of the worktree.
+            tail = posixpath.normpath(pattern).replace("../", "").replace("..", ".")
+            self.included += [tail, f"*/{tail}"]
+
+    def _working_folder(self) -> str:
+        cwd = self._git.cwd or self._root
+        return cwd.relative_to(self._root).as_posix() if cwd.is_relative_to(self._root) else "."
+
+    def selects(self, name: str) -> bool:
+        return _matches(name, self.included) and not _matches(name, self.excluded)
+
+    def written_earlier(self) -> list[Path]:
+        """The selected files that earlier commands of the call write."""
+        written: dict[Path, None] = {}
+        for pattern in self.included:
+            top = self._root if re.search(r"[*?\[]", pattern) else self._root / pattern
+            written |= dict.fromkeys(self._git.earlier.written.get(top, ()))
+        return [path for path in written if self.selects(path.relative_to(self._root).as_posix())]
+
+
+def _matches(name: str, patterns: list[str]) -> bool:
+    return any(
+        pattern == "."
+        or f"{name}/".startswith(f"{pattern}/")
+        or fnmatchcase(name, pattern)
+        or fnmatchcase(name, f"{pattern}/*")
+        for pattern in patterns
+    )

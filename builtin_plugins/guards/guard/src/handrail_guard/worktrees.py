@@ -1,0 +1,146 @@
+"""Asks git about worktrees, once for each question in a call."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_left
+from collections.abc import Iterator
+from pathlib import Path
+
+from handrail import Context
+from handrail.git import Entry, Repository
+from handrail_guard.filters import without_false_edits
+from handrail_guard.places import is_folder
+from handrail_guard.stops import Loss
+from handrail_kit import git as git_queries
+
+ASSUMED, SKIPPED = "h", "S"
+"""Values of `Entry.unstaged` for an edit behind `assume-unchanged` or `skip-worktree`.
+
+A discard overwrites the first kind and spares the second.
+"""
+EDITED = f"MAT{ASSUMED}"
+_MOST_COMMITS_LISTED = 20
+_CONFLICT_MARKERS = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
+
+
+class Worktrees:
+    """Every method raises `GitError` if git cannot give a sure answer."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self._entries: dict[Path, list[Entry]] = {}
+        self._answers: dict[tuple[Path, tuple[str, ...]], str] = {}
+        self._distrusts_cached_status = False
+
+    def ask(self, repo: Repository, *args: str) -> str:
+        """The output of a git command that only reads. `handrail explain` lists these."""
+        if (repo.root, args) not in self._answers:
+            self.context.looked_at.append(f"git {' '.join(args)[:200]} in {repo.root}")
+            self._answers[repo.root, args] = repo.text(*args, ok=(0, 1))
+        return self._answers[repo.root, args]
+
+    def entries(self, repo: Repository) -> list[Entry]:
+        """The worktree's status, sorted by name."""
+        if repo.root not in self._entries:
+            self.context.looked_at.append(f"git status in {repo.root}")
+            if repo is self.context.repo and not self._distrusts_cached_status:
+                entries = repo.followed_status.entries
+            else:
+                entries = (*repo.status.entries, *_hidden_edits(repo))
+            # A file that was removed from the index is listed again as untracked, and comes second.
+            self._entries[repo.root] = sorted(
+                without_false_edits(repo, entries), key=lambda e: (e.name, e.staged in "?!")
+            )
+        return self._entries[repo.root]
+
+    def cached_status_was_stale(self) -> bool:
+        """Replaces the engine's cached status with git's own, and says whether they differ.
+
+        The cached status is enough to stop a call, but only git's own can let one pass.
+        """
+        repo = self.context.repo
+        if self._distrusts_cached_status or not repo or repo.root not in self._entries:
+            return False
+        self._distrusts_cached_status = True
+        return self._entries.pop(repo.root) != self.entries(repo)
+
+    def entries_starting_with(self, repo: Repository, prefix: str) -> Iterator[Entry]:
+        entries = self.entries(repo)
+        for position in range(bisect_left(entries, (prefix,)), len(entries)):
+            if not entries[position].name.startswith(prefix):
+                return
+            yield entries[position]
+
+    def entry(self, repo: Repository, path: Path) -> Entry | None:
+        """The status of `path`, or of the ignored folder that holds it."""
+        parts = path.parts[len(repo.root.parts) :]
+        folders = ("/".join(parts[: n + 1]) + "/" for n in range(len(parts)))
+        for name in (*folders, "/".join(parts)):
+            found = next(self.entries_starting_with(repo, name), None)
+            if found and found.name == name:
+                return found
+        return None
+
+    def tracks(self, repo: Repository, path: Path) -> bool:
+        """Whether the index holds `path` or a file below it."""
+        pathspec = git_queries.literal_pathspec(path)
+        return path == repo.root or bool(self.ask(repo, "ls-files", "--", pathspec))
+
+    def edits(self, repo: Repository) -> list[Entry]:
+        """The tracked files whose content no commit holds.
+
+        What a merge wrote before it stopped for a conflict does not count as an edit.
+        """
+        conflict_time = _conflict_time(repo)
+        edits = []
+        for entry in self.entries(repo):
+            if entry.staged in "?!" or not (entry.staged in "MATU" or entry.unstaged in EDITED):
+                continue
+            path = repo.root / entry.name
+            may_be_from_merge = conflict_time and entry.unstaged in ".U"
+            if not (is_folder(path) or (may_be_from_merge and _changed_at(path) <= conflict_time)):
+                edits.append(entry)
+        return edits
+
+    def stash_would_keep(self, repo: Repository, path: Path) -> bool:
+        entry = self.entry(repo, path)
+        if entry and (entry.staged in "!U" or entry.unstaged in f"A{ASSUMED}"):
+            return False
+        return not repo.operation and repo.followed_status.head is not None
+
+    def submodules(self, repo: Repository) -> list[Repository]:
+        """The submodules that are checked out, at any depth."""
+        if not os.path.isfile(repo.root / ".gitmodules"):
+            return []
+        listed = self.ask(repo, "config", "-zf", ".gitmodules", "--get-regexp", r"\.path$")
+        found = []
+        for item in filter(None, listed.split("\0")):
+            path = repo.root / item.partition("\n")[2]
+            submodule = None if ".." in path.parts else self.context.repository_at(path)
+            if submodule and submodule.root == path != repo.root:
+                found += [submodule, *self.submodules(submodule)]
+        return found
+
+    def commits(self, repo: Repository, *selection: str) -> list[Loss]:
+        """The newest of the commits that `git log` selects with these arguments."""
+        options = (f"-{_MOST_COMMITS_LISTED}", "--format=commit %h %s")
+        return list(map(Loss, self.ask(repo, "log", *options, *selection, "--").splitlines()))
+
+
+def _hidden_edits(repo: Repository) -> Iterator[Entry]:
+    for entry in git_queries.hidden_edits(repo):
+        yield Entry(entry.name, ".", SKIPPED if entry.skip_worktree else ASSUMED, entry.blob)
+
+
+def _conflict_time(repo: Repository) -> int:
+    """When a merge, rebase or cherry-pick stopped for a conflict; 0 if none is under way."""
+    stopped = max(_changed_at(repo.git_dir / marker) for marker in _CONFLICT_MARKERS)
+    if not stopped and (repo.git_dir / "reftable").is_dir() and repo.operation:
+        # Reftable keeps these markers in its tables. Git writes the message at the same moment.
+        return _changed_at(repo.git_dir / "MERGE_MSG")
+    return stopped
+
+
+def _changed_at(path: Path) -> int:
+    return os.lstat(path).st_mtime_ns if os.path.lexists(path) else 0
