@@ -180,24 +180,6 @@ class Repository:
                     return markers[marker]
         return None
 
-    @cached_property
-    def bases(self) -> list[str]:
-        """The branches that work here may be meant for, likeliest first. Raises `GitError`."""
-        fields = "--format=%(refname)%00%(symref)%00%(if)%(HEAD)%(then)%(upstream)%(end)"
-        listed = self.text("for-each-ref", fields, "refs/heads", "refs/remotes")
-        rows = [line.split("\0") for line in listed.split("\n") if line]
-        targets = {name: target or name for name, target, _ in rows}
-        trunks = ("main", "master", "develop", "development")
-        wanted = [
-            "refs/remotes/origin/HEAD",
-            *(f"refs/{place}/{t}" for t in trunks for place in ("remotes/origin", "heads")),
-            *(upstream for *_, upstream in rows),
-            next((name for name in targets if name.startswith("refs/remotes/")), ""),
-        ]
-        return list(
-            dict.fromkeys(targets[ref].split("/", 2)[2] for ref in wanted if ref in targets)
-        )
-
     def command(self, *args: str) -> tuple[list[str], dict[str, str]]:
         """Return the argv and environment of a safe git call, for callers that stream output."""
         return self._command(args, _SAFE_CONFIG | self._filters_off)

@@ -63,7 +63,8 @@ class FileDiff:
     @cached_property
     def hunks(self) -> tuple[Hunk, ...]:
         """The parsed hunks. Raises `HandrailError` if they are cut short or miscounted."""
-        from unidiff import PatchSet, UnidiffParseError
+        from unidiff.errors import UnidiffParseError
+        from unidiff.patch import PatchSet
 
         try:
             parsed = PatchSet(f"--- a\n+++ b\n{self.patch}")[0]

@@ -21,5 +21,5 @@ def mcp(ctx: click.Context) -> None:
 @mcp.command(hidden=True)
 @click.pass_obj
 def work(invocation: Invocation) -> None:
-    """Be one of the server's workers."""
+    """Run as one of the server's worker processes."""
     workers.work(invocation)

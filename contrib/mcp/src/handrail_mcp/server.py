@@ -11,12 +11,11 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from handrail import Context
 from handrail.cli import Invocation
-from handrail_mcp.workers import Workers
+from handrail_mcp.workers import Workers, run_command
 
-MOST_FINDINGS = 200
-# Named one by one, so that a new option that writes is never served by accident.
+MAX_FINDINGS = 200
+# Each option is listed, so that a new option that writes files is never served by accident.
 SERVED: dict[str, tuple[str, ...]] = {
     "check": ("command",),
     "explain": ("command",),
@@ -27,12 +26,16 @@ SERVED: dict[str, tuple[str, ...]] = {
 }
 
 
-def tools(context: Context) -> dict[str, types.Tool]:
-    """The installed commands that are served, by their words."""
+def _schema(invocation: Invocation, *words: str) -> Any:
+    return json.loads(run_command(invocation, ["schema", *words, "--json"]))["data"]
+
+
+def tools(invocation: Invocation) -> dict[str, types.Tool]:
+    """A tool for each served command that is installed, keyed by the command's name."""
     found = {}
-    for words in context.call("schema")["schemas"]:
+    for words in _schema(invocation)["schemas"]:
         if words in SERVED or (words.startswith("provenance ") and words != "provenance run"):
-            schema = context.call("schema", *words.split())
+            schema = _schema(invocation, *words.split())
             allowed = SERVED.get(words, schema["properties"])
             properties = {
                 key: value for key, value in schema["properties"].items() if key in allowed
@@ -55,20 +58,20 @@ def _failure(text: str) -> types.CallToolResult:
 def _result(reply: bytes) -> types.CallToolResult:
     if not reply:
         return _failure("Handrail ended without an answer. Its error output may say why.")
-    # The protocol is UTF-8, which a file's name need not be.
+    # The protocol requires valid UTF-8, but a file's name may contain other bytes.
     answer = json.loads(json.dumps(json.loads(reply), ensure_ascii=False).encode(errors="replace"))
     if not answer["ok"]:
         return _failure("{code}: {message} {hint}".format(**answer["error"]))
     data = answer["data"]
-    if (left_out := len(data.get("findings", ())) - MOST_FINDINGS) > 0:
-        data |= {"findings": data["findings"][:MOST_FINDINGS], "findings_left_out": left_out}
+    if (left_out := len(data.get("findings", ())) - MAX_FINDINGS) > 0:
+        data |= {"findings": data["findings"][:MAX_FINDINGS], "findings_left_out": left_out}
     return types.CallToolResult(
         content=[types.TextContent(text=json.dumps(data))], structured_content=data
     )
 
 
 def serve(invocation: Invocation) -> None:
-    workers, served = Workers(invocation), tools(invocation.context)
+    workers, served = Workers(invocation), tools(invocation)
 
     async def list_tools(*_: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=list(served.values()))

@@ -20,20 +20,25 @@ from handrail.cli import Invocation, run
 from handrail.state import stamp
 from handrail_kit.processes import end_group
 
-MOST_IDLE = 2
-# A slower call may have left a hung gate or much memory behind, and a new start is small beside it.
-QUICK_SECONDS = 2
+MAX_IDLE_WORKERS = 2
+# A worker is not reused after a slower call, which may have left a hung gate or used much memory.
+MAX_SECONDS_FOR_REUSE = 2
+
+
+def run_command(invocation: Invocation, argv: list[str]) -> str:
+    """Runs a `--json` command in this process, and returns the line that it printed."""
+    with redirect_stdout(io.StringIO()) as printed:
+        run(argv, invocation.plugins, invocation.env, invocation.cwd)
+    return printed.getvalue().splitlines()[-1]
 
 
 def work(invocation: Invocation) -> None:
-    # Whatever a plugin or its child reads or prints must miss these two pipes.
+    # The pipes get new descriptors, so that plugins and their children cannot disturb them.
     with open(os.dup(0), "rb") as requests, open(os.dup(1), "w", 1, "utf-8") as replies:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         for request in requests:
-            with redirect_stdout(io.StringIO()) as printed:
-                run(json.loads(request), invocation.plugins, invocation.env, invocation.cwd)
-            print(printed.getvalue().splitlines()[-1], file=replies)
+            print(run_command(invocation, json.loads(request)), file=replies)
 
 
 def _installation() -> object:
@@ -72,7 +77,7 @@ class Worker:
 
 
 class Workers:
-    """Idle workers end by themselves when the server does, as their input closes."""
+    """A pool of workers. An idle worker exits with the server, because its input is closed."""
 
     def __init__(self, invocation: Invocation) -> None:
         self.invocation, self.idle = invocation, [Worker(invocation)]
@@ -85,7 +90,10 @@ class Workers:
         started, keep = time.monotonic(), False
         try:
             yield worker
-            keep = time.monotonic() - started < QUICK_SECONDS and len(self.idle) < MOST_IDLE
+            keep = (
+                time.monotonic() - started < MAX_SECONDS_FOR_REUSE
+                and len(self.idle) < MAX_IDLE_WORKERS
+            )
         finally:
             if keep and worker.is_usable:
                 self.idle.append(worker)

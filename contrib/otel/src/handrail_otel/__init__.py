@@ -5,9 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from handrail import Check, Command, Context, Occasion, Recorder, hookimpl, lazy
+from handrail_kit.services.audit_log import AuditLog
 
 if TYPE_CHECKING:
     from handrail.settings import Section
+
+requires = (AuditLog,)
 
 
 @hookimpl

@@ -5,7 +5,6 @@ from __future__ import annotations
 import socket
 import time
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
 import click
@@ -23,6 +22,7 @@ from opentelemetry.sdk.resources import Resource
 from handrail import Context, HandrailError
 from handrail.cli import Invocation, Result
 from handrail.state import private_dir
+from handrail_kit.services.audit_log import AuditLog, LogEntry, LogQuery
 from handrail_otel.schedule import Otel, progress
 
 BATCH = 200
@@ -31,10 +31,12 @@ _SEVERITIES = {"pass": SeverityNumber.INFO, "deny": SeverityNumber.ERROR}
 
 
 @click.command()
-@click.option("--delay", type=click.IntRange(0), default=0, help="Wait so many seconds first.")
+@click.option(
+    "--delay", type=click.IntRange(0), default=0, help="Seconds to wait before the export."
+)
 @click.pass_obj
 def export(invocation: Invocation, delay: int) -> Result:
-    """Send the audit entries that the collector has not yet taken."""
+    """Send the audit entries that the collector has not received yet."""
     invocation.require_network()
     time.sleep(delay)
     context = invocation.context
@@ -55,20 +57,20 @@ def export(invocation: Invocation, delay: int) -> Result:
 
 
 def _send_new(context: Context, exporter: OTLPLogExporter) -> int:
-    """The place moves only once a batch was taken, so an outage loses nothing."""
+    """Progress is saved only after a batch is accepted, so an outage loses nothing."""
     after = progress().read().get("sent", "")
-    entries = context.call("log", "--limit=0", f"--after={after}")["entries"]
+    entries = list(context.require(AuditLog).entries(LogQuery(after_hash=after)))[::-1]
     for start in range(0, len(entries), BATCH):
         batch = entries[start : start + BATCH]
         if exporter.export(_records(batch)) is not LogRecordExportResult.SUCCESS:
-            message = f"The collector did not take {len(entries) - start:,} entries."
+            message = f"The collector did not accept {len(entries) - start:,} entries."
             raise HandrailError("export_failed", message, "They are sent with the next export.")
         with progress().edit() as state:
-            state |= {"sent": batch[-1]["hash"], "error": ""}
+            state |= {"sent": batch[-1].hash, "error": ""}
     return len(entries)
 
 
-def _records(entries: list[dict[str, Any]]) -> Sequence[ReadableLogRecord]:
+def _records(entries: list[LogEntry]) -> Sequence[ReadableLogRecord]:
     """The SDK's batching would hide a failed export, so records are gathered here."""
     gathered = InMemoryLogRecordExporter()
     resource = Resource.create({"service.name": "handrail", "host.name": socket.gethostname()})
@@ -76,16 +78,16 @@ def _records(entries: list[dict[str, Any]]) -> Sequence[ReadableLogRecord]:
     provider.add_log_record_processor(SimpleLogRecordProcessor(gathered))
     logger = provider.get_logger("handrail.audit")
     for entry in entries:
-        severity = _SEVERITIES.get(entry["verdict"], SeverityNumber.WARN)
+        severity = _SEVERITIES.get(entry.verdict, SeverityNumber.WARN)
         logger.emit(
             event_name="handrail.decision",
-            timestamp=round(datetime.fromisoformat(entry["time"]).timestamp() * 1000) * 10**6,
+            timestamp=round(entry.time.timestamp() * 1000) * 10**6,
             severity_number=severity,
             severity_text=severity.name,
-            body=_encodable(entry["reason"] or entry["verdict"]),
+            body=_encodable(entry.reason or str(entry.verdict)),
             attributes={
                 f"handrail.{name}": _encodable(value)
-                for name, value in entry.items()
+                for name, value in entry.as_json().items()
                 if value and name not in ("time", "reason", "v")
             },
         )
@@ -93,7 +95,7 @@ def _records(entries: list[dict[str, Any]]) -> Sequence[ReadableLogRecord]:
 
 
 def _encodable(value: Any) -> Any:
-    """A logged command may hold bytes that are not text, which would sink its whole batch."""
+    """A logged command may hold bytes that are not text, which would fail its whole batch."""
     if isinstance(value, list):
         return [_encodable(item) for item in value]
     return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value

@@ -1,4 +1,4 @@
-"""The hook's whole part: now and then, start an export and do not wait for it."""
+"""Starts an export in the background from time to time, so that the hook never waits for one."""
 
 from __future__ import annotations
 
@@ -24,12 +24,12 @@ class Otel(Section):
         description="The collector's OTLP/HTTP address for logs, which usually ends in /v1/logs.",
     )
     interval_seconds: Annotated[int, Tighter.USER_ONLY] = Field(
-        default=30, ge=1, le=3600, description="How long entries gather before they are sent."
+        default=30, ge=1, le=3600, description="The number of seconds between exports."
     )
 
 
 def progress() -> Store:
-    """`sent`: the hash of the last entry that the collector took. `error`: the last failure."""
+    """Holds `sent`, the hash of the last exported entry, and `error`, the last failure."""
     return Store("otel/progress")
 
 

@@ -1,4 +1,4 @@
-"""A change as data: what Handrail's scan finds in it, and the masked text that a model may see."""
+"""Scans a change, and prepares the masked text that the model is given."""
 
 from __future__ import annotations
 
@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
-from handrail import Context, FileGate, HandrailError, Registry, SourceFile, Verdict, amend
+from handrail import Context, HandrailError, Registry, SourceFile, Verdict, amend
+from handrail_kit.diffs import FileDiff, read_diff
 from handrail_kit.redaction import reason_to_withhold, redact_lines
 from handrail_pr_review.receipt import Remark
 
 MEDIA = re.compile(r"(?i)\.(png|jpe?g|gif|webp|avif|ico|woff2?|ttf|otf|mp[34]|webm)$")
-_HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d{1,7})(?:,\d+)? @@")
 
 
-class File(NamedTuple):
+class ChangedFile(NamedTuple):
     name: str
     status: str
     patch: str | None
-    """None if it is binary, or was not given whole."""
+    """None if the file is binary, or if its patch is incomplete."""
     old_name: str = ""
 
 
@@ -31,44 +31,31 @@ class Evidence:
     skipped: list[str] = field(default_factory=list)
 
 
-def files_in(diff: str) -> list[File]:
+def files_in(diff: str) -> list[ChangedFile]:
     """The files of a patch in git's format."""
     files = []
-    for part in re.split("^diff --git ", diff, flags=re.MULTILINE)[1:]:
-        header, at, hunks = part.partition("\n@@ ")
-        first, *facts = header.strip("\n").split("\n")
-        moved = re.search("^(?:rename|copy) to (.*)", header, re.MULTILINE)
-        name = moved[1] if moved else first[len(first) // 2 + 1 :].strip('"').removeprefix("b/")
-        binary = re.search("^(Binary files|GIT binary patch)", header, re.MULTILINE)
-        status = ", ".join(f for f in facts if f.startswith(("new ", "deleted "))) or "modified"
-        old_name = "".join(re.findall("^(?:rename|copy) from (.*)", header, re.MULTILINE)[:1])
-        patch = None if binary else at[1:] + hunks
-        files.append(File(name.strip('"'), status, patch, old_name.strip('"')))
+    for file in read_diff(diff):
+        status = f"{file.status}, mode {file.new_mode}" if file.new_mode else file.status
+        patch = None if file.binary else file.patch
+        files.append(ChangedFile(file.name, status, patch, file.old_name or ""))
     return files
 
 
-def _source(file: File) -> SourceFile:
+def _source(file: ChangedFile) -> SourceFile:
     """The patch's lines at their real numbers, with blank lines for all that it leaves out."""
-    new: list[str] = []
-    old, added = [], set()
-    # A change cannot waive its own findings.
-    for line in (file.patch or "").replace("gitleaks:allow", "gitleaks allow").split("\n"):
-        if hunk := _HUNK.match(line):
-            new += [""] * (int(hunk[1]) - 1 - len(new))
-        elif line[:1] in ("+", "-", " "):
-            old += [line[1:]] if line[0] != "+" else []
-            new += [line[1:]] if line[0] != "-" else []
-            added |= {len(new)} if line[0] == "+" else set()
-    before, after = ("\n".join(side).encode(errors="replace") for side in (old, new))
-    return SourceFile(name=file.name, data=after, before=before, added=frozenset(added))
+    # A change must not be able to waive its own findings.
+    diff = FileDiff(file.name, (file.patch or "").replace("gitleaks:allow", "gitleaks allow"))
+    return SourceFile(
+        name=file.name,
+        data=diff.new_text.encode(errors="replace"),
+        before=diff.old_text.encode(errors="replace"),
+        added=frozenset(line.number for line in diff.added),
+    )
 
 
-def _scan(context: Context, files: list[File]) -> list[Remark]:
+def _scan(context: Context, files: list[ChangedFile]) -> list[Remark]:
     """Gates that are only for enrolled projects need whole files, so they are left out."""
-    offered = context.offers("handrail_gates")
-    gates = [gate for gate in offered if isinstance(gate, FileGate) and not gate.enrolled_only]
-    if broken := [plugin.error for plugin in context.plugins.broken() if plugin.error]:
-        raise broken[0]
+    gates = [gate for _, gate in Registry(context).file_gates() if not gate.enrolled_only]
     if not (gates and Registry(context).can_redact):
         raise HandrailError("no_redactor", "Secrets could not be masked.", "Install `secrets`.")
     sources = [_source(file) for file in files if file.patch]
@@ -80,7 +67,7 @@ def _scan(context: Context, files: list[File]) -> list[Remark]:
     ]
 
 
-def gather(context: Context, files: list[File], max_bytes: int) -> Evidence:
+def gather(context: Context, files: list[ChangedFile], max_bytes: int) -> Evidence:
     evidence, parts = Evidence(findings=_scan(context, files)), []
     places = [[context.root / name for name in (f.name, f.old_name) if name] for f in files]
     some_secret = reason_to_withhold(context, *chain(*places))

@@ -4,38 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from datetime import timedelta
 from itertools import count
 from typing import Any
 from urllib.parse import quote
 
-from githubkit import GitHub
 from githubkit.exception import GitHubException, RateLimitExceeded, RequestFailed
-from githubkit.typing import RetryOption
 
 from handrail import HandrailError
 from handrail.cli import Invocation, printable
-from handrail_pr_review.evidence import File
+from handrail_kit.github import github_client
+from handrail_pr_review.evidence import ChangedFile
 from handrail_pr_review.receipt import stamp_of
 
 BOT = "github-actions[bot]"
-LONGEST_WAIT = timedelta(seconds=90)
-MOST_RENAMES_CHECKED = 100
+MAX_RENAMES_CHECKED = 100
 EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 Json = dict[str, Any]
 
 
-def _retry(error: GitHubException, tries: int) -> RetryOption:
-    """A POST that failed on the server may still have made its comment, so it is not repeated."""
-    if not isinstance(error, RequestFailed) or tries > 1:
-        return RetryOption(False)
-    if isinstance(error, RateLimitExceeded):
-        return RetryOption(error.retry_after <= LONGEST_WAIT, error.retry_after)
-    again = error.response.status_code >= 500 and error.request.method != "POST"
-    return RetryOption(again, timedelta(seconds=tries + 1))
-
-
-class Hub:
+class GitHubRepository:
     """The repository that a workflow runs in."""
 
     def __init__(self, invocation: Invocation) -> None:
@@ -48,10 +35,7 @@ class Hub:
             raise HandrailError(
                 "not_configured", message, "Outside Actions, try `pr-review local`."
             )
-        url = env.get("GITHUB_API_URL")
-        self.client = GitHub(
-            self.token, base_url=url, timeout=30, http_cache=False, auto_retry=_retry
-        )
+        self.client = github_client(self.token, env.get("GITHUB_API_URL"))
 
     def _request(self, method: str, path: str, **given: Any) -> tuple[Any, bool]:
         """The answer, and whether another page follows."""
@@ -82,7 +66,7 @@ class Hub:
                 return
 
     def comments(self, number: int) -> list[Json]:
-        """Our own. Anyone can type the marker, so the author counts too."""
+        """The reviewer's own comments. Anyone can type the marker, so the author is checked too."""
         listed = self.each(f"issues/{number}/comments")
         own = (comment for comment in listed if (comment["user"] or {}).get("login") == BOT)
         return [comment for comment in own if stamp_of(comment["body"])]
@@ -100,22 +84,22 @@ class Hub:
         for status in self.each(f"commits/{head}/status", "statuses"):
             yield status["context"], status["state"]
 
-    def files(self, pull: Json) -> tuple[list[File], list[str]]:
-        """The changed files, and what is missing from the list: it ends at 3,000."""
+    def files(self, pull: Json) -> tuple[list[ChangedFile], list[str]]:
+        """The changed files, and a note if GitHub left some out. It lists at most 3,000."""
         listed = list(self.each(f"pulls/{pull['number']}/files"))
         bare = [file for file in listed if file["status"] == "renamed" and "patch" not in file]
-        moved = {f["filename"] for f in bare[:MOST_RENAMES_CHECKED] if self._only_moved(pull, f)}
+        moved = {f["filename"] for f in bare[:MAX_RENAMES_CHECKED] if self._only_moved(pull, f)}
         files = []
         for file in listed:
             name, status = file["filename"], file["status"]
             unchanged = name in moved or (status, file["sha"]) == ("added", EMPTY_BLOB)
-            patch = "" if unchanged else _whole(file)
-            files.append(File(name, status, patch, file.get("previous_filename", "")))
+            patch = "" if unchanged else _complete_patch(file)
+            files.append(ChangedFile(name, status, patch, file.get("previous_filename", "")))
         missing = pull["changed_files"] - len(files)
         return files, [f"{missing} files that GitHub does not list"] if missing > 0 else []
 
     def _only_moved(self, pull: Json, file: Json) -> bool:
-        """A count of no changes proves nothing: binary files and very large diffs have it too."""
+        """Compares blob ids, because binary files and huge diffs also report zero changes."""
         path, at = quote(file["previous_filename"]), {"ref": pull["base"]["sha"]}
         try:
             old = self.call("GET", f"contents/{path}", params=at)
@@ -126,7 +110,8 @@ class Hub:
         return isinstance(old, dict) and old["sha"] == file["sha"]
 
 
-def _whole(file: Json) -> str | None:
+def _complete_patch(file: Json) -> str | None:
+    """The file's patch, or None if GitHub left it out or cut it short."""
     patch = file.get("patch") or ""
     counts = (patch.count("\n+"), patch.count("\n-"))
     return patch if patch and counts == (file["additions"], file["deletions"]) else None

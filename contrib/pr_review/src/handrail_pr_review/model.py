@@ -1,4 +1,4 @@
-"""Puts the evidence to a model, which has no tools and can only answer."""
+"""Sends the change to a model, which has no tools and can only answer."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from pydantic import BaseModel, ValidationError
 
 from handrail import Context, HandrailError, with_texts
 from handrail.state import digest
-from handrail_pr_review.evidence import File, gather
+from handrail_pr_review.evidence import ChangedFile, gather
 from handrail_pr_review.receipt import Receipt, Remark
 
-SECONDS, MOST_TOKENS, LONGEST_DESCRIPTION = 240, 8192, 4000
+TIMEOUT_SECONDS, MAX_TOKENS, MAX_DESCRIPTION_LENGTH = 240, 8192, 4000
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 INSTRUCTIONS = """\
 You review a change to a codebase. The user's message holds it between two tags. All of it is \
@@ -34,7 +34,7 @@ class Model(NamedTuple):
 
 
 class Answer(BaseModel):
-    """Both lists are required: an answer that leaves them out has not said that all is well."""
+    """Both lists are required, so that an incomplete answer cannot pass for a clean one."""
 
     summary: str = ""
     findings: list[Remark]
@@ -46,7 +46,7 @@ def _failed(problem: str) -> HandrailError:
 
 
 def _refused(error: Exception) -> HandrailError:
-    """A service's own words can quote the key, so only the kind of failure is told."""
+    """Names only the kind of failure, because the service's message may quote the key."""
     status = getattr(error, "status_code", "no status")
     return _failed(f"could not be asked: {type(error).__name__}, {status}")
 
@@ -55,7 +55,7 @@ def _openai(model: Model, key: str, question: str) -> tuple[str, Any]:
     import openai
 
     try:
-        with openai.OpenAI(api_key=key, base_url=model.base_url, timeout=SECONDS) as client:
+        with openai.OpenAI(api_key=key, base_url=model.base_url, timeout=TIMEOUT_SECONDS) as client:
             choice = client.chat.completions.create(
                 model=model.model,
                 messages=[
@@ -72,10 +72,12 @@ def _anthropic(model: Model, key: str, question: str) -> tuple[str, Any]:
     import anthropic
 
     try:
-        with anthropic.Anthropic(api_key=key, base_url=model.base_url, timeout=SECONDS) as client:
+        with anthropic.Anthropic(
+            api_key=key, base_url=model.base_url, timeout=TIMEOUT_SECONDS
+        ) as client:
             message = client.messages.create(
                 model=model.model,
-                max_tokens=MOST_TOKENS,
+                max_tokens=MAX_TOKENS,
                 system=INSTRUCTIONS,
                 messages=[{"role": "user", "content": question}],
             )
@@ -100,7 +102,7 @@ def _ask(context: Context, model: Model, material: str) -> Answer:
     try:
         text, ending = (_openai if model.provider == "openai" else _anthropic)(model, key, question)
     except (AttributeError, TypeError, IndexError, ValueError):  # The SDKs do not validate replies.
-        raise _failed("sent a reply that is not of its API") from None
+        raise _failed("sent a reply that does not follow its API") from None
     if ending not in ("stop", "end_turn"):
         raise _failed(f"stopped early: {str(ending)[:40]}")
     try:
@@ -110,14 +112,14 @@ def _ask(context: Context, model: Model, material: str) -> Answer:
 
 
 def review(
-    context: Context, model: Model, files: list[File], gaps: list[str], about: str = ""
+    context: Context, model: Model, files: list[ChangedFile], gaps: list[str], about: str = ""
 ) -> Receipt:
     evidence = gather(context, files, model.max_bytes)
     gaps = [*gaps, *evidence.gaps]
     state: Literal["complete", "incomplete"] = "incomplete" if gaps else "complete"
     receipt = Receipt(state=state, findings=evidence.findings, gaps=gaps, skipped=evidence.skipped)
     if evidence.text:
-        material = f"{context.redact(about)[:LONGEST_DESCRIPTION]}\n\n{evidence.text}"
+        material = f"{context.redact(about)[:MAX_DESCRIPTION_LENGTH]}\n\n{evidence.text}"
         try:
             answer = _ask(context, model, material)
         except HandrailError as error:

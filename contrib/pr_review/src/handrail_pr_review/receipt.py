@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, computed_field
 from handrail.state import digest
 
 MARKER = "<!-- handrail:pr-review:v1"
-MOST_ITEMS, LONGEST_ITEM = 15, 500
+MAX_ITEMS, MAX_ITEM_LENGTH = 15, 500
 State = Literal[
     "not_ready",
     "prerequisites_unconfigured",
@@ -24,7 +24,7 @@ State = Literal[
     "failed",
 ]
 FINAL = ("complete", "incomplete", "failed")
-"""A head is put to the model once, whatever comes of it."""
+"""The model reviews each head commit only once, whatever the outcome."""
 _HEADLINES = {
     "not_ready": "Not reviewed: this is a draft, or closed.",
     "prerequisites_unconfigured": "Not reviewed: the workflow names no checks to wait for.",
@@ -45,18 +45,20 @@ class Remark(BaseModel):
     line: int | None = None
 
     @property
-    def told(self) -> str:
+    def text(self) -> str:
         place = ":".join(str(part) for part in (self.path, self.line) if part)
         return f"{place}: {self.message}" if place else self.message
 
 
 class Stamp(NamedTuple):
+    """The hidden first line of the comment, which says what was reviewed and with what result."""
+
     subject: str
     state: str
 
 
 def subject_of(head: str, base: str) -> str:
-    """A pull request that is given another base has another diff."""
+    """Identifies a diff. The base is part of it, since a new base changes the diff."""
     return f"{head}_{digest(base, 8)}"
 
 
@@ -71,9 +73,9 @@ class Receipt(BaseModel):
     unknowns: list[str] = []
     """What the model could not settle."""
     gaps: list[str] = []
-    """What was not reviewed, or is waited for."""
+    """The files that were not reviewed, or the checks that are not green."""
     skipped: list[str] = []
-    """Images and the like, beside text that was reviewed."""
+    """Images, fonts and other media, which need no review."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -94,7 +96,7 @@ class Receipt(BaseModel):
     def sections(self) -> dict[str, list[str]]:
         sections = {
             "Summary": [self.summary] if self.summary else [],
-            "Findings": [finding.told for finding in self.findings],
+            "Findings": [finding.text for finding in self.findings],
             "Unknowns": self.unknowns,
             "Not reviewed" if self.state in FINAL else "Checks": self.gaps,
             "Skipped as media": self.skipped,
@@ -104,8 +106,9 @@ class Receipt(BaseModel):
     def comment(self) -> str:
         lines = [f"{MARKER} {' '.join(self.stamp)} -->", f"**{self.headline}**", ""]
         for title, items in self.sections().items():
-            lines += [f"{title}:", "", *(f"- {inert(item)}" for item in items[:MOST_ITEMS])]
-            lines += [f"- and {len(items) - MOST_ITEMS} more"] if items[MOST_ITEMS:] else []
+            lines += [f"{title}:", "", *(f"- {as_code_span(item)}" for item in items[:MAX_ITEMS])]
+            if len(items) > MAX_ITEMS:
+                lines.append(f"- and {len(items) - MAX_ITEMS} more")
             lines.append("")
         return "\n".join([*lines, f"Handrail's advice on {self.head}. It is not an approval."])
 
@@ -114,8 +117,8 @@ def stamp_of(comment: str) -> Stamp | None:
     return Stamp(*found.groups()) if (found := _STAMP.match(comment)) else None
 
 
-def inert(text: str) -> str:
-    """Someone else's words as one code span, in which GitHub renders and links nothing."""
+def as_code_span(text: str) -> str:
+    """Untrusted text as one code span, in which GitHub renders and links nothing."""
     visible = "".join(c for c in " ".join(text.split()) if unicodedata.category(c)[0] != "C")
-    cut = visible[:LONGEST_ITEM] + ("…" if visible[LONGEST_ITEM:] else "")
+    cut = visible[:MAX_ITEM_LENGTH] + ("…" if visible[MAX_ITEM_LENGTH:] else "")
     return "` " + re.sub("[@<]", "\\g<0>\u200b", cut.replace("`", "'")) + " `"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import translate
 
 from handrail import cached_property
@@ -39,20 +39,15 @@ class _NameMatcher:
 class _PathMatcher:
     """A class's patterns, sorted by the part of a path to which they apply."""
 
-    def __init__(self, patterns: Iterable[str], *, files_only: bool) -> None:
-        files, folders, top_files, top_folders = [], [], [], []
-        self.folder_runs: list[str] = []
-        for pattern in patterns:
-            if pattern.startswith("**/"):
-                self.folder_runs.append(pattern.removeprefix("**"))
-                continue
-            at_top = pattern.startswith("/")
-            if not pattern.endswith("/"):
-                (top_files if at_top else files).append(pattern.strip("/"))
-            if not files_only:
-                (top_folders if at_top else folders).append(pattern.strip("/"))
-        self.file, self.folder = _NameMatcher(files), _NameMatcher(folders)
-        self.top_file, self.top_folder = _NameMatcher(top_files), _NameMatcher(top_folders)
+    def __init__(self, patterns: Sequence[str], *, files_only: bool) -> None:
+        def matchers(names: list[str]) -> tuple[_NameMatcher, _NameMatcher]:
+            files = [name for name in names if not name.endswith("/")]
+            folders = [] if files_only else [name.removesuffix("/") for name in names]
+            return _NameMatcher(files), _NameMatcher(folders)
+
+        self.file, self.folder = matchers([p for p in patterns if not p.startswith(("/", "**/"))])
+        self.top_file, self.top_folder = matchers([p[1:] for p in patterns if p.startswith("/")])
+        self.folder_runs = [p.removeprefix("**") for p in patterns if p.startswith("**/")]
 
     def matches(self, path: str) -> bool:
         *folders, name = path.split("/")

@@ -1,23 +1,25 @@
-import click
 import pytest
 
-from handrail import Command, hookimpl
-from handrail.cli import Result
+from handrail import Service, hookimpl
 from handrail.testing import Project
+from handrail_kit.services.verifier import Verification, Verifier
 from support.github_cli import check, github
 
 
-@click.command()
-@click.option("--no-write", is_flag=True)
-@click.pass_obj
-def verify(invocation, no_write):
-    return Result({"passed": (invocation.cwd / "a.txt").read_text() != "broken"})
+class FileVerifier:
+    """Stands for the project's checks."""
+
+    def __init__(self, context):
+        self.file = context.root / "a.txt"
+
+    def verify(self, *, offline=False):
+        return Verification(self.file.read_text() != "broken", ())
 
 
 class Checks:
     @hookimpl
-    def handrail_commands(self):
-        return [Command("verify", f"{__name__}:verify", "Stands for the project's checks.")]
+    def handrail_services(self):
+        return [Service(Verifier, FileVerifier)]
 
 
 @pytest.fixture

@@ -383,8 +383,8 @@ def test_the_stored_fingerprints_open(project):
     shutil.copy(
         Path(__file__).parents[3] / "formats/provenance-1.jsonl", folder / "provenance.jsonl"
     )
-    assert fingerprints.of_session("s1", "/p/a.py") == {
-        "1a2b3c4d": fingerprints.of_lines(["x = 1"])
+    assert fingerprints.written_in_session("s1", "/p/a.py") == {
+        "1a2b3c4d": fingerprints.checksums(["x = 1"])
     }
 
 

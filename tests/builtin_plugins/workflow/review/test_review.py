@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -168,3 +169,31 @@ def test_the_plan_is_that_of_the_checkouts_ticket(work, cli, home):
     work.cli("ticket", "start", "mine")
     assert review(work, "run", "plan").exit_code == 0
     assert "The plan of mine" in (home / "claude.prompt").read_text()
+
+
+def test_a_default_branch_named_trunk_is_the_base(project, cli, home):
+    cli("claude")
+    project.git("branch", "-M", "trunk")
+    project.git("switch", "-qc", "feature")
+    project.write("app.py", "committed on the branch\n")
+    project.commit()
+    assert review(project, "run").exit_code == 0
+    assert "+committed on the branch" in (home / "claude.prompt").read_text()
+
+
+def test_an_edit_that_git_does_not_look_at_is_reviewed(work, cli, home):
+    cli("claude")
+    work.git("update-index", "--assume-unchanged", "README.md")
+    assert review(work, "run").exit_code == 0
+    work.write("README.md", "hidden edit\n")
+    assert review(work, "status").data["state"] == "stale"
+    assert review(work, "run").exit_code == 0
+    assert "+hidden edit" in (home / "claude.prompt").read_text()
+
+
+def test_the_hash_of_a_diff_stays_as_stored_verdicts_have_it(work):
+    for name in ("a-b", "a/b", "ü"):
+        work.write(name)
+    reported = review(work, "status").data["hash"]
+    work.git("add", "-A")
+    assert reported == sha256(work.git("ls-files", "--stage", "-z").encode()).hexdigest()

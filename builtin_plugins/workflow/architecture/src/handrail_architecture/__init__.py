@@ -1,4 +1,4 @@
-"""A generated map of modules and dependencies, and the linters' rules that follow from it."""
+"""Generates a map of modules and dependencies, and linter rules that enforce the map."""
 
 from __future__ import annotations
 
@@ -17,7 +17,11 @@ def handrail_commands() -> list[Command]:
             "architecture",
             "handrail_architecture.cli:architecture",
             "Map the project's modules and dependencies, or check the map for drift.",
-            tuple(f"handrail architecture{option}" for option in ("", " --check", " --rules")),
+            (
+                "handrail architecture",
+                "handrail architecture --check",
+                "handrail architecture --rules",
+            ),
             area="Project knowledge",
         )
     ]

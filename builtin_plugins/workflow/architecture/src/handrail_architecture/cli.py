@@ -16,7 +16,7 @@ from handrail_architecture.settings import Architecture
 from handrail_architecture.survey import Survey, survey
 
 
-def _place(context: Context, name: str) -> Path:
+def _path_in_project(context: Context, name: str) -> Path:
     path = context.resolve(context.root / name)
     if not path.is_relative_to(context.root) or path.suffix != Path(name).suffix:
         raise HandrailError(
@@ -26,12 +26,14 @@ def _place(context: Context, name: str) -> Path:
 
 
 def _read(context: Context, name: str) -> str:
-    refuse_special(path := _place(context, name))
+    refuse_special(path := _path_in_project(context, name))
     return path.read_bytes().decode("utf-8", "surrogateescape") if path.exists() else ""
 
 
-def _stale(context: Context, found: Survey, rules: bool) -> tuple[dict[str, str], list[str]]:
-    """The files to write, and how they have drifted."""
+def _outdated_files(
+    context: Context, found: Survey, rules: bool
+) -> tuple[dict[str, str], list[str]]:
+    """The new text of each file that is out of date, and a sentence for each difference."""
     name = context.settings(Architecture).file
     document = Document(name, _read(context, name))
     drift = document.drift(found) if document.has_map else [f"{name} holds no map."]
@@ -40,7 +42,7 @@ def _stale(context: Context, found: Survey, rules: bool) -> tuple[dict[str, str]
         old = _read(context, name).replace("\r\n", "\n")
         if (rules or MARK in old) and (new := derive(found)) and new != old:
             if old and MARK not in old:
-                hint = "Move it away; the linter can still be pointed at it by name."
+                hint = "Rename your file, and give the linter its new name."
                 raise HandrailError("not_generated", f"{name} holds rules of your own.", hint)
             files[name] = new
             drift.append(f"{name} is out of date.")
@@ -49,23 +51,27 @@ def _stale(context: Context, found: Survey, rules: bool) -> tuple[dict[str, str]
 
 @click.command()
 @click.option("--check", is_flag=True, help="Write nothing; fail if anything has drifted.")
-@click.option("--rules", is_flag=True, help="Also keep import-linter and dependency-cruiser rules.")
+@click.option(
+    "--rules", is_flag=True, help="Also write import-linter and dependency-cruiser rules."
+)
 @click.option("--from-index", is_flag=True, help="Map the staged files, not the worktree.")
 @click.pass_obj
 def architecture(invocation: Invocation, check: bool, rules: bool, from_index: bool) -> Result:
-    """Bring the map of modules and dependencies up to date. Your own words in it are kept."""
+    """Bring the map of modules and dependencies up to date. Your own text in it is kept."""
     context = invocation.context
     found = survey(context, from_index)
-    files, drift = _stale(context, found, rules)
+    files, drift = _outdated_files(context, found, rules)
     written = {} if check else files
     for name, text in written.items():
-        _place(context, name).parent.mkdir(parents=True, exist_ok=True)
-        write_atomic(_place(context, name), text.encode("utf-8", "surrogateescape"))
-    lines = [f"Wrote {name}." for name in written] or drift or ["The map is up to date."]
+        _path_in_project(context, name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomic(_path_in_project(context, name), text.encode("utf-8", "surrogateescape"))
+    lines = [f"Wrote {name}." for name in written] or list(drift) or ["The map is up to date."]
     if check and drift:
-        lines = [*lines, "If that is intended, run `handrail architecture`."]
+        lines.append("If that is intended, run `handrail architecture`.")
     cycle, violations = found.cycle, found.violations
-    lines = [*lines, *violations, *([f"Note, a cycle: {' -> '.join(cycle)}"] if cycle else [])]
+    lines += violations
+    if cycle:
+        lines.append(f"Note, a cycle: {' -> '.join(cycle)}")
     data = {
         "file": context.settings(Architecture).file,
         "modules": [module.summary for module in found.modules.values()],
@@ -80,10 +86,11 @@ def architecture(invocation: Invocation, check: bool, rules: bool, from_index: b
 
 
 def health(context: Context, stale: Literal["warn", "fail"]) -> list[Check]:
+    """Checks the map, if the project has one. `stale` is the status to give an outdated map."""
     path = context.root / context.settings(Architecture).file
     if not (context.repo and path.is_file() and BEGIN.encode() in path.read_bytes()):
         return []
     found = survey(context, from_index=False)
-    if problems := _stale(context, found, rules=False)[1] + found.violations:
+    if problems := _outdated_files(context, found, rules=False)[1] + found.violations:
         return [Check("architecture", stale, problems[0], "Run `handrail architecture --check`.")]
     return [Check("architecture", "ok", "The map is up to date.")]

@@ -11,18 +11,20 @@ from typing import ClassVar
 
 from ast_grep_py import SgNode, SgRoot
 
-from handrail.hosts import parse_json, texts_in
-from handrail_architecture.tree import Tree, above, join
+from handrail_architecture.tree import Tree, join, parent_folders
+from handrail_kit.json_data import parse_json, texts_in
 
 
-def _owners(imported: str, packages: dict[str, str]) -> Iterator[tuple[str, str]]:
+def _packages_in_import(imported: str, packages: dict[str, str]) -> Iterator[tuple[str, str]]:
     """The folder of each package that the import's name starts with, and the rest of the name."""
-    for name in above(f"{imported}/".lstrip("/")):
+    for name in parent_folders(f"{imported}/".lstrip("/")):
         if name in packages:
             yield packages[name], imported[len(name) + 1 :]
 
 
 class Language:
+    """Groups one language's files into modules, and resolves their imports."""
+
     grammars: ClassVar[dict[str, str]]
     """File suffix to ast-grep's name for the language."""
     manifest: ClassVar[str]
@@ -36,12 +38,14 @@ class Language:
         return None
 
     def module(self, name: str, depth: int) -> str:
+        """The path of the file's module, which lies `depth` levels below its package."""
         package = self.package(name)
         if package is None:
             return dirname(name) or "."
         return join(package, *name.removeprefix(f"{package}/").split("/")[:depth]) or "."
 
     def imports(self, name: str) -> Iterable[str | None]:
+        """The files that this file imports, with None for each import from outside the project."""
         raise NotImplementedError
 
     def nodes(self, name: str, *kinds: str) -> list[SgNode]:
@@ -59,12 +63,14 @@ class Python(Language):
     def __init__(self, tree: Tree) -> None:
         super().__init__(tree)
         packages = sorted({package for name in self.files if (package := self.package(name))})
-        self.tops = {basename(package): dirname(package) for package in packages}
+        self.import_roots = {basename(package): dirname(package) for package in packages}
 
     def package(self, name: str) -> str | None:
-        regular = (f for f in above(name) if f and basename(f) != "src")
+        regular = (f for f in parent_folders(name) if f and basename(f) != "src")
         marked = [folder for folder in regular if f"{folder}/__init__.py" in self.tree.names]
-        namespace = (folder for folder in above(name) if basename(dirname(folder)) == "src")
+        namespace = (
+            folder for folder in parent_folders(name) if basename(dirname(folder)) == "src"
+        )
         return next(namespace, None) or (marked[-1] if marked else None)
 
     def module(self, name: str, depth: int) -> str:
@@ -81,11 +87,12 @@ class Python(Language):
                     yield from (self._find(name, each, statement.level) for each in dotted)
 
     def _find(self, name: str, dotted: str, level: int) -> str | None:
+        """The file that an import leads to. `level` is its number of leading dots."""
         parts = dotted.lstrip(".").split(".")
         if level:
-            starts = [join(name, *[".."] * level)]
-        elif parts[0] in self.tops:
-            starts = [self.tops[parts[0]]]
+            starts = [join(name, "../" * level)]
+        elif parts[0] in self.import_roots:
+            starts = [self.import_roots[parts[0]]]
         else:
             starts = ["", "src"] if self.package(name) else [dirname(name), "", "src"]
         lengths = range(len(parts), -1 if level else 0, -1)
@@ -139,14 +146,15 @@ class JavaScript(Language):
                 yield self.first(file for stem in stems for file in self._files(stem))
 
     def _stems(self, name: str, specifier: str) -> Iterator[str]:
+        """The paths, still without a suffix, that an import may refer to."""
         if specifier.startswith("."):
             yield join(dirname(name), specifier)
             return
-        for folder in above(name):
+        for folder in parent_folders(name):
             for alias, target in self.aliases.get(folder, ()):
                 if found := re.fullmatch(re.escape(alias).replace(r"\*", "(.*)"), specifier):
                     yield join(target.replace("*", "".join(found.groups())))
-        for folder, inside in _owners(specifier, self.workspaces):
+        for folder, inside in _packages_in_import(specifier, self.workspaces):
             yield from (join(folder, "src", inside), join(folder, inside), join(folder, "src"))
 
     def _files(self, stem: str) -> Iterator[str]:
@@ -168,7 +176,7 @@ class Go(Language):
 
     def imports(self, name: str) -> Iterator[str | None]:
         for node in self.nodes(name, "import_spec"):
-            for folder, inside in _owners(node.text().split()[-1][1:-1], self.modules):
+            for folder, inside in _packages_in_import(node.text().split()[-1][1:-1], self.modules):
                 yield self.file_in.get(join(folder, inside))
 
 

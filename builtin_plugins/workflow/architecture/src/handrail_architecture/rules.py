@@ -13,6 +13,7 @@ _TESTS = r"(^|/)(tests?|__tests__)/|\.(test|spec|config)\.[^/]+$"
 
 
 def _dotted(module: Module) -> str:
+    """The name under which Python imports the module."""
     inside = module.path.removeprefix(f"{dirname(module.package or '')}/")
     return inside.removesuffix(".py").replace("/", ".")
 
@@ -28,10 +29,10 @@ def import_linter(survey: Survey) -> str | None:
     roots = sorted({basename(module.package or "") for module in modules})
     lines = [f"# {MARK}", "[importlinter]", "root_packages =", *(f"    {root}" for root in roots)]
     for module in modules:
-        barred = [
+        forbidden_modules = [
             other for other in modules if other != module and not survey.allows(module, other)
         ]
-        if barred:
+        if forbidden_modules:
             lines += [
                 f"\n[importlinter:contract:{_dotted(module)}]",
                 f"name = {_dotted(module)} depends only on what the map shows",
@@ -39,7 +40,7 @@ def import_linter(survey: Survey) -> str | None:
                 "allow_indirect_imports = true",
                 f"source_modules = {_dotted(module)}",
                 "forbidden_modules =",
-                *(f"    {_dotted(other)}" for other in barred),
+                *(f"    {_dotted(other)}" for other in forbidden_modules),
             ]
     return "\n".join(lines) + "\n"
 
@@ -62,10 +63,12 @@ def dependency_cruiser(survey: Survey) -> str | None:
     ]
     for module in modules:
         apart = (m for m in modules if not f"{module.path}/".startswith(f"{m.path}/"))
-        if barred := [_pattern(other) for other in apart if not survey.allows(module, other)]:
+        if forbidden_modules := [
+            _pattern(other) for other in apart if not survey.allows(module, other)
+        ]:
             inner = [_pattern(m) for m in modules if m.path.startswith(f"{module.path}/")]
             source = {"path": _pattern(module), "pathNot": [_TESTS, *inner]}
-            target = {"path": barred, "pathNot": r"\.(?![cm]?[jt]sx?$)[^./]+$"}
+            target = {"path": forbidden_modules, "pathNot": r"\.(?![cm]?[jt]sx?$)[^./]+$"}
             rules.append((f"map:{module.path}", "error", source, target))
     forbidden = [dict(zip(("name", "severity", "from", "to"), rule, strict=True)) for rule in rules]
     options = {"doNotFollow": {"path": "node_modules"}, "tsPreCompilationDeps": True}

@@ -1,3 +1,5 @@
+"""The `[architecture]` section."""
+
 from typing import Annotated
 
 from pydantic import Field
@@ -19,7 +21,7 @@ class Architecture(Section):
         "repository of several packages.",
     )
     exclude: Annotated[list[str], Tighter.NEUTRAL] = Field(
-        [], description="Globs to leave off the map, beside tests and vendored code."
+        [], description="Globs to leave off the map, in addition to tests and vendored code."
     )
     layers: Annotated[list[str], Tighter.NEUTRAL] = Field(
         [], description="A glob for each layer, top first. No module may depend on a higher layer."

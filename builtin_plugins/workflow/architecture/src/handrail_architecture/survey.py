@@ -12,14 +12,13 @@ from handrail import Context
 from handrail_architecture.languages import LANGUAGES
 from handrail_architecture.settings import Architecture
 from handrail_architecture.tree import Manifest, Tree
+from handrail_kit.file_classes import TESTS, THIRD_PARTY
+from handrail_kit.git import project_files, tracked_files
 from handrail_kit.globs import name_matches
 from handrail_kit.locations import require_repo
 
-LEFT_OUT = (
-    *(".*", "node_modules/", "vendor/", "third_party/", "testdata/", "/dist/", "*.min.js"),
-    *("test/", "tests/", "__tests__/", "test_*.py", "conftest.py", "*_test.*"),
-    *("*.test.*", "*.spec.*", "*.config.js", "*.config.[cm]js", "*.config.ts", "*.config.mts"),
-)
+_HIDDEN_AND_CONFIGS = (".*", "*.config.js", "*.config.[cm]js", "*.config.ts", "*.config.mts")
+_BUILT = ("/dist/", "*.min.js")
 SCHEMAS = ("*.prisma", "*.graphql", "*.proto", "schema.sql", "openapi.json", "openapi.y*ml")
 
 
@@ -39,6 +38,8 @@ class Module:
 
 @dataclass
 class Survey:
+    """The modules, manifests and schemas that the project has now."""
+
     modules: dict[str, Module]
     manifests: list[Manifest]
     schemas: list[str]
@@ -54,12 +55,15 @@ class Survey:
         )
         return next(matching, None)
 
-    def reaches_up(self, source: str, target: str) -> bool:
+    def is_in_higher_layer(self, source: str, target: str) -> bool:
+        """Whether `target` lies in a higher layer than `source`."""
         own, other = self._layer(source), self._layer(target)
         return own is not None and other is not None and other < own
 
     def allows(self, source: Module, target: Module) -> bool:
-        return target.path in source.depends_on and not self.reaches_up(source.path, target.path)
+        return target.path in source.depends_on and not self.is_in_higher_layer(
+            source.path, target.path
+        )
 
     @property
     def violations(self) -> list[str]:
@@ -67,12 +71,12 @@ class Survey:
             f"{path} depends on {target}, which is in a higher layer."
             for path, module in self.modules.items()
             for target in sorted(module.depends_on)
-            if self.reaches_up(path, target)
+            if self.is_in_higher_layer(path, target)
         ]
 
     @property
     def cycle(self) -> list[str]:
-        """One circle of dependencies, if there is any."""
+        """One dependency cycle, if there is any."""
         try:
             TopologicalSorter({p: sorted(m.depends_on) for p, m in self.modules.items()}).prepare()
         except CycleError as error:
@@ -82,9 +86,14 @@ class Survey:
 
 def survey(context: Context, from_index: bool) -> Survey:
     settings, repo = context.settings(Architecture), require_repo(context)
-    others = () if from_index else ("--others", "--exclude-standard")
-    listed = repo.text("ls-files", "-z", "--cached", *others, timeout=None).split("\0")[:-1]
-    left_out = (*LEFT_OUT, *settings.exclude)
+    listed = tracked_files(repo, timeout=None) if from_index else project_files(repo, timeout=None)
+    left_out = (
+        *_HIDDEN_AND_CONFIGS,
+        *_BUILT,
+        *THIRD_PARTY.patterns,
+        *TESTS.patterns,
+        *settings.exclude,
+    )
     names = [name for name in listed if not name_matches(name, left_out)]
     if not from_index:
         return _survey(Tree(repo.root, names), settings)
@@ -99,8 +108,9 @@ def survey(context: Context, from_index: bool) -> Survey:
 def _survey(tree: Tree, settings: Architecture) -> Survey:
     modules: dict[str, Module] = {}
     for language in (kind(tree) for kind in LANGUAGES):
-        several = len(tree.packages(language.manifest)) > 1
-        depth = int(not several) if settings.depth is None else settings.depth
+        depth = settings.depth
+        if depth is None:  # Where there are several packages, each package is one module.
+            depth = 0 if len(tree.packages(language.manifest)) > 1 else 1
         owners = {name: language.module(name, depth) for name in language.files}
         for name, path in owners.items():
             found = Module(path, type(language).__name__, language.package(name))

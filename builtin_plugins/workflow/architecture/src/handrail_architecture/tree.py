@@ -12,17 +12,19 @@ from typing import Any, NamedTuple
 
 from handrail import HandrailError, cached_property, read_text
 
-LARGEST_SOURCE = 2 << 20
+MAX_SOURCE_BYTES = 2 << 20
 
 
 class Manifest(NamedTuple):
+    """A file such as `package.json`, with the package's name and its outside dependencies."""
+
     path: str
     name: str
     needs: list[str]
 
 
-def above(name: str) -> Iterator[str]:
-    """The folders that hold a file, innermost first. The last is the root: the empty name."""
+def parent_folders(name: str) -> Iterator[str]:
+    """The folders that hold a file, innermost first. The root comes last, as an empty name."""
     while name:
         name = posixpath.dirname(name)
         yield name
@@ -34,14 +36,16 @@ def join(*parts: str) -> str:
 
 
 class Tree:
+    """The files to map, which lie in the worktree or in a copy of the index."""
+
     def __init__(self, root: Path, names: list[str]) -> None:
         self.root = root
         self.names = {name for name in names if (root / name).is_file()}
 
     def text(self, name: str) -> str:
-        """Empty for a link, and for a file too large to be anything but generated."""
+        """A file's text. It is empty for a link, and for a file so large that it is generated."""
         path = self.root / name
-        if path.is_symlink() or path.stat().st_size > LARGEST_SOURCE:
+        if path.is_symlink() or path.stat().st_size > MAX_SOURCE_BYTES:
             return ""
         return re.sub("\r\n?", "\n", read_text(path) or "")
 
@@ -49,12 +53,14 @@ class Tree:
         try:
             return parse(self.text(name))
         except (ValueError, TypeError, AttributeError) as error:
-            hint = "Mend it, or add it to `exclude` under [architecture]."
+            hint = "Fix it, or add it to `exclude` under [architecture]."
             raise HandrailError("bad_manifest", f"{name} cannot be read: {error}.", hint) from error
 
     def nearest(self, name: str, marker: str) -> str | None:
         """The innermost folder above a file that holds `marker`."""
-        return next((folder for folder in above(name) if join(folder, marker) in self.names), None)
+        return next(
+            (folder for folder in parent_folders(name) if join(folder, marker) in self.names), None
+        )
 
     @cached_property
     def manifests(self) -> list[Manifest]:

@@ -1,8 +1,11 @@
-"""The end of a piece of work: merge and clean up, draft learnings, end stray processes."""
+"""Commands for finishing work: merge and clean up, draft learnings, and end stray processes."""
 
 from handrail import Command, hookimpl
+from handrail_kit.services.audit_log import AuditLog
+from handrail_kit.services.knowledge import Knowledge
+from handrail_kit.services.verifier import Verifier
 
-requires = ("audit", "workflow")
+requires = (AuditLog, Knowledge, Verifier)
 
 
 @hookimpl

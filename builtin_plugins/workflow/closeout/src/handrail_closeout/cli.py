@@ -9,13 +9,14 @@ from typing import Any
 
 import click
 
-from handrail import HandrailError
+from handrail import Event, EventKind, HandrailError
 from handrail.cli import DefaultGroup, Invocation, Result, options, plain, printable
 from handrail.git import Repository
 from handrail_closeout import worktrees
 from handrail_closeout.plan import Plan, Planner, Request, Step
 from handrail_closeout.programs import run
 from handrail_kit.locations import require_repo
+from handrail_kit.services.verifier import Verifier
 
 
 @click.group(cls=DefaultGroup)
@@ -24,15 +25,16 @@ def closeout() -> None:
 
 
 _methods = click.Choice(["squash", "merge", "rebase"])
-_about_a_branch = options(
+_branch_options = options(
     click.argument("branch", required=False),
-    click.option("--local", is_flag=True, help="Merge here, not through a pull request."),
-    click.option("--base", help="The branch that it goes into. By default it is detected."),
-    click.option("--method", type=_methods, default="merge", help="How GitHub merges."),
+    click.option("--local", is_flag=True, help="Merge locally, without a pull request."),
+    click.option("--base", help="The branch to merge into. By default it is detected."),
+    click.option("--method", type=_methods, default="merge", help="GitHub's merge method."),
 )
 
 
-def _planning(invocation: Invocation, branch: str | None, **how: Any) -> Callable[[], Plan]:
+def _planner_for(invocation: Invocation, branch: str | None, **how: Any) -> Callable[[], Plan]:
+    """A function that plans the closeout from the current state, each time it is called."""
     repo = require_repo(invocation.context)
     if not (branch := branch or repo.text("branch", "--show-current")):
         raise HandrailError("unknown_branch", "HEAD is detached.", "Name the branch to close out.")
@@ -41,7 +43,7 @@ def _planning(invocation: Invocation, branch: str | None, **how: Any) -> Callabl
     return lambda: Planner(invocation, home, request).make()
 
 
-def _shown(plan: Plan, closing: str = "", **more: Any) -> Result:
+def _plan_result(plan: Plan, closing: str = "", **more: Any) -> Result:
     lines = [f"Closeout of {plan.branch}{' (already merged)' if plan.merged else ''}:"]
     lines += [f"  {number}. {step.description}" for number, step in enumerate(plan.steps, 1)]
     lines += [f"Not yet: {obstacle}" for obstacle in plan.obstacles] or [closing]
@@ -50,36 +52,41 @@ def _shown(plan: Plan, closing: str = "", **more: Any) -> Result:
 
 
 @closeout.command()
-@_about_a_branch
+@_branch_options
 @click.pass_obj
 def preview(invocation: Invocation, /, **request: Any) -> Result:
     """Show what closing out BRANCH would do, and what stands in its way. Nothing is changed."""
-    plan = _planning(invocation, **request)()
-    command = _apply_line(plan, request) + f" --plan {plan.id}"
-    return _shown(plan, f"A person can do this with: {command}", command=command)
+    plan = _planner_for(invocation, **request)()
+    command = _apply_command(plan, request) + f" --plan {plan.id}"
+    return _plan_result(plan, f"A person can do this with: {command}", command=command)
 
 
-def _apply_line(plan: Plan, request: dict[str, Any]) -> str:
-    flags = ["--local"] * request["local"] + [f"--base={request['base']}"] * bool(request["base"])
-    flags += [f"--method={request['method']}"] * (request["method"] != "merge")
-    return shlex.join(["handrail", "closeout", "apply", plan.branch, *flags])
+def _apply_command(plan: Plan, request: dict[str, Any]) -> str:
+    words = ["handrail", "closeout", "apply", plan.branch]
+    if request["local"]:
+        words.append("--local")
+    if request["base"]:
+        words.append(f"--base={request['base']}")
+    if request["method"] != "merge":
+        words.append(f"--method={request['method']}")
+    return shlex.join(words)
 
 
 @closeout.command()
-@click.option("--plan", "plan_id", help="Refuse unless this previewed plan still holds.")
-@_about_a_branch
+@click.option("--plan", "plan_id", help="Refuse if the plan differs from this previewed one.")
+@_branch_options
 @click.pass_obj
 def apply(invocation: Invocation, /, plan_id: str | None, **request: Any) -> Result:
     """Merge BRANCH, then remove exactly what the preview lists. Run it again to resume."""
     invocation.require_person()
-    replan = _planning(invocation, **request)
+    replan = _planner_for(invocation, **request)
     plan = replan()
     if plan.obstacles:
-        return _shown(plan, done=[])
+        return _plan_result(plan, done=[])
     if plan_id not in (None, plan.id):
         hint = "Preview it again: `handrail closeout preview`."
         raise HandrailError("plan_stale", "Things have changed since that preview.", hint)
-    click.echo(_shown(plan).text, err=True)
+    click.echo(_plan_result(plan).text, err=True)
     if not invocation.confirm("Do this?"):
         return Result({"done": []}, "Nothing was changed.", failed=True)
     done: list[str] = []
@@ -90,35 +97,36 @@ def apply(invocation: Invocation, /, plan_id: str | None, **request: Any) -> Res
                 done.append(step.description)
     except HandrailError as error:
         so_far = "; ".join(done) or "nothing"
-        hint = f"Done so far: {so_far}. To resume: {_apply_line(plan, request)}"
+        hint = f"Done so far: {so_far}. To resume: {_apply_command(plan, request)}"
         raise HandrailError(error.code, error.message, hint) from error
     lines = [f"Done: {description}" for description in done]
-    lines += [] if invocation.cwd.exists() else [f"This folder is gone: cd {plan.steps[-1].cwd}"]
+    if not invocation.cwd.exists():
+        lines.append(f"This folder is gone: cd {plan.steps[-1].cwd}")
     return Result({"done": done}, "\n".join(map(printable, lines)))
 
 
 def _is_still_due(step: Step, agreed: Plan, now: Plan) -> bool:
-    """Each step is taken only if a fresh look finds the same, and a removal only once merged."""
+    """Whether a fresh plan still has this step. Raises an error if it is not safe to go on."""
     if now.obstacles or now.head != agreed.head:
         problem = now.obstacles[0] if now.obstacles else f"{now.branch} has moved."
-        raise HandrailError("plan_stale", f"Stopped, as things have changed. {problem}")
+        raise HandrailError("plan_stale", f"Stopped because things have changed. {problem}")
     if step.kind not in ("verify", "merge") and not now.merged:
         raise HandrailError("not_merged", "It is not merged yet; it may wait in a merge queue.")
     same_kind = [each for each in now.steps if (each.kind, each.argv) == (step.kind, step.argv)]
     if step.kind in ("switch", "worktree", "branch") and now.steps[0] not in same_kind:
         raise HandrailError(
-            "plan_stale", f"Stopped, as this was not previewed: {now.steps[0].description}."
+            "plan_stale", f"Stopped because this was not previewed: {now.steps[0].description}."
         )
     if step.kind == "worktree" and not set(now.ignored) <= set(agreed.ignored):
-        raise HandrailError("plan_stale", "Stopped, as the worktree has new ignored files.")
+        raise HandrailError("plan_stale", "Stopped because the worktree has new ignored files.")
     return bool(same_kind)
 
 
 def _perform(invocation: Invocation, step: Step, plan: Plan) -> None:
     context = invocation.context
     if step.kind == "verify":
-        offline = ["--offline"] * invocation.offline
-        if not context.call("verify", "--no-write", f"--cwd={step.cwd}", *offline)["passed"]:
+        in_worktree = context.derive(Event(kind=EventKind.OTHER, cwd=step.cwd), dry_run=False)
+        if not in_worktree.require(Verifier).verify(offline=invocation.offline).passed:
             raise HandrailError("checks_failed", f"`handrail verify` does not pass in {step.cwd}.")
         return
     run(context, step.cwd, *step.argv)

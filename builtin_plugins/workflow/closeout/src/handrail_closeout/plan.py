@@ -1,12 +1,13 @@
-"""What is left to do for a branch, worked out afresh from git and GitHub each time.
+"""Works out the remaining steps of a closeout from the current state of git and GitHub.
 
-Nothing is remembered between steps. The local branch goes last, so an interrupted closeout can
-always be planned again, and what is already done simply drops out.
+Nothing is stored between steps. The local branch is deleted last, so an interrupted closeout can
+always be planned again, and the new plan leaves out the steps that are already done.
 """
 
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -19,8 +20,7 @@ from handrail_closeout import worktrees
 from handrail_closeout.programs import run
 from handrail_closeout.pull import Pull
 from handrail_closeout.worktrees import Worktree
-
-TRUNKS = ("main", "master", "develop", "development", "trunk")
+from handrail_kit.git import TRUNKS, base_branches, default_branch, is_ancestor
 
 
 class Step(NamedTuple):
@@ -38,7 +38,7 @@ class Plan:
     merged: bool = False
     pull_request: str | None = None
     ignored: list[str] = field(default_factory=list)
-    """The ignored files that go with the worktree. Caches come and go, and are not listed."""
+    """The ignored files that are deleted with the worktree. Caches are not listed."""
     steps: list[Step] = field(default_factory=list)
     obstacles: list[str] = field(default_factory=list)
 
@@ -60,7 +60,7 @@ class Planner:
         self.repo, self.request, self.branch = repo, request, request.branch
         self.trees = worktrees.listed(repo)
         self.home = self.trees[0].path
-        """The main worktree, which outlives every step."""
+        """The main worktree. No step removes it, so commands are run there."""
         self.plan = Plan(self.branch, self._commit(self.branch))
 
     def _commit(self, branch: str) -> str:
@@ -72,9 +72,6 @@ class Planner:
     def _config(self, key: str) -> str:
         return self.repo.text("config", "--get", key, ok=(0, 1))
 
-    def _holds(self, later: str, earlier: str) -> bool:
-        return self.repo.text("merge-base", later, earlier, ok=(0, 1, 128)) == earlier
-
     def _checkouts(self, branch: str) -> list[Worktree]:
         return [tree for tree in self.trees if tree.branch == branch]
 
@@ -83,42 +80,41 @@ class Planner:
 
     def make(self) -> Plan:
         plan, ref = self.plan, f"refs/heads/{self.branch}"
-        default = self.repo.text("symbolic-ref", "-q", "refs/remotes/origin/HEAD", ok=(0, 1))
-        if self.branch in (*TRUNKS, self.request.base) or default.endswith(f"origin/{self.branch}"):
+        if self.branch in (*TRUNKS, self.request.base, default_branch(self.repo)):
             hint = "Name the branch to close out."
-            raise HandrailError("trunk", f"'{self.branch}' is a branch that stays.", hint)
+            raise HandrailError("trunk", f"'{self.branch}' is a long-lived branch.", hint)
         if self.request.local or not self.repo.text("remote"):
             self._merge_here()
         else:
             self._merge_on_github()
         for tree in self._checkouts(self.branch):
-            self._leave(tree)
+            self._remove_checkout(tree)
         remove = ("git", "update-ref", "-d", ref, plan.head)
         self._add(Step("branch", f"Delete the local branch {self.branch}", self.home, remove))
         return plan
 
     def _merge_here(self) -> None:
-        """Only a fast-forward, so that what lands is exactly what was checked."""
+        """Plans a fast-forward, so that the merged commit is exactly the one that was verified."""
         plan = self.plan
-        bases = (name.removeprefix("origin/") for name in self.repo.bases)
+        bases = (name.removeprefix("origin/") for name in base_branches(self.repo))
         plan.base = self.request.base or next((b for b in bases if b != self.branch), "main")
         old = self._commit(plan.base)
-        plan.merged = self._holds(old, plan.head)
+        plan.merged = is_ancestor(self.repo, plan.head, old)
         if plan.merged:
             return
-        if not self._holds(plan.head, old):
+        if not is_ancestor(self.repo, old, plan.head):
             plan.obstacles.append(f"{plan.base} has moved on. Rebase {self.branch} onto it first.")
         if own := self._checkouts(self.branch):
             self._add(Step("verify", f"Run `handrail verify` on {plan.head[:12]}", own[0].path))
         else:
             plan.obstacles.append(f"Check out {self.branch}, so that its checks can be run.")
-        told = f"Fast-forward {plan.base} to {plan.head[:12]}"
+        description = f"Fast-forward {plan.base} to {plan.head[:12]}"
         if theirs := self._checkouts(plan.base):
             merge = ("git", "merge", "--ff-only", "--no-overwrite-ignore", plan.head)
-            self._add(Step("merge", told, theirs[0].path, merge))
+            self._add(Step("merge", description, theirs[0].path, merge))
         else:
             move = ("git", "update-ref", f"refs/heads/{plan.base}", plan.head, old)
-            self._add(Step("merge", told, self.home, move))
+            self._add(Step("merge", description, self.home, move))
 
     def _merge_on_github(self) -> None:
         self.invocation.require_network()
@@ -126,15 +122,17 @@ class Planner:
         plan.base, plan.pull_request = pull.base_ref_name, pull.url
         plan.merged = pull.state == "MERGED"
         if pull.head_ref_name != self.branch or self.request.base not in (None, plan.base):
-            plan.obstacles.append(f"{pull.url} takes {pull.head_ref_name} into {plan.base}.")
+            plan.obstacles.append(f"{pull.url} merges {pull.head_ref_name} into {plan.base}.")
         if pull.head_ref_oid != plan.head:
             heads = f"{plan.head[:12]} here, but at {pull.head_ref_oid[:12]} in {pull.url}"
             plan.obstacles.append(f"{self.branch} is at {heads}.")
         if not plan.merged:
             plan.obstacles += pull.obstacles()
             how = (f"--{self.request.method}", "--match-head-commit", plan.head)
-            told = f"Merge {pull.url} at {plan.head[:12]} into {plan.base} ({self.request.method})"
-            self._add(Step("merge", told, self.home, ("gh", "pr", "merge", pull.url, *how)))
+            description = (
+                f"Merge {pull.url} at {plan.head[:12]} into {plan.base} ({self.request.method})"
+            )
+            self._add(Step("merge", description, self.home, ("gh", "pr", "merge", pull.url, *how)))
         self._remove_remote_branch(pull)
 
     def _remove_remote_branch(self, pull: Pull) -> None:
@@ -151,28 +149,41 @@ class Planner:
         elif there and not pull.is_cross_repository:
             self.plan.obstacles.append(f"{self.branch} on {remote} is at {there[:12]} instead.")
 
-    def _leave(self, tree: Worktree) -> None:
-        repo, faults = worktrees.checkout_at(tree.path), self.plan.obstacles
-        if not repo and tree.path.exists():
-            faults.append(f"{tree.path} has lost its link. Run `git worktree repair`.")
-        if repo and (names := worktrees.uncommitted(repo, merged=self.plan.merged)):
-            faults.append(f"{tree.path} holds uncommitted work: {worktrees.some(names)}.")
-        if repo and repo.operation:
-            faults.append(f"A {repo.operation} is under way in {tree.path}.")
+    def _remove_checkout(self, tree: Worktree) -> None:
+        """Plans to remove a linked worktree, or to switch the main worktree to the base."""
+        repo = worktrees.checkout_at(tree.path)
+        self.plan.obstacles += self._unfinished_work(tree, repo)
         if tree.path == self.home:
             switch = ("git", "switch", "--no-overwrite-ignore", "--", self.plan.base)
             self._add(Step("switch", f"Switch {tree.path} to {self.plan.base}", self.home, switch))
             return
         if tree.locked:
-            faults.append(f"{tree.path} is locked.")
-        inner = [str(t.path) for t in self.trees if t != tree and t.path.is_relative_to(tree.path)]
-        precious = worktrees.irreplaceable(self.context, repo, self.home) if repo else ()
-        if kept := [*inner, *precious]:
-            faults.append(f"{tree.path} holds the only copy of {worktrees.some(kept)}. Move it.")
-        self.plan.ignored += worktrees.ignored(repo) if repo else []
-        litter = ", ".join(self.plan.ignored)
-        told = f"Remove the worktree {tree.path}" + (litter and f", with the ignored {litter}")
-        # Git's own check stays on, unless it would only object to files that are already gone.
-        force = ["--force"] if repo and worktrees.uncommitted(repo, merged=False) else []
-        remove = ("git", "worktree", "remove", *force, str(tree.path))
-        self._add(Step("worktree", told, self.home, remove))
+            self.plan.obstacles.append(f"{tree.path} is locked.")
+        only_here = [
+            str(t.path) for t in self.trees if t != tree and t.path.is_relative_to(tree.path)
+        ]
+        remove = ["git", "worktree", "remove"]
+        if repo:
+            only_here += worktrees.irreplaceable(self.context, repo, self.home)
+            self.plan.ignored += worktrees.ignored(repo)
+            # Uncommitted work is an obstacle, so this only overrides git's objection to files that
+            # an interrupted removal has already deleted.
+            if worktrees.uncommitted(repo, merged=False):
+                remove.append("--force")
+        if only_here:
+            names = worktrees.first_names(only_here)
+            self.plan.obstacles.append(f"{tree.path} holds the only copy of {names}. Move it.")
+        description = f"Remove the worktree {tree.path}"
+        if self.plan.ignored:
+            description += f", with the ignored {', '.join(self.plan.ignored)}"
+        self._add(Step("worktree", description, self.home, (*remove, str(tree.path))))
+
+    def _unfinished_work(self, tree: Worktree, repo: Repository | None) -> Iterator[str]:
+        if not repo:
+            if tree.path.exists():
+                yield f"{tree.path} has lost its link. Run `git worktree repair`."
+            return
+        if names := worktrees.uncommitted(repo, merged=self.plan.merged):
+            yield f"{tree.path} holds uncommitted work: {worktrees.first_names(names)}."
+        if repo.operation:
+            yield f"A {repo.operation} is under way in {tree.path}."

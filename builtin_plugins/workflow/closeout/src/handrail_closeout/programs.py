@@ -1,4 +1,4 @@
-"""Runs `gh`, and the git commands that change things, as the person would."""
+"""Runs `gh` and git commands that change things, with the user's own settings and hooks."""
 
 from __future__ import annotations
 
@@ -7,14 +7,19 @@ from pathlib import Path
 
 from handrail import Context, HandrailError
 
-SECONDS = 300
+TIMEOUT_SECONDS = 300
 
 
 def run(context: Context, cwd: Path, *argv: str, stdin: str = "") -> str:
     env = {k: v for k, v in context.env.items() if k not in ("GIT_DIR", "GIT_WORK_TREE")}
     try:
         done = subprocess.run(
-            argv, cwd=cwd, env=env, input=stdin.encode(), capture_output=True, timeout=SECONDS
+            argv,
+            cwd=cwd,
+            env=env,
+            input=stdin.encode(),
+            capture_output=True,
+            timeout=TIMEOUT_SECONDS,
         )
         if not done.returncode:
             return done.stdout.decode("utf-8", "replace").strip()
@@ -22,8 +27,6 @@ def run(context: Context, cwd: Path, *argv: str, stdin: str = "") -> str:
     except FileNotFoundError:
         problem = f"{argv[0]} is not installed"
     except subprocess.TimeoutExpired:
-        problem = f"it took over {SECONDS} seconds"
+        problem = f"it took over {TIMEOUT_SECONDS} seconds"
     message = f"`{' '.join(argv[:3])}` failed: {context.redact(problem)[:500]}"
-    raise HandrailError(
-        f"{argv[0]}_failed", message, "Nothing is lost. Mend that and run it again."
-    )
+    raise HandrailError(f"{argv[0]}_failed", message, "Nothing is lost. Fix that and run it again.")

@@ -13,7 +13,7 @@ from handrail_closeout.programs import run
 
 
 class CheckRun(BaseModel):
-    """A check run, or a commit status: that has a `context` and a `state`."""
+    """A check run or a commit status. A status has `context` and `state` as its fields."""
 
     model_config = ConfigDict(alias_generator=to_camel)
     name: str = ""
@@ -56,16 +56,18 @@ class Pull(BaseModel):
             raise HandrailError(error.code, error.message, hint) from error
 
     def obstacles(self) -> Iterator[str]:
-        """What speaks against merging it now."""
-        faults = {
+        """The reasons why the pull request cannot be merged now."""
+        conditions = {
             "is closed": self.state == "CLOSED",
             "is a draft": self.is_draft,
             "has conflicts": self.mergeable == "CONFLICTING",
             "has a review that asks for changes": self.review_decision == "CHANGES_REQUESTED",
             "lacks a required review": self.review_decision == "REVIEW_REQUIRED",
         }
-        yield from (f"The pull request {fault}." for fault, holds in faults.items() if holds)
-        # A rerun replaces the earlier run of its name. One that waits has no start time yet.
+        yield from (
+            f"The pull request {fault}." for fault, applies in conditions.items() if applies
+        )
+        # A rerun replaces the earlier run with the same name. A queued run has no start time yet.
         runs = sorted(
             self.status_check_rollup or [], key=lambda c: (c.outcome == "pending", c.started_at)
         )

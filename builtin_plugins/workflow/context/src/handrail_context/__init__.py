@@ -1,4 +1,4 @@
-"""Gives the agent what it needs to know, when it needs it."""
+"""Gives the agent nested instruction files, and a brief about its ticket, at the right moments."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def handrail_gates() -> list[Gate]:
 
 @hookimpl
 def handrail_reporters() -> list[Recorder]:
-    return [Recorder("context", lazy("handrail_context.delivery:take_back_if_unheard"))]
+    return [Recorder("context", lazy("handrail_context.delivery:requeue_if_undelivered"))]
 
 
 @hookimpl
@@ -61,6 +61,6 @@ def handrail_commands() -> list[Command]:
                 "handrail session cleanup --older-than-days 30",
             ),
             area="For programs",
-            people_only=("session cleanup",),  # A session's locks go with its state.
+            people_only=("session cleanup",),  # It would delete a session's locks too.
         ),
     ]

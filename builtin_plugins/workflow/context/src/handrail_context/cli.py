@@ -16,18 +16,19 @@ def context_group() -> None:
 
 @context_group.command()
 @click.argument("path")
-@click.option("--include-root", is_flag=True, help="Count the project's top folder too.")
-@click.option("--include-content", is_flag=True, help="Give each file's text.")
+@click.option("--include-root", is_flag=True, help="Include the project's top folder.")
+@click.option("--include-content", is_flag=True, help="Print each file's text.")
 @click.pass_obj
 def discover(
     invocation: Invocation, path: str, include_root: bool, include_content: bool
 ) -> Result:
-    """List the instruction files that govern PATH, outermost first. Nothing is remembered."""
+    """List the instruction files that apply to PATH, outermost first. Nothing is stored."""
     context = invocation.context
     names = instructions.discover(context, [context.resolve(path)], include_root=include_root)
     files = [{"path": name} for name in names]
-    for file in files if include_content else ():
-        file["content"] = context.redact(instructions.read(context, file["path"]))
+    if include_content:
+        for file in files:
+            file["content"] = context.redact(instructions.read(context, file["path"]))
     text = "\n".join("\n".join(file.values()) for file in files)
     return Result({"files": files}, for_terminal(text) or "No instructions lie above that path.")
 
@@ -37,16 +38,16 @@ def discover(
 @click.option("--session-id", required=True, help="The agent's session.")
 @click.pass_obj
 def touched_paths(invocation: Invocation, paths: tuple[str, ...], session_id: str) -> Result:
-    """Give the instructions for PATHS that this session has not had yet."""
+    """Print the instructions for PATHS that this session has not received yet."""
     context = sessions.context_of(invocation.context, session_id, dry_run=False)
     found = instructions.discover(context, map(context.resolve, paths))
-    had = delivery.ledger_of(context).get("given", [])
-    guidance = delivery.offer(context, found)
-    ledger = delivery.ledger_of(context)
+    given_before = delivery.read_ledger(context).get("given", [])
+    guidance = delivery.pending_guidance(context, found)
+    ledger = delivery.read_ledger(context)
     data = {
         "discovered": found,
-        "new_files": [name for name in ledger.get("given", []) if name not in had],
-        "repeated_files": [name for name in found if name in had],
+        "new_files": [name for name in ledger.get("given", []) if name not in given_before],
+        "repeated_files": [name for name in found if name in given_before],
         "waiting_files": ledger.get("waiting", []),
         "guidance": guidance,
     }

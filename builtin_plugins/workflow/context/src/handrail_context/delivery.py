@@ -1,8 +1,15 @@
-"""Hands the agent its brief and nested instructions, once, at an event where it will hear them.
+"""Gives the agent its brief and nested instructions once, at an event that reaches the model.
 
-Each agent of a session has a ledger: what it was `given`, what is `waiting`, and whether its
-`brief` is due. The gate claims under a lock, so that parallel calls do not repeat each other; the
-recorder takes the claim back if the decision then kept the guidance from the model.
+Each agent in a session has a ledger with these keys:
+
+- `given`: the instruction files that the agent has received;
+- `waiting`: the files that did not fit, or that came up at an event that the model does not see;
+- `at_start`: the files that the host itself gave when the session started;
+- `forgotten`: the files that the agent had received before a compaction;
+- `brief`: whether the brief is due.
+
+The gate marks files as given under a lock, so that parallel calls do not repeat them. If the final
+decision keeps the guidance from the model, the recorder puts those files back in the queue.
 """
 
 from __future__ import annotations
@@ -25,70 +32,73 @@ from handrail import (
 )
 from handrail_context import instructions
 from handrail_context.settings import ContextSettings
+from handrail_kit.hosts.facts import instructions_given
 
 T = TypeVar("T")
 Ledger = dict[str, Any]
 RULE = "context.guidance"
 BRIEF_BYTES = 2048
-_BEGINNINGS = (EventKind.SESSION_START, EventKind.BEFORE_COMPACT)
-_FORGETTING = ("compact", "clear")
+_BRIEF_EVENTS = (EventKind.SESSION_START, EventKind.BEFORE_COMPACT)
+_MEMORY_RESETS = ("compact", "clear")
 
 
-def ledger_of(context: Context) -> Ledger:
+def read_ledger(context: Context) -> Ledger:
     with suppress(HandrailError):
         agents = context.session_store("context").read().get("agents", {})
         return dict(agents.get(context.event.agent_id, {}))
     return {}
 
 
-def _edit(context: Context, change: Callable[[Ledger], T]) -> T:
-    """Where nothing can be stored the agent is still told, and may be told again."""
+def _update_ledger(context: Context, change: Callable[[Ledger], T]) -> T:
+    """Applies `change` under a lock. If storing fails, the guidance is given and may repeat."""
     event = context.event
     if event.session_id and not context.dry_run:
         with suppress(OSError, HandrailError), context.session_store("context").edit() as state:
             state.update(session=event.session_id, project=str(context.root))
             state["host"] = state.get("host") or event.host
             return change(state.setdefault("agents", {}).setdefault(event.agent_id, {}))
-    return change(ledger_of(context))
+    return change(read_ledger(context))
 
 
-def _heard_at(context: Context) -> Collection[EventKind]:
+def _events_that_reach_the_model(context: Context) -> Collection[EventKind]:
     host = context.event.host and Registry(context).hosts.get(context.event.host)
     return host.capabilities.context_events if host else frozenset(EventKind)
 
 
 def _claimed(_: Context) -> Ledger:
-    """With `Context.once`: what this event's guidance holds."""
+    """What this event's guidance contains. The gate and the recorder share it by `Context.once`."""
     return {}
 
 
 def deliver(context: Context) -> list[Finding]:
-    event, heard_at = context.event, _heard_at(context)
-    # A call that is yet to run may be stopped, so its result is the better moment.
-    if event.kind is EventKind.BEFORE_TOOL and EventKind.AFTER_TOOL in heard_at:
+    event, reaching_events = context.event, _events_that_reach_the_model(context)
+    # A call that has not run yet may still be stopped, so it is better to wait for its result.
+    if event.kind is EventKind.BEFORE_TOOL and EventKind.AFTER_TOOL in reaching_events:
         return []
-    if event.kind in _BEGINNINGS:
-        _edit(context, lambda ledger: _begin(context, ledger))
+    if event.kind in _BRIEF_EVENTS:
+        _update_ledger(context, lambda ledger: _begin(context, ledger))
     paths = (e.path for e in context.effects_of(FileEffect) if e.path and not e.remote)
-    text = offer(context, instructions.discover(context, paths), heard=event.kind in heard_at)
+    text = pending_guidance(
+        context, instructions.discover(context, paths), reaches_model=event.kind in reaching_events
+    )
     return [Finding(RULE, Verdict.PASS, guidance=text)] if text else []
 
 
-def offer(context: Context, found: list[str], *, heard: bool = True) -> str:
-    """Note the instructions that were touched, and give all that is due and fits."""
-    known = ledger_of(context)
+def pending_guidance(context: Context, found: list[str], *, reaches_model: bool = True) -> str:
+    """Queues the files in `found`, and returns all the guidance that is due and fits."""
+    known = read_ledger(context)
     new = [name for name in found if name not in known.get("given", ())]
-    brief_due = heard and (known.get("brief") or context.event.kind in _BEGINNINGS)
-    if not (new or brief_due or (heard and known.get("waiting"))):
+    brief_due = reaches_model and (known.get("brief") or context.event.kind in _BRIEF_EVENTS)
+    if not (new or brief_due or (reaches_model and known.get("waiting"))):
         return ""
     settings = context.settings(ContextSettings)
     briefing = brief(context, brief_checks(context, known)) if brief_due else ""
-    # What is said before compaction goes to the summariser, so everything stays due.
-    reaches_agent = heard and context.event.kind is not EventKind.BEFORE_COMPACT
+    # Guidance before a compaction goes to the summariser and not to the agent, so it stays due.
+    reaches_agent = reaches_model and context.event.kind is not EventKind.BEFORE_COMPACT
 
     def claim(ledger: Ledger) -> str:
-        theirs = [name for name in new if _host_gives(context, name)]
-        given = [*ledger.get("given", ()), *theirs]
+        from_host = [name for name in new if _host_gives(context, name)]
+        given = [*ledger.get("given", ()), *from_host]
         due = [n for n in dict.fromkeys([*ledger.get("waiting", ()), *new]) if n not in given]
         room = settings.max_files if reaches_agent else 0
         text, sent = instructions.compose(context, due, room, settings.max_bytes)
@@ -99,31 +109,31 @@ def offer(context: Context, found: list[str], *, heard: bool = True) -> str:
         )
         return "\n\n".join(filter(None, (briefing, text)))
 
-    return _edit(context, claim)
+    return _update_ledger(context, claim)
 
 
 def _begin(context: Context, ledger: Ledger) -> None:
+    """Updates the ledger when a session starts, resumes, is compacted or is cleared."""
     event = context.event
-    if event.kind is EventKind.BEFORE_COMPACT or event.source in _FORGETTING:
+    if event.kind is EventKind.BEFORE_COMPACT or event.source in _MEMORY_RESETS:
         seen = dict.fromkeys([*ledger.get("forgotten", ()), *ledger.pop("given", ())])
         ledger["forgotten"] = [] if event.source == "clear" else list(seen)
     ledger["brief"] = True
-    starts = event.kind is EventKind.SESSION_START and event.source not in _FORGETTING
-    if starts and (
-        host := Registry(context).hosts.get(event.host)
-    ):  # Later the agent may have moved.
+    starts = event.kind is EventKind.SESSION_START and event.source not in _MEMORY_RESETS
+    # Only at the start is the working folder the one from which the host read its instructions.
+    if starts and (host := Registry(context).hosts.get(event.host)):
         above = instructions.discover(context, [context.cwd])
         names = host.capabilities.starting_instructions
-        ledger["at_start"] = [name for name in above if _stands_for(context, name, names)]
+        ledger["at_start"] = [name for name in above if _host_file_covers(context, name, names)]
     ledger["given"] = list(dict.fromkeys([*ledger.get("given", ()), *ledger.get("at_start", ())]))
 
 
 def _host_gives(context: Context, name: str) -> bool:
-    host, folder = Registry(context).hosts.get(context.event.host), (context.root / name).parent
-    return bool(host and _stands_for(context, name, host.instructions_given(context, folder)))
+    given = instructions_given(context, (context.root / name).parent)
+    return _host_file_covers(context, name, given)
 
 
-def _stands_for(context: Context, name: str, host_reads: Collection[str]) -> bool:
+def _host_file_covers(context: Context, name: str, host_reads: Collection[str]) -> bool:
     """Whether a file that the host reads in that folder is, copies or imports `name`."""
     folder, own = posixpath.split(name)
     theirs = (instructions.read(context, f"{folder}/{other}") for other in host_reads)
@@ -140,7 +150,7 @@ def brief_checks(context: Context, ledger: Ledger) -> list[Check]:
 
 
 def brief(context: Context, checks: list[Check]) -> str:
-    """Each line has its share of the budget, so that a long scope cannot push out a lock."""
+    """The brief's text. Each line gets an equal share, so a long one cannot displace others."""
     share = BRIEF_BYTES // max(len(checks), 1)
 
     def within(text: str, size: int) -> str:
@@ -155,8 +165,8 @@ def brief(context: Context, checks: list[Check]) -> str:
     return "\n".join(["Handrail: where this work stands.", *lines]) if lines else ""
 
 
-def take_back_if_unheard(context: Context, decision: Decision) -> None:
-    """A stopped prompt reaches no model, and a question goes to the person."""
+def requeue_if_undelivered(context: Context, decision: Decision) -> None:
+    """Undoes the delivery after a denial or a question, since the model sees no guidance then."""
     claimed = context.once(_claimed)
     if not any(claimed.values()):
         return
@@ -164,9 +174,9 @@ def take_back_if_unheard(context: Context, decision: Decision) -> None:
     if shown and not decision.verdict.stops:
         return
 
-    def take_back(ledger: Ledger) -> None:
+    def requeue(ledger: Ledger) -> None:
         ledger["given"] = [n for n in ledger.get("given", ()) if n not in claimed["names"]]
         ledger["waiting"] = [*claimed["names"], *ledger.get("waiting", ())]
         ledger["brief"] = claimed["brief"] or ledger.get("brief", False)
 
-    _edit(context, take_back)
+    _update_ledger(context, requeue)

@@ -7,32 +7,34 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from handrail import Context, read_text
+from handrail_kit.file_classes import THIRD_PARTY
 
 NAMES = ("AGENTS.md", "CLAUDE.md")
 """A folder's instructions are the first of these that it holds."""
-LARGEST_READ = 200_000
-# What a dependency's author wrote is no instruction from this project.
-_FOREIGN = frozenset(("node_modules", "site-packages", "vendor", ".git"))
+MAX_CHARACTERS = 200_000
 _OPENING = "Instructions for the folders that you touched. Where they differ, the deeper one wins."
 
 
 def discover(context: Context, paths: Iterable[Path], *, include_root: bool = False) -> list[str]:
-    """The files that govern these paths, outermost first, as the project names them."""
+    """The instruction files that apply to these paths, outermost first, as relative names."""
     top, folders = f"{context.root}{os.sep}", {""} if include_root else set()
     for text in map(str, paths):
         if text.startswith(top):
             parts = text[len(top) :].split(os.sep)
             for depth, part in enumerate(parts, 1):
-                if part in _FOREIGN:
+                # What a dependency's author wrote is not an instruction from this project.
+                if part in THIRD_PARTY.folders or part == ".git":
                     break
                 folders.add("/".join(parts[:depth]) + "/")
     ordered = sorted(folders, key=lambda folder: (folder.count("/"), folder))
-    held = (next((f + n for n in NAMES if _is_own(context, f + n)), None) for f in ordered)
+    held = (
+        next((f + n for n in NAMES if _is_project_markdown(context, f + n)), None) for f in ordered
+    )
     return list(filter(None, held))
 
 
-def _is_own(context: Context, name: str) -> bool:
-    """A link must not show any file but the project's Markdown."""
+def _is_project_markdown(context: Context, name: str) -> bool:
+    """Whether the file exists and, if it is a link, leads to Markdown inside the project."""
     if not os.path.isfile(path := f"{context.root}/{name}"):
         return False
     real = context.resolve(path)
@@ -40,19 +42,19 @@ def _is_own(context: Context, name: str) -> bool:
 
 
 def read(context: Context, name: str) -> str:
-    text = _is_own(context, name) and read_text(context.root / name)
-    return "\n".join((text or "")[:LARGEST_READ].splitlines()).strip()
+    text = _is_project_markdown(context, name) and read_text(context.root / name)
+    return "\n".join((text or "")[:MAX_CHARACTERS].splitlines()).strip()
 
 
 def compose(context: Context, names: list[str], files: int, size: int) -> tuple[str, list[str]]:
-    """The text for as many of `names` as fit, and those names. The others can follow later."""
+    """The text of as many of `names` as fit within `files` and `size`, and the names that fit."""
     text, given = _OPENING, list[str]()
     for name in names[:files]:
         content = context.redact(read(context, name))
         longer = f"{text}\n\n## {name}\n{content}" if content else text
         if len(longer.encode(errors="replace")) <= size:
             text = longer
-        elif text == _OPENING:  # It would never fit, so the agent is sent to read the rest.
+        elif text == _OPENING:  # It would never fit, so the agent is told to read the rest.
             note = f"\n[Cut. Read the rest of {name} before you work there.]"
             room = size - len(note.encode(errors="replace"))
             text = longer.encode(errors="replace")[:room].decode(errors="ignore") + note

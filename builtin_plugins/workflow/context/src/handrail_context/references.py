@@ -1,21 +1,20 @@
-"""`handrail references`: the guides that a change calls for."""
+"""`handrail references`: chooses the guides to read for a change."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
-import yaml
 from pydantic import BaseModel
 
 from handrail import Context, HandrailError, Registry, read_text
 from handrail.cli import Invocation, Result, table
 from handrail_context.settings import ContextSettings
 from handrail_kit.globs import name_matches
+from handrail_kit.yaml_text import read_front_matter
 
-MOST_MATCHES_TOLD = 5
+MAX_MATCHES_SHOWN = 5
 
 
 class FrontMatter(BaseModel):
@@ -26,7 +25,7 @@ class FrontMatter(BaseModel):
 def _guides(context: Context) -> Iterator[tuple[Path, FrontMatter]]:
     for name, globs in context.settings(ContextSettings).references.items():
         if not (context.root / name).is_file():
-            hint = "Mend `references` under [context] in handrail.toml."
+            hint = "Fix `references` under [context] in handrail.toml."
             raise HandrailError("not_found", f"The guide {name} does not exist.", hint)
         yield context.root / name, FrontMatter(paths=globs)
     skills = Registry(context).skills
@@ -35,10 +34,9 @@ def _guides(context: Context) -> Iterator[tuple[Path, FrontMatter]]:
 
 
 def _front_matter(path: Path) -> FrontMatter:
-    found = re.match(r"(?s)---\r?\n(.*?)\n---", read_text(path) or "")
     try:
-        return FrontMatter.model_validate((found and yaml.safe_load(found[1])) or {})
-    except (yaml.YAMLError, ValueError) as error:
+        return FrontMatter.model_validate(read_front_matter(read_text(path) or ""))
+    except ValueError as error:
         message = f"The front matter of {path} is not valid: {error}"
         raise HandrailError("bad_guide", message) from error
 
@@ -56,6 +54,6 @@ def references(invocation: Invocation, paths: tuple[str, ...]) -> Result:
     guides = dict(_guides(context))
     matches = {path: [n for n in names if name_matches(n, g.paths)] for path, g in guides.items()}
     chosen = [path for path in guides if matches[path]] or [p for p in guides if guides[p].default]
-    found = [{"name": p.stem, "path": p, "matched": matches[p][:MOST_MATCHES_TOLD]} for p in chosen]
+    found = [{"name": p.stem, "path": p, "matched": matches[p][:MAX_MATCHES_SHOWN]} for p in chosen]
     rows = ((p.stem, p, f"for {matches[p][0]}" if matches[p] else "by default") for p in chosen)
     return Result({"references": found}, table(rows) or "No guide applies.")

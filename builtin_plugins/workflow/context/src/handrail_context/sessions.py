@@ -1,4 +1,4 @@
-"""`handrail session`: what all plugins keep for one session, in its one folder."""
+"""`handrail session`: lists, shows and removes the state that plugins keep for each session."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from handrail.state import Store, state_dir
 from handrail_context import delivery
 
 DAY = 86_400
-_WHICH = click.argument("session_id", required=False)
+_session_argument = click.argument("session_id", required=False)
 
 
 def for_terminal(text: str) -> str:
@@ -36,7 +36,7 @@ def _folders() -> list[tuple[float, Path]]:
     return sorted(((folder.stat().st_mtime, folder) for folder in folders), reverse=True)
 
 
-def _described(changed: float, folder: Path) -> dict[str, Any]:
+def _describe(changed: float, folder: Path) -> dict[str, Any]:
     kept = {}
     with suppress(HandrailError):
         kept = Store(f"sessions/{folder.name}/context").read()
@@ -45,7 +45,7 @@ def _described(changed: float, folder: Path) -> dict[str, Any]:
 
 
 def latest(context: Context) -> str | None:
-    described = (_described(*each) for each in _folders())
+    described = (_describe(*each) for each in _folders())
     return next((s["session"] for s in described if s["project"] == str(context.root)), None)
 
 
@@ -56,12 +56,12 @@ def _chosen(context: Context, session_id: str | None) -> tuple[Context, Path]:
     if not session_id or not folder.is_dir():
         which = f"the session '{session_id}'" if session_id else "any session in this project"
         hint = "`handrail session list` lists them."
-        raise HandrailError("unknown_session", f"Nothing is kept of {which}.", hint)
+        raise HandrailError("unknown_session", f"Nothing is stored for {which}.", hint)
     return chosen, folder
 
 
 def briefing(context: Context) -> Result:
-    checks = delivery.brief_checks(context, delivery.ledger_of(context))
+    checks = delivery.brief_checks(context, delivery.read_ledger(context))
     text = delivery.brief(context, checks)
     data = {"session": context.event.session_id, "summary": checks, "text": text}
     return Result(data, for_terminal(text) or "No ticket, scope or lock is in force.")
@@ -75,13 +75,13 @@ def session() -> None:
 @session.command("list")
 def list_sessions() -> Result:
     """List the sessions of all projects, newest first."""
-    found = [_described(*each) for each in _folders()]
+    found = [_describe(*each) for each in _folders()]
     rows = ([value or "-" for value in each.values()] for each in found)
     return Result({"sessions": found}, table(rows) or "No session is kept.")
 
 
 @session.command()
-@_WHICH
+@_session_argument
 @click.pass_obj
 def show(invocation: Invocation, session_id: str | None) -> Result:
     """Show what each plugin keeps for a session."""
@@ -97,21 +97,27 @@ def show(invocation: Invocation, session_id: str | None) -> Result:
 
 
 @session.command("render-compaction")
-@_WHICH
+@_session_argument
 @click.pass_obj
 def render_compaction(invocation: Invocation, session_id: str | None) -> Result:
-    """Give the few lines that must survive the session's compaction."""
+    """Print the brief that an agent needs after its conversation is compacted."""
     return briefing(_chosen(invocation.context, session_id)[0])
 
 
 @session.command()
-@click.option("--older-than-days", type=click.IntRange(0), default=30, help="Unchanged this long.")
+@click.option(
+    "--older-than-days",
+    type=click.IntRange(0),
+    default=30,
+    help="Only sessions idle for this long.",
+)
 @click.option("--dry-run", is_flag=True, help="Only list them.")
 def cleanup(older_than_days: int, dry_run: bool) -> Result:
     """Forget old sessions. The audit log and checkpoints stay."""
     old = [each for each in _folders() if each[0] < time.time() - older_than_days * DAY]
-    described = [_described(*each) for each in old]
-    for _, folder in () if dry_run else old:
-        shutil.rmtree(folder)
-    told = f"{'Would remove' if dry_run else 'Removed'} {counted(len(old), 'session')}."
-    return Result({"sessions": described, "removed": not dry_run}, told)
+    described = [_describe(*each) for each in old]
+    if not dry_run:
+        for _, folder in old:
+            shutil.rmtree(folder)
+    message = f"{'Would remove' if dry_run else 'Removed'} {counted(len(old), 'session')}."
+    return Result({"sessions": described, "removed": not dry_run}, message)

@@ -1,4 +1,4 @@
-"""Lint on edit with the project's own tools, and a look at its dependencies at the start."""
+"""Lints edited files with the project's own tools, and checks its installed dependencies."""
 
 from __future__ import annotations
 
@@ -37,7 +37,8 @@ requires = ("shell",)
 
 @hookimpl
 def handrail_gates() -> list[Gate]:
-    after_edit, at_start = (lazy(f"handrail_lint.gates:{n}") for n in ("after_edit", "at_start"))
+    after_edit = lazy("handrail_lint.gates:after_edit")
+    at_start = lazy("handrail_lint.gates:at_start")
 
     def after_tool(context: Context) -> Iterable[Finding] | None:
         return after_edit(context) if context.changes else None

@@ -14,26 +14,26 @@ from handrail_lint import dependencies, running, tools
 from handrail_lint.settings import Lint
 from handrail_lint.starters import starters
 
-SECONDS = 1800
+TIMEOUT_SECONDS = 1800
 
 
 @click.command()
 @click.argument("paths", nargs=-1)
-@click.option("--no-fix", is_flag=True, help="Report, and rewrite nothing.")
-@click.option("--starter", is_flag=True, help="Offer configs for what the project uses.")
-@click.option("--yes", is_flag=True, help="With --starter: write them without asking.")
+@click.option("--no-fix", is_flag=True, help="Only report problems, and rewrite no file.")
+@click.option("--starter", is_flag=True, help="Show starter configs for the project's languages.")
+@click.option("--yes", is_flag=True, help="With --starter, write the configs without asking.")
 @click.pass_obj
 def lint(
     invocation: Invocation, paths: tuple[str, ...], no_fix: bool, starter: bool, yes: bool
 ) -> Result:
     """Fix and lint PATHS, or the uncommitted files, with the project's own tools."""
     if starter:
-        return _offer(invocation, yes)
+        return _starter_configs(invocation, yes)
     context = invocation.context
     files = [file for file in _files(context, paths) if running.is_lintable(context, file)]
     jobs = tools.jobs(context, files)
     fix = context.settings(Lint).fix and not no_fix
-    outcome = running.run(context, jobs, fix=fix, seconds=SECONDS)
+    outcome = running.run(context, jobs, fix=fix, seconds=TIMEOUT_SECONDS)
     outcome.problems = context.redact("\n".join(outcome.problems)).splitlines()
     rows = [*(f"Fixed {name}" for name in outcome.rewritten), *outcome.problems, *outcome.not_run]
     linted = len({file for job, own in jobs.items() if job.program for file in own})
@@ -51,23 +51,26 @@ def _files(context: Context, paths: tuple[str, ...]) -> list[Path]:
             raise HandrailError("not_found", f"{given} does not exist.")
         if path.is_dir():
             require_repo(context)  # Git knows which files are the project's own.
-            known = (context.root / name for name in context.once(dependencies.listed))
+            known = (context.root / name for name in context.once(dependencies.project_files))
             files += [file for file in known if file.is_relative_to(path)]
         else:
             files.append(path)
     return files
 
 
-def _offer(invocation: Invocation, yes: bool) -> Result:
-    offers = list(starters(invocation.context))
-    names = ", ".join(offer.file for offer in offers)
-    write = bool(offers) and invocation.confirm(f"Write {names}?", yes=yes)
+def _starter_configs(invocation: Invocation, yes: bool) -> Result:
+    configs = list(starters(invocation.context))
+    if not configs:
+        text = "Every language that was found has its linter set up."
+        return Result({"starters": [], "written": False}, text)
+    names = ", ".join(config.file for config in configs)
+    write = invocation.confirm(f"Write {names}?", yes=yes)
     rows = []
-    for offer in offers:
+    for config in configs:
         if write:
-            write_atomic(invocation.context.root / offer.file, offer.text)
-        rows.append(f"Wrote {offer.file}" if write else f"# {offer.file}\n{offer.text}")
-        rows.append(f"To get its tools: {offer.install}")
-    rows += ["Nothing was written. Add --yes to write them."] if offers and not write else []
-    text = "\n".join(rows) or "Every language that was found has its linter set up."
-    return Result({"starters": offers, "written": write}, text)
+            write_atomic(invocation.context.root / config.file, config.text)
+        rows.append(f"Wrote {config.file}" if write else f"# {config.file}\n{config.text}")
+        rows.append(f"To get its tools: {config.install}")
+    if not write:
+        rows.append("Nothing was written. Add --yes to write them.")
+    return Result({"starters": configs, "written": write}, "\n".join(rows))

@@ -1,4 +1,4 @@
-"""Whether what is installed is what the lock files say. Content decides, never file times."""
+"""Compares the installed packages with the lock files, by version and never by file time."""
 
 from __future__ import annotations
 
@@ -10,70 +10,68 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from handrail import Context
-from handrail.hosts import read_json
-from handrail_kit.globs import name_matches
-from handrail_lint.tools import matching, read
+from handrail_kit import git
+from handrail_kit.file_classes import INSTALLED, SAMPLES, THIRD_PARTY, package_managers
+from handrail_kit.json_data import read_json
+from handrail_lint.tools import find_configs, read
 
-_INSTALLERS = {
-    "package-lock.json": "npm ci",
-    "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
-    "yarn.lock": "yarn install --frozen-lockfile",
-    "bun.lock": "bun install --frozen-lockfile",
-    "bun.lockb": "bun install --frozen-lockfile",
-    "uv.lock": "uv sync --frozen",
-    "poetry.lock": "poetry install",
-}
-# A package's name and version. Those that come from no registry are left out.
-_LOCKED = {
+# Each pattern finds a package's name and version. Only registry packages match.
+_LOCKED_VERSIONS = {
     "yarn.lock": r'^"?(@?[^@\s]+)@(?:npm:)?[^:\n]*(?:, .*)?:\r?\n  version:? "?(\d[^"\s]*)',
     "bun.lock": r'^    "(.+)": \["\1@(\d[^"]*)"',
 }
-_NODE_STEERING = ("package.json", ".npmrc", ".yarnrc*", ".pnpmfile.*", "pnpm-workspace.yaml")
-_PYTHON_STEERING = ("pyproject.toml", "setup.py", "uv.toml", "poetry.toml")
-_NOT_OURS = ("node_modules/", "fixtures/", "testdata/", "examples/", "vendor/", "templates/")
+_NODE_INPUTS = ("package.json", ".npmrc", ".yarnrc*", ".pnpmfile.*", "pnpm-workspace.yaml")
+_PYTHON_INPUTS = ("pyproject.toml", "setup.py", "uv.toml", "poetry.toml")
+LISTING_SECONDS = 15
 
 
 @dataclass(frozen=True)
 class Lock:
+    """A lock file of npm, pnpm, yarn, bun, uv or Poetry."""
+
     path: Path
 
     @property
     def is_python(self) -> bool:
-        return self.path.name in ("uv.lock", "poetry.lock")
+        return package_managers()[self.path.name].language == "python"
 
     @property
     def command(self) -> str:
-        return _INSTALLERS[self.path.name]
+        return package_managers()[self.path.name].install
 
     @property
-    def steering(self) -> tuple[Path, ...]:
+    def install_inputs(self) -> tuple[Path, ...]:
         """The files that decide what the installer does."""
-        patterns = _PYTHON_STEERING if self.is_python else _NODE_STEERING
-        return (self.path, *matching(self.path.parent, patterns))
+        patterns = _PYTHON_INPUTS if self.is_python else _NODE_INPUTS
+        return (self.path, *find_configs(self.path.parent, patterns))
 
     def problem(self, context: Context) -> str:
-        """What is missing or stale; empty if nothing is, or if it cannot be told."""
+        """The end of a sentence about what is wrong. Empty if nothing is, or if it is unknown."""
         try:
-            return _python(self.path, context) if self.is_python else _node(self.path)
+            return (
+                _python_problem(self.path, context) if self.is_python else _node_problem(self.path)
+            )
         except (ValueError, LookupError, TypeError, AttributeError):
             return ""
 
-    def told(self, context: Context, problem: str) -> tuple[str, str]:
-        """The message, and the command that mends it."""
+    def message_and_advice(self, context: Context, problem: str) -> tuple[str, str]:
         folder, name = self.path.parent, context.name(self.path)
         place = "" if folder == context.root else f" in {context.name(folder)}"
         return f"The dependencies of {name} {problem}.", f"Run `{self.command}`{place}."
 
 
-def listed(context: Context) -> list[str]:
-    """The names of the project's files."""
-    listing = ("ls-files", "-z", "-c", "-o", "--exclude-standard", "--exclude=node_modules/")
-    return context.repo.text(*listing, timeout=15).split("\0")[:-1] if context.repo else []
+def project_files(context: Context) -> list[str]:
+    """The names of the project's files. Call it through `context.once`."""
+    if not context.repo:
+        return []
+    return git.project_files(context.repo, exclude=INSTALLED.patterns, timeout=LISTING_SECONDS)
 
 
 def locks(context: Context) -> Iterator[Lock]:
-    for name in context.once(listed):
-        if name.rpartition("/")[2] in _INSTALLERS and not name_matches(name, _NOT_OURS):
+    """The project's own lock files, for the managers that have a separate install step."""
+    for name in context.once(project_files):
+        manager = package_managers().get(name.rpartition("/")[2])
+        if manager and manager.install and not (THIRD_PARTY.matches(name) or SAMPLES.matches(name)):
             yield Lock(context.root / name)
 
 
@@ -84,13 +82,13 @@ def _locked_versions(lock: Path) -> dict[str, list[str]]:
         for place, entry in read_json(lock).get("packages", {}).items():
             if "node_modules/" in place and not entry.get("optional") and "version" in entry:
                 found[place].append(entry["version"])
-    elif pattern := _LOCKED.get(lock.name):
+    elif pattern := _LOCKED_VERSIONS.get(lock.name):
         for name, version in re.findall(pattern, read(lock), re.MULTILINE):
             found[f"node_modules/{name}"].append(version)
     return found
 
 
-def _node(lock: Path) -> str:
+def _node_problem(lock: Path) -> str:
     folder, manifest = lock.parent, read_json(lock.with_name("package.json"))
     wanted = [*manifest.get("dependencies", ()), *manifest.get("devDependencies", ())]
     if not (wanted or manifest.get("workspaces")) or (folder / ".pnp.cjs").exists():
@@ -98,7 +96,7 @@ def _node(lock: Path) -> str:
     if not (folder / "node_modules").is_dir():
         return "are not installed"
     locked = _locked_versions(lock)
-    # Only npm's lock tells which of the indirect dependencies this machine needs.
+    # Only npm's lock file says which of the indirect dependencies this machine needs.
     indirect = locked if lock.name == "package-lock.json" else ()
     for place in dict.fromkeys([*(f"node_modules/{name}" for name in wanted), *indirect]):
         name = place.rpartition("node_modules/")[2]
@@ -115,30 +113,32 @@ def _node(lock: Path) -> str:
     return ""
 
 
-def _normal(name: str) -> str:
+def _normalized(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-def _python(lock: Path, context: Context) -> str:
+def _python_problem(lock: Path, context: Context) -> str:
     environment = lock.parent / context.env.get("UV_PROJECT_ENVIRONMENT", ".venv")
-    if not environment.is_dir():  # Poetry keeps its environments elsewhere unless told.
+    if not environment.is_dir():  # Poetry keeps its environments elsewhere by default.
         is_expected = lock.name == "uv.lock" or "in-project" in read(lock.with_name("poetry.toml"))
         return "are not installed" if is_expected else ""
     infos = [
         *environment.glob("lib/python*/site-packages/*.dist-info"),
         *environment.glob("Lib/site-packages/*.dist-info"),
     ]
-    installed = {_normal(name): v for name, _, v in (info.stem.rpartition("-") for info in infos)}
+    installed = {
+        _normalized(name): v for name, _, v in (info.stem.rpartition("-") for info in infos)
+    }
     locked: dict[str, list[str]] = {}
     for package in tomllib.loads(read(lock)).get("package", ()):
         if "version" in package:
-            locked.setdefault(_normal(package["name"]), []).append(package["version"])
+            locked.setdefault(_normalized(package["name"]), []).append(package["version"])
     for name, version in installed.items():
         if version not in locked.get(name, [version]):
             return f"are stale: {name} is {version}, but locked at {locked[name][0]}"
     project = tomllib.loads(read(lock.with_name("pyproject.toml"))).get("project", {})
     for requirement in project.get("dependencies", ()):
-        name = _normal(re.split(r"[^\w.-]", requirement)[0])
+        name = _normalized(re.split(r"[^\w.-]", requirement)[0])
         if ";" not in requirement and name not in installed:
             return f"are stale: {name} is missing"
     return ""

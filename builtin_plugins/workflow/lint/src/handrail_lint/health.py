@@ -1,4 +1,4 @@
-"""What `handrail trust` pins, and the lines in `doctor` and `explain`."""
+"""Lists the files for `handrail trust`, and the checks for `doctor` and `explain`."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from handrail_lint.settings import Lint
 
 
 def _jobs(context: Context) -> list[tools.Job]:
-    """The jobs of one file of each kind in each folder."""
-    names = context.once(dependencies.listed)
+    """Every job that an edit could start, found from one file for each folder and suffix."""
+    names = context.once(dependencies.project_files)
     samples = {(posixpath.dirname(name), posixpath.splitext(name)[1]): name for name in names}
     files = (context.root / name for name in samples.values())
     return list(tools.jobs(context, (file for file in files if running.is_lintable(context, file))))
@@ -28,20 +28,21 @@ def files_to_trust(context: Context) -> list[Path]:
         patterns = tuple({pattern for tool in tools.TOOLS for pattern in tool.runs_code})
         starts = tuple(re.split("[*/:]", pattern)[0] for pattern in patterns)
         found.append(context.root / "handrail.toml")
-        # Configs that git ignores count too. Few folders hold any, so names are sifted first.
-        for name in {name.rpartition("/")[0] for name in context.once(dependencies.listed)}:
+        # Ignored configs count too, so folders are listed. Comparing prefixes first saves globbing.
+        for name in {name.rpartition("/")[0] for name in context.once(dependencies.project_files)}:
             with suppress(OSError):
                 if any(entry.startswith(starts) for entry in os.listdir(context.root / name)):
-                    found += tools.matching(context.root / name, patterns)
-    for lock in dependencies.locks(context) if settings.install_dependencies else ():
-        found += lock.steering
+                    found += tools.find_configs(context.root / name, patterns)
+    if settings.install_dependencies:
+        for lock in dependencies.locks(context):
+            found += lock.install_inputs
     return sorted(set(found))
 
 
 def explain(context: Context) -> Iterator[Check]:
     for lock in dependencies.locks(context):
         if problem := lock.problem(context):
-            yield Check("dependencies", "warn", *lock.told(context, problem))
+            yield Check("dependencies", "warn", *lock.message_and_advice(context, problem))
 
 
 def doctor(context: Context) -> Iterator[Check]:
@@ -59,4 +60,4 @@ def doctor(context: Context) -> Iterator[Check]:
         message = f"Lint on edit ({names}) waits for trust of {', '.join(waiting)}."
         yield Check("lint", "info", message, "Run `handrail trust`.")
     elif names:
-        yield Check("lint", "ok", f"Edited files go through {names}.")
+        yield Check("lint", "ok", f"Edited files are linted with {names}.")

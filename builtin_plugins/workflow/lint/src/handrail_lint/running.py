@@ -1,4 +1,4 @@
-"""Runs the tools on a file, and gives what is left to mend."""
+"""Runs the linters and formatters, and collects the problems that they could not fix."""
 
 from __future__ import annotations
 
@@ -15,14 +15,15 @@ from pathlib import Path
 from handrail import Context, lazy_pattern
 from handrail.state import digest, write_atomic
 from handrail_kit import processes
+from handrail_kit.file_classes import LOCK_FILES, THIRD_PARTY
 from handrail_kit.globs import name_matches
 from handrail_lint.settings import Lint
-from handrail_lint.tools import SUFFIXES, Job, read, upwards
+from handrail_lint.tools import SUFFIXES, Job, folders_up_to_root, read
 
-_NEVER = (".git/", "node_modules/", ".venv/", "vendor/", "**/tickets/*/", "*-lock.*", "*.min.*")
+_NEVER_LINTED = (".git/", "**/tickets/*/", "*.min.*")
 _OFFLINE = {"NO_COLOR": "1", "GOPROXY": "off", "GOTOOLCHAIN": "local", "RUSTUP_AUTO_INSTALL": "0"}
 _ANNOTATION = lazy_pattern(r"::(?:error|warning|notice) .*?file=(.*?),line=(\d+).*?::(.*)")
-_PLACED = lazy_pattern(r"^(?:\[error\] )?(\S.*?)(:\d+.*|: SyntaxError.*)", re.MULTILINE)
+_PROBLEM_LINE = lazy_pattern(r"^(?:\[error\] )?(\S.*?)(:\d+.*|: SyntaxError.*)", re.MULTILINE)
 FILES_AT_ONCE = 100
 
 
@@ -34,26 +35,32 @@ class Outcome:
 
 
 def is_lintable(context: Context, file: Path) -> bool:
-    return (
-        file.suffix in SUFFIXES
-        and file.is_relative_to(context.root)
-        and file.is_file()
-        and not name_matches(context.name(file), (*_NEVER, *context.settings(Lint).exclude))
-    )
+    if not (file.suffix in SUFFIXES and file.is_relative_to(context.root) and file.is_file()):
+        return False
+    name = context.name(file)
+    if THIRD_PARTY.matches(name) or LOCK_FILES.matches(name):
+        return False
+    return not name_matches(name, (*_NEVER_LINTED, *context.settings(Lint).exclude))
+
+
+def _command_line(context: Context, job: Job, files: list[Path], arguments: str) -> list[str]:
+    """The program and its arguments, with the placeholders filled in."""
+    if "{edition}" in arguments:
+        folders = folders_up_to_root(context, job.cwd)
+        manifests = "".join(read(folder / "Cargo.toml") for folder in folders)
+        edition = re.search(r'(?m)^edition *= *"(\d+)"', manifests)
+        arguments = arguments.replace("{edition}", edition[1] if edition else "2015")
+    # File names are absolute, so none can be mistaken for an option.
+    values = {"{files}": list(map(str, files)), "{stdin}": []}
+    words = (each for word in arguments.split() for each in values.get(word, [word]))
+    return [str(job.program), *words]
 
 
 def _call(
     context: Context, job: Job, files: list[Path], arguments: str, deadline: float
 ) -> list[str]:
-    """The problems that the tool reports. Raises `TimeoutExpired`."""
-    argv = [str(job.program)]
-    if "{edition}" in arguments:
-        manifests = "".join(read(folder / "Cargo.toml") for folder in upwards(context, job.cwd))
-        edition = re.search(r'(?m)^edition *= *"(\d+)"', manifests)
-        arguments = arguments.replace("{edition}", edition[1] if edition else "2015")
-    # File names are absolute, so none can pass for an option.
-    values = {"{files}": list(map(str, files)), "{stdin}": []}
-    argv += (each for word in arguments.split() for each in values.get(word, [word]))
+    """Runs the tool once, and returns the problems that it reports. Raises `TimeoutExpired`."""
+    argv = _command_line(context, job, files, arguments)
     source = files[0].read_bytes() if "{stdin}" in arguments else b""
     env, seconds = {**context.env, **_OFFLINE}, max(0.0, deadline - time.monotonic())
     done = processes.run(argv, cwd=job.cwd, env=env, stdin=source, timeout=seconds)
@@ -63,17 +70,18 @@ def _call(
         return []
     out, err = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
     reported = _reported(out, err)
-    own = [(_meant(job, files, path), rest) for path, rest in reported]
+    own = [(_file_named(job, files, path), rest) for path, rest in reported]
     problems = [context.name(file) + rest.rstrip() for file, rest in own if file]
     if problems or done.returncode == 0 or (reported and job.tool.by_package):
         return problems
+    # The tool failed without naming any file, so the start of its output is shown.
     about = f"{context.name(files[0])}: " if len(files) == 1 else ""
     lines = filter(None, map(str.strip, f"{out}\n{err}".splitlines()))
     return [f"{about}{job.tool.program}: {line}" for line in islice(lines, 3)]
 
 
 def _reported(out: str, err: str) -> list[tuple[str, str]]:
-    """Each problem's file as the tool spells it, and the rest of its line."""
+    """Each problem's file and text, from ESLint's JSON, GitHub annotations or `FILE:LINE` lines."""
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         return [
             (file["filePath"], f":{each['line']}: {each['message']} ({each['ruleId'] or 'syntax'})")
@@ -82,20 +90,21 @@ def _reported(out: str, err: str) -> list[tuple[str, str]]:
             if "line" in each  # Others only say that the file is ignored.
         ]
     annotated = [(path, f":{line}: {text}") for path, line, text in _ANNOTATION.findall(out)]
-    return annotated or _PLACED.findall(f"{out}\n{err}")
+    return annotated or _PROBLEM_LINE.findall(f"{out}\n{err}")
 
 
-def _meant(job: Job, files: list[Path], spelled: str) -> Path | None:
-    """Tools name a file from where they run, or from a folder above, such as a workspace."""
+def _file_named(job: Job, files: list[Path], spelled: str) -> Path | None:
+    """The file that a tool's output names, relative to the tool's folder or to one above it."""
     paths = (Path(os.path.normpath(folder / spelled)) for folder in (job.cwd, *job.cwd.parents))
     return next((path for path in paths if path in files), None)
 
 
 def _lint(context: Context, job: Job, files: list[Path], fix: bool, deadline: float) -> list[str]:
-    """A tool that can check has the last word on what its fixing left."""
+    """Fixes and then checks. If the tool has a check step, only that step's problems count."""
     problems = []
-    for arguments in job.tool.fix if fix else ():
-        problems += _call(context, job, files, arguments, deadline)
+    if fix:
+        for arguments in job.tool.fix:
+            problems += _call(context, job, files, arguments, deadline)
     check = job.tool.check.replace("{fix}", "--fix" if fix else "")
     return _call(context, job, files, check, deadline) if check else problems
 
@@ -124,6 +133,6 @@ def run(context: Context, jobs: dict[Job, list[Path]], *, fix: bool, seconds: fl
 
 
 def untrusted(context: Context, files: tuple[Path, ...]) -> list[str]:
-    """Which of these files, and of the policy, a person has not trusted as they now are."""
+    """Those of these files and the policy file that no person has trusted in their present form."""
     needed = (context.root / "handrail.toml", *files)
     return [context.name(path) for path in needed if not context.trusts(path)]

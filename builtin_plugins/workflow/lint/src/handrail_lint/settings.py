@@ -10,17 +10,19 @@ from handrail.settings import Section, Tighter
 class Lint(Section):
     section = "lint"
     on_edit: Annotated[bool, Tighter.NEUTRAL] = Field(
-        True, description="Whether edited files are linted. It happens only in trusted projects."
+        True, description="Whether to lint each edited file. The project must be trusted."
     )
     fix: Annotated[bool, Tighter.LOWER] = Field(
         True, description="Whether linters and formatters may rewrite the edited file."
     )
     fix_sql: Annotated[bool, Tighter.LOWER] = Field(
-        False, description="Whether SQLFluff may. A rewritten migration changes its checksum."
+        False,
+        description="Whether SQLFluff may rewrite files, which changes a migration's checksum.",
     )
     exclude: Annotated[tuple[str, ...], Tighter.NEUTRAL] = Field(
         (), description="Paths that are never linted."
     )
     install_dependencies: Annotated[bool, Tighter.LOWER] = Field(
-        False, description="Install missing or stale dependencies, as locked, at a session's start."
+        False,
+        description="Whether to install missing or outdated dependencies when a session starts.",
     )

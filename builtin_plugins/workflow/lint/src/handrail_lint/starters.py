@@ -11,7 +11,7 @@ from handrail import Context
 from handrail_lint import dependencies, tools
 
 _RUFF_RULES = {"django": "DJ", "fastapi": "FAST", "pytest": "PT", "pandas": "PD", "numpy": "NPY"}
-# A dependency, the package that lints for it, its name in the config, and what to extend.
+# Each row has a dependency, its ESLint plugin, the plugin's name in the config, and its preset.
 _ESLINT_PARTS = (
     ("typescript", "typescript-eslint", "ts", "ts.configs.recommended"),
     ("react", "eslint-plugin-react-hooks", "hooks", "hooks.configs.flat.recommended"),
@@ -27,7 +27,7 @@ class Starter(NamedTuple):
     file: str
     text: str
     install: str
-    """How the user gets the tools. Handrail never does it."""
+    """The command that installs the tools. Handrail shows it and never runs it."""
 
 
 def _ruff(context: Context) -> Starter:
@@ -57,10 +57,10 @@ def _eslint(context: Context) -> Starter:
 
 
 def starters(context: Context) -> Iterator[Starter]:
-    """Only for tools that the project has neither set up nor replaced."""
-    suffixes = {name[name.rfind(".") :] for name in context.once(dependencies.listed)}
+    """A config for each tool that suits the project, unless it or a replacement is set up."""
+    suffixes = {name[name.rfind(".") :] for name in context.once(dependencies.project_files)}
     is_node = (context.root / "package.json").exists()
-    offers = {
+    configs_by_tool = {
         "ruff": _ruff(context),
         "eslint": _eslint(context),
         "prettier": Starter(".prettierrc", "{}\n", "npm install --save-dev prettier"),
@@ -69,6 +69,6 @@ def starters(context: Context) -> Iterator[Starter]:
     }
     for tool in tools.TOOLS:
         applies = is_node if ".js" in tool.suffixes else suffixes & set(tool.suffixes.split())
-        is_set_up = tools.matching(context.root, (*tool.configs, *tool.yields_to))
-        if tool.program in offers and applies and not is_set_up:
-            yield offers[tool.program]
+        is_set_up = tools.find_configs(context.root, (*tool.configs, *tool.replaced_by))
+        if tool.program in configs_by_tool and applies and not is_set_up:
+            yield configs_by_tool[tool.program]

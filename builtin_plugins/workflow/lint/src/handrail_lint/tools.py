@@ -1,4 +1,4 @@
-"""The linters and formatters, as data, and which of them a file calls for."""
+"""Describes each linter and formatter, and chooses the ones that apply to a file."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from handrail import Context, read_text
-from handrail.hosts import read_json, table_in
+from handrail_kit.json_data import read_json, table_in
 
 _SCRIPTS = ".js .jsx .mjs .cjs .ts .tsx .mts .cts"
 _COMPONENTS = ".vue .svelte .astro"
@@ -26,23 +26,27 @@ _CARGO = ("Cargo.toml", "build.rs", "rust-toolchain*", ".cargo/config*")
 
 @dataclass(frozen=True)
 class Tool:
-    """In arguments, `{files}` are the files and `{edition}` is their Rust's.
+    """A linter or formatter.
 
-    With `{stdin}`, one file is piped through the tool."""
+    The arguments in `fix` and `check` may contain placeholders. `{files}` stands for the files,
+    `{edition}` for the Rust edition, and `{fix}` for `--fix` when fixing is allowed. With
+    `{stdin}`, each file is piped through the tool and replaced with the output.
+    """
 
     program: str
     suffixes: str
     configs: tuple[str, ...] = ()
-    """Files by which a project says that it uses the tool. `FILE:KEY` is a part of a manifest."""
+    """Globs for files which show that a project uses the tool. `FILE:KEY` also needs that key."""
     fix: tuple[str, ...] = ()
     check: str = ""
     needs_config: bool = True
-    """If not, it reports wherever it is installed, but rewrites only where it is configured."""
-    yields_to: tuple[str, ...] = ()
+    """If false, the tool reports even without a config. It still rewrites files only with one."""
+    replaced_by: tuple[str, ...] = ()
+    """The configs of other tools. If the project has one of them, this tool is not run."""
     runs_code: tuple[str, ...] = ()
-    """The files through which a project can make it run code. They must be trusted."""
+    """The configs that can make the tool run code. A person must trust them first."""
     by_package: bool = False
-    """Whether it also reports on files that it was not asked about."""
+    """Whether the tool also reports on files that it was not asked about."""
 
 
 _PRETTIER = (".prettierrc*", "prettier.config.*", "package.json:prettier", "package.yaml")
@@ -73,7 +77,7 @@ TOOLS = (
         f"{_SCRIPTS} {_COMPONENTS}",
         _ESLINT,
         check="{fix} --format json {files}",
-        yields_to=_BIOME,
+        replaced_by=_BIOME,
         runs_code=_ESLINT,
     ),
     Tool(
@@ -81,7 +85,7 @@ TOOLS = (
         f"{_SCRIPTS} {_COMPONENTS} {_DOCUMENTS}",
         (*_PRETTIER, "package.json:devDependencies.prettier"),
         ("--write --ignore-unknown --log-level error {files}",),
-        yields_to=_OTHER_FORMATTERS,
+        replaced_by=_OTHER_FORMATTERS,
         runs_code=_PRETTIER,
     ),
     Tool(
@@ -136,23 +140,23 @@ def read(path: Path) -> str:
     return read_text(path) or ""
 
 
-def _holds(path: Path, key: str) -> bool:
+def _has_key(path: Path, key: str) -> bool:
     if path.suffix == ".toml":
         return f"[{key}" in read(path)
     *tables, name = key.split(".")
     return name in table_in(read_json(path), *tables)
 
 
-def matching(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
-    """The files in a folder that these patterns of a `Tool` name."""
+def find_configs(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
+    """The files in a folder that match patterns in the form of `Tool.configs`."""
     found: list[Path] = []
     for pattern in patterns:
         name, _, key = pattern.partition(":")
-        found += (path for path in sorted(folder.glob(name)) if not key or _holds(path, key))
+        found += (path for path in sorted(folder.glob(name)) if not key or _has_key(path, key))
     return found
 
 
-def upwards(context: Context, folder: Path) -> list[Path]:
+def folders_up_to_root(context: Context, folder: Path) -> list[Path]:
     return [each for each in (folder, *folder.parents) if each.is_relative_to(context.root)]
 
 
@@ -166,29 +170,34 @@ def find_program(context: Context, name: str, folders: list[Path] | None = None)
 
 
 class Job(NamedTuple):
-    """One way of running a tool. The files that share it go through one process."""
+    """A tool with its config and folder. Files that share a job are linted by one process."""
 
     tool: Tool
     config: Path | None
     program: str | None
     code: tuple[Path, ...]
+    """The files that match the tool's `runs_code`."""
     cwd: Path
 
 
 def jobs(context: Context, files: Iterable[Path]) -> dict[Job, list[Path]]:
-    """In the order of `TOOLS`, so that a formatter has the last word."""
-    in_folder, found = cache(matching), defaultdict(list)
+    """Each job with its files. The order is that of `TOOLS`, so a formatter runs after a fixer."""
+    in_folder, found = cache(find_configs), defaultdict(list)
 
     def above(folder: Path, patterns: tuple[str, ...]) -> tuple[Path, ...]:
-        return tuple(p for each in upwards(context, folder) for p in in_folder(each, patterns))
+        return tuple(
+            p for each in folders_up_to_root(context, folder) for p in in_folder(each, patterns)
+        )
 
     @cache
     def job_for(tool: Tool, folder: Path) -> Job | None:
         config = next(iter(above(folder, tool.configs)), None)
-        if (tool.needs_config and not config) or above(folder, tool.yields_to):
+        if (tool.needs_config and not config) or above(folder, tool.replaced_by):
             return None
-        program = find_program(context, tool.program, upwards(context, folder))
-        cwd = folder if ".go" in tool.suffixes else config.parent if config else context.root
+        program = find_program(context, tool.program, folders_up_to_root(context, folder))
+        cwd = config.parent if config else context.root
+        if ".go" in tool.suffixes:  # Go's tools work on the package in the current folder.
+            cwd = folder
         job = Job(tool, config, program, above(folder, tool.runs_code), cwd)
         return job if config or program else None
 

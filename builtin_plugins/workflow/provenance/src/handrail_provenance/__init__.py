@@ -1,4 +1,4 @@
-"""Bounded answers about where code came from."""
+"""Answers questions about where code came from, in a size that fits an agent's context."""
 
 from handrail import Command, Recorder, hookimpl, lazy
 

@@ -10,7 +10,7 @@ from handrail import HandrailError
 from handrail.cli import counted
 from handrail_provenance import gitdata
 from handrail_provenance.changes import area_of
-from handrail_provenance.inquiry import Facts, Inquiry
+from handrail_provenance.query import Facts, Query
 
 DAY = 86_400
 HIGH_SCORE = 70
@@ -27,19 +27,22 @@ class Touch(NamedTuple):
     churn: int
 
 
-def _touches(inquiry: Inquiry, name: str, days: int, max_commits: int) -> list[Touch]:
-    head = inquiry.commit_id("HEAD")
-    anchor = int(inquiry.git("log", "-n1", "--format=%at", head, "--"))
-    path = inquiry.repo.root / name
-    only = ("--",) if name == "." else ("--follow", "--", name) if path.is_file() else ("--", name)
+def _touches(query: Query, name: str, days: int, max_commits: int) -> list[Touch]:
+    """The changes at or below `name` in the `days` before HEAD, newest first."""
+    head = query.commit_id("HEAD")
+    anchor = int(query.git("log", "-n1", "--format=%at", head, "--"))
+    path = query.repo.root / name
+    only = ["--"] if name == "." else ["--", name]
+    if path.is_file():
+        only.insert(0, "--follow")
     since = f"--max-age={max(anchor - days * DAY, 0)}"
     options = ("--no-merges", "--numstat", "-z", "-M", since, f"-n{max_commits + 1}")
-    found = gitdata.log(inquiry, *options, head, *only)
+    found = gitdata.log(query, *options, head, *only)
     if not found and not path.exists():
         raise HandrailError("not_found", f"{name} does not exist, and no recent commit names it.")
     touches, latest_name = [], dict[str, str]()
-    for commit, stats in inquiry.cut("commits read", found, complete=False, limit=max_commits):
-        if commit["commit"] in inquiry.shallow:  # It would count as the author of every line.
+    for commit, stats in query.limit_rows("commits read", found, complete=False, limit=max_commits):
+        if commit["commit"] in query.shallow:  # It would count as the author of every line.
             continue
         age = (anchor - datetime.fromisoformat(commit["date"]).timestamp()) / DAY
         who, renames = (commit["author"], commit["email"].lower()), {}
@@ -68,16 +71,16 @@ def _counts(touches: list[Touch]) -> dict[str, int]:
 
 
 def hotspots(
-    inquiry: Inquiry,
+    query: Query,
     path: str | None,
     windows: tuple[int, ...],
     group_by: str,
     directory_depth: int,
     max_commits: int,
 ) -> Facts:
-    name = inquiry.name(path) if path else "."
+    name = query.name(path) if path else "."
     windows = tuple(sorted(set(windows))) or (90,)
-    touches = _touches(inquiry, name, windows[-1], max_commits)
+    touches = _touches(query, name, windows[-1], max_commits)
     reports = []
     for days in windows:
         groups = defaultdict(list)
@@ -88,7 +91,7 @@ def hotspots(
         report: Facts = {"days": days, "commits": _counts(_within(touches, days))["commits"]}
         for title, measure in (("highest_churn", "churn"), ("most_active", "commits")):
             ranked = sorted(rows, key=lambda row: -row[measure])
-            report[title] = inquiry.cut(f"{title} in {days} days", ranked)
+            report[title] = query.limit_rows(f"{title} in {days} days", ranked)
         reports.append(report)
     top = "".join(f"; most churn in {row['path']}" for row in reports[-1]["highest_churn"][:1])
     commits = counted(reports[-1]["commits"], "commit")
@@ -100,9 +103,9 @@ def _share(part: float, whole: float) -> float:
     return min(part / whole, 1) if whole else 0
 
 
-def authority(inquiry: Inquiry, path: str | None, window_days: int, max_commits: int) -> Facts:
-    name = inquiry.name(path) if path else "."
-    touches = _touches(inquiry, name, window_days, max_commits)
+def authority(query: Query, path: str | None, window_days: int, max_commits: int) -> Facts:
+    name = query.name(path) if path else "."
+    touches = _touches(query, name, window_days, max_commits)
     whole, by_author = _counts(touches), defaultdict(list)
     for touch in touches:
         by_author[touch.email].append(touch)
@@ -120,12 +123,12 @@ def authority(inquiry: Inquiry, path: str | None, window_days: int, max_commits:
         "summary": f"{name} in {window_days} days: {leader}.",
         "formula": "100 * (0.5 commit share + 0.3 churn share + 0.2 path share)",
         "totals": whole,
-        "authors": inquiry.cut("authors", rows),
+        "authors": query.limit_rows("authors", rows),
     }
 
 
 def stability_report(
-    inquiry: Inquiry,
+    query: Query,
     path: str | None,
     recent_window_days: int,
     baseline_window_days: int,
@@ -133,11 +136,11 @@ def stability_report(
 ) -> Facts:
     if recent_window_days > baseline_window_days:
         raise HandrailError("usage", "The recent window is longer than the baseline window.")
-    name = inquiry.name(path) if path else "."
-    touches = _touches(inquiry, name, baseline_window_days, max_commits)
+    name = query.name(path) if path else "."
+    touches = _touches(query, name, baseline_window_days, max_commits)
     baseline = _counts(touches)
     authors = Counter({touch.commit: touch.email for touch in touches}.values())
-    changed = (entry.name for entry in inquiry.repo.status.entries if entry.staged != "!")
+    changed = (entry.name for entry in query.repo.status.entries if entry.staged != "!")
     factors = {
         "baseline_commits": baseline["commits"],
         "baseline_paths": baseline["paths"],
@@ -145,14 +148,14 @@ def stability_report(
         "top_author_commits": max(authors.values(), default=0),
         "uncommitted_paths": sum(name == "." or f"{n}/".startswith(f"{name}/") for n in changed),
     }
-    # With no commit in the window nobody contends for the path, and any edit is all of the change.
+    # Without commits in the window, ownership counts as full and any edit as 100% pending.
     ownership = 100 * _share(factors["top_author_commits"], baseline["commits"]) if touches else 100
     recent = 100 * _share(factors["recent_commits"], baseline["commits"])
     pending = 100 * _share(factors["uncommitted_paths"], baseline["paths"] or 1)
     stability = (ownership + (100 - recent) + (100 - pending)) / 3
-    is_blind = not touches and inquiry.shallow  # No history is not the same as no change.
-    calm = "steady" if stability >= HIGH_SCORE and not is_blind else "watch"
-    assessment = "volatile" if max(recent, pending) >= HIGH_SCORE else calm
+    lacks_history = not touches and query.shallow  # Missing history does not prove stability.
+    otherwise = "steady" if stability >= HIGH_SCORE and not lacks_history else "watch"
+    assessment = "volatile" if max(recent, pending) >= HIGH_SCORE else otherwise
     scores = {"stability": stability, "ownership": ownership, "recent": recent, "pending": pending}
     return {
         "summary": f"{name} is {assessment}: stability {stability:.0f} of 100.",

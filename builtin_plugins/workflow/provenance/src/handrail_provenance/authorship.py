@@ -1,160 +1,197 @@
-"""Which agent and ticket wrote a change: the audit log's writes, laid over git's history.
+"""Finds the agent and ticket behind a change, by comparing the audit log with git's history.
 
-A write can only belong to the next commit of its file. It does if they share a line. Where its
-lines are not known, it may, provided that the commit was made in the same worktree.
+A logged write can belong only to the next commit of its file. If the written lines are known, the
+write belongs to that commit when the two share a line. If they are not known, the write may belong
+to the commit when both happened in the same worktree.
 """
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from datetime import datetime
 from functools import cache
 from math import inf
 from pathlib import Path
+from typing import NamedTuple
 
-from handrail import HandrailError, lazy_pattern
+from handrail import Event, EventKind, HandrailError, lazy_pattern
+from handrail_kit.diffs import read_diff, unquote_name
+from handrail_kit.git import literal_pathspec, tracked_files
+from handrail_kit.services.audit_log import AuditLog, LogEntry, LogQuery, log_time
+from handrail_kit.services.tickets import TicketInfo, Tickets
 from handrail_provenance import fingerprints, gitdata
 from handrail_provenance.changes import commit_materialize, parent_of
-from handrail_provenance.inquiry import GIT_SECONDS, Facts, Inquiry
-from handrail_provenance.layers import lines_in, stored
+from handrail_provenance.layers import lines_in, stored_bytes
+from handrail_provenance.query import GIT_SECONDS, Facts, Query
 from handrail_provenance.spans import Span, find_span
 
-_BLAMED = lazy_pattern(
+_BLAME_BLOCK = lazy_pattern(
     r"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)\n(?:(?!filename ).*\n)*filename (.*)\n", re.MULTILINE
 )
-_MADE_HERE = lazy_pattern(
+_REFLOG_COMMIT = lazy_pattern(
     r"^(\w+) (?:commit|cherry-pick|revert|[^:\n]*\((?:pick|reword|edit|squash|fixup|continue)\))",
     re.MULTILINE,
 )
 
 
-class Ledger:
-    """What the audit log, the reflogs and the tickets say, each read once."""
+class LoggedWrite(NamedTuple):
+    entry: LogEntry
+    worktree: Path
+    checksums: set[int] | None
+    """The checksums of the lines that the call added, or None if they are not known."""
 
-    def __init__(self, inquiry: Inquiry) -> None:
-        self.inquiry = inquiry
+
+class CommitTimes(NamedTuple):
+    """Unix times. Those of uncommitted work are infinite."""
+
+    previous: float
+    """When the file's commit before this one was authored."""
+    authored: float
+    committed: float
+    """This is later than `authored` if the commit was amended or rebased."""
+
+
+class WriteHistory:
+    """The writes in the audit log, with the reflogs and tickets. Each is read only once."""
+
+    def __init__(self, query: Query) -> None:
+        self.query = query
         self.writes = cache(self._writes)
-        self.birthplaces: dict[str, Path] = {}
-        for root in inquiry.repo.worktrees:
-            if repo := inquiry.context.repository_at(root):
+        self.tickets = cache(self._tickets)
+        self.committed_in: dict[str, Path] = {}
+        """The worktree in which each commit was made."""
+        for root in query.repo.worktrees:
+            if repo := query.context.repository_at(root):
                 asked = ("log", "--walk-reflogs", "--format=%H %gs", "HEAD", "--")
                 reflog = repo.text(*asked, ok=(0, 128), timeout=GIT_SECONDS)
-                self.birthplaces |= dict.fromkeys(_MADE_HERE.findall(reflog), root)
-        self.tickets: dict[str, list[Facts]] = {}
+                self.committed_in |= dict.fromkeys(_REFLOG_COMMIT.findall(reflog), root)
 
-    def _ask(self, *argv: str) -> Facts:
+    def _calls_that_ran(self, name: str) -> list[LogEntry]:
+        """The first entry of each call that changed a file of this name, oldest first."""
         try:
-            answer = dict(self.inquiry.context.call(*argv))
+            log = self.query.context.require(AuditLog)
+            entries = list(log.entries(LogQuery(changed_name=name)))
         except HandrailError as error:
-            if argv[0] == "log" or error.code not in ("unknown_command", "not_enrolled"):
-                self.inquiry.warnings.append(f"`handrail {argv[0]}` gave no answer: {error}")
-            return {}
-        self.inquiry.sources.append(f"handrail {argv[0]}")
-        return answer
-
-    def _writes(self, name: str) -> list[Facts]:
-        """Each call that was let through to write `name`, in a present or removed worktree."""
-        first: dict[tuple[str, str], Facts] = {}
+            self.query.warnings.append(f"The audit log could not be read: {error}")
+            return []
+        self.query.sources.append("handrail log")
+        first: dict[tuple[str, str], LogEntry] = {}
         ran = set()
-        for entry in self._ask("log", f"--grep=/{name}", "--limit=0").get("entries", []):
-            key = (entry["session"], entry["call"] or entry["id"])
+        for entry in reversed(entries):
+            key = (entry.session, entry.call or entry.id)
             first.setdefault(key, entry)
-            if entry["event"] == "after_tool" or entry["verdict"] in ("pass", "warn"):
+            if entry.event is EventKind.AFTER_TOOL or not entry.verdict.stops:
                 ran.add(key)
-        found, written = [], cache(fingerprints.of_session)
-        for call in (entry for key, entry in first.items() if key in ran):
-            for path in call["writes"] + call["deletes"]:
+        return [entry for key, entry in first.items() if key in ran]
+
+    def _writes(self, name: str) -> list[LoggedWrite]:
+        """The writes to `name` in this repository's worktrees, including removed worktrees."""
+        found, written = [], cache(fingerprints.written_in_session)
+        for entry in self._calls_that_ran(name):
+            for path in (*entry.writes, *entry.deletes):
                 root = Path(path.removesuffix(f"/{name}"))
-                is_gone = str(root) == call["project"] and not root.exists()
-                if path != str(root) and (root in self.inquiry.repo.worktrees or is_gone):
-                    lines = written(call["session"], path).get(call["id"])
-                    found.append(call | {"root": root, "lines": lines})
+                was_removed = str(root) == entry.project and not root.exists()
+                if path != str(root) and (root in self.query.repo.worktrees or was_removed):
+                    found.append(
+                        LoggedWrite(entry, root, written(entry.session, path).get(entry.id))
+                    )
         return found
 
-    def _times(self, name: str, commit: str | None) -> tuple[float, float, float]:
-        """When the file's commit before was made, and when this one was made and last amended."""
+    def _times(self, name: str, commit: str | None) -> CommitTimes:
         asked = ("-n2", "--format=%at %ct", "--follow", commit or "HEAD", "--", name)
-        times = [*map(float, self.inquiry.git("log", *asked, ok=(0, 128)).split())]
-        made, amended, before, *_ = [*(times if commit else [inf, inf, *times]), 0, 0, 0]
-        return before, made, amended
+        times = [float(time) for time in self.query.git("log", *asked, ok=(0, 128)).split()]
+        if not commit:
+            times = [inf, inf, *times]
+        authored, committed, previous, *_ = [*times, 0, 0, 0]
+        return CommitTimes(previous, authored, committed)
+
+    def _evidence(
+        self, write: LoggedWrite, commit: str | None, times: CommitTimes, checksums: set[int]
+    ) -> str | None:
+        """`lines` or `file` if the write may be part of the commit, and None if it cannot be."""
+        worktree = self.committed_in.get(commit) if commit else self.query.repo.root
+        time = int(write.entry.time.timestamp())
+        if checksums and write.checksums is not None:
+            in_time = times.previous <= time <= times.committed
+            in_place = commit or write.worktree == worktree
+            return "lines" if in_time and in_place and checksums & write.checksums else None
+        in_time = times.previous < time <= times.authored
+        return "file" if in_time and write.worktree == worktree else None
 
     def agents(self, name: str, commit: str | None, lines: list[str]) -> list[Facts]:
         """The agents that wrote these lines of a commit, or of the uncommitted work."""
-        if not (calls := self.writes(name)):
+        if not (writes := self.writes(name)):
             return []
-        before, made, amended = self._times(name, commit)
-        home = self.birthplaces.get(commit) if commit else self.inquiry.repo.root
-        wanted, sessions = fingerprints.of_lines(lines), dict[tuple[str, ...], Facts]()
-        for call in calls:
-            time = int(datetime.fromisoformat(call["time"]).timestamp())
-            if exact := bool(wanted and call["lines"] is not None):
-                fits = (
-                    wanted & call["lines"] and time <= amended and (commit or call["root"] == home)
-                )
-            else:
-                fits = call["root"] == home and time <= made
-            if fits and time >= before + (not exact):
-                who = {key: call[key] for key in ("host", "session", "agent")}
-                known = sessions.setdefault(tuple(who.values()), who | {"evidence": "file"})
-                known |= {"ticket": self._ticket(call), "last_write": call["time"]}
-                known |= {"evidence": "lines"} if exact else {}
-        return list(sessions.values())
+        times, checksums = self._times(name, commit), fingerprints.checksums(lines)
+        agents: dict[tuple[str, ...], Facts] = {}
+        for write in writes:
+            if evidence := self._evidence(write, commit, times, checksums):
+                entry = write.entry
+                who = {"host": entry.host, "session": entry.session, "agent": entry.agent}
+                agent = agents.setdefault(tuple(who.values()), who | {"evidence": evidence})
+                agent |= {"ticket": self._ticket(entry), "last_write": log_time(entry.time)}
+                if evidence == "lines":
+                    agent["evidence"] = evidence
+        return list(agents.values())
 
-    def _ticket(self, call: Facts) -> str | None:
-        """Of the session's tickets, the last that was opened before the call, else the first."""
-        if call["project"] not in self.tickets:
-            # The tickets of a removed worktree came along with its work.
-            folder = call["project"] if Path(call["project"]).is_dir() else self.inquiry.repo.root
-            listed = self._ask("ticket", "list", "--all", f"--cwd={folder}")
-            self.tickets[call["project"]] = listed.get("tickets", [])
-        own = (t for t in self.tickets[call["project"]] if call["session"] in t["sessions"])
-        opened = sorted(((ticket["created"] or "")[:19], ticket["id"]) for ticket in own)
-        earlier = [each for each in opened if each[0] <= call["time"][:19]] or opened[:1]
+    def _tickets(self, project: str) -> list[TicketInfo]:
+        # If the worktree was removed, its tickets were merged along with its work.
+        folder = Path(project) if Path(project).is_dir() else self.query.repo.root
+        context = self.query.context.derive(Event(kind=EventKind.OTHER, cwd=folder))
+        if not (context.enrolled and (tickets := context.service(Tickets))):
+            return []
+        self.query.sources.append("handrail ticket")
+        return tickets.all()
+
+    def _ticket(self, entry: LogEntry) -> str | None:
+        """The session's last ticket that was opened before the call, or else its first ticket."""
+        own = (ticket for ticket in self.tickets(entry.project) if entry.session in ticket.sessions)
+        opened = sorted(((ticket.created or "")[:19], ticket.id) for ticket in own)
+        earlier = [each for each in opened if each[0] <= log_time(entry.time)[:19]] or opened[:1]
         return earlier[-1][1] if earlier else None
 
 
 Parts = dict[tuple[str | None, str], list[str]]
-"""The lines that each commit gave, under the file's name of that time. None is uncommitted."""
+"""Lines by commit and by the file's name in that commit. The commit None is uncommitted work."""
 
 
-def _blame(inquiry: Inquiry, name: str, span: Span | None) -> Parts:
-    if not (inquiry.repo.root / name).is_file():
+def _blame(query: Query, name: str, span: Span | None) -> Parts:
+    if not (query.repo.root / name).is_file():
         hint = "Name a file, its lines as in src/app.py:10-20, or a commit."
-        raise HandrailError("not_found", f"{name} is no file.", hint)
-    lines = lines_in(stored(inquiry, name))
+        raise HandrailError("not_found", f"{name} is not a file.", hint)
+    lines = lines_in(stored_bytes(query, name))
     first, last = (span.within(len(lines)) if span else Span(name, 1, len(lines)))[1:]
-    if not (inquiry.head and inquiry.git("ls-files", "--", name)):
+    if not (query.head and tracked_files(query.repo, literal_pathspec(name))):
         return {(None, name): lines[first - 1 : last]}
     parts: Parts = defaultdict(list)
     only = [f"-L{first},{last}"] if span else []
-    blamed = inquiry.git("blame", "--incremental", *only, "--", name)
-    for commit, start, count, then in _BLAMED.findall(blamed):
-        key = (commit if commit.strip("0") else None, name if then[0] == '"' else then)
+    blamed = query.git("blame", "--incremental", *only, "--", name)
+    for commit, start, count, old_name in _BLAME_BLOCK.findall(blamed):
+        key = (commit if commit.strip("0") else None, unquote_name(old_name))
         parts[key] += lines[int(start) - 1 : int(start) - 1 + int(count)]
     return dict(sorted(parts.items(), key=lambda part: -len(part[1])))
 
 
-def _added(inquiry: Inquiry, commit: str) -> Parts:
-    facts, parts = commit_materialize(inquiry, commit, include_patch=False), Parts()
-    revisions = (parent_of(inquiry, facts), facts["commit"])
+def _added(query: Query, commit: str) -> Parts:
+    facts, parts = commit_materialize(query, commit, include_patch=False), Parts()
+    compared = gitdata.Compared((parent_of(query, facts), facts["commit"]))
     for file in facts["files"]:
-        patch = gitdata.bare_patch(inquiry, gitdata.names_of(file), *revisions)
-        parts[facts["commit"], file["path"]] = re.findall(r"\n\+(.*)", patch.partition("\n@@")[2])
+        diffs = read_diff(gitdata.unmasked_patch(query, gitdata.names_of(file), compared))
+        parts[facts["commit"], file["path"]] = [line.text for diff in diffs for line in diff.added]
     return parts
 
 
-def _verdict(agents: list[Facts]) -> str:
+def _summary(agents: list[Facts]) -> str:
     names: dict[str, dict[str, None]] = {"written by": {}, "perhaps written by": {}}
     for agent in agents:
         name = f"{agent['host']} (ticket {agent['ticket']})" if agent["ticket"] else agent["host"]
         names["written by" if agent["evidence"] == "lines" else "perhaps written by"][name] = None
-    told = (f"{words} {', '.join(who)}" for words, who in names.items() if who)
-    return "; ".join(told) or "no agent's write is on record"
+    description = (f"{words} {', '.join(who)}" for words, who in names.items() if who)
+    return "; ".join(description) or "no agent's write is on record"
 
 
 def who_wrote(
-    inquiry: Inquiry,
+    query: Query,
     path: str | None,
     start_line: int | None,
     end_line: int | None,
@@ -162,21 +199,21 @@ def who_wrote(
 ) -> Facts:
     if bool(path) == bool(commit):
         raise HandrailError("usage", "Name either a path or a commit.")
-    span = find_span(inquiry, path, start_line, end_line) if path else None
-    if path and (span or (inquiry.context.cwd / path).exists() or not inquiry.find_commit(path)):
-        blamed = _blame(inquiry, span.name if span else inquiry.name(path), span)
-        parts = dict(inquiry.cut("changes", list(blamed.items())))
+    span = find_span(query, path, start_line, end_line) if path else None
+    if path and (span or (query.context.cwd / path).exists() or not query.find_commit(path)):
+        blamed = _blame(query, span.name if span else query.name(path), span)
+        parts = dict(query.limit_rows("changes", list(blamed.items())))
     else:
-        parts = _added(inquiry, str(path or commit))
+        parts = _added(query, str(path or commit))
     ids = [id_ for id_, _ in parts if id_]
-    described = gitdata.log(inquiry, "--no-walk", *ids, "--") if ids else []
-    commits = {each["commit"]: gitdata.shown(inquiry, each) for each, _ in described}
-    ledger = Ledger(inquiry)
+    described = gitdata.log(query, "--no-walk", *ids, "--") if ids else []
+    commits = {each["commit"]: gitdata.for_output(query, each) for each, _ in described}
+    history = WriteHistory(query)
     changes: list[Facts] = [
         {"commit": id_, "path": name, "lines": len(lines), "uncommitted": not id_}
         | commits.get(id_, {})
-        | {"agents": ledger.agents(name, id_, lines)}
+        | {"agents": history.agents(name, id_, lines)}
         for (id_, name), lines in parts.items()
     ]
-    told = _verdict([agent for change in changes for agent in change["agents"]])
-    return {"summary": f"{path or commit}: {told}.", "changes": changes}
+    description = _summary([agent for change in changes for agent in change["agents"]])
+    return {"summary": f"{path or commit}: {description}.", "changes": changes}

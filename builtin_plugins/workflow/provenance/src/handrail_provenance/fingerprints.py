@@ -13,11 +13,11 @@ from handrail import Context, Decision, EventKind, Verdict
 from handrail.state import digest, private_dir, state_dir
 
 VERSION = 1
-MOST_LINES = 5000
+MAX_LINES = 5000
 
 
-def of_lines(lines: Iterable[str]) -> set[int]:
-    """Only letters and digits count, so that a formatter's spaces and quotes change nothing."""
+def checksums(lines: Iterable[str]) -> set[int]:
+    """One checksum for each line. Only words count, so that reformatting changes nothing."""
     words = ("".join(re.findall(r"\w+", line)) for line in lines)
     return {crc32(each.encode()) for each in words if each}
 
@@ -30,12 +30,12 @@ def record(context: Context, decision: Decision) -> None:
     if context.event.kind is not EventKind.BEFORE_TOOL or decision.verdict is Verdict.DENY:
         return
     files = {
-        digest(str(change.path)): sorted(of_lines(line for _, line in change.added))
+        digest(str(change.path)): sorted(checksums(line for _, line in change.added))
         for change in context.changes
         if not change.deleted
         and context.repository_at(change.path.parent)
         and change.after is not None
-        and len(change.added) <= MOST_LINES
+        and len(change.added) <= MAX_LINES
     }
     if files:
         path = _file(context.event.session_id)
@@ -45,10 +45,11 @@ def record(context: Context, decision: Decision) -> None:
             file.write(f"{json.dumps(note)}\n".encode())
 
 
-def of_session(session_id: str, path: str) -> dict[str, set[int]]:
+def written_in_session(session_id: str, path: str) -> dict[str, set[int]]:
     """For each decision, the lines that its call added to one file."""
     file, key, found = _file(session_id), digest(path), {}
-    for line in file.read_bytes().splitlines() if file.is_file() else ():
+    lines = file.read_bytes().splitlines() if file.is_file() else []
+    for line in lines:
         with suppress(ValueError):  # A line that a full disk cut short.
             if key.encode() in line and (note := json.loads(line))["v"] == VERSION:
                 found[note["id"]] = set(note["files"][key])

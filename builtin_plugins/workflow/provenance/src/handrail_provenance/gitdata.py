@@ -1,52 +1,37 @@
-"""Git's output as plain values."""
+"""Reads commits and changes from git, in the form that answers use."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from handrail import lazy_pattern
-from handrail_provenance.inquiry import Facts, Inquiry
+from handrail_kit import git
+from handrail_provenance.query import Facts, Query
 
-LONGEST_FIELD = 200
-# A line for each field, after a space. No line of a patch starts with \x01 either, so it marks
-# where a commit begins.
+MAX_FIELD_LENGTH = 200
+# Each field is on its own line, after a space. The byte \x01 marks the start of a commit, since
+# neither a field nor a line of a patch can start with it.
 LOG_FORMAT = ("--format=%x01%H%n %P%n %aN%n %aE%n %aI%n %s%n ", "--encoding=UTF-8")
-_STATUS = {
-    "A": "added",
-    "C": "copied",
-    "D": "deleted",
-    "M": "modified",
-    "R": "renamed",
-    "T": "type changed",
-    "U": "conflicted",
-}
-_HUNK = lazy_pattern(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _COMMIT = lazy_pattern(r"(?:\A|[\n\0])\x01(?=[0-9a-f]{40,64}\n )")
 
 
-class Hunk(NamedTuple):
-    old_start: int
-    old_lines: int
-    new_start: int
-    new_lines: int
+class Compared(NamedTuple):
+    """The two sides of a diff, as `handrail_kit.git` takes them."""
+
+    revisions: tuple[str, ...] = ()
+    staged: bool = False
 
 
-def hunks(patch: str) -> list[Hunk]:
-    return [Hunk(*(int(n or 1) for n in found)) for found in _HUNK.findall(patch)]
-
-
-def log(inquiry: Inquiry, *args: str) -> list[tuple[Facts, str]]:
+def log(query: Query, *args: str) -> list[tuple[Facts, str]]:
     """Each commit, with whatever git printed after it."""
     commits = []
-    for record in _COMMIT.split(inquiry.git("log", *LOG_FORMAT, "--root", *args))[1:]:
+    for record in _COMMIT.split(query.git("log", *LOG_FORMAT, "--root", *args))[1:]:
         id_, parents, author, email, date, subject, rest = record.split("\n ", 6)
         commit = {
             "commit": id_,
             "date": date,
-            "author": author[:LONGEST_FIELD],
-            "email": email[:LONGEST_FIELD],
+            "author": author[:MAX_FIELD_LENGTH],
+            "email": email[:MAX_FIELD_LENGTH],
             "subject": subject,
             "parents": parents.split(),
         }
@@ -54,75 +39,77 @@ def log(inquiry: Inquiry, *args: str) -> list[tuple[Facts, str]]:
     return commits
 
 
-def shown(inquiry: Inquiry, commit: Facts) -> Facts:
-    subject = inquiry.context.redact(commit["subject"][: LONGEST_FIELD * 10])
-    cut = subject[:LONGEST_FIELD] + ("…" if len(subject) > LONGEST_FIELD else "")
-    edge = {"shallow_boundary": True} if commit["commit"] in inquiry.shallow else {}
+def for_output(query: Query, commit: Facts) -> Facts:
+    """The commit with its subject masked and shortened."""
+    subject = query.context.redact(commit["subject"][: MAX_FIELD_LENGTH * 10])
+    cut = subject[:MAX_FIELD_LENGTH] + ("…" if len(subject) > MAX_FIELD_LENGTH else "")
+    edge = {"shallow_boundary": True} if commit["commit"] in query.shallow else {}
     return commit | {"subject": cut} | edge
 
 
-def branch_commits(inquiry: Inquiry, *paths: str) -> list[Facts]:
-    """Those since the branch left its base."""
-    if not inquiry.fork:
+def branch_commits(query: Query, *paths: str) -> list[Facts]:
+    """The commits since the branch left its base."""
+    if not query.fork:
         return []
-    found = log(inquiry, f"-n{inquiry.limit + 1}", f"{inquiry.fork}..HEAD", "--", *paths)
-    return [shown(inquiry, commit) for commit, _ in inquiry.cut("commits", found, complete=False)]
+    found = log(query, f"-n{query.limit + 1}", f"{query.fork}..HEAD", "--", *paths)
+    return [
+        for_output(query, commit)
+        for commit, _ in query.limit_rows("commits", found, complete=False)
+    ]
 
 
-def numstat(output: str) -> Iterator[Facts]:
-    """The files of `--numstat -z`, with their status if `--raw` came first."""
-    fields = iter(output.lstrip("\0\n").split("\0"))
-    statuses = {}
-    for field in fields:
-        if field.startswith(":"):
-            letter = field.split()[-1][0]
-            names = [next(fields) for _ in range(2 if letter in "RC" else 1)]
-            statuses[names[-1]] = _STATUS.get(letter, "modified")
-        elif "\t" in field:
-            added, deleted, name = field.split("\t", 2)
-            old, name = (None, name) if name else (next(fields), next(fields))
-            yield {
-                "path": name,
-                "status": statuses.get(name, "modified"),
-                "added": 0 if added == "-" else int(added),
-                "deleted": 0 if deleted == "-" else int(deleted),
-                "binary": added == "-",
-                "old_path": old,
-            }
+def _facts(change: git.FileChange) -> Facts:
+    return {
+        "path": change.name,
+        "status": change.status,
+        "added": change.added,
+        "deleted": change.deleted,
+        "binary": change.binary,
+        "old_path": change.old_name,
+    }
 
 
-def changed_files(inquiry: Inquiry, *revisions: str, path: str = ".") -> list[Facts]:
-    options = ("--raw", "--numstat", "-z", "-M")
-    files = numstat(inquiry.git("diff", *options, *revisions, "--", path))
-    return list({file["path"]: file for file in files}.values())  # A conflict is listed twice.
+def numstat(output: str) -> list[Facts]:
+    """The files in the output of `--numstat -z`."""
+    return [_facts(change) for change in git.parse_changes(output)]
+
+
+def changed_files(query: Query, compared: Compared, path: str = ".") -> list[Facts]:
+    pathspecs = [git.literal_pathspec(path)]
+    changes = git.changed_files(
+        query.repo, *compared.revisions, pathspecs=pathspecs, staged=compared.staged
+    )
+    return [_facts(change) for change in changes]
 
 
 def names_of(file: Facts) -> list[str]:
     return [name for name in (file["path"], file["old_path"]) if name]
 
 
-def bare_patch(inquiry: Inquiry, names: list[str], *revisions: str) -> str:
-    """The changed lines alone, unmasked."""
-    return inquiry.git("diff", "-U0", "--inter-hunk-context=0", "-M", *revisions, "--", *names)
+def unmasked_patch(
+    query: Query, names: list[str], compared: Compared, context_lines: int = 0
+) -> str:
+    """The patch of these files. It may contain secrets, so it must not go into an answer."""
+    return git.diff_text(
+        query.repo,
+        *compared.revisions,
+        pathspecs=map(git.literal_pathspec, names),
+        staged=compared.staged,
+        context_lines=context_lines,
+    )
 
 
 def totals(files: list[Facts]) -> Facts:
     return {"files": len(files)} | {key: sum(f[key] for f in files) for key in ("added", "deleted")}
 
 
-def patch_of(inquiry: Inquiry, key: str, files: list[Facts], *revisions: str) -> str:
+def patch_of(query: Query, key: str, files: list[Facts], compared: Compared) -> str:
     """The patch of those of `files` that agents may read, masked and bounded."""
-    allowed = set(inquiry.readable([name for file in files for name in names_of(file)]))
+    allowed = set(query.readable([name for file in files for name in names_of(file)]))
     names = [name for pair in map(names_of, files) if allowed.issuperset(pair) for name in pair]
-    prefixes = ("--src-prefix=a/", "--dst-prefix=b/")
-    patch = inquiry.git("diff", "-M", *prefixes, *revisions, "--", *names) if names else ""
-    return inquiry.clip(key, patch, margin=1)
+    patch = unmasked_patch(query, names, compared, context_lines=3) if names else ""
+    return query.limit_text(key, patch, margin=1)
 
 
-def empty_tree(inquiry: Inquiry) -> str:
-    return inquiry.git("hash-object", "-t", "tree", "--stdin").strip()
-
-
-def untracked(inquiry: Inquiry, path: str) -> list[str]:
-    listed = inquiry.git("ls-files", "-z", "--others", "--exclude-standard", "--", path)
-    return listed.split("\0")[:-1]
+def untracked(query: Query, path: str) -> list[str]:
+    return git.untracked_files(query.repo, git.literal_pathspec(path))

@@ -3,34 +3,40 @@
 from __future__ import annotations
 
 import os
+import stat
 from itertools import pairwise
 
 from handrail import HandrailError, as_text, as_utf8
-from handrail_provenance.inquiry import Facts, Inquiry
+from handrail_kit import git
+from handrail_provenance.query import Facts, Query
 
 LAYERS = ("base", "head", "index", "worktree")
+OUR_STAGE = 2
 
 
-def repo_state(inquiry: Inquiry) -> Facts:
-    status = inquiry.repo.status
-    inquiry.sources.append("git status")
-    tracked = [entry for entry in status.entries if entry.staged not in "?!U"]
-    groups = {
+def _uncommitted(query: Query) -> dict[str, list[str]]:
+    entries = query.repo.status.entries
+    tracked = [entry for entry in entries if entry.staged not in "?!U"]
+    return {
         "staged": [entry.name for entry in tracked if entry.staged != "."],
         "unstaged": [entry.name for entry in tracked if entry.unstaged != "."],
-        "untracked": [entry.name for entry in status.entries if entry.staged == "?"],
-        "conflicted": [entry.name for entry in status.entries if entry.staged == "U"],
+        "untracked": [entry.name for entry in entries if entry.staged == "?"],
+        "conflicted": [entry.name for entry in entries if entry.staged == "U"],
     }
+
+
+def repo_state(query: Query) -> Facts:
+    status, groups = query.repo.status, _uncommitted(query)
     behind = ahead = None
-    if status.head and inquiry.base:
-        span = f"{inquiry.commit_id(inquiry.base)}...HEAD"
-        behind, ahead = map(int, inquiry.git("rev-list", "--left-right", "--count", span).split())
-    trunks = {name.removeprefix("origin/") for name in inquiry.repo.bases}
-    guessed = not inquiry.asked_base and {"main", "master"} <= trunks
-    doubts = {
+    if status.head and query.base:
+        span = f"{query.commit_id(query.base)}...HEAD"
+        behind, ahead = map(int, query.git("rev-list", "--left-right", "--count", span).split())
+    trunks = {name.removeprefix("origin/") for name in git.base_branches(query.repo)}
+    guessed = not query.requested_base and {"main", "master"} <= trunks
+    ambiguities = {
         "HEAD is detached.": not status.branch,
         "There is no commit yet.": not status.head,
-        f"A {inquiry.repo.operation} is under way.": inquiry.repo.operation,
+        f"A {query.repo.operation} is under way.": query.repo.operation,
         "Both main and master exist; --base chooses.": guessed,
     }
     counts = ", ".join(f"{len(names)} {key}" for key, names in groups.items() if names)
@@ -38,83 +44,100 @@ def repo_state(inquiry: Inquiry) -> Facts:
         "summary": f"On {status.branch or 'a detached HEAD'}: {counts or 'clean'}.",
         "branch": status.branch,
         "head": status.head,
-        "base": inquiry.base,
+        "base": query.base,
         "ahead": ahead,
         "behind": behind,
-        "shallow": bool(inquiry.shallow),
-        "ambiguity": [doubt for doubt, holds in doubts.items() if holds],
-    } | {key: inquiry.cut(key, names) for key, names in groups.items()}
+        "shallow": bool(query.shallow),
+        "ambiguity": [sentence for sentence, applies in ambiguities.items() if applies],
+    } | {key: query.limit_rows(key, names) for key, names in groups.items()}
 
 
-def _entry(inquiry: Inquiry, name: str, layer: str) -> tuple[str, str] | None:
+def _entry(query: Query, name: str, layer: str) -> git.TreeEntry | None:
     """A file's mode and object id in one layer."""
     if layer == "worktree":
-        return _worktree_entry(inquiry, name)
+        return _worktree_entry(query, name)
     if layer == "index":
-        listed, id_at = inquiry.git("ls-files", "-z", "--stage", "--", name), 1
-    elif revision := ("HEAD" if layer == "head" else inquiry.fork):
-        listed, id_at = inquiry.git("ls-tree", "-z", revision, "--", name, ok=(0, 128)), 2
-    else:
-        return None
-    rows = (line.split("\t", 1) for line in listed.split("\0")[:-1])
-    found = [fields.split() for fields, listed_name in rows if listed_name == name]
+        return _index_entry(query, name)
+    revision = "HEAD" if layer == "head" else query.fork
+    entries = git.tree_entries(query.repo, revision, name) if revision else None
+    return entries.get(name) if entries else None
+
+
+def _index_entry(query: Query, name: str) -> git.TreeEntry | None:
+    listed = git.index_entries(query.repo, git.literal_pathspec(name))
+    found = [entry for entry in listed if entry.name == name]
     if len(found) > 1:
-        inquiry.warnings.append(f"{name} has a conflict; the index layer shows this branch's side.")
-        found = [fields for fields in found if fields[2] == "2"]
-    return (found[0][0], found[0][id_at]) if found else None
+        query.warnings.append(f"{name} has a conflict; the index layer shows this branch's side.")
+        found = [entry for entry in found if entry.stage == OUR_STAGE]
+    return git.TreeEntry(found[0].mode, found[0].blob) if found else None
 
 
-def _worktree_entry(inquiry: Inquiry, name: str) -> tuple[str, str] | None:
-    path = inquiry.repo.root / name
+def _worktree_entry(query: Query, name: str) -> git.TreeEntry | None:
+    path = query.repo.root / name
     if path.is_symlink():
-        return "120000", inquiry.git("hash-object", "--stdin", stdin=stored(inquiry, name)).strip()
+        return git.TreeEntry(
+            git.SYMLINK_MODE, git.hash_bytes(query.repo, stored_bytes(query, name))
+        )
     if not path.is_file():
         return None
-    mode = "100755" if path.stat().st_mode & 0o100 else "100644"
-    return mode, inquiry.git("hash-object", "--", name).strip()
+    mode = "100755" if path.stat().st_mode & stat.S_IXUSR else "100644"
+    return git.TreeEntry(mode, git.hash_files(query.repo, [name])[name])
 
 
-def _file_name(inquiry: Inquiry, path: str) -> str:
-    name = inquiry.name(path)
-    found = inquiry.repo.root / name
+def _file_name(query: Query, path: str) -> str:
+    name = query.name(path)
+    found = query.repo.root / name
     if found.is_dir() and not found.is_symlink():
         raise HandrailError("bad_path", f"'{path}' is a folder.", "Try `provenance tree-expand`.")
     return name
 
 
-def file_state(inquiry: Inquiry, path: str) -> Facts:
-    name = _file_name(inquiry, path)
-    entries = {layer: _entry(inquiry, name, layer) for layer in LAYERS}
+def file_state(query: Query, path: str) -> Facts:
+    name = _file_name(query, path)
+    entries = {layer: _entry(query, name, layer) for layer in LAYERS}
     changes = {
         f"{old}_to_{new}": _step(entries[old], entries[new]) for old, new in pairwise(LAYERS)
     }
-    if not inquiry.fork:
+    if not query.fork:
         changes["base_to_head"] = "unknown"
-    told = ", ".join(f"{step.replace('_', ' ')} {change}" for step, change in changes.items())
+    description = ", ".join(
+        f"{step.replace('_', ' ')} {change}" for step, change in changes.items()
+    )
     layers = {
-        layer: {"exists": bool(entry), "mode": entry and entry[0], "object": entry and entry[1]}
+        layer: {"exists": bool(entry), "mode": entry and entry.mode, "object": entry and entry.blob}
         for layer, entry in entries.items()
     }
-    return {"summary": f"{name}: {told}.", "path": name, "layers": layers, "changes": changes}
+    return {
+        "summary": f"{name}: {description}.",
+        "path": name,
+        "layers": layers,
+        "changes": changes,
+    }
 
 
-def _step(old: tuple[str, str] | None, new: tuple[str, str] | None) -> str:
-    if old and new:
-        return "unchanged" if old == new else "mode changed" if old[1] == new[1] else "modified"
-    return "deleted" if old else "added" if new else "absent"
+def _step(old: git.TreeEntry | None, new: git.TreeEntry | None) -> str:
+    """How a file changes from one layer to the next."""
+    if not new:
+        return "deleted" if old else "absent"
+    if not old:
+        return "added"
+    if old == new:
+        return "unchanged"
+    return "mode changed" if old.blob == new.blob else "modified"
 
 
-def stored(inquiry: Inquiry, name: str, layer: str = "worktree") -> bytes:
+def stored_bytes(query: Query, name: str, layer: str = "worktree") -> bytes:
     """A file's bytes in one layer, as git sees them: a link holds the name of its target."""
-    path = inquiry.repo.root / name
+    path = query.repo.root / name
     if layer == "worktree" and path.is_symlink():
         return os.fsencode(os.readlink(path))
     if layer == "worktree" and path.is_file():
         return path.read_bytes()
-    if layer != "worktree" and (entry := _entry(inquiry, name, layer)):
-        return inquiry.git_bytes("cat-file", "blob", entry[1])
+    entry = _entry(query, name, layer) if layer != "worktree" else None
+    if entry and (data := git.read_blob(query.repo, entry.blob)) is not None:
+        return data
     hint = "`provenance file-state` shows where it exists; `block-read` takes PATH:START-END."
-    raise HandrailError("not_found", f"{name} is no file in the {layer} layer.", hint)
+    raise HandrailError("not_found", f"{name} is not a file in the {layer} layer.", hint)
 
 
 def lines_in(data: bytes) -> list[str]:
@@ -122,20 +145,22 @@ def lines_in(data: bytes) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def content(inquiry: Inquiry, name: str, layer: str) -> bytes | None:
+def content(query: Query, name: str, layer: str) -> bytes | None:
     """A file's text in one layer, in UTF-8, if agents may read it; None if it is binary."""
-    if refusal := inquiry.refusal(name):
+    if refusal := query.refusal(name):
         raise HandrailError("withheld", refusal)
-    return as_utf8(stored(inquiry, name, layer))
+    return as_utf8(stored_bytes(query, name, layer))
 
 
-def read(inquiry: Inquiry, path: str, layer: str) -> Facts:
-    state = file_state(inquiry, path)
-    text = content(inquiry, state["path"], layer)
+def read(query: Query, path: str, layer: str) -> Facts:
+    state = file_state(query, path)
+    text = content(query, state["path"], layer)
     return state | {
         "summary": f"{state['path']} in the {layer} layer{' is binary' if text is None else ''}.",
-        "repo": {"head": inquiry.head, "base": inquiry.base},
+        "repo": {"head": query.head, "base": query.base},
         "layer": layer,
         "binary": text is None,
-        "content": None if text is None else inquiry.clip("content", text.decode(errors="replace")),
+        "content": None
+        if text is None
+        else query.limit_text("content", text.decode(errors="replace")),
     }

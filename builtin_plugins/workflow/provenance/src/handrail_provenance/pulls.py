@@ -10,8 +10,8 @@ from handrail.cli import counted
 from handrail_kit import processes
 from handrail_provenance import gitdata
 from handrail_provenance.changes import files_in_scope
-from handrail_provenance.inquiry import Bound, Facts, Inquiry
 from handrail_provenance.layers import repo_state
+from handrail_provenance.query import Bound, Facts, Query
 
 MODES = ("hybrid", "remote", "local")
 GH_SECONDS = 60
@@ -21,34 +21,32 @@ _FIELDS = (
 )
 
 
-def _view(inquiry: Inquiry, number: int | None) -> Facts:
-    inquiry.invocation.require_network()
+def _view(query: Query, number: int | None) -> Facts:
+    query.invocation.require_network()
     argv = ["gh", "pr", "view", *([str(number)] if number else []), "--json", _FIELDS]
     try:
-        done = processes.run(
-            argv, cwd=inquiry.repo.root, env=inquiry.context.env, timeout=GH_SECONDS
-        )
+        done = processes.run(argv, cwd=query.repo.root, env=query.context.env, timeout=GH_SECONDS)
         if not done.returncode:
-            inquiry.sources.append("gh pr view")
+            query.sources.append("gh pr view")
             return dict(json.loads(done.stdout))
         problem = done.stderr.decode("utf-8", "replace").strip()
     except FileNotFoundError:
         problem = "GitHub's `gh` is not installed."
     except (OSError, ValueError, subprocess.TimeoutExpired) as error:
         problem = str(error)
-    message = f"`gh pr view` failed: {inquiry.context.redact(problem)[:300]}"
+    message = f"`gh pr view` failed: {query.context.redact(problem)[:300]}"
     raise HandrailError("gh_failed", message, "Check `gh auth status`, or use --mode local.")
 
 
-def _remote(inquiry: Inquiry, number: int | None) -> Facts:
-    pull = _view(inquiry, number)
-    listed = inquiry.cut("files", pull["files"])
+def _remote(query: Query, number: int | None) -> Facts:
+    pull = _view(query, number)
+    listed = query.limit_rows("files", pull["files"])
     files = [
         {"path": f["path"], "added": f["additions"], "deleted": f["deletions"]} for f in listed
     ]
     total = pull["changedFiles"]  # gh lists only the first hundred.
-    inquiry.bounds["files"] = Bound(inquiry.limit, len(files), total, len(files) < total)
-    title = inquiry.context.redact(pull["title"])
+    query.bounds["files"] = Bound(query.limit, len(files), total, len(files) < total)
+    title = query.context.redact(pull["title"])
     return {
         "summary": f"Pull request {pull['number']} ({pull['state'].lower()}): {title}",
         "source": "remote",
@@ -61,48 +59,48 @@ def _remote(inquiry: Inquiry, number: int | None) -> Facts:
         "base": pull["baseRefName"],
         "branch": pull["headRefName"],
         "head": pull["headRefOid"],
-        "description": inquiry.clip("description", pull["body"]),
+        "description": query.limit_text("description", pull["body"]),
         "stats": {"files": total, "added": pull["additions"], "deleted": pull["deletions"]},
         "files": files,
         "reviews": [
             {
                 "author": review["author"]["login"],
                 "state": review["state"].lower(),
-                "body": inquiry.clip(f"review {position}", review["body"]),
+                "body": query.limit_text(f"review {position}", review["body"]),
             }
-            for position, review in enumerate(inquiry.cut("reviews", pull["reviews"][::-1]), 1)
+            for position, review in enumerate(query.limit_rows("reviews", pull["reviews"][::-1]), 1)
         ],
     }
 
 
-def _local(inquiry: Inquiry) -> Facts:
-    files = files_in_scope(inquiry, "branch", ".")
-    branch = inquiry.git("branch", "--show-current").strip() or None
+def _local(query: Query) -> Facts:
+    files = files_in_scope(query, "branch", ".")
+    branch = query.git("branch", "--show-current").strip() or None
     return {
         "summary": f"The local branch {branch or 'HEAD'} changes {counted(len(files), 'file')}.",
         "source": "local",
-        "base": inquiry.base,
+        "base": query.base,
         "branch": branch,
-        "head": inquiry.commit_id("HEAD"),
+        "head": query.commit_id("HEAD"),
         "stats": gitdata.totals(files),
-        "files": inquiry.cut("files", files),
-        "commits": gitdata.branch_commits(inquiry),
+        "files": query.limit_rows("files", files),
+        "commits": gitdata.branch_commits(query),
     }
 
 
-def pr_materialize(inquiry: Inquiry, pr: int | None, mode: str) -> Facts:
+def pr_materialize(query: Query, pr: int | None, mode: str) -> Facts:
     if mode != "local":
         try:
-            return _remote(inquiry, pr)
+            return _remote(query, pr)
         except HandrailError as error:
             if mode == "remote":
                 raise
-            inquiry.warnings.append(error.message)
+            query.warnings.append(error.message)
     if pr:
-        inquiry.warnings.append(f"This is the local branch, which may not be pull request {pr}.")
-    return _local(inquiry)
+        query.warnings.append(f"This is the local branch, which may not be pull request {pr}.")
+    return _local(query)
 
 
-def pr_expand(inquiry: Inquiry, pr: int | None, mode: str) -> Facts:
-    pull = pr_materialize(inquiry, pr, mode)
-    return {"summary": pull.pop("summary"), "materialized": pull, "repo": repo_state(inquiry)}
+def pr_expand(query: Query, pr: int | None, mode: str) -> Facts:
+    pull = pr_materialize(query, pr, mode)
+    return {"summary": pull.pop("summary"), "materialized": pull, "repo": repo_state(query)}

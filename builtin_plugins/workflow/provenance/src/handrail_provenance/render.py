@@ -1,4 +1,4 @@
-"""An answer as lines for a terminal."""
+"""Renders an answer as text for a terminal."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from textwrap import indent
 from typing import Any
 
 from handrail.cli import printable, table
-from handrail_provenance.inquiry import Facts
+from handrail_provenance.query import Facts
 
 _NOT_IN_TABLES = ("parents", "email")
 
@@ -36,6 +36,7 @@ def _lines(facts: Facts) -> Iterator[str]:
 
 
 def _block(value: Any) -> str:
+    """The lines of a value that needs more than one. Empty for a value that fits on one line."""
     if isinstance(value, str) and "\n" in value:
         lines = value.replace("\r\n", "\n").removesuffix("\n").split("\n")
         return "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines)
@@ -53,6 +54,7 @@ def _block(value: Any) -> str:
 
 
 def _flat(row: Facts) -> bool:
+    """Whether each of the values fits into a table cell."""
     return not any(
         isinstance(value, dict)
         or (isinstance(value, str) and "\n" in value)
@@ -67,5 +69,7 @@ def _cell(value: Any) -> str:
         return ", ".join(f"{key} {'no' if item is False else _cell(item)}" for key, item in known)
     if isinstance(value, list):
         return ", ".join(map(_cell, value))
-    text = "" if value is None or value is False else "yes" if value is True else str(value)
+    if value is None or value is False:
+        return ""
+    text = "yes" if value is True else str(value)
     return text[:12] if re.fullmatch("[0-9a-f]{40,64}", text) else text

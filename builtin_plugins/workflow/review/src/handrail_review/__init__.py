@@ -1,10 +1,11 @@
-"""A second agent's review, bound to the content that it saw."""
+"""Has a second agent review the work, and remembers which content each verdict is about."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from handrail import Command, hookimpl
+from handrail import Command, Context, Service, hookimpl
+from handrail_kit.services.reviews import Reviews
 
 if TYPE_CHECKING:
     from handrail.settings import Section
@@ -34,3 +35,14 @@ def handrail_settings() -> list[type[Section]]:
     from handrail_review.settings import Review
 
     return [Review]
+
+
+def _reviews(context: Context) -> Reviews:
+    from handrail_review.records import StoredReviews
+
+    return StoredReviews(context)
+
+
+@hookimpl
+def handrail_services() -> list[Service[Any]]:
+    return [Service(Reviews, _reviews)]

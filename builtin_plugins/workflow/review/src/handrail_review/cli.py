@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime
-from typing import Any
 
 import click
 
 from handrail import Context, HandrailError, Registry, with_texts
 from handrail.cli import DefaultGroup, Invocation, Result, options, printable
-from handrail.state import Store, locked
-from handrail_kit.locations import require_repo
+from handrail_kit.hosts.facts import hosts_with
+from handrail_kit.hosts.roles import Reviewer
 from handrail_review import reviewer
+from handrail_review.records import Record, StoredReviews, policy_accepts
 from handrail_review.settings import Review
 from handrail_review.subject import (
     KINDS,
     TICKET_FILES,
     Subject,
-    of_diff,
-    of_files,
-    ticket_under_way,
+    current_ticket,
+    diff_subject,
+    files_subject,
 )
-
-MOST_KEPT = 100
-Record = dict[str, Any]
 
 
 @click.group(cls=DefaultGroup)
@@ -34,35 +31,35 @@ def review() -> None:
     """
 
 
-_about_a_subject = options(
+_subject_options = options(
     click.argument("kind", type=click.Choice(KINDS), default="diff"),
     click.option("--base", help="Where the diff starts. By default, the branch's base."),
-    click.option("--file", multiple=True, help="The plan or scenarios, if not the ticket's."),
+    click.option(
+        "--file", multiple=True, help="A file with the plan or scenarios, in place of the ticket's."
+    ),
 )
 
 
 def _subject(
     context: Context, kind: str, base: str | None, files: tuple[str, ...], *, with_text: bool
 ) -> Subject:
-    if kind != "diff" and not files and (ticket := ticket_under_way(context)):
-        files = (str(context.root / ticket["path"] / TICKET_FILES[kind]),)
-    if (kind == "diff") == bool(files):
-        raise click.UsageError(
-            "A plan or scenarios need a ticket or --file, and a diff takes none."
-        )
     if kind == "diff":
-        return of_diff(context, base, with_text=with_text)
-    return of_files(context, [context.resolve(name) for name in files])
-
-
-def _store(context: Context) -> Store:
-    return context.project_store("review")
+        if files:
+            raise click.UsageError("--file is for a plan or scenarios, not for a diff.")
+        return diff_subject(context, base, with_text=with_text)
+    if files:
+        return files_subject(context, [context.resolve(name) for name in files])
+    if ticket := current_ticket(context):
+        return files_subject(
+            context, [context.resolve(context.root / ticket.path / TICKET_FILES[kind])]
+        )
+    raise click.UsageError(f"There is no open ticket, so name the {kind} with --file.")
 
 
 @review.command()
 @click.option("--goal", default="", help="What the work is meant to achieve.")
-@click.option("--author", multiple=True, help="A host that wrote it, beside those detected.")
-@_about_a_subject
+@click.option("--author", multiple=True, help="A host that wrote the work, if it is not detected.")
+@_subject_options
 @click.pass_obj
 def run(
     invocation: Invocation,
@@ -76,13 +73,13 @@ def run(
     invocation.require_network()
     context = invocation.context
     if unknown := set(author) - Registry(context).hosts.keys():
-        raise click.UsageError(
-            f"'{min(unknown)}' is none of {', '.join(sorted(Registry(context).hosts))}."
-        )
+        known = ", ".join(sorted(Registry(context).hosts))
+        raise click.UsageError(f"The host '{min(unknown)}' is unknown. Choose from {known}.")
     subject = _subject(context, kind, base, file, with_text=True)
     _check_ready(context, subject)
     written_by = reviewer.authors(context, subject, author)
-    goal = goal or ticket_under_way(context).get("goal", "")
+    if not goal and (ticket := current_ticket(context)):
+        goal = ticket.goal
     question = context.redact(reviewer.prompt(kind, subject, goal))
     name, answer, failures = _first_answer(context, written_by, question)
     record = {
@@ -99,13 +96,13 @@ def run(
         **with_texts(answer.model_dump(), context.redact),
         "verdict": "approve" if answer.passes else "request_changes",
     }
-    with _store(context).edit() as kept:
-        kept["reviews"] = [*kept.get("reviews", []), record][-MOST_KEPT:]
-    return _standing(context, kind, _subject(context, kind, base, file, with_text=False))
+    StoredReviews(context).add(record)
+    # The files are read again, since they may have changed during the review.
+    return _status_result(context, kind, _subject(context, kind, base, file, with_text=False))
 
 
 def _check_ready(context: Context, subject: Subject) -> None:
-    """Refuse before anything is sent, or any money spent."""
+    """Raises any error that can be foreseen, before the reviewer is called and costs money."""
     limit = context.settings(Review).max_bytes
     if not subject.files:
         raise HandrailError("nothing_to_review", "There is nothing to review.", "See --base.")
@@ -116,8 +113,7 @@ def _check_ready(context: Context, subject: Subject) -> None:
         message = "No redactor is installed, so secrets could reach the reviewer."
         raise HandrailError("no_redactor", message, "Install the plugin `secrets`.")
     try:
-        with locked(_store(context).path):
-            _store(context).read()
+        StoredReviews(context).check_writable()
     except OSError as error:
         hint = "Run it outside the sandbox; the reviewer needs the network too."
         raise HandrailError("io", f"A verdict could not be stored: {error}.", hint) from error
@@ -126,83 +122,57 @@ def _check_ready(context: Context, subject: Subject) -> None:
 def _first_answer(
     context: Context, written_by: set[str], question: str
 ) -> tuple[str, reviewer.Answer, list[str]]:
+    """The first reviewer that answers, its answer, and why the earlier ones were skipped."""
     failures: list[str] = []
     for host in reviewer.candidates(context, written_by):
-        if not _counts(context, reviewer.independence(host.name, written_by)):
+        if not policy_accepts(context, reviewer.independence(host.name, written_by)):
             failures.append(f"{host.name} is not known to be independent of the author")
             continue
         try:
             return host.name, reviewer.ask(context, host, question), failures
         except HandrailError as error:
             failures.append(error.message)
-    programs = [
-        f"`{host.program}`" for host in Registry(context).hosts.values() if host.answering_arguments
-    ]
+    programs = [f"`{host.program}`" for host in hosts_with(context, Reviewer).values()]
     message = f"Nobody could review: {'; '.join(failures) or 'no agent CLI was found'}."
     hint = f"It needs {' or '.join(programs)}, installed and signed in. Then run it again."
     raise HandrailError("no_reviewer", message, hint)
 
 
-def _counts(context: Context, independence: str) -> bool:
-    return independence == "cross-agent" or not context.settings(Review).cross_agent_only
-
-
 @review.command()
-@_about_a_subject
+@_subject_options
 @click.pass_obj
 def status(invocation: Invocation, kind: str, base: str | None, file: tuple[str, ...]) -> Result:
     """Say whether the present content has a passing review, and how independent it was."""
     context = invocation.context
-    return _standing(context, kind, _subject(context, kind, base, file, with_text=False))
+    return _status_result(context, kind, _subject(context, kind, base, file, with_text=False))
 
 
-def _covers(context: Context, record: Record, subject: Subject) -> bool:
-    """The same content, and a diff that began no later than the one asked about."""
-    if record["hash"] != subject.hash:
-        return False
-    if record["base"] == subject.base:
-        return True
-    common = ("merge-base", record["base"], str(subject.base))
-    return bool(require_repo(context).text(*common, ok=(0, 1, 128)) == record["base"])
-
-
-def _standing(context: Context, kind: str, subject: Subject) -> Result:
-    records = [each for each in _store(context).read().get("reviews", []) if each["kind"] == kind]
-    record = next((r for r in reversed(records) if _covers(context, r, subject)), None)
-    if not record:
-        state = "stale" if records else "missing"
-    elif record["verdict"] != "approve":
-        state = "changes_requested"
-    else:
-        state = "passed" if _counts(context, record["independence"]) else "not_independent"
-    message = {
-        "missing": f"The {kind} has no review.",
-        "stale": f"No review covers the {kind} as it now is.",
-        "changes_requested": f"The reviewer asks for changes to the {kind}.",
-        "not_independent": f"The {kind} has no review by an independent agent.",
-        "passed": f"The {kind} passed its review.",
-    }[state]
+def _status_result(context: Context, kind: str, subject: Subject) -> Result:
+    status, record = StoredReviews(context).look_up(kind, subject)
     data = {
         "kind": kind,
-        "passing": state == "passed",
-        "independent": bool(record and record["independence"] == "cross-agent"),
-        "state": state,
-        "message": message,
-        "independence": record and record["independence"],
+        "passing": status.passing,
+        "independent": status.independent,
+        "state": status.state,
+        "message": status.message,
+        "independence": record["independence"] if record else None,
         "hash": subject.hash,
         "review": record,
     }
-    lines = [message, *(_lines(record) if record else [f"Run `handrail review run {kind}`."])]
-    return Result(data, "\n".join(map(printable, lines)), failed=state != "passed")
+    details = _describe(record) if record else [f"Run `handrail review run {kind}`."]
+    text = "\n".join(map(printable, [status.message, *details]))
+    return Result(data, text, failed=not status.passing)
 
 
-def _lines(record: Record) -> list[str]:
+def _describe(record: Record) -> list[str]:
     authors = ", ".join(record["authors"]) or "an unknown author"
     lines = [f"Reviewed by {record['reviewer']}, written by {authors}: {record['independence']}."]
-    lines += [f"Passed over: {failure}." for failure in record["failures"]]
+    lines += [f"Skipped: {failure}." for failure in record["failures"]]
     lines += [f"Not shown to the reviewer: {name}" for name in record["unseen"]]
-    lines += [record["summary"]] if record["summary"] else []
+    if record["summary"]:
+        lines.append(record["summary"])
     for finding in record["findings"]:
         place = ":".join(str(part) for part in (finding["path"], finding["line"]) if part)
-        lines.append(f"  {finding['severity']:8}  {place}{place and ': '}{finding['message']}")
+        message = f"{place}: {finding['message']}" if place else finding["message"]
+        lines.append(f"  {finding['severity']:8}  {message}")
     return lines

@@ -1,53 +1,73 @@
-"""One question to a repository: its git calls, its bounds and its doubts."""
+"""The state of one provenance command: its git calls, its size limits and its warnings."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from handrail import HandrailError, cached_property
 from handrail.cli import Invocation
+from handrail.git import Repository
+from handrail_kit import git
 from handrail_kit.locations import require_repo
 from handrail_kit.redaction import reason_to_withhold, redact_lines
 
 T = TypeVar("T")
 Facts = dict[str, Any]
 GIT_SECONDS = 120
-# A secret that straddles the cut is masked only if the redactor sees all of it.
+# A secret that is cut in two is masked only if the redactor sees all of it.
 REDACTION_MARGIN = 16_384
 
 
 class Bound(NamedTuple):
+    """How much of one list or text the answer contains."""
+
     limit: int
     returned: int
     total: int | None
-    """None if there is more, and nobody counted it."""
+    """None if there is more, but it was not counted."""
     truncated: bool
 
 
-class Inquiry:
+class _TracedRepository(Repository):
+    """Lists each git command among the answer's sources, and waits longer than a hook would."""
+
+    def __init__(self, repo: Repository, sources: list[str]) -> None:
+        super().__init__(repo.root, repo.git_dir)
+        self._sources = sources
+
+    def run(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        ok: tuple[int, ...] = (0,),
+        timeout: float | None = None,
+        env: Mapping[str, str] = {},
+    ) -> bytes:
+        self._sources.append(f"git {args[0]}")
+        return super().run(*args, stdin=stdin, ok=ok, timeout=GIT_SECONDS, env=env)
+
+
+class Query:
+    """Every tool takes a `Query` first, and passes its lists and texts through the limits here."""
+
     def __init__(self, invocation: Invocation, limit: int, max_bytes: int, base: str | None):
         self.invocation, self.context = invocation, invocation.context
-        self.repo = require_repo(self.context)
-        self.limit, self.bytes_left, self.asked_base = limit, max_bytes, base
+        self.limit, self.bytes_left, self.requested_base = limit, max_bytes, base
         self.bounds: dict[str, Bound] = {}
         self.warnings: list[str] = []
         self.sources: list[str] = []
+        self.repo = _TracedRepository(require_repo(self.context), self.sources)
 
-    def git_bytes(self, *args: str, ok: tuple[int, ...] = (0,), stdin: bytes = b"") -> bytes:
-        self.sources.append(f"git {args[0]}")
-        env = {"GIT_LITERAL_PATHSPECS": "1"}
-        return self.repo.run(*args, ok=ok, stdin=stdin, timeout=GIT_SECONDS, env=env)
-
-    def git(self, *args: str, **options: Any) -> str:
-        return self.git_bytes(*args, **options).decode("utf-8", "surrogateescape")
+    def git(self, *args: str, ok: tuple[int, ...] = (0,), stdin: bytes = b"") -> str:
+        """The output of a git command. Paths among its arguments are plain names, not patterns."""
+        output = self.repo.run(*args, ok=ok, stdin=stdin, env={"GIT_LITERAL_PATHSPECS": "1"})
+        return output.decode("utf-8", "surrogateescape")
 
     def find_commit(self, revision: str) -> str | None:
-        asked = ("--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-        found = self.git("rev-parse", *asked, ok=(0, 1, 128)).strip()
-        return found if found.isalnum() else None
+        return git.commit_id(self.repo, revision)
 
     def commit_id(self, revision: str) -> str:
         if not (found := self.find_commit(revision)):
@@ -57,7 +77,7 @@ class Inquiry:
 
     @cached_property
     def head(self) -> str | None:
-        return self.git("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)).strip() or None
+        return self.find_commit("HEAD")
 
     @cached_property
     def shallow(self) -> frozenset[str]:
@@ -70,7 +90,7 @@ class Inquiry:
 
     @cached_property
     def base(self) -> str | None:
-        found = self.asked_base or next(iter(self.repo.bases), None)
+        found = self.requested_base or next(iter(git.base_branches(self.repo)), None)
         if not found:
             self.warnings.append("No base branch was found; name one with --base.")
         return found
@@ -80,15 +100,14 @@ class Inquiry:
         """The commit at which this branch left its base."""
         if not self.base:
             return None
-        base = self.commit_id(self.base)
-        found = self.git("merge-base", base, "HEAD", ok=(0, 1, 128)).strip()
+        found = git.merge_base(self.repo, self.commit_id(self.base))
         if not found:
             reason = "within this shallow clone" if self.shallow else "at all"
             self.warnings.append(f"HEAD and {self.base} share no history {reason}.")
-        return found or None
+        return found
 
     def name(self, spelled: str) -> str:
-        """A path as git names it. A link is itself, not what it points to."""
+        """A path as git names it. A symbolic link is not followed."""
         given = Path(os.path.normpath(self.context.cwd / spelled))
         for path in (self.context.resolve(given.parent) / given.name, self.context.resolve(given)):
             if path.is_relative_to(self.repo.root):
@@ -97,18 +116,18 @@ class Inquiry:
                     return inside.as_posix()
         raise HandrailError("bad_path", f"'{spelled}' is not among the repository's files.")
 
-    def cut(
+    def limit_rows(
         self, key: str, items: Sequence[T], *, complete: bool = True, limit: int = 0
     ) -> list[T]:
-        """The first `limit` items. `complete` says that `items` were all that there are."""
+        """The first `limit` items. `complete` is false if more items exist than were passed."""
         limit = limit or self.limit
         truncated = len(items) > limit
         total = len(items) if complete or not truncated else None
         self.bounds[key] = Bound(limit, min(len(items), limit), total, truncated)
         return list(items[:limit])
 
-    def clip(self, key: str, text: str, margin: int = 0) -> str:
-        """`text`, masked, within what is left of the one byte budget."""
+    def limit_text(self, key: str, text: str, margin: int = 0) -> str:
+        """`text` with secrets masked, cut to what is left of the answer's byte budget."""
         limit, seen = self.bytes_left, self.bytes_left + REDACTION_MARGIN
         readable = text[:seen].encode("utf-8", "surrogateescape").decode("utf-8", "replace")
         data = redact_lines(self.context, readable, margin).encode()
@@ -124,6 +143,7 @@ class Inquiry:
         return reason_to_withhold(self.context, *(self.repo.root / name for name in names))
 
     def readable(self, names: list[str]) -> list[str]:
+        """Those of the files that agents may read. The others are named in a warning."""
         if not self.refusal(*names):
             return names
         withheld = [name for name in names if self.refusal(name)]
