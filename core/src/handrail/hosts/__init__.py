@@ -4,8 +4,6 @@ An `Adapter` answers a host's hooks, and an `Installer` puts the hooks into the 
 A `Host` is both. `handrail_kit.hosts` has ready-made parts for writing one.
 """
 
-from typing import Any
-
 from handrail._errors import bad_payload
 from handrail.hosts._adapter import TURN_EVENTS, Adapter, Capabilities, Reply, Request
 from handrail.hosts._hook_client import SELF_TEST, VIA, client_argv, client_folder, is_ours
@@ -30,16 +28,3 @@ __all__ = [
     "client_folder",
     "is_ours",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    """Names that have moved to the kit, until their last users import them from there."""
-    from importlib import import_module
-
-    if name in ("parse_json", "read_json", "table_in", "texts_in"):
-        return getattr(import_module("handrail_kit.json_data"), name)
-    if name == "any_call":
-        return import_module("handrail_kit.hosts").any_call
-    if name == "_json_text":
-        return import_module("handrail_kit._json_text")
-    raise AttributeError(name)

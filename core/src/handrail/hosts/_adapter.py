@@ -105,22 +105,3 @@ class Adapter(ABC):
     def fingerprint(self, payload: dict[str, Any], request: Request) -> str | bytes:
         """A key that is equal for all the hooks that one event fires, so that it is judged once."""
         return request.payload
-
-    def __getattr__(self, name: str) -> Any:
-        """Members that have moved to roles, until their last users test for the role."""
-        moved = {
-            "program": "",
-            "answering_arguments": (),
-            "session_variables": (),
-            "disarming_arguments": {},
-            "protected_files": lambda context: [],
-            "sent": self.is_sender,
-            "instructions_given": lambda context, folder: (
-                self.capabilities.nested_instructions
-                if context.event.tool and context.event.tool.kind == "read"
-                else ()
-            ),
-        }
-        if name not in moved:
-            raise AttributeError(name)
-        return moved[name]

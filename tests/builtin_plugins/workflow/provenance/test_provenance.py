@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from handrail import Finding, Gate, Read, ToolCall, Verdict, Write, hookimpl
-from handrail.patches import replacement
 from handrail.state import digest
 from handrail.testing import Project
+from handrail_kit.patches import replacement
 from handrail_provenance import fingerprints
 from support import real_hosts
 from support.github_cli import github

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from handrail import Registry, ToolCall
-from handrail.patches import patch_effects
+from handrail_kit.patches import patch_effects
 from handrail_workflow.tickets import frontmatter
 from support.workflow import DISCOUNT, FEATURE_SCOPE, PLAN, QUICK_TESTS, SCENARIOS, SPEC, Agent
 

@@ -9,6 +9,10 @@ def handrail_commands() -> list[Command]:
     examples = ("handrail marketplace ../handrail-marketplace",)
     return [
         Command(
-            "marketplace", "handrail_marketplace.cli:marketplace", about, examples, area="Set-up"
+            "marketplace",
+            "handrail_marketplace.cli:marketplace",
+            about,
+            examples,
+            area="Installation",
         )
     ]
