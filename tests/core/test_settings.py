@@ -74,8 +74,26 @@ def test_loosening_waits_for_trust_in_that_content(project):
     ]
     project.write("handrail.toml", b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
     assert project.context().level == "standard"
-    project.policy(text + "# more")
+    project.policy(text.replace("200", "201"))
+    assert (project.context().level, demo(project).most) == ("standard", 100)
+    Trust(project.context()).revoke()
     assert project.context().level == "strict"
+
+
+def test_each_entry_of_a_list_or_table_is_trusted_by_itself(project):
+    project.user_policy('[demo]\nlevels = {a = "strict", b = "strict"}')
+    project.policy('[demo]\nallow = ["x"]\nlevels = {a = "standard"}', trusted=True)
+    project.policy('[demo]\nallow = ["y", "x"]\nlevels = {a = "standard", b = "standard"}')
+    assert demo(project).allow == ("x",)
+    assert demo(project).levels == {"a": "standard", "b": "strict"}
+    waiting = [each.value for each in project.context().policy.loosenings if not each.granted]
+    assert waiting == [["y"], {"b": "standard"}]
+
+
+def test_a_gate_that_the_project_turned_on_needs_trust_only_for_programs(project, monkeypatch):
+    monkeypatch.setattr(Demo, "fields_needing_trust", ("program",))
+    project.policy('[demo]\nmost = 999\nprogram = "./lint"\ndays = 1')
+    assert (demo(project).most, demo(project).program, demo(project).days) == (999, "", 30)
 
 
 def test_mixed_lists_and_tables_are_judged_entry_by_entry(project):
@@ -106,15 +124,15 @@ def test_repeating_a_pattern_cannot_undo_the_users_negation(project):
     assert demo(project).allow == ("x/*", "!x/keep")
 
 
-def test_includes_lie_under_their_file_and_need_trust_all_the_way(project):
+def test_includes_lie_under_their_file_and_need_trust_of_their_own(project):
     project.write("team/b.toml", 'include = ["../base.toml"]\n[demo]\ndeny = ["b"]')
     project.write("team/a.toml", 'include = ["../base.toml"]\n[demo]\ndeny = ["a"]\nmost = 500')
     project.write("base.toml", '[demo]\ndeny = ["base"]')
     project.policy('include = ["team/*.toml"]\n[demo]\ndeny = ["own"]')
     assert demo(project).deny == ("base", "a", "b", "own") and problem(project) == ""
-    project.trust("team/a.toml")
-    assert demo(project).most == 100
     project.trust("handrail.toml")
+    assert demo(project).most == 100
+    project.trust("team/a.toml")
     assert demo(project).most == 500
     project.write("team/a.toml", "[demo]\nmost = 600")
     assert demo(project).most == 100
@@ -218,7 +236,7 @@ def test_found_from_subfolders_worktrees_and_nested_repositories(project, home):
     assert at(project, home).level == "standard"
 
 
-def test_worktrees_keep_their_own_trusted_versions_but_old_ones_lapse(project, home):
+def test_every_trusted_version_holds_in_all_worktrees_but_not_in_a_clone(project, home):
     project.policy("[demo]\nmost = 200", trusted=True)
     project.commit()
     project.git("worktree", "add", "-q", str(home / "linked"))
@@ -226,7 +244,7 @@ def test_worktrees_keep_their_own_trusted_versions_but_old_ones_lapse(project, h
     project.policy("[demo]\nmost = 400", trusted=True)
     assert (at(project, home / "linked").settings(Demo).most, demo(project).most) == (200, 400)
     project.policy("[demo]\nmost = 300")
-    assert demo(project).most == 100
+    assert demo(project).most == 300
     project.git("clone", "-q", ".", str(home / "clone"))
     assert at(project, home / "clone").settings(Demo).most == 100
 
@@ -237,3 +255,47 @@ def test_the_stored_trust_format_opens_and_a_damaged_one_trusts_nothing(project)
     assert demo(project).most == 100
     shutil.copy(Path(__file__).parents[1] / "formats/trust-1.json", store)
     assert demo(project).most == 200
+    project.policy("[demo]\nmost = 200\ndeny = ['more']")
+    assert demo(project).most == 200
+
+
+def test_the_stored_entries_open(project):
+    project.policy("[demo]\nmost = 200")
+    files = Trust(project.context()).store.path
+    sample = Path(__file__).parents[1] / "formats/trust-entries-1.json"
+    project.write(files.with_stem(f"{files.stem}-entries"), sample.read_bytes())
+    assert demo(project).most == 200
+
+
+@pytest.fixture
+def managed(project, tmp_path, monkeypatch):
+    path = tmp_path / "managed.toml"
+    monkeypatch.setattr("handrail._policy.files.managed_policy_file", lambda: path)
+    return path
+
+
+LOOSE = 'level = "standard"\n[demo]\nmost = 900\nallow = ["x"]\ndays = 1\nprogram = "mine"'
+
+
+def test_nobody_loosens_a_machine_wide_policy(project, managed):
+    managed.write_text('level = "strict"\n[demo]\nmost = 150\ndays = 90')
+    project.user_policy(LOOSE)
+    project.policy(f'unlocked = ["*"]\n{LOOSE}\ndeny = ["tighter"]', trusted=True)
+    assert project.context().level == "strict"
+    assert demo(project) == Demo(most=150, days=90, deny=("tighter",), program="mine")
+    assert project.context().policy.is_locked("git.discard")
+
+
+def test_a_machine_wide_policy_can_leave_some_things_unlocked(project, managed):
+    managed.write_text('unlocked = ["demo.allow", "git.*"]')
+    project.user_policy(LOOSE)
+    assert (demo(project).allow, demo(project).most) == (("x",), 100)
+    assert not project.context().policy.is_locked("git.discard")
+    assert project.context().policy.is_locked("files.outside")
+
+
+def test_a_broken_machine_wide_policy_still_locks(project, managed):
+    managed.write_text("level = ")
+    project.user_policy(LOOSE)
+    assert demo(project).most == 100
+    assert "managed.toml is not valid" in problem(project)

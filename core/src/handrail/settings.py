@@ -1,10 +1,15 @@
 """The settings in `handrail.toml`, where each plugin owns one section.
 
-The user's file is read first, and the project's file is merged on top of it.
+The machine-wide file is read first, then the user's file, then the project's file.
 """
 
-from handrail._policy.files import load_policy, project_policy_file, user_policy_file
-from handrail._policy.merging import Layer, Loosening
+from handrail._policy.files import (
+    load_policy,
+    managed_policy_file,
+    project_policy_file,
+    user_policy_file,
+)
+from handrail._policy.layers import Layer, Loosening
 from handrail._policy.policy import Policy
 from handrail._policy.sections import General, Level, Section, Tighter, describe_errors
 from handrail._policy.trust import Trust
@@ -22,6 +27,7 @@ __all__ = [
     "Trust",
     "describe_errors",
     "load_policy",
+    "managed_policy_file",
     "project_policy_file",
     "user_policy_file",
 ]

@@ -5,15 +5,17 @@ from __future__ import annotations
 import glob
 import os
 import stat
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import cast
 
 from handrail._caching import kept_path
 from handrail._errors import HandrailError
-from handrail._policy.merging import Layer
+from handrail._policy.layers import Layer
 from handrail._policy.parsing import invalid_policy, parse
 from handrail._policy.policy import Policy
 from handrail._policy.sections import General
@@ -23,6 +25,16 @@ from handrail.limits import NESTING, POLICY_BYTES
 from handrail.state import Store, config_dir, digest, state_dir
 
 _merged_policy = lru_cache(maxsize=64)(Policy)
+
+
+def managed_policy_file() -> Path:
+    """Return the path of the machine-wide policy. No environment variable can move it."""
+    if sys.platform == "win32":
+        import platformdirs
+
+        return kept_path(platformdirs.site_config_dir("handrail", False), POLICY_FILE)
+    folder = "/Library/Application Support" if sys.platform == "darwin" else "/etc"
+    return kept_path(folder, "handrail", POLICY_FILE)
 
 
 def user_policy_file() -> Path:
@@ -45,6 +57,7 @@ def load_policy(workspace: Workspace, drafts: Mapping[Path, bytes] = {}) -> Poli
     `drafts` stand in for the content of files, so that a proposed change can be tried out.
     """
     reader = _Reader(workspace, drafts)
+    reader.add_managed(managed_policy_file())
     reader.add(user_policy_file(), from_project=False)
     for path in _named_by("HANDRAIL_BASE_POLICY", workspace):
         reader.add(path, required_by="HANDRAIL_BASE_POLICY")
@@ -89,6 +102,12 @@ class _Reader:
         self.places: dict[Path, None] = {}
         self.including: list[Layer] = []
 
+    def add_managed(self, path: Path) -> None:
+        self.add(path, from_project=False)
+        if self.problems and not self.layers:
+            self.layers.append(Layer(path, b""))  # A broken file must not lift the lock.
+        self.layers = [replace(layer, managed=True) for layer in self.layers]
+
     def add(self, path: Path, *, from_project: bool = True, required_by: object = None) -> None:
         chain = [layer.path for layer in self.including]
         if path in chain:
@@ -104,11 +123,15 @@ class _Reader:
                 self._add_layer(path, content, from_project)
 
     def _add_layer(self, path: Path, content: bytes, from_project: bool) -> None:
-        trusted = not from_project or (
-            all(layer.trusted for layer in self.including)
-            and self.workspace.once(Trust).holds(path, content)
-        )
-        self.including.append(Layer(path, content, from_project, trusted))
+        layer = Layer(path, content)
+        if from_project:
+            trust = self.workspace.once(Trust)
+            trusted = all(each.trusted for each in self.including) and trust.holds(path, content)
+            if trusted:  # Trust that an earlier release stored has no entries yet.
+                with suppress(OSError, HandrailError):
+                    trust.remember_entries(path, content)
+            layer = Layer(path, content, True, trusted, trust.entries)
+        self.including.append(layer)
         for name in cast(General, parse(self.workspace._plugins, path, content)[""]).include:
             for included in self._matches(name, path):
                 self.add(included, from_project=from_project, required_by=path)

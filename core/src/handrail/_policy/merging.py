@@ -2,45 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from handrail._policy.layers import Layer, Lock, Loosening
 from handrail._policy.sections import Section, Tighter, rank
 
 _NOTHING: Any = object()
 """Stands for "no part of the value", since None is a value that a setting can have."""
-
-
-@dataclass(frozen=True)
-class Layer:
-    """The content of one policy file."""
-
-    path: Path
-    """The file."""
-    content: bytes = field(repr=False)
-    """The file's bytes, or those of a draft that stands in for the file."""
-    from_project: bool = False
-    """Whether the project supplies the file, so that it may loosen only with trust."""
-    trusted: bool = True
-    """Whether a person has trusted this content."""
-
-
-@dataclass(frozen=True)
-class Loosening:
-    """The part of a project's setting that does not tighten the policy."""
-
-    path: Path
-    """The file that holds the setting."""
-    key: str
-    """The setting's name, such as `loc.max_lines`."""
-    value: Any
-    """The part of the value that loosens."""
-    granted: bool
-    """Whether the loosening is in force."""
-    grantable: bool = True
-    """False for a setting that only the user's own file can change."""
 
 
 class Merged(NamedTuple):
@@ -50,27 +20,90 @@ class Merged(NamedTuple):
     """For each field that is not at its default, the files that make up its value."""
 
 
-def merge(section: type[Section], given: list[tuple[Layer, Section]]) -> Merged:
+def merge(
+    section: type[Section], given: list[tuple[Layer, Section]], lock: Lock | None = None
+) -> Merged:
     """Apply each layer's values to the section's defaults, in order."""
     values = dict(section.model_construct())
     loosenings: list[Loosening] = []
     sources: dict[str, list[Path]] = {}
     for layer, layer_values in given:
         for name in layer_values.model_fields_set:
-            direction = direction_of(section, name)
+            setting = _Setting(section, name, layer, lock)
             old, new = values[name], getattr(layer_values, name)
-            tight, loose = _split(old, new, direction) if layer.from_project else (new, _NOTHING)
-            if loose is not _NOTHING:
-                grantable = direction is not Tighter.USER_ONLY
-                granted = layer.trusted and grantable
-                key = key_of(section, name)
-                loosenings.append(Loosening(layer.path, key, loose, granted, grantable))
-                new = new if granted else tight
+            if not setting.may_loosen_freely:
+                new, found = setting.permitted_part(old, new)
+                loosenings += found
             if new is not _NOTHING:
-                values[name] = _combine(old, new, direction)
-                earlier = sources.get(name, []) if _is_joined(old, new, direction) else []
+                values[name] = _combine(old, new, setting.direction)
+                earlier = sources.get(name, []) if _is_joined(old, new, setting.direction) else []
                 sources[name] = [*earlier, layer.path]
     return Merged(section.model_construct(set(sources), **values), loosenings, sources)
+
+
+class _Setting:
+    """One field of a section, as one layer sets it."""
+
+    def __init__(self, section: type[Section], name: str, layer: Layer, lock: Lock | None) -> None:
+        self.layer, self.key = layer, key_of(section, name)
+        self.direction = direction_of(section, name)
+        self.is_users_alone = layer.from_project and self.direction is Tighter.USER_ONLY
+        listed = section.fields_needing_trust
+        needs_trust = listed is None or name in listed
+        # The lock covers what the machine-wide policy names, and every safety setting besides.
+        is_safety = needs_trust and self.direction not in (None, Tighter.USER_ONLY)
+        is_covered = lock is not None and (is_safety or self.key in lock.keys_set)
+        self.lock = lock if lock and is_covered and lock.covers(self.key) else None
+        is_restricted = self.is_users_alone or (layer.from_project and needs_trust)
+        self.may_loosen_freely = layer.managed or not (self.lock or is_restricted)
+
+    def permitted_part(self, old: Any, new: Any) -> tuple[Any, list[Loosening]]:
+        """Return the part of `new` that takes effect, and the loosenings in `new`."""
+        tight, loose = _split(old, new, self.direction)
+        if loose is _NOTHING:
+            return tight, []
+        groups: dict[tuple[bool, bool], list[Any]] = {}
+        refused = []
+        for entry in entries(loose, self.direction):
+            grantable = not self.is_users_alone and not self._is_locked(entry)
+            granted = grantable and self.layer.is_trusted_with(self.key, entry)
+            groups.setdefault((granted, grantable), []).append(entry)
+            if not granted:
+                refused.append(entry)
+        found = [
+            Loosening(self.layer.path, self.key, _join_entries(group), granted, grantable)
+            for (granted, grantable), group in groups.items()
+        ]
+        if not any(loosening.granted for loosening in found):
+            return tight, found
+        return (_without(new, _join_entries(refused)) if refused else new), found
+
+    def _is_locked(self, entry: Any) -> bool:
+        names = list(entry) if isinstance(entry, dict) else [self.key]
+        return self.lock is not None and all(map(self.lock.covers, names))
+
+
+def entries(value: Any, direction: Tighter | None) -> list[Any]:
+    """Split a table or a joined list into tables or lists of one entry, which are trusted apart."""
+    if isinstance(value, dict):
+        return [{key: item} for key, item in value.items()]
+    if isinstance(value, list | tuple) and direction in (Tighter.MORE, Tighter.FEWER):
+        return [[item] for item in value]
+    return [value]
+
+
+def _join_entries(parts: list[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    if isinstance(parts[0], dict):
+        return {key: item for part in parts for key, item in part.items()}
+    return [item for part in parts for item in part]
+
+
+def _without(value: Any, refused: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: item for key, item in value.items() if key not in refused}
+    return type(value)(item for item in value if item not in refused)
 
 
 def direction_of(section: type[Section], name: str) -> Tighter | None:

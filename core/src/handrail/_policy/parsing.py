@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -42,7 +43,10 @@ def parse(plugins: Plugins, path: Path, content: bytes) -> dict[str, Section]:
     top = {key: data.pop(key) for key in General.model_fields if key in data}
     models = installed_sections(plugins) if data else {"": General}
     if unknown := [name for name in data if not name or name not in models]:
-        raise invalid_policy(path, unknown_key(unknown[0], _valid_keys(models)))
+        if not _lacks_required_plugin(top, plugins):
+            raise invalid_policy(path, unknown_key(unknown[0], _valid_keys(models)))
+        # The unknown tables may be the missing plugin's, and the rest of the file must still apply.
+        data = {name: table for name, table in data.items() if name not in unknown}
     parsed = {}
     for name, table in {"": top, **data}.items():
         try:
@@ -50,6 +54,11 @@ def parse(plugins: Plugins, path: Path, content: bytes) -> dict[str, Section]:
         except ValidationError as error:
             raise invalid_policy(path, _describe(error, models[name])) from None
     return parsed
+
+
+def _lacks_required_plugin(top: dict[str, Any], plugins: Plugins) -> bool:
+    required = top.get("required_plugins")
+    return isinstance(required, dict) and not required.keys() <= plugins.found.keys()
 
 
 def _valid_keys(models: Mapping[str, type[Section]]) -> list[str]:

@@ -10,7 +10,8 @@ from typing import TypeVar, cast
 from handrail._caching import cached_property
 from handrail._errors import HandrailError
 from handrail._plugins import Plugins
-from handrail._policy.merging import Layer, Loosening, Merged, direction_of, key_of, merge, weakens
+from handrail._policy.layers import Layer, Lock, Loosening
+from handrail._policy.merging import Merged, direction_of, key_of, merge, weakens
 from handrail._policy.parsing import installed_sections, parse
 from handrail._policy.sections import General, Level, Section, rank
 from handrail._workspace import Workspace
@@ -61,6 +62,22 @@ class Policy:
     def general(self) -> General:
         """The values of the keys at the top of the file."""
         return self.section(General)
+
+    def is_locked(self, name: str = "*") -> bool:
+        """Return whether a machine-wide policy forbids loosening a rule, or rules in general."""
+        return self._lock is not None and self._lock.covers(name)
+
+    @cached_property
+    def _lock(self) -> Lock | None:
+        pairs = zip(self.layers, self._parsed, strict=True)
+        managed = [values for layer, parsed in pairs if layer.managed for values in parsed.values()]
+        if not managed:
+            return None
+        tops = [values for values in managed if isinstance(values, General)]
+        keys = {
+            key_of(type(values), name) for values in managed for name in values.model_fields_set
+        }
+        return Lock(tuple(glob for top in tops for glob in top.unlocked), frozenset(keys))
 
     def level(self, env: Mapping[str, str]) -> Level:
         """Return the policy's level, or the one in `HANDRAIL_LEVEL` if that is stricter."""
@@ -116,5 +133,5 @@ class Policy:
 
     def _merge(self, section: type[Section]) -> Merged:
         if section not in self._merged:
-            self._merged[section] = merge(section, list(self.given(section)))
+            self._merged[section] = merge(section, list(self.given(section)), self._lock)
         return self._merged[section]

@@ -39,6 +39,11 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
     section: ClassVar[str]
     """The table's name."""
+    fields_needing_trust: ClassVar[tuple[str, ...] | None] = None
+    """The only fields that a project needs trust to loosen. None stands for all fields.
+
+    A gate that the project itself turns on lists just the fields that name a program to run.
+    """
 
     @classmethod
     def loosening_part(cls, key: str, value: Any, context: Any) -> Any:
@@ -79,6 +84,24 @@ class General(Section):
     )
     enrolled: Annotated[bool, Tighter.HIGHER] = Field(
         False, description="Whether the size and workflow gates are on. `handrail init` sets it."
+    )
+    min_version: Annotated[str | None, Tighter.NEUTRAL] = Field(
+        None,
+        pattern=r"^\d+(\.\d+)*$",
+        description="The oldest Handrail that can apply this policy.",
+    )
+    required_plugins: Annotated[dict[str, str], Tighter.MORE] = Field(
+        {}, description="The plugins that this policy needs: each name, and where pip finds it."
+    )
+    install_from: Annotated[str | None, Tighter.NEUTRAL] = Field(
+        None,
+        pattern=r"^\w[\w@:/.+~%=#-]*$",
+        description="The git URL from which the team installs Handrail. New teammates are told it.",
+    )
+    unlocked: Annotated[tuple[str, ...], Tighter.NEUTRAL] = Field(
+        (),
+        description="In the machine-wide policy only: globs of the rule ids and settings that "
+        "users and projects may still loosen.",
     )
 
 

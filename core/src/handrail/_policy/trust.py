@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from handrail._caching import cached_property
 from handrail._errors import HandrailError
+from handrail._plugins import Plugins
+from handrail._policy.layers import entry_hash
+from handrail._policy.merging import direction_of, entries, key_of
+from handrail._policy.parsing import parse
 from handrail._workspace import Workspace
 from handrail.state import Store, digest
 
@@ -25,13 +30,30 @@ def _pin_of(path: Path) -> str | None:
         return None
 
 
+@lru_cache(maxsize=64)
+def _entry_hashes(plugins: Plugins, path: Path, content: bytes) -> frozenset[str]:
+    try:
+        sections = parse(plugins, path, content).values()
+    except HandrailError:
+        return frozenset()  # The file is no policy, but a pack or a tool's configuration.
+    return frozenset(
+        entry_hash(key_of(type(values), name), entry)
+        for values in sections
+        for name in values.model_fields_set
+        for entry in entries(getattr(values, name), direction_of(type(values), name))
+    )
+
+
 class Trust:
     """What a person has trusted in one repository. Trust holds in all of its worktrees."""
 
     def __init__(self, context: Workspace) -> None:
         self.root, self.repo = context.root, context.repo
-        self.store = Store(f"trust/{digest(str(self.repo.common_dir if self.repo else self.root))}")
-        """The stored hashes, by file name."""
+        name = digest(str(self.repo.common_dir if self.repo else self.root))
+        self.store = Store(f"trust/{name}")
+        """The hashes of the trusted files, by file name."""
+        self._entry_store = Store(f"trust/{name}-entries")
+        self._plugins = context._plugins
 
     @property
     def _roots(self) -> list[Path]:
@@ -71,9 +93,28 @@ class Trust:
                 in_use = {_pin_of(root / key) for root in self._roots if root / key != path}
                 pins[key] = sorted({_pin(content), *in_use.intersection(pins.get(key, ()))})
         self._pins = pins
+        for path, content in contents.items():
+            self.remember_entries(path, content)
+
+    @cached_property
+    def entries(self) -> frozenset[str]:
+        """The hashes of all the policy settings that were ever trusted here."""
+        try:
+            return frozenset(self._entry_store.read().get("entries", ()))
+        except HandrailError:
+            return frozenset()
+
+    def remember_entries(self, path: Path, content: bytes) -> None:
+        """Trust each setting of a trusted policy file, so that it outlasts edits and branches."""
+        hashes = _entry_hashes(self._plugins, path, content)
+        if not hashes <= self.entries:
+            with self._entry_store.edit() as stored:
+                self.entries = hashes.union(stored.get("entries", ()))
+                stored["entries"] = sorted(self.entries)
 
     def revoke(self) -> None:
         """Forget everything that was trusted in this repository."""
         with self.store.edit() as pins:
             pins.clear()
-        self._pins = pins
+        self._entry_store.path.unlink(missing_ok=True)
+        self._pins, self.entries = pins, frozenset()
