@@ -38,13 +38,11 @@ class Context(Workspace):
     def __init__(
         self, plugins: Plugins, event: Event, env: Mapping[str, str], *, dry_run: bool = False
     ) -> None:
-        super().__init__(plugins, event.cwd, env)
+        super().__init__(plugins, event.cwd, env, event.session_id, dry_run)
         self.event = event
         """The event to judge. A command gets an event of the kind `other`."""
         self.decision_id = os.urandom(4).hex()
         """The id that this event's decision will have."""
-        self.dry_run = dry_run
-        """True for `check`, `explain` and replays. Judge as usual, but store and use up nothing."""
         self.looked_at: list[str] = []
         """What the gates examined, in words, which `handrail explain` shows. Append to it."""
         self.faults: list[HandrailError] = []
