@@ -94,6 +94,9 @@ def test_a_gate_that_the_project_turned_on_needs_trust_only_for_programs(project
     monkeypatch.setattr(Demo, "fields_needing_trust", ("program",))
     project.policy('[demo]\nmost = 999\nprogram = "./lint"\ndays = 1')
     assert (demo(project).most, demo(project).program, demo(project).days) == (999, "", 30)
+    project.write("local.toml", "[demo]\nmost = 5000")
+    monkeypatch.setenv("HANDRAIL_POLICY", "local.toml")
+    assert demo(project).most == 999
 
 
 def test_mixed_lists_and_tables_are_judged_entry_by_entry(project):

@@ -6,7 +6,7 @@ import glob
 import os
 import stat
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -59,21 +59,14 @@ def load_policy(workspace: Workspace, drafts: Mapping[Path, bytes] = {}) -> Poli
     reader = _Reader(workspace, drafts)
     reader.add_managed(managed_policy_file())
     reader.add(user_policy_file(), from_project=False)
-    for path in _named_by("HANDRAIL_BASE_POLICY", workspace):
-        reader.add(path, required_by="HANDRAIL_BASE_POLICY")
+    reader.add_named_by("HANDRAIL_BASE_POLICY")
     for path in [*_enclosing(workspace), project_policy_file(workspace)]:
         reader.add(path)
-    for path in _named_by("HANDRAIL_POLICY", workspace):
-        reader.add(path, required_by="HANDRAIL_POLICY")
+    reader.add_named_by("HANDRAIL_POLICY")
     layers, places = tuple(reader.layers), tuple(reader.places)
     if reader.problems:
         return Policy(workspace._plugins, layers, tuple(reader.problems), places)
     return _merged_policy(workspace._plugins, layers, (), places)
-
-
-def _named_by(variable: str, workspace: Workspace) -> Iterator[Path]:
-    for name in filter(None, workspace.env.get(variable, "").split(os.pathsep)):
-        yield _path(name, workspace.root, workspace)
 
 
 def _path(name: str, folder: Path, workspace: Workspace) -> Path:
@@ -107,6 +100,14 @@ class _Reader:
         if self.problems and not self.layers:
             self.layers.append(Layer(path, b""))  # A broken file must not lift the lock.
         self.layers = [replace(layer, managed=True) for layer in self.layers]
+
+    def add_named_by(self, variable: str) -> None:
+        for name in filter(None, self.workspace.env.get(variable, "").split(os.pathsep)):
+            first = len(self.layers)
+            self.add(_path(name, self.workspace.root, self.workspace), required_by=variable)
+            self.layers[first:] = [
+                replace(each, from_variable=True) for each in self.layers[first:]
+            ]
 
     def add(self, path: Path, *, from_project: bool = True, required_by: object = None) -> None:
         chain = [layer.path for layer in self.including]

@@ -26,6 +26,8 @@ class Layer:
     """Whether a person has trusted the whole content."""
     trusted_entries: frozenset[str] = field(default=frozenset(), repr=False)
     """The hashes of the single settings that a person has trusted, in any version of any file."""
+    from_variable: bool = False
+    """Whether an environment variable added the file, which an agent could set."""
     managed: bool = False
     """Whether the file is part of the machine-wide policy."""
 

@@ -54,7 +54,9 @@ class _Setting:
         is_safety = needs_trust and self.direction not in (None, Tighter.USER_ONLY)
         is_covered = lock is not None and (is_safety or self.key in lock.keys_set)
         self.lock = lock if lock and is_covered and lock.covers(self.key) else None
-        is_restricted = self.is_users_alone or (layer.from_project and needs_trust)
+        is_restricted = layer.from_project and (
+            needs_trust or layer.from_variable or self.is_users_alone
+        )
         self.may_loosen_freely = layer.managed or not (self.lock or is_restricted)
 
     def permitted_part(self, old: Any, new: Any) -> tuple[Any, list[Loosening]]:
