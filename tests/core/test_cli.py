@@ -1,6 +1,7 @@
 """The frame: envelope, exit codes, global options and self-description."""
 
 import json
+import re
 import shlex
 from types import SimpleNamespace
 
@@ -109,8 +110,18 @@ def test_a_usage_error_shows_an_example(project):
     assert "`handrail check 'git reset --hard'`" in project.cli("check", "git", "status").stderr
 
 
+def test_the_main_help_is_short_and_the_help_command_has_the_rest(project):
+    def listed(*args):
+        return set(re.findall(r"^  ([a-z][\w-]*)  ", project.cli(*args).stdout, re.MULTILINE))
+
+    assert {"undo", "install", "status"} <= listed("--help")
+    assert len(listed("--help")) <= 18
+    assert listed("help") == {c.name.split()[0] for c in Registry(project.context()).commands}
+    assert "--yes" in project.cli("help", "undo").stdout
+
+
 def test_help_lists_each_command_under_its_area(project):
-    sections = project.cli("--help").stdout.split("\n\n")
+    sections = project.cli("help").stdout.split("\n\n")
     areas = {text.partition(":")[0]: text for text in sections}
     assert "\n  undo " in areas["Every day"]
     assert "\n  install " in areas["Set-up"]
@@ -118,7 +129,7 @@ def test_help_lists_each_command_under_its_area(project):
 
 
 def test_help_has_a_place_for_a_command_without_an_area(demo):
-    assert "\nOther:\n" in demo.cli("--help").stdout
+    assert "\nOther:\n" in demo.cli("help").stdout
 
 
 def test_explain_tells_effects_in_words(project):

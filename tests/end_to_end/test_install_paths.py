@@ -115,6 +115,38 @@ def test_a_lone_wheel(project, home, clone, pip):
     assert_guards(project, home / "env/bin/python", clone)
 
 
+@pytest.mark.parametrize("source", ["{}", "git+file://{}"])
+def test_the_upgrade_command_installs_from_the_recorded_source(project, home, clone, pip, source):
+    pip("install", source.format(clone))
+    project.write("README.md", "edited\n")
+    installed = Installation(project, home / "env/bin/python")
+    installed.data("install", "--host", "claude")
+    assert "handrail upgrade" not in installed.cli("status").stdout
+
+    with (clone / "builtin_plugins/guards/guard/src/handrail_guard/gate.py").open("a") as gate:
+        gate.write(UPGRADED_GATE)
+    with (clone / "core/src/handrail/_client/start.py").open("a") as client:
+        client.write("# A newer client.\n")
+    run("git", "commit", "-qam", "Newer", cwd=clone)
+    assert ("handrail upgrade" in installed.cli("status").stdout) == (source == "{}")
+
+    assert installed.data("upgrade")["upgraded"] == [source.format(clone)]
+    assert "[upgraded]" in installed.stop_reason("git reset --hard")
+    assert "handrail upgrade" not in installed.cli("status").stdout
+    assert installed.cli("doctor").exit_code == 0
+    installed.cli("engine", "stop")
+
+
+def test_a_required_plugin_is_installed_from_the_policys_source(project, home, clone, pip):
+    pip("install", clone)
+    shutil.copytree(clone / "contrib/longtail", project.root / "tools/longtail")
+    project.policy('[required_plugins]\nlongtail = "./tools/longtail"')
+    installed = Installation(project, home / "env/bin/python")
+    assert "plugins add --required" in installed.cli("status").stdout
+    installed.data("plugins", "add", "--required")
+    assert "plugins add --required" not in installed.cli("status").stdout
+
+
 def test_an_upgrade_and_a_removal_under_a_running_engine(project, home, clone, pip):
     pip("install", clone)
     project.write("README.md", "edited\n")

@@ -127,7 +127,7 @@ class Command:
     people_only: tuple[str, ...] = ()
     """The commands in this part that agents may not run, such as `policy apply`."""
     area: str = "Other"
-    """The heading under which the help lists the command."""
+    """The heading in `handrail help`. `handrail --help` shows only `Every day` and `Set-up`."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from handrail._decisions import Finding, Verdict
 
-Occasion = Literal["status", "doctor", "report", "commit", "explain", "brief"]
+Occasion = Literal["status", "doctor", "report", "commit", "explain", "brief", "uninstall"]
 """When health checks are collected. The hook `handrail_health` describes each occasion."""
 
 

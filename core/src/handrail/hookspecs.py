@@ -191,6 +191,7 @@ def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check] | N
     - `commit`: warnings about what is staged. The git hook prints them and never fails on them.
     - `explain`: the state of the work and the next step, for someone who does not program.
     - `brief`: what the agent must know when a session starts, resumes or is compacted.
+    - `uninstall`: what the plugin leaves on disk, and how to remove it.
 
     A plugin that raises here is shown as a failed check.
     """

@@ -11,6 +11,10 @@ from handrail import Check, Command, Context, Occasion, hookimpl
 
 @hookimpl(trylast=True)  # This puts the hook first in pluggy's list, and so its checks on top.
 def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check]:
+    if occasion == "uninstall":
+        from handrail_setup.leftovers import leftover_checks
+
+        return leftover_checks(context)
     if occasion not in ("status", "doctor", "report"):
         return ()
     from handrail_setup.installer.health import installation_checks
@@ -40,11 +44,26 @@ def handrail_commands() -> list[Command]:
             area="Set-up",
         ),
         Command(
+            "upgrade",
+            "handrail_setup.commands.upgrade:upgrade",
+            "Update Handrail from where it came from, and refresh the hooks.",
+            ("handrail upgrade",),
+            area="Set-up",
+            people_only=("upgrade",),
+        ),
+        Command(
+            "help",
+            "handrail_setup.commands.help:show_help",
+            "List every command by area.",
+            ("handrail help", "handrail help undo"),
+            area="Installation",
+        ),
+        Command(
             "plan",
             "handrail_setup.commands.install:plan",
             "Show what install would change.",
             ("handrail plan", "handrail plan --scope project --mcp playwright"),
-            area="Set-up",
+            area="Installation",
         ),
         Command(
             "uninstall",
@@ -77,7 +96,7 @@ def handrail_commands() -> list[Command]:
                 "handrail plugins add ./contrib/longtail",
                 "handrail plugins remove longtail",
             ),
-            area="Set-up",
+            area="Installation",
             people_only=("plugins add", "plugins remove", "plugins settle"),
         ),
         Command(
@@ -93,6 +112,6 @@ def handrail_commands() -> list[Command]:
             "handrail_setup.commands.engine:engine",
             "Show or stop the resident engine.",
             ("handrail engine status",),
-            area="Set-up",
+            area="Installation",
         ),
     ]

@@ -5,7 +5,7 @@ returns a `Result` or raises `HandrailError`. The frame adds the global options 
 result.
 """
 
-from handrail.cli._frame import all_commands, call_command, run
+from handrail.cli._frame import all_commands, call_command, command_list, run
 from handrail.cli._invocation import (
     Invocation,
     Result,
@@ -25,6 +25,7 @@ __all__ = [
     "all_commands",
     "call_command",
     "check_lines",
+    "command_list",
     "counted",
     "options",
     "own_parameters",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from pkgutil import resolve_name
@@ -23,7 +23,18 @@ from handrail.cli._invocation import Invocation, Result, plain
 from handrail.cli._options import add_global_options
 
 _NEED_NO_FOLDER = ("--cwd", "--help", "-h", "--version")
-_FIRST_AREAS = ("Every day", "Set-up", "Policy and rules", "Scans and CI", "Workflow")
+_MAIN_AREAS = ("Every day", "Set-up")
+"""The areas that `handrail --help` shows. `handrail help` shows all."""
+
+
+def command_list(commands: Iterable[Command]) -> dict[str, list[tuple[str, str]]]:
+    """Return the name and description of each top-level command, grouped by area."""
+    by_name = {command.name: command for command in commands}
+    areas: dict[str, list[tuple[str, str]]] = {}
+    for name, command in sorted(by_name.items()):
+        if name.rpartition(" ")[0] not in by_name:
+            areas.setdefault(command.area, []).append((name, command.help))
+    return {area: areas[area] for area in sorted(areas, key=lambda a: (a not in _MAIN_AREAS, a))}
 
 
 class MainGroup(click.Group):
@@ -31,6 +42,7 @@ class MainGroup(click.Group):
 
     def __init__(self, commands: Sequence[Command]) -> None:
         super().__init__("handrail", help="A guardrail for AI coding agents.")
+        self.epilog = "`handrail help` lists the other commands."
         self.registered = {command.name: command for command in commands}
         self.context_settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
         click.version_option(package_name="handrail", message="handrail %(version)s")(self)
@@ -40,13 +52,10 @@ class MainGroup(click.Group):
         return sorted({name.split()[0] for name in self.registered})
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        areas: dict[str, list[tuple[str, str]]] = {area: [] for area in _FIRST_AREAS}
-        for name, command in sorted(self.registered.items()):
-            if name.rpartition(" ")[0] not in self.registered:
-                areas.setdefault(command.area, []).append((name, command.help))
-        for area in filter(areas.get, areas):
-            with formatter.section(area):
-                formatter.write_dl(areas[area])
+        for area, rows in command_list(self.registered.values()).items():
+            if area in _MAIN_AREAS:
+                with formatter.section(area):
+                    formatter.write_dl(rows)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         subcommands = {
@@ -69,7 +78,7 @@ class MainGroup(click.Group):
             raise HandrailError(
                 "unknown_command",
                 f"There is no command '{args[0]}'.",
-                f"Did you mean `{nearest[0]}`?" if nearest else "`handrail --help` lists them.",
+                f"Did you mean `{nearest[0]}`?" if nearest else "`handrail help` lists them.",
             )
         name, command, rest = super().resolve_command(ctx, args)
         if ctx.obj:

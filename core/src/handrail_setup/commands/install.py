@@ -200,7 +200,10 @@ def uninstall(
     lines += [printable(f"Handrail's hooks remain in {context.name(path)}") for path in left]
     if spares_team:
         lines.append("Your team's files in this project stay. `--scope project` takes them out.")
-    return Result(data | {"remaining": left}, "\n".join(lines))
+    leftovers = [] if names or scope else Registry(context).health("uninstall")
+    if leftovers:
+        lines += ["", "These stay on disk:", check_lines(leftovers)]
+    return Result(data | {"remaining": left, "leftovers": leftovers}, "\n".join(lines))
 
 
 def _confirm_removal(invocation: Invocation, planned: Plan, yes: bool) -> None:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
-import subprocess
-import sys
 from importlib.metadata import entry_points, version
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,9 +11,10 @@ from typing import Any
 import click
 
 from handrail import HandrailError, Plugin, Registry
-from handrail.cli import Invocation, Result, table
-from handrail.engine import ask_engine
+from handrail.cli import Invocation, Result, printable, table
+from handrail_kit.requirements import missing_plugins
 from handrail_setup.installer.steps import carry_out, installed_setups, renew
+from handrail_setup.packages import pip, refresh_hooks
 
 
 def _package(plugin: Plugin) -> str | None:
@@ -54,22 +52,42 @@ def list_plugins(invocation: Invocation) -> Result:
 
 
 @plugins.command()
-@click.argument("packages", nargs=-1, required=True)
+@click.argument("packages", nargs=-1)
+@click.option("--required", is_flag=True, help="Add the missing plugins that the policy requires.")
 @click.pass_obj
-def add(invocation: Invocation, packages: tuple[str, ...]) -> Result:
+def add(invocation: Invocation, packages: tuple[str, ...], required: bool) -> Result:
     """Install PACKAGES: names, folders, wheels or git URLs, as pip takes them."""
+    if required:
+        packages += _required_sources(invocation)
+    if not packages and required:
+        return Result({"message": "Nothing is missing."}, "Nothing is missing.")
+    if not packages:
+        raise click.UsageError("Name a package, or give --required.")
     with TemporaryDirectory() as scratch:
         # Our version has a local part, which no public index can serve: the core cannot change.
         pin = Path(scratch, "constraints.txt")
         pin.write_text(f"handrail=={version('handrail')}\n")
-        offline = ["--no-index"] if invocation.offline else []
-        _pip(invocation, "install", "--constraint", str(pin), *offline, "--", *packages)
+        pip(invocation, "install", "--constraint", str(pin), "--", *packages)
     new = sorted(
         {p.name for p in entry_points(group="handrail")}
         - Registry(invocation.context).plugins.keys()
     )
     named = f" New plugins: {', '.join(new)}." if new else ""
-    return _settle(invocation, f"Added {', '.join(packages)}.{named}")
+    return refresh_hooks(invocation, f"Added {', '.join(packages)}.{named}")
+
+
+def _required_sources(invocation: Invocation) -> tuple[str, ...]:
+    """A project names these sources, so a person at a terminal is shown them first."""
+    root = invocation.context.root
+    sources = tuple(
+        str(root / source) if source.startswith(".") else source
+        for source in missing_plugins(invocation.context).values()
+    )
+    if sources and invocation.interactive:
+        question = printable(f"Install and run the code from {', '.join(sources)}?")
+        if not invocation.confirm(question):
+            raise HandrailError("declined", "Nothing was installed.")
+    return sources
 
 
 @plugins.command()
@@ -94,8 +112,8 @@ def remove(invocation: Invocation, name: str) -> Result:
     # Once it is uninstalled, a plugin can no longer tell its package.
     gone = [name, *(p.name for p in found if package and _package(p) == package)]
     if package:
-        _pip(invocation, "uninstall", *(["--yes"] if find_spec("pip") else []), package)
-    return _settle(invocation, f"Removed {package or name}.", *gone)
+        pip(invocation, "uninstall", *(["--yes"] if find_spec("pip") else []), package)
+    return refresh_hooks(invocation, f"Removed {package or name}.", *gone)
 
 
 @plugins.command(hidden=True)
@@ -104,48 +122,15 @@ def remove(invocation: Invocation, name: str) -> Result:
 def settle(invocation: Invocation, gone: tuple[str, ...]) -> Result:
     """Record the plugins that are now installed, and add the hook events that they need."""
     context = invocation.context
-    missing = {
-        name: hooks
-        for name, hooks in Registry(invocation.context).plugin_record.read().items()
-        if name not in gone
-    }
+    registry = Registry(context)
+    recorded = registry.plugin_record.read()
     if any(installed_setups(context)):
         carry_out(context, renew)
-    with Registry(invocation.context).plugin_record.edit() as record:
-        record.update(missing | record)
+    with registry.plugin_record.edit() as record:
+        record.update(recorded | record)  # A plugin that vanished unasked stays a fault.
         for name in gone:
             record.pop(name, None)
-    errors = [p.error for p in Registry(invocation.context).plugins.values() if p.error]
+    errors = [plugin.error for plugin in registry.plugins.values() if plugin.error]
     if errors and not gone:
         raise errors[0]
     return Result()
-
-
-def _settle(invocation: Invocation, message: str, *gone: str) -> Result:
-    """Run `plugins settle` in a new process, since this process still has the old plugins."""
-    ask_engine("stop")
-    argv = [sys.executable, "-P", "-m", "handrail", "plugins", "settle", *gone]
-    done = subprocess.run(argv, cwd=invocation.cwd, capture_output=True, text=True)
-    if done.returncode:
-        raise HandrailError(
-            "plugin_failed", f"{message} {done.stderr.strip().removeprefix('Error: ')}"
-        )
-    return Result({"message": message}, message)
-
-
-def _pip(invocation: Invocation, action: str, *arguments: str) -> None:
-    """Run pip in Handrail's environment, or uv, whose tool environments have no pip."""
-    if find_spec("pip"):
-        argv = [sys.executable, "-P", "-m", "pip", action]
-    elif uv := shutil.which("uv"):
-        argv = [uv, "pip", action, "--python", sys.executable]
-    else:
-        raise HandrailError(
-            "no_installer",
-            "Handrail's environment has no pip, and uv was not found.",
-            f"Run `{sys.executable} -m ensurepip` and try again.",
-        )
-    done = subprocess.run([*argv, *arguments], cwd=invocation.cwd, capture_output=True, text=True)
-    if done.returncode:
-        problem = "\n".join(done.stderr.strip().splitlines()[-8:])
-        raise HandrailError("installer_failed", f"The {action} failed:\n{problem}")

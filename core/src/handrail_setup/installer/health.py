@@ -10,11 +10,13 @@ from functools import partial
 from handrail import Check, Context, HandrailError, Occasion, Registry
 from handrail.hosts import Host, Setup
 from handrail_kit.hosts.facts import hosts_with
+from handrail_kit.requirements import requirement_checks
 from handrail_kit.services.audit_log import AuditLog, log_time
 from handrail_setup.installer import steps, transaction
 from handrail_setup.installer.machine import machine_checks
 from handrail_setup.installer.plan import Plan
 from handrail_setup.installer.protection import Protection, examine, reinstall_step
+from handrail_setup.sources import newer_source_checks
 
 LONGEST_PEER_COMMAND = 100
 
@@ -24,6 +26,8 @@ def installation_checks(context: Context, occasion: Occasion) -> Iterator[Check]
     yield from _plugin_checks(context)
     if occasion != "report":
         yield from machine_checks()
+        yield from newer_source_checks()
+    yield from requirement_checks(context)
     for problem in context.policy.problems:
         yield Check("policy", "fail", problem.message, problem.hint)
     if transaction.is_unfinished():
