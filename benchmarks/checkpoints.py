@@ -1,42 +1,80 @@
-"""What a checkpoint of an unchanged tree costs beyond its one `git status`.
+"""What checkpoints cost: the hooks before and after a call together, beside one `git status`.
 
-python benchmarks/checkpoints.py [FILES [UNCOMMITTED]]
+python benchmarks/checkpoints.py [FILES ...]
+
+The last line is the first call in a project with 5 GB of ignored data.
 """
 
+import json
+import os
 import sys
 import time
+from functools import partial
 
-from handrail import Event
-from handrail_checkpoints.gate import check
-from harness import in_turn, scratch_project
+from handrail.testing import Project
+from harness import hook_argv, in_turn, payload, run, scratch_project
 
-FILES = int(sys.argv[1]) if sys.argv[1:] else 100_000
-UNCOMMITTED = int(sys.argv[2]) if sys.argv[2:] else 50
+SIZES = [int(word) for word in sys.argv[1:]] or [200, 48_000]
 ROUNDS = 30
+DATA = {"films": (4, 1 << 30), "images": (10_000, 100 << 10)}
 
 
-def main() -> None:
-    with scratch_project(FILES) as project:
-        for number in range(UNCOMMITTED):
-            project.write(f"drafts/{number}.md", f"draft {number}\n")
-        time.sleep(1)  # Git and Handrail both reread files that changed a moment ago.
-        project.git("status")
-        own: list[float] = []
+def hooks(project: Project, command: str, changed: str = "", **env: str) -> None:
+    before = payload(project, "Bash", command=command)
+    after = json.loads(before) | {"hook_event_name": "PostToolUse", "tool_response": {}}
+    assert run(hook_argv(), project, before, **env).strip() in (b"", b"{}")
+    if changed:
+        with open(project.root / changed, "a") as file:
+            file.write("# More\n")
+    assert run(hook_argv("PostToolUse"), project, json.dumps(after).encode(), **env).strip() in (
+        b"",
+        b"{}",
+    )
 
-        def checkpoint() -> None:
-            context = project.context(Event.for_command(f"make {len(own)}", project.root))
-            assert context.effects and context.policy and context.repo and context.repo.status
-            start = time.perf_counter()
-            assert list(check(context)) == []
-            own.append((time.perf_counter() - start) * 1000)
 
-        plain = {"status": lambda: project.git("status", "--porcelain"), "checkpoint": checkpoint}
-        status, whole = in_turn(plain, ROUNDS).values()
-        assert project.cli("checkpoints", "--json").data["checkpoints"]
-        print(f"{FILES:,} files, {UNCOMMITTED + 1:,} of them uncommitted")
-        print(f"git status {status:.1f} ms, checkpoint {whole:.1f} ms, ratio {whole / status:.2f}")
-        print(f"after its status: {sorted(own)[len(own) // 2]:.1f} ms")
+def seconds(action: partial[object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def by_size(files: int) -> None:
+    with scratch_project(files) as project:
+        hooks(project, "git status")  # This starts the engine, and takes no checkpoint.
+        first = seconds(partial(hooks, project, "make"))
+        calls = {
+            "git status": partial(project.git, "status", "--porcelain"),
+            "harmless": partial(hooks, project, "git status"),
+            "no change": partial(hooks, project, "npm test"),
+            "one change": partial(hooks, project, "npm test", "README.md"),
+        }
+        times = in_turn(calls, ROUNDS)
+        no_engine = partial(hooks, project, "npm test", HANDRAIL_ENGINE="off")
+        times |= in_turn({"no engine": no_engine}, ROUNDS // 6)
+        print(f"{files:,} files: first call {first:.2f} s")
+        for name, taken in times.items():
+            print(f"  {name:11} {taken:7.1f} ms  {taken / times['harmless']:5.2f}x a harmless call")
+
+
+def with_ignored_data() -> None:
+    with scratch_project() as project:
+        project.write(".git/info/exclude", "data/\n")
+        for folder, (count, size) in DATA.items():
+            for number in range(count):
+                path = project.write(f"data/{folder}/{number}.bin", os.urandom(min(size, 1 << 20)))
+                os.truncate(path, size)
+        hooks(project, "git status")
+        first = seconds(
+            partial(run, hook_argv(), project, payload(project, "Bash", command="make"))
+        )
+        (newest,) = project.cli("checkpoints", "--json").data["checkpoints"]
+        assert not newest["skipped"]
+        print(
+            f"{newest['bytes'] / 1e9:.1f} GB in {newest['files']:,} files: first call {first:.2f} s"
+        )
 
 
 if __name__ == "__main__":
-    main()
+    for size in SIZES:
+        by_size(size)
+    with_ignored_data()

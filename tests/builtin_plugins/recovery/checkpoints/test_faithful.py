@@ -1,6 +1,7 @@
 """Undo writes the true file or says that it could not, and a failed checkpoint is never silent."""
 
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -55,7 +56,7 @@ def test_a_deleted_database_comes_back_with_the_rows_in_its_journal(project):
     assert rows(project) == 50
 
 
-def test_a_filtered_file_is_restored_truly_or_named(project):
+def test_a_filtered_file_comes_back_unfiltered(project):
     project.git("config", "filter.strip.clean", "grep -v output")
     project.write(".gitattributes", "*.ipynb filter=strip\n")
     path = project.write("study.ipynb", "code\noutput\n")
@@ -63,11 +64,55 @@ def test_a_filtered_file_is_restored_truly_or_named(project):
     project.git("status")
     project.shell("make tidy")
     path.unlink()
-    done = undo(project)
-    if path.exists():
-        assert path.read_text() == "code\noutput\n"
-    else:
-        assert (done.exit_code, list(done.data["skipped"])) == (1, ["study.ipynb"])
+    assert undo(project).exit_code == 0
+    assert path.read_text() == "code\noutput\n"
+
+
+def test_a_committed_file_keeps_a_mode_that_git_does_not_record(project):
+    path = project.root / "src/util.py"
+    path.chmod(0o600)
+    project.git("status")
+    project.shell("make tidy")
+    path.unlink()
+    undo(project)
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.tools
+@pytest.mark.parametrize("tool", ["lfs", "crypt"])
+def test_files_behind_real_filters_come_back_as_they_were(agent, project, tool):
+    setup = {
+        "lfs": "git lfs install --local; git lfs track '*.bin'",
+        "crypt": "git crypt init; echo '*.bin filter=git-crypt diff=git-crypt' > .gitattributes",
+    }
+    path = project.write("model.bin", "true content\n")
+    subprocess.run(
+        f"{setup[tool]}; git add -A; git commit -m x", shell=True, cwd=project.root, check=True
+    )
+    agent.script("rm model.bin")
+    assert undo(project).exit_code == 0
+    assert path.read_text() == "true content\n"
+
+
+def test_an_open_database_is_restored_under_its_own_locks(agent, project):
+    with closing(open_database(project)) as server:
+        add_rows(server, 5000)
+        project.shell("make tidy")
+        server.executescript("delete from t")
+        assert "db.sqlite3 (overwritten)" in agent.report(project.after_shell("make tidy"))
+        saved = undo(project).data["undo_checkpoint"]
+        assert server.execute("select count(*) from t").fetchone() == (5000,)
+        assert server.execute("pragma integrity_check").fetchone() == ("ok",)
+        undo(project, saved)
+        assert server.execute("select count(*) from t").fetchone() == (0,)
+
+
+def test_ordinary_writes_to_a_database_are_no_loss(agent, project):
+    with closing(open_database(project)) as server:
+        add_rows(server, 50)
+        project.shell("make test")
+        server.executescript("update t set a = random(); delete from t where rowid < 5")
+        assert agent.report(project.after_shell("make test")) == ""
 
 
 def test_line_endings_come_back_as_they_were_under_autocrlf(project):
@@ -91,7 +136,7 @@ def test_undo_and_the_list_do_not_need_git(project, monkeypatch, trouble):
     project.shell("make tidy")
     (project.root / "notes.md").unlink()
     if trouble == "slow":
-        monkeypatch.setattr(Repository, "look", too_slow)
+        monkeypatch.setattr(Repository, "run", too_slow)
     else:
         project.write(f".git/{trouble}", "damaged")
     assert project.cli("checkpoints", "--json").data["total"] == 1

@@ -1,6 +1,5 @@
 """Submodules and nested repositories."""
 
-import os
 import shutil
 import subprocess
 import time
@@ -8,7 +7,6 @@ import time
 import pytest
 
 from handrail.testing import Project
-from handrail_checkpoints import pruning, worktree
 
 
 def undo(project, *args):
@@ -85,8 +83,7 @@ def test_ordinary_work_is_no_loss(project, steps):
     assert lost(project) == {}
 
 
-def test_the_newest_commit_outlives_an_unchanged_status_and_pruning(project, monkeypatch):
-    monkeypatch.setattr(pruning, "MOST_CHECKPOINTS", 2)
+def test_the_newest_commit_outlives_an_unchanged_status(project):
     inner = Project.create(project.root / "lib")
     for number in range(4):
         inner.commit(f"Step {number}")
@@ -96,21 +93,6 @@ def test_the_newest_commit_outlives_an_unchanged_status_and_pruning(project, mon
     undo(project)
     assert inner.git("log", "-1", "--format=%s") == "Step 3"
     assert inner.git("status", "--porcelain") == ""
-
-
-def test_says_what_it_could_not_keep(project, monkeypatch):
-    monkeypatch.setattr(worktree, "MOST_INNER", 1)
-    project.user_policy("[checkpoints]\nmax_file_mb = 1\n")
-    inner = Project.create(project.root / "lib")
-    inner.write("model.bin", os.urandom(2 << 20))
-    inner.commit()
-    Project.create(project.root / "more")
-    project.shell("make tidy")
-    run(project, "rm -rf lib more")
-    assert "lib/.git was not kept: too large; it holds that" in project.cli("undo").stderr
-    run(project, "rm notes.md")
-    done = project.cli("undo", "--yes", "--json")
-    assert (done.exit_code, list(done.data["skipped"])) == (1, ["lib/.git", "more/"])
 
 
 def test_a_new_branch_or_tag_of_an_unchanged_clone_comes_back(project):

@@ -1,3 +1,4 @@
+import errno
 import os
 import shutil
 import subprocess
@@ -7,6 +8,7 @@ import pytest
 
 from handrail.state import state_dir
 from handrail.testing import Project
+from handrail_checkpoints.contents import Contents
 
 
 def listed(project):
@@ -31,14 +33,10 @@ def contents(folder):
 @pytest.mark.parametrize(
     "later", ["rm scratch.txt", "sed -i s/draft/limit/ src/util.py", "sh -c 'eval rm $0' a.tmp"]
 )
-def test_later_tidying_does_not_hide_a_loss(project, later):
-    project.write("src/util.py", "draft\n")
-    for name in ("scratch.txt", "a.tmp"):
-        project.write(name, name)
-    project.shell("make tidy")
-    (project.root / "notes.md").unlink()
-    project.shell(later)
-    subprocess.run(["sh", "-c", later], cwd=project.root, check=True)
+def test_later_tidying_does_not_hide_a_loss(agent, project, later):
+    agent.run("echo draft > src/util.py; echo a > scratch.txt; echo b > a.tmp")
+    agent.script("rm notes.md")
+    agent.run(later)
     assert [step["path"] for step in undo(project)["files"]] == ["notes.md"]
     assert len(undo(project)["files"]) == 1
 
@@ -77,17 +75,6 @@ def test_paths_need_no_option(project):
     assert [step["path"] for step in undo(project, first, "src")["files"]] == ["src/util.py"]
 
 
-def test_a_committed_lfs_file_comes_from_the_local_store(project):
-    oid = "abcd" + "0" * 60
-    project.write("model.bin", f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\n")
-    project.write(f".git/lfs/objects/ab/cd/{oid}", "weights")
-    project.commit()
-    project.shell("make tidy")
-    (project.root / "model.bin").unlink()
-    undo(project)
-    assert read(project, "model.bin") == "weights"
-
-
 def test_restores_bytes_modes_links_and_committed_files_without_touching_git(project):
     project.write("src/run.sh", "#!/bin/sh\n").chmod(0o755)
     (project.root / "src/link").symlink_to("util.py")
@@ -116,15 +103,16 @@ def test_previews_and_changes_nothing_without_consent(project):
 
 
 def test_finds_the_last_loss_behind_later_edits_and_keeps_them(project):
+    later = "the only copy of the limit\n"
     project.shell("python cleanup.py")
     project.git("checkout", "src/app.py")
     for name in ("src/util.py", "notes.md", "later.txt"):
-        project.propose(name, "later\n")
-        project.write(name, "later\n")
+        project.propose(name, later)
+        project.write(name, later)
     project.shell("make test")
     assert [file["path"] for file in undo(project)["files"]] == ["src/app.py"]
     assert read(project, "src/app.py") == "an afternoon of work\n"
-    assert {read(project, name) for name in ("src/util.py", "notes.md", "later.txt")} == {"later\n"}
+    assert {read(project, name) for name in ("src/util.py", "notes.md", "later.txt")} == {later}
     assert project.cli("undo", "--json").error["code"] == "nothing_to_undo"
 
 
@@ -173,27 +161,35 @@ def test_a_stash_that_came_back_is_no_loss(project):
         project.shell("make")
         project.git(*step.split())
     project.shell("make")
-    project.write("src/app.py", "more work\n")
-    assert project.cli("undo", "--json").error["code"] == "nothing_to_undo"
+    project.write("src/app.py", "an afternoon of work, and more\n")
+    assert [each["lost"] for each in listed(project)] == [{}] * 3
 
 
 def test_emptied_files_and_a_reset_to_another_commit_are_losses(project):
     project.shell("make")
     project.git("reset", "--hard", "HEAD~1")
     project.write("notes.md", "")
-    assert listed(project)[0]["lost"] == {"notes.md": "emptied", "src/app.py": "deleted"}
+    assert listed(project)[0]["lost"] == {
+        "branch main": "rewound",
+        "notes.md": "emptied",
+        "src/app.py": "deleted",
+    }
 
 
 def test_a_chosen_checkpoint_keeps_unrelated_later_work(project):
     project.propose("README.md", "spoilt\n")
     chosen = listed(project)[0]["id"]
     project.write("README.md", "spoilt\n")
+    project.shell("make")
     project.write("src/app.py", "spoilt\n")
     project.shell("make")
     project.write("src/util.py", "later\n")
     project.write("later.txt")
-    assert [f["path"] for f in undo(project, chosen[:5])["files"]] == ["README.md", "src/app.py"]
-    assert [f["path"] for f in undo(project, chosen, "--path", "src")["files"]] == ["src/util.py"]
+    assert [f["path"] for f in undo(project, chosen[:5])["files"]] == ["README.md"]
+    assert [f["path"] for f in undo(project, chosen, "--path", "src")["files"]] == [
+        "src/app.py",
+        "src/util.py",
+    ]
     assert read(project, "src/util.py") == "limit\n"
     assert (project.root / "later.txt").exists()
 
@@ -207,7 +203,7 @@ def test_chosen_paths(project):
     assert not (project.root / ".env").exists()
     undo(project, "--cwd", project.root / "src", "--path", "app.py")
     assert read(project, "src/app.py") == "an afternoon of work\n"
-    assert project.cli("undo", "--json", "--path", "../x").error["code"] == "usage"
+    assert project.cli("undo", "--json", "--path", "../x").error["code"] == "nothing_to_undo"
     assert project.cli("undo", "--json", "zzz").error["code"] == "unknown_checkpoint"
 
 
@@ -278,15 +274,19 @@ def test_kept_files_outlive_the_repository(project):
     assert read(project, "src/app.py") == "an afternoon of work\n"
 
 
-def test_never_writes_through_a_link_or_over_what_it_cannot_keep(project, home):
-    project.user_policy("[checkpoints]\nmax_file_mb = 1\n")
+def test_never_writes_through_a_link_or_over_what_it_cannot_keep(project, home, monkeypatch):
+    def on_another_file_system(*_):
+        raise OSError(errno.EXDEV, os.strerror(errno.EXDEV))
+
+    monkeypatch.setattr(Contents, "link", on_another_file_system)
+    project.user_policy("[checkpoints]\nmax_size_mb = 1\n")
     project.shell("make")
     chosen = listed(project)[0]["id"]
     shutil.rmtree(project.root / "src")
     (home / "elsewhere").mkdir()
     (project.root / "src").symlink_to(home / "elsewhere")
     large = project.write("notes.md", b"x" * (2 << 20))
-    done = project.cli("undo", chosen, "--yes", "--json")
+    done = project.cli("undo", chosen, ".", "--yes", "--json")
     assert done.exit_code == 1
     assert done.data["skipped"].keys() >= {"src/app.py", "notes.md"}
     assert not list((home / "elsewhere").iterdir())
@@ -296,7 +296,7 @@ def test_never_writes_through_a_link_or_over_what_it_cannot_keep(project, home):
 def test_diffs_show_edits_and_mask_secrets(project):
     token = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
     project.write("deploy.key", "only-here\n")
-    project.shell(f"make TOKEN={token}")
+    project.use(only=["checkpoints", "shell", "secrets"]).shell("make")
     project.write("src/app.py", f"token = '{token}'\n\x1b[2J")
     project.write(".env", "GREETING=changed\n")
     (project.root / "deploy.key").unlink()

@@ -1,116 +1,113 @@
-"""Reads the commits of a worktree and of the repositories inside it, without touching an index."""
+"""Reads the commits that a call made or dropped."""
 
 from __future__ import annotations
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from handrail import lazy_pattern
-from handrail.git import Repository
-from handrail_checkpoints.vault import Kept, Tree, Vault, content_of
+from handrail_checkpoints.model import Version
+from handrail_checkpoints.project import Project
+from handrail_checkpoints.repositories import STASH, GitChange, differences
 
-_LONGEST_LIST = 200
-_INDEX_ENTRY = lazy_pattern(r"(?s)([^\0]+)\0.*?size: (\d+)[^\n]*\n?")
-_LFS_POINTER = lazy_pattern(rb"version https://git-lfs.*\s+oid sha256:((\w\w)(\w\w)\w+)")
+MOST_COMMITS = 500
 
 
-@contextmanager
-def opened(vault: Vault, tree: Tree, folder: str) -> Iterator[Repository | None]:
-    """What holds the commit that `folder` was at: its repository, else the kept copy of that."""
-    root, head = vault.root / folder, tree.heads.get(folder)
-    found = Repository.find(root)
-    git_dir = Path(tree.inner[folder][1]) if folder else found and found.git_dir
-    # A submodule's git folder outlives its files.
-    repo = git_dir and Repository(root if root.is_dir() else git_dir, git_dir)
-    if head and repo and _holds(repo, head):
-        yield repo
-    elif head and (kept := tree.files.get(f"{folder}.git")) and kept.is_git_folder:
-        with TemporaryDirectory(prefix="handrail-") as copy:
-            vault.write_out(kept, Path(copy, ".git"))
-            repo = Repository(Path(copy), Path(copy, ".git"))
-            yield repo if _holds(repo, head) else None
-    else:
-        yield None
+class Commit(NamedTuple):
+    id: str
+    committed_at: int
+    authorship: str
+    """The author's time and address, which a rebase and an amend leave as they are."""
+
+    @property
+    def authored_at(self) -> int:
+        return int(self.authorship.split()[0])
 
 
-def _holds(repo: Repository, commit: str) -> bool:
-    query = ("rev-parse", "-q", "--verify", f"{commit}^{{commit}}")
-    return (repo.git_dir / "HEAD").is_file() and bool(repo.text(*query, ok=(0, 1, 128)))
+@dataclass
+class NewCommits:
+    """The commits and stashes that appeared during a call."""
+
+    made: list[Commit] = field(default_factory=list)
+    """Those that were made here during the call, as against fetched."""
+    blobs: set[str] = field(default_factory=set)
+    fresh_names: set[str] = field(default_factory=set)
+    """The files that `made` adds or changes."""
+    stashed_names: set[str] = field(default_factory=set)
+
+    def hold(self, version: Version) -> bool:
+        return version.content in self.blobs or version.name in self.stashed_names
 
 
-def committed(
-    vault: Vault, tree: Tree, names: Iterable[str], *, fetch: bool = False
-) -> dict[str, Kept]:
-    """The files among `names` that the tree's commits hold. An inner folder stands for all of its.
+class History:
+    """One repository's commits, including those that only its mirror still has."""
 
-    With `fetch`, their content is put in the vault.
-    """
-    by_folder = defaultdict(set)
-    found: dict[str, Kept] = {}
-    for name in names:
-        folder = tree.holder(name)
-        by_folder[folder].add(name.removeprefix(folder))
-    for folder, wanted in by_folder.items():
-        with opened(vault, tree, folder) as repo:
-            files = _listed(repo, str(tree.heads[folder]), wanted) if repo else {}
-            files = _fetched(repo, files, vault) if fetch and repo and files else files
-        found |= {folder + name: kept for name, kept in files.items()}
-    return found
+    def __init__(self, project: Project, folder: str) -> None:
+        self.folder, self.repo = folder, project.repositories.open(folder)
+        objects = project.repositories.mirror_of(folder) / "objects"
+        self.env = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(objects)}
+
+    def _text(self, *arguments: str, stdin: str = "") -> str:
+        return os.fsdecode(self.repo.run(*arguments, stdin=stdin.encode(), env=self.env))
+
+    def commits(self, tips: Iterable[str], without: Iterable[str], *options: str) -> list[Commit]:
+        """The commits that lead to `tips` and to none of `without`."""
+        listed = "".join([*(f"{tip}\n" for tip in tips), *(f"^{tip}\n" for tip in without)])
+        query = ("log", "--ignore-missing", f"-{MOST_COMMITS}", "--format=%H %ct %at %ae")
+        lines = self._text(*query, "--stdin", *options, stdin=listed).splitlines()
+        parts = (line.split(" ", 2) for line in lines)
+        return [Commit(commit, int(time), authorship) for commit, time, authorship in parts]
+
+    def files(self, commits: Iterable[str], *, with_merges: bool = False) -> dict[str, set[str]]:
+        """The blobs that these commits add, by the file's name in the project."""
+        commits = list(commits)
+        options = ("--format=", "--root", "--no-walk", *(["-m"] if with_merges else []))
+        blobs: dict[str, set[str]] = {}
+        listed = differences(self.repo, "log", *options, *commits, env=self.env) if commits else []
+        for name, _, blob in listed:
+            if blob:
+                blobs.setdefault(self.folder + name, set()).add(blob)
+        return blobs
+
+    def stashed_files(self, stash: str) -> dict[str, str]:
+        """The content that a stash gives to each of its files, untracked ones included."""
+        listed = differences(self.repo, "diff-tree", "-r", f"{stash}^", stash, env=self.env)
+        for untracked in self._text("rev-parse", f"{stash}^@").split()[2:]:
+            listed += differences(self.repo, "diff-tree", "-r", "--root", untracked, env=self.env)
+        return {self.folder + name: blob for name, _, blob in listed if blob}
+
+    def unreachable(self, tip: str, refs: Iterable[str]) -> list[Commit]:
+        """The commits of `tip` that no ref and no remote branch leads to."""
+        return self.commits([tip], refs, "--not", "--remotes")
+
+    def not_rewritten(self, dropped: list[Commit], old: str, new: str) -> list[Commit]:
+        """Those of `dropped` that a rebase, a squash or an amend did not carry over to `new`."""
+        if len(set(self._text("rev-parse", f"{old}^{{tree}}", f"{new}^{{tree}}").split())) == 1:
+            return []
+        rewritten = Counter(commit.authorship for commit in self.commits([new], [old]))
+        left = []
+        for commit in dropped:
+            rewritten[commit.authorship] -= 1
+            if rewritten[commit.authorship] < 0:
+                left.append(commit)
+        return left
 
 
-def _listed(repo: Repository, head: str, wanted: set[str]) -> dict[str, Kept]:
-    everything = "" in wanted
-    chosen = () if everything or len(wanted) > _LONGEST_LIST else wanted
-    listed = repo.run("ls-tree", "-rz", head, "--", *chosen, env={"GIT_LITERAL_PATHSPECS": "1"})
-    found = {}
-    for line in os.fsdecode(listed).split("\0")[:-1]:
-        facts, name = line.split("\t", 1)
-        mode, kind, content = facts.split()
-        if kind == "blob" and (everything or name in wanted):
-            found[name] = Kept(content, int(mode, 8), 0)
-    return found
-
-
-def _sizes_on_disk(repo: Repository) -> dict[str, int]:
-    """The size that each file had when git last looked at it."""
-    listed = repo.text("ls-files", "-z", "--debug", ok=(0, 128), timeout=None)
-    return {name: int(size) for name, size in _INDEX_ENTRY.findall(listed)}
-
-
-def _fetched(repo: Repository, files: dict[str, Kept], vault: Vault) -> dict[str, Kept]:
-    """The files as a checkout would write them, line endings included.
-
-    A Git LFS file comes from the local LFS store, and is left out if that lacks it. So is a file
-    behind any other filter, since the commit does not hold its true bytes.
-    """
-    names = os.fsencode("\0".join(files))
-    told = os.fsdecode(repo.run("check-attr", "-z", "--stdin", "filter", stdin=names)).split("\0")
-    filters = dict(zip(told[::3], told[2::3], strict=False))
-    files = {n: kept for n, kept in files.items() if filters[n] in ("unspecified", "unset", "lfs")}
-    sizes = _sizes_on_disk(repo)
-    listing = "".join(f"{kept.mode:o} {kept.content}\t{name}\0" for name, kept in files.items())
-    fetched = {}
-    with TemporaryDirectory(prefix="handrail-") as folder:
-        env = {"GIT_INDEX_FILE": f"{folder}/index"}
-        fill = ("update-index", "--no-split-index", "--add", "-z", "--index-info")
-        repo.run(*fill, stdin=os.fsencode(listing), env=env, timeout=None)
-        # A partial clone lacks some content, and a hook fetches nothing.
-        checkout = ("checkout-index", "--all", f"--prefix={folder}/files/")
-        repo.run(*checkout, env=env, ok=(0, 1), timeout=None)
-        for name in files:
-            path = Path(folder, "files", name)
-            with suppress(FileNotFoundError):
-                data = content_of(path)
-                if pointer := _LFS_POINTER.match(data):
-                    parts = map(os.fsdecode, pointer.group(2, 3, 1))
-                    data = repo.common_dir.joinpath("lfs/objects", *parts).read_bytes()
-                elif sizes.get(name, len(data)) != len(data):
-                    # The file did not have the line endings that a checkout gives.
-                    stored = repo.run("cat-file", "blob", files[name].content)
-                    data = stored if len(stored) == sizes[name] else data
-                fetched[name] = Kept(vault.put(data), path.lstat().st_mode, len(data))
-    return fetched
+def add_new_commits(
+    found: NewCommits, history: History, change: GitChange, old_tips: set[str], started: float
+) -> None:
+    """Add the commits that a repository's refs have gained since the time `started`."""
+    tips = set(change.refs.values()) - old_tips
+    if not tips:
+        return
+    commits = history.commits(tips, old_tips)
+    made = [commit for commit in commits if commit.committed_at >= int(started)]
+    found.made += made
+    for name, blobs in history.files(commit.id for commit in made).items():
+        found.fresh_names.add(name)
+        found.blobs |= blobs
+    for ref, stash in change.refs.items():
+        if ref.startswith(STASH) and stash in tips:
+            found.stashed_names |= history.stashed_files(stash).keys()

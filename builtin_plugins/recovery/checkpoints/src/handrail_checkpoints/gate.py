@@ -1,137 +1,134 @@
-"""Takes a checkpoint before a call, and stops a delete that none could cover."""
+"""Takes a checkpoint before a call, stops what none can cover, and reports losses afterwards."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from handrail import Context, Delete, Finding, HandrailError, Registry, Run, Script, Verdict, Write
+from handrail import Context, Decision, EventKind, Finding, HandrailError, Verdict
 from handrail.git import GitError
-from handrail_checkpoints.capture import Capture
+from handrail_checkpoints import failures, reports, sessions, stores
+from handrail_checkpoints.keeping import foreseen_problem
+from handrail_checkpoints.model import Touch
+from handrail_checkpoints.project import opened
 from handrail_checkpoints.settings import CheckpointSettings
-from handrail_checkpoints.timeline import take
-from handrail_checkpoints.vault import Tree, Vault
-from handrail_checkpoints.worktree import Worktree, is_output, repository
-
-LONGEST_COMMAND = 300
-_SHARED_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp")
+from handrail_kit import file_classes
+from handrail_kit.tool_calls import is_read_only
 
 
-def check(context: Context) -> Iterator[Finding]:
-    command = _command(context)
-    for root, effects in _worktrees(context).items():
-        names = {effect: _name(effect, root) for effect in effects}
-        named = dict.fromkeys(name for e, name in names.items() if not getattr(e, "bulk", False))
-        deleted = [name for e, name in names.items() if isinstance(e, Delete) and not e.moved_to]
-        try:
-            tree, reason = _checkpoint(context, root, command, named, needed=bool(deleted))
-        except (OSError, HandrailError) as error:
-            tree, reason = Tree(), str(error).rstrip(".")
-            yield _failure(context, root, reason)
-        if unkept := list(_unkept(context, root, tree, [n for n in deleted if n in named])):
-            yield Finding(
-                "checkpoints.unkept",
-                Verdict.ASK,
-                f"This would delete uncommitted work that no checkpoint can keep: {reason}.",
-                "Commit or move it first, or have a person approve the delete.",
-                tuple(context.name(root / name) for name in unkept),
-            )
+def before_tool(context: Context) -> Iterator[Finding]:
+    if context.dry_run:
+        not_kept = _foreseen(context)
+    else:
+        started = context.once(sessions.start_call)
+        not_kept = dict(started.not_kept)
+        for root, reason in started.failures.items():
+            not_kept |= _uncovered(context, root, reason)
+            if reason != sessions.TURNED_OFF:
+                yield _failure(f"This call cannot be undone. {reason}.")
+    # The guard judges files outside the project, where much is disposable.
+    roots = context.once(sessions.reach)
+    not_kept = {
+        path: why for path, why in not_kept.items() if any(r in path.parents for r in roots)
+    }
+    if not_kept:
+        reason = next(iter(not_kept.values()))
+        yield Finding(
+            "checkpoints.unkept",
+            Verdict.ASK,
+            f"This would destroy uncommitted work that no checkpoint can keep: {reason}.",
+            "Copy it to a safe place first, or have a person approve the call.",
+            tuple(map(context.name, not_kept)),
+        )
 
 
-def _failure(context: Context, root: Path, reason: str) -> Finding:
-    if not context.dry_run:
-        Vault(root).failure.write({"reason": reason})
-    message = f"No checkpoint could be taken, so this call cannot be undone: {reason}."
+def _failure(message: str) -> Finding:
     return Finding("checkpoints.failed", Verdict.WARN, message, "Run `handrail doctor`.")
 
 
-def _checkpoint(
-    context: Context, root: Path, command: str, named: dict[str, None], *, needed: bool
-) -> tuple[Tree, str]:
-    """What was kept, and why anything else was not."""
-    if not context.settings(CheckpointSettings).enabled:
-        return Tree(), "checkpoints are turned off"
-    if not context.dry_run:
-        _, tree = take(context, root, command, named, needs_tree=needed)
-        Vault(root).failure.path.unlink(missing_ok=True)
-    elif needed:
-        tree = Capture(Worktree(context, root), Vault(root, dry=True), named).run({})
-    else:
-        tree = Tree()
-    reasons = (tree.skipped[name] for name in named if name in tree.skipped)
-    return tree, next(reasons, "there are too many files")
-
-
-def _unkept(context: Context, root: Path, tree: Tree, names: list[str]) -> Iterator[str]:
-    names = [n for n in names if n not in tree.files and not is_output(n) and _is_file(root / n)]
-    if not names:
-        return
-    repo = repository(context, root)
-    try:
-        states = {e.name: e.staged for e in repo.status.entries} if repo else None
-    except GitError:
-        states = None
-    for name in names:
-        # Whether an ignored file is work is for the guard to say.
-        if states is None or states.get(name, "!") != "!":
-            yield name
-
-
-def _is_file(path: Path) -> bool:
-    return os.path.isfile(path) and not os.path.islink(path)
-
-
-def _name(effect: Write | Delete, root: Path) -> str:
-    return str(effect.path)[len(str(root)) + 1 :].replace(os.sep, "/")
-
-
-def is_project(context: Context, root: Path) -> bool:
-    """The home and the temp folder are too wide to keep."""
-    shared = (*_SHARED_FOLDERS, context.env.get("TMPDIR", "").rstrip("/"))
-    return not context.home.is_relative_to(root) and str(root) not in shared
-
-
-def _worktrees(context: Context) -> dict[Path, list[Write | Delete]]:
-    """The project's worktrees and nested repositories that the call may change."""
-    family = context.repo.worktrees if context.repo else [context.root]
-    family = [root for root in family if is_project(context, root)]
-    certain = all(script.cwd_known for script in context.effects_of(Script))
-    found: dict[Path, list[Write | Delete]] = {
-        root: [] for root in family if root == context.root or not certain
-    }
-    roots: dict[Path, Path | None] = {root: root for root in family}
-    for effect in context.effects:
-        is_metadata = isinstance(effect, Write) and effect.mode == "metadata"
-        if isinstance(effect, Write | Delete) and effect.path and not is_metadata:
-            folder, changes = effect.path.parent, [effect]
-        elif isinstance(effect, Run) and effect.cwd and not effect.described:
-            folder, changes = effect.cwd, []
-        else:
+def _foreseen(context: Context) -> dict[Path, str]:
+    """What a real call would fail to keep."""
+    settings = context.settings(CheckpointSettings)
+    problems: dict[Path, str] = {}
+    for root, reach in context.once(sessions.reach).items():
+        if not settings.enabled:
+            problems |= _uncovered(context, root, sessions.TURNED_OFF)
             continue
-        if folder not in roots:
-            roots[folder] = _holder(context, folder, family)
-        if (root := roots[folder]) and not effect.remote:
-            found.setdefault(root, []).extend(changes)
-    return found
+        for path, target in reach.targets.items():
+            is_destroyed = target.in_place or target.touch in (Touch.DELETE, Touch.REPLACE)
+            if is_destroyed and not target.is_bulk and target.touch != Touch.MOVE:
+                problem = foreseen_problem(path, settings, in_place=target.in_place)
+                if problem and _is_work(context, root, path):
+                    problems[path] = problem
+    return problems
 
 
-def _holder(context: Context, folder: Path, family: list[Path]) -> Path | None:
-    root = next((root for root in family if folder.is_relative_to(root)), None)
-    if not root or ".git" in folder.parts[len(root.parts) :]:
-        return None
-    repo = context.repository_at(folder)
-    return repo.root if repo and repo.root.is_relative_to(root) else root
+def _uncovered(context: Context, root: Path, reason: str) -> dict[Path, str]:
+    """The named files that the call destroys, in a project for which there is no checkpoint."""
+    stopping = [Touch.DELETE] if reason == sessions.TURNED_OFF else [Touch.DELETE, Touch.REPLACE]
+    targets = context.once(sessions.reach)[root].targets.values()
+    named = (t.path for t in targets if t.touch in stopping and not t.is_bulk)
+    return {path: reason[0].lower() + reason[1:] for path in named if _is_work(context, root, path)}
 
 
-def _command(context: Context) -> str:
-    tool = context.event.tool
-    assert tool
-    if tool.command is None:
-        paths = (context.name(change.path) for change in context.changes[:5])
-        return " ".join([tool.name, *paths])[:LONGEST_COMMAND]
-    if not Registry(context).can_redact:
-        programs = (run.program for run in context.effects_of(Run) if type(run.program) is str)
-        return ", ".join(dict.fromkeys(programs))[:LONGEST_COMMAND]
-    # Redact well past the cut, which could otherwise split a secret and leave half of it showing.
-    return context.redact(tool.command[: LONGEST_COMMAND * 20])[:LONGEST_COMMAND]
+def _is_work(context: Context, root: Path, path: Path) -> bool:
+    """Whether a file holds uncommitted work, as far as git alone can tell."""
+    if root not in path.parents or not os.path.isfile(path) or os.path.islink(path):
+        return False
+    if file_classes.is_generated(path.relative_to(root).as_posix()):
+        return False
+    repo = context.repository_at(path.parent)
+    try:
+        return not repo or bool(repo.look(path.relative_to(repo.root).as_posix()).entries)
+    except GitError:
+        return True
+
+
+def after_event(context: Context) -> Iterator[Finding]:
+    """After a tool, and at the edges of a turn: record what changed, and report what was lost."""
+    event = context.event
+    if context.dry_run or not context.settings(CheckpointSettings).enabled:
+        return
+    for root in _recorded_roots(context):
+        try:
+            with opened(context, root) as project:
+                if event.kind is EventKind.AFTER_TOOL:
+                    sessions.finish_call(project)
+                elif _is_edge_of_turn(context):
+                    sessions.take_last_look(project)
+                    if event.kind is not EventKind.STOP:
+                        sessions.end_turn(project)
+                yield from reports.findings(project)
+        except HandrailError as error:
+            failures.note(root, error.message.rstrip("."))
+            if not (event.tool and is_read_only(context)):
+                yield _failure(f"What changed could not be recorded. {error.message}")
+
+
+def _recorded_roots(context: Context) -> list[Path]:
+    """The projects in which the session has worked, and the one in which it is now."""
+    roots = dict.fromkeys([*context.once(sessions.session_roots), context.once(sessions.main_root)])
+    return [root for root in roots if os.path.isdir(stores.folder_of(root))]
+
+
+def _is_edge_of_turn(context: Context) -> bool:
+    """A subagent's start and stop, and a compaction, lie within the turn.
+
+    So does the prompt with which some hosts pass on Handrail's refusal to let the turn end.
+    """
+    event = context.event
+    is_continuation = event.kind is EventKind.PROMPT and event.text.startswith("Handrail: ")
+    return not (event.agent_id or event.source == "compact" or is_continuation)
+
+
+def note_decision(context: Context, decision: Decision) -> None:
+    """Learn whether the call will run, and whether the turn is really over."""
+    if context.event.kind is EventKind.BEFORE_TOOL:
+        started = context.once(sessions.start_call)
+        sessions.note_verdict(context, started, is_denied=decision.verdict is Verdict.DENY)
+    elif _is_edge_of_turn(context):
+        for root in _recorded_roots(context):
+            with suppress(HandrailError), opened(context, root) as project:
+                sessions.end_turn(project)

@@ -1,97 +1,160 @@
-"""Tells a loss from ordinary work, between two states of a worktree."""
+"""Tells the loss of a file from ordinary work."""
 
 from __future__ import annotations
 
-import os
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
-from handrail_checkpoints.commits import committed, opened
-from handrail_checkpoints.vault import Checkpoint, Tree, Vault, content_id
-from handrail_checkpoints.worktree import is_runtime_file
+from handrail import cached_property
+from handrail_checkpoints import similarity
+from handrail_checkpoints.commits import NewCommits
+from handrail_checkpoints.filesystem import is_sqlite
+from handrail_checkpoints.keeping import is_disposable
+from handrail_checkpoints.model import Call, Change, Kind, LossRow, Touch, Version, Weight
+from handrail_checkpoints.ownership import Authors
+from handrail_checkpoints.project import Project
+from handrail_kit import file_classes
 
-_EMPTY = content_id(b"")
-
-
-def record_losses(vault: Vault, earlier: list[Checkpoint], now: Tree) -> None:
-    """Mark what was lost since the last checkpoint, and clear older losses that have come back."""
-    for checkpoint in (each for each in earlier if each.lost):
-        lost = vault.lost(checkpoint)
-        still = {name: loss for name, loss in lost.items() if not _is_back(vault, now, name, loss)}
-        if len(still) < len(lost):
-            checkpoint.lost = vault.put_json(still) if still else ""
-    for last in earlier[-1:]:
-        lost = _lost_between(vault, last, now)
-        if last.is_undo:
-            lost = {name: loss for name, loss in lost.items() if name not in last.touched}
-        last.lost = vault.put_json(lost) if lost else ""
+SMALL_EDIT_BYTES = 200
+"""In a file this short, an ordinary edit may well replace most of the words."""
+MOST_COMMITTED_COMPARED = 20
+"""Comparing a committed file means asking git for it, which is not worth it in a large sweep."""
 
 
-def _is_there(vault: Vault, name: str) -> bool:
-    """A folder that has taken a file's name is not that file."""
-    path = vault.root / name
-    is_file = os.path.islink(path) or os.path.isfile(path)
-    return is_file or (name.endswith("/.git") and os.path.isdir(path))
+class FileLosses:
+    """Judges the changes of one look at the project, after their versions have been saved."""
 
+    def __init__(
+        self, project: Project, authors: Authors, changes: Sequence[Change], commits: NewCommits
+    ) -> None:
+        self.project, self.record, self.authors = project, project.record, authors
+        self.changes, self.commits = changes, commits
 
-def _is_back(vault: Vault, now: Tree, name: str, loss: list[Any]) -> bool:
-    _, content, was_committed = loss
-    if name in now.files and not name.endswith("/.git"):
-        return bool(now.files[name].content == content)
-    return (was_committed or name.endswith("/.git")) and _is_there(vault, name)
+    def find(self, checkpoint: int) -> list[LossRow]:
+        losses = []
+        for change in self.changes:
+            old, call = change.old, change.call
+            if not old or not call or call.is_undo:
+                continue
+            how = self._how(old, change.new, call)
+            if how and old.id and call.id and not self._has_moved(old):
+                weight = self._weight(old, call, how)
+                losses.append(LossRow(old.id, how, call.id, checkpoint, weight))
+        return losses
 
+    def _how(self, old: Version, new: Version | None, call: Call) -> str | None:
+        """How the old version was lost, or None if it was not."""
+        if old.kind != Kind.FILE:
+            return "deleted" if old.problem and not (new and new.kind == old.kind) else None
+        if old.committed and old.name in self._changed_by_checkout:
+            return None
+        if not old.committed and self.commits.hold(old):
+            return None
+        was_committed_too = old.name in self.commits.fresh_names
+        if new is None or new.kind != Kind.FILE:
+            return None if was_committed_too else "deleted"
+        if new.content == old.content or not old.size:
+            return None
+        if not new.size:
+            return "emptied"
+        if new.committed and not (old.committed or was_committed_too):
+            return "reverted"
+        return self._how_rewritten(old, new, call)
 
-def _lost_between(vault: Vault, last: Checkpoint, now: Tree) -> dict[str, list[Any]]:
-    before = vault.tree(last)
-    emptied = {name for name, kept in now.files.items() if kept.content == _EMPTY}
-    vanished = before.files.keys() - now.files.keys() - now.skipped.keys()
-    not_from_commit = {*before.deleted, *before.files, *before.skipped}
-    suspects = {*now.deleted, *emptied, *_vanished_repositories(before, now)} - not_from_commit
-    held = {n: k for n, k in committed(vault, before, suspects).items() if n not in not_from_commit}
-    held |= {name: before.files[name] for name in vanished | (emptied & before.files.keys())}
-    present = {name for name in held if name not in emptied and _is_there(vault, name)}
-    in_head = committed(vault, now, present)
-    moved = {kept.content for name, kept in now.files.items() if name not in before.files}
-    for folder in {"", *map(now.holder, held)} if held else ():
-        contents, edited_on = _committed_since(vault, last, before, now, folder)
-        moved |= contents
-        in_head = {name: kept for name, kept in in_head.items() if name not in edited_on}
+    def _how_rewritten(self, old: Version, new: Version, call: Call) -> str | None:
+        touch = call.touch(old.name)
+        is_edit = touch in (Touch.EDIT, Touch.APPEND)
+        if is_edit and old.size < SMALL_EDIT_BYTES:
+            return None
+        is_one_of_few = touch == Touch.REPLACE and len(self.changes) <= MOST_COMMITTED_COMPARED
+        if old.committed and not is_one_of_few:
+            return None
+        if not old.in_git and not self.project.contents.has(old.content):
+            return "overwritten" if self._is_gone_for_good(old, new, call) else None
+        if similarity.is_mostly_replaced(self.project, old, new):
+            return "overwritten"
+        return "reverted" if not is_edit and self._has_lost_edits(old, new) else None
 
-    lost = {}
-    for name, kept in held.items():
-        if name in present:
-            how, differs = "reverted", in_head.get(name, kept).content != kept.content
-            is_lost = differs and kept.content not in moved
-        elif name in emptied:
-            how, is_lost = "emptied", kept.content != _EMPTY
-        else:
-            how, is_lost = "deleted", kept.content not in moved or kept.content == _EMPTY
-        if is_lost and not is_runtime_file(f"/{name}", kept.size):
-            lost[name] = [how, kept.content, name not in before.files]
-    return lost
+    def _is_gone_for_good(self, old: Version, new: Version, call: Call) -> bool:
+        """For a version that was not kept, any rewrite is a loss, apart from routine ones."""
+        if old.size / 2 > new.size:
+            return True
+        if similarity.was_appended_to(self.project, old, new):
+            return False
+        return not is_sqlite(self.project.path(new.name))
 
+    def _has_lost_edits(self, old: Version, new: Version) -> bool:
+        blob = self.record.head_blob(old.name)
+        if not blob or old.committed or old.made_by or old.name in self.commits.fresh_names:
+            return False
+        base = self.project.read(replace(old, content=blob, in_git=True))
+        return base is not None and similarity.has_lost_edits(self.project, old, new, base)
 
-def _vanished_repositories(before: Tree, now: Tree) -> list[str]:
-    """One whose commit has turned up in a new folder was only moved."""
-    moved = {head for folder, head in now.heads.items() if folder not in before.heads}
-    return [f for f in before.inner.keys() - now.inner.keys() if before.heads[f] not in moved]
+    @cached_property
+    def _changed_by_checkout(self) -> set[str]:
+        """The files that changed because HEAD moved. Any loss is that of the commits."""
+        changes = self.project.repositories.changes.values()
+        return {name for change in changes if not change.is_gone for name in change.moved_files}
 
+    @cached_property
+    def _new_contents(self) -> set[str]:
+        return {change.new.content for change in self.changes if change.new}
 
-def _committed_since(
-    vault: Vault, last: Checkpoint, before: Tree, now: Tree, folder: str
-) -> tuple[set[str], set[str]]:
-    """The contents in a repository's commits, on any branch, that followed the checkpoint.
+    def _has_moved(self, old: Version) -> bool:
+        return old.kind == Kind.FILE and bool(old.size) and old.content in self._new_contents
 
-    Also their files, if HEAD moved by a commit, which may hold further edits, and not by a reset.
-    """
-    old, new = before.heads.get(folder), now.heads[folder]
-    with opened(vault, now, folder) as repo:
-        if not (repo and new):
-            return set(), set()
-        earlier = ("--ignore-missing", f"^{old}") if old else ()
-        options = ("--format=", "--raw", "-z", "--no-abbrev", "--no-renames", "--root", "--reverse")
-        since = f"--since=@{int(last.time) - 1}"
-        fields = repo.text("log", *options, since, *earlier, "--branches", new).split("\0")
-        pairs = zip(fields[::2], fields[1::2], strict=False)
-        files = {folder + name: facts.split()[3] for facts, name in pairs}
-        move = repo.text("log", "-g", "-1", "--format=%gs") if files and new != old else "reset"
-    return set(files.values()), set() if move.startswith(("reset", "checkout")) else set(files)
+    def _weight(self, old: Version, call: Call, how: str) -> int:
+        if self.authors.is_own(old, call.turn) or (old.turn and old.made_by == call.id):
+            return Weight.OWN
+        if old.kind != Kind.FILE:
+            return Weight.REPORTED
+        touch = call.touch(old.name)
+        if old.committed:
+            is_surprise = how != "overwritten" and not (touch or call.runs_git)
+            return (
+                Weight.REPORTED
+                if is_surprise and not self._is_own_clone(old, call)
+                else Weight.QUIET
+            )
+        if self._is_worthless(old):
+            return Weight.OWN
+        if not old.size or touch == Touch.MOVE or self._pass_to_copy(old):
+            return Weight.QUIET
+        if how == "overwritten" and self._was_output(old, call):
+            return Weight.QUIET
+        is_kept = old.in_git or self.project.contents.has(old.content)
+        is_sessions_own = bool(touch) and is_kept and old.session and old.session == call.session
+        return Weight.QUIET if is_sessions_own else Weight.REPORTED
+
+    def _is_own_clone(self, old: Version, call: Call) -> bool:
+        """Whether this turn brought in the committed file, as by `git clone`."""
+        maker = self.authors.call(old.made_by)
+        return maker is not None and call.turn is not None and maker.turn == call.turn
+
+    def _is_worthless(self, old: Version) -> bool:
+        """Whether the file is a log, or the output of a build that git was not told to ignore."""
+        if is_disposable(old.name):
+            return True
+        folder = old.name.rpartition("/")[0]
+        is_output = not old.name.startswith("/") and file_classes.is_generated(old.name)
+        return is_output and not (folder and self.record.tracks(folder))
+
+    def _pass_to_copy(self, old: Version) -> bool:
+        """If a copy of the file remains, that copy now holds the person's work."""
+        present = "content = ? AND kind = 'file' AND ended IS NULL"
+        if not self.record.value(f"SELECT 1 FROM versions WHERE {present} LIMIT 1", old.content):
+            return False
+        sql = f"UPDATE versions SET session = ?, turn = NULL WHERE {present}"
+        self.record.execute(sql, old.session, old.content)
+        return True
+
+    def _was_output(self, old: Version, call: Call) -> bool:
+        """Whether the old version was itself a program's output, or an agent's whole rewrite."""
+        maker = self.authors.call(old.made_by)
+        if maker is None or maker.is_undo:
+            return False
+        earlier = self.record.history(old.name)[:-2]
+        was_rewrite = earlier and self.record.losses("version = ?", earlier[-1].id)
+        if was_rewrite:
+            return maker.session == call.session or not maker.touch(old.name)
+        return bool(old.session) and not maker.touch(old.name) and not call.touch(old.name)

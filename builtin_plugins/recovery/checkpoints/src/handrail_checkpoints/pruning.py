@@ -1,60 +1,113 @@
-"""Keeps the store within its age and size."""
+"""Keeps a store within its age and its size, without crowding out a person's work."""
 
 from __future__ import annotations
 
-import shutil
+import os
 import time
-from collections import Counter
 from contextlib import suppress
-from pathlib import Path
 
-from handrail import HandrailError
-from handrail.state import state_dir
-from handrail_checkpoints.settings import MIB, CheckpointSettings
-from handrail_checkpoints.vault import FOLDER, Checkpoint, Vault
+from handrail_checkpoints import mirror, stores
+from handrail_checkpoints.contents import SMALL_BYTES
+from handrail_checkpoints.keeping import is_disposable
+from handrail_checkpoints.model import Version, Weight
+from handrail_checkpoints.project import Project
+from handrail_checkpoints.settings import MIB
+from handrail_kit import file_classes
 
-MOST_CHECKPOINTS = 200
-SLACK = 0.8
-"""Pruning reads every checkpoint, so it goes further than it must and runs seldom."""
-DAY = 86400
-
-
-def prune(
-    vault: Vault, checkpoints: list[Checkpoint], size: int, settings: CheckpointSettings
-) -> tuple[list[Checkpoint], int, list[Path]]:
-    """The checkpoints that stay, their size, and the files to remove once that is recorded."""
-    oldest, largest = time.time() - settings.keep_days * DAY, settings.max_size_mb * MIB
-    if len(checkpoints) <= MOST_CHECKPOINTS and size <= largest and checkpoints[0].time >= oldest:
-        return checkpoints, size, []
-    sizes = {path.name: path.stat().st_size for path in vault.objects.iterdir()}
-    needs = {each.id: _contents(vault, each) for each in checkpoints}
-    users = Counter(content for contents in needs.values() for content in contents)
-    size = sum(sizes.get(content, 0) for content in users)
-    for each in sorted(checkpoints[:-1], key=lambda c: (c.time >= oldest, bool(c.lost), c.time)):
-        crowded = len(needs) > MOST_CHECKPOINTS * (1 if each.lost else SLACK)
-        if each.time < oldest or crowded or size > largest * (1 if each.lost else SLACK):
-            for content in needs.pop(each.id):
-                users[content] -= 1
-                size -= 0 if users[content] else sizes.get(content, 0)
-    unused = [vault.objects / name for name in sizes if not users[name]]
-    return [each for each in checkpoints if each.id in needs], size, unused
+HOUR, DAY = 3600, 86400
+THINNED_TO = 0.8
+"""Thinning reads every version, so it frees more than it must and runs seldom."""
+THINNED = "it was an intermediate version, removed to save space"
 
 
-def _contents(vault: Vault, checkpoint: Checkpoint) -> set[str]:
-    contents = {checkpoint.tree, checkpoint.lost}
-    with suppress(HandrailError):
-        tree = vault.tree(checkpoint)
-        files = [*tree.files.values(), *tree.staged.values()]
-        contents |= {kept.content for kept in files}
-        for folder in (kept for kept in files if kept.is_git_folder):
-            contents |= {kept.content for kept in vault.files_in(folder).values()}
-    return contents
+def prune_if_due(project: Project) -> None:
+    last_time, last_size = project.record.fact("pruned", (0, 0))
+    room, size = project.settings.max_size_mb * MIB, project.contents.size
+    is_late = time.time() - last_time > HOUR
+    # When only protected versions are left, there is no point in trying again at every call.
+    is_full = size > room and size > last_size + room * (1 - THINNED_TO) / 2
+    if not (is_late or is_full):
+        return
+    if is_late:
+        _expire(project)
+    _remove_unused_contents(project)
+    if project.contents.size > room:
+        _thin(project, int(room * THINNED_TO))
+    project.record.execute("PRAGMA incremental_vacuum").fetchall()
+    project.record.set_fact("pruned", (time.time(), project.contents.size))
 
 
-def remove_abandoned(in_use: Vault, settings: CheckpointSettings) -> None:
-    """Worktrees in which no call is made any more never prune themselves."""
-    for index in (state_dir() / FOLDER).glob("*/index.json"):
-        with suppress(OSError):
-            age = time.time() - index.stat().st_mtime
-            if age > settings.keep_days * DAY and index != in_use.index.path:
-                shutil.rmtree(index.parent)
+def _expire(project: Project) -> None:
+    """Remove the checkpoints that stopped being the present longer ago than `keep_days`."""
+    record = project.record
+    oldest = time.time() - project.settings.keep_days * DAY
+    first_kept = record.value("SELECT max(number) FROM checkpoints WHERE created < ?", oldest) or 0
+    record.execute("DELETE FROM checkpoints WHERE number < ?", first_kept)
+    record.execute("DELETE FROM losses WHERE checkpoint < ?", first_kept)
+    record.execute("DELETE FROM versions WHERE ended <= ?", first_kept)
+    record.execute("DELETE FROM calls WHERE started < ? AND checkpoint < ?", oldest, first_kept)
+    record.execute("DELETE FROM turns WHERE last_active < ?", oldest)
+    record.execute("DELETE FROM own_commits WHERE call NOT IN (SELECT id FROM calls)")
+    if record.fact("mirrors_pruned", 0) < time.time() - DAY:
+        record.set_fact("mirrors_pruned", time.time())
+        for folder, state in project.repositories.states.items():
+            git_dir = project.root / state.common_dir
+            mirror.remove_old_objects(git_dir, project.repositories.mirror_of(folder), oldest - DAY)
+        _remove_strays(project)
+    _remove_abandoned_stores(project, oldest)
+
+
+def _remove_strays(project: Project) -> None:
+    """Remove the files that a killed process left in the store before it could record them."""
+    with suppress(FileNotFoundError):
+        names = set(os.listdir(project.contents.folder))
+        known = {key for (key,) in project.record.execute("SELECT key FROM contents")}
+        project.unused_files += [project.contents.folder / name for name in names - known]
+
+
+def _remove_abandoned_stores(project: Project, oldest: float) -> None:
+    """A project in which no call is made any more never prunes itself."""
+    for folder in stores.all_stores_folder().glob("*/"):
+        with suppress(OSError, ValueError):
+            last_write = max(path.stat().st_mtime for path in folder.iterdir())
+            if last_write < oldest and folder != project.store:
+                stores.remove(folder)
+
+
+def _remove_unused_contents(project: Project) -> None:
+    users = "SELECT 1 FROM versions WHERE content = key AND problem != ?"
+    unused = f"SELECT key FROM contents WHERE NOT EXISTS ({users})"
+    for (key,) in project.record.execute(unused, THINNED).fetchall():
+        project.unused_files.append(project.contents.remove(key))
+
+
+def _thin(project: Project, target: int) -> None:
+    record = project.record
+    copied = "EXISTS (SELECT 1 FROM contents WHERE key = content AND contents.size > 0)"
+    ended = record.versions(f"ended IS NOT NULL AND problem != ? AND {copied}", THINNED)
+    ranked = [(rank, v) for v in ended if (rank := _rank(project, v)) is not None]
+    for _, version in sorted(ranked, key=lambda pair: (pair[0], pair[1].ended)):
+        if project.contents.size <= target:
+            return
+        version.problem = THINNED
+        record.save(version)
+        users = "SELECT 1 FROM versions WHERE content = ? AND problem != ? LIMIT 1"
+        if not record.value(users, version.content, THINNED):
+            project.unused_files.append(project.contents.remove(version.content))
+
+
+def _rank(project: Project, version: Version) -> int | None:
+    """Versions with a lower rank are removed first. None keeps one for the full retention time."""
+    record = project.record
+    if is_disposable(version.name):
+        return 0
+    if record.value("SELECT weight FROM losses WHERE version = ?", version.id) == Weight.REPORTED:
+        return None
+    starts_turn = "SELECT 1 FROM turns WHERE checkpoint >= ? AND checkpoint < ? LIMIT 1"
+    if record.value(starts_turn, version.born, version.ended):
+        return None
+    if version.made_by is not None:
+        return 1
+    # A database that a server writes between calls has a new version at every look.
+    is_live_data = version.size > SMALL_BYTES and file_classes.DATABASES.matches(version.name)
+    return 2 if is_live_data else None

@@ -1,0 +1,116 @@
+"""Opens a project's SQLite file. A transaction is whole or absent after a kill or a power cut."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from handrail import HandrailError
+from handrail.state import LOCK_SECONDS, private_dir
+
+FORMAT = 2
+FILE_NAME = "record.sqlite3"
+MOST_IDLE_CONNECTIONS = 12
+
+_idle: dict[tuple[int, Path], tuple[sqlite3.Connection, int]] = {}
+"""Open connections by process and file, each with the inode that it was opened on."""
+_idle_lock = threading.Lock()
+
+
+@contextmanager
+def connected(folder: Path, *, reuse: bool) -> Iterator[sqlite3.Connection]:
+    """A connection for one thread. With `reuse`, the connection stays open for the next caller."""
+    path = folder / FILE_NAME
+    with _idle_lock:
+        connection, inode = _idle.pop((os.getpid(), path), (None, 0))
+    if connection and inode != _inode(path):  # The store was purged or moved.
+        connection.close()
+        connection = None
+    if not connection:
+        connection, inode = _open(path), _inode(path)
+    try:
+        yield connection
+    except BaseException:
+        connection.close()
+        raise
+    if not reuse:
+        connection.close()
+        return
+    with _idle_lock:
+        _idle[os.getpid(), path] = connection, inode
+        if len(_idle) > MOST_IDLE_CONNECTIONS:
+            _idle.pop(next(iter(_idle)))[0].close()
+
+
+def _inode(path: Path) -> int:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return 0
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    if not path.exists():
+        private_dir(path.parent)
+        path.touch(0o600)  # SQLite gives its journal the same mode.
+    connection = sqlite3.connect(
+        path, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False
+    )
+    try:
+        _prepare(connection, path)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _format(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _prepare(connection: sqlite3.Connection, path: Path) -> None:
+    found = _format(connection)
+    if found > FORMAT:
+        message = f"{path} cannot be read: a newer Handrail wrote it."
+        raise HandrailError("state_unreadable", message, "Upgrade Handrail.")
+    connection.execute("PRAGMA synchronous = NORMAL")
+    connection.execute("PRAGMA journal_size_limit = 4194304")
+    if found == 0:
+        _create(connection)
+
+
+def _create(connection: sqlite3.Connection) -> None:
+    # SQLite does not wait for another process while it changes the journal's mode.
+    deadline = time.monotonic() + LOCK_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.005)
+    connection.execute("BEGIN IMMEDIATE")
+    if _format(connection) == 0:
+        for statement in Path(__file__).with_name("schema.sql").read_text().split(";\n"):
+            connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {FORMAT}")
+    connection.execute("COMMIT")
+
+
+def is_damaged(error: sqlite3.Error) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def set_aside(folder: Path) -> None:
+    """Rename a damaged record, so that the next call starts a new one."""
+    for suffix in ("", "-wal", "-shm"):
+        with suppress(FileNotFoundError):
+            (folder / f"{FILE_NAME}{suffix}").replace(folder / f"damaged.sqlite3{suffix}")

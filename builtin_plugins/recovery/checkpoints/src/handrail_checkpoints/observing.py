@@ -1,0 +1,303 @@
+"""One look at a project: finds what changed, keeps it, and records by whom and at what loss."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from enum import Enum
+
+from handrail_checkpoints import pruning, watchers
+from handrail_checkpoints.contents import is_link_key
+from handrail_checkpoints.keeping import Budget, Keeper, file_version, most_important_first
+from handrail_checkpoints.losses import FileLosses
+from handrail_checkpoints.model import Call, CallState, Change, Kind, Stamp, Version, is_outside
+from handrail_checkpoints.ownership import Authors, Inheritance
+from handrail_checkpoints.project import Project
+from handrail_checkpoints.refs import GitState
+from handrail_checkpoints.scanning import CROWDED, Scanner, stamp_of
+
+MOST_NAMED_COPIES = 50
+"""A glob can name thousands of files. Past this many, a link is enough until they are copied."""
+MOST_CAUGHT_UP = 15_000
+HANDOVER_SECONDS = 10
+UNKNOWN_SIZE = -1
+"""Marks a committed file that a checkpoint of the first format knew only by its blob."""
+
+
+class Depth(Enum):
+    """How hard to look for changes where file events are followed. Elsewhere, all is compared."""
+
+    NAMED = 0
+    """Only the given names."""
+    EVENTS = 1
+    POLL = 2
+    """Also the files that may have changed without an event. Pending files are then copied."""
+    ALL = 3
+
+
+@contextmanager
+def observed(
+    project: Project, depth: Depth, named: Collection[str] = (), finishing: Call | None = None
+) -> Iterator[Observation]:
+    """Bring the record up to date, in a transaction that lasts until the block ends."""
+    try:
+        with project.transaction():
+            observation = Observation(project, finishing)
+            observation.run(depth, named)
+            yield observation
+            pruning.prune_if_due(project)
+    except BaseException:
+        watchers.discard(project.root)  # Its events were taken, but never recorded.
+        raise
+
+
+class Observation:
+    def __init__(self, project: Project, finishing: Call | None) -> None:
+        self.project, self.record = project, project.record
+        self.authors = Authors(project.record, finishing)
+        self.keeper = Keeper(project)
+        self.last = project.record.last_number()
+        self.changes: list[Change] = []
+        self._is_first_scan = False
+        self._unedited: dict[str, bool] = {}
+
+    def run(self, depth: Depth, named: Collection[str]) -> None:
+        handed_over = self._take_handed_over() if depth != Depth.NAMED else {}
+        scanner = self._scan(depth, [*named, *handed_over])
+        if scanner.changed or self.project.repositories.changes or not self.last:
+            self.changes = self._changes(scanner, named)
+            self._record(handed_over)
+        if depth in (Depth.POLL, Depth.ALL) and not self._is_first_scan:
+            self._catch_up()
+
+    def _take_handed_over(self) -> dict[str, str]:
+        rows = self.record.execute("SELECT name, command FROM handed_over").fetchall()
+        if rows:  # By now, the program has done to these files whatever it was about to do.
+            self.record.execute(
+                "DELETE FROM handed_over WHERE time < ?", time.time() - HANDOVER_SECONDS
+            )
+        return {os.fsdecode(name): command for name, command in rows}
+
+    def _scan(self, depth: Depth, named: Collection[str]) -> Scanner:
+        project = self.project
+        scanner = Scanner(project)
+        if project.is_scanned and depth != Depth.NAMED:
+            self._is_first_scan = not self.record.fact("scanned")
+            repo = project.context.repository_at(project.root)
+            if repo and repo.root == project.root:
+                project.repositories.add("", repo)
+            project.repositories.refresh()
+            watchers.scan(scanner, everything=self._is_first_scan or depth == Depth.ALL)
+            if depth == Depth.POLL and scanner.watcher:
+                scanner.poll()
+            if self._is_first_scan:
+                self.record.set_fact("scanned", True)
+                if last_call := self.record.call(self.record.fact("unobserved_call")):
+                    self.authors.running.insert(0, last_call)
+        scanner.scan_named(named)
+        return scanner
+
+    # From stamps to versions
+
+    def _changes(self, scanner: Scanner, named: Collection[str]) -> list[Change]:
+        changes = []
+        for name, stamp in scanner.changed.items():
+            old = self.record.current(name) if self.last else None
+            new = stamp and _version_for(name, stamp, scanner)
+            if old and old.kind == Kind.GENERATED:
+                self.record.forget(old)
+                old = None
+            if new and new.kind == Kind.GENERATED:
+                self.record.save(new)
+                new = None
+            if old or new:
+                changes.append(Change(old, new))
+        self._keep(changes, scanner.changed, set(named))
+        return [change for change in changes if not self._update_in_place(change)]
+
+    def _keep(
+        self, changes: list[Change], stamps: dict[str, Stamp | None], named: set[str]
+    ) -> None:
+        files = [change.new for change in changes if change.new and change.new.kind == Kind.FILE]
+        olds = (change.old for change in changes if change.old and change.old.kind == Kind.FILE)
+        by_identity = {old.stamp.identity: old for old in olds if old.inode}
+        repositories = self.project.repositories
+        self._unedited = repositories.unedited({v.name: s for v in files if (s := stamps[v.name])})
+        outer = repositories.states.get("")
+        if outer and outer.head and len(outer.head) == 64:
+            self.project.contents.algorithm = "sha256"
+        for number, version in enumerate(most_important_first(files, named)):
+            blob = self.record.head_blob(version.name)
+            same_file = by_identity.get(version.stamp.identity)
+            if blob and self._unedited.get(version.name):
+                version.content, version.in_git = blob, True
+            elif same_file and (
+                is_link_key(same_file.content) or not self.keeper.would_copy(version)
+            ):
+                _take_content(version, same_file)
+            else:
+                is_named = version.name in named and number < MOST_NAMED_COPIES
+                self.keeper.keep(version, is_named=is_named)
+            _set_committed(version, version.content == blob or version.name in self._unedited)
+
+    def _update_in_place(self, change: Change) -> bool:
+        """If only the file's times changed, note those and say so."""
+        old, new = change.old, change.new
+        if not (old and new):
+            return False
+        if old.size == UNKNOWN_SIZE and new.committed:
+            old.mode = new.mode
+            _take_content(old, new)
+        elif not old.is_same_as(new):
+            return False
+        old.set_stamp(new.stamp)
+        old.shared = new.shared
+        self.record.save(old)
+        return True
+
+    # From versions to the record
+
+    def _record(self, handed_over: dict[str, str]) -> None:
+        self._attribute(handed_over)
+        inheritance = Inheritance(self.project, self.authors, self.changes)
+        for change in self.changes:
+            inheritance.assign(change)
+        git = GitState(self.project, self.authors, self.changes)
+        git.compare()
+        has_own_commits = git.holds_only_own_work()
+        all_changes = [*self.changes, *git.changes]
+        for change in all_changes:
+            self._save(change)
+        self._update_committed()
+        file_losses = FileLosses(self.project, self.authors, self.changes, git.commits)
+        for loss in (*file_losses.find(self.last), *git.losses(self.last)):
+            self.record.save_loss(loss)
+        if has_own_commits:
+            git.save_own_commits()
+        self._add_checkpoint([change for change in all_changes if not self._is_baseline(change)])
+
+    def _is_baseline(self, change: Change) -> bool:
+        """Whether the file is only being seen for the first time, and is not known to be new."""
+        if change.old:
+            return False
+        is_first_sight = is_outside(change.name) and not self.authors.finishing
+        return self._is_first_scan or not self.last or is_first_sight
+
+    def _attribute(self, handed_over: dict[str, str]) -> None:
+        stand_in = None
+        for change in self.changes:
+            if self._is_baseline(change):
+                continue
+            self.authors.attribute(change)
+            if change.name in handed_over and not change.call:
+                # A supervised program did this in the background, or with no agent at all.
+                stand_in = stand_in or self._stand_in_call(handed_over[change.name])
+                change.call = stand_in
+            if change.name in handed_over:
+                self.record.execute(
+                    "DELETE FROM handed_over WHERE name = ?", os.fsencode(change.name)
+                )
+
+    def _stand_in_call(self, command: str) -> Call:
+        call = Call(command, state=CallState.FINISHED, checkpoint=self.last)
+        self.record.save_call(call)
+        return call
+
+    def _save(self, change: Change) -> None:
+        is_baseline = self._is_baseline(change)
+        call = None if is_baseline or not change.call else change.call.id
+        if old := change.old:
+            old.ended, old.ended_by, old.pending = self.last + 1, call, False
+            self.record.save(old)
+            self._drop_spoilt_link(old)
+        if new := change.new:
+            new.born, new.made_by = self.last if is_baseline else self.last + 1, call
+            if is_baseline:
+                new.session, new.turn = "", None
+            else:
+                same = "SELECT id FROM versions WHERE name = ? AND content = ?"
+                sql = f"UPDATE losses SET restored = 1 WHERE version IN ({same})"
+                self.record.execute(sql, os.fsencode(new.name), new.content)
+            self.record.save(new)
+
+    def _drop_spoilt_link(self, old: Version) -> None:
+        contents = self.project.contents
+        if old.kind == Kind.FILE and is_link_key(old.content) and not contents.has(old.content):
+            self.project.unused_files.append(contents.remove(old.content))
+
+    def _update_committed(self) -> None:
+        """Update the files that stayed as they were while HEAD or the index changed."""
+        changes = self.project.repositories.changes.values()
+        if not changes or (self._is_first_scan and not self.last):
+            return
+        moved = {name for change in changes for name in change.moved_files}
+        edited = "ended IS NULL AND kind = 'file' AND (shared OR NOT committed) AND NOT committed"
+        tracked = "EXISTS (SELECT 1 FROM head_files WHERE head_files.name = versions.name)"
+        versions = {
+            version.name: version for version in self.record.versions(f"{edited} AND {tracked}")
+        }
+        versions |= {name: v for name in moved if (v := self.record.current(name, Kind.FILE))}
+        for change in self.changes:
+            versions.pop(change.name, None)
+        is_exact = {name: v.content == self.record.head_blob(name) for name, v in versions.items()}
+        others = (name for name in versions if not is_exact[name] and name in moved)
+        stamps = {name: versions[name].stamp for name in others}
+        unedited = self.project.repositories.unedited(self._with_present_ctime(stamps))
+        for name, version in versions.items():
+            if version.committed != (is_committed := is_exact[name] or name in unedited):
+                _set_committed(version, is_committed)
+                self.record.save(version)
+
+    def _with_present_ctime(self, stamps: dict[str, Stamp]) -> dict[str, Stamp]:
+        """The record leaves out a ctime that had not settled, but the index has it."""
+        present = {name: stamp_of(self.project.path(name)) for name in stamps}
+        return {n: s for n, s in present.items() if s and s.identity == stamps[n].identity}
+
+    def _add_checkpoint(self, changes: list[Change]) -> None:
+        outer = self.project.repositories.states.get("")
+        head, branch = (outer.head, outer.branch) if outer else (None, None)
+        last = self.record.checkpoint(self.last)
+        if last and not changes and (last.head, last.branch) == (head, branch):
+            return
+        calls = [change.call.id for change in changes if change.call]
+        if last and calls:
+            last.call = calls[-1]
+            self.record.save_checkpoint(last)
+        self.record.add_checkpoint(head, branch)
+
+    def _catch_up(self) -> None:
+        pending = "pending AND ended IS NULL"
+        budget = Budget(copies=300, copied_bytes=8 << 20)
+        versions = self.record.versions(f"{pending} ORDER BY id LIMIT ?", budget.copies)
+        if len(versions) == budget.copies:
+            unreached = f"{pending} AND problem != '' AND id > ? LIMIT ?"
+            versions += self.record.versions(unreached, versions[-1].id, MOST_CAUGHT_UP)
+        if versions:
+            Keeper(self.project, budget).catch_up(versions)
+
+
+def _version_for(name: str, stamp: Stamp, scanner: Scanner) -> Version:
+    if name in scanner.generated:
+        return Version(name, Kind.GENERATED, mode=stamp.mode)
+    if not stat.S_ISDIR(stamp.mode):
+        version = file_version(name, stamp)
+        version.shared = name in scanner.shared
+        return version
+    if name in scanner.crowded or stamp.size:
+        return Version(name, Kind.FOLDER, mode=stamp.mode, size=1, problem=CROWDED)
+    return Version(name, Kind.FOLDER, mode=stamp.mode)
+
+
+def _take_content(version: Version, source: Version) -> None:
+    version.content, version.in_git, version.sample = source.content, source.in_git, source.sample
+    version.pending, version.problem = source.pending, source.problem
+
+
+def _set_committed(version: Version, is_committed: bool) -> None:
+    """Git may one day drop a blob that HEAD no longer has, so such a file is queued for a copy."""
+    version.committed = is_committed
+    if version.in_git:
+        version.pending = not is_committed

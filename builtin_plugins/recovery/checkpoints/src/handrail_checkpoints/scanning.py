@@ -1,0 +1,296 @@
+"""Finds the files and folders that differ from the record, without reading any of them."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections import Counter, deque
+from collections.abc import Iterable
+from pathlib import Path
+
+from handrail.git import GitError, Repository
+from handrail.watching import FolderWatcher
+from handrail_checkpoints.filesystem import JOURNALS, is_sqlite
+from handrail_checkpoints.model import Kind, Stamp, is_outside
+from handrail_checkpoints.project import Project
+from handrail_checkpoints.record import ON_DISK, at_or_below
+from handrail_kit import file_classes
+
+MOST_NEW_FILES = 30_000
+"""How many new untracked files one scan takes from one top-level folder."""
+MOST_FILES_OUTSIDE = 1000
+MOST_POLLED = 200
+CROWDED = "it holds too many files"
+_DATABASE_COMPANIONS = (*JOURNALS, "-shm")
+_LARGEST_LOCK = 128
+_Known = dict[str, tuple[str, Stamp]]
+
+
+def is_runtime_file(name: str, size: int) -> bool:
+    """Whether a running program owns the file, so that restoring it would do harm.
+
+    A lock holds a process id at most, which tells it from a package manager's lock file.
+    """
+    is_lock = name.endswith(".lock") and size <= _LARGEST_LOCK
+    is_draft = name.endswith(".tmp") and ".handrail-" in name
+    return is_lock or is_draft or file_classes.RUNTIME.matches(name)
+
+
+def stamp_of(path: str) -> Stamp | None:
+    """A file's stamp, in which a write to a SQLite database's journal counts as a change."""
+    try:
+        stamp = Stamp.of(os.lstat(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return _with_journal(path, stamp) if stat.S_ISREG(stamp.mode) else stamp
+
+
+def _with_journal(path: str, stamp: Stamp) -> Stamp:
+    try:
+        journal = os.lstat(f"{path}-wal")
+    except OSError:
+        return stamp
+    if not journal.st_size:
+        return stamp
+    mtime = max(stamp.mtime, journal.st_mtime_ns) + journal.st_size
+    return stamp._replace(mtime=mtime, ctime=max(stamp.ctime, journal.st_ctime_ns))
+
+
+def _entries(folder: str) -> set[str]:
+    try:
+        return set(os.listdir(folder))
+    except OSError:
+        return set()
+
+
+class Scanner:
+    """Collects differences in `changed`: each name with its new stamp, or None if it is gone."""
+
+    def __init__(self, project: Project, watcher: FolderWatcher | None = None) -> None:
+        self.project, self.record, self.watcher = project, project.record, watcher
+        self.changed: dict[str, Stamp | None] = {}
+        self.generated: set[str] = set()
+        """New names that turned out to be ignored build folders or logs."""
+        self.crowded: set[str] = set()
+        """New folders that were not listed."""
+        self.shared: set[str] = set()
+        self.finds_repositories = True
+        self._new_files: Counter[str] = Counter()
+        self._maybe_generated: list[str] = []
+
+    def scan(self, names: Iterable[str]) -> None:
+        """Compare these files and folders, with all that is inside them. `""` is the project."""
+        done: set[str] = set()
+        for name in sorted(set(map(self._without_journal_suffix, names))):
+            parts = name.split("/")
+            is_covered = any("/".join(parts[:end]) in done for end in range(1, len(parts)))
+            if ".git" in parts:
+                self._find_repository("/".join(parts[: parts.index(".git")]))
+            if not is_covered and not ("" in done and not is_outside(name)):
+                self._scan_tree(name)
+                done.add(name)
+        self._set_aside_ignored_files()
+
+    def scan_named(self, names: Iterable[str]) -> None:
+        """Compare files that a call names, also where a scan of the project would not go."""
+        for name in names:
+            if is_outside(name) or not file_classes.is_generated(name) or self.record.current(name):
+                self._scan_tree(name)
+        self._set_aside_ignored_files()
+
+    def poll(self) -> None:
+        """Compare the files that are likeliest to have changed without a file event."""
+        present = "ended IS NULL AND kind = 'file'"
+        newest = "ORDER BY id DESC LIMIT ?"
+        known = self.record.stamps(f"{present} AND (shared OR NOT committed) {newest}", MOST_POLLED)
+        known |= self.record.stamps(f"{present} {newest}", max(0, MOST_POLLED - len(known)))
+        for name, (_, stamp) in known.items():
+            try:
+                info = os.lstat(self.project.path(name))
+                if (info.st_mtime_ns, info.st_ctime_ns) == stamp[3:]:
+                    continue
+            except OSError:
+                pass
+            if not is_outside(name):
+                self._check(name, {name: known[name]})
+
+    def _without_journal_suffix(self, name: str) -> str:
+        name = name.rstrip("/")
+        database = name.rpartition("-")[0]
+        is_companion = name.endswith(_DATABASE_COMPANIONS) and self._is_database(database)
+        return database if is_companion else name
+
+    def _is_database(self, name: str) -> bool:
+        path = self.project.path(name)
+        return os.path.isfile(path) and is_sqlite(path)
+
+    def _scan_tree(self, top: str) -> None:
+        if "/.git/" in f"/{top}":
+            return  # A repository's own files are kept by its mirror.
+        condition, values = at_or_below(top)
+        known = self.record.stamps(f"{condition} AND ended IS NULL AND {ON_DISK}", *values)
+        if not top:
+            known = {name: entry for name, entry in known.items() if not is_outside(name)}
+        waiting = deque([top] if not top or self._check(top, known) else ())
+        while waiting:  # Breadth first, so that a cap leaves out the deepest folders.
+            waiting += self._list(waiting.popleft(), known)
+        for name in list(known):  # These are gone, or lie in a folder that is not listed.
+            if self._lies_behind_link(name, top):
+                self.changed[name] = None
+            else:
+                self._check(name, known)
+
+    def _lies_behind_link(self, name: str, top: str) -> bool:
+        """Whether a symbolic link has taken the place of a folder above `name`."""
+        while len(name := name.rpartition("/")[0]) >= max(len(top), 1):
+            if name in self.changed:
+                stamp = self.changed[name]
+                if stamp is None or not stat.S_ISDIR(stamp.mode):
+                    return True
+        return False
+
+    def _check(self, name: str, known: _Known) -> bool:
+        """Compare one name, and say whether it is a folder that should be listed."""
+        try:
+            info = os.lstat(self.project.path(name))
+        except (FileNotFoundError, NotADirectoryError):
+            if known.pop(name, None):
+                self.changed[name] = None
+            return False
+        except OSError:
+            known.pop(name, None)  # A file that cannot be seen is not known to be gone.
+            return False
+        return self._compare(name, info, known.pop(name, None), may_have_journal=True)
+
+    def _list(self, folder: str, known: _Known) -> list[str]:
+        """Compare the entries of a folder, and return the subfolders to list."""
+        path, prefix = self.project.path(folder), f"{folder}/" if folder else ""
+        if folder in self.changed and not self._takes_in(folder, _entries(path)):
+            return []
+        self._watch(folder)
+        entries = _entries(path)
+        if ".git" in entries and not self._find_repository(folder):
+            return []
+        subfolders = []
+        for entry in entries:
+            name = prefix + entry
+            try:
+                info = os.lstat(f"{path}/{entry}")
+            except OSError:
+                continue
+            recorded = known.pop(name, None)
+            times = info.st_mtime_ns, info.st_ctime_ns
+            has_journal = f"{entry}-wal" in entries
+            if recorded and recorded[1][3:] == times and not has_journal:
+                continue  # This is the usual case, so it comes first.
+            if self._compare(name, info, recorded, may_have_journal=has_journal):
+                subfolders.append(name)
+        return sorted(subfolders)
+
+    def _watch(self, folder: str) -> None:
+        if self.watcher and not is_outside(folder):
+            try:
+                self.watcher.add(folder)
+            except OSError:
+                self.watcher = None
+
+    def _takes_in(self, folder: str, entries: set[str]) -> bool:
+        """Decide whether the files of a new folder are recorded."""
+        if self.record.current(folder, Kind.FOLDER) or self.record.tracks(folder):
+            return True
+        is_worktree = ".git" in entries and not self._find_repository(folder)
+        if is_worktree or not entries.isdisjoint(file_classes.GENERATED_MARKERS):
+            self.generated.add(folder)
+            return False
+        group = "/" if is_outside(folder) else folder.partition("/")[0]
+        limit = MOST_FILES_OUTSIDE if is_outside(folder) else MOST_NEW_FILES
+        if self._new_files[group] + len(entries) > limit:
+            self.crowded.add(folder)
+            return False
+        self._new_files[group] += len(entries)
+        return True
+
+    def _find_repository(self, folder: str) -> bool:
+        """Follow a folder's repository. False for a linked worktree, which has its own store."""
+        if not folder or is_outside(folder):
+            return True
+        repo = Repository.find(Path(self.project.path(folder)))
+        if not repo or repo.root != self.project.root / folder:
+            return True
+        if repo.git_dir != repo.common_dir:
+            return False
+        if self.finds_repositories:
+            self.project.repositories.add(f"{folder}/", repo)
+        return True
+
+    def _compare(
+        self,
+        name: str,
+        info: os.stat_result,
+        recorded: tuple[str, Stamp] | None,
+        *,
+        may_have_journal: bool,
+    ) -> bool:
+        stamp = Stamp.of(info)
+        if stat.S_ISDIR(stamp.mode):
+            return self._compare_folder(name, stamp.mode, recorded)
+        if not (stat.S_ISREG(stamp.mode) or stat.S_ISLNK(stamp.mode)):
+            if recorded:
+                self.changed[name] = None
+            return False
+        if may_have_journal:
+            stamp = _with_journal(self.project.path(name), stamp)
+        if recorded is None:
+            is_changed = self._is_worth_keeping(name, stamp)
+        elif recorded[0] == Kind.GENERATED:
+            is_changed = stat.S_ISDIR(recorded[1][0])
+        else:
+            is_changed = recorded[1] != stamp
+        if is_changed:
+            self.changed[name] = stamp
+            if info.st_nlink > 1:
+                self.shared.add(name)
+        return False
+
+    def _is_worth_keeping(self, name: str, stamp: Stamp) -> bool:
+        base = name.rpartition("/")[2]
+        is_companion = base.endswith(_DATABASE_COMPANIONS) and self._is_database(
+            name.rpartition("-")[0]
+        )
+        if is_companion or is_runtime_file(base, stamp.size) or file_classes.CACHES.matches(base):
+            return self.record.tracks(name)
+        if file_classes.LEFTOVERS.matches(base) and not is_outside(name):
+            self._maybe_generated.append(name)
+        return True
+
+    def _compare_folder(self, name: str, mode: int, recorded: tuple[str, Stamp] | None) -> bool:
+        if recorded and stat.S_ISDIR(recorded[1][0]):
+            if recorded[0] == Kind.GENERATED:
+                return False
+            if recorded[1][0] != mode:
+                self.changed[name] = Stamp(mode, size=recorded[1][2])
+            return not recorded[1][2]  # A crowded folder is recorded with a size.
+        base = name.rpartition("/")[2] + "/"
+        if base == ".git/" or (file_classes.CACHES.matches(base) and not self.record.tracks(name)):
+            if recorded:
+                self.changed[name] = None
+            return False
+        self.changed[name] = Stamp(mode)
+        is_output = file_classes.BUILD_OUTPUT.matches(base) and not is_outside(name)
+        if is_output and not self.record.tracks(name) and self._ignored([name]):
+            self.generated.add(name)
+        return name not in self.generated
+
+    def _ignored(self, names: list[str]) -> set[str]:
+        """Without git, a name that suggests generated files is believed."""
+        repositories = self.project.repositories
+        without_git = {name for name in names if repositories.holder(name) is None}
+        try:
+            return without_git | repositories.ignored(names)
+        except GitError:
+            return without_git
+
+    def _set_aside_ignored_files(self) -> None:
+        if self._maybe_generated:
+            self.generated |= self._ignored(self._maybe_generated)
+            self._maybe_generated = []
