@@ -168,7 +168,11 @@ def test_untrusted_codex_is_said_to_be_unprotected(project):
         ("project/.codex/config.toml", lambda _: "[features]\nhooks = false", "hooks = false"),
         (".codex/config.toml", lambda text: text.replace("sha256:", "old:"), "until you trust"),
         (".codex/hooks.json", lambda text: '{"extra": 1,' + text[1:], "unknown key 'extra'"),
-        (".claude/settings.json", lambda text: text.replace(" -IS", "-moved -IS"), "interpreter"),
+        (
+            ".claude/settings.json",
+            lambda text: text.replace("/client/client.", "/client/old."),
+            "interpreter",
+        ),
         (".claude/settings.json", lambda _: "{}", "has no hook for PreToolUse"),
         (".claude/settings.json", lambda text: text[:-9], "cannot be read"),
     ],

@@ -11,6 +11,7 @@ import pytest
 from handrail.hosts import client_folder
 from handrail_kit.hosts import _commands
 from handrail_kit.hosts._commands import Failure, local_command, portable_command
+from handrail_setup.installer.client import client_files
 
 WORDS = ["claude", "PreToolUse", "before_tool"]
 TEXT = json.dumps({"reason": 'It\'s "C:\\new" \u2019 `x` $HOME'}, ensure_ascii=False)
@@ -37,7 +38,8 @@ def program(project, path):
 
 def test_the_users_command(shell, project, home, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(home / "Zoë's $data \u2019 (x86)"))
-    project.write(client_folder() / "client.py", ECHO)
+    for path, text in (client_files() | {client_folder() / "client.py": ECHO}).items():
+        project.write(path, text)
     command = local_command(WORDS, Failure(TEXT), windows=True)
     assert run(shell, command) == (0, "claude PreToolUse before_tool None payload", "")
     assert run(shell, command, "fail")[::2] == (2, TEXT)

@@ -9,7 +9,7 @@ from importlib.resources import files
 from handrail import _client
 from handrail.state import state_dir
 
-__all__ = ["ask_engine", "client_sources", "python", "run_hook", "socket_folder"]
+__all__ = ["address_prefix", "ask_engine", "client_sources", "python", "run_hook", "socket_folder"]
 
 _LONGEST_SOCKET_PATH = 103
 _SOCKET_NAME_LENGTH = 26
@@ -24,16 +24,27 @@ def socket_folder() -> str:
 
 def python() -> str:
     """Return this installation's interpreter, under one name however Handrail was started."""
-    plain = os.path.join(os.path.dirname(sys.executable), "python")
+    plain = os.path.join(
+        os.path.dirname(sys.executable), "python.exe" if os.name == "nt" else "python"
+    )
     if os.path.exists(plain) and os.path.samefile(plain, sys.executable):
         return plain
     return sys.executable
 
 
+def address_prefix(socket_path: str | None = None) -> str:
+    """Return the start of the name of the file that tells the bash client the engine's port.
+
+    The name ends in the id of the first mount, so each mount namespace has its own file.
+    """
+    path = socket_path or _client.socket_path(python(), socket_folder())
+    return f"{path.rpartition('-')[0]}.port."
+
+
 def client_sources() -> dict[str, str]:
     """Return the source files of the hook client by name, for the installer to copy."""
-    package = files(_client)
-    return {name: (package / name).read_text("utf-8") for name in ("__init__.py", "start.py")}
+    package, names = files(_client), ("__init__.py", "start.py", "windows.py", "client.sh")
+    return {name: (package / name).read_text("utf-8") for name in names}
 
 
 def run_hook(host: str, event: str = "", kind: str = "before_tool") -> int:
@@ -43,8 +54,6 @@ def run_hook(host: str, event: str = "", kind: str = "before_tool") -> int:
 
 def ask_engine(order: str) -> dict[str, int] | None:
     """Send `status` or `stop` to the engine. Return its statistics, or None if none is running."""
-    if sys.platform == "win32":
-        return None
     path = _client.socket_path(python(), socket_folder())
     try:
         return dict(json.loads(_client.exchange(path, "", order, b"").split(b"\0")[1]))

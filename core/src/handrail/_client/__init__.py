@@ -8,15 +8,33 @@ engine is in `start`.
 import _socket
 import sys
 
-if sys.platform != "win32":
-    import posix
+if sys.platform == "win32":
+    import os as system
+
+    from .windows import connect
+
+    ENVIRONMENT = {system.fsencode(k): system.fsencode(v) for k, v in system.environ.items()}
+else:
+    import posix as system  # This is the core of `os`, which takes 2 ms to import.
+
+    ENVIRONMENT = system.environ
+
+    def connect(path: str) -> _socket.socket:
+        folder = system.lstat(path.rpartition("/")[0])
+        if folder.st_uid != system.getuid() or folder.st_mode & 0o077:
+            raise PermissionError(path)
+        engine = _socket.socket(_socket.AF_UNIX)
+        engine.settimeout(4)  # A working engine sends dots, so silence means that it hangs.
+        engine.connect(path)
+        return engine
+
 
 PLACE_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 
 
 def socket_path(python: str, folder: str) -> str:
     """Return the socket of the engine for this installation, these folders and this file system."""
-    places = [posix.environ.get(name.encode(), b"") for name in PLACE_VARIABLES]
+    places = [ENVIRONMENT.get(name.encode(), b"") for name in PLACE_VARIABLES]
     key = b"\0".join([ascii(python).encode(), *places])
     return f"{folder}/{_short_hash(key)}-{_short_hash(file_system_view())}"
 
@@ -24,10 +42,10 @@ def socket_path(python: str, folder: str) -> str:
 def file_system_view() -> bytes:
     """Differs inside a container, a sandbox or a chroot, so that each gets its own engine."""
     try:
-        mount_namespace = posix.readlink("/proc/self/ns/mnt")
+        mount_namespace = system.readlink("/proc/self/ns/mnt")
     except OSError:
         mount_namespace = ""
-    root = posix.stat("/")
+    root = system.stat("/")
     return f"{mount_namespace} {root.st_dev} {root.st_ino}".encode()
 
 
@@ -38,14 +56,9 @@ def _short_hash(key: bytes) -> str:
 
 def exchange(path: str, host: str, event: str, payload: bytes) -> bytes:
     """Send one request to the engine and return the reply. Raises `OSError` if there is none."""
-    folder = posix.lstat(path.rpartition("/")[0])
-    if folder.st_uid != posix.getuid() or folder.st_mode & 0o077:
-        raise PermissionError(path)
-    variables = map(b"=".join, posix.environ.items())
-    head = b"\0".join([b"1", host.encode(), event.encode(), posix.getcwdb(), *variables])
-    engine = _socket.socket(_socket.AF_UNIX)
-    engine.settimeout(4)  # A working engine sends dots, so silence means that it hangs.
-    engine.connect(path)
+    variables = map(b"=".join, ENVIRONMENT.items())
+    head = b"\0".join([b"1", host.encode(), event.encode(), system.getcwdb(), *variables])
+    engine = connect(path)
     engine.sendall(b"%d\n%b%b" % (len(head), head, payload))
     engine.shutdown(_socket.SHUT_WR)
     reply = b"".join(iter(lambda: engine.recv(65536), b"")).lstrip(b".")
@@ -58,7 +71,7 @@ def exchange(path: str, host: str, event: str, payload: bytes) -> bytes:
 def main(python: str, folder: str, host: str, event: str = "", kind: str = "before_tool") -> int:
     """Answer the payload on standard input, and return the exit status for the host."""
     payload, reply, path, failure = sys.stdin.buffer.read(), b"", "", None
-    if sys.platform != "win32" and posix.environ.get(b"HANDRAIL_ENGINE") != b"off":
+    if ENVIRONMENT.get(b"HANDRAIL_ENGINE") != b"off":
         path = socket_path(python, folder)
         try:
             reply = exchange(path, host, event, payload)

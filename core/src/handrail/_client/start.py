@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -17,7 +18,7 @@ def revive(python: str, path: str, failure: OSError, exchange: Callable[[], byte
     """Start an engine and send the request again. Return no bytes if that fails too."""
     if not isinstance(failure, HUNG):
         try:
-            _start(python, path)
+            start_engine([python, *ISOLATED, "-m", "handrail._engine"], path)
             return exchange()
         except OSError as error:
             failure = error
@@ -27,7 +28,16 @@ def revive(python: str, path: str, failure: OSError, exchange: Callable[[], byte
     return b""
 
 
-def _start(python: str, path: str) -> None:
+def start_engine(argv: list[str], path: str) -> None:
+    if sys.platform == "win32":
+        from . import windows
+
+        windows.start_engine(argv, path)
+    else:
+        _start_on_socket(argv, path)
+
+
+def _start_on_socket(argv: list[str], path: str) -> None:
     """Bind the socket and hand it to the new engine, so that racing clients share one engine."""
     import socket
 
@@ -47,7 +57,7 @@ def _start(python: str, path: str) -> None:
             listener.bind(path)
             listener.listen(256)
             subprocess.Popen(
-                [python, *ISOLATED, "-m", "handrail._engine"],
+                argv,
                 stdin=listener.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

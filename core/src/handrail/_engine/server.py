@@ -1,13 +1,4 @@
-"""Serves hook requests until the engine is idle, outdated or told to stop.
-
-A request is `LENGTH\\n`, then a head of that many bytes, then the payload until the end of the
-stream. The head is `1`, the host, the event, the working directory and each `NAME=value` of the
-environment, joined by NUL.
-
-A reply is any number of dots, which are heartbeats, followed by the exit status, standard output
-and standard error, each ended by NUL. If the engine closes the connection without a reply, the
-client tries a new engine and then decides without one.
-"""
+"""Serves hook requests until the engine is idle, outdated or told to stop."""
 
 from __future__ import annotations
 
@@ -15,12 +6,12 @@ import faulthandler
 import gc
 import json
 import os
-import resource
 import site
 import socket
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -29,7 +20,6 @@ from pathlib import Path
 from typing import NoReturn
 
 from handrail import _deadlines, _git_process, limits, state
-from handrail._caching import kept_path
 from handrail._deadlines import TICK_SECONDS, Runner, Work
 from handrail._hook import REQUEST_SECONDS, answer, encode
 from handrail._loading import load_plugins, source_of
@@ -42,17 +32,16 @@ STUCK_SECONDS = 60
 RETRY_SECONDS = 120
 MEMORY_BYTES = 95 * 10**6
 SPARE_THREADS = 4
-REQUEST_BYTES = 2 * limits.PAYLOAD_BYTES
+Receiver = Callable[[socket.socket], Request]
 
 
 class Engine:
-    def __init__(self, listener: socket.socket) -> None:
-        self.listener = listener.dup()
-        os.dup2(os.open(os.devnull, os.O_RDONLY), listener.detach())
-        self.path: str = self.listener.getsockname()
-        self.identity = stamp(self.path)
+    def __init__(self, path: str) -> None:
+        self.files = {path: stamp(path)}
+        """The files through which clients find the engine. The engine retires if one changes."""
         self.started = self.last_used = time.time()
-        self.requests = self.idle_threads = 0
+        self.requests = 0
+        self.idle_threads: Counter[socket.socket] = Counter()
         self.serving: dict[socket.socket, Runner[None] | None] = {}
         self.lock = threading.Lock()
         self.after_reply: Callable[[Path], None] = lambda _: None
@@ -61,16 +50,19 @@ class Engine:
         folders = [*site.getsitepackages(), site.getusersitepackages()]
         self.installation = {folder: stamp(folder) for folder in folders}
 
+    def own(self, path: str) -> None:
+        self.files[path] = stamp(path)
+
     def serve(self) -> NoReturn:
         """Load the plugins, then enforce the deadlines of all requests from the main thread."""
-        self._add_thread()
         faulthandler.dump_traceback_later(STUCK_SECONDS, exit=True)
         try:
             self._load()
             while self.serving or not self.retiring.is_set():
                 # This timer ends the process if a plugin holds the GIL and stalls the loop.
                 faulthandler.dump_traceback_later(STUCK_SECONDS, exit=True)
-                if not self._owns_socket() or time.time() - self.last_used > IDLE_SECONDS:
+                is_idle = time.time() - self.last_used > IDLE_SECONDS
+                if is_idle or not all(map(self._still_owns, self.files)):
                     self._retire()
                 for runner in filter(None, list(self.serving.values())):
                     runner.tick()
@@ -99,8 +91,8 @@ class Engine:
         gc.freeze()
         self.loaded.set()
 
-    def _owns_socket(self) -> bool:
-        return self.identity is not None and stamp(self.path) == self.identity
+    def _still_owns(self, path: str) -> bool:
+        return self.files[path] is not None and stamp(path) == self.files[path]
 
     def _needs_fresh_start(self) -> bool:
         """A hung or broken plugin needs a new process: at once if it judges, otherwise later."""
@@ -110,69 +102,66 @@ class Engine:
 
     def _retire(self) -> None:
         """Remove the socket, so that new clients start a new engine. Open requests are finished."""
-        with self.lock, suppress(OSError):
-            if self._owns_socket():
-                os.unlink(self.path)
+        with self.lock:
+            for path in filter(self._still_owns, self.files):
+                with suppress(OSError):
+                    os.unlink(path)
         self.retiring.set()
 
-    def _add_thread(self) -> None:
-        self.idle_threads += 1
-        threading.Thread(target=self._accept, daemon=True).start()
+    def listen(self, listener: socket.socket, receive: Receiver) -> None:
+        """Add a thread that waits for connections on the listener."""
+        self.idle_threads[listener] += 1
+        threading.Thread(target=self._accept, args=(listener, receive), daemon=True).start()
 
-    def _accept(self) -> None:
+    def _accept(self, listener: socket.socket, receive: Receiver) -> None:
         """Accept connections and serve each in this thread, while another thread waits for more."""
         while True:
-            connection, _ = self.listener.accept()
+            connection, _ = listener.accept()
             self.serving[connection] = None
             with self.lock:
-                self.idle_threads -= 1
-                if not self.idle_threads:
-                    self._add_thread()
+                self.idle_threads[listener] -= 1
+                if not self.idle_threads[listener]:
+                    self.listen(listener, receive)
             heartbeat = partial(_send_heartbeat, connection)
-            runner = Runner(self._serve(connection), heartbeat, REQUEST_SECONDS)
+            runner = Runner(self._serve(connection, receive), heartbeat, REQUEST_SECONDS)
             self.serving[connection] = runner
             runner.run()
             with self.lock:
-                if self.idle_threads >= SPARE_THREADS:
+                if self.idle_threads[listener] >= SPARE_THREADS:
                     return
-                self.idle_threads += 1
+                self.idle_threads[listener] += 1
 
-    def _serve(self, connection: socket.socket) -> Work[None]:
+    def _serve(self, connection: socket.socket, receive: Receiver) -> Work[None]:
         try:
             with connection:
-                head, payload = _receive(connection)
+                request = receive(connection)
+                self.last_used = time.time()
                 while not (self.loaded.is_set() or self.loaded.wait(TICK_SECONDS)):
                     _send_heartbeat(connection)
-                reply = yield from self._answer(head, payload)
-                is_bloated = len(payload) > limits.MIB and _peak_memory() > MEMORY_BYTES
+                reply = yield from self._answer(request)
+                is_bloated = len(request.payload) > limits.MIB and _peak_memory() > MEMORY_BYTES
                 if is_bloated or self._needs_fresh_start():
                     self._retire()
                 connection.sendall(encode(reply))
                 connection.shutdown(socket.SHUT_WR)  # A plugin's forked child may hold it open.
-            self.after_reply(kept_path(head[3]))
+            self.after_reply(request.cwd)
         finally:
-            self.last_used = time.time()
             del self.serving[connection]
 
-    def _answer(self, head: list[str], payload: bytes) -> Work[Reply]:
-        version, host, event, cwd, *variables = head
-        if not host:
-            if event == "stop":
+    def _answer(self, request: Request) -> Work[Reply]:
+        if not request.host:
+            if request.event == "stop":
                 self._retire()
             facts = {"pid": os.getpid(), "requests": self.requests, "peak_bytes": _peak_memory()}
             facts["seconds_up"] = round(time.time() - self.started)
             return Reply(json.dumps(facts))
-        outdated = any(stamp(path) != known for path, known in self.installation.items())
-        if outdated:
+        if any(stamp(path) != known for path, known in self.installation.items()):
             self._retire()
-        if outdated or version != "1":
             raise ConnectionAbortedError
         # A sandbox such as Landlock can hide a folder from the engine without a new namespace.
         # The error closes the connection, and the client then decides in its own process.
-        os.close(os.open(cwd, os.O_RDONLY))
+        os.scandir(request.cwd).close()
         self.requests += 1
-        env = dict([variable.partition("=")[::2] for variable in variables])
-        request = Request(host, event, payload, kept_path(cwd), env)
         return (yield from answer(self.plugins, request))
 
 
@@ -181,18 +170,11 @@ def _send_heartbeat(connection: socket.socket) -> None:
         connection.send(b".")
 
 
-def _receive(connection: socket.socket) -> tuple[list[str], bytes]:
-    """Return a request's head and payload. Bytes far past the limit are dropped to save memory."""
-    connection.settimeout(10)
-    received = bytearray()
-    while chunk := connection.recv(65536):
-        if len(received) <= REQUEST_BYTES:
-            received += chunk
-    start = received.index(b"\n") + 1
-    end, view = start + int(received[:start]), memoryview(received)
-    return os.fsdecode(bytes(view[start:end])).split("\0"), bytes(view[end:])
-
-
 def _peak_memory() -> int:
+    """Return the most memory that the process has used, or 0 where Python cannot tell."""
+    if sys.platform == "win32":
+        return 0
+    import resource
+
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak if sys.platform == "darwin" else peak * 1024  # Linux counts in KiB.

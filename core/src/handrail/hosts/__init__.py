@@ -6,7 +6,14 @@ A `Host` is both. `handrail_kit.hosts` has ready-made parts for writing one.
 
 from handrail._errors import bad_payload
 from handrail.hosts._adapter import TURN_EVENTS, Adapter, Capabilities, Reply, Request
-from handrail.hosts._hook_client import SELF_TEST, VIA, client_argv, client_folder, is_ours
+from handrail.hosts._hook_client import (
+    SELF_TEST,
+    VIA,
+    client_argv,
+    client_folder,
+    is_ours,
+    python_client_argv,
+)
 from handrail.hosts._installer import Edit, Host, Installer, Obstacle, Scope, Setup
 
 __all__ = [
@@ -27,4 +34,5 @@ __all__ = [
     "client_argv",
     "client_folder",
     "is_ours",
+    "python_client_argv",
 ]

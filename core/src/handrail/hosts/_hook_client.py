@@ -12,7 +12,8 @@ SELF_TEST = "HANDRAIL_SELF_TEST"
 VIA = "HANDRAIL_VIA"
 """The variable that holds a hook's scope. It is not set for the user's own hooks."""
 # The second form covers a data folder that is a symbolic link to a folder of another name.
-_OURS = lazy_pattern(r"handrail[/\\]client[/\\]|-IS'? .*/client/client\.py")
+_OURS = lazy_pattern(r"handrail[/\\]client[/\\]|(-IS|bash -p)'? .*/client/client\.(py|sh)")
+_BASH = "/bin/bash"
 
 
 def client_folder() -> Path:
@@ -21,7 +22,14 @@ def client_folder() -> Path:
 
 
 def client_argv() -> list[str]:
-    """The command that starts the hook client."""
+    """The command that hosts run: the bash client where it can work, else the Python client."""
+    if sys.platform == "linux" and os.access(_BASH, os.X_OK):
+        return [_BASH, "-p", f"{client_folder()}/client.sh"]
+    return python_client_argv()
+
+
+def python_client_argv() -> list[str]:
+    """The command that starts the Python client."""
     words = (_base_python(), "-IS", f"{client_folder()}/client.py")
     return [word.replace(os.sep, "/") for word in words]
 

@@ -6,6 +6,7 @@ import click
 
 from handrail import HandrailError
 from handrail.cli import Invocation, Result, printable
+from handrail.engine import ask_engine
 from handrail_setup.packages import pip, refresh_hooks
 from handrail_setup.sources import installed_sources
 
@@ -30,6 +31,7 @@ def upgrade(invocation: Invocation) -> Result:
     gone = [each for each in sources if each.is_local and not os.path.exists(each.location)]
     locations = [each.location for each in sources if not each.is_editable and each not in gone]
     if locations:
+        ask_engine("stop")  # Windows cannot replace the libraries of a running process.
         # The first run brings new dependencies, before any code needs them. The second replaces
         # the packages from a URL, which pip skips while their version number is the same.
         pip(invocation, "install", "--", *locations)
