@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from handrail import _engine
+from handrail import engine
 from handrail._client import socket_path
 from handrail.hosts import client_folder
 from handrail.state import private_dir, state_dir
@@ -49,7 +49,7 @@ def test_a_client_that_hangs_or_fails_stops_the_call(call, client):
 def test_a_hung_engine_changes_no_verdict(call):
     private_dir(state_dir() / "run")
     with socket.socket(socket.AF_UNIX) as hung:
-        hung.bind(socket_path(_engine.python(), _engine.socket_folder()))
+        hung.bind(socket_path(engine.python(), engine.socket_folder()))
         hung.listen()
         assert "README.md" in call("git reset --hard")
     assert call("echo é") == "ran"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from importlib.metadata import Distribution, distribution
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from handrail import Check, Context, Registry
 
@@ -42,11 +42,11 @@ def source_of(package: Distribution) -> Source | None:
 
 
 def _path_of(url: str) -> str:
-    if os.name == "nt":
-        from urllib.request import url2pathname as to_path  # This module is slow to import.
-    else:
-        from urllib.parse import unquote as to_path
-    return to_path(urlsplit(url).path)
+    if os.name != "nt":
+        return unquote(urlsplit(url).path)
+    from urllib.request import url2pathname  # This module is slow to import.
+
+    return url2pathname(urlsplit(url).path)
 
 
 def installed_sources(context: Context) -> list[Source]:
