@@ -54,6 +54,9 @@ class Rules(Protocol):
     def in_force(self) -> list[PackRule]:
         """Every rule that applies in this project."""
 
+    def knows_program(self, name: str) -> bool:
+        """Whether an installed pack has a rule for this program."""
+
     def problems(self) -> list[str]:
         """A sentence for each pack that cannot be loaded, and for each id that is used twice."""
 

@@ -7,7 +7,9 @@ import pytest
 from support.advice import faults_in_advice
 
 PACKS = [file for file in files("handrail_packs").iterdir() if file.name.endswith(".toml")]
-RULES = [rule for pack in PACKS for rule in tomllib.loads(pack.read_text())["rule"]]
+DOCUMENTS = [tomllib.loads(pack.read_text()) for pack in PACKS]
+RULES = [rule for pack in DOCUMENTS if not pack.get("opt_in") for rule in pack["rule"]]
+OPT_IN_RULES = [rule for pack in DOCUMENTS if pack.get("opt_in") for rule in pack["rule"]]
 
 
 def read_cases():
@@ -29,12 +31,13 @@ def guarded(project):
     project.write("app.db", "SQLite format 3")
     project.write("reset.sql", "-- start again\nDROP TABLE users;\n")
     project.write("seed.sql", "INSERT INTO users VALUES (1, 'DROP TABLE');\n")
-    return project.use(only=["shell", "code", "rules", "packs", "sql"])
+    return project.use(only=["shell", "code", "rules", "packs", "sql", "remote"])
 
 
 def test_every_rule_has_examples_and_they_hold(guarded):
+    guarded.user_policy('[rules]\ninclude = ["caution"]\n')
     outcomes = guarded.cli("rules", "verify", "--json").data["packs"]
-    assert sum(outcome["rules"] for outcome in outcomes) == len(RULES)
+    assert sum(outcome["rules"] for outcome in outcomes) == len(RULES) + len(OPT_IN_RULES)
     assert [
         each for outcome in outcomes for each in outcome["failures"] + outcome["untested"]
     ] == []
@@ -43,12 +46,14 @@ def test_every_rule_has_examples_and_they_hold(guarded):
 
 def test_no_rule_stops_what_another_calls_safe(guarded):
     safe = [command for rule in RULES for command in rule["passes"]]
+    safe = [command for command in safe if isinstance(command, str)]
     assert [command for command in safe if guarded.shell(command).verdict != "pass"] == []
 
 
 def test_wrapping_a_stopped_command_never_lets_it_pass(guarded):
     wrappers = ("timeout 9 bash -c {}", "ssh web {}", "cd /tmp && eval {} 2>&1 | tail -3")
     stopping = [r for r in RULES if r.get("verdict") != "pass" and "level" not in r]
+    stopping = [rule for rule in stopping if isinstance(rule["stops"][0], str)]
     for rule in stopping:
         quoted = "'" + rule["stops"][0].replace("'", "'\\''") + "'"
         for wrapper in wrappers:
@@ -63,4 +68,10 @@ def test_cases(guarded, kind):
 
 def test_following_a_rule_s_advice_is_not_stopped(project):
     project.write("NEW_FILE", "echo installed\n")
-    assert faults_in_advice(project, RULES) == []
+    assert faults_in_advice(project, RULES + OPT_IN_RULES) == []
+
+
+def test_an_opt_in_pack_applies_where_it_is_included(project):
+    assert project.shell("git push origin topic").verdict == "pass"
+    project.policy('[rules]\ninclude = ["caution"]\n')
+    assert project.shell("git push origin topic").rules == ["caution.push"]

@@ -51,6 +51,8 @@ STOPS = """
     kubectl create token deployer
     bin/rails credentials:show
     gh auth token
+    railway variables
+    supabase projects api-keys --project-ref shop
     aws sts get-session-token --query Credentials.SessionToken
     aws secretsmanager get-secret-value --secret-id x | jq .SecretString
     kubectl get secret db -o jsonpath='{..password}'
@@ -95,6 +97,8 @@ PASSES = """
     pulumi stack output
     aws sts get-caller-identity
     gh auth token --help
+    railway variables --set PORT=80
+    doppler secrets set PORT 80
     kubectl get secret db -o jsonpath='{.metadata.name}'
     vault read sys/health
     vault read auth/approle/role/web

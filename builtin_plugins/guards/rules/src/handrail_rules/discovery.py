@@ -49,10 +49,11 @@ class _CachedIndex:
 
     def _packs(self, context: Context) -> Iterator[Pack]:
         layers = context.policy.layers
-        own, left_out = self._declared(context)
+        own, included, left_out = self._declared(context)
         for each in self.provided:
             pack = self._load(each.path, each.origin)
-            if not (pack.origin == "installed" and pack.name in left_out):
+            is_off = pack.compiled.get("opt_in") and pack.name not in included
+            if pack.origin != "installed" or not (is_off or pack.name in left_out):
                 yield pack
         enclosing = (layer.path.parent for layer in layers if layer.from_project)
         for folder in dict.fromkeys((context.root, *enclosing)):
@@ -60,10 +61,10 @@ class _CachedIndex:
         yield from self._vendored(config_dir() / USER_LOCK, "user")
         yield from own
 
-    def _declared(self, context: Context) -> tuple[list[Pack], list[str]]:
-        """The packs that policy files hold or list, and the names of those that they leave out."""
+    def _declared(self, context: Context) -> tuple[list[Pack], list[str], list[str]]:
+        """The packs that policy files hold or list, and the names in `include` and `without`."""
         if not any("rules" in as_text(layer.content) for layer in context.policy.layers):
-            return [], []  # This saves importing pydantic.
+            return [], [], []  # This saves importing pydantic.
         from handrail_rules.model import PackFile, RulesSettings
 
         inline, listed = [], []
@@ -76,7 +77,8 @@ class _CachedIndex:
                 check = partial(_files, layer.path.parent, name)
                 files = self._watch(check) if "*" in name else check()
                 listed += [self._load(Path(file), origin) for file in files]
-        return inline + listed, context.settings(RulesSettings).without
+        settings = context.settings(RulesSettings)
+        return inline + listed, settings.include, settings.without
 
     def _vendored(self, lock: Path, origin: str) -> list[Pack]:
         """The packs that `handrail rules add` copied from git."""

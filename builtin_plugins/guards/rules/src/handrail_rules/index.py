@@ -64,7 +64,8 @@ class RuleIndex:
         entries = [Entry(pack, number) for number in range(len(rules))]
         for entry, rule in zip(entries, rules, strict=True):
             first = self.by_id.setdefault(rule["id"], entry)
-            if first is not entry:
+            # A rule that moves from one installed pack to another is in both for a while.
+            if first is not entry and pack.origin != "installed":
                 taken = f"the id '{rule['id']}' is taken by {first.pack.path}"
                 self.problems.append((pack, bad_pack(pack.path, taken)))
         for kind, numbers in pack.compiled.get("kinds", {}).items():
@@ -84,6 +85,10 @@ class RuleIndex:
             ]
         text = path.as_posix()
         return {entry: None for fragment, entry in self._fragments[kind] if fragment in text}
+
+    def for_program(self, name: str) -> list[Entry]:
+        """The rules that name exactly this program."""
+        return [entry for entries in self._programs.get(name, {}).values() for entry in entries]
 
     def for_run(self, run: Run) -> dict[Entry, None]:
         """The rules that name this program or its family, and one of its operands or none."""

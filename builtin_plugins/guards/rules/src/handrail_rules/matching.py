@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from handrail import Context, Delete, Effect, FileEffect, Read, Run, Send, Write
-from handrail_kit.globs import path_matches
+from handrail_kit.globs import name_matches, path_matches
 from handrail_kit.locations import is_temporary
 from handrail_rules.index import Entry, RuleIndex
 from handrail_rules.patterns import Arguments, command_pattern, fits, request_matches, searches
@@ -108,6 +108,7 @@ def _run_matches(entry: Entry, arguments: Arguments, context: Context) -> bool:
         and (not rule.paths or _run_touches(rule, run, context))
         and not _any_of(rule.not_piped_from, run.piped_from)
         and _in_order(rule, run, context)
+        and (not rule.after_reading or _has_read(rule.after_reading, run, context))
     )
 
 
@@ -121,6 +122,16 @@ def _in_order(rule: Rule, run: Run, context: Context) -> bool:
     same_target = (each for each in earlier if each.operands[-1:] == run.operands[-1:])
     exempt = _any_of(rule.not_after, earlier) or _any_of(rule.unless_after, same_target)
     return not exempt and (not rule.after or _any_of(rule.after, earlier))
+
+
+def _has_read(patterns: list[str], run: Run, context: Context) -> bool:
+    """Whether the call reads such a file before the command, or as a part of starting it."""
+    runs, places = context.once(_runs)
+    following = runs[places[run] + 1 : places[run] + 2]
+    earlier = takewhile(lambda effect: effect not in following, context.effects)
+    # Only names count, because the file may be on another machine.
+    names = (effect.spelled for effect in earlier if isinstance(effect, Read))
+    return any(name_matches(name.rpartition("/")[2], patterns) for name in names)
 
 
 def _runs(context: Context) -> tuple[list[Run], dict[Run, int]]:
@@ -148,6 +159,7 @@ def _files_by_program(context: Context) -> dict[Run, list[FileEffect]]:
 def _send_matches(rule: Rule, send: Send, context: Context) -> bool:
     return (
         any(request_matches(line, send) for line in rule.sends)
+        and not any(request_matches(line, send) for line in rule.not_sends)
         and (not rule.text or _has_text(rule, "\n".join([send.destination, *send.data])))
         and (not rule.paths or any(path_matches(f, rule.paths, context) for f in send.files))
     )

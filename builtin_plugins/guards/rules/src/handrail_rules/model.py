@@ -26,9 +26,9 @@ from handrail_rules.patterns import check_command, check_request, check_word, re
 _NAME = r"\{(\w+)\}"
 _NARROWING = {
     *("unless", "not_run", "piped_from", "not_piped_from"),
-    *("after", "not_after", "unless_after", "not_in_temp"),
+    *("after", "not_after", "unless_after", "after_reading", "not_in_temp"),
 }
-_PATTERNS = _NARROWING | {"run", "sends", "text", "tools", "paths", "regex"}
+_PATTERNS = _NARROWING | {"run", "sends", "not_sends", "text", "tools", "paths", "regex"}
 
 
 def _each(check: Callable[[str], object]) -> AfterValidator:
@@ -93,7 +93,11 @@ class Rule(_Table):
     unless_after: Commands = Field(
         [], description="Earlier commands that exempt it if they end in the same operand."
     )
+    after_reading: Annotated[Paths, _each(check_pattern)] = Field(
+        [], description="Names of files, of which the call must have read one before."
+    )
     sends: Annotated[Texts, _each(check_request)] = Field([], description="Method and address.")
+    not_sends: Annotated[Texts, _each(check_request)] = Field([], description="Exempt requests.")
     text: Regexes = Field([], description="RE2, searched in a command, request or tool input.")
     tools: Words = Field([], description="Tool names, such as `mcp__db__drop_*`.")
     except_tools: Words = Field([], description="Tool names that are exempt.")
@@ -178,6 +182,7 @@ class PackFile(_Table):
     version: Literal[1] = Field(1, description="The file's format.")
     name: str = Field("", description="By default, the file's name.")
     description: str = Field("", description="What the pack is for.")
+    opt_in: bool = Field(False, description="If installed, it applies only where it is included.")
     unless: Words = Field([], description="Arguments that exempt a command from every rule here.")
     names: dict[str, str] = Field(
         {}, description="What `{name}` stands for in the rules' patterns."
@@ -207,6 +212,9 @@ class RulesSettings(Section):
         [], description="Pack files or globs, relative to this file."
     )
     rule: Annotated[Rules, Tighter.MORE] = Field([], description="Rules in the pack format.")
+    include: Annotated[list[str], Tighter.MORE] = Field(
+        [], description="The names of installed opt-in packs to switch on."
+    )
     without: Annotated[list[str], Tighter.FEWER] = Field(
         [], description="The names of installed packs to leave out."
     )

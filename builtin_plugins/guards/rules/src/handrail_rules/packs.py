@@ -115,6 +115,7 @@ def compile_pack(pack: PackFile) -> dict[str, Any]:
     rules = [r.model_dump(exclude_defaults=True, exclude={"stops", "passes"}) for r in pack.rule]
     return {
         "name": pack.name,
+        "opt_in": pack.opt_in,
         "unless": pack.unless,
         "rules": rules,
         "programs": programs,

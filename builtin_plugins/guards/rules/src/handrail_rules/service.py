@@ -33,6 +33,10 @@ class RulePacks:
     def in_force(self) -> list[PackRule]:
         return [summary(entry) for entry in rule_index(self._context).by_id.values()]
 
+    def knows_program(self, name: str) -> bool:
+        entries = rule_index(self._context).for_program(name)
+        return any(entry.pack.origin == "installed" for entry in entries)
+
     def problems(self) -> list[str]:
         return [error.message for _, error in rule_index(self._context).problems]
 
