@@ -44,6 +44,10 @@ pulumi-api-token pul-<h40>; hashicorp-tf-api-token <a14>.atlasv1.<a67>
 infracost-api-token ico-<a32>; vault-service-token hvs.<u95>; vault-batch-token hvb.<u140>
 doppler-api-token dp.pt.<a43>; doppler-service-token dp.st.dev.<a43>
 1password-service-account-token ops_eyJ<b260>; 1password-secret-key A3-<c6>-<c11>-<c5>-<c5>-<c5>
+adafruit-api-key aio_<a28>; salesforce-access-token 00D<a12>!AQ<a94>; crates-io-token cio<a32>
+twitch-stream-key live_<d9>_<a30>; django-development-key django-insecure-<l20>(#<l28>
+laravel-app-key APP_KEY=base64:<b43>=; wordpress-salt NONCE_SALT','<b30>|`<b32>'
+new-relic-license-key <h36>NRAL; new-relic-query-key NRIQ-<u32>
 age-secret-key AGE-SECRET-KEY-1<c58>; github-pat ghp_<a36>
 github-fine-grained-pat github_pat_<a22>_<a59>; github-oauth gho_<a36>
 github-app-token ghs_<a36>; github-refresh-token ghr_<a76>

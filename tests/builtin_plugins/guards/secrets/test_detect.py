@@ -103,6 +103,16 @@ ConvertTo-SecureString "<a16>" -AsPlainText
 https://<h40>@github.com/a/b.git
 "import os\\npassword = '<a16>'"
 aws_secret_access_key = /<a9>/<a29>
+api_key = "<h8>-<h4>-<h4>-<h4>-<h12>"
+//registry.acme.io/:_authToken=<h8>-<h4>-<h4>-<h4>-<h12>
+_auth = <b27>=
+key = "<a32>"
+$dbpasswd = '<a14>';
+smtppass: <a18>
+mvn verify -Dsonar.login=<h40>
+new NetworkCredential("bob", "<a18>")
+DriverManager.getConnection(url, "app", "<a18>")
+<Pass encoding="base64"><a20></Pass>
 """
 QUIET = """
 api_key = "your-api-key-here"
@@ -113,13 +123,18 @@ aws_secret_access_key = wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY
 password = os.environ["DATABASE_PASSWORD_2"]
 secret = settings.oauth2_client_secret_v2
 token: ${{ secrets.GITHUB_TOKEN }}
-api_key = "<h8>-<h4>-<h4>-<h4>-<h12>"
+api_key = "123e4567-e89b-12d3-a456-426614174000"
+idempotency_key = "<h8>-<h4>-<h4>-<h4>-<h12>"
+ClientRequestToken: <h8>-<h4>-<h4>-<h4>-<h12>
+password = "1qaz2wsx3edc4rfv"
+token = offset+width*8+3*1024
+bypass = "<a20>"
 commit = "<h40>"
 token_hash = "<h64>"
 password_hash = "$2b$12$<a53>"
 cache_key = "<h32>"
 public_key = "<b43>="
-key = "<a32>"
+<Row key="<a32>" />
 "integrity": "sha512-<b86>==",
 secret_name = "prod-db-password-v2"
 password = "correct horse battery staple"

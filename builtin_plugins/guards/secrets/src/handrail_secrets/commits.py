@@ -15,7 +15,7 @@ from handrail_kit.git import changed_names, diff_text, read_blob, untracked_file
 from handrail_secrets import files
 from handrail_secrets.findings import finding
 from handrail_secrets.leaks import Leak
-from handrail_secrets.scanner import Scanner
+from handrail_secrets.scanner import Scanner, is_doubtful
 from handrail_secrets.writes import leak_finding
 
 MOST_NEW_FILES = 2000
@@ -193,7 +193,7 @@ def _check_commit(
     ]
     if leaks := _not_moved(leaks, repo, scanner):
         yield leak_finding("commit", "This commit would record a credential.", leaks, scanner)
-    elif any(may_be_secret_file(f"/{name}") for name in staged):
+    if all(map(is_doubtful, leaks)) and any(may_be_secret_file(f"/{name}") for name in staged):
         fresh = [repo.root / entry.name for entry in repo.status.entries if entry.staged == "A"]
         yield from _secret_files(fresh, context)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from handrail import Context, Finding, RuleInfo, Verdict
-from handrail_secrets.scanner import BUILT_IN, Scanner
+from handrail_secrets.scanner import ALWAYS_DOUBTFUL, BUILT_IN, Scanner
 
 _SUMMARIES = {
     "read": "A secret file's content would reach the model.",
@@ -35,5 +35,6 @@ def finding(rule: str, message: str, advice: str, details: Iterable[str] = ()) -
 def listed(context: Context) -> Iterator[RuleInfo]:
     kinds = sorted(BUILT_IN | {rule.id for rule in Scanner(context).rules})
     in_scans = dict.fromkeys(kinds, "A scan finds a credential of this kind.")
+    verdicts = _MILDER | dict.fromkeys(ALWAYS_DOUBTFUL, Verdict.WARN)
     for rule, summary in (in_scans | _SUMMARIES).items():
-        yield RuleInfo(f"secrets.{rule}", _MILDER.get(rule, Verdict.DENY), summary)
+        yield RuleInfo(f"secrets.{rule}", verdicts.get(rule, Verdict.DENY), summary)

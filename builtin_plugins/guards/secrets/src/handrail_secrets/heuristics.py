@@ -19,7 +19,9 @@ _REFERENCE = (
     r"^[$%<\[{(*@&#\\]\D|^\$\d$|\$[{(]|\{\w*\}|\{\{|<\w[\w -]*>|%[s(]|\.\.\.|\*\*\*"
     r"|^(?![A-Za-z0-9+/]{40,}=*$)[~.]*/\w+/"  # A path, unless it may be a base64 key.
 )
-_MADE_UP = r"(?i)abcdef[g0]|abc123|a1b2c3d4|123456|qwerty|deadbeef|test|mock"
+_KEYBOARD_WALK = r"qwert[yz]|azerty|asdfg|zxcvb|qazwsx|[1!]qaz|1q2w3e|q1w2e3"
+_MADE_UP = rf"(?i)abcdef[g0]|abc123|a1b2c3d4|123456|deadbeef|test|mock|{_KEYBOARD_WALK}"
+_SAMPLE_UUID = r"1234|abcd|a1b2|0000|550e8400|123e4567|f47ac10b|6ba7b81|3fa85f64"
 _CHOSEN_WORDS = r"passw|pass\b|pass\d|secret|secur|strong|admin|welcome|letmein|valid|wrong"
 _LEET = str.maketrans("01345@$", "oieasas")
 _NOT_A_SECRET = r"""(?x)
@@ -31,6 +33,8 @@ _NOT_A_SECRET = r"""(?x)
   | [A-Z][A-Z\d]*(_[A-Z\d]{1,12}){2,}$ | \w*([a-z]{3}Key|Token[A-Z][a-z])
   | pk_(live|test)_ | pk\.eyJ | phc_ | sb_publishable_ | tok_              # Meant for browsers.
   | Ag[A-C][\w+/]{300}                                                     # A sealed secret.
+  | [\w.]+(([*+%|^]|\*\*|<<|>>)[a-z_.]*\d*){2,}$                           # Arithmetic.
+  | [\d.]+([*+/-][\d.]+)*[*+/-][a-z_]*$
   | eyJ[\w-]+\.[\w-]{0,12}(\.|$)                                           # A JWT without claims.
 """
 
@@ -44,6 +48,12 @@ _SECRET_WORDS = _words(
     "accesskey secretkey privatekey authtoken accesstoken apitoken clientsecret pgpassword "
     "sshpass authorization"
 )
+_RUN_TOGETHER = (
+    r"(\w{2,}?)(password|passwd|passphrase|secret|apikey|token"
+    r"|(?:(?<=db)|(?<=sql)|(?<=ftp)|(?<=smtp)|(?<=mail)|(?<=root)|(?<=admin)|(?<=user)|(?<=store)"
+    r"|(?<=key))(?:pass|pwd|pw))"
+)
+"""A name without separators, such as `dbpasswd`. "pass" alone also ends "bypass" and "compass"."""
 _SECRET_AT_END = _words("pass pwd pw pat auth key")
 _PLAIN_BEFORE = _words(
     "public pub publishable site anon cache primary foreign sort partition hash lookup row object "
@@ -51,7 +61,7 @@ _PLAIN_BEFORE = _words(
     "page next continuation sync cancel cancellation csrf xsrf eos bos pad max min num input "
     "starting change update get test tests check checks all n recv sign "
     "output total first second old no skip use has is enable disable require websocket "
-    "hashed existing"
+    "hashed existing nextpage csrfmiddleware requestverification"
 )
 _PLAIN_AFTER = _words(
     "id ids url uri endpoint path file dir name names type kind length len size count limit "
@@ -75,6 +85,13 @@ def is_placeholder(value: str) -> bool:
 def is_reference(value: str) -> bool:
     """Whether it only says where the value comes from: a variable, a template or a path."""
     return bool(re.search(_REFERENCE, value))
+
+
+def is_random_uuid(value: str) -> bool:
+    """Many services hand out UUIDs as keys. A sample's UUID has few different digits, or a run."""
+    is_uuid = re.fullmatch(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", value)
+    digits = value.replace("-", "")
+    return bool(is_uuid) and entropy(digits) >= 3.2 and not re.search(_SAMPLE_UUID, digits, re.I)
 
 
 def is_made_up(value: str) -> bool:
@@ -130,6 +147,8 @@ def is_secret_name(name: str) -> bool:
         word, before = words[index].rstrip("0123456789"), words[index - 1] if index else ""
         if words[index] in _PLAIN_AFTER:
             return False
+        if word not in _SECRET_WORDS and (joined := re.fullmatch(_RUN_TOGETHER, word)):
+            before, word = joined.groups()
         closes = index == len(words) - 1 or (word, before) == ("key", "api")
         if word in _SECRET_WORDS or (word in _SECRET_AT_END and before and closes):
             return before not in _PLAIN_BEFORE and not (

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 GENERIC = "generic-api-key"
+CHOSEN_PASSWORD = "chosen-password"
+SECRET_FILE = "secret-file"
 _UUID = "H{8}-H{4}-H{4}-H{4}-H{12}"
 _CLASSES = {
     "A": "[A-Za-z0-9]",

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 from handrail import Context, EventKind, Finding, HandrailError, SourceFile, Verdict, as_text
 from handrail.state import digest, refuse_special
+from handrail_kit.file_classes import PROSE, SAMPLES, TESTS
 from handrail_kit.globs import path_matches
-from handrail_secrets import CONFIG_FILE, IGNORE_FILE, detect
-from handrail_secrets.kinds import GENERIC, MARKED, NAMED
+from handrail_secrets import CONFIG_FILE, IGNORE_FILE, configs, detect
+from handrail_secrets.kinds import CHOSEN_PASSWORD, GENERIC, MARKED, NAMED, SECRET_FILE
 from handrail_secrets.leaks import Leak, locate
 from handrail_secrets.settings import Secrets
 
@@ -23,6 +24,9 @@ MOST_EXTENDS = 4
 ADVICE = "Read it from the environment or a git-ignored .env instead."
 _LOCKFILE = r"(\.lock|\.lockfile|-lock\.json|-lock\.yaml|shrinkwrap\.json|go\.sum|\.lock\.hcl)$"
 BUILT_IN = {*(kind.id for kind in MARKED), *(kind.id for kind in NAMED), *detect.VENDORLESS}
+BUILT_IN |= {CHOSEN_PASSWORD, SECRET_FILE}
+ALWAYS_DOUBTFUL = (CHOSEN_PASSWORD, "django-development-key")
+_DOUBTFUL_IN_SAMPLES = (*detect.VENDORLESS, "jwt", "laravel-app-key", SECRET_FILE)
 
 
 class Scanner:
@@ -99,7 +103,14 @@ class Scanner:
 
     def leaks(self, name: str, data: bytes, commit: str | None = None) -> list[Leak]:
         """The leaks that no configuration suppresses, including those marked `gitleaks:allow`."""
-        spans = [(s.start, s.end, s.kind, b"") for s in detect.find(data)]
+        secrets = detect.find(data)
+        if self.context.event.kind is EventKind.OTHER:
+            secrets += [
+                found
+                for found in configs.find(name, data)
+                if not any(found.start < s.end and s.start < found.end for s in secrets)
+            ]
+        spans = [(s.start, s.end, s.kind, b"") for s in secrets]
         if self.rules:
             lowered = data.lower()
             spans += [
@@ -155,6 +166,14 @@ class Scanner:
         return [leak for leak in leaks if leak.value not in old]
 
 
+def is_doubtful(leak: Leak) -> bool:
+    """Whether it only deserves a warning. Tests and docs are full of made-up values."""
+    if leak.kind in ALWAYS_DOUBTFUL:
+        return True
+    in_sample = any(files.matches(leak.name) for files in (TESTS, PROSE, SAMPLES))
+    return in_sample and leak.kind in _DOUBTFUL_IN_SAMPLES
+
+
 def check_files(files: Iterable[SourceFile], context: Context) -> Iterator[Finding]:
     scanner = context.once(Scanner)
     if scanner.problem:
@@ -164,7 +183,7 @@ def check_files(files: Iterable[SourceFile], context: Context) -> Iterator[Findi
             if not leak.allowed_inline:
                 yield Finding(
                     f"secrets.{leak.kind}",
-                    Verdict.DENY,
+                    Verdict.WARN if is_doubtful(leak) else Verdict.DENY,
                     f"A credential ({leak.kind}) is in this file.",
                     f"{ADVICE} If it was ever shared, revoke it.",
                     path=file.name,

@@ -22,6 +22,7 @@ _ASSIGNED = r"""
         (?: \(?\s{1,80}+(?=["']) | [>|]-?\s{1,80}+ )?          # The value is on the next line.
       | [,{\s]{1,80}+ \\?"?(?:value|default)\\?"? [ ]{0,20}+[=:][ ]?  # In a field of its own.
       | </key>\s{0,80}+<string>
+      | [ ]\w{1,20}="\w{1,20}">                                # An XML element with an attribute.
       | (?<=["']),[ ]? | \((?=["']) | [ >]
     )
     (?:[bfru@]?\\?(?P<quote>["'`]){1,3}|) (?P<scheme>(?:Bearer|Basic|[Tt]oken|bearer)[ ])?
@@ -31,6 +32,11 @@ _ASSIGNED = r"""
     ))
 """
 _ATTRIBUTE = r"[A-Za-z_$][\w$]*(\??\.[A-Za-z_$][\w$]*)+!?"
+_IDENTIFYING = (
+    r"(?i)^(?!.*(api|secret|access|auth|subscription|license|private|service|app|client|master))"
+    r".*key|(client|request|creation|lock|lease|task|job|correlation|device|reset)\W?token|cred"
+)
+"""Names under which a UUID is an identifier and not a secret."""
 _HASH_OR_PATH = r"[0-9a-f]{40}|[0-9a-f]{64}|.*[.:=].*"
 _LOGIN = r"""(?:([^\s:/@"'<>]{0,100}+):|(?=\w{40}))([^\s/"'<>,]{1,200})@([\w.-]{1,200}|\[|\$)"""
 _LOCAL = r"(?i)[^.]*$|127\.|0\.0\.|.*\.(test|local|localhost|invalid)$"
@@ -56,13 +62,23 @@ def _assigned(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
     name = _text(lead[len(opener) :] + data[start : found.end("name")])
     if opener.endswith(b"\\") and not heuristics.is_secret_name(name):
         name = name[1:]  # The letter of an escape, such as \n in a notebook.
-    if opener.endswith(b";") and name.lower() == "pwd":
-        name = "password"  # In a connection string. Elsewhere PWD is the working folder.
+    if opener.endswith((b";", b"<")) and name.lower() in ("pwd", "pass"):
+        name = "password"  # In a connection string or in XML. Elsewhere PWD is the working folder.
+    if name.lower() == "key" and not eager:
+        return Secret(GENERIC, *found.span("value")) if _is_bare_key(opener, found) else None
     if not (heuristics.is_secret_name(name) and _assigns(opener, name, found, eager)):
         return None
     value = _text(found["value"])
     kind = "curl-auth-header" if found["scheme"] else _named_kind(name.lower(), value)
     return Secret(kind, *found.span("value")) if _is_real(kind, name, found, eager) else None
+
+
+def _is_bare_key(opener: bytes, found: re.Match[bytes]) -> bool:
+    """`key` also names entries of maps and lists, so only `key = VALUE` on its own line counts."""
+    starts_line = re.search(rb"(\A|\n)[ \t]*((const|let|var|export) |\$)?\Z", opener)
+    value = _text(found["value"])
+    is_plain = re.fullmatch(r"[\w+/=-]{20,128}", value) and found["link"].strip() == b"="
+    return bool(starts_line and is_plain) and heuristics.is_random(value)
 
 
 def _is_real(kind: str, name: str, found: re.Match[bytes], eager: bool) -> bool:
@@ -74,6 +90,8 @@ def _is_real(kind: str, name: str, found: re.Match[bytes], eager: bool) -> bool:
     if kind not in (GENERIC, "curl-auth-header"):
         is_words = value.isalpha() and heuristics.is_wordy(value)
         return not (heuristics.is_made_up(value) or is_words)
+    if heuristics.is_random_uuid(value):
+        return not re.search(_IDENTIFYING, name)
     if not found["quote"] and len(value) < 50 and re.fullmatch(_ATTRIBUTE, value):
         return False
     return heuristics.is_random(value, 10 if re.search("(?i)pass|pwd", name) else 16)
@@ -143,6 +161,12 @@ def _before_key_end(data: bytes, start: int, end: int, eager: bool) -> Secret | 
 
 
 _WORD = r"""["']?([^\s"'`]{3,500}+)"""
+_LOGIN_CALLS = (
+    "Credential( Credentials( BasicAuth( DigestAuth( basicAuth( Authentication( Authenticator( "
+    "DirectoryEntry( getConnection( _connect( PDO( mysqli( .login( .authenticate("
+)
+_ARGUMENT = r"""\s*+(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[\w$.]{1,60}),"""
+_LOGIN_ARGUMENTS = rf"""(?:{_ARGUMENT}){{1,2}}\s*+["']([^\s"']{{3,200}})["']"""
 _OPTIONS = (
     ("curl", "curl-auth-user", rf"[^\n|;]{{0,300}}? (?:-u|--user)[ =]?[^\s:]{{0,99}}:{_WORD}"),
     ("Bearer ", "curl-auth-header", r"([\w.~+/=-]{12,2000}+)"),
@@ -156,6 +180,11 @@ _OPTIONS = (
     ("redis-cli", GENERIC, rf"[^\n|;]{{0,200}}? -a {_WORD}"),
     ("IDENTIFIED BY ", GENERIC, _WORD),
     ("ConvertTo-SecureString ", GENERIC, rf"(?:-String )?(?!-){_WORD}"),
+    ("_auth", "registry-login", r""" ?= ?["']?(B{16,2000}+=*)(?![^\s"'])"""),
+    ("SSWS ", "curl-auth-header", r"(U{40,44})"),
+    ("Unseal Key ", GENERIC, r"\d+: (B{43,44}=?)"),
+    # Calls whose last argument, of two or three, is a password.
+    *((call, GENERIC, _LOGIN_ARGUMENTS) for call in _LOGIN_CALLS.split()),
     ('"auth"', "registry-login", r': ?"(B{16,2000}+=*)"'),
 )  # fmt: skip
 

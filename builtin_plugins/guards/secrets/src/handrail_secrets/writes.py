@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from handrail import Change, Context, Finding, Run, Script, Send, Write
+from handrail import Change, Context, Finding, Run, Script, Send, Verdict, Write
 from handrail_kit.file_classes import may_be_secret_file
-from handrail_secrets import CONFIG_FILE, IGNORE_FILE, detect, files, flow
+from handrail_secrets import CONFIG_FILE, IGNORE_FILE, detect, files, flow, known_values
 from handrail_secrets.findings import finding
 from handrail_secrets.leaks import Leak
-from handrail_secrets.scanner import ADVICE, Scanner
+from handrail_secrets.scanner import ADVICE, Scanner, is_doubtful
 
 MOST_TRACED = 200
 _SUPPRESSION_FILES = (CONFIG_FILE, IGNORE_FILE, ".handrail-baseline.json")
@@ -24,13 +25,16 @@ def _suppression(what: str) -> Finding:
     return finding("suppression", message, "That is for a person to decide.")
 
 
-def leak_finding(rule: str, message: str, leaks: Iterable[Leak], scanner: Scanner) -> Finding:
+def leak_finding(rule: str, message: str, leaks: list[Leak], scanner: Scanner) -> Finding:
     advice = ADVICE
     if scanner.untrusted:
         advice += f" {scanner.untrusted[0].name} counts only after a person runs `handrail trust`."
-    return finding(
-        rule, message, advice, (f"{leak.name}:{leak.line}: {leak.kind}" for leak in leaks)
-    )
+    found = finding(rule, message, advice, (f"{x.name}:{x.line}: {x.kind}" for x in leaks))
+    # A value from this project's environment is real, wherever it is put.
+    real = {value.encode(errors="replace") for value in scanner.context.once(known_values.nearby)}
+    if all(is_doubtful(leak) and leak.value not in real for leak in leaks):
+        return replace(found, verdict=Verdict.WARN, advice=f"If it is a real one: {advice}")
+    return found
 
 
 def check_changes(context: Context) -> Iterator[Finding]:

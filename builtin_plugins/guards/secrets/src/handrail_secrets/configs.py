@@ -1,0 +1,70 @@
+"""What only a file's name shows to be a secret: a chosen password, or the whole file.
+
+These checks are for scans. A hook already keeps secret files from being read or committed.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from handrail import lazy_pattern
+from handrail_kit.file_classes import is_secret_file
+from handrail_secrets import heuristics
+from handrail_secrets.kinds import CHOSEN_PASSWORD, SECRET_FILE, Secret
+
+LARGEST_CONFIG = 1 << 16
+_CONFIG_NAME = lazy_pattern(
+    r"(?i)(\.(ini|cfg|cnf|conf|config|properties|ya?ml|toml|json|xml|tfvars|env)|rc|\.?env\.\w+"
+    r"|(settings|config|configuration|database)\.(py|php|js|rb)|\.ftpconfig|\.[a-z_-]*(profile|config))$"
+)
+_TRANSLATIONS = lazy_pattern(r"(?i)(^|/)(locales?|i18n|l10n|lang|translations?|messages)[/_.]")
+_SETTING = lazy_pattern(
+    rb"""(?i)(?:pass(?:word|wd|phrase)?|pwd)["']?"""
+    rb"""(?:[ \t]*(?:=>|[=:,])[ \t]*|[ \t]+value=|(?:[ ]\w+="\w+")?>)"""
+    rb"""["']?([^\s"'<>;,()\[\]{}]{6,64})(?=["'<;]|[ \t]*(?:\#|\r?\n|\Z))"""
+)
+_DEFAULT = (
+    r"(?i)((my|the|test|dev|db|root|admin|user)[_-]?)*"
+    r"(p[a@]ss(w[o0]r?d)?|secret|root|admin|test)[\d!]*"
+)
+_NAME = lazy_pattern(rb"[\w.-]{0,60}\Z")
+_WHOLE_FILE = lazy_pattern(
+    rb"(?m)^[^#:\s]+:[\d*]+:[^:\s]+:[^:\s]+:(\S+)\r?$"  # .pgpass
+    rb"|^[\w.-]+:(\$\w+\$[^\s:]+|\{SHA\}\S+)"  # .htpasswd and shadow
+    rb"|\bpassword[ \t]+([^\s=:]\S*)"  # .netrc
+    rb"|\A\s*([\w+/=.-]{24,})\s*\Z"  # One key and nothing else, as in Rails' master.key.
+)
+
+
+def find(name: str, data: bytes) -> Iterator[Secret]:
+    if len(data) > LARGEST_CONFIG:
+        return
+    is_secret = is_secret_file(f"/{name}")
+    if is_secret:
+        for found in _WHOLE_FILE.finditer(data):
+            group = found.lastindex or 0
+            if not heuristics.is_placeholder(found[group].decode(errors="replace")):
+                yield Secret(SECRET_FILE, *found.span(group))
+    if is_secret or (_CONFIG_NAME.search(name) and not _TRANSLATIONS.search(name)):
+        yield from _chosen_passwords(data)
+
+
+def _chosen_passwords(data: bytes) -> Iterator[Secret]:
+    for found in _SETTING.finditer(data):
+        lead = _NAME.search(data, max(0, found.start() - 60), found.start())
+        name = re.match(rb"[\w.-]+", data[lead.start() if lead else 0 : found.start(1)])
+        key, value = name[0].decode() if name else "", found[1].decode(errors="replace")
+        if (key.lower() == "pass" or heuristics.is_secret_name(key)) and _is_chosen(value):
+            yield Secret(CHOSEN_PASSWORD, *found.span(1))
+
+
+def _is_chosen(value: str) -> bool:
+    """Whether a person may have chosen it. Plain words are usually labels or names in code."""
+    has_more_than_words = re.search("[A-Za-z]", value) and re.search(r"[\d!@#%^&*+?]", value)
+    return bool(has_more_than_words) and not (
+        re.fullmatch(_DEFAULT, value)
+        or re.match(r"[\^~<>=!]*\d+\.\d|\w+:/|\w+:\w+@", value)
+        or heuristics.is_reference(value)
+        or heuristics.is_placeholder(value)
+    )

@@ -1,0 +1,67 @@
+"""Which findings fail a scan or stop a write, and which only warn."""
+
+import pytest
+
+from support.tokens import made_up, token
+
+GENERIC = f'api_key = "{made_up("<a32>")}"\n'
+
+
+def scanned(project, name, text):
+    project.write(name, text)
+    findings = project.cli("scan", "--json").data["findings"]
+    return [(f["rule"].removeprefix("secrets."), f["verdict"]) for f in findings]
+
+
+@pytest.mark.parametrize("name", ["tests/test_api.py", "docs/setup.md", "examples/client.js"])
+def test_a_value_without_a_vendor_s_shape_only_warns_in_a_sample(project, name):
+    assert project.propose(name, GENERIC).verdict == "warn"
+    assert project.propose(name, f"{GENERIC}{token()}\n").verdict == "deny"
+    assert scanned(project, name, GENERIC) == [("generic-api-key", "warn")]
+    assert project.shell("git add -A && git commit -m x").verdict == "warn"
+
+
+def test_the_same_value_stops_in_source_code(project):
+    assert project.propose("src/client.py", GENERIC).verdict == "deny"
+    assert scanned(project, "src/client.py", GENERIC) == [("generic-api-key", "deny")]
+
+
+def test_a_value_from_the_env_file_is_real_even_in_a_test(project):
+    project.write(".env", GENERIC.replace(" ", ""))
+    assert project.propose("tests/test_api.py", GENERIC).verdict == "deny"
+
+
+def test_a_warning_does_not_hide_a_staged_secret_file(project):
+    project.write("tests/test_api.py", GENERIC)
+    project.write(".env.local", "DB_PASSWORD=hunter\n")
+    project.git("add", "-A")
+    assert project.shell("git commit -m x").verdict == "deny"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".pgpass", "db.acme.io:5432:shop:app:winter-harbour\n"),
+        ("config/master.key", made_up("<h32>")),
+        (".netrc", "machine acme.io login bob password harbourwinter\n"),
+        (".htpasswd", made_up("bob:$apr1$<a8>$<a22>\n")),
+    ],
+)
+def test_a_scan_knows_whole_secret_files(project, name, text):
+    assert scanned(project, name, text) == [("secret-file", "deny")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "found"),
+    [
+        ("config/database.yml", "production:\n  password: Winter2024!\n", True),
+        ("app.properties", "mail.smtp.password=harbour77\n", True),
+        ("sites.xml", "<Pass>Winter2024</Pass>", True),
+        ("wp-config.php", "define('DB_PASSWORD', 'Winter2024!');", True),
+        ("compose.yaml", "POSTGRES_PASSWORD: password123\nDB_PASSWORD: ${PW}\n", False),
+        ("package.json", '{"dependencies": {"generate-password": "^1.7.0"}}', False),
+        ("locales/de.json", '{"password": "Passwort*"}', False),
+    ],
+)
+def test_a_chosen_password_in_a_configuration_file_warns(project, name, text, found):
+    assert scanned(project, name, text) == ([("chosen-password", "warn")] if found else [])
