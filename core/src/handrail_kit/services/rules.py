@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from handrail import provided_by
+from handrail import Finding, provided_by
 
 __all__ = ["RISK_PACK", "VENDORED_PACKS", "PackCheck", "PackRule", "Rules"]
 
@@ -30,7 +30,7 @@ class PackRule:
     pack: str
     """The name of its pack."""
     origin: str
-    """`installed`, `user` or `project`."""
+    """`installed`, `machine`, `user` or `project`."""
     file: Path
 
 
@@ -59,6 +59,9 @@ class Rules(Protocol):
 
     def problems(self) -> list[str]:
         """A sentence for each pack that cannot be loaded, and for each id that is used twice."""
+
+    def block_once(self, finding: Finding) -> Finding:
+        """The finding as a denial, or as a warning if it already stopped this call this session."""
 
     def verify(self, path: Path) -> PackCheck:
         """Test a pack file's examples, without running any. Raises if the file is not valid."""

@@ -1,6 +1,8 @@
 import json
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -114,3 +116,8 @@ def test_a_project_that_only_copied_a_pack_offers_none(project, upstream, home):
     rules(project, "add", upstream.root)
     project.commit()
     assert rules(Project.create(home / "other"), "add", project.root).error["code"] == "no_pack"
+
+
+def test_a_new_pack_needs_nothing_from_an_index(project):
+    folder = Path(rules(project, "new", "acme").data["folder"])
+    assert tomllib.loads((folder / "pyproject.toml").read_text())["project"]["dependencies"] == []

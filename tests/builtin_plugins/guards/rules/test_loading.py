@@ -56,13 +56,31 @@ def test_a_broken_pack_is_named_and_switches_nothing_off(project, text, cause):
     assert project.cli("rules", "verify", "team.toml").exit_code == 2
 
 
-def test_a_project_cannot_replace_or_soften_other_rules(project):
+def test_a_project_cannot_replace_or_soften_the_user_s_rule(project):
     project.user_policy(rule("mine", run="acme"))
-    weak = rule("mine", run="x", verdict="pass") + rule("system.shutdown", run="x", verdict="pass")
+    weak = rule("mine", run="x", verdict="pass")
     project.policy(weak + '[policy.overrides]\nmine = "off"\n', trusted=True)
-    decision = project.shell("acme; reboot")
-    assert decision.rules == ["mine", "system.shutdown"]
+    decision = project.shell("acme")
+    assert decision.rules == ["mine"]
     assert "the id 'mine' is taken" in decision.reason
+
+
+def test_a_project_replaces_an_installed_rule_once_it_is_trusted(project):
+    project.policy(rule("system.shutdown", run="poweroff"))
+    assert project.shell("reboot").verdict == "deny"
+    assert "handrail trust" in project.shell("ls").reason
+    assert project.cli("trust", stdin="y\n", person=True).exit_code == 0
+    verdicts = [project.shell(command).verdict for command in ("reboot", "ls", "poweroff")]
+    assert verdicts == ["pass", "pass", "deny"]
+    assert "system.shutdown is replaced" in project.cli("status").stdout
+
+
+def test_the_last_of_three_rules_with_one_id_wins(project):
+    project.user_policy('[rules]\npacks = ["~/a.toml", "~/b.toml"]\n')
+    project.write("../a.toml", pack_rule("system.shutdown", run="halt"))
+    project.write("../b.toml", pack_rule("system.shutdown", run="poweroff"))
+    verdicts = [project.shell(command).verdict for command in ("reboot", "halt", "poweroff")]
+    assert verdicts == ["pass", "pass", "deny"]
 
 
 def test_a_new_pack_cannot_put_out_a_rule_by_taking_its_id(project):

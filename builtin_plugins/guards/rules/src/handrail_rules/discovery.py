@@ -13,7 +13,7 @@ from typing import Any
 
 from handrail import Context, HandrailError, Registry, RulePack, as_text
 from handrail.state import config_dir, stamp
-from handrail_rules.index import RuleIndex
+from handrail_rules.index import Entry, RuleIndex
 from handrail_rules.lock import PROJECT_LOCK, USER_LOCK, read_lock, vendored_file
 from handrail_rules.packs import Pack, compile_pack, load
 
@@ -70,6 +70,8 @@ class _CachedIndex:
         inline, listed = [], []
         for layer, given in context.policy.given(RulesSettings):
             origin = "project" if layer.from_project else "user"
+            if layer.managed:
+                origin = "machine"
             if given.rule:
                 written = PackFile.model_construct(rule=given.rule)
                 inline.append(Pack(layer.path, origin, compile_pack(written), inline=written))
@@ -123,4 +125,28 @@ def _open(context: Context) -> RuleIndex:
 
 def rule_index(context: Context) -> RuleIndex:
     """The rules in force for this request."""
-    return context.once(_open)
+    return context.once(_with_replacements)
+
+
+def _with_replacements(context: Context) -> RuleIndex:
+    """Trust can change while no file does, so it is not a part of the cached index."""
+    index = _open(context)
+    while replaced := {old for old, new in index.repeated if _may_replace(old, new, context)}:
+        index = _leaving_out(index, index.replaced | replaced)
+    return index
+
+
+def _may_replace(old: Entry, new: Entry, context: Context) -> bool:
+    if new.pack.origin == "machine":
+        return True
+    if old.pack.origin == "machine" or context.policy.is_locked(old.id):
+        return False
+    if new.pack.origin == "user":
+        return True
+    # A broken pack's cached rules are not the content that the person trusted.
+    return old.pack.origin != "user" and not new.pack.problem and context.trusts(new.pack.path)
+
+
+@lru_cache(maxsize=32)
+def _leaving_out(index: RuleIndex, replaced: frozenset[Entry]) -> RuleIndex:
+    return RuleIndex(index.packs, replaced)

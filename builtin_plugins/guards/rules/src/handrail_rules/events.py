@@ -16,15 +16,12 @@ _PROMPT_LINE = r"(?im)^[ \t]*(?:/policy|/?handrail:?) +(override|skill-loaded) +
 
 
 def after_tool(context: Context) -> Iterator[Finding]:
-    index = rule_index(context)
-    if "stateful" not in index.kinds:
-        return
-    if skills := _loaded_skills(context):
+    if "stateful" in rule_index(context).kinds and (skills := _loaded_skills(context)):
         with suppress(OSError), editing(context) as state:
             state.setdefault("skills", {}).update(dict.fromkeys(skills, "loaded"))
     tries = context.once(read_state).get("tries", {})
-    for name in {each["rule"] for each in tries.values()} & index.by_id.keys():
-        if (key := call_key(index.by_id[name], context)) in tries:
+    for name in {each["rule"] for each in tries.values()}:
+        if (key := call_key(name, context)) in tries:
             with suppress(OSError), editing(context) as state:
                 state.get("tries", tries)[key]["runs"] += 1
             message = f"A call that the rule {name} stopped once has now run."

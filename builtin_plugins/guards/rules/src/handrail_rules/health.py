@@ -19,8 +19,11 @@ def health(occasion: Occasion, context: Context) -> list[Check]:
     checks = [Check("rules", "fail", error.message, error.hint) for _, error in index.problems]
     needed = files_to_trust(context) if occasion != "status" else []
     if waiting := [context.name(file) for file in needed if not context.trusts(file)]:
-        message = f"Semgrep rules or program tables wait for trust in {', '.join(waiting)}."
+        message = f"Some rules or program tables wait for trust in {', '.join(waiting)}."
         checks.append(Check("rules", "warn", message, "Run `handrail trust` in a terminal."))
+    for rule_id in sorted({old.id for old in index.replaced}):
+        file = context.name(index.by_id[rule_id].pack.path)
+        checks.append(Check("rules", "warn", f"The rule {rule_id} is replaced in {file}."))
     summary = "{rules} rules in {packs} packs".format(**counts)
     return checks or [Check("rules", "ok", summary, data=counts)]
 
@@ -41,11 +44,14 @@ def _brief(context: Context) -> list[Check]:
 
 
 def files_to_trust(context: Context) -> list[Path]:
-    """The project's files that make a hook run Semgrep, or that add to the table of programs."""
+    """The project's files that run Semgrep, add to the table of programs or replace a rule."""
     from handrail_rules.content import semgrep_files
 
     index = rule_index(context)
     files = {pack.path for pack in index.with_program_table if pack.origin == "project"}
+    replacing = [index.by_id[old.id] for old in index.replaced]
+    replacing += [new for _, new in index.repeated]
+    files |= {entry.pack.path for entry in replacing if entry.pack.origin == "project"}
     for entry in index.kinds.get("content", ()):
         if entry.pack.origin == "project" and entry.rule.semgrep:
             files |= {entry.pack.path, *semgrep_files(entry)}

@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from handrail import Run
-from handrail_rules.packs import Pack, bad_pack
+from handrail import HandrailError, Run
+from handrail_rules.packs import Pack
 
 if TYPE_CHECKING:
     from handrail_rules.model import Rule
 
-_ORIGINS = ("installed", "user", "project")
+_ORIGINS = ("installed", "machine", "user", "project")
 
 
 class Entry(NamedTuple):
@@ -21,6 +21,10 @@ class Entry(NamedTuple):
 
     pack: Pack
     number: int
+
+    @property
+    def id(self) -> str:
+        return str(self.pack.compiled["rules"][self.number]["id"])
 
     @property
     def rule(self) -> Rule:
@@ -37,10 +41,25 @@ def _fixed_text(pattern: str) -> str:
     return max((part.strip("/ ") for part in re.split(r"[*?]|^\./", pattern)), key=len)
 
 
+def _id_is_taken(earlier: Entry, later: Entry) -> HandrailError:
+    message = (
+        f"In {later.pack.path}, the id '{later.id}' is taken by {earlier.pack.path}, "
+        "so both rules apply."
+    )
+    hint = "Give the rule another id."
+    if later.pack.origin == "project" and earlier.pack.origin in ("installed", "project"):
+        hint += " If it is meant to replace the other rule, a person must run `handrail trust`."
+    return HandrailError("bad_pack", message, hint)
+
+
 class RuleIndex:
     """The rules of some packs, by id, by program and by the kind of effect that they match."""
 
-    def __init__(self, packs: Iterable[Pack]) -> None:
+    def __init__(self, packs: Iterable[Pack], replaced: frozenset[Entry] = frozenset()) -> None:
+        self.replaced = replaced
+        """The rules that are left out, because a later rule with the same id replaces them."""
+        self.repeated: list[tuple[Entry, Entry]] = []
+        """Each pair of an earlier and a later rule in force that have the same id."""
         unique: dict[Path, Pack] = {}
         for pack in sorted(packs, key=lambda pack: _ORIGINS.index(pack.origin)):
             unique.setdefault(pack.path, pack)
@@ -59,21 +78,20 @@ class RuleIndex:
         self._prefixes = tuple(name[:-1] for name in self._programs if name.endswith("*"))
 
     def _add(self, pack: Pack) -> None:
-        """A rule whose id is taken stays in force, so that no pack can disable another's rule."""
-        rules = pack.compiled.get("rules", ())
-        entries = [Entry(pack, number) for number in range(len(rules))]
-        for entry, rule in zip(entries, rules, strict=True):
-            first = self.by_id.setdefault(rule["id"], entry)
+        entries = (Entry(pack, number) for number in range(len(pack.compiled.get("rules", ()))))
+        kept = {entry.number: entry for entry in entries if entry not in self.replaced}
+        for entry in kept.values():
+            first = self.by_id.setdefault(entry.id, entry)
             # A rule that moves from one installed pack to another is in both for a while.
             if first is not entry and pack.origin != "installed":
-                taken = f"the id '{rule['id']}' is taken by {first.pack.path}"
-                self.problems.append((pack, bad_pack(pack.path, taken)))
+                self.repeated.append((first, entry))
+                self.problems.append((pack, _id_is_taken(first, entry)))
         for kind, numbers in pack.compiled.get("kinds", {}).items():
-            self.kinds.setdefault(kind, []).extend(entries[n] for n in numbers)
+            self.kinds.setdefault(kind, []).extend(kept[n] for n in numbers if n in kept)
         for program, operands in pack.compiled.get("programs", {}).items():
             known = self._programs.setdefault(program, {})
             for operand, numbers in operands.items():
-                known.setdefault(operand, []).extend(entries[n] for n in numbers)
+                known.setdefault(operand, []).extend(kept[n] for n in numbers if n in kept)
 
     def for_path(self, kind: str, path: Path) -> dict[Entry, None]:
         """The rules of one kind whose path patterns may match this path."""

@@ -23,7 +23,8 @@ name = "handrail-pack-{name}"
 version = "0.1.0"
 description = "Handrail rules for {name}"
 requires-python = ">=3.11"
-dependencies = ["handrail"]
+# Do not list "handrail" here: the package of that name on PyPI is an unrelated project.
+dependencies = []
 
 [project.entry-points.handrail]
 pack_{module} = "handrail_pack_{module}"

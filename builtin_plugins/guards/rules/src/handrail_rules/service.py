@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from handrail import Context
+from handrail import Context, Finding
 from handrail_kit.services.rules import PackCheck, PackRule
 from handrail_rules.discovery import rule_index
 from handrail_rules.examples import verify
 from handrail_rules.index import Entry
 from handrail_rules.packs import parse, read
+from handrail_rules.session import block_once
 
 
 def summary(entry: Entry) -> PackRule:
@@ -39,6 +40,9 @@ class RulePacks:
 
     def problems(self) -> list[str]:
         return [error.message for _, error in rule_index(self._context).problems]
+
+    def block_once(self, finding: Finding) -> Finding:
+        return block_once(finding, self._context)
 
     def verify(self, path: Path) -> PackCheck:
         return verify(parse(read(path), path), path, self._context)

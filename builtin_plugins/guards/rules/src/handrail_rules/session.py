@@ -39,8 +39,8 @@ def editing(context: Context) -> Iterator[dict[str, Any]]:
         yield state
 
 
-def _pending(_context: Context) -> list[tuple[Entry, str, str, Any]]:
-    """Makes the request's list of (rule, table, key, value) to store. Use with `Context.once`."""
+def _pending(_context: Context) -> list[tuple[str, str, str, Any]]:
+    """Makes the request's list of (rule id, table, key, value) to store. Use with `Context.once`."""
     return []
 
 
@@ -53,18 +53,18 @@ def finding_for(entry: Entry, details: tuple[str, ...], context: Context) -> Fin
     rule = entry.rule
     verdict = verdict_of(entry) if context.level.at_least(rule.level) else Verdict.PASS
     finding = Finding(rule.id, verdict, rule.reason, rule.advice, details)
-    return replace(finding, guidance=rule.guide, personal=entry.pack.origin == "user")
+    return replace(finding, guidance=rule.guide, personal=entry.pack.origin in ("user", "machine"))
 
 
 def _advised(finding: Finding, advice: str, **changes: Any) -> Finding:
     return replace(finding, advice=f"{finding.advice} {advice}".strip(), **changes)
 
 
-def call_key(entry: Entry, context: Context) -> str:
+def call_key(rule_id: str, context: Context) -> str:
     """A key that is equal for two tries of the same call under the same rule."""
     tool = context.event.tool
     call = tool and (tool.command or json.dumps([tool.name, dict(tool.input)], sort_keys=True))
-    return digest(f"{entry.rule.id}\0{context.cwd}\0{(call or '').strip()}")
+    return digest(f"{rule_id}\0{context.cwd}\0{(call or '').strip()}")
 
 
 def _target(detail: str) -> str:
@@ -89,20 +89,26 @@ def in_session(entry: Entry, details: tuple[str, ...], context: Context) -> list
         if key in context.once(read_state).get("guided", {}):
             finding = replace(finding, guidance="")
         else:
-            context.once(_pending).append((entry, "guided", key, True))
+            context.once(_pending).append((rule.id, "guided", key, True))
     return [_apply_action(entry, finding, context)]
+
+
+def block_once(finding: Finding, context: Context) -> Finding:
+    """Deny the first try of this call, and only warn when the same call is tried again."""
+    key = call_key(finding.rule, context)
+    if key in context.once(read_state).get("tries", {}):
+        return replace(finding, verdict=Verdict.WARN, advice="It runs, as it was tried twice.")
+    context.once(_pending).append((finding.rule, "tries", key, {"rule": finding.rule, "runs": 0}))
+    advice = "If it is really meant, the very same call will pass next time."
+    return _advised(finding, advice, verdict=Verdict.DENY)
 
 
 def _apply_action(entry: Entry, finding: Finding, context: Context) -> Finding:
     rule, pending = entry.rule, context.once(_pending)
     if rule.verdict == "block-once":
-        key = call_key(entry, context)
-        if key in context.once(read_state).get("tries", {}):
-            return replace(finding, verdict=Verdict.WARN, advice="It runs, as it was tried twice.")
-        pending.append((entry, "tries", key, {"rule": rule.id, "runs": 0}))
-        return _advised(finding, "If it is really meant, the very same call will pass next time.")
+        return block_once(finding, context)
     if rule.verdict == "end-session":
-        pending.append((entry, "locks", rule.id, []))
+        pending.append((rule.id, "locks", rule.id, []))
         return _advised(finding, ENDED, ends_session=True)
     if rule.verdict != "require-override":
         return finding
@@ -113,7 +119,7 @@ def _apply_action(entry: Entry, finding: Finding, context: Context) -> Finding:
     grant = context.once(read_state).get("overrides", {}).get(rule.id)
     if grant and time.time() < grant["until"] and set(targets) <= set(grant["targets"]):
         return replace(finding, verdict=Verdict.WARN, advice="The user has overridden this rule.")
-    pending.append((entry, "locks", rule.id, targets))
+    pending.append((rule.id, "locks", rule.id, targets))
     return _advised(finding, f"Edits are locked. {LIFT}")
 
 
@@ -137,7 +143,7 @@ def remember(context: Context, decision: Decision) -> None:
         return
     stopping = {finding.rule for finding in decision.findings if finding.verdict.stops}
     with editing(context) as state:
-        for entry, table, key, value in pending:
-            if table == "guided" or entry.rule.id in stopping:
+        for rule_id, table, key, value in pending:
+            if table == "guided" or rule_id in stopping:
                 kept = state.setdefault(table, {})
                 kept[key] = sorted({*kept.get(key, ()), *value}) if table == "locks" else value
