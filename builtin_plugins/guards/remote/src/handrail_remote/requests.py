@@ -28,7 +28,7 @@ def deletion(send: Send) -> str | None:
     address = re.split("[?#]", send.destination)[0].split("://")[-1]
     host, _, path = address.partition("/")
     host = host.rpartition("@")[2]
-    if re.fullmatch(_LOCAL_HOST, host) or host.startswith(_COMPUTED_IN_CODE):
+    if re.fullmatch(_LOCAL_HOST, host) or host.startswith(_COMPUTED_IN_CODE) or "sandbox" in host:
         return None
     segments = [words.split(segment) for segment in path.split("/") if segment]
     # The kind of thing is in the last segment, or in the one before an id.

@@ -40,7 +40,7 @@ def editing(context: Context) -> Iterator[dict[str, Any]]:
 
 
 def _pending(_context: Context) -> list[tuple[str, str, str, Any]]:
-    """Makes the request's list of (rule id, table, key, value) to store. Use with `Context.once`."""
+    """Makes the request's list of (id, table, key, value) to store. Use with `Context.once`."""
     return []
 
 

@@ -33,7 +33,7 @@ _WHOLE_FILE = lazy_pattern(
     rb"(?m)^[^#:\s]+:[\d*]+:[^:\s]+:[^:\s]+:(\S+)\r?$"  # .pgpass
     rb"|^[\w.-]+:(\$\w+\$[^\s:]+|\{SHA\}\S+)"  # .htpasswd and shadow
     rb"|\bpassword[ \t]+([^\s=:]\S*)"  # .netrc
-    rb"|\A\s*([\w+/=.-]{24,})\s*\Z"  # One key and nothing else, as in Rails' master.key.
+    rb"|\A\s*([\w+/.-]{24,}={0,2})\s*\Z"  # One key and nothing else, as in Rails' master.key.
 )
 
 
