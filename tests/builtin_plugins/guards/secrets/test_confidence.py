@@ -13,7 +13,7 @@ def scanned(project, name, text):
     return [(f["rule"].removeprefix("secrets."), f["verdict"]) for f in findings]
 
 
-@pytest.mark.parametrize("name", ["tests/test_api.py", "docs/setup.md", "examples/client.js"])
+@pytest.mark.parametrize("name", ["tests/test_api.py", "docs_src/a.py", "examples/client.js"])
 def test_a_value_without_a_vendor_s_shape_only_warns_in_a_sample(project, name):
     assert project.propose(name, GENERIC).verdict == "warn"
     assert project.propose(name, f"{GENERIC}{token()}\n").verdict == "deny"
@@ -23,6 +23,7 @@ def test_a_value_without_a_vendor_s_shape_only_warns_in_a_sample(project, name):
 
 def test_the_same_value_stops_in_source_code(project):
     assert project.propose("src/client.py", GENERIC).verdict == "deny"
+    assert project.propose("chart/templates/secret.yaml", GENERIC).verdict == "deny"
     assert scanned(project, "src/client.py", GENERIC) == [("generic-api-key", "deny")]
 
 

@@ -13,8 +13,10 @@ _PLACEHOLDER_WORDS = (
 )
 _PLACEHOLDER_WORD = "|".join(f"{w}|{w.upper()}|{w.title()}" for w in _PLACEHOLDER_WORDS.split())
 _SAMPLE_JWT = "SflKxwRJSMeKKF2QT4fwpM"  # How the signature starts in most guides to JWTs.
+_AZURITE_KEY = "Eby8vdM02xNOcqFl"  # How the published key of Azure's storage emulator starts.
 _COUNTING = r"(?i:^(?:0?123456(?:7(?:8(?:90?)?)?)?|abcdef[g-z]{0,20}+){2,}+\w{0,5}$)"
-_PLACEHOLDER = f"{_PLACEHOLDER_WORD}|{_SAMPLE_JWT}|{_COUNTING}|(?i:abcdefghijklmnop)|0{{12}}"
+_PLACEHOLDER = f"{_PLACEHOLDER_WORD}|{_SAMPLE_JWT}|{_AZURITE_KEY}|{_COUNTING}"
+_PLACEHOLDER += "|(?i:abcdefghijklmnop)|0{12}"
 _REFERENCE = (
     r"^[$%<\[{(*@&#\\]\D|^\$\d$|\$[{(]|\{\w*\}|\{\{|<\w[\w -]*>|%[s(]|\.\.\.|\*\*\*"
     r"|^(?![A-Za-z0-9+/]{40,}=*$)[~.]*/\w+/"  # A path, unless it may be a base64 key.

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 MOST_EXTENDS = 4
 ADVICE = "Read it from the environment or a git-ignored .env instead."
+_DOCS_FOLDER = r"(^|/)(\w+[_-])?doc(s|umentation)?([_-]\w+)?/"
 _LOCKFILE = r"(\.lock|\.lockfile|-lock\.json|-lock\.yaml|shrinkwrap\.json|go\.sum|\.lock\.hcl)$"
 BUILT_IN = {*(kind.id for kind in MARKED), *(kind.id for kind in NAMED), *detect.VENDORLESS}
 BUILT_IN |= {CHOSEN_PASSWORD, SECRET_FILE}
@@ -170,8 +171,10 @@ def is_doubtful(leak: Leak) -> bool:
     """Whether it only deserves a warning. Tests and docs are full of made-up values."""
     if leak.kind in ALWAYS_DOUBTFUL:
         return True
-    in_sample = any(files.matches(leak.name) for files in (TESTS, PROSE, SAMPLES))
-    return in_sample and leak.kind in _DOUBTFUL_IN_SAMPLES
+    name = leak.name.replace("templates/", "")  # A chart's or a site's templates get deployed.
+    in_sample = any(files.matches(name) for files in (TESTS, PROSE, SAMPLES))
+    in_docs = re.search(_DOCS_FOLDER, leak.name)
+    return bool(in_sample or in_docs) and leak.kind in _DOUBTFUL_IN_SAMPLES
 
 
 def check_files(files: Iterable[SourceFile], context: Context) -> Iterator[Finding]:
