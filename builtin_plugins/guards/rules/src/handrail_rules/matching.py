@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from handrail import Context, Delete, Effect, FileEffect, Read, Run, Send, Write
 from handrail_kit.globs import name_matches, path_matches
 from handrail_kit.locations import is_temporary
+from handrail_kit.services.checkpoints import Checkpoints
 from handrail_rules.index import Entry, RuleIndex
 from handrail_rules.patterns import Arguments, command_pattern, fits, request_matches, searches
 
@@ -102,12 +103,12 @@ def _run_matches(entry: Entry, arguments: Arguments, context: Context) -> bool:
     return (
         _is_one_of(rule.run, arguments)
         and not _is_one_of(rule.not_run, arguments)
-        and not (rule.not_in_temp and run.cwd and not run.remote and is_temporary(context, run.cwd))
         and not any(arguments.has(word, bundled=False) for word in exemptions)
         and (not rule.text or _has_text(rule, _line(run) + (f"\n{run.stdin}" if run.stdin else "")))
         and (not rule.paths or _run_touches(rule, run, context))
         and not _any_of(rule.not_piped_from, run.piped_from)
         and _in_order(rule, run, context)
+        and not _in_exempt_folder(rule, run, context)
         and (not rule.after_reading or _has_read(rule.after_reading, run, context))
     )
 
@@ -122,6 +123,18 @@ def _in_order(rule: Rule, run: Run, context: Context) -> bool:
     same_target = (each for each in earlier if each.operands[-1:] == run.operands[-1:])
     exempt = _any_of(rule.not_after, earlier) or _any_of(rule.unless_after, same_target)
     return not exempt and (not rule.after or _any_of(rule.after, earlier))
+
+
+def _in_exempt_folder(rule: Rule, run: Run, context: Context) -> bool:
+    if not run.cwd or run.remote:
+        return False
+    if rule.not_in_temp and is_temporary(context, run.cwd):
+        return True
+    if not (rule.not_in_own_folder and run.cwd_known and run.cwd.is_dir()):
+        return False
+    has_file = any(name_matches(name, rule.not_in_own_folder) for name in os.listdir(run.cwd))
+    checkpoints = context.service(Checkpoints)
+    return bool(has_file and checkpoints and checkpoints.is_own(run.cwd))
 
 
 def _has_read(patterns: list[str], run: Run, context: Context) -> bool:

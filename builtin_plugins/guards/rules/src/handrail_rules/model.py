@@ -26,7 +26,7 @@ from handrail_rules.patterns import check_command, check_request, check_word, re
 _NAME = r"\{(\w+)\}"
 _NARROWING = {
     *("unless", "not_run", "piped_from", "not_piped_from"),
-    *("after", "not_after", "unless_after", "after_reading", "not_in_temp"),
+    *("after", "not_after", "unless_after", "after_reading", "not_in_temp", "not_in_own_folder"),
 }
 _PATTERNS = _NARROWING | {"run", "sends", "not_sends", "text", "tools", "paths", "regex"}
 
@@ -86,6 +86,9 @@ class Rule(_Table):
     unless: Words = Field([], description="Arguments that exempt a command.")
     not_run: Commands = Field([], description="Command patterns that are exempt.")
     not_in_temp: bool = Field(False, description="Exempt a command run in a temp folder.")
+    not_in_own_folder: Paths = Field(
+        [], description="Exempt a command run in a folder that this turn made, with such a file."
+    )
     piped_from: Commands = Field([], description="Commands whose output it must receive.")
     not_piped_from: Commands = Field([], description="Commands whose output exempts it.")
     after: Commands = Field([], description="Commands of which one must come earlier in the call.")

@@ -44,7 +44,9 @@ def _losses(scripts: list[Script], context: Context) -> list[tuple[str, str]]:
     generators = _sql_generators(scripts, context)
     for script in scripts:
         if is_scratch(script, context):
-            context.looked_at.append("the database, which is in memory, new or for tests")
+            context.looked_at.append(
+                "the database, which is in memory, new, the agent's own or for tests"
+            )
             continue
         facts = script.origin.facts if script.origin else {}
         dialect = facts.get("sql_dialect", "postgres")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from handrail import Context, Delete, Run, Script, Unknown, Write, lazy_pattern
 from handrail_kit.locations import is_temporary
+from handrail_kit.services.checkpoints import Checkpoints
 
 SCRATCH_NAME = lazy_pattern(
     r"(\w{1,99}[_-])?(te?mp|scratch|test|bench|e2e|smoke)(db)?([_\d-]\w{0,99})?"
@@ -147,7 +148,8 @@ def _is_scratch_file(name: str, cwd: Path | None, script: Script, context: Conte
     if is_temporary(context, path):
         return True
     if os.path.exists(path):
-        return False
+        checkpoints = context.service(Checkpoints)
+        return bool(checkpoints and checkpoints.is_own(path))
     # A bare DROP or DELETE is meant for a database that exists, even if it is not seen here.
     first = re.search(
         r"(?i)\b(create|drop \w+ if exists)\b|\b(drop|delete|update)\b", script.source
