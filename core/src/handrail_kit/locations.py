@@ -6,7 +6,7 @@ from pathlib import Path
 from handrail import Context, HandrailError
 from handrail.git import Repository
 
-__all__ = ["is_temporary", "require_repo"]
+__all__ = ["is_temporary", "project_roots", "require_repo"]
 
 
 def require_repo(context: Context) -> Repository:
@@ -17,9 +17,14 @@ def require_repo(context: Context) -> Repository:
     return context.repo
 
 
+def project_roots(context: Context) -> list[Path]:
+    """Return the roots of all worktrees of the project, or its one root outside git."""
+    return context.repo.worktrees if context.repo else [context.root]
+
+
 def is_temporary(context: Context, path: Path) -> bool:
     """Return whether a real path is in a temp folder, and not in a project or home inside one."""
-    own_folders = [context.home, *(context.repo.worktrees if context.repo else [context.root])]
+    own_folders = [context.home, *project_roots(context)]
     for name in ("/tmp", "/var/tmp", "/dev/shm", context.env.get("TMPDIR") or "/tmp"):
         temp = Path(os.path.realpath(name))
         if temp in (context.home, temp.parent) or temp not in path.parents:

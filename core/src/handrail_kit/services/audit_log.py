@@ -11,15 +11,19 @@ from typing import Any, Protocol
 from handrail import EventKind, Verdict, provided_by
 
 __all__ = [
+    "PERSON_TOOL",
     "AuditLog",
     "DayActivity",
     "LikelyFalseAlarm",
     "LogEntry",
     "LogQuery",
+    "LoggedSession",
     "approved_rule_id",
     "log_time",
 ]
 
+PERSON_TOOL = "person"
+"""The `tool` of an entry that records a person's command rather than an agent's call."""
 _APPROVED_PREFIX = "approved."
 
 
@@ -75,6 +79,11 @@ class LogEntry:
         """The rules that would have stopped the call if a person had not approved it."""
         approved = (rule for rule in self.also if rule.startswith(_APPROVED_PREFIX))
         return [rule.removeprefix(_APPROVED_PREFIX) for rule in approved]
+
+    @property
+    def by_person(self) -> bool:
+        """Whether the entry records a person's command, such as `handrail pause`."""
+        return self.event is EventKind.OTHER and self.tool == PERSON_TOOL
 
     @property
     def subject(self) -> str:
@@ -151,9 +160,23 @@ class LikelyFalseAlarm:
     """Why it looks like a false alarm, in words."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class LoggedSession:
+    """An agent's session, as far as it is in the log."""
+
+    id: str
+    host: str
+    project: Path
+    """The project of the session's newest entry."""
+    started: datetime
+    last_active: datetime
+    calls: int
+    stops: int
+
+
 @provided_by("audit")
 class AuditLog(Protocol):
-    """Reads the audit log."""
+    """Reads the audit log, and adds what people do to it."""
 
     def entries(self, query: LogQuery) -> Iterator[LogEntry]:
         """The matching entries, newest first. They are read as the iterator advances."""
@@ -166,3 +189,12 @@ class AuditLog(Protocol):
 
     def likely_false_alarms(self, query: LogQuery) -> list[LikelyFalseAlarm]:
         """The matching stops that look like false alarms, with the likeliest first."""
+
+    def projects(self) -> list[Path]:
+        """The root of every project that has entries, in alphabetical order."""
+
+    def sessions(self, query: LogQuery) -> list[LoggedSession]:
+        """The sessions that have matching entries, with the most recently active first."""
+
+    def record_action(self, command: str, description: str) -> None:
+        """Log a person's command that changes what is stopped. Raises if it cannot be logged."""

@@ -46,7 +46,7 @@ def handrail_commands() -> list[Command]:
 def _audit_log(context: Context) -> AuditLog:
     from handrail_audit.service import Log
 
-    return Log()
+    return Log(context)
 
 
 @hookimpl

@@ -149,8 +149,12 @@ def _one_line(entry: LogEntry) -> str:
         subject = f"after: {subject}"
     if rules := [*entry.rules, *map(approved_rule_id, entry.approved_rules)]:
         subject += f"  [{', '.join(rules)}]"
-    rest = printable(f"{entry.host or '-':8}  {subject}")
+    rest = printable(f"{_actor(entry):8}  {subject}")
     return f"{entry.time.astimezone():%Y-%m-%d %H:%M:%S}  {printable(entry.id)}  {verdict}  {rest}"
+
+
+def _actor(entry: LogEntry) -> str:
+    return "you" if entry.by_person else entry.host or "-"
 
 
 def _in_full(entry: LogEntry) -> str:
@@ -174,7 +178,7 @@ def _false_alarms(audit_log: AuditLog, query: LogQuery, limit: int) -> Result:
     if not alarms:
         return Result({"entries": []}, "No stop looks like a false alarm.")
     lines = [f"{_one_line(each.entry)}\n    {'; '.join(each.signs)}" for each in alarms]
-    lines.append("To soften a rule, add it to [policy.overrides] in your handrail.toml.")
+    lines.append("`handrail allow ID` stops one of these false alarms for good.")
     data = [each.entry.as_json() | {"stops": each.stops, "signs": each.signs} for each in alarms]
     return Result({"entries": data}, "\n".join(lines))
 

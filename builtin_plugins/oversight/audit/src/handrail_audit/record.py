@@ -4,8 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from handrail import Context, Decision, Delete, FileEffect, Read, Registry, Write
+from handrail import (
+    Context,
+    Decision,
+    Delete,
+    EventKind,
+    FileEffect,
+    Read,
+    Registry,
+    Verdict,
+    Write,
+)
 from handrail_audit import chain
+from handrail_kit.services.audit_log import PERSON_TOOL
 
 LONGEST_TEXT = 10_000
 MOST_PATHS = 200
@@ -14,7 +25,24 @@ _FIELDS = _SHELL_FIELDS | {Read: "reads"}
 
 
 def record(context: Context, decision: Decision) -> None:
-    entry = _entry(context, decision)
+    _append(context, _entry(context, decision))
+
+
+def record_action(context: Context, command: str, description: str) -> None:
+    entry = {
+        "id": context.decision_id,
+        "verdict": str(Verdict.PASS),
+        "event": str(EventKind.OTHER),
+        "cwd": str(context.cwd),
+        "project": str(context.root),
+        "tool": PERSON_TOOL,
+        "command": context.redact(command),
+        "reason": context.redact(description)[:LONGEST_TEXT],
+    }
+    _append(context, entry)
+
+
+def _append(context: Context, entry: dict[str, Any]) -> None:
     try:
         chain.append(entry, lambda: _retention_days(context))
     except OSError as error:

@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
 
-from handrail import Verdict
+from handrail import Context, Verdict
 from handrail_audit import chain
 from handrail_audit.false_alarms import likely_false_alarms
+from handrail_audit.record import record_action
 from handrail_audit.search import Search
+from handrail_audit.sessions import sessions
 from handrail_kit.services.audit_log import (
     DayActivity,
     LikelyFalseAlarm,
     LogEntry,
+    LoggedSession,
     LogQuery,
     log_time,
 )
 
 LAST_FIRED_WITHIN = timedelta(days=30)
+_PROJECT = re.compile(
+    rb'"project":("[ !#-\[\]-~]*(?:\\(?:["\\bfnrt]|u[0-9a-f]{4})[ !#-\[\]-~]*)*")'
+)
 # Warnings and stops count at any event, but a pass counts only before a tool, so once for a call.
 _COUNTED_BYTES = {
     Verdict.PASS: b'"verdict":"pass","event":"before_tool"',
@@ -28,6 +37,9 @@ _COUNTED_BYTES = {
 
 
 class Log:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
     def entries(self, query: LogQuery) -> Iterator[LogEntry]:
         return Search(query).newest_first()
 
@@ -50,3 +62,16 @@ class Log:
 
     def likely_false_alarms(self, query: LogQuery) -> list[LikelyFalseAlarm]:
         return likely_false_alarms(query)
+
+    def projects(self) -> list[Path]:
+        stored: set[bytes] = set()
+        for path in chain.day_files():
+            for block in chain.blocks_backwards(path):
+                stored.update(_PROJECT.findall(block))
+        return sorted(Path(json.loads(each)) for each in stored)
+
+    def sessions(self, query: LogQuery) -> list[LoggedSession]:
+        return sessions(query)
+
+    def record_action(self, command: str, description: str) -> None:
+        record_action(self._context, command, description)
