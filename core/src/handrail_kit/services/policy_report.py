@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from handrail import Verdict, provided_by
 
 __all__ = [
+    "REPLAYED_EVENT",
     "ChangedCall",
     "LoosenedSetting",
     "PolicyReport",
@@ -19,6 +20,9 @@ __all__ = [
     "Setting",
     "SettingChange",
 ]
+
+REPLAYED_EVENT = "PolicyReplay"
+"""The `Event.name` of a replayed call. Temporary waivers, such as a pause, must ignore it."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class LoosenedSetting:
     granted: bool
     """Whether the value is in force."""
     grantable: bool
-    """False if a project sets a value that only the user's own policy may set."""
+    """False if only the user may set the value, or if the machine-wide policy forbids it."""
     state: str
     """The same facts in words, such as "waits for trust"."""
 
@@ -92,7 +96,7 @@ class ProposalCheck:
     warnings: list[str] = field(default_factory=list)
     changes: list[SettingChange] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
-    """The keys that have no effect, because only the user's own policy may set them."""
+    """The keys that have no effect, because this file is not allowed to set them."""
     replay: Replay | None = None
     """None if the proposal is invalid or no audit log is installed."""
 

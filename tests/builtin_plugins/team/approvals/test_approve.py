@@ -35,7 +35,10 @@ def test_a_stop_tells_its_id_in_one_line(project):
 
     how = "A person can allow this one call by running `handrail approve ID` in their own terminal."
     assert reason("deny a; deny b", "claude") == reason("ask a", "codex") == how
-    assert reason("ask a", "claude") == "Stop id: ID (`handrail log --id` shows it in full)"
+    assert reason("ask a", "claude") == (
+        "If there is no prompt, a person can allow `ask a` "
+        "by running `handrail approve ID` in their own terminal."
+    )
     assert reason("warn a", "codex") == reason("deny a; final b", "codex") == "Do better."
 
 

@@ -11,6 +11,6 @@ def handrail_commands() -> list[Command]:
             "handrail_statusline.cli:statusline",
             "Print the level and whatever needs attention, in one line.",
             ("handrail statusline",),
-            area="Set-up",
+            area="Installation",
         )
     ]

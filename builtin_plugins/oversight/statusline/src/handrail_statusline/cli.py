@@ -13,6 +13,8 @@ import click
 
 from handrail import Context, Event, EventKind, Registry
 from handrail.cli import Invocation, Result, printable
+from handrail_kit.locations import project_roots
+from handrail_kit.services.approvals import Approvals
 from handrail_kit.services.policy_report import PolicyReport
 
 WAIT_SECONDS = 0.05
@@ -53,6 +55,11 @@ def _notes(context: Context) -> Iterator[str]:
         yield "not installed"
     if broken := [name for name in dict.fromkeys(failed) if name != "hosts"]:
         yield f"broken: {', '.join(broken)}"
+    if approvals := context.service(Approvals):
+        if waiting := approvals.waiting(project_roots(context)):
+            yield f"{len(waiting)} waiting (handrail approve)"
+        if until := approvals.paused_until():
+            yield f"paused until {until.astimezone():%H:%M}"
     if policy := context.service(PolicyReport):
         yield from _policy_notes(policy)
 

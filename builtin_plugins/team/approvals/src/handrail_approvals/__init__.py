@@ -1,28 +1,51 @@
-"""Lets a person allow one call that was stopped."""
+"""Lets a person approve a stopped call, allow it for good, or pause stops for a while."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
-from handrail import Check, Command, Context, Finding, Occasion, hookimpl
+from handrail import Check, Command, Context, Finding, Occasion, Service, hookimpl
+from handrail_kit.services.approvals import Approvals
+
+if TYPE_CHECKING:
+    from handrail.settings import Section
 
 
 @hookimpl
 def handrail_approve(
     findings: Sequence[Finding], context: Context
 ) -> Iterable[tuple[Finding, Finding]]:
-    from handrail_approvals.stops import approve_or_offer
+    from handrail_approvals.waiving import waive_or_remember
 
-    return approve_or_offer(findings, context)
+    return waive_or_remember(findings, context)
 
 
 @hookimpl
-def handrail_health(occasion: Occasion) -> list[Check] | None:
-    if occasion not in ("status", "doctor"):
-        return None
-    from handrail_approvals.grants import in_force
+def handrail_settings() -> list[type[Section]]:
+    from handrail_approvals.settings import ApprovalSettings
 
-    ids = [grant["id"] for grant in in_force()]
-    step = "`handrail approve --list` shows them."
-    return [Check("approvals", "info", f"In force: {', '.join(ids)}.", step, ids)] if ids else None
+    return [ApprovalSettings]
+
+
+def _approvals(context: Context) -> Approvals:
+    from handrail_approvals.service import StoredApprovals
+
+    return StoredApprovals(context)
+
+
+@hookimpl
+def handrail_services() -> list[Service[Any]]:
+    return [Service(Approvals, _approvals)]
+
+
+@hookimpl
+def handrail_health(occasion: Occasion, context: Context) -> Iterable[Check] | None:
+    if occasion not in ("status", "doctor", "explain"):
+        return None
+    from handrail_approvals.health import checks
+
+    return checks(occasion, context)
 
 
 @hookimpl
@@ -30,9 +53,10 @@ def handrail_commands() -> list[Command]:
     return [
         Command(
             "approve",
-            "handrail_approvals.cli:approve",
-            "Allow one call that was stopped.",
+            "handrail_approvals.commands.approve:approve",
+            "Let a stopped call through.",
             (
+                "handrail approve",
                 "handrail approve 3f9a01c2",
                 "handrail approve 3f9a01c2 --for 30m",
                 "handrail approve --list",
@@ -40,5 +64,21 @@ def handrail_commands() -> list[Command]:
             ),
             area="Every day",
             people_only=("approve",),
-        )
+        ),
+        Command(
+            "allow",
+            "handrail_approvals.commands.allow:allow",
+            "Stop a false alarm for good.",
+            ("handrail allow 3f9a01c2", "handrail allow 3f9a01c2 --project"),
+            area="Every day",
+            people_only=("allow",),
+        ),
+        Command(
+            "pause",
+            "handrail_approvals.commands.pause:pause",
+            "Turn stops into warnings for a while.",
+            ("handrail pause 30m", "handrail pause 2h --all", "handrail pause --end"),
+            area="Every day",
+            people_only=("pause",),
+        ),
     ]

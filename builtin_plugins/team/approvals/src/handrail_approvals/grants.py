@@ -4,32 +4,36 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection
+from dataclasses import asdict
 from typing import Any
 
+from handrail import Context
 from handrail.state import Store
+from handrail_approvals.same_effects import has_same_effects
+from handrail_approvals.stops import Stop
 
 Grant = dict[str, Any]
-"""A stop's record, with `expires` and `once`."""
+"""The fields of a `Stop`, plus `expires` and `once`."""
 
 
 def _store() -> Store:
     return Store("approvals/granted")
 
 
-def _live(grants: dict[str, Grant]) -> dict[str, Grant]:
+def _unexpired(grants: dict[str, Grant]) -> dict[str, Grant]:
     return {key: grant for key, grant in grants.items() if grant["expires"] > time.time()}
 
 
 def in_force() -> list[Grant]:
-    return list(_live(_store().read()).values())
+    return list(_unexpired(_store().read()).values())
 
 
-def give(stop: dict[str, Any], seconds: float, once: bool) -> Grant:
-    grant = stop | {"expires": time.time() + seconds, "once": once}
+def give(stop: Stop, seconds: float, once: bool) -> Grant:
+    grant = asdict(stop) | {"expires": time.time() + seconds, "once": once}
     with _store().edit() as grants:
-        for expired in grants.keys() - _live(grants).keys():
+        for expired in grants.keys() - _unexpired(grants).keys():
             del grants[expired]
-        grants[stop["id"]] = grant
+        grants[stop.id] = grant
     return grant
 
 
@@ -38,18 +42,14 @@ def revoke(stop_id: str) -> bool:
         return grants.pop(stop_id, None) is not None
 
 
-def claim(call: str, rules: Collection[str], *, dry_run: bool) -> Grant | None:
-    """The approval that covers this call and all of these rules. A one-time one is used up."""
-
-    def covering(grants: dict[str, Grant]) -> Grant | None:
-        live = _live(grants).values()
-        fitting = (g for g in live if g["call"] == call and set(rules) <= set(g["rules"]))
-        return min(fitting, key=lambda grant: grant["once"], default=None)
-
-    grant = covering(_store().read())
-    if grant and grant["once"] and not dry_run:
-        with _store().edit() as grants:  # Look again under the lock: another call may have won.
-            grant = covering(grants)
-            if grant and grant["once"]:
-                del grants[grant["id"]]
-    return grant
+def claim(call: str, rules: Collection[str], context: Context) -> Grant | None:
+    """Return an approval that covers the call and all of the rules. A one-time one is used up."""
+    for grant in sorted(in_force(), key=lambda grant: grant["once"]):
+        if not set(rules) <= set(grant["rules"]):
+            continue
+        if grant["call"] != call and not has_same_effects(context, grant.get("effects")):
+            continue
+        # Of several racing calls, only one succeeds in removing a one-time approval.
+        if not grant["once"] or context.dry_run or revoke(grant["id"]):
+            return grant
+    return None

@@ -1,4 +1,4 @@
-"""Lets an approved call through, and remembers any other stop so that it can be approved."""
+"""Stores each stop that a person may approve, in a file of its own so that no lock is needed."""
 
 from __future__ import annotations
 
@@ -6,94 +6,148 @@ import json
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from handrail import Context, Decision, Finding, HandrailError, Registry, ToolCall, Verdict
-from handrail.state import Store, digest
-from handrail_approvals import grants
-from handrail_kit.services.audit_log import approved_rule_id
+from handrail import Context, Decision, FileEffect, HandrailError, Registry, ToolCall
+from handrail.state import Store, digest, state_dir
+from handrail_approvals.same_effects import Signature, signature
 
-KEPT_SECONDS = 24 * 3600
+APPROVABLE_SECONDS = 24 * 3600
+KEPT_SECONDS = 7 * 24 * 3600
 LONGEST_TEXT = 10_000
+_FOLDER = "approvals/stops"
 
 
-def approve_or_offer(
-    findings: Sequence[Finding], context: Context
-) -> list[tuple[Finding, Finding]]:
-    tool = context.event.tool
-    if tool is None:
-        return []
-    stops = [finding for finding in findings if finding.verdict.stops]
-    call, rules = _identity(tool, context), sorted({finding.rule for finding in stops})
-    if grant := grants.claim(call, rules, dry_run=context.dry_run):
-        context.looked_at.append(f"the approval {grant['id']}, which allows this call")
-        return [(f, Finding(approved_rule_id(f.rule), Verdict.PASS, f.message)) for f in stops]
-    if context.dry_run:
-        return []
-    decision = Decision(tuple(stops))
-    _remember({"call": call, "rules": rules, **_described(tool, decision, context)})
-    return [(stops[0], replace(stops[0], footer=_footer(decision, context)))]
+@dataclass(frozen=True, kw_only=True)
+class Stop:
+    """The fields with defaults are missing from files that earlier releases wrote."""
+
+    id: str
+    time: float
+    host: str
+    cwd: str
+    call: str
+    """A digest of the exact call."""
+    rules: list[str]
+    text: str
+    """The redacted command, or the tool with its paths and input."""
+    reason: str
+    project: str = ""
+    session: str = ""
+    tool_call_id: str = ""
+    effects: Signature | None = None
+    is_shell: bool = False
+    target: dict[str, Any] = field(default_factory=dict)
+    """The `command`, `paths` or `tool` and `input` of an exception; empty if they hold a secret."""
+    personal: bool = False
+    """Whether a rule of the user's own gave the stop, which no project's policy can waive."""
+    settled_at: float = 0
+    """When a person approved or allowed the call."""
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> Stop:
+        return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
+
+    @property
+    def is_approvable(self) -> bool:
+        return self.time >= time.time() - APPROVABLE_SECONDS
+
+    @property
+    def headline(self) -> str:
+        """The command, or the tool and its paths."""
+        return self.text if self.is_shell else self.text.partition("\n")[0]
 
 
-def _identity(tool: ToolCall, context: Context) -> str:
-    """A key that a retry shares. A shell call's description and timeout are not part of it."""
-    given = None if tool.command is not None and tool.kind == "shell" else [tool.name, tool.input]
+def call_digest(tool: ToolCall, context: Context) -> str:
+    """A key that an exact retry shares. A shell call's description and timeout are left out."""
+    given = None if _is_shell(tool) else [tool.name, tool.input]
     parts = [str(context.cwd), given, repr(tool.effects)]
     return digest(json.dumps(parts, sort_keys=True, default=repr), 64)
 
 
-def _footer(decision: Decision, context: Context) -> str:
-    if decision.verdict is Verdict.ASK:
-        host = Registry(context).hosts.get(context.event.host)
-        if host and host.capabilities.asks:
-            return f"Stop id: {context.decision_id} (`handrail log --id` shows it in full)"
-    command = f"handrail approve {context.decision_id}"
-    return f"A person can allow this one call by running `{command}` in their own terminal."
+def input_json(tool: ToolCall) -> str:
+    return json.dumps(tool.input, default=repr, ensure_ascii=False, sort_keys=True)
 
 
-def _described(tool: ToolCall, decision: Decision, context: Context) -> dict[str, Any]:
-    text = " ".join([tool.name, *(context.name(change.path) for change in context.changes)])
-    reason = ""
-    if Registry(context).can_redact:
-        given = json.dumps(tool.input, default=repr, ensure_ascii=False) if tool.input else ""
-        text = context.redact(tool.command or f"{text}\n{given}".strip())
-        reason = context.redact(decision.reason)
+def _is_shell(tool: ToolCall) -> bool:
+    return tool.command is not None and tool.kind == "shell"
+
+
+def new_stop(tool: ToolCall, decision: Decision, context: Context) -> Stop:
+    can_redact = Registry(context).can_redact
+    return Stop(
+        id=context.decision_id,
+        time=time.time(),
+        host=context.event.host,
+        cwd=str(context.cwd),
+        call=call_digest(tool, context),
+        rules=sorted({finding.rule for finding in decision.findings}),
+        text=_text(tool, context, can_redact),
+        reason=context.redact(decision.reason)[:LONGEST_TEXT] if can_redact else "",
+        project=str(context.root),
+        session=context.event.session_id,
+        tool_call_id=tool.id,
+        effects=signature(context),
+        is_shell=_is_shell(tool),
+        target=_target(tool, context) if can_redact else {},
+        personal=any(finding.personal for finding in decision.findings),
+    )
+
+
+def _paths(context: Context) -> list[str]:
+    """The local files that the call touches, relative to its working directory if inside it."""
+    paths = (each.path for each in context.effects_of(FileEffect) if each.path and not each.remote)
+    return [
+        str(path.relative_to(context.cwd) if path.is_relative_to(context.cwd) else path)
+        for path in dict.fromkeys(paths)
+    ]
+
+
+def _text(tool: ToolCall, context: Context, can_redact: bool) -> str:
+    text = " ".join([tool.name, *_paths(context)])
+    if can_redact:
+        details = input_json(tool) if tool.input else ""
+        text = context.redact(tool.command or f"{text}\n{details}".strip())
     if (more := len(text) - LONGEST_TEXT) > 0:
-        text = f"{text[:LONGEST_TEXT]}\n[and {more:,} more characters]"
-    return {
-        "id": context.decision_id,
-        "time": time.time(),
-        "host": context.event.host,
-        "cwd": str(context.cwd),
-        "text": text,
-        "reason": reason[:LONGEST_TEXT],
-    }
+        return f"{text[:LONGEST_TEXT]}\n[and {more:,} more characters]"
+    return text
 
 
-def _store(stop_id: str) -> Store:
-    return Store(f"approvals/stops/{stop_id}")
+def _target(tool: ToolCall, context: Context) -> dict[str, Any]:
+    target: dict[str, Any]
+    if _is_shell(tool):
+        target, text = {"command": tool.command}, tool.command or ""
+    elif tool.kind in ("read", "write") and (paths := _paths(context)):
+        target, text = {"paths": paths}, "\n".join(paths)
+    else:
+        text = input_json(tool)
+        target = {"tool": tool.name, "input": text}
+    return target if len(text) <= LONGEST_TEXT and context.redact(text) == text else {}
 
 
-def _remember(stop: dict[str, Any]) -> None:
-    """Store each stop in a file of its own, so that no lock is needed."""
-    store = _store(stop["id"])
-    store.write(stop)
-    if stop["id"].startswith("0"):  # Ids are random, so this is one stop in sixteen.
-        for entry in os.scandir(store.path.parent):
+def save(stop: Stop) -> None:
+    Store(f"{_FOLDER}/{stop.id}").write(asdict(stop))
+    if stop.id.startswith("0"):  # Ids are random, so old files are pruned at one stop in sixteen.
+        for entry in os.scandir(state_dir() / _FOLDER):
             with suppress(FileNotFoundError):
-                if entry.stat().st_mtime < stop["time"] - KEPT_SECONDS:
+                if entry.stat().st_mtime < stop.time - KEPT_SECONDS:
                     os.unlink(entry)
 
 
-def find(stop_id: str) -> dict[str, Any]:
-    stop = _store(stop_id).read() if re.fullmatch("[0-9a-f]{8}", stop_id) else {}
-    if not stop or stop["time"] < time.time() - KEPT_SECONDS:
-        raise HandrailError(
-            "unknown_id",
-            f"No stop of the last day that can be approved has the id '{stop_id}'.",
-            "`handrail log --stops` lists recent stops. A final stop cannot be approved.",
-        )
-    return stop
+def load(stop_id: str) -> Stop | None:
+    stored = Store(f"{_FOLDER}/{stop_id}").read() if re.fullmatch("[0-9a-f]{8}", stop_id) else {}
+    stop = Stop.from_stored(stored) if stored else None
+    return stop if stop and stop.time >= time.time() - KEPT_SECONDS else None
+
+
+def approvable() -> Iterator[Stop]:
+    """The stops of the last day, in no particular order."""
+    oldest = time.time() - APPROVABLE_SECONDS
+    for path in (state_dir() / _FOLDER).glob("*.json"):
+        with suppress(FileNotFoundError, HandrailError):  # One bad file must not hide the others.
+            stop = load(path.stem) if path.stat().st_mtime >= oldest else None
+            if stop and stop.is_approvable:
+                yield stop
