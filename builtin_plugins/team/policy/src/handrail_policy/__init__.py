@@ -9,6 +9,7 @@ from handrail import (
     Check,
     Command,
     Context,
+    EventKind,
     Finding,
     Gate,
     Occasion,
@@ -23,8 +24,11 @@ from handrail_kit.services.policy_report import PolicyReport
 if TYPE_CHECKING:
     from handrail.settings import Section
 
-_RULES = (
-    RuleInfo("policy.protected-path", Verdict.DENY, "A change to a path that the policy protects."),
+_PROTECTED_PATH = RuleInfo(
+    "policy.protected-path", Verdict.DENY, "A change to a path that the policy protects."
+)
+_REQUIREMENTS = RuleInfo(
+    "policy.requirements", Verdict.WARN, "The policy needs a missing plugin or version.", final=True
 )
 
 requires = ("shell",)
@@ -40,7 +44,17 @@ def handrail_settings() -> list[type[Section]]:
 @hookimpl
 def handrail_gates() -> list[Gate]:
     return [
-        Gate("protected paths", lazy("handrail_policy.protected:check"), rules=lambda _: _RULES)
+        Gate(
+            "protected paths",
+            lazy("handrail_policy.protected:check"),
+            rules=lambda _: [_PROTECTED_PATH],
+        ),
+        Gate(
+            "requirements",
+            lazy("handrail_policy.requirements:check"),
+            (EventKind.SESSION_START,),
+            rules=lambda _: [_REQUIREMENTS],
+        ),
     ]
 
 

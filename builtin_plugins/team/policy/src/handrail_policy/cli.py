@@ -20,7 +20,7 @@ from handrail_kit.services.policy_report import (
     Replay,
     SettingChange,
 )
-from handrail_policy.loosenings import ONLY_FOR_USER, describe
+from handrail_policy.loosenings import describe, why_ignored
 from handrail_policy.proposal import MOST_BYTES, Proposal
 from handrail_policy.rule_ids import override_warnings
 from handrail_policy.schema import json_schema
@@ -28,6 +28,7 @@ from handrail_policy.service import check_proposal
 from handrail_policy.values import format_value
 
 _MOST_CALLS_SHOWN = 25
+_PROGRESS_FROM_CALLS = 100
 _COLUMN_WIDTH = 60
 _user = click.option("--user", is_flag=True, help="FILE is for your own policy, not the project's.")
 _since = click.option(
@@ -145,14 +146,22 @@ def _checked(proposal: Proposal, since: str, invocation: Invocation) -> Result:
         start = parse_moment(since)
     except ValueError as error:
         raise click.BadParameter(f"{error}.", param_hint="--since") from None
-    result = check_proposal(proposal, start, context)
+    progress = _show_progress if invocation.shows_progress else None
+    result = check_proposal(proposal, start, context, progress)
     if not result.valid:
         return Result(result, "\n".join(map(printable, result.problems)), failed=True)
     lines = [_heading(proposal, result)]
     lines += [line for change in result.changes for line in _change_lines(change, context)]
-    lines += [f"{key} is {ONLY_FOR_USER}." for key in result.ignored]
+    lines += [f"{key} is {why_ignored(key, context)}." for key in result.ignored]
     lines += result.warnings
     return Result(result, "\n".join([*map(printable, lines), *_replay_lines(result.replay, since)]))
+
+
+def _show_progress(done: int, total: int) -> None:
+    """Rewrite one line on the terminal, and erase it at the last call."""
+    if total >= _PROGRESS_FROM_CALLS and (done % 20 == 0 or done + 1 == total):
+        line = f"Replaying call {done + 1:,} of {total:,}"
+        click.echo(f"\r{' ' * len(line) if done + 1 == total else line}\r", nl=False, err=True)
 
 
 def _heading(proposal: Proposal, result: ProposalCheck) -> str:

@@ -14,6 +14,9 @@ _REVIEW = "Review it with `handrail trust`, in a terminal."
 
 
 def checks(context: Context) -> Iterator[Check]:
+    if managed := [layer.path for layer in context.policy.layers if layer.managed]:
+        message = f"{managed[-1]} applies, and no user or project can loosen it."
+        yield Check("machine-wide policy", "info", message, data=managed)
     for each in all_loosenings(context):
         waiting = each.grantable and not each.granted
         yield Check(

@@ -8,18 +8,64 @@ from pathlib import Path
 
 from handrail import Context, Registry, with_texts
 from handrail.cli import plain
-from handrail.settings import Loosening, Policy, Tighter
+from handrail.settings import Layer, Loosening, Policy, Tighter
 from handrail_kit.services.policy_report import LoosenedSetting
+from handrail_policy.rule_ids import only_raises, overrides_needing_no_trust
+from handrail_policy.settings import PolicySettings
 from handrail_policy.values import format_value
 
-ONLY_FOR_USER = "ignored: only the user's own policy can set it"
 _DIRECTIONS = (Tighter.HIGHER, Tighter.LOWER, Tighter.MORE, Tighter.FEWER)
 
 
 def all_loosenings(context: Context) -> list[LoosenedSetting]:
-    """What the user's own files loosen compared with the defaults, then what the project's do."""
-    states = [(each, "your own setting, in force") for each in _users_loosenings(context)]
-    states += [(each, _state(each)) for each in context.policy.listed_loosenings(context)]
+    """What the machine-wide policy, the user's own files and the project's files loosen."""
+    layers = context.policy.layers
+    managed = [layer for layer in layers if layer.managed]
+    own = [layer for layer in layers if not (layer.managed or layer.from_project)]
+    return [
+        *_described(_compared(managed, [], context), "machine-wide, in force", context),
+        *_described(_compared(own, managed, context), "your own setting, in force", context),
+        *_described(_projects_loosenings(context), "trusted and in force", context),
+        *_described(_free_overrides(context), "in force, and needs no trust", context),
+    ]
+
+
+def _projects_loosenings(context: Context) -> list[Loosening]:
+    files = {layer.path for layer in context.policy.layers if layer.from_project}
+    return [each for each in context.policy.listed_loosenings(context) if each.path in files]
+
+
+def waiting_for_trust(context: Context) -> list[Loosening]:
+    return [each for each in _projects_loosenings(context) if each.grantable and not each.granted]
+
+
+def _compared(layers: list[Layer], below: list[Layer], context: Context) -> list[Loosening]:
+    """Find what some files loosen, by judging them as strictly as any file can be judged."""
+    judged = [
+        replace(each, from_project=True, from_variable=True, managed=False) for each in layers
+    ]
+    found = context.policy.with_layers([*below, *judged]).listed_loosenings(context)
+    # A setting without a direction, such as the name of a linter, is only a preference.
+    return [each for each in found if _direction(each.key, context.policy) in _DIRECTIONS]
+
+
+def _free_overrides(context: Context) -> list[Loosening]:
+    sections = dict(context.policy.given(PolicySettings))
+    return [
+        Loosening(layer.path, "policy.overrides", {key: override}, granted=True)
+        for layer, key in overrides_needing_no_trust(context)
+        if not only_raises(key, override := sections[layer].overrides[key], context)
+    ]
+
+
+def _direction(key: str, policy: Policy) -> Tighter | None:
+    table, _, name = key.rpartition(".")
+    fields = policy.sections[table].model_fields
+    marks = next(info.metadata for field, info in fields.items() if (info.alias or field) == name)
+    return next((mark for mark in marks if isinstance(mark, Tighter)), None)
+
+
+def _described(found: list[Loosening], if_granted: str, context: Context) -> list[LoosenedSetting]:
     return [
         LoosenedSetting(
             each.path,
@@ -27,36 +73,24 @@ def all_loosenings(context: Context) -> list[LoosenedSetting]:
             with_texts(plain(each.value), context.redact),
             each.granted,
             each.grantable,
-            state,
+            if_granted if each.granted else _why_not_in_force(each, context),
         )
-        for each, state in states
+        for each in found
     ]
 
 
-def _users_loosenings(context: Context) -> list[Loosening]:
-    """Judge the user's files as if they were a project's files that lie over the defaults."""
-    policy = context.policy
-    own = [replace(layer, from_project=True) for layer in policy.layers if not layer.from_project]
-    found = policy.with_layers(own).listed_loosenings(context)
-    return [each for each in found if _affects_protection(each.key, policy)]
-
-
-def _affects_protection(key: str, policy: Policy) -> bool:
-    """A setting without a direction, such as the name of a linter, is only a preference."""
-    table, _, name = key.rpartition(".")
-    fields = policy.sections[table].model_fields
-    marks = next(info.metadata for field, info in fields.items() if (info.alias or field) == name)
-    return any(direction in marks for direction in _DIRECTIONS)
-
-
-def _state(loosening: Loosening) -> str:
+def _why_not_in_force(loosening: Loosening, context: Context) -> str:
     if not loosening.grantable:
-        return ONLY_FOR_USER
-    if loosening.granted:
-        return "trusted and in force"
+        return why_ignored(loosening.key, context)
     if loosening.key == "policy.overrides" and set(loosening.value.values()) != {"off"}:
         return "waits for trust wherever it lowers a verdict"
     return "waits for trust"
+
+
+def why_ignored(key: str, context: Context) -> str:
+    if _direction(key, context.policy) is Tighter.USER_ONLY:
+        return "ignored: only the user's own policy can set it"
+    return "ignored: the machine-wide policy does not allow it"
 
 
 def describe(loosening: Loosening | LoosenedSetting, context: Context) -> str:

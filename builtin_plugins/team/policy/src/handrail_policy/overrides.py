@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from fnmatch import fnmatchcase
 
 from handrail import Context, EventKind, Finding, Verdict
+from handrail.settings import Layer
+from handrail_kit.waivers import may_soften
+from handrail_policy.rule_ids import needs_no_trust
 from handrail_policy.settings import Override, PolicySettings
+from handrail_policy.trust_hint import with_trust_hint
 
 # A stop at any other event would lock the user out of their own session.
 _RAISABLE_EVENTS = (EventKind.BEFORE_TOOL, EventKind.AFTER_TOOL, EventKind.STOP, EventKind.OTHER)
 
 
 def amend(findings: Sequence[Finding], context: Context) -> Iterator[tuple[Finding, Finding]]:
-    if not context.policy.given(PolicySettings):
+    if not context.policy.layers:
         return
     for finding in findings:
-        if not finding.final:
-            amended = _apply_trial(_apply_overrides(finding, context), context)
-            if amended is not finding:
-                yield finding, amended
+        if finding.final:
+            continue
+        amended = _apply_trial(_apply_overrides(finding, context), context)
+        if amended.verdict is Verdict.DENY and _is_denied_machine_wide(finding, context):
+            amended = replace(amended, final=True)
+        elif amended.verdict.stops:
+            amended = with_trust_hint(amended, context)
+        if amended is not finding:
+            yield finding, amended
 
 
 def _apply_overrides(finding: Finding, context: Context) -> Finding:
@@ -35,7 +44,7 @@ def _apply_overrides(finding: Finding, context: Context) -> Finding:
         if override.verdict.rank > current.verdict.rank:
             applies = context.event.kind in _RAISABLE_EVENTS
         else:
-            applies = layer.trusted and not (layer.from_project and finding.personal)
+            applies = _may_lower(layer, {key: override}, finding, context)
         note = f"the override {key} = {override} in {context.name(layer.path)}"
         context.looked_at.append(note if applies else f"{note}, which is not in force")
         if applies and override is Override.OFF:
@@ -44,6 +53,25 @@ def _apply_overrides(finding: Finding, context: Context) -> Finding:
             message = finding.message or "The policy does not allow this."
             current = replace(finding, verdict=override.verdict, message=message)
     return current
+
+
+def _may_lower(
+    layer: Layer, entry: dict[str, Override], finding: Finding, context: Context
+) -> bool:
+    if may_soften(layer, finding, context, key="policy.overrides", entry=entry):
+        return True
+    return not finding.personal and needs_no_trust(layer, finding.rule, context)
+
+
+def _is_denied_machine_wide(finding: Finding, context: Context) -> bool:
+    """Whether the machine-wide policy sets the rule to `deny`, so that nobody can approve it."""
+    if not context.policy.is_locked(finding.rule):
+        return False
+    override = None
+    for layer, section in context.policy.given(PolicySettings):
+        if layer.managed and (key := _most_specific_key(section.overrides, finding)):
+            override = section.overrides[key]
+    return override is Override.DENY
 
 
 def _most_specific_key(overrides: Mapping[str, Override], finding: Finding) -> str | None:
@@ -64,15 +92,18 @@ def trial_end(context: Context) -> date | None:
 
 def _apply_trial(finding: Finding, context: Context) -> Finding:
     until = trial_end(context) if finding.verdict.stops else None
-    if until and finding.personal:  # Only the user's own trial can soften the user's own rules.
-        until = min(until, _users_trial_end(context))
+    if until and context.policy.is_locked(finding.rule):
+        until = trial_end_in(context, lambda layer: layer.managed)
+    elif until and finding.personal:  # A project's trial cannot soften the user's own rules.
+        until = min(until, trial_end_in(context, lambda layer: not layer.from_project))
     if not until or until < date.today():
         return finding
     footer = f"Trial mode: this only warns through {until}, and will stop after that."
     return replace(finding, verdict=Verdict.WARN, footer=footer)
 
 
-def _users_trial_end(context: Context) -> date:
+def trial_end_in(context: Context, is_included: Callable[[Layer], bool]) -> date:
+    """The last day of any trial that some of the policy's files set."""
     given = context.policy.given(PolicySettings)
-    ends = [section.trial_until for layer, section in given if not layer.from_project]
+    ends = [section.trial_until for layer, section in given if is_included(layer)]
     return max(filter(None, ends), default=date.min)

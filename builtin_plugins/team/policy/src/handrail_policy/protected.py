@@ -5,14 +5,17 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
+from datetime import date
 from itertools import islice
 from pathlib import Path
 
 from handrail import Context, Delete, FileEffect, Finding, Verdict, Write
 from handrail_kit.file_classes import CACHES, GENERATED_MARKERS
 from handrail_kit.globs import path_matches
+from handrail_policy.overrides import trial_end_in
 from handrail_policy.settings import PolicySettings
 
+RULE = "policy.protected-path"
 MOST_PATHS_SHOWN = 7
 
 
@@ -21,21 +24,24 @@ def check(context: Context) -> Iterator[Finding]:
     in_force = context.settings(PolicySettings).protected_paths if changes else ()
     if not in_force:
         return
-    users = (
-        section for layer, section in context.policy.given(PolicySettings) if not layer.from_project
-    )
-    own = tuple(pattern for section in users for pattern in section.protected_paths)
-    # The user's own patterns are tried alone first, so that a project's `!` cannot lift them.
-    for listed in filter(None, dict.fromkeys((own, in_force))):
+    given = context.policy.given(PolicySettings)
+    managed = tuple(p for layer, each in given if layer.managed for p in each.protected_paths)
+    own = tuple(p for layer, each in given if not layer.from_project for p in each.protected_paths)
+    if not context.policy.is_locked(RULE):
+        managed = ()
+    # Each owner's patterns are tried alone first, so that a later file's `!` cannot lift them.
+    for listed in filter(None, dict.fromkeys((managed, own, in_force))):
         patterns = [form for pattern in listed for form in _meanings(pattern)]
         reached = (path for change in changes for path in _reached(change, patterns, context))
         if names := [context.name(path) for path in islice(reached, MOST_PATHS_SHOWN)]:
+            on_trial = trial_end_in(context, lambda layer: layer.managed) >= date.today()
             yield Finding(
-                "policy.protected-path",
+                RULE,
                 Verdict.DENY,
                 "This would change a path that the policy protects.",
                 "Leave it as it is, or describe the change so that a person can make it.",
                 tuple(dict.fromkeys(names)),
+                final=listed == managed and not on_trial,
                 personal=listed == own,
             )
             return

@@ -22,11 +22,14 @@ from handrail import (
     Write,
     decide,
 )
+from handrail_kit.locations import project_roots
 from handrail_kit.services.audit_log import AuditLog, LogEntry, LogQuery
-from handrail_kit.services.policy_report import ChangedCall, Replay
+from handrail_kit.services.policy_report import REPLAYED_EVENT, ChangedCall, Replay
 from handrail_policy.proposal import Proposal
 
 MOST_CALLS = 200_000
+# These settings only change the verdicts of findings that a call has anyway.
+_AMENDING_KEYS = {"policy.overrides", "policy.trial_until"}
 Progress = Callable[[int, int], None]
 
 
@@ -41,22 +44,22 @@ def replay(
     audit_log = context.service(AuditLog)
     if audit_log is None:
         return None
-    worktrees = context.repo.worktrees if context.repo else [context.root]
-    query = LogQuery(
-        events=[EventKind.BEFORE_TOOL], since=since, projects=[] if proposal.for_user else worktrees
-    )
+    projects = [] if proposal.for_user else project_roots(context)
+    query = LogQuery(events=[EventKind.BEFORE_TOOL], since=since, projects=projects)
     groups: dict[Hashable, list[LogEntry]] = {}
     for entry in islice(audit_log.entries(query), MOST_CALLS):
         groups.setdefault(_identity(entry, proposal), []).append(entry)
 
-    changed, skipped = [], 0
+    changed: list[ChangedCall] = []
+    skipped = 0
+    changed_keys = {change.key for change in proposal.changes(context)}
     for done, entries in enumerate(groups.values()):
         if progress:
             progress(done, len(groups))
         if (event := _event(entries[0])) is None:
             skipped += len(entries)
-        elif change := _compare(entries, event, proposal, context):
-            changed.append(change)
+        elif proposal.is_in_place or _may_be_affected(entries, event, changed_keys, context):
+            changed += filter(None, [_compare(entries, event, proposal, context)])
     changed.sort(key=lambda call: -call.count)
     return Replay(
         calls=sum(map(len, groups.values())),
@@ -73,6 +76,19 @@ def _identity(entry: LogEntry, proposal: Proposal) -> Hashable:
     return logged, entry.cwd, entry.tool, entry.kind, entry.command, entry.truncated, paths
 
 
+def _may_be_affected(
+    entries: list[LogEntry], event: Event, changed_keys: set[str], context: Context
+) -> bool:
+    """Rule out calls that the commonest proposals cannot affect, without asking the gates."""
+    if changed_keys - _AMENDING_KEYS - {"policy.protected_paths"}:
+        return True
+    if changed_keys & _AMENDING_KEYS and any(entry.rules or entry.also for entry in entries):
+        return True
+    if "policy.protected_paths" not in changed_keys:
+        return False
+    return any(isinstance(effect, Write | Delete) for effect in context.derive(event).effects)
+
+
 def _compare(
     entries: list[LogEntry], event: Event, proposal: Proposal, context: Context
 ) -> ChangedCall | None:
@@ -84,6 +100,8 @@ def _compare(
         if after.verdict.stops and not before.stops and not had_finding:
             # The files may have changed since, and then the call stops without this policy too.
             before = decide(replace(proposal, content=b"").context(context, event)).verdict
+    elif not after.verdict.stops and not any(_logged_verdict(each).stops for each in entries):
+        return None  # It ran then and would run now, so a second judgement would tell nothing.
     else:
         before = decide(context.derive(event)).verdict
     if before.stops == after.verdict.stops:
@@ -100,8 +118,10 @@ def _event(entry: LogEntry) -> Event | None:
     """Rebuild the event, or return None if the log does not hold enough of it."""
     if entry.truncated or not entry.tool or not os.path.isdir(entry.cwd):
         return None
+    if entry.kind == "shell" and not entry.command:
+        return None
     if entry.kind == "shell":
-        return Event.for_command(entry.command, entry.cwd) if entry.command else None
+        return Event.for_command(entry.command, entry.cwd, name=REPLAYED_EVENT)
     effects: list[Effect] = [
         effect(path=Path(path), spelled=path)
         for effect, paths in ((Read, entry.reads), (Write, entry.writes), (Delete, entry.deletes))
@@ -109,4 +129,4 @@ def _event(entry: LogEntry) -> Event | None:
     ]
     kind: Any = entry.kind
     tool = ToolCall(name=entry.tool, kind=kind, effects=tuple(effects))
-    return Event(kind=EventKind.BEFORE_TOOL, cwd=Path(entry.cwd), tool=tool)
+    return Event(kind=EventKind.BEFORE_TOOL, name=REPLAYED_EVENT, cwd=Path(entry.cwd), tool=tool)

@@ -7,11 +7,34 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from handrail import Context, Registry, RuleInfo
+from handrail.settings import Layer
 from handrail_policy.settings import Override, PolicySettings
 
 
 def _listed_rules(context: Context) -> dict[str, RuleInfo]:
     return Registry(context).rules()
+
+
+def _enrolled_rules(context: Context) -> set[str]:
+    listers = [gate.rules for gate in Registry(context).gates if gate.enrolled_only and gate.rules]
+    return {rule.id for lister in listers for rule in lister(context)}
+
+
+def needs_no_trust(layer: Layer, rule: str, context: Context) -> bool:
+    """A project may soften the size and workflow gates freely, as it turned them on itself."""
+    if layer.from_variable or context.policy.is_locked(rule):
+        return False
+    return rule in context.once(_enrolled_rules)
+
+
+def overrides_needing_no_trust(context: Context) -> Iterator[tuple[Layer, str]]:
+    """The keys of the project's overrides that match only rules for which no trust is needed."""
+    for layer, section in context.policy.given(PolicySettings):
+        if layer.from_project:
+            for key in section.overrides:
+                rules = _matched(key, context)
+                if rules and all(needs_no_trust(layer, rule, context) for rule in rules):
+                    yield layer, key
 
 
 def _family(rule: str) -> str:

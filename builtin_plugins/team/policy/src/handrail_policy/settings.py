@@ -41,11 +41,13 @@ class PolicySettings(Section):
 
     @classmethod
     def loosening_part(cls, key: str, value: Any, context: Context) -> Any:
-        from handrail_policy.rule_ids import only_raises
+        from handrail_policy.rule_ids import only_raises, overrides_needing_no_trust
 
         if key != "overrides":
             return value
-        return {k: v for k, v in value.items() if not only_raises(k, v, context)} or None
+        free = {rule for _, rule in overrides_needing_no_trust(context)}
+        lowering = {k: v for k, v in value.items() if not only_raises(k, v, context)}
+        return {k: v for k, v in lowering.items() if k not in free} or None
 
     @field_validator("overrides", mode="before")
     @classmethod

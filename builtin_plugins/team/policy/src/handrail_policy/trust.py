@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from handrail import Context, HandrailError, as_text
+from handrail import Context, HandrailError, Registry, as_text
 from handrail.cli import Invocation, Result, printable, table
 from handrail.settings import Trust
-from handrail_policy.loosenings import describe, other_files_needing_trust
+from handrail_policy.loosenings import describe, other_files_needing_trust, waiting_for_trust
 
 MOST_LINES_SHOWN = 40
 
@@ -19,7 +19,7 @@ MOST_LINES_SHOWN = 40
 @click.option("--revoke", is_flag=True, help="Take back all trust in this project.")
 @click.pass_obj
 def trust(invocation: Invocation, list_only: bool, revoke: bool) -> Result:
-    """Let this project's files loosen your policy, for as long as their content stays the same."""
+    """Let this project's settings loosen your policy. Each stays trusted until it is changed."""
     context = invocation.context
     if list_only and revoke:
         raise click.UsageError("Give --list or --revoke, not both.")
@@ -36,7 +36,7 @@ def trust(invocation: Invocation, list_only: bool, revoke: bool) -> Result:
     waiting = {
         p: content for p, content in _files(context).items() if not context.trusts(p, content)
     }
-    if not waiting:
+    if not any(_needs_trust(path, context) for path in waiting):
         return Result({"trusted": []}, "Nothing here waits for trust.")
     click.echo("\n".join(map(printable, _describe_effects(waiting, context))), err=True)
     if not invocation.confirm("Trust this content?"):
@@ -51,14 +51,18 @@ def _files(context: Context) -> dict[Path, bytes]:
     return layers | {path: path.read_bytes() for path in other_files_needing_trust(context)}
 
 
+def _needs_trust(path: Path, context: Context) -> bool:
+    """Whether trusting a file that is not trusted as a whole would put anything in force."""
+    if all(layer.path != path for layer in context.policy.layers):
+        return True
+    has_loosening = any(each.path == path for each in waiting_for_trust(context))
+    return has_loosening or path in Registry(context).files_needing_trust()
+
+
 def _describe_effects(waiting: dict[Path, bytes], context: Context) -> list[str]:
     """Describe what takes effect once the waiting files are trusted."""
     policy = context.policy
-    granted = [
-        each
-        for each in context.policy.listed_loosenings(context)
-        if each.grantable and not each.granted
-    ]
+    granted = waiting_for_trust(context)
     lines = [f"Files: {', '.join(map(context.name, waiting))}"]
     lines += ["These loosenings take effect:"] if granted else ["No setting is loosened."]
     lines += [f"  {describe(each, context)}" for each in granted]
@@ -77,6 +81,8 @@ def _listing(context: Context) -> Result:
     def state(path: Path) -> str:
         if context.trusts(path):
             return "trusted"
+        if not _needs_trust(path, context):
+            return "nothing waits"
         return "changed since trusted" if path in pinned else "not trusted"
 
     states = {path: state(path) for path in [*_files(context), *pinned]}
