@@ -85,7 +85,8 @@ def test_stored_state_of_version_1_opens(project, monkeypatch):
     project.user_policy('[otel]\nendpoint = "http://127.0.0.1:9/v1/logs"')
     assert "did not take 3 entries" in project.cli("status").stdout
     started = []
-    monkeypatch.setattr("handrail_otel.schedule._start", lambda *args: started.append(args))
+    start = "handrail_otel.schedule.start_in_background"
+    monkeypatch.setattr(start, lambda *args: started.append(args))
     for now, exports in ((1798883941.0, 0), (1798883942.0, 1)):
         monkeypatch.setattr(time, "time", lambda now=now: now)
         project.shell("ls")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-import threading
 import time
 from typing import Annotated
 
@@ -12,6 +10,7 @@ from pydantic import Field
 from handrail import Check, Context, Decision
 from handrail.settings import Section, Tighter
 from handrail.state import Store
+from handrail_kit.background import start_in_background
 
 
 class Otel(Section):
@@ -45,22 +44,7 @@ def export_soon(context: Context, _: Decision) -> None:
         if pending(state.get("due", 0)):
             return
         state["due"] = time.time() + settings.interval_seconds
-    _start(context, settings.interval_seconds)
-
-
-def _start(context: Context, delay: int) -> None:
-    import subprocess
-
-    process = subprocess.Popen(
-        [sys.executable, "-EP", "-m", "handrail", "otel", "export", f"--delay={delay}"],
-        cwd=context.home,
-        env=context.env,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    threading.Thread(target=process.wait, daemon=True).start()
+    start_in_background(context, "otel", "export", f"--delay={settings.interval_seconds}")
 
 
 def health(context: Context) -> list[Check]:
