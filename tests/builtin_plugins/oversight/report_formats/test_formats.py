@@ -106,3 +106,9 @@ def test_html_stays_text_in_a_browser(render, tmp_path):
     assert "<title>Handrail report</title>" in page
     assert "&lt;script&gt;document.title" in page
     assert "<script" not in page
+
+
+@pytest.mark.parametrize("name", ["html", "markdown", "github"])
+def test_a_pass_names_the_gates_that_did_not_run(render, name):
+    report = Report(title="Scan", facts={"not_run": ["loc"]})
+    assert "passed, but without these checks: loc" in render(name, report)

@@ -2,6 +2,7 @@
 
 from handrail import Finding, Report
 from handrail.cli import printable
+from handrail_report_formats.outcome import outcome
 
 
 def _escaped(value: object) -> str:
@@ -41,6 +42,5 @@ def render(report: Report) -> str:
     ]
     # Printed as debug commands, so that the runner cannot take a file's name for a command.
     lines += [_command("debug", f"Skipped {name}: {why}") for name, why in report.skipped.items()]
-    outcome = "failed" if report.failed else "passed"
     counts = f"findings: {len(report.shown)}, skipped files: {len(report.skipped)}"
-    return "\n".join([*lines, f"{report.title} {outcome}; {counts}."])
+    return "\n".join([*lines, f"{report.title} {printable(outcome(report))}; {counts}."])

@@ -4,6 +4,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from handrail import Report
 from handrail.cli import printable
+from handrail_report_formats.outcome import outcome
 
 
 def render(report: Report) -> str:
@@ -15,4 +16,4 @@ def render(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("page.html").render(report=report)
+    return environment.get_template("page.html").render(report=report, outcome=outcome(report))

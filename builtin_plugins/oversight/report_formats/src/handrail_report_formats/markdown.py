@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from handrail import Report
 from handrail.cli import printable
+from handrail_report_formats.outcome import outcome
 
 MOST_ROWS = 300
 """GitHub drops a job summary that is larger than 1 MiB."""
@@ -33,7 +34,7 @@ def render(report: Report) -> str:
         for f in report.shown
     ]
     lines = [
-        f"## {_text(report.title)}: {'failed' if report.failed else 'passed'}",
+        f"## {_text(report.title)}: {_text(outcome(report))}",
         "",
         *(f"- {_text(name)}: {_text(value)}" for name, value in report.told_facts.items()),
         "",
