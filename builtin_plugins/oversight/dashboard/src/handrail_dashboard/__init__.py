@@ -1,10 +1,12 @@
-"""A local page for activity, health, checkpoints and policy."""
+"""A local web page for agents' sessions, the log, checkpoints and the policy."""
 
 from handrail import Command, hookimpl
 from handrail_kit.services.audit_log import AuditLog
+from handrail_kit.services.checkpoints import Checkpoints
 from handrail_kit.services.policy_report import PolicyReport
+from handrail_kit.services.summaries import Summaries
 
-requires = (AuditLog, "checkpoints", PolicyReport)
+requires = (AuditLog, Checkpoints, PolicyReport, Summaries)
 
 
 @hookimpl
@@ -13,7 +15,7 @@ def handrail_commands() -> list[Command]:
         Command(
             "dashboard",
             "handrail_dashboard.cli:dashboard",
-            "Serve a local page of activity, health, checkpoints and policy.",
+            "Browse sessions, the log, checkpoints and the policy.",
             ("handrail dashboard", "handrail dashboard --open --port 8765"),
             area="Every day",
         )

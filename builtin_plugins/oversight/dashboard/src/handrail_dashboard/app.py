@@ -1,17 +1,17 @@
-"""The web application, and who may talk to it."""
+"""The web application, and the check of who may use it."""
 
 from __future__ import annotations
 
 import secrets
 from collections.abc import Iterable
-from datetime import datetime
 from typing import TYPE_CHECKING
 
-from flask import Flask, Response, g, render_template
+from flask import Flask, Response, g
 from werkzeug.exceptions import Forbidden
 
-from handrail import Context, HandrailError, Registry
-from handrail_dashboard.pages import pages
+from handrail import Context, HandrailError
+from handrail_dashboard.pages import activity, checkpoints, overview, policy, tester
+from handrail_dashboard.rendering import add_template_helpers, render
 
 if TYPE_CHECKING:
     from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -31,13 +31,13 @@ def create_app(context: Context, token: str, port: int) -> WSGIApplication:
     app = Flask(__name__)
     app.config |= {"MAX_CONTENT_LENGTH": MOST_BYTES, "MAX_FORM_MEMORY_SIZE": MOST_BYTES}
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
-    app.add_template_filter(_local_time, "local_time")
-    app.register_blueprint(pages)
+    add_template_helpers(app)
+    for module in (overview, activity, checkpoints, policy, tester):
+        app.register_blueprint(module.blueprint)
 
     @app.before_request
     def begin() -> None:
         g.context = context.derive()
-        g.hosts = Registry(g.context).hosts
 
     @app.after_request
     def finish(response: Response) -> Response:
@@ -45,14 +45,14 @@ def create_app(context: Context, token: str, port: int) -> WSGIApplication:
         return response
 
     @app.errorhandler(HandrailError)
-    def explain(error: HandrailError) -> tuple[str, int]:
-        return render_template("error.html", error=error), 400
+    def explain(error: HandrailError) -> tuple[bytes, int]:
+        return render("error.html", error=error), 400
 
     return _guarded(app, token, port)
 
 
 def _guarded(app: WSGIApplication, token: str, port: int) -> WSGIApplication:
-    """The token is the path's first part. A cookie would also go to every other local port."""
+    """Require the token as the path's first part. A cookie would leak to other local ports."""
     hosts = (f"127.0.0.1:{port}", f"localhost:{port}")
 
     def serve(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -67,10 +67,3 @@ def _guarded(app: WSGIApplication, token: str, port: int) -> WSGIApplication:
         return app(environ | {"SCRIPT_NAME": f"/{token}", "PATH_INFO": f"/{rest}"}, start_response)
 
     return serve
-
-
-def _local_time(stamp: str | datetime) -> str:
-    try:
-        return f"{datetime.fromisoformat(str(stamp)).astimezone():%b %d, %H:%M}"
-    except ValueError:
-        return str(stamp)

@@ -1,0 +1,1 @@
+"""The pages. Everything that they show comes from other plugins' services."""
