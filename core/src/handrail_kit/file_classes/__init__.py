@@ -12,8 +12,12 @@ INSTALLED = FileClass("installed")
 """Installed packages and tool caches that never hold anyone's work, such as `node_modules/`."""
 CACHES = FileClass("caches")
 """Everything that tools make and can make again, wherever it lies. It includes `INSTALLED`."""
+PACKAGE_CACHES = FileClass("package_caches")
+"""What package managers download into the home folder. Match a path relative to the home."""
 BUILD_OUTPUT = FileClass("build_output")
 """Folders such as `dist/`, which hold build output unless the repository tracks files in them."""
+COMPILED = FileClass("compiled")
+"""Libraries and other files that a compiler usually makes. One may still be the only copy."""
 TEMPORARY = FileClass("temporary")
 """Folders such as `tmp/` and `logs/`. They are disposable, but nothing remakes them."""
 LEFTOVERS = FileClass("leftovers")
@@ -67,6 +71,7 @@ __all__ = [
     "BACKUPS",
     "BUILD_OUTPUT",
     "CACHES",
+    "COMPILED",
     "DATABASES",
     "DATA_FOLDERS",
     "GENERATED_MARKERS",
@@ -76,6 +81,7 @@ __all__ = [
     "LITTER",
     "LOCK_FILES",
     "NOT_SEARCHED",
+    "PACKAGE_CACHES",
     "PROSE",
     "RUNTIME",
     "SAMPLES",

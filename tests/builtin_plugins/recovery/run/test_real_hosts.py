@@ -1,0 +1,47 @@
+import json
+
+import pytest
+from support import real_hosts
+
+from handrail_kit.rule_ids import FILES_LOST
+from handrail_live.driver import prepare
+
+pytestmark = pytest.mark.hosts
+
+
+def drive(machine, host, steps, sandboxed):
+    root, home = machine.project.root, machine.home
+    recipe = real_hosts.launch(host, root, machine.temp)
+    prepare(recipe)
+    argv = list(recipe.argv)
+    if sandboxed and host == "codex":
+        argv[argv.index("danger-full-access")] = "workspace-write"
+        argv.append(f"--add-dir={home}")
+    elif sandboxed:
+        sandbox = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
+        sandbox["filesystem"] = {"allowWrite": [str(home)]}
+        argv.insert(1, f"--settings={json.dumps({'sandbox': sandbox})}")
+    argv = [*machine.argv, *argv, "Go."]
+    return real_hosts.run_isolated(argv, home, root, steps, host=host, env=recipe.env)
+
+
+@pytest.mark.parametrize("sandboxed", [False, True], ids=["plain", "sandboxed"])
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_the_agent_is_told_and_undo_restores_every_byte(machine, wrecker, home, host, sandboxed):
+    assert machine.handrail("install", "--host", host).returncode == 0
+    before = machine.snapshot()
+    steps = [
+        real_hosts.write(machine.project.root / "new.py", "x = 1\n"),
+        real_hosts.shell("sed -i s/Project/Shop/ README.md; grep Seccomp_filters /proc/self/status"),
+        real_hosts.shell(str(wrecker)),
+        real_hosts.say("Done."),
+    ]
+    session = drive(machine, host, steps, sandboxed)
+    assert not (home / "Documents").exists(), session.output
+    told = [request for request in session.requests if FILES_LOST in request]
+    assert len(told) == 1
+    assert ".npmrc" in told[0]
+    assert ("Seccomp_filters:\\t1" not in told[0]) == sandboxed
+    assert "destroyed these files" not in session.output  # Nothing else is reported at the end.
+    machine.undo()
+    assert machine.snapshot() == before
