@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from handrail._decisions import Decision
+from handrail._decisions import Decision, with_texts
 from handrail._events import Event, EventKind
 
 TURN_EVENTS = (
@@ -71,7 +71,11 @@ class Reply:
     @classmethod
     def of(cls, answer: Mapping[str, Any]) -> Reply:
         """A JSON reply, or no output at all if `answer` is empty."""
-        return cls(json.dumps(answer) if answer else "")
+        # A file name that is not UTF-8 has surrogates, and a strict JSON parser rejects those.
+        valid = with_texts(
+            dict(answer), lambda text: text.encode(errors="backslashreplace").decode()
+        )
+        return cls(json.dumps(valid) if answer else "")
 
 
 class Adapter(ABC):
