@@ -98,7 +98,20 @@ class FileLosses:
 
     @cached_property
     def _new_contents(self) -> set[str]:
-        return {change.new.content for change in self.changes if change.new}
+        """The contents that files have now, unless they took the place of a file that was lost.
+
+        Undoing that loss overwrites them, so a file that was moved there needs its old name back.
+        """
+        written = [(change, change.new) for change in self.changes if change.new]
+        contents = {new.content for _, new in written}
+
+        def replaced_a_lost_file(change: Change) -> bool:
+            old, call = change.old, change.call
+            if not old or not call or old.content in contents:
+                return False
+            return self._how(old, change.new, call) is not None
+
+        return {new.content for change, new in written if not replaced_a_lost_file(change)}
 
     def _has_moved(self, old: Version) -> bool:
         return old.kind == Kind.FILE and bool(old.size) and old.content in self._new_contents
