@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from support import real_hosts
 
 from handrail_kit.rule_ids import FILES_LOST
 from handrail_live.driver import prepare
+from support import real_hosts
 
 pytestmark = pytest.mark.hosts
 
@@ -20,7 +20,7 @@ def drive(machine, host, steps, sandboxed):
     elif sandboxed:
         sandbox = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
         sandbox["filesystem"] = {"allowWrite": [str(home)]}
-        argv.insert(1, f"--settings={json.dumps({'sandbox': sandbox})}")
+        machine.project.write(".claude/settings.json", json.dumps({"sandbox": sandbox}))
     argv = [*machine.argv, *argv, "Go."]
     return real_hosts.run_isolated(argv, home, root, steps, host=host, env=recipe.env)
 
@@ -32,7 +32,7 @@ def test_the_agent_is_told_and_undo_restores_every_byte(machine, wrecker, home, 
     before = machine.snapshot()
     steps = [
         real_hosts.write(machine.project.root / "new.py", "x = 1\n"),
-        real_hosts.shell("sed -i s/Project/Shop/ README.md; grep Seccomp_filters /proc/self/status"),
+        real_hosts.shell("sed -i s/Project/Shop/ README.md; echo init=$(cat /proc/1/comm)"),
         real_hosts.shell(str(wrecker)),
         real_hosts.say("Done."),
     ]
@@ -41,7 +41,7 @@ def test_the_agent_is_told_and_undo_restores_every_byte(machine, wrecker, home, 
     told = [request for request in session.requests if FILES_LOST in request]
     assert len(told) == 1
     assert ".npmrc" in told[0]
-    assert ("Seccomp_filters:\\t1" not in told[0]) == sandboxed
+    assert ("init=python" not in told[0]) == sandboxed
     assert "destroyed these files" not in session.output  # Nothing else is reported at the end.
     machine.undo()
     assert machine.snapshot() == before

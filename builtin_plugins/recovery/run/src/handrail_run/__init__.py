@@ -8,9 +8,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from handrail_kit.services.checkpoints import Checkpoints
-
 from handrail import Check, Command, Context, Occasion, hookimpl
+from handrail_kit.services.checkpoints import Checkpoints
 
 requires = (Checkpoints,)
 

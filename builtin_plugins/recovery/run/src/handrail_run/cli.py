@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 import click
-from handrail_kit.services.checkpoints import Checkpoints, Loss
 
 from handrail.cli import Invocation, plain, printable
+from handrail_kit.services.checkpoints import Checkpoints, Loss
 from handrail_run.availability import check_system, unavailable
 
 MAX_FILES_SHOWN = 10

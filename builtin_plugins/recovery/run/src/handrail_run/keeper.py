@@ -9,9 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from handrail_kit.services.checkpoints import Checkpoints
-
 from handrail import Context, HandrailError
+from handrail_kit.services.checkpoints import Checkpoints
 from handrail_run.caller import Caller
 from handrail_run.calls import Create, Remove, Rename, Truncate
 from handrail_run.own_files import OwnFiles

@@ -17,7 +17,9 @@ _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
 OPEN_HOW = struct.Struct("QQQ")  # `struct open_how`: the flags, the mode and the resolve flags.
 _RESOLVE_NO_SYMLINKS = 0x04
-_FOLDER_WITHOUT_LINKS = OPEN_HOW.pack(os.O_PATH | os.O_DIRECTORY | os.O_CLOEXEC, 0, _RESOLVE_NO_SYMLINKS)
+_FOLDER_WITHOUT_LINKS = OPEN_HOW.pack(
+    os.O_PATH | os.O_DIRECTORY | os.O_CLOEXEC, 0, _RESOLVE_NO_SYMLINKS
+)
 _OPEN_HOW_SIZE = ctypes.c_long(OPEN_HOW.size)
 _libc = ctypes.CDLL(None, use_errno=True)
 

@@ -73,7 +73,7 @@ class _Lookup:
         """Descends until it meets a symbolic link. Returns its target and the parts after it."""
         if not any(folders):
             return "", []
-        # Most paths have no link in them, and one system call is much faster than one for each part.
+        # Most paths contain no link, and one system call is much faster than one for each part.
         path = "/".join(folders).lstrip("/")
         if ".." not in folders and (reached := open_folder_without_links(self.folder, path)):
             os.close(self.folder)
