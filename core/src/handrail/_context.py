@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from handrail import _deadlines, limits
 from handrail._caching import cached_property
@@ -152,29 +152,3 @@ class Context(Workspace):
         """Return a fresh context for another event, with the same plugins and environment."""
         event = event or Event(kind=EventKind.OTHER, cwd=self.cwd)
         return Context(self._plugins, event, self.env, dry_run=dry_run)
-
-    # OLD: the members below are being replaced by services and `Registry`.
-
-    @property
-    def plugins(self) -> Plugins:
-        return self._plugins
-
-    def offers(self, hook: str) -> list[Any]:
-        return [offer for _, offer in self._plugins.collect(hook)]
-
-    def ask(self, hook: str, **arguments: object) -> list[Any]:
-        implementations = self._plugins.implementing(hook)
-        return [a for each in implementations for a in call(each, context=self, **arguments)]
-
-    def has_command(self, name: str) -> bool:
-        from handrail._registry import Registry
-
-        return any(command.name == name for command in Registry(self).commands)
-
-    def call(self, *argv: str) -> Any:
-        from handrail.cli import call_command
-
-        try:
-            return call_command(self, argv)
-        except Exception as error:
-            raise blame(argv[0], error) from error

@@ -5,7 +5,7 @@ returns a `Result` or raises `HandrailError`. The frame adds the global options 
 result.
 """
 
-from handrail.cli._frame import all_commands, call_command, command_list, run
+from handrail.cli._frame import all_commands, command_list, run
 from handrail.cli._invocation import (
     Invocation,
     Result,
@@ -23,7 +23,6 @@ __all__ = [
     "Invocation",
     "Result",
     "all_commands",
-    "call_command",
     "check_lines",
     "command_list",
     "counted",

@@ -13,7 +13,6 @@ from typing import Any
 
 import click
 
-from handrail._context import Context
 from handrail._crashes import complete_traceback
 from handrail._errors import HandrailError
 from handrail._extensions import Command
@@ -133,11 +132,6 @@ def _execute(invocation: Invocation, argv: Sequence[str]) -> Any:
         raise HandrailError("interrupted", "Interrupted.") from error
     except OSError as error:
         raise HandrailError("io", str(error)) from error
-
-
-def call_command(context: Context, argv: Sequence[str]) -> Any:
-    invocation = Invocation(context.plugins, context.env, context.cwd, json=True, no_input=True)
-    return plain(_execute(invocation, argv).data)
 
 
 def run(
