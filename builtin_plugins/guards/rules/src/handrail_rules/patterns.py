@@ -35,6 +35,7 @@ def line_spans(pattern: str, text: str) -> Iterable[tuple[int, int]]:
         yield line, line + data.count(b"\n", start, max(start, end - 1))
 
 
+@lru_cache(maxsize=8192)
 def _choices(word: str) -> list[str]:
     return [word] if word.startswith("re:") or "=re:" in word else word.split("|")
 
@@ -146,6 +147,8 @@ class CommandPattern:
         self.programs, *rest = words
         if any("*" in name[:-1] or "/" in name for name in self.programs.split("|")):
             raise ValueError(f"in '{line}', name the program without a folder, and `*` last")
+        self._exact_names = frozenset(self.programs.split("|"))
+        self._prefixes = tuple(name[:-1] for name in self._exact_names if name.endswith("*"))
         anywhere = [w for w in rest if w.startswith(("+", "!", FACT)) or _is_option(_choices(w)[0])]
         self.required = [w.removeprefix("+") for w in anywhere if w[0] != "!"]
         self.forbidden = [w[1:] for w in rest if w[0] == "!"]
@@ -162,8 +165,8 @@ class CommandPattern:
 
     def _names(self, run: Run) -> bool:
         """On a disk that ignores case, as macOS has by default, `Terraform` runs `terraform`."""
-        by_name = fits(run.program, self.programs) or fits(run.program.lower(), self.programs)
-        return by_name or run.family in self.programs.split("|")
+        spellings = (run.program, run.program.lower(), run.family)
+        return not self._exact_names.isdisjoint(spellings) or run.program.startswith(self._prefixes)
 
     def matches(self, arguments: Arguments) -> bool:
         run = arguments.run

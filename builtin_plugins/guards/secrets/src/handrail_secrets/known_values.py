@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from handrail import Context, lazy_pattern
+from handrail.state import stamp
 from handrail_kit.file_classes import NOT_SEARCHED, may_be_secret_file
 from handrail_secrets import detect, files, heuristics
 
@@ -31,17 +32,22 @@ _NOT_A_SECRET = (
 
 def nearby(context: Context) -> frozenset[str]:
     """The secrets of the environment, and of env files from the working folder up to the root."""
-    folders = [folder for folder in context.cwd.parents if folder.is_relative_to(context.root)]
     values = _in_environment(tuple(context.env.items()))
-    for folder in (context.cwd, *folders):
+    for folder in _folders_up(context.cwd, context.root):
         with suppress(OSError):
-            values |= _in_files(_env_files_in(folder, folder.stat().st_mtime_ns))
+            values |= _in_files(_env_files_in(folder, stamp(folder)))
     return values
+
+
+@lru_cache(maxsize=64)
+def _folders_up(cwd: Path, root: Path) -> list[str]:
+    above = (folder for folder in cwd.parents if folder.is_relative_to(root))
+    return [str(folder) for folder in (cwd, *above)]
 
 
 def in_project(context: Context) -> frozenset[str]:
     """The secrets of `nearby`, and of env files in other folders, as in a monorepo."""
-    found: list[Path] = []
+    found: list[str] = []
     folders, seen = deque([str(context.root)]), 0
     while folders and seen < MOST_ENTRIES:
         with suppress(OSError), os.scandir(folders.popleft()) as entries:
@@ -49,7 +55,7 @@ def in_project(context: Context) -> frozenset[str]:
                 seen += 1
                 if not entry.is_dir(follow_symlinks=False):
                     if _is_env_file(entry.name):
-                        found.append(Path(entry.path))
+                        found.append(entry.path)
                 elif entry.name not in NOT_SEARCHED.folders:
                     folders.append(entry.path)
     return context.once(nearby) | _in_files(found)
@@ -60,17 +66,19 @@ def _is_env_file(name: str) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _env_files_in(folder: Path, modified: int) -> list[Path]:
-    """`modified` is only a part of the cache's key. `.env` is listed even before it exists."""
-    return [folder / name for name in {".env", *filter(_is_env_file, os.listdir(folder))}]
+def _env_files_in(folder: str, _stamp: object) -> list[str]:
+    """The stamp is a part of the cache's key. `.env` is listed even before it exists."""
+    names = {".env", *filter(_is_env_file, os.listdir(folder))}
+    return [os.path.join(folder, name) for name in names]
 
 
-def _in_files(paths: Iterable[Path]) -> frozenset[str]:
-    return frozenset().union(*(_in_env_file(files.content(path) or "") for path in paths))
+def _in_files(paths: Iterable[str]) -> frozenset[str]:
+    return frozenset().union(*(_in_env_file(path, stamp(path)) for path in paths))
 
 
-@lru_cache(maxsize=64)
-def _in_env_file(text: str) -> frozenset[str]:
+@lru_cache(maxsize=256)
+def _in_env_file(path: str, _stamp: object) -> frozenset[str]:
+    text = files.content(Path(path)) or ""
     pairs = [(name, "".join(spellings)) for name, *spellings in _ASSIGNMENT.findall(text)]
     # In an env file, a generated value is a secret under any name that is not plainly public.
     generated = (

@@ -12,7 +12,7 @@ from handrail_secrets.passwords import Span
 
 SHORTEST_ANYWHERE = 12
 """A shorter value is masked only as a whole word, because it may be a part of other words."""
-_LONG_WORD = lazy_pattern(r"[^\s/='\"]{10,}")
+_LONG_WORD = lazy_pattern(r"[^\s/='\"]{10,200}")
 
 
 def redact(text: str, context: Context) -> str:
@@ -38,9 +38,14 @@ def _encode(text: str) -> bytes:
 def _known_values(text: str, context: Context) -> frozenset[str]:
     """A hook searches the project for env files only if the text holds a generated word."""
     is_command = context.event.kind is EventKind.OTHER
-    if is_command or any(heuristics.is_random(word[0], 10) for word in _LONG_WORD.finditer(text)):
+    if is_command or any(_may_be_secret(word[0]) for word in _LONG_WORD.finditer(text)):
         return context.once(known_values.in_project)
     return context.once(known_values.nearby)
+
+
+@lru_cache(maxsize=1024)
+def _may_be_secret(word: str) -> bool:
+    return heuristics.is_random(word, 10)
 
 
 def _passwords_of_call(context: Context) -> frozenset[str]:
