@@ -89,3 +89,33 @@ def test_a_stop_that_was_softened_locks_nothing(project):
     project.policy(f"{ending}[policy]\ntrial_until = 2999-01-01\n", trusted=True)
     assert project.shell("acme").verdict == "warn"
     assert project.shell("ls").verdict == "pass"
+
+
+BLOCK_ONCE = '[policy.overrides]\n"sql.drop" = "block-once"\n"git.push-to-main" = "block-once"\n'
+DROP = "psql shop -c 'DROP TABLE users'"
+
+
+def tries(project, *commands):
+    return [project.shell(command).verdict for command in commands]
+
+
+def test_block_once_can_override_any_rule(project):
+    project.user_policy(BLOCK_ONCE)
+    assert tries(project, DROP, DROP.replace("users", "orders"), DROP) == ["deny", "deny", "warn"]
+    assert project.after_shell(DROP).rules == ["rules.ran-after-retry"]
+    project.session_id = "another"
+    assert tries(project, DROP) == ["deny"]
+
+
+def test_a_project_s_block_once_tightens_at_once_and_loosens_with_trust(project):
+    project.policy(BLOCK_ONCE)
+    push = "git push origin main"
+    assert tries(project, push, push, DROP, DROP) == ["deny", "warn", "deny", "deny"]
+    project.trust("handrail.toml")
+    assert tries(project, DROP, DROP) == ["deny", "warn"]
+
+
+def test_an_untrusted_warn_does_not_lower_block_once(project):
+    project.user_policy(BLOCK_ONCE)
+    project.policy('[policy.overrides]\n"git.push-to-main" = "warn"\n')
+    assert tries(project, "git push origin main") == ["deny"]

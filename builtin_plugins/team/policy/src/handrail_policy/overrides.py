@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 
 from handrail import Context, EventKind, Finding, Verdict
 from handrail.settings import Layer
+from handrail_kit.services.rules import Rules
 from handrail_kit.waivers import may_soften
 from handrail_policy.rule_ids import needs_no_trust
 from handrail_policy.settings import Override, PolicySettings
@@ -35,24 +36,29 @@ def amend(findings: Sequence[Finding], context: Context) -> Iterator[tuple[Findi
 
 def _apply_overrides(finding: Finding, context: Context) -> Finding:
     """Apply each file's override in turn. Raising a verdict is free, and lowering needs trust."""
-    current = finding
+    current, strictness = finding, Override.of(finding.verdict)
     for layer, section in context.policy.given(PolicySettings):
         key = _most_specific_key(section.overrides, finding)
         if key is None:
             continue
         override = section.overrides[key]
-        if override.verdict.rank > current.verdict.rank:
+        if override.rank > strictness.rank:
             applies = context.event.kind in _RAISABLE_EVENTS
         else:
             applies = _may_lower(layer, {key: override}, finding, context)
         note = f"the override {key} = {override} in {context.name(layer.path)}"
         context.looked_at.append(note if applies else f"{note}, which is not in force")
-        if applies and override is Override.OFF:
+        if not applies:
+            continue
+        strictness = override
+        if override is Override.OFF:
             current = replace(finding, verdict=Verdict.PASS, guidance="", mask=None)
-        elif applies:
+        else:
             message = finding.message or "The policy does not allow this."
             current = replace(finding, verdict=override.verdict, message=message)
-    return current
+    # Without the service, nothing remembers the first try, so the denial stands.
+    rules = context.service(Rules) if strictness is Override.BLOCK_ONCE else None
+    return rules.block_once(current) if rules else current
 
 
 def _may_lower(

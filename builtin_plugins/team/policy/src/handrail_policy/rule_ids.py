@@ -50,14 +50,14 @@ def only_raises(key: str, override: Override, context: Context) -> bool:
     rules = _matched(key, context)
     if override is Override.OFF or {_family(rule) for rule in rules} != {_family(key)}:
         return False  # The key may match the rules of a gate that does not list them.
-    verdicts = [context.once(_listed_rules)[rule].verdict for rule in rules]
+    verdicts = [Override.of(context.once(_listed_rules)[rule].verdict) for rule in rules]
     verdicts += [
-        other.verdict
+        other
         for _, section in context.policy.given(PolicySettings)
         for pattern, other in section.overrides.items()
         if any(fnmatchcase(rule, pattern) for rule in rules)
     ]
-    return all(verdict.rank <= override.verdict.rank for verdict in verdicts)
+    return all(verdict.rank <= override.rank for verdict in verdicts)
 
 
 def override_warnings(context: Context) -> Iterator[str]:

@@ -15,12 +15,24 @@ from handrail_kit.globs import check_pattern
 class Override(StrEnum):
     OFF = "off"
     WARN = "warn"
+    BLOCK_ONCE = "block-once"
     ASK = "ask"
     DENY = "deny"
 
     @property
     def verdict(self) -> Verdict:
+        if self is Override.BLOCK_ONCE:
+            return Verdict.DENY
         return Verdict.PASS if self is Override.OFF else Verdict(self)
+
+    @property
+    def rank(self) -> int:
+        """A higher rank is stricter. `block-once` is below `ask`, because no person is needed."""
+        return list(Override).index(self)
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> "Override":
+        return cls.OFF if verdict is Verdict.PASS else cls(verdict)
 
 
 class PolicySettings(Section):
