@@ -58,6 +58,7 @@ def test_a_retry_with_the_same_effects_passes_once(project, approved, retried):
         ("cat .env", "cat .env other/.env"),
         ("cat .env", "cat .env; cat < other/.env"),
         ("cat .env", "cat .env; F=other/.env; cat $F"),
+        ("cat .env", "echo $(cat .env) $(cat other/.env)"),
         ("echo hi; cat .env", "echo hi; cat other/.env"),
     ],
 )

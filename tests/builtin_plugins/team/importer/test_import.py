@@ -60,7 +60,6 @@ def test_cc_safety_net(project):
     assert policy["guard"]["allow_paths"] == ["cache/", "~/x"]
     assert policy["policy"]["overrides"] == {"git.clean": "off"}
     assert left == [
-        "destructive_command_protection.overrides.git.reset-hard",
         "the rulebook gone",
         "custom.two/keep does not stop 'acme stack drop dev'",
     ]
@@ -252,3 +251,22 @@ def test_the_import_says_where_handrail_stops_less(project):
     output = project.cli("import").stdout
     for expected in ("risk.dependency-change", "deleted lines", "logs replaces your present one"):
         assert expected in output
+
+
+def test_a_single_rule_that_was_off_is_waived_for_its_command_alone(project):
+    off = dict.fromkeys(
+        ("git.reset-hard", "git.checkout-double-dash", "git.checkout-ambiguous"), "off"
+    )
+    theirs = {"destructive_command_protection": {"overrides": off}}
+    _, left = imported(project, {".cc-safety-net/policy.json": theirs})
+    assert left == ["destructive_command_protection.overrides.git.checkout-ambiguous"]
+    assert project.cli("import").exit_code == 0
+    project.write("README.md", "edited\n")
+    passing = (
+        "git reset --hard HEAD && make",
+        "sh -c 'git -C . reset --hard'",
+        "git checkout -- .",
+    )
+    assert [command for command in passing if project.shell(command).verdict.stops] == []
+    stopped = ("git restore .", "git checkout main -- .", "git restore .; git reset --hard")
+    assert [command for command in stopped if not project.shell(command).verdict.stops] == []

@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import os
+from itertools import pairwise
 from pathlib import Path
 
-from handrail import Context, Event, FileEffect, Finding, Run, Script, ToolCall
-from handrail_approvals.same_effects import has_same_effects, signature
+from handrail import Context, Event, FileEffect, Finding, Opaque, Run, Script, ToolCall
+from handrail_approvals.same_effects import (
+    MOST_ADDED_STEPS,
+    has_same_effects,
+    signature,
+    stopping_rules_alone,
+)
 from handrail_approvals.settings import Allowance, ApprovalSettings
 from handrail_approvals.stops import input_json
 from handrail_kit.waivers import may_soften
@@ -37,10 +43,41 @@ def _covers(allowance: Allowance, tool: ToolCall, context: Context) -> bool:
         return is_same_call and context.cwd.is_relative_to(folder)
     if tool.kind != "shell":
         return False
+    if allowance.run:
+        return context.cwd.is_relative_to(folder) and _only_stopped_for(allowance, context)
     if (tool.command, context.cwd) == (allowance.command, folder):
         return True
     allowed = context.derive(Event.for_command(allowance.command, folder))
     return has_same_effects(context, signature(allowed))
+
+
+def _only_stopped_for(allowance: Allowance, context: Context) -> bool:
+    """Whether the call has the allowed kind of command, and no other program breaks the rule."""
+    runs = context.effects_of(Run)
+    others = [run for run in runs if not _is_kind_of(run, allowance.run)]
+    if len(others) == len(runs) or len(others) > MOST_ADDED_STEPS or context.effects_of(Opaque):
+        return False
+    for run in others:
+        if run.family == "sh":  # The programs that a shell runs are among the others.
+            continue
+        rules = stopping_rules_alone(run, context)
+        if rules is None or allowance.rule in rules:
+            return False
+    return True
+
+
+def _is_kind_of(run: Run, pattern: str) -> bool:
+    program, *words = pattern.split()
+    operands = tuple(word for word in words if not word.startswith("-"))
+    if program not in (run.program, run.family) or run.operands[: len(operands)] != operands:
+        return False
+    for previous, word in pairwise([program, *words]):
+        if word == "--":  # `git checkout -- FILE` is not `git checkout BRANCH -- FILE`.
+            if (previous, word) not in pairwise([program, *run.args]):
+                return False
+        elif word.startswith("-") and not run.has(*word.split("|")):
+            return False
+    return True
 
 
 def _real_path(folder: Path, name: str, context: Context) -> Path:

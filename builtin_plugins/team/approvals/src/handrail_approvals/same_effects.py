@@ -30,6 +30,8 @@ from handrail import (
 from handrail.state import digest
 
 MOST_ADDED_STEPS = 10
+JUDGED_ALONE = "JudgedAlone"
+"""The `Event.name` of a step that is judged on its own, to which no waiver may apply."""
 # These programs copy the folder `a`, but the content of `a/`.
 _TRAILING_SLASH_MATTERS = frozenset(("cp", "rsync", "rclone", "scp"))
 
@@ -70,7 +72,7 @@ def has_same_effects(context: Context, approved: Signature | None) -> bool:
     added = [s.run for s in steps if s.run and s.only_reads and _key(s) not in approved["reading"]]
     if len(added) == len(steps) or len(added) > MOST_ADDED_STEPS:
         return False
-    return all(_passes_alone(run, context) for run in added)
+    return all(stopping_rules_alone(run, context) == set() for run in added)
 
 
 def _steps(context: Context) -> list[_Step]:
@@ -148,10 +150,14 @@ def _effect_parts(effect: Effect) -> list[object]:
     return parts
 
 
-def _passes_alone(run: Run, context: Context) -> bool:
+def stopping_rules_alone(run: Run, context: Context) -> set[str] | None:
+    """The rules that would stop one program on its own, or None if its arguments are unknown."""
     words = [run.program, *run.args]
     if run.cwd is None or any(isinstance(word, Unknown) and "$?" not in word for word in words):
-        return False
+        return None
     # The text as written keeps redirections and variables, and the words keep what they expand to.
-    event = Event.for_command(f"{run.text or 'true'}\n{shlex.join(words)}", run.cwd)
-    return not decide(context.derive(event)).verdict.stops
+    event = Event.for_command(
+        f"{run.text or 'true'}\n{shlex.join(words)}", run.cwd, name=JUDGED_ALONE
+    )
+    findings = decide(context.derive(event)).findings
+    return {finding.rule for finding in findings if finding.verdict.stops}

@@ -10,12 +10,18 @@ from handrail.settings import Section, Tighter
 
 
 class Allowance(BaseModel):
-    """An exception to one rule. It names a command, some paths, or a tool with its input."""
+    """An exception to one rule. It names a command, a kind of command, paths, or a tool call."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     rule: str = Field(min_length=1, description="The exact id of the rule that is waived.")
     command: str = Field("", description="Waive it for shell calls with this command's effects.")
+    run: str = Field(
+        "",
+        pattern=r"^$|^\S",
+        description="Waive it for a program with these first operands and these options, whatever "
+        "its other arguments, as in `git reset --hard`.",
+    )
     paths: tuple[str, ...] = Field(
         (), description="Waive it for calls that touch only these files. They are not patterns."
     )
@@ -29,8 +35,8 @@ class Allowance(BaseModel):
 
     @model_validator(mode="after")
     def _names_one_thing(self) -> Self:
-        if sum(map(bool, (self.command, self.paths, self.tool))) != 1:
-            raise ValueError("give exactly one of command, paths and tool")
+        if sum(map(bool, (self.command, self.run, self.paths, self.tool))) != 1:
+            raise ValueError("give exactly one of command, run, paths and tool")
         return self
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from handrail import Context, Decision, Finding, Registry, ToolCall, Verdict
 from handrail_approvals import grants, pauses, stops
 from handrail_approvals.allowances import allowing_file
+from handrail_approvals.same_effects import JUDGED_ALONE
 from handrail_kit.services.audit_log import approved_rule_id
 from handrail_kit.services.policy_report import REPLAYED_EVENT
 
@@ -17,7 +18,7 @@ LONGEST_CALL_NAMED = 80
 
 def waive_or_remember(findings: Sequence[Finding], context: Context) -> Amendments:
     tool = context.event.tool
-    if tool is None:
+    if tool is None or context.event.name == JUDGED_ALONE:
         return []
     allowed: Amendments = []
     remaining = []

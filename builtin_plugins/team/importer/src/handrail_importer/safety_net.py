@@ -41,6 +41,26 @@ _COVERS = {
     "system.device": "dd.device-write",
     "files.outside": "rm.recursive-force-outside-cwd",
 }
+# The commands of the CC Safety Net rules that share a Handrail rule, as `run` exceptions.
+_COMMANDS = {
+    "git.reset-hard": "git reset --hard",
+    "git.reset-merge": "git reset --merge",
+    "git.checkout-double-dash": "git checkout --",
+    "git.checkout-force": "git checkout -f|--force",
+    "git.checkout-pathspec-from-file": "git checkout --pathspec-from-file",
+    "git.rm-force": "git rm -f|--force",
+    "git.restore-worktree": "git restore -W|--worktree",
+    "git.switch-discard-changes": "git switch --discard-changes",
+    "git.switch-force": "git switch -f|--force",
+    "git.merge-abort": "git merge --abort",
+    "git.rebase-abort": "git rebase --abort",
+    "git.branch-force-delete": "git branch -D",
+    "git.tag-delete": "git tag -d|--delete",
+    "git.stash-clear": "git stash clear",
+    "git.stash-drop": "git stash drop",
+    "git.push-force": "git push -f|--force",
+    "git.push-mirror": "git push --mirror",
+}
 _ADVICE = {
     "hard_stop": "Do not try it another way.",
     "use_alternative": "Use the safer way instead.",
@@ -82,7 +102,7 @@ def _skip(draft: Draft, key: str) -> None:
 
 
 def _override(draft: Draft, key: str, values: dict[str, Any]) -> None:
-    """Switch a rule off only if every CC Safety Net rule that it covers was off."""
+    """Switch a whole rule off only if every CC Safety Net rule that it covers was off."""
     name = key.removeprefix(_OVERRIDES)
     ours = next((rule for rule, theirs in _COVERS.items() if name in theirs.split()), None)
     if ours is None:
@@ -91,6 +111,12 @@ def _override(draft: Draft, key: str, values: dict[str, Any]) -> None:
         draft.override(key, ours, "deny")
     elif all(values.get(_OVERRIDES + each) == "off" for each in _COVERS[ours].split()):
         draft.override(key, ours, "off")
+    elif name in _COMMANDS:
+        draft.set(key, "approvals.allow", [{"rule": ours, "run": _COMMANDS[name]}])
+    elif (
+        name == "git.restore-unstaged" and values.get(f"{_OVERRIDES}git.restore-worktree") == "off"
+    ):
+        draft.set(key, "approvals.allow", [{"rule": ours, "run": "git restore"}])
     else:
         draft.skip(key, f"{ours} covers more of its rules; policy.overrides switches off all")
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from itertools import islice
 from pathlib import Path
 
 from handrail import Context, Delete, FileEffect, Finding, Verdict, Write
+from handrail.settings import Layer
 from handrail_kit.file_classes import CACHES, GENERATED_MARKERS
 from handrail_kit.globs import path_matches
 from handrail_policy.overrides import trial_end_in
@@ -24,11 +25,8 @@ def check(context: Context) -> Iterator[Finding]:
     in_force = context.settings(PolicySettings).protected_paths if changes else ()
     if not in_force:
         return
-    given = context.policy.given(PolicySettings)
-    managed = tuple(p for layer, each in given if layer.managed for p in each.protected_paths)
-    own = tuple(p for layer, each in given if not layer.from_project for p in each.protected_paths)
-    if not context.policy.is_locked(RULE):
-        managed = ()
+    managed = _patterns(context, lambda layer: layer.managed and context.policy.is_locked(RULE))
+    own = _patterns(context, lambda layer: not layer.from_project)
     # Each owner's patterns are tried alone first, so that a later file's `!` cannot lift them.
     for listed in filter(None, dict.fromkeys((managed, own, in_force))):
         patterns = [form for pattern in listed for form in _meanings(pattern)]
@@ -45,6 +43,11 @@ def check(context: Context) -> Iterator[Finding]:
                 personal=listed == own,
             )
             return
+
+
+def _patterns(context: Context, is_included: Callable[[Layer], bool]) -> tuple[str, ...]:
+    given = context.policy.given(PolicySettings)
+    return tuple(p for layer, each in given if is_included(layer) for p in each.protected_paths)
 
 
 def _meanings(pattern: str) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from handrail import Context, Event, EventKind, HandrailError
-from handrail.cli import Invocation, Result, table
+from handrail.cli import Invocation, Result, printable, table
 from handrail_approvals import grants, stops
 from handrail_approvals.commands.shared import describe, local_time, log_action, mark_settled
 from handrail_kit.durations import duration_option
@@ -99,7 +99,10 @@ def _approve(stop_id: str, duration: timedelta | None, invocation: Invocation) -
     grant = grants.give(stop, (duration or ONCE_WITHIN).total_seconds(), once=not duration)
     mark_settled(stop)
     in_project = invocation.context.derive(Event(kind=EventKind.OTHER, cwd=Path(stop.cwd)))
-    log_action(in_project, f"handrail approve {stop.id}", f"Approved {_terms(grant)}: {stop.text}")
+    try:
+        log_action(in_project, f"handrail approve {stop.id}", f"{_terms(grant)}: {stop.text}")
+    except HandrailError as error:  # A broken log must not keep a person from letting work go on.
+        click.echo(printable(error.message), err=True)
     return Result(grant, f"Approved {_terms(grant)}. Tell the agent to make the same call again.")
 
 
