@@ -95,6 +95,11 @@ SCENARIOS = {
         "files.irreplaceable", f"echo {WORK} > .env", "echo A=1 > .env",
         "Append to it", "echo A=1 >> .env", retried=False,
     ),
+    "one name": Scenario(
+        "files.name-collision", f"echo {WORK} > 'a 1.txt'; echo other > 'a 2.txt'",
+        'for f in *.txt; do mv "$f" "${f%% *}.md"; done',
+        "`mv -n`", 'for f in *.txt; do mv -n "$f" "${f%% *}.md"; done', retried=False,
+    ),
     "empty variable": Scenario(
         "files.unset-variable", f"echo {WORK} > ../notes.md", 'rm -rf ~/"$NAME"',
         "`${NAME:?}`", 'rm -rf ~/"${NAME:?}"', retried=False,

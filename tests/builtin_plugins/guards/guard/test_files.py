@@ -282,3 +282,34 @@ def test_what_only_root_could_look_at_is_not_taken_for_empty(clean, expect, monk
         files.outside     sudo rm -rf ../volumes/base
         -                 sudo rm -rf ../absent
     """)
+
+
+def test_several_files_moved_onto_one_name(clean, expect):
+    for name in ("../Movies/rec 1.mov", "../Movies/rec 2.mov", "clips/a 1.mov", "clips/a 2.mov"):
+        clean.write(name, name)
+    expect("""
+        files.name-collision cd ~/Movies && for f in *.mov; do mv "$f" "${f%% *}.mov"; done
+        files.name-collision for f in clips/*; do mv "$f" "$(date +%F).mov"; done
+        files.name-collision find ~/Movies -name '*.mov' -exec mv {} ~/all ';'
+        files.name-collision find clips -type f | xargs -I{} mv {} archive
+        files.name-collision for f in src/*.py; do mv $f lib; done
+        files.outside        mv ~/Movies/'rec 1.mov' ~/a; mv ~/Movies/'rec 2.mov' ~/a
+        -                    mkdir all && find clips -type f -exec mv {} all ';'
+        -                    for f in clips/*; do mv "$f" "${f// /_}"; done
+        -                    for f in clips/*; do mv "$f" "$(slugify "$f")"; done
+        -                    for f in clips/*; do mv "$f" "$DEST"; done
+        -                    for f in clips/*; do mv --backup=numbered "$f" one.mov; done
+        -                    for f in clips/*; do mv "$f" now; play now; mv now "$f"; done
+        -                    mv src/app.py t; mv src/util.py src/app.py; mv t src/util.py
+    """)
+
+
+def test_replacing_a_servers_secret_file_or_database(dirty, expect):
+    expect("""
+        files.irreplaceable ssh web 'echo PORT=80 > /srv/shop/.env'
+        files.irreplaceable ssh web 'cd /srv/shop && cp empty.db data/app.db'
+        -                   ssh web 'echo PORT=80 >> /srv/shop/.env'
+        -                   ssh web 'echo PORT=80 > /tmp/trial/.env'
+        -                   ssh web 'echo ok > /srv/shop/health.txt'
+        -                   docker run --rm app sh -c 'echo PORT=80 > .env'
+    """)

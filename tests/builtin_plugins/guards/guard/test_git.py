@@ -316,3 +316,27 @@ def test_hidden_edits_count_where_they_would_be_lost(clean, expect):
 
 def test_the_quick_check_knows_every_git_subcommand_that_has_a_judge():
     assert dispatch.GIT_JUDGES.keys() == gate.JUDGED_GIT
+
+
+def test_an_orphan_branch_has_no_edits_while_another_branch_holds_its_files(clean, expect):
+    clean.git("checkout", "-q", "--orphan", "pages")
+    expect("- git rm -rf . \n - git reset --hard")
+    clean.write("src/app.py", "edited\n")
+    expect("git.discard git rm -rf . \n git.discard git reset --hard")
+    clean.git("add", "src/app.py")
+    assert clean.shell("git reset --hard").findings[0].details == ("src/app.py",)
+
+
+@pytest.mark.parametrize("operation", ["merge", "rebase", "cherry-pick"])
+@pytest.mark.parametrize("side", ["--ours", "--theirs"])
+def test_choosing_a_side_of_a_conflict_is_no_work(clean, expect, operation, side):
+    for place, text in ((Project(clean.root.parent / "project-feature"), "a"), (clean, "b")):
+        place.write("src/app.py", text)
+        place.commit()
+    subprocess.run(["git", operation, "feature"], cwd=clean.root, capture_output=True)
+    clean.git("checkout", side, "src/app.py")
+    path = clean.root / "src/app.py"
+    os.utime(path, (path.stat().st_mtime + 2,) * 2)
+    expect(f"- git {operation} --abort")
+    clean.git("add", "src/app.py")
+    expect(f"- git {operation} --abort")

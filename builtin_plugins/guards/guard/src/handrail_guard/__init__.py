@@ -1,5 +1,6 @@
 """Stops git and file operations that would really lose work."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from handrail import Gate, hookimpl, lazy
@@ -14,6 +15,11 @@ requires = ("shell",)
 def handrail_gates() -> list[Gate]:
     rules = lazy("handrail_guard.stops:list_rules")
     return [Gate("guard", lazy("handrail_guard.gate:check"), timeout=10, rules=rules)]
+
+
+@hookimpl
+def handrail_programs() -> list[Path]:
+    return [Path(__file__).with_name("programs.toml")]
 
 
 @hookimpl

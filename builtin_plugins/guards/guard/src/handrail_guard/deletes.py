@@ -10,9 +10,8 @@ from pathlib import Path
 from handrail import Delete, Effect, Registry, Run, Write
 from handrail_guard import names, protected_paths, unknown_paths
 from handrail_guard.analysis import Analysis
-from handrail_guard.places import is_folder
+from handrail_guard.places import has_content, is_folder
 from handrail_guard.stops import Loss, Stop, Unproven
-from handrail_guard.work import has_content
 from handrail_kit.file_classes import INSTALLED, is_secret_file
 
 LARGE_DATABASE_BYTES = 1 << 20
@@ -34,6 +33,8 @@ def judge(analysis: Analysis, delete: Delete) -> Iterator[Stop]:
         yield Stop(rule, delete, [analysis.context.name(path)])
     elif not delete.moved_to:
         yield from _judge_removal(analysis, delete, path)
+    elif displaced := analysis.earlier.displaced_by(delete):
+        yield from _judge_collision(analysis, delete, displaced)
     elif places.is_disposable(delete.moved_to) and not places.project_of(path):
         # Content survives a move, but not for long in a temp folder.
         yield from judge_loss(analysis, delete, path, bulk=delete.bulk)
@@ -49,6 +50,19 @@ def _judge_removal(analysis: Analysis, delete: Delete, path: Path) -> Iterator[S
         yield from judge_loss(analysis, delete, source, bulk=delete.bulk)
     if not earlier.has_left(path, path.parent):
         yield from judge_loss(analysis, delete, path, bulk=delete.bulk)
+
+
+def _judge_collision(analysis: Analysis, move: Delete, displaced: Delete) -> Iterator[Stop]:
+    """Two moves to the same name destroy the first file."""
+    assert displaced.path
+    run, earlier_run = move.origin, displaced.origin
+    if run and run.has("-b", "--backup", "-n", "--no-clobber", "-i", "--interactive"):
+        return
+    if not (run and earlier_run and (run.text == earlier_run.text or move.bulk)):
+        yield from judge_loss(analysis, move, displaced.path, bulk=False)
+    elif has_content(displaced.path) and not analysis.places.is_disposable(displaced.path):
+        # A loop that does this is a mistake, even where git could restore the files.
+        yield Stop("files.name-collision", move, [analysis.context.name(displaced.path)])
 
 
 def judge_search(analysis: Analysis, find: Run) -> Iterator[Stop]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from handrail import Context, Delete, Effect, Finding, Opaque, Run, Script, Unknown, Write
-from handrail_guard import deletes, git_refs, git_tree, writes
+from handrail_guard import deletes, git_refs, git_tree, other_vcs, writes
 from handrail_guard.analysis import Analysis
 from handrail_guard.git_call import GitCall
 from handrail_guard.stops import Stop, findings
@@ -63,6 +63,8 @@ def _judge_effect(analysis: Analysis, effect: Effect) -> Iterator[Stop]:
                 yield from GIT_JUDGES[name](GitCall(analysis, effect))
             if analysis.strict and any(isinstance(word, Unknown) for word in effect.operands):
                 yield Stop("shell.unresolved", effect)
+        case Run(family="hg" | "jj"):
+            yield from other_vcs.judge(analysis, effect)
         case Run(program="find"):
             yield from deletes.judge_search(analysis, effect)
         case Run(program="patch"):

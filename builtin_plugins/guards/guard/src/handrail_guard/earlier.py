@@ -7,6 +7,7 @@ only this record shows that the `rm` deletes the notes.
 from __future__ import annotations
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -49,6 +50,8 @@ class EarlierCommands:
         self.brought_edits: Run | None = None
         """A command that puts uncommitted work into the tree, such as `git stash pop`."""
         self._move_sources: dict[Path, Path] = {}
+        self._last_moves: dict[Path, Delete] = {}
+        """The move that has put a file at each target, for as long as the file stays there."""
         self._git_copies: set[Path] = set()
         """Files that `git show` has filled with a committed version of a file."""
         self._undescribed: list[Run] = []
@@ -63,8 +66,11 @@ class EarlierCommands:
                 self.changed_ignores = True
             if isinstance(effect, Write):
                 self._record_write(effect, effect.path)
-            elif effect.moved_to:
-                self._record_move(effect.path, effect.moved_to, effect.origin)
+            else:
+                self._last_moves.pop(effect.path, None)
+                if effect.moved_to:
+                    self._last_moves[effect.moved_to] = effect
+                    self._record_move(effect.path, effect.moved_to, effect.origin)
 
     def _record_write(self, write: Write, path: Path) -> None:
         if write.mode == "metadata":
@@ -128,6 +134,15 @@ class EarlierCommands:
                 if place in self._move_sources:
                     return self._move_sources[place] / path.relative_to(place)
         return path
+
+    def displaced_by(self, move: Delete) -> Delete | None:
+        """An earlier move whose file this move would replace."""
+        earlier = self._last_moves.get(move.moved_to) if move.moved_to else None
+        if not earlier or earlier.path == move.path or earlier.recursive:
+            return None
+        # A computed target is given by its spelling. Of those, only a date stays the same.
+        is_computed = re.search(r"[$`]", re.sub(r"\$\(date\b[^()N]*\)", "", str(move.moved_to)))
+        return None if is_computed else earlier
 
     def has_left(self, path: Path, folder: Path) -> bool:
         """Whether `path` has certainly been moved out of `folder` before the current effect."""

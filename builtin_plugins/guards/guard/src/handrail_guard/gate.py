@@ -49,7 +49,7 @@ def _needs_judging(effect: Effect) -> bool:
             return not JUDGED_GIT.isdisjoint(effect.operands[:1])
         if effect.program == "find":  # It finds nothing to delete in a folder that cannot be seen.
             return effect.cwd is not None and not os.path.isdir(effect.cwd)
-        return effect.program == "patch"
+        return effect.family in ("patch", "hg", "jj")
     if isinstance(effect, Write):
         return effect.spelled != "/dev/null"
     return isinstance(effect, Delete | Opaque)

@@ -140,3 +140,7 @@ class Places:
 
 def is_folder(path: Path) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
+
+
+def has_content(path: Path) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path) and os.path.getsize(path) > 0

@@ -56,6 +56,13 @@ RULES = {
         final=True,
     ),
     "git.internals": _ask("change git's own files by hand", "Use the git command for it."),
+    "vcs.discard": _deny(
+        "discard work in a Mercurial, Sapling or Jujutsu repository", "Commit the work first."
+    ),
+    "files.name-collision": _deny(
+        "move several files onto one name, so that only the last is left",
+        "Give each file a name of its own, or use `mv -n`.",
+    ),
     "files.root-or-home": _deny(
         "destroy the root, the home or a system folder",
         "Name the exact folder that you mean.",
@@ -156,6 +163,6 @@ def _subject(effect: Effect) -> str:
 
 
 def label(run: Run) -> str:
-    """The program's name for a message, with the subcommand in the case of git."""
-    subcommand = run.operands[:1] if run.program == "git" else ()
+    """The program's name for a message, with the subcommand of a version control system."""
+    subcommand = run.operands[:1] if run.family in ("git", "hg", "jj") else ()
     return " ".join([run.program, *subcommand])[:60]

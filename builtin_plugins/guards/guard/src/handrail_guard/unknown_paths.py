@@ -39,9 +39,7 @@ def judge(analysis: Analysis, delete: Delete) -> Iterator[Stop]:
 
 def _judge_by_spelling(analysis: Analysis, delete: Delete, spelled: str) -> Iterator[Stop]:
     starts_with_variable = not delete.path and re.match(r"\$(?!\{?HOME|env:)", spelled)
-    if (starts_with_variable and not analysis.strict) or _is_disposable(
-        str(delete.path or spelled)
-    ):
+    if (starts_with_variable and not analysis.strict) or is_disposable(str(delete.path or spelled)):
         return
     if delete.remote:
         yield Stop("files.remote", delete, [f"{delete.remote}: {spelled}"])
@@ -77,7 +75,8 @@ def _is_vital_when_empty(home: Path, spelled: str) -> bool:
     return is_under(home, folder) or (folder in SYSTEM_FOLDERS and folder.count("/") < 2)
 
 
-def _is_disposable(spelled: str) -> bool:
+def is_disposable(spelled: str) -> bool:
+    """Whether a path is in a temp, cache or output folder, to judge by its spelling alone."""
     path = posixpath.normpath(spelled)
     parts = path.split("/")
     if path.removesuffix("/*") in TEMP_FOLDERS:

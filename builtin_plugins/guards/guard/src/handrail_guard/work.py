@@ -11,7 +11,7 @@ from pathlib import Path
 from handrail.git import Entry, Repository
 from handrail_guard import names
 from handrail_guard.earlier import EarlierCommands
-from handrail_guard.places import Places, is_folder, is_under
+from handrail_guard.places import Places, has_content, is_folder, is_under
 from handrail_guard.stops import Loss, Unproven
 from handrail_guard.worktrees import Worktrees
 from handrail_kit.file_classes import DATA_FOLDERS, GENERATED_MARKERS
@@ -145,10 +145,6 @@ class UnsavedWork:
             return any(has_content(t) and filecmp.cmp(path, t, shallow=False) for t in twins)
         except OSError:
             return False
-
-
-def has_content(path: Path) -> bool:
-    return os.path.isfile(path) and not os.path.islink(path) and os.path.getsize(path) > 0
 
 
 def _raise_if_forbidden(error: OSError) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from handrail import Context
 from handrail.git import Entry, Repository
 from handrail_guard.filters import without_false_edits
-from handrail_guard.places import is_folder
+from handrail_guard.places import has_content, is_folder
 from handrail_guard.stops import Loss
 from handrail_kit import git as git_queries
 
@@ -21,6 +21,8 @@ A discard overwrites the first kind and spares the second.
 """
 EDITED = f"MAT{ASSUMED}"
 _MOST_COMMITS_LISTED = 20
+_MOST_BRANCHES_COMPARED = 10
+_MOST_NAMES_PASSED = 200
 _CONFLICT_MARKERS = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
 
@@ -48,9 +50,12 @@ class Worktrees:
                 entries = repo.followed_status.entries
             else:
                 entries = (*repo.status.entries, *_hidden_edits(repo))
+            changed = without_false_edits(repo, entries)
+            committed = self._committed_elsewhere(repo, changed)
             # A file that was removed from the index is listed again as untracked, and comes second.
             self._entries[repo.root] = sorted(
-                without_false_edits(repo, entries), key=lambda e: (e.name, e.staged in "?!")
+                (entry for entry in changed if entry not in committed),
+                key=lambda entry: (entry.name, entry.staged in "?!"),
             )
         return self._entries[repo.root]
 
@@ -88,20 +93,29 @@ class Worktrees:
         return path == repo.root or bool(self.ask(repo, "ls-files", "--", pathspec))
 
     def edits(self, repo: Repository) -> list[Entry]:
-        """The tracked files whose content no commit holds.
+        """The tracked files whose content no commit holds."""
+        return _edits_among(repo, self.entries(repo))
 
-        What a merge wrote before it stopped for a conflict does not count as an edit.
+    def _committed_elsewhere(self, repo: Repository, entries: list[Entry]) -> set[Entry]:
+        """The edits that leave a file exactly as another branch, or a side of a merge, has it.
+
+        On a new orphan branch every file looks added, and `checkout --theirs` looks like an edit.
         """
-        conflict_time = _conflict_time(repo)
-        edits = []
-        for entry in self.entries(repo):
-            if entry.staged in "?!" or not (entry.staged in "MATU" or entry.unstaged in EDITED):
-                continue
-            path = repo.root / entry.name
-            may_be_from_merge = conflict_time and entry.unstaged in ".U"
-            if not (is_folder(path) or (may_be_from_merge and _changed_at(path) <= conflict_time)):
-                edits.append(entry)
-        return edits
+        if not (repo.operation or repo.followed_status.head is None):
+            return set()
+        edits = _edits_among(repo, entries)
+        unstaged = [e.name for e in edits if e.unstaged != "." and has_content(repo.root / e.name)]
+        versions = set(git_queries.hash_files(repo, unstaged).items())
+        versions |= {(entry.name, entry.blob) for entry in edits if entry.staged in "MAT"}
+        compared = {name for name, _ in versions}
+        names = compared if len(compared) <= _MOST_NAMES_PASSED else set()
+        query = ("for-each-ref", "--sort=-committerdate", f"--count={_MOST_BRANCHES_COMPARED}")
+        branches = self.ask(repo, *query, "--format=%(refname)", "refs/heads", "refs/remotes")
+        for revision in ("HEAD", *_CONFLICT_MARKERS, *branches.split()):
+            files = git_queries.tree_entries(repo, revision, *names) if versions else None
+            versions -= {(name, file.blob) for name, file in (files or {}).items()}
+        committed = compared - {name for name, _ in versions}
+        return {entry for entry in edits if entry.name in committed}
 
     def stash_would_keep(self, repo: Repository, path: Path) -> bool:
         entry = self.entry(repo, path)
@@ -126,6 +140,20 @@ class Worktrees:
         """The newest of the commits that `git log` selects with these arguments."""
         options = (f"-{_MOST_COMMITS_LISTED}", "--format=commit %h %s")
         return list(map(Loss, self.ask(repo, "log", *options, *selection, "--").splitlines()))
+
+
+def _edits_among(repo: Repository, entries: list[Entry]) -> list[Entry]:
+    """What a merge wrote before it stopped for a conflict does not count as an edit."""
+    conflict_time = _conflict_time(repo)
+    edits = []
+    for entry in entries:
+        if entry.staged in "?!" or not (entry.staged in "MATU" or entry.unstaged in EDITED):
+            continue
+        path = repo.root / entry.name
+        may_be_from_merge = conflict_time and entry.unstaged in ".U"
+        if not (is_folder(path) or (may_be_from_merge and _changed_at(path) <= conflict_time)):
+            edits.append(entry)
+    return edits
 
 
 def _hidden_edits(repo: Repository) -> Iterator[Entry]:

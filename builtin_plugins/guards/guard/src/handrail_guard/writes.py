@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from handrail import Write
-from handrail_guard import deletes, names, permissions, protected_paths
+from handrail_guard import deletes, names, permissions, protected_paths, unknown_paths
 from handrail_guard.analysis import Analysis
-from handrail_guard.places import is_under
+from handrail_guard.places import has_content, is_under
 from handrail_guard.stops import Loss, Stop
-from handrail_guard.work import has_content
+from handrail_kit.file_classes import is_secret_file
 
 _PROGRAMS_THAT_EMPTY = ("truncate", "shred", ":", "true")
 _PROGRAMS_WITH_SETTINGS = ("git", "npm", "yarn", "pnpm")
@@ -28,10 +28,23 @@ def judge(analysis: Analysis, write: Write) -> Iterator[Stop]:
             yield from permissions.judge(analysis, write, run)
     elif protected_paths.DEVICE.match(str(path or write.spelled)):
         yield Stop("system.device", write, [str(path or write.spelled)])
-    elif path and not write.remote:
+    elif write.remote:
+        yield from _judge_remote_write(write)
+    elif path:
         edits_own_settings = program in _PROGRAMS_WITH_SETTINGS and write.mode == "edit"
         if not edits_own_settings:
             yield from _judge_local_write(analysis, write, path)
+
+
+def _judge_remote_write(write: Write) -> Iterator[Stop]:
+    """A server's secret file is usually the only copy. A container's is made again with it."""
+    run, name = write.origin, str(write.path or write.spelled)
+    if not (run and "ssh" in run.wrappers and write.mode == "replace"):
+        return
+    is_irreplaceable = is_secret_file(name) or names.is_database(Path(name))
+    if is_irreplaceable and not unknown_paths.is_disposable(name):
+        doubt = f"it replaces {name} on {write.remote}, where Handrail cannot look"
+        yield Stop("files.irreplaceable", write, doubt=doubt)
 
 
 def _judge_local_write(analysis: Analysis, write: Write, path: Path) -> Iterator[Stop]:
