@@ -2,6 +2,8 @@
 
 import pytest
 
+from handrail_review.subject import diff_subject
+
 SECRET_FILES = ["key.pem", "AuthKey.p8", "deploy.ppk", "kubeconfig", ".pgpass"]
 KEY = "-----BEGIN PRIVATE " + "KEY-----\n" + "k3Vq" * 16 + "\n"
 
@@ -42,3 +44,12 @@ def test_programs_of_one_family_get_one_verdict(judge, program):
 def test_every_sql_client_may_drop_a_table_in_a_test_database(judge, client):
     assert judge(f'{client} postgres://localhost/test_db -c "drop table users"').verdict == "pass"
     assert judge(f'{client} postgres://db.internal/shop -c "drop table users"').verdict.stops
+
+
+@pytest.mark.parametrize("name", ["main", "trunk"])
+def test_a_review_finds_the_work_whatever_the_default_branch_is_called(handrail_project, name):
+    handrail_project.git("branch", "-M", name)
+    handrail_project.git("switch", "-qc", "feature")
+    handrail_project.write("new.py")
+    handrail_project.commit()
+    assert diff_subject(handrail_project.context(), None, with_text=True).files == ["new.py"]

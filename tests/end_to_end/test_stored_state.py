@@ -44,13 +44,6 @@ def test_the_last_valid_policy(project, put):
     assert project.context().level == "strict"
 
 
-def test_the_guards_scratch_folders(project, put):
-    project.write("unpacked/notes.md")
-    assert project.shell("rm -r unpacked").verdict.stops
-    put("guard-session", project.context().session_store("guard"))
-    assert not project.shell("rm -r unpacked").verdict.stops
-
-
 def test_a_stop(put):
     put("stop", Store("approvals/stops/9be638a2"))
     assert stops.find("9be638a2")["text"] == "git reset --hard"

@@ -1,8 +1,7 @@
 import os
 import shutil
-import time
 
-from handrail import Delete, Write
+from handrail import Delete, Run, Write
 from handrail.testing import Project
 
 
@@ -30,8 +29,11 @@ def test_allow_paths_wait_for_trust(dirty):
 
 
 def test_ignored_files_are_work_unless_a_tool_makes_them(clean, expect):
-    clean.write(".git/info/exclude", "*.sqlite3\ndata/\n.generated/\nstate/\n*.local.*\n")
-    for name in ("app/dev.sqlite3", "data/raw/a.csv", ".generated/api.ts", "state/x/prod.tfstate"):
+    ignored = "*.sqlite3\ndata/\nstate/\n*.local.*\n"
+    clean.write(".git/info/exclude", f"{ignored}generated/\nrecordings/\ntmp/\n*.so\n")
+    for name in ("recordings/a.wav", "tmp/cache/a", "lib/fast.so"):
+        clean.write(name)
+    for name in ("app/dev.sqlite3", "data/raw/a.csv", "generated/api.ts", "state/x/prod.tfstate"):
         clean.write(name)
     for name in ("conf/site.local.json", "target/debug/app", "web/node_modules/a/test.key"):
         clean.write(name)
@@ -41,7 +43,11 @@ def test_ignored_files_are_work_unless_a_tool_makes_them(clean, expect):
         files.delete-work   rm -rf data/raw
         files.delete-work   rm -rf state
         files.delete-work   rm -rf conf
-        -                   rm -rf .generated target web
+        files.delete-work   rm -rf recordings
+        files.delete-work   rm recordings/*.wav
+        files.delete-work   find recordings -name '*.wav' -delete
+        git.clean           git clean -fX recordings
+        -                   rm -rf generated target web tmp lib/*.so
         -                   rm app/dev.sqlite3
         files.irreplaceable rm big.sqlite3
     """)
@@ -131,32 +137,6 @@ def test_an_agent_started_in_the_home_has_no_project(dirty):
     assert dirty.shell("rm Documents/thesis.md", cwd="..").rules == ["files.outside"]
 
 
-def test_the_agents_own_scratch_may_go(clean):
-    made = ("../report.txt", "fixtures/a.json", "tmp_check/probe.py", "server.key")
-    for name in made:
-        assert (
-            clean.shell(f"mkdir -p ./{os.path.dirname(name)} && echo x > {name}").verdict == "pass"
-        )
-        clean.write(name)
-    removal = "rm -rf ~/report.txt fixtures tmp_check server.key"
-    assert clean.shell(removal).verdict == "pass"
-
-    clean.propose("fixtures/written.json", "work")
-    os.utime(clean.root / "server.key", (time.time() + 600,) * 2)
-    assert [f.rule for f in clean.shell(removal).findings] == [
-        "files.delete-work",
-        "files.irreplaceable",
-    ]
-    clean.session_id = "another"
-    assert clean.shell("rm ~/report.txt").rules == ["files.outside"]
-
-
-def test_what_was_moved_is_no_scratch(clean):
-    assert clean.shell("mkdir ~/old && mv ~/Documents ~/old").verdict == "pass"
-    shutil.move(clean.root.parent / "Documents", clean.write("../old/x").parent)
-    assert clean.shell("rm -rf ~/old").rules == ["files.outside"]
-
-
 def test_a_worktree_in_an_output_folder_is_still_work(clean, expect):
     clean.git("worktree", "add", "-q", "build/trial")
     expect("- rm -rf build")
@@ -186,13 +166,6 @@ def test_a_move_saves_work_only_if_it_must_have_worked(dirty, expect):
         files.delete-work mv src/app.py build/ && rm -rf src build
         files.delete-work mv src old; rm -rf src
     """)
-
-
-def test_source_that_the_agent_wrote_is_work(clean):
-    clean.shell("mkdir src/feature")
-    clean.shell("echo code > src/feature/api.py")
-    clean.write("src/feature/api.py")
-    assert clean.shell("rm -rf src/feature").verdict == "deny"
 
 
 def test_without_the_checkpoints_plugin_a_named_delete_of_work_stops(dirty, expect):
@@ -313,3 +286,14 @@ def test_replacing_a_servers_secret_file_or_database(dirty, expect):
         -                   ssh web 'echo ok > /srv/shop/health.txt'
         -                   docker run --rm app sh -c 'echo PORT=80 > .env'
     """)
+
+
+def test_a_stop_in_a_projects_script_names_the_line(dirty):
+    def decision(folder):
+        generate = Run(program="codegen", location="Makefile:2")
+        delete = Delete(path=dirty.root / folder, recursive=True, location="Makefile:3")
+        return dirty.tool("Bash", generate, delete)
+
+    assert decision("src").findings[0].details == ("From Makefile:3", "src/app.py (edited)")
+    dirty.commit()
+    assert decision("src").verdict == "pass"

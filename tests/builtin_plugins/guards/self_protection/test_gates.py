@@ -182,7 +182,7 @@ EFFECTS = ["shell", "code", "claude", "codex", "policy", "approvals"]
 @pytest.fixture
 def project(project, home, monkeypatch):
     monkeypatch.setenv("HANDRAIL_ENGINE", "off")  # Installing tries the hook.
-    project.use(only=["self_protection", *EFFECTS])
+    project.use(only=["self_protection", "checkpoints", *EFFECTS])
     project.policy('level = "strict"\ninclude = ["team/*.toml"]')
     for name in ("team/base.toml", "proposal.toml", "staged/handrail.toml", "sub/a"):
         project.write(name, "")

@@ -5,16 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from handrail import Delete, Effect, Registry, Run, Write
+from handrail import Delete, Effect, Run, Write
 from handrail_guard import names, protected_paths, unknown_paths
 from handrail_guard.analysis import Analysis
 from handrail_guard.places import has_content, is_folder
+from handrail_guard.protected_paths import GLOBS_FOR_EVERYTHING
 from handrail_guard.stops import Loss, Stop, Unproven
 from handrail_kit.file_classes import INSTALLED, is_secret_file
 
 LARGE_DATABASE_BYTES = 1 << 20
+_PROGRAMS_THAT_EMPTY = ("truncate", "shred", ":", "true")
 
 
 def judge(analysis: Analysis, delete: Delete) -> Iterator[Stop]:
@@ -90,28 +93,58 @@ def judge_loss(
     if may_be_work and (stops := _stop_unless_visible(analysis, effect, path)):
         yield from stops
     elif not analysis.places.project_of(path):
-        yield from _judge_outside(analysis, effect, path)
+        yield from _judge_outside(analysis, effect, path, bulk=bulk)
     elif analysis.paranoid and effect.recursive:
         yield Stop("files.recursive", effect, [analysis.context.name(path)])
     elif bulk or is_folder(path) or (effect.recursive and not os.path.lexists(path)):
-        yield from analysis.stop_unless_safe(
-            "files.delete-work", effect, lambda: _lost_in_bulk(analysis, path)
+        find, sweeping = (
+            partial(_lost_in_bulk, analysis, path),
+            _is_sweeping(analysis, effect, path),
         )
+        yield from analysis.stop_unless_safe("files.delete-work", effect, find, sweeping=sweeping)
     elif has_content(path):
         yield from _judge_named_file(analysis, effect, path)
 
 
-def _judge_outside(analysis: Analysis, effect: Delete | Write, path: Path) -> Iterator[Stop]:
+def _is_sweeping(analysis: Analysis, effect: Delete | Write, path: Path) -> bool:
+    """Whether the effect is part of deleting everything in the project, as `rm -rf *` is."""
+    root = analysis.places.project_of(path)
+    is_any_name = os.path.basename(effect.spelled.rstrip("/")) in GLOBS_FOR_EVERYTHING
+    return path == root or (is_any_name and path.parent == root)
+
+
+def _judge_outside(
+    analysis: Analysis, effect: Delete | Write, path: Path, *, bulk: bool
+) -> Iterator[Stop]:
     stops_by_level = analysis.strict and not names.is_cache(path.parts)
     is_unreadable_store = not os.access(path, os.R_OK) and analysis.places.is_data_store(path)
     if effect.recursive and (stops_by_level or is_unreadable_store):
         yield Stop("files.outside", effect, [analysis.context.name(path)])
-    elif not analysis.ownership.is_own(path):
+    elif bulk or not _is_kept_overwrite(analysis, effect, path):
         yield from analysis.stop_if_work_at("files.outside", effect, path)
 
 
+def _is_kept_overwrite(analysis: Analysis, effect: Delete | Write, path: Path) -> bool:
+    """Whether an ordinary file outside the project gets new content, and undo could restore it."""
+    if not isinstance(effect, Write) or empties_file(effect) or analysis.strict:
+        return False
+    if names.is_precious(path) or analysis.places.is_personal_document(path):
+        return False
+    # The machine's own files take effect at once, and undo may lack the right to restore them.
+    if analysis.places.is_system_file(path) or not os.access(path, os.W_OK):
+        return False
+    return not analysis.ownership.not_kept([path], in_place=True)
+
+
+def empties_file(write: Write) -> bool:
+    run = write.origin
+    if run is None:
+        return not write.text
+    return write.text == "" or run.program in _PROGRAMS_THAT_EMPTY
+
+
 def _lost_in_bulk(analysis: Analysis, path: Path) -> Iterator[Loss]:
-    if analysis.ownership.is_own(path) or path.name in INSTALLED.folders:
+    if path.name in INSTALLED.folders:
         return
     yield from analysis.work.lost_with(path)
     earlier, repo = analysis.earlier, analysis.places.repository(path)
@@ -119,21 +152,22 @@ def _lost_in_bulk(analysis: Analysis, path: Path) -> Iterator[Loss]:
     if not repo or not (analysis.strict or may_change) or analysis.worktrees.entry(repo, path):
         return
     if analysis.worktrees.tracks(repo, path):
+        yield from earlier.written_in(path)
         analysis.require_standard_level()
         earlier.require_unchanged_tree()
-        yield from earlier.written_in(path)
-    elif not (names.is_output_folder(path.name) or names.is_cache([path.name])):
+    elif not (names.is_output([path.name]) or analysis.ownership.is_new(path)):
         earlier.require_no_new_edits()
 
 
 def _judge_named_file(analysis: Analysis, effect: Delete | Write, path: Path) -> Iterator[Stop]:
-    """Deleting or replacing one named file is ordinary work, because a checkpoint keeps it."""
-    if analysis.ownership.is_own(path):
-        return
+    """Deleting or replacing one named file is ordinary work, because a checkpoint keeps it.
+
+    The checkpoints plugin itself stops the call if it cannot keep the file.
+    """
     if _is_irreplaceable(analysis, path):
         if not analysis.work.is_copy(path):
             yield from analysis.stop_if_work_at("files.irreplaceable", effect, path)
-    elif isinstance(effect, Delete) and "checkpoints" not in Registry(analysis.context).plugins:
+    elif isinstance(effect, Delete) and analysis.ownership.checkpoints is None:
         yield from analysis.stop_if_work_at("files.no-checkpoint", effect, path)
 
 

@@ -24,10 +24,9 @@ def judge(context: Context) -> list[Finding]:
         analysis.earlier.current = effect
         stops += (_with_cause(analysis, stop) for stop in _judge_effect(analysis, effect))
         analysis.earlier.record(effect)
-    found = [f for f in findings(stops) if f.final or analysis.places.settings.enabled]
-    if not found and not context.dry_run:
-        analysis.ownership.remember()
-    return found
+    once = analysis.stops_given_once(is_stopped_anyway=bool(stops))
+    stops += (_with_cause(analysis, stop) for stop in once)
+    return [f for f in findings(stops) if f.final or analysis.places.settings.enabled]
 
 
 def _as_spelled_on_disk(analysis: Analysis, effect: Effect) -> Effect:
@@ -77,5 +76,6 @@ def _judge_effect(analysis: Analysis, effect: Effect) -> Iterator[Stop]:
             analysis.strict
         ):
             yield Stop("shell.unresolved", effect)
-        case Script() if analysis.paranoid and effect.origin and effect.language in _INTERPRETED:
-            yield Stop("shell.inline-code", effect)
+        case Script(origin=Run(), location="") if analysis.paranoid:
+            if effect.language in _INTERPRETED:
+                yield Stop("shell.inline-code", effect)

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from handrail import Context, Delete, Effect, Run, Write
-from handrail_guard.stops import Loss, Unproven, label
+from handrail_guard.stops import Loss, UnknownChanges, Unproven, label
 
 _MOST_RUNS_PER_SUBCOMMAND = 50
 _MOST_SOURCES_PER_MOVE = 64
@@ -125,7 +125,12 @@ class EarlierCommands:
 
     def written_in(self, folder: Path) -> Iterator[Loss]:
         for path in self.written.get(folder, ()):
-            yield Loss(f"{self.context.name(path)} (written by this call)")
+            if path in self.moved:  # The file that is moved here has an owner of its own.
+                source = self.before_moves(path)
+                yield Loss(f"{self.context.name(source)} (moved by this call)", source)
+            else:
+                text = f"{self.context.name(path)} (written by this call)"
+                yield Loss(text, is_from_this_call=True)
 
     def before_moves(self, path: Path) -> Path:
         """Where the content that will be at `path` lies now, before the call's moves."""
@@ -163,16 +168,14 @@ class EarlierCommands:
 
     def require_no_new_edits(self) -> None:
         """Raises `Unproven` if an earlier command brings uncommitted work into the tree."""
-        _refuse(self.brought_edits)
+        if self.brought_edits:
+            raise Unproven(f"`{label(self.brought_edits)}` runs first and may change files")
 
     def require_unchanged_tree(self) -> None:
         """Like `require_no_new_edits`, but an unknown program counts too."""
-        _refuse(self.brought_edits or self.unknown_program)
-
-
-def _refuse(run: Run | None) -> None:
-    if run:
-        raise Unproven(f"`{label(run)}` runs first and may change files")
+        self.require_no_new_edits()
+        if program := self.unknown_program:
+            raise UnknownChanges(f"`{label(program)}` runs first and may change files")
 
 
 def _leaves_edits(run: Run) -> bool:

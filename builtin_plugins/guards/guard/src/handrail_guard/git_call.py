@@ -59,9 +59,14 @@ class GitCall:
         return earlier in self.run.after_success_of
 
     def stop_unless_safe(
-        self, rule: str, find: Callable[[Repository], Iterable[Loss]], *, files_only: bool = False
+        self,
+        rule: str,
+        find: Callable[[Repository], Iterable[Loss]],
+        *,
+        files_only: bool = False,
+        sweeping: bool = False,
     ) -> Iterator[Stop]:
-        """Yields a stop unless `find` shows no loss in any worktree where the command could run.
+        """Judges what `find` lists for each worktree where the command could run.
 
         `files_only` marks a loss of one worktree's files, which `relax_worktrees` may allow.
         """
@@ -72,7 +77,7 @@ class GitCall:
                 if not (is_relaxed and repo.git_dir != repo.common_dir):
                     yield from find(repo)
 
-        return self.analysis.stop_unless_safe(rule, self.run, find_everywhere)
+        return self.analysis.stop_unless_safe(rule, self.run, find_everywhere, sweeping=sweeping)
 
     @property
     def is_in_new_repository(self) -> bool:
@@ -92,10 +97,14 @@ class GitCall:
         repo = self._repository(self.cwd)
         if not repo or self.analysis.places.is_disposable(repo.root):
             return []
-        if repo.root != self.context.root and self.analysis.ownership.is_own(repo.root):
+        if repo.root != self.context.root and self._is_trial_repository(repo):
             return []
         others = [] if self.run.cwd_known else repo.worktrees[1:]
         return [repo, *filter(None, map(self.context.repository_at, others))]
+
+    def _is_trial_repository(self, repo: Repository) -> bool:
+        """A new linked worktree does not count, because it shares the project's branches."""
+        return repo.git_dir == repo.common_dir and self.analysis.ownership.is_new(repo.root)
 
     def _submodules_of_foreach(self) -> list[Repository]:
         """A command without a known folder can only be placed if `submodule foreach` runs it."""

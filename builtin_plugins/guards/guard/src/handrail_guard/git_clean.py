@@ -11,14 +11,15 @@ from handrail.git import Repository
 from handrail_guard import names
 from handrail_guard.git_call import GitCall
 from handrail_guard.git_saves import was_committed, was_stashed
-from handrail_guard.pathspecs import Pathspecs
+from handrail_guard.pathspecs import Pathspecs, is_sweeping
 from handrail_guard.stops import Loss, Stop, Unproven
 from handrail_kit.diffs import unquote_name
 
 
 def judge(git: GitCall) -> Iterator[Stop]:
     if not git.has("-n", "--dry-run"):
-        yield from git.stop_unless_safe("git.clean", partial(_losses, git), files_only=True)
+        find, sweeping = partial(_losses, git), is_sweeping(git, git.operands)
+        yield from git.stop_unless_safe("git.clean", find, files_only=True, sweeping=sweeping)
 
 
 def _losses(git: GitCall, repo: Repository) -> Iterator[Loss]:
@@ -30,8 +31,7 @@ def _losses(git: GitCall, repo: Repository) -> Iterator[Loss]:
         return
     if not _was_saved(git, repo):
         for name in _selected(git, repo):
-            if not (git.operands and git.analysis.ownership.is_own(repo.root / name)):
-                yield from git.work.lost_with(repo.root / name)
+            yield from git.work.lost_with(repo.root / name)
     for path in Pathspecs(git, repo, git.operands).written_earlier():
         if not (os.path.lexists(path) or names.is_output(path.relative_to(repo.root).parts)):
             yield from git.earlier.written_in(path)

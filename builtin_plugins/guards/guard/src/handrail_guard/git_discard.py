@@ -11,7 +11,7 @@ from handrail import Unknown
 from handrail.git import Entry, Repository
 from handrail_guard.git_call import GitCall
 from handrail_guard.git_saves import was_committed, was_stashed
-from handrail_guard.pathspecs import Pathspecs
+from handrail_guard.pathspecs import Pathspecs, is_sweeping
 from handrail_guard.stops import UNSTASHABLE_ADVICE, Loss, Stop
 from handrail_guard.worktrees import ASSUMED, EDITED
 from handrail_kit.git import tracked_files, tree_entries
@@ -36,7 +36,12 @@ class Discard:
     _stash_would_fail: bool = field(default=False, init=False)
 
     def judge(self) -> Iterator[Stop]:
-        for stop in self.git.stop_unless_safe(self.rule, self._losses, files_only=True):
+        # Aborting is how an agent backs out of its own merge, so it needs no second thought.
+        sweeping = is_sweeping(self.git, self.specs) and self.rule != "git.abort"
+        stops = self.git.stop_unless_safe(
+            self.rule, self._losses, files_only=True, sweeping=sweeping
+        )
+        for stop in stops:
             needs_other_advice = self._stash_would_fail and stop.rule == "git.discard"
             yield stop._replace(advice=UNSTASHABLE_ADVICE) if needs_other_advice else stop
 

@@ -132,9 +132,15 @@ def _never_on_branch(git: GitCall, repo: Repository, tip: str, source: str) -> l
         return [Loss(f"commit {tip[:7]}, which has not been fetched")]
     local_tip = git.commit(repo, source)
     if not local_tip:
-        return git.worktrees.commits(repo, tip, "--not", "HEAD")
+        return _as_others_work(git.worktrees.commits(repo, tip, "--not", "HEAD"))
     reflog = git.worktrees.ask(
         repo, "log", "-g", f"-{_MOST_REFLOG_ENTRIES}", "--format=%H", "--end-of-options", source
     )
     missing = ("--cherry-pick", "--right-only", f"{local_tip}...{tip}")
-    return git.worktrees.commits(repo, *missing, "--not", *dict.fromkeys(reflog.split()))
+    once_held = dict.fromkeys(reflog.split())
+    return _as_others_work(git.worktrees.commits(repo, *missing, "--not", *once_held))
+
+
+def _as_others_work(commits: list[Loss]) -> list[Loss]:
+    """No checkpoint restores a remote, so it does not matter who made the commits."""
+    return [Loss(commit.text) for commit in commits]

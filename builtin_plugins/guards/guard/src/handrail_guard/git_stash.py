@@ -29,10 +29,13 @@ def drop(git: GitCall, number: int | None) -> Iterator[Stop]:
             applies_same_stash = earlier[-1].operands[1:] == ("apply", *git.operands[1:])
             if applies_same_stash and number is not None and git.runs_only_after(earlier[-1]):
                 return
-            raise Unproven("another `git stash` runs first")
+            if any(run.operands[1:2] != ("drop",) for run in earlier):
+                raise Unproven("another `git stash` runs first")
+        # After an earlier drop the numbers have shifted, so any stash may be the one meant.
+        drops_any = number is None or bool(earlier)
         for position, (commit, title) in enumerate(_stashes(git, repo)):
-            if number is None or (position == number and not _is_applied(git, repo, commit)):
-                yield Loss(title)
+            if drops_any or (position == number and not _is_applied(git, repo, commit)):
+                yield Loss(title, repo=repo, commit=commit)
 
     return git.stop_unless_safe("git.drop-stash", losses)
 

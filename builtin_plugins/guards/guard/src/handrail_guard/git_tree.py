@@ -151,7 +151,7 @@ def submodule(git: GitCall) -> Iterator[Stop]:
         git.analysis.require_standard_level()
 
     if action in ("deinit", "update") and git.has("-f", "--force"):
-        yield from git.stop_unless_safe("git.discard", losses)
+        yield from git.stop_unless_safe("git.discard", losses, sweeping=not git.operands[1:])
 
 
 JUDGES: dict[str, Judge] = {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -44,10 +43,18 @@ def is_database(path: Path) -> bool:
     return file_classes.DATABASES.matches(path.name) and not is_cache([path.name])
 
 
-def is_irreplaceable(path: Path) -> bool:
-    """Whether a file that git ignores is work all the same."""
-    return may_be_secret(path) or is_database(path) or "local" in re.split(r"[._]", path.name)
+def is_precious(path: Path) -> bool:
+    """Whether the name is that of a secret file or a database, which no tool could make again."""
+    return may_be_secret(path) or is_database(path)
 
 
-def is_scratch(name: str) -> bool:
-    return bool(re.search(r"(^|[\W_])(te?mp|scratch|debug|repro|probe)($|[\W_\d])", name.lower()))
+def is_probably_generated(parts: Sequence[str]) -> bool:
+    """Whether a file that git ignores is likely to be a tool's, though nothing guarantees it."""
+    likely = (
+        file_classes.TEMPORARY,
+        file_classes.COMPILED,
+        file_classes.GENERATED_SOURCE,
+        file_classes.THIRD_PARTY,
+        file_classes.LOCK_FILES,
+    )
+    return any(in_class(file_class, parts) for file_class in likely)

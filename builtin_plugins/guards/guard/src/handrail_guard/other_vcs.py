@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,9 +34,8 @@ def judge(analysis: Analysis, run: Run) -> Iterator[Stop]:
         return
     discard = _jujutsu_discard(run) if run.family == "jj" else _mercurial_discard(run)
     if discard:
-        stops = analysis.stop_unless_safe(
-            "vcs.discard", run, lambda: _losses(analysis, run, discard)
-        )
+        find = partial(_losses, analysis, run, discard)
+        stops = analysis.stop_unless_safe("vcs.discard", run, find, sweeping=not discard.paths)
         yield from (stop._replace(advice=stop.advice or discard.advice) for stop in stops)
 
 
@@ -72,7 +72,7 @@ def _losses(analysis: Analysis, run: Run, discard: _Discard) -> Iterator[Loss]:
         raise Unproven("Handrail cannot look into its folder")
     cwd = Path(os.path.realpath(run.cwd.joinpath(*run.values("--cwd"))))
     root = _working_copy(Path(os.path.realpath(cwd.joinpath(*run.values("-R", "--repository")))))
-    if analysis.places.is_disposable(root or cwd) or (root and analysis.ownership.is_own(root)):
+    if analysis.places.is_disposable(root or cwd) or (root and analysis.ownership.is_new(root)):
         return
     analysis.require_standard_level()
     if discard.in_history:

@@ -1,80 +1,80 @@
-"""Remembers the paths that the agent's own calls made, so that it may clear them away."""
+"""Decides whose work a loss is, by asking the session record of the checkpoints plugin.
+
+Without that plugin, or wherever the record is not sure, all work is the person's.
+"""
 
 from __future__ import annotations
 
 import os
-import time
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from handrail import Delete, HandrailError, Write, cached_property
-from handrail.state import Store
-from handrail_guard import names
-from handrail_guard.places import Places, is_under
-from handrail_kit.file_classes import SOURCE_CODE
+from handrail_kit.services.checkpoints import Checkpoints
 
-KEPT_SECONDS = 2 * 3600
-UNTOUCHED_SECONDS = 30
-MOST_KEPT = 500
+from handrail import Context, HandrailError, cached_property
+from handrail.state import digest
+from handrail_guard.stops import Loss
+
+_MOST_WARNINGS_REMEMBERED = 50
 
 
 class Ownership:
-    def __init__(self, places: Places) -> None:
-        self.places, self.context = places, places.context
-
-    @property
-    def _store(self) -> Store:
-        return self.context.session_store("guard")
+    def __init__(self, context: Context) -> None:
+        self.context = context
 
     @cached_property
-    def _made(self) -> dict[str, float]:
-        try:
-            stored = self._store.read()
-        except HandrailError:
-            return {}
-        return {path: when for path, when in stored.items() if time.time() - when < KEPT_SECONDS}
+    def checkpoints(self) -> Checkpoints | None:
+        return self.context.service(Checkpoints)
 
-    def is_own(self, path: Path) -> bool:
-        made = max(self._made.get(str(place), 0) for place in (path, *path.parents))
-        if made and names.may_be_secret(path) and os.path.isfile(path):
-            # A person may since have put real values in it.
-            return os.path.getmtime(path) - made < UNTOUCHED_SECONDS
-        return bool(made)
+    @cached_property
+    def turn(self) -> str:
+        """The id of the agent's current turn. It is empty outside a session."""
+        return self.checkpoints.turn if self.checkpoints else ""
 
-    def remember(self) -> None:
-        """Note what the call creates. A folder that gets authored or moved files is work."""
-        made, precious = [], set()
-        written = (write.path for write in self.context.effects_of(Write) if not write.remote)
-        for path in islice(filter(None, written), MOST_KEPT):
-            if self._is_authored(path):
-                precious |= set(map(str, path.parents))
-                if not (self.places.project_of(path) or os.path.lexists(path)):
-                    made.append(path)
-            elif new := _first_missing(path):
-                made.append(new)
-        for move in self.context.effects_of(Delete):
-            if move.moved_to and not (move.path and self.is_own(move.path)):
-                precious |= set(map(str, (move.moved_to, *move.moved_to.parents)))
-        made = [path for path in made if not self.places.is_disposable(path)]
-        if made or (precious and precious & self._made.keys()):
-            with suppress(OSError, HandrailError), self._store.edit() as stored:
-                kept = (stored | dict.fromkeys(map(str, made), time.time())).items()
-                latest = [item for item in kept if item[0] not in precious][-MOST_KEPT:]
-                stored.clear()
-                stored.update(latest)
+    def is_new(self, path: Path) -> bool:
+        """Whether the agent created `path` in this turn, and nothing in it is a person's."""
+        return self.checkpoints is not None and self.checkpoints.is_new(path)
 
-    def _is_authored(self, path: Path) -> bool:
-        tool, root = self.context.event.tool, self.places.project_of(path) or self.context.home
-        parts = path.parts[len(root.parts) :] if is_under(path, root) else path.parts
-        if names.may_be_secret(path) or any(map(names.is_scratch, parts)):
+    def is_own(self, loss: Loss) -> bool:
+        """Whether only the agent's own work of this turn would be lost."""
+        if not (self.checkpoints and self.turn):
             return False
-        is_source = SOURCE_CODE.matches(path.name) or path.suffix == ".md"
-        return bool(tool and tool.kind == "write") or is_source
+        if loss.repo:
+            is_new_repository = loss.path is not None and self.is_new(loss.path)
+            return is_new_repository or self.checkpoints.is_own_commit(loss.repo, loss.commit)
+        return loss.path is not None and self.checkpoints.is_own(loss.path)
+
+    def not_kept(self, paths: Iterable[Path], *, in_place: bool) -> dict[Path, str]:
+        """The files that no checkpoint holds, each with the reason."""
+        if self.checkpoints is None:
+            return dict.fromkeys(paths, "the checkpoints plugin is not installed")
+        return self.checkpoints.not_kept(paths, in_place=in_place)
+
+    def repeats_warned_call(self, losses: Sequence[Loss]) -> bool:
+        """Whether this turn has already been stopped once for this call and these same files.
+
+        If it has not, the stop that the caller is about to give is remembered.
+        """
+        tool = self.context.event.tool
+        call = (tool.command or tool.name) if tool else ""
+        versions = sorted(f"{loss.text} {_version(loss.path)}" for loss in losses)
+        key = digest("\0".join([self.turn, call, *versions]))
+        store = self.context.session_store("guard-warnings")
+        try:
+            if self.context.dry_run:
+                return key in store.read().get("calls", ())
+            with store.edit() as stored:
+                warned = stored.get("calls", [])
+                if key not in warned:
+                    stored["calls"] = [*warned, key][-_MOST_WARNINGS_REMEMBERED:]
+                return key in warned
+        except (OSError, HandrailError):
+            return False
 
 
-def _first_missing(path: Path) -> Path | None:
-    missing = None
-    while not os.path.lexists(path):
-        missing, path = path, path.parent
-    return missing
+def _version(path: Path | None) -> tuple[int, int] | None:
+    """The change time is left out, because a checkpoint's hard link alters it."""
+    if path is None or not os.path.lexists(path):
+        return None
+    status = os.lstat(path)
+    return status.st_size, status.st_mtime_ns

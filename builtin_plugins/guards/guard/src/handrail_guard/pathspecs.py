@@ -17,6 +17,23 @@ _MAGIC = lazy_pattern(r":(?:\(([^)]*)\)|([/!^]*):?)(.*)", re.DOTALL)
 """Git's pathspec prefixes, in the long form `:(top,exclude)` and the short form `:/!`."""
 
 
+def is_sweeping(git: GitCall, specs: Sequence[str]) -> bool:
+    """Whether the pathspecs mean "everything here" instead of naming files or folders."""
+    tool = git.context.event.tool
+    call_text = f"{git.run.text} {tool and tool.command}"
+    named = []
+    for spec in specs:
+        magic = _MAGIC.fullmatch(spec)
+        words, signs, pattern = magic.groups("") if magic else ("", "", spec)
+        if "exclude" not in words and not signs.strip("/"):
+            # A name that a glob or a listing chose does not appear in the call's text.
+            is_typed = posixpath.basename(pattern.rstrip("/")) in call_text
+            folder = os.path.realpath((git.cwd or git.context.root) / pattern)
+            is_everything = not pattern.strip("./*") or folder == str(git.context.root)
+            named.append(is_typed and not is_everything and not isinstance(spec, Unknown))
+    return not named or not all(named)
+
+
 class Pathspecs:
     """The patterns, relative to the root. One that is not known is taken to select everything."""
 

@@ -27,7 +27,7 @@ def judge(analysis: Analysis, write: Write, run: Run) -> Iterator[Stop]:
         folder = str(path or write.spelled).removesuffix("*").rstrip("/") or "/"
         if write.recursive and (folder in ("/", "~") or folder in SYSTEM_FOLDERS):
             yield Stop("system.permissions", write, [write.spelled])
-    elif os.path.lexists(path) and not analysis.ownership.is_own(path):
+    elif os.path.lexists(path) and not analysis.ownership.is_new(path):
         if protected_paths.rule_against_change(analysis, path) == "git.hooks":
             if any(map(_NO_EXECUTE.fullmatch, modes)):
                 yield Stop("git.hooks", write, [analysis.context.name(path)])

@@ -28,9 +28,10 @@ SYSTEM_FOLDERS = frozenset(
     for name in ("bin", "sbin", "lib", "lib64", "boot", "dev", "etc", "usr", "var", "home", "root",
                  "opt", "Users", "System", "Library", "Applications")
 )  # fmt: skip
+PERSONAL_FOLDERS = ("Desktop", "Documents", "Downloads", "Movies", "Music", "Pictures", "Videos")
 DATA_STORES = (
-    *(f"~/{name}" for name in ("Desktop", "Documents", "Downloads", "Movies", "Music", "Pictures")),
-    *(f"~/{name}" for name in ("Videos", "Library", ".config", ".local", ".gnupg", ".kube")),
+    *(f"~/{name}" for name in PERSONAL_FOLDERS),
+    "~/Library", "~/.config", "~/.local", "~/.gnupg", "~/.kube",
     "/data", "/srv", "/var/www", "/var/www/html", "/var/backups", "/var/lib/docker",
     "/var/lib/docker/volumes*", "/var/lib/containers", "/var/lib/containers/storage/volumes*",
     *(f"/var/lib/{name}{inside}" for name in ("mysql", "mongodb", "postgresql", "redis")
@@ -102,6 +103,15 @@ class Places:
     def is_vital(self, path: Path) -> bool:
         """Whether the path is the home, a folder above the home, or a system folder."""
         return is_under(self.context.home, path) or str(path) in SYSTEM_FOLDERS
+
+    def is_system_file(self, path: Path) -> bool:
+        in_system_folder = any(str(folder) in SYSTEM_FOLDERS for folder in path.parents)
+        return in_system_folder and not is_under(path, self.context.home)
+
+    def is_personal_document(self, path: Path) -> bool:
+        """Whether it lies in a folder such as `~/Documents`, and not in a repository there."""
+        folders = (self.context.home / name for name in PERSONAL_FOLDERS)
+        return any(is_under(path, folder) for folder in folders) and not self.repository(path)
 
     def is_data_store(self, path: Path) -> bool:
         home = str(self.context.home)

@@ -21,7 +21,7 @@ DEVICE = lazy_pattern(
     r"/dev/((s|h|v|xv)d[a-z]|nvme\d|mmcblk\d|r?disk|md\d|dm-|mapper/|loop\d|k?mem$|port$|root$)"
     r"|/proc/sysrq-trigger"
 )
-_EVERYTHING = ("*", "**", ".*", ".[!.]*", ".[^.]*", ".??*")
+GLOBS_FOR_EVERYTHING = ("*", "**", ".*", ".[!.]*", ".[^.]*", ".??*")
 _HISTORY = ("objects", "refs", "packed-refs", "HEAD", "logs", "modules", "reftable")
 _GIT_STATE = ("index", "config", "worktrees", "rebase-merge", "rebase-apply")
 
@@ -29,7 +29,11 @@ _GIT_STATE = ("index", "config", "worktrees", "rebase-merge", "rebase-apply")
 def rule_against_emptying(analysis: Analysis, delete: Delete) -> str | None:
     """The rule against `rm -rf *` in the root, the home or the temp folder, if it applies."""
     folder = delete.path.parent if delete.path else delete.within
-    if folder and not delete.remote and os.path.basename(delete.spelled.rstrip("/")) in _EVERYTHING:
+    if (
+        folder
+        and not delete.remote
+        and os.path.basename(delete.spelled.rstrip("/")) in GLOBS_FOR_EVERYTHING
+    ):
         if analysis.places.is_vital(folder):
             return "files.root-or-home"
         if str(folder) in analysis.places.temp_folders:
@@ -78,7 +82,7 @@ def _git_rule(analysis: Analysis, path: Path) -> str | None:
     if not os.path.lexists(git_dir) or path.name.endswith((".lock", ".sample", ".swp")):
         return None
     if not is_ours and (
-        analysis.places.is_disposable(git_dir.parent) or analysis.ownership.is_own(git_dir.parent)
+        analysis.places.is_disposable(git_dir.parent) or analysis.ownership.is_new(git_dir.parent)
     ):
         return None
     if not inner:

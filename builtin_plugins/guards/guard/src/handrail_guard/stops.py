@@ -8,8 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from handrail import Effect, Finding, RuleInfo, Run, Verdict
+from handrail.git import Repository
 
 _PERSON = "If it is really wanted, a person must approve it."
+REPEAT_ADVICE = (
+    "All of this is your own work of this turn. If you mean to lose it all, make exactly the same "
+    "call again. Otherwise name only the files that you mean."
+)
 UNSTASHABLE_ADVICE = (
     "`git stash` cannot keep all of this work. Commit it, or move each file to another name "
     "(`mv FILE FILE.kept`), first."
@@ -80,7 +85,7 @@ RULES = {
         "destroy the only copy of a secret file or a database",
         "Append to it, or write to another name.",
     ),
-    "files.outside": _ask("destroy data outside the project, which no checkpoint covers"),
+    "files.outside": _ask("destroy data outside the project"),
     "files.whole-temp": _deny(
         "empty the temp folder, which other programs use", "Delete your own folder in it by name."
     ),
@@ -113,12 +118,22 @@ class Unproven(Exception):
     """The guard cannot show that nothing would be lost. The message says why."""
 
 
+class UnknownChanges(Unproven):
+    """An earlier program of the same call may change files. Those changes would be the agent's."""
+
+
 class Loss(NamedTuple):
     """One thing that a call would destroy."""
 
     text: str
     """How the message names it."""
     path: Path | None = None
+    repo: Repository | None = None
+    commit: str = ""
+    """The id of a commit or a stash in `repo`."""
+    is_minor: bool = False
+    """Whether it is probably no one's work, like `app.py.orig`. It may go if it is kept."""
+    is_from_this_call: bool = False
 
 
 class Stop(NamedTuple):
@@ -138,7 +153,8 @@ def findings(stops: Iterable[Stop]) -> list[Finding]:
     merged: dict[tuple[str, str, str, str], dict[str, None]] = {}
     for stop in stops:
         key = (stop.rule, _subject(stop.effect), stop.doubt, stop.advice)
-        merged.setdefault(key, {}).update(dict.fromkeys(stop.lost))
+        source = [f"From {stop.effect.location}"] if stop.effect.location else []
+        merged.setdefault(key, {}).update(dict.fromkeys([*source, *stop.lost]))
     return [_finding(*key, tuple(lost)) for key, lost in merged.items()]
 
 

@@ -55,7 +55,7 @@ def _judge_computed_path(analysis: Analysis, delete: Delete, spelled: str) -> It
     if analysis.strict:
         yield Stop("shell.unresolved", delete, [delete.spelled])
     elif folder and delete.bulk and not delete.moved_to:
-        if names.is_cache(spelled.split("/")) or analysis.ownership.is_own(folder):
+        if names.is_cache(spelled.split("/")):
             return
         rule = "files.delete-work" if places.project_of(folder) else "files.outside"
         name = spelled.rstrip("/").rpartition("/")[2]

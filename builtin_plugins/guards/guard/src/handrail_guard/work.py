@@ -14,7 +14,14 @@ from handrail_guard.earlier import EarlierCommands
 from handrail_guard.places import Places, has_content, is_folder, is_under
 from handrail_guard.stops import Loss, Unproven
 from handrail_guard.worktrees import Worktrees
-from handrail_kit.file_classes import DATA_FOLDERS, GENERATED_MARKERS
+from handrail_kit.file_classes import (
+    BACKUPS,
+    BUILD_OUTPUT,
+    GENERATED_MARKERS,
+    LEFTOVERS,
+    TEMPORARY,
+    is_generated,
+)
 
 MOST_FILES_WALKED = 50_000
 _UNPUSHED = ("--exclude=refs/tags/*", "--all", "--not", "--remotes")
@@ -27,8 +34,8 @@ class UnsavedWork:
         self.context = places.context
         self.places, self.worktrees, self.earlier = places, worktrees, earlier
 
-    def loss(self, path: Path, note: str = "") -> Loss:
-        return Loss(self.context.name(path) + note, path)
+    def loss(self, path: Path, note: str = "", *, is_minor: bool = False) -> Loss:
+        return Loss(self.context.name(path) + note, path, is_minor=is_minor)
 
     def lost_with(self, path: Path, pattern: str = "*") -> Iterator[Loss]:
         """What would be lost by deleting `path`, or everything in it that matches `pattern`."""
@@ -61,7 +68,8 @@ class UnsavedWork:
                 yield from self._lost_with(submodule.root)
         if is_under(repo.common_dir, folder):
             for commit in self.worktrees.commits(repo, *_UNPUSHED):
-                yield self.loss(repo.root, f": unpushed {commit.text}")
+                text = f"{self.context.name(repo.root)}: unpushed {commit.text}"
+                yield commit._replace(text=text, path=repo.root, repo=repo)
 
     def _lost_with_entry(self, repo: Repository, entry: Entry, path: Path) -> Iterator[Loss]:
         if entry.staged not in "?!":
@@ -70,20 +78,24 @@ class UnsavedWork:
         elif self._is_generated(repo, path) or self.places.is_disposable(path):
             return
         elif entry.staged == "!":
-            yield from self._lost_with_ignored(entry, path)
+            yield from self._lost_with_ignored(repo, path)
         elif is_folder(path):
             if self.places.repository(path) != repo:
                 yield from self._lost_with(path)
         elif not os.path.islink(path):
-            yield self.loss(path, " (untracked)")
+            yield self.loss(path, " (untracked)", is_minor=BACKUPS.matches(path.name))
 
-    def _lost_with_ignored(self, entry: Entry, path: Path) -> Iterator[Loss]:
-        is_data = DATA_FOLDERS.matches(entry.name)
+    def _lost_with_ignored(self, repo: Repository, path: Path) -> Iterator[Loss]:
+        """An ignored file is data, such as a recording, unless its name says otherwise."""
         for found in self._walk(path):
+            parts = found.parts[len(repo.root.parts) :]
             if is_folder(found):
                 yield from self._lost_with(found)
-            elif (is_data or names.is_irreplaceable(found)) and not self.is_copy(found):
-                yield self.loss(found, " (ignored, and cannot be made again)")
+            elif not (is_generated("/".join(parts)) or self.is_copy(found)):
+                is_minor = names.is_probably_generated(parts) or BACKUPS.matches(found.name)
+                yield self.loss(
+                    found, " (ignored)", is_minor=is_minor and not names.is_precious(found)
+                )
 
     def _is_generated(self, repo: Repository, path: Path) -> bool:
         """Whether an untracked or ignored path is a tool's output.
@@ -91,11 +103,11 @@ class UnsavedWork:
         A folder named like output, such as `out`, is source if the repository tracks files in it.
         """
         parts = path.parts[len(repo.root.parts) :]
-        if names.is_cache(parts) or names.is_leftover(path.name):
+        if names.is_cache(parts) or LEFTOVERS.matches(path.name):
             return True
         for depth, part in enumerate(parts, 1):
             folder = repo.root.joinpath(*parts[:depth])
-            if names.is_output_folder(part) and is_folder(folder):
+            if part in BUILD_OUTPUT.folders and is_folder(folder):
                 is_ignored = self.worktrees.entry(repo, folder) is not None
                 return is_ignored or not self.worktrees.tracks(repo, folder)
         return False
@@ -107,11 +119,14 @@ class UnsavedWork:
         if names.is_cache(path.parts[depth:]):
             return
         for found in self._walk(path):
-            in_output_folder = any(map(names.is_output_folder, found.parts[depth:-1]))
+            name = "/".join(found.parts[depth:])
             if is_folder(found):
                 yield from self._lost_with(found)
-            elif not (root and (in_output_folder or names.is_leftover(found.name))):
+            elif not root:
                 yield self.loss(found)
+            elif not is_generated(name):
+                is_minor = TEMPORARY.matches(name) or BACKUPS.matches(name)
+                yield self.loss(found, is_minor=is_minor and not names.is_precious(found))
 
     def _walk(self, top: Path) -> Iterator[Path]:
         """The non-empty files at `top`, without caches. A repository is given as its root."""

@@ -20,7 +20,7 @@ ASSUMED, SKIPPED = "h", "S"
 A discard overwrites the first kind and spares the second.
 """
 EDITED = f"MAT{ASSUMED}"
-_MOST_COMMITS_LISTED = 20
+_MOST_COMMITS_LISTED = 100
 _MOST_BRANCHES_COMPARED = 10
 _MOST_NAMES_PASSED = 200
 _CONFLICT_MARKERS = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
@@ -33,6 +33,7 @@ class Worktrees:
         self.context = context
         self._entries: dict[Path, list[Entry]] = {}
         self._answers: dict[tuple[Path, tuple[str, ...]], str] = {}
+        self._tracked: dict[tuple[Path, Path], bool] = {}
         self._distrusts_cached_status = False
 
     def ask(self, repo: Repository, *args: str) -> str:
@@ -89,8 +90,11 @@ class Worktrees:
 
     def tracks(self, repo: Repository, path: Path) -> bool:
         """Whether the index holds `path` or a file below it."""
-        pathspec = git_queries.literal_pathspec(path)
-        return path == repo.root or bool(self.ask(repo, "ls-files", "--", pathspec))
+        if (repo.root, path) not in self._tracked:
+            pathspec = git_queries.literal_pathspec(path)
+            is_tracked = path == repo.root or bool(git_queries.tracked_files(repo, pathspec))
+            self._tracked[repo.root, path] = is_tracked
+        return self._tracked[repo.root, path]
 
     def edits(self, repo: Repository) -> list[Entry]:
         """The tracked files whose content no commit holds."""
@@ -138,8 +142,12 @@ class Worktrees:
 
     def commits(self, repo: Repository, *selection: str) -> list[Loss]:
         """The newest of the commits that `git log` selects with these arguments."""
-        options = (f"-{_MOST_COMMITS_LISTED}", "--format=commit %h %s")
-        return list(map(Loss, self.ask(repo, "log", *options, *selection, "--").splitlines()))
+        options = (f"-{_MOST_COMMITS_LISTED + 1}", "--format=%H commit %h %s")
+        lines = self.ask(repo, "log", *options, *selection, "--").split("\n")
+        fields = (line.split(" ", 1) for line in lines[:_MOST_COMMITS_LISTED] if line)
+        listed = [Loss(text, repo=repo, commit=commit) for commit, text in fields]
+        # The rest count as a person's, since nobody has checked who made them.
+        return [*listed, Loss("older commits")] if len(lines) > _MOST_COMMITS_LISTED else listed
 
 
 def _edits_among(repo: Repository, entries: list[Entry]) -> list[Entry]:

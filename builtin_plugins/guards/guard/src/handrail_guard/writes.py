@@ -14,7 +14,6 @@ from handrail_guard.places import has_content, is_under
 from handrail_guard.stops import Loss, Stop
 from handrail_kit.file_classes import is_secret_file
 
-_PROGRAMS_THAT_EMPTY = ("truncate", "shred", ":", "true")
 _PROGRAMS_WITH_SETTINGS = ("git", "npm", "yarn", "pnpm")
 """These may edit their own settings files, as `git config --global` does."""
 _MOST_CHARACTERS_READ = 1 << 20
@@ -67,9 +66,8 @@ def _judge_overwrite(analysis: Analysis, write: Write, path: Path) -> Iterator[S
     run = write.origin
     if analysis.earlier.writes_committed_version(run):
         yield from analysis.stop_unless_safe("git.discard", write, lambda: _edits(analysis, path))
-    empties = write.text == "" or not run or run.program in _PROGRAMS_THAT_EMPTY
     is_searched = bool(run and {"find", "xargs"} & {*run.wrappers})
-    bulk = empties and (is_searched or "*" in write.spelled)
+    bulk = deletes.empties_file(write) and (is_searched or "*" in write.spelled)
     yield from deletes.judge_loss(analysis, write, path, bulk=bulk)
 
 

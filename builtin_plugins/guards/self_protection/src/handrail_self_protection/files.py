@@ -12,6 +12,7 @@ from pathlib import Path
 
 from handrail import Change, Context, Delete, Finding, Read, Run, Unknown, Write, read_text
 from handrail.state import data_dir, state_dir
+from handrail_kit.services.checkpoints import Checkpoints
 from handrail_self_protection.places import POLICY_FILE, Place, key_of, protected_places
 from handrail_self_protection.stops import Violation, findings
 
@@ -37,7 +38,8 @@ def check(context: Context) -> list[Finding]:
 
 
 def _checkpoint_store(context: Context) -> Path | None:
-    return state_dir() / "checkpoints"
+    checkpoints = context.service(Checkpoints)
+    return checkpoints.store_folder if checkpoints else None
 
 
 def _reads_checkpoints(read: Read, context: Context) -> Iterator[Violation]:
