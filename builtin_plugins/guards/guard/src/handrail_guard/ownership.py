@@ -9,11 +9,10 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from handrail_kit.services.checkpoints import Checkpoints
-
 from handrail import Context, HandrailError, cached_property
 from handrail.state import digest
 from handrail_guard.stops import Loss
+from handrail_kit.services.checkpoints import Checkpoints
 
 _MOST_WARNINGS_REMEMBERED = 50
 
