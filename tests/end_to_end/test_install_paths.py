@@ -16,7 +16,9 @@ from support.installed import Installation
 pytestmark = pytest.mark.installs
 ROOT = Path(__file__).parents[2]
 INDEX_SETTINGS = {
-    name: value for name, value in os.environ.items() if re.match(r"PIP_|UV_|SSL_|.*_CA_", name)
+    name: value
+    for name, value in os.environ.items()
+    if re.match(r"PIP_|UV_|MAMBA_|CONDA_|SSL_|.*_CA_", name)
 }
 UPGRADED_GATE = """
 def check(context, older=check):
@@ -92,7 +94,17 @@ def test_the_readmes_line_guards_the_agents_that_it_finds(project, home, clone, 
     assert_guards(project, home / ".local/share/handrail/venv/bin/python", clone)
 
 
-@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
+def test_a_python_without_wheels_hands_over_to_one_that_has_them(project, home, clone, monkeypatch):
+    create = ("micromamba", "create", "-qy", "-c", "conda-forge", "--prefix", home / "newest")
+    run(*create, "python=3.15")
+    monkeypatch.setenv("PATH", f"{home}/newest/bin:/usr/bin:/bin")
+    told = run("python3", "install.py", "--host", "claude", cwd=clone)
+    assert "no wheel for Python 3.15" in told
+    assert "Claude Code is protected" in told
+    assert_guards(project, home / ".local/share/handrail/venv/bin/python", clone)
+
+
+@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13", "3.14"])
 @pytest.mark.parametrize(
     "platform",
     [
