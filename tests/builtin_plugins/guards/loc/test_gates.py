@@ -24,15 +24,39 @@ def test_nothing_is_gated_before_enrolment(project):
     assert project.propose("a.py", lines(900)).verdict == "pass"
 
 
-def test_a_file_may_reach_the_limit_and_a_long_one_may_not_grow(project):
+def test_a_new_file_may_reach_the_limit_and_a_long_one_may_grow_a_little(project):
     assert not project.propose("a.py", lines(400) + "\n\n").verdict.stops
     assert project.propose("a.py", lines(401).replace("\n", "\r\n")).rules == ["loc.file-length"]
     assert project.propose("long.py", lines(450)).verdict == "pass"
     assert project.propose("long.py", lines(499) + "y = 2\n").verdict == "pass"
-    assert project.propose("long.py", lines(501)).verdict == "deny"
-    assert project.shell("echo 'y = 2' >> long.py").rules == ["loc.file-length"]
+    assert project.propose("long.py", lines(601)).verdict == "deny"
+    assert project.propose("long.py", lines(600)).verdict == "warn"
+    assert project.shell("echo 'y = 2' >> long.py").verdict == "pass", "One warning is enough"
     assert project.shell(f"cat > a.py <<'E'\n{lines(401)}E").rules == ["loc.file-length"]
     assert project.shell("mv long.py other.py").verdict == "pass"
+
+
+def test_a_long_test_file_may_take_more_cases(project):
+    assert project.propose("tests/test_a.py", lines(500)).verdict == "deny"
+    project.write("tests/test_a.py", lines(500))
+    project.commit()
+    assert project.propose("tests/test_a.py", lines(640)).verdict == "warn"
+
+
+def test_prose_is_not_counted(project):
+    for name in ("guide.md", "docs/guide.rst"):
+        assert project.propose(name, lines(900)).verdict == "pass"
+        project.write(name, lines(900))
+    assert project.propose("a.py", "x = 1\n").verdict == "pass"
+
+
+def test_a_scan_fails_only_on_what_the_hook_would_stop(project):
+    assert project.cli("scan").exit_code == 0
+    for length, exit_code in ((600, 0), (601, 1)):
+        project.write("long.py", lines(length))
+        assert project.cli("scan", "--base", "HEAD").exit_code == exit_code
+    project.write("new.py", lines(401))
+    assert project.cli("scan").exit_code == 1
 
 
 def test_what_nobody_writes_by_hand_is_left_out(project):

@@ -21,7 +21,11 @@ if TYPE_CHECKING:
     from handrail.settings import Section
 
 _RULES = (
-    RuleInfo("loc.file-length", Verdict.DENY, "A write takes a file past `max_file_lines`."),
+    RuleInfo(
+        "loc.file-length",
+        Verdict.DENY,
+        "A new file is too long, or a long file grows by more than `max_growth_lines`.",
+    ),
     RuleInfo(
         "loc.large-change",
         Verdict.ASK,
@@ -68,7 +72,7 @@ def handrail_health(occasion: Occasion, context: Context) -> list[Check] | None:
 
     limits = context.settings(Loc)
     message = (
-        f"Keep files within {limits.max_file_lines} lines, "
+        f"Keep new files within {limits.max_file_lines} lines, "
         f"and commit before {limits.max_uncommitted_lines} lines are uncommitted."
     )
     return [Check("size", "info", message)]

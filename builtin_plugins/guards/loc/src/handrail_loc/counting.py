@@ -7,20 +7,20 @@ import re
 from collections.abc import Collection
 
 from handrail import Change, Context, Write, lazy_pattern
-from handrail_kit.file_classes import GENERATED_SOURCE, LOCK_FILES, THIRD_PARTY
+from handrail_kit.file_classes import GENERATED_SOURCE, LOCK_FILES, PROSE, THIRD_PARTY
 from handrail_kit.git import ignored_files
 from handrail_kit.globs import name_matches
 from handrail_kit.hosts.facts import project_folders
 from handrail_loc.settings import Loc
 
-_UNCOUNTED_CLASSES = (THIRD_PARTY, GENERATED_SOURCE, LOCK_FILES)
+_UNCOUNTED_CLASSES = (THIRD_PARTY, GENERATED_SOURCE, LOCK_FILES, PROSE)
 _UNCOUNTED = lazy_pattern(
     r"""(^|/)(
         \.(git|handrail)/ | handrail\.toml$
-      | (LICEN[CS]E|COPYING|NOTICE|CHANGELOG|CHANGES|HISTORY)(\.(md|txt|rst))?$
+      | (LICEN[CS]E|COPYING|NOTICE|CHANGELOG|CHANGES|HISTORY)$
     )
         # Data, which cannot be split like code
-      | \.(jsonl?|ndjson|geojson|sarif|csv|tsv|svg|ipynb|log|pot?|patch|diff)$
+      | \.(jsonl?|ndjson|geojson|sarif|txt|csv|tsv|svg|ipynb|log|pot?|patch|diff)$
     """,
     re.VERBOSE,
 )

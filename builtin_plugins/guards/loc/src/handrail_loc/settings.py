@@ -12,7 +12,10 @@ class Loc(Section):
 
     section = "loc"
     max_file_lines: Annotated[int, Tighter.LOWER] = Field(
-        400, gt=0, description="The longest file. One already longer may shrink or stay."
+        400, gt=0, description="The most lines in a new file. A longer file counts as long."
+    )
+    max_growth_lines: Annotated[int, Tighter.LOWER] = Field(
+        100, ge=0, description="The most lines by which one change may grow a long file."
     )
     large_change_lines: Annotated[int, Tighter.LOWER] = Field(
         150, gt=0, description="A call that adds more lines than this is a large change."
