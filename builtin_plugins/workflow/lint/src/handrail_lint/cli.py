@@ -10,7 +10,7 @@ from handrail import Context, HandrailError
 from handrail.cli import Invocation, Result, printable
 from handrail.state import write_atomic
 from handrail_kit.locations import require_repo
-from handrail_lint import dependencies, running, tools
+from handrail_lint import dependencies, running, scripts, tools
 from handrail_lint.settings import Lint
 from handrail_lint.starters import starters
 
@@ -21,12 +21,22 @@ TIMEOUT_SECONDS = 1800
 @click.argument("paths", nargs=-1)
 @click.option("--no-fix", is_flag=True, help="Only report problems, and rewrite no file.")
 @click.option("--starter", is_flag=True, help="Show starter configs for the project's languages.")
-@click.option("--yes", is_flag=True, help="With --starter, write the configs without asking.")
+@click.option("--scripts", "add_scripts", is_flag=True, help="Show scripts for package.json.")
+@click.option("--yes", is_flag=True, help="With --starter or --scripts, write without asking.")
 @click.pass_obj
 def lint(
-    invocation: Invocation, paths: tuple[str, ...], no_fix: bool, starter: bool, yes: bool
+    invocation: Invocation,
+    paths: tuple[str, ...],
+    no_fix: bool,
+    starter: bool,
+    add_scripts: bool,
+    yes: bool,
 ) -> Result:
     """Fix and lint PATHS, or the uncommitted files, with the project's own tools."""
+    if starter and add_scripts:
+        raise click.UsageError("Run --starter first, and then --scripts.")
+    if add_scripts:
+        return _package_scripts(invocation, yes)
     if starter:
         return _starter_configs(invocation, yes)
     context = invocation.context
@@ -74,3 +84,14 @@ def _starter_configs(invocation: Invocation, yes: bool) -> Result:
     if not write:
         rows.append("Nothing was written. Add --yes to write them.")
     return Result({"starters": configs, "written": write}, "\n".join(rows))
+
+
+def _package_scripts(invocation: Invocation, yes: bool) -> Result:
+    if not (new := scripts.missing(invocation.context)):
+        return Result({"scripts": {}, "written": False}, "package.json lacks no script.")
+    write = invocation.confirm(f"Add {', '.join(new)} to package.json?", yes=yes)
+    if write:
+        scripts.add(invocation.context, new)
+    rows = [f"{name}: {command}" for name, command in new.items()]
+    rows.append("Added to package.json." if write else "Nothing was written. Add --yes to write.")
+    return Result({"scripts": new, "written": write}, "\n".join(rows))

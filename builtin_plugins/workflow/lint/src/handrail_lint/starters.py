@@ -11,7 +11,7 @@ from handrail import Context
 from handrail_lint import dependencies, tools
 
 _RUFF_RULES = {"django": "DJ", "fastapi": "FAST", "pytest": "PT", "pandas": "PD", "numpy": "NPY"}
-# Each row has a dependency, its ESLint plugin, the plugin's name in the config, and its preset.
+# Each row has a pattern for a dependency, its ESLint plugin, the plugin's variable, and its preset.
 _ESLINT_PARTS = (
     ("typescript", "typescript-eslint", "ts", "ts.configs.recommended"),
     ("react", "eslint-plugin-react-hooks", "hooks", "hooks.configs.flat.recommended"),
@@ -19,6 +19,38 @@ _ESLINT_PARTS = (
     ("vue", "eslint-plugin-vue", "vue", 'vue.configs["flat/essential"]'),
     ("svelte", "eslint-plugin-svelte", "svelte", "svelte.configs.recommended"),
     ("astro", "eslint-plugin-astro", "astro", "astro.configs.recommended"),
+    (
+        "vitest",
+        "@vitest/eslint-plugin",
+        "vitest",
+        '{ ...vitest.configs.recommended, files: ["**/*.{test,spec}.*"], ignores: ["**/e2e/**"] }',
+    ),
+    (
+        "@playwright/test",
+        "eslint-plugin-playwright",
+        "playwright",
+        '{ ...playwright.configs["flat/recommended"], files: ["**/e2e/**/*.[jt]s", "**/*.e2e.*"] }',
+    ),
+    ("storybook", "eslint-plugin-storybook", "storybook", 'storybook.configs["flat/recommended"]'),
+    (
+        "tailwindcss",
+        "eslint-plugin-better-tailwindcss",
+        "tailwind",
+        'tailwind.configs["correctness-warn"]',
+    ),
+    ("turbo", "eslint-plugin-turbo", "turbo", 'turbo.configs["flat/recommended"]'),
+    (
+        r"@tanstack/\w+-query",
+        "@tanstack/eslint-plugin-query",
+        "query",
+        'query.configs["flat/recommended"]',
+    ),
+    (
+        r"@tanstack/\w+-router",
+        "@tanstack/eslint-plugin-router",
+        "router",
+        'router.configs["flat/recommended"]',
+    ),
 )
 _GOLANGCI = 'version: "2"\nlinters:\n  default: standard\n  enable: [errorlint, gosec]\n'
 
@@ -40,9 +72,9 @@ def _ruff(context: Context) -> Starter:
 
 def _eslint(context: Context) -> Starter:
     manifest = tools.read(context.root / "package.json")
-    manifest += '"typescript"' if (context.root / "tsconfig.json").exists() else ""
+    manifest += '"typescript":' if (context.root / "tsconfig.json").exists() else ""
     parts = [("", "@eslint/js", "js", "js.configs.recommended")]
-    parts += [part for part in _ESLINT_PARTS if f'"{part[0]}"' in manifest]
+    parts += [part for part in _ESLINT_PARTS if re.search(rf'"{part[0]}"\s*:', manifest)]
     lines = ['import { defineConfig } from "eslint/config";', 'import globals from "globals";']
     lines += [f'import {name} from "{package}";' for _, package, name, _ in parts]
     lines += ["", "export default defineConfig(", '  { ignores: ["dist/", "build/", ".next/"] },']
