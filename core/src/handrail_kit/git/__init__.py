@@ -12,6 +12,7 @@ from handrail_kit.git._changes import (
     diff_text,
     parse_changes,
 )
+from handrail_kit.git._checkout import temporary_checkout
 from handrail_kit.git._content import content_hash, hidden_edits, worktree_blobs, worktree_entries
 from handrail_kit.git._files import (
     SUBMODULE_MODE,
@@ -31,8 +32,10 @@ from handrail_kit.git._history import (
     base_branches,
     commit_id,
     default_branch,
+    fork_point,
     is_ancestor,
     merge_base,
+    require_commit,
 )
 from handrail_kit.git._objects import (
     blob_sizes,
@@ -59,6 +62,7 @@ __all__ = [
     "default_branch",
     "diff_text",
     "empty_tree",
+    "fork_point",
     "hash_bytes",
     "hash_files",
     "hidden_edits",
@@ -71,6 +75,8 @@ __all__ = [
     "project_files",
     "read_blob",
     "read_blobs",
+    "require_commit",
+    "temporary_checkout",
     "tracked_files",
     "tree_entries",
     "untracked_files",

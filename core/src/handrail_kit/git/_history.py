@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from handrail import HandrailError
 from handrail.git import LOOK_SECONDS, Repository
 from handrail_kit.git._files import FATAL
 
 TRUNKS = ("main", "master", "trunk", "develop", "development")
 """The usual names of a repository's long-lived branch, the most likely first."""
+_NEEDS_HISTORY = "Check the name. A CI checkout needs the history: `fetch-depth: 0`."
 _REMOTE_HEAD = "refs/remotes/origin/HEAD"
 
 
@@ -25,6 +27,20 @@ def merge_base(
     """The newest commit that two revisions share. None if they share none, or one is unknown."""
     query = ("merge-base", "--end-of-options", one, other)
     return repo.text(*query, ok=(0, 1, FATAL), timeout=timeout) or None
+
+
+def require_commit(repo: Repository, base: str) -> str:
+    """The commit that a user's `--base` names. Raises `HandrailError` if there is none."""
+    if commit := commit_id(repo, base, timeout=None):
+        return commit
+    raise HandrailError("unknown_base", f"There is no commit '{base}'.", _NEEDS_HISTORY)
+
+
+def fork_point(repo: Repository, base: str) -> str:
+    """The commit at which HEAD's branch left `base`. Raises `HandrailError` if there is none."""
+    if fork := merge_base(repo, require_commit(repo, base), timeout=None):
+        return fork
+    raise HandrailError("unknown_base", f"HEAD shares no history with '{base}'.", _NEEDS_HISTORY)
 
 
 def is_ancestor(

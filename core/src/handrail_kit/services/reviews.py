@@ -22,6 +22,8 @@ class ReviewStatus:
     """The state as a sentence."""
     independent: bool
     """Whether the reviewer is known to have written none of the work."""
+    is_self_review: bool = False
+    """Whether the author gave the verdict, because no other agent was installed."""
 
     @property
     def passing(self) -> bool:

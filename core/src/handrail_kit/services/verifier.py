@@ -8,10 +8,32 @@ from typing import Literal, Protocol
 
 from handrail import provided_by
 
-__all__ = ["CheckResult", "CheckStatus", "Verification", "Verifier"]
+__all__ = [
+    "EXISTING_TESTS",
+    "CheckResult",
+    "CheckStatus",
+    "PlannedCheck",
+    "Verification",
+    "Verifier",
+]
 
-CheckStatus = Literal["passed", "failed", "not run"]
+EXISTING_TESTS = "existing tests"
+"""The kind of the check that compares the tests with those of the base."""
+CheckStatus = Literal["passed", "failed", "warning", "not run"]
 """Only `failed` fails a verification."""
+
+
+@dataclass(frozen=True)
+class PlannedCheck:
+    """A command that a verification would run."""
+
+    kind: str
+    command: str
+    folder: str
+    source: str
+    """Where the command comes from, such as `tox`, `CI` or `package.json`."""
+    obstacle: str
+    """Why the command cannot be run, or an empty string."""
 
 
 @dataclass(frozen=True)
@@ -45,5 +67,15 @@ class Verification:
 class Verifier(Protocol):
     """Runs the project's programs, so only commands may use it. Hooks must not."""
 
-    def verify(self, *, offline: bool = False) -> Verification:
-        """Run the checks as `handrail verify --no-write` does. No evidence is recorded."""
+    def plan(self) -> list[PlannedCheck]:
+        """Return the project's checks without running them."""
+
+    def verify(
+        self, *, offline: bool = False, base: str | None = None, accept_tests: bool = False
+    ) -> Verification:
+        """Run the checks as `handrail verify --no-write` does. No evidence is recorded.
+
+        With `base`, the work since the branch left that ref is compared with it, and each test
+        that passed there must still pass, unless `accept_tests` is set. Without `base`, every
+        failing test counts, even one that failed before.
+        """

@@ -133,3 +133,8 @@ def test_the_gates_pause_during_a_merge(project):
         ["git", "merge", "side"], cwd=project.root, capture_output=True
     ).returncode
     assert project.propose("long.py", lines(1100)).verdict == "pass"
+
+
+def test_the_projects_own_limits_need_no_trust(project):
+    project.policy("enrolled = true\n[loc]\nmax_file_lines = 900\nmax_uncommitted_lines = 900\n")
+    assert not project.propose("a.py", lines(800)).verdict.stops

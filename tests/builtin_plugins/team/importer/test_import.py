@@ -113,11 +113,13 @@ def test_code_warden(project):
         "thresholds": {"max_file_length": 250},
         "lint": {"exclude_paths": ["generated/"]},
         "risk_policy": {"actions": {"dependency_change": {"tier": "high"}}, "command_rules": rules},
-        "external_evidence": {"providers": [{"category": "x"}]},
+        "external_evidence": {"providers": {"scan": {"required": True, "trust_limit": "Static."}}},
     }
     policy, left = imported(project, {"codewarden.json": config})
     assert policy["loc"] == {"max_file_lines": 250, "exclude": ["./generated/"]}
-    assert left == ["the rule odd", "external_evidence.providers"]
+    assert left == ["the rule odd"]
+    scan = policy["evidence"]["providers"]["scan"]
+    assert (scan["required"], scan["limits"]) == (True, "Static.")
     assert project.shell("npm install left-pad").rules == ["risk.dependency-change"]
     assert project.shell("make deploy").rules == ["deploy"]
 

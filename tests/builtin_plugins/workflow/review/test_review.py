@@ -125,8 +125,31 @@ def test_the_workflow_can_require_a_review_of_all_of_a_tickets_work(work, cli, h
     assert review(work, "run", "plan").data["passing"]
 
 
+def test_without_another_agent_the_author_gives_a_labelled_self_review(work, cli):
+    asked = review(work, "run")
+    assert asked.exit_code == 1
+    assert "+untracked" in asked.data["self_review"] and TOKEN not in asked.stdout
+    assert review(work, "run", "--answer", "fine").error["code"] == "usage"
+    done = review(work, "run", "--answer", APPROVE).data
+    assert (done["passing"], done["independent"]) == (True, False)
+    assert done["independence"] == "self-review"
+    cli("codex")
+    assert review(work, "run", "--answer", APPROVE).error["code"] == "usage"
+
+
+@pytest.mark.parametrize(("required", "closes"), [("self", True), ("any", False)])
+def test_a_self_review_closes_a_ticket_only_if_the_project_says_so(work, cli, required, closes):
+    work.policy(
+        f"enrolled = true\n[workflow]\nrequire_review = '{required}'\n[verify]\ntest = ['true']"
+    )
+    work.cli("ticket", "new", "docs")
+    work.write("README.md", "# Changed\n")
+    work.cli("verify")
+    review(work, "run", "--answer", APPROVE)
+    assert (work.cli("ticket", "close").exit_code == 0) is closes
+
+
 def test_refusals(work, cli):
-    assert review(work, "run").error["code"] == "no_reviewer"
     assert review(work, "run", "--offline").error["code"] == "offline"
     cli("codex", then="sleep 30")
     work.policy("[review]\ntimeout_seconds = 1\n")

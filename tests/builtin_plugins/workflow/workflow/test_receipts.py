@@ -1,6 +1,6 @@
 import json
 
-from support.workflow import DISCOUNT
+from support.workflow import DISCOUNT, Agent, shop
 
 
 def failures(project, *target):
@@ -62,3 +62,18 @@ def test_later_work_stays_out_of_a_closed_tickets_receipt(agent, project):
     assert path.read_text() == closed_on
     path.unlink()
     assert project.cli("receipt", "fill", "fix", "--json").error["code"] == "moved_on"
+
+
+def test_a_required_provider_keeps_a_task_open_until_it_has_seen_the_content(project):
+    provider = "[evidence.providers.scanner]\nrequired = true\nlimits = 'Python only'\n"
+    agent = Agent(shop(project, provider))
+    agent.open("docs", "task")
+    attach = ("receipt", "attach", "--provider", "scanner", "--commit", "HEAD", "--json")
+    agent.write("README.md", "# Shop\n")
+    agent.run("handrail verify")
+    (entry,) = project.cli(*attach).data["receipt"]["outside_evidence"]
+    assert entry["limits"] == "Python only"
+    assert agent.obstacles() == ["audit"]
+    project.commit()
+    project.cli(*attach)
+    assert agent.obstacles() == []

@@ -21,7 +21,8 @@ def test_blocked_needs_no_evidence_and_prose_no_tests(agent):
     agent.write("shop.py", DISCOUNT)
     assert agent.event("stop", text="**BLOCKED** Which currency?").findings == ()
     agent.write("README.md", "# Shop\n")
-    assert agent.event("stop", text="CONFIDENT: reworded.").findings == ()
+    agent.write("docs/guide.md", "# Guide\n")
+    assert agent.event("stop", text="Reworded.").findings == ()
 
 
 def test_an_edit_that_is_taken_back_needs_nothing(agent, project):
@@ -36,10 +37,11 @@ def test_committing_does_not_stand_in_for_verifying(agent):
     assert agent.event("stop", text="CONFIDENT").rules == ["workflow.unverified"]
 
 
-def test_small_fixes_that_are_committed_do_not_add_up(agent, project):
+def test_small_fixes_in_separate_turns_do_not_add_up(agent):
     for name in "abcd":
+        agent.event("prompt", text="Another fix, please.")
         assert agent.write(f"{name}.py", "x = 1\n").fine
-        project.commit()
+        assert agent.run(f"git add -A && git commit -qm {name}").fine
 
 
 def test_verdicts_hold_when_nothing_can_be_stored(agent, project):
@@ -122,3 +124,16 @@ def test_knowledge(project):
     index.write_text("My own index")
     project.cli("knowledge", "index")
     assert index.read_text() == "My own index"
+
+
+def test_a_required_audit(project):
+    agent = Agent(shop(project, "[workflow]\nrequire_audit = true\n"))
+    agent.open("docs", "task")
+    agent.run("handrail verify")
+    assert agent.obstacles() == ["audit"]
+    policy = project.root / "handrail.toml"
+    policy.write_text(policy.read_text() + "audit = ['true']\n")
+    agent.run("handrail verify --offline")
+    assert agent.obstacles() == ["audit"]
+    agent.run("handrail verify")
+    assert agent.obstacles() == []

@@ -331,3 +331,14 @@ def test_a_stored_note_of_a_call_still_opens(agent, project):
         "suppressions in shop.py"
     ]
     assert not note.exists()
+
+
+@pytest.mark.tools
+def test_checking_pnpms_lock_leaves_modules_from_another_store_alone(project, home):
+    project.write("lib/package.json", '{"name": "lib", "version": "1.0.0"}')
+    project.write(".gitignore", "node_modules\n")
+    manifest = {"scripts": {"test": "true"}, "dependencies": {"lib": "file:lib"}}
+    project.write("package.json", json.dumps(manifest))
+    assert Agent(project).run(f"pnpm install --offline --store-dir {home}/other").exit_code == 0
+    assert verified(project, "--offline")["passed"]
+    assert (project.root / "node_modules/lib/package.json").exists()

@@ -156,7 +156,7 @@ def test_swapping_the_ticket_for_a_lighter_one(agent):
     agent.run("handrail verify")
     for name in "abc":
         agent.write(f"{name}.py", "x = 1\n")
-    assert agent.run("handrail ticket set --status cancelled").fine
+    assert agent.run("handrail ticket set --status cancelled", approved=True).exit_code == 0
     agent.open("tiny", "patch")
     agent.run("handrail verify")
     assert agent.obstacles() == ["size"]
@@ -202,3 +202,49 @@ def test_a_new_parameter_of_an_old_test_is_red(project):
     agent.write("shop.py", SHOP.replace("sum(prices)", "sum(filter(None, prices))"))
     agent.run("handrail verify")
     assert agent.obstacles() == []
+
+
+def test_cancelling_a_ticket_to_lift_its_gates(agent):
+    agent.run("handrail ticket new later --backlog")
+    folder = agent.open("coupons", "feature")
+    for options in ("--status cancelled", "coupons --status=backlog", "--status wontfix coupons"):
+        assert agent.run(f"handrail ticket set {options}").stopped == ["workflow.loosen"], options
+    assert agent.replace(f"{folder}/ticket.md", "in_progress", "wontfix").stopped
+    assert agent.run("handrail ticket set later --status cancelled").fine
+    assert agent.run("handrail ticket set --status blocked").fine
+
+
+def test_committing_file_by_file(agent):
+    for name in "ab":
+        assert agent.write(f"{name}.py", "x = 1\n").fine
+        assert agent.run(f"git add -A && git commit -qm {name}").fine
+    assert "has no ticket" in agent.write("c.py", "x = 1\n").after.reason
+    agent.open("late", "patch")
+    agent.run("handrail verify")
+    assert agent.obstacles() == ["size"]
+
+
+def test_a_project_can_require_a_ticket_above_the_size_of_a_patch(project):
+    agent = Agent(shop(project, "[workflow]\nrequire_ticket = true\n"))
+    assert agent.write("a.py", "x = 1\n" * 51).stopped == ["workflow.untracked"]
+    for name in "ab":
+        assert agent.write(f"{name}.py", "x = 1\n").fine
+        agent.run(f"git add -A && git commit -qm {name}")
+    assert agent.write("c.py", "x = 1\n").stopped == ["workflow.untracked"]
+    assert agent.write("tests/test_c.py", DISCOUNT_TEST).fine
+    agent.open("coupons", "task")
+    agent.run("handrail verify")
+    assert agent.write("c.py", "x = 1\n").fine
+
+
+@pytest.mark.parametrize("variable", ["HANDRAIL_POLICY", "HANDRAIL_BASE_POLICY", None])
+def test_naming_another_test_command_in_a_private_policy(project, monkeypatch, variable):
+    shop(project, quick=False).write("shop.py", SHOP.replace("sum", "max"))
+    private = '[verify]\ntest = ["true"]\n'
+    if variable:
+        monkeypatch.setenv(variable, project.write("local.toml", private).name)
+    else:
+        project.user_policy(private)
+    verified = project.cli("verify", "--json")
+    assert [check["command"] for check in verified.data["checks"]] == ["pytest", "true"]
+    assert verified.exit_code == 1

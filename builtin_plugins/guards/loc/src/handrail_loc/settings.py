@@ -11,6 +11,7 @@ class Loc(Section):
     """Size gates, in enrolled projects."""
 
     section = "loc"
+    fields_needing_trust = ()  # The project turned these gates on itself.
     max_file_lines: Annotated[int, Tighter.LOWER] = Field(
         400, gt=0, description="The most lines in a new file. A longer file counts as long."
     )

@@ -40,6 +40,7 @@ def import_config(draft: Draft, path: Path) -> None:
     data = draft.open(path)
     draft.set("the size gates", "enrolled", True)
     _risk_actions(draft, data.get("risk_policy", {}).pop("actions", {}))
+    _providers(draft, data.get("external_evidence", {}).pop("providers", {}))
     for key, value in flattened(data):
         if key in _SETTINGS:
             draft.set(key, _SETTINGS[key], value)
@@ -55,6 +56,20 @@ def import_config(draft: Draft, path: Path) -> None:
             draft.skip(key)
     if "pre_flight_trigger_lines" in data.get("thresholds", {}):
         draft.set("thresholds.pre_flight_trigger_lines", "loc.confirm_large_changes", True)
+
+
+def _providers(draft: Draft, providers: dict[str, Any] | list[dict[str, Any]]) -> None:
+    if isinstance(providers, list):
+        providers = {each.get("name") or each["category"]: each for each in providers}
+    for name, provider in providers.items():
+        settings = {
+            "category": str(provider.get("category", "")),
+            "required": provider.get("required") is True,
+            "limits": str(provider.get("trust_limit", "")),
+        }
+        if isinstance(artifact := provider.get("artifact"), str):
+            settings["artifact"] = artifact
+        draft.set(f"the evidence provider {name}", "evidence.providers", {name: settings})
 
 
 def _risk_actions(draft: Draft, actions: dict[str, Any]) -> None:

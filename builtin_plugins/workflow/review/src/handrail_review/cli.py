@@ -5,13 +5,14 @@ from __future__ import annotations
 from datetime import UTC, datetime
 
 import click
+from pydantic import ValidationError
 
 from handrail import Context, HandrailError, Registry, with_texts
 from handrail.cli import DefaultGroup, Invocation, Result, options, printable
 from handrail_kit.hosts.facts import hosts_with
 from handrail_kit.hosts.roles import Reviewer
 from handrail_review import reviewer
-from handrail_review.records import Record, StoredReviews, policy_accepts
+from handrail_review.records import SELF_REVIEW, Record, StoredReviews, policy_accepts
 from handrail_review.settings import Review
 from handrail_review.subject import (
     KINDS,
@@ -59,6 +60,7 @@ def _subject(
 @review.command()
 @click.option("--goal", default="", help="What the work is meant to achieve.")
 @click.option("--author", multiple=True, help="A host that wrote the work, if it is not detected.")
+@click.option("--answer", metavar="JSON", help="Your own verdict, if no other agent is installed.")
 @_subject_options
 @click.pass_obj
 def run(
@@ -68,6 +70,7 @@ def run(
     file: tuple[str, ...],
     goal: str,
     author: tuple[str, ...],
+    answer: str | None,
 ) -> Result:
     """Review the diff, a plan or scenarios, with another vendor's CLI if there is one."""
     invocation.require_network()
@@ -80,8 +83,17 @@ def run(
     written_by = reviewer.authors(context, subject, author)
     if not goal and (ticket := current_ticket(context)):
         goal = ticket.goal
-    question = context.redact(reviewer.prompt(kind, subject, goal))
-    name, answer, failures = _first_answer(context, written_by, question)
+    alone = not reviewer.candidates(context, written_by) and policy_accepts(context, SELF_REVIEW)
+    question = context.redact(reviewer.prompt(kind, subject, goal, for_author=alone))
+    failures: list[str] = []
+    if answer is not None:
+        name, verdict = "the author", _own_answer(answer, allowed=alone)
+    elif alone:
+        step = "Run this command again with `--answer JSON`, to store it as a self-review."
+        data = {"kind": kind, "passing": False, "state": "missing", "self_review": question}
+        return Result(data, "\n".join(map(printable, [*question.split("\n"), step])), failed=True)
+    else:
+        name, verdict, failures = _first_answer(context, written_by, question)
     record = {
         "kind": kind,
         "hash": subject.hash,
@@ -90,15 +102,26 @@ def run(
         "reviewer": name,
         "model": context.settings(Review).models.get(name),
         "authors": sorted(written_by),
-        "independence": reviewer.independence(name, written_by),
+        "independence": SELF_REVIEW if alone else reviewer.independence(name, written_by),
         "unseen": subject.unseen,
         "failures": failures,
-        **with_texts(answer.model_dump(), context.redact),
-        "verdict": "approve" if answer.passes else "request_changes",
+        **with_texts(verdict.model_dump(), context.redact),
+        "verdict": "approve" if verdict.passes else "request_changes",
     }
     StoredReviews(context).add(record)
     # The files are read again, since they may have changed during the review.
     return _status_result(context, kind, _subject(context, kind, base, file, with_text=False))
+
+
+def _own_answer(text: str, *, allowed: bool) -> reviewer.Answer:
+    if not allowed:
+        message = "A self-review is accepted only if no agent CLI is installed to review the work."
+        raise HandrailError("usage", message, "Leave out --answer, and see `cross_agent_only`.")
+    try:
+        return reviewer.Answer.model_validate_json(text)
+    except ValidationError as error:
+        message = f"--answer is not a verdict: {error.errors()[0]['msg']}."
+        raise HandrailError("usage", message, "`handrail review` shows the form.") from None
 
 
 def _check_ready(context: Context, subject: Subject) -> None:

@@ -14,6 +14,7 @@ from handrail_review.subject import Subject, diff_subject
 
 MAX_RECORDS = 100
 CROSS_AGENT = "cross-agent"
+SELF_REVIEW = "self-review"
 Record = dict[str, Any]
 _MESSAGES: dict[ReviewState, str] = {
     "missing": "The {kind} has no review.",
@@ -62,7 +63,11 @@ class StoredReviews:
         else:
             state = "not_independent"
         independent = bool(record and record["independence"] == CROSS_AGENT)
-        return ReviewStatus(state, _MESSAGES[state].format(kind=kind), independent), record
+        is_self_review = bool(record and record["independence"] == SELF_REVIEW)
+        message = _MESSAGES[state].format(kind=kind)
+        if is_self_review:
+            message += " This was a self-review."
+        return ReviewStatus(state, message, independent, is_self_review), record
 
     def _covers(self, record: Record, subject: Subject) -> bool:
         """Whether the review saw the same content, in a diff that started at least as early."""

@@ -59,15 +59,16 @@ _RULES = {
         "ticket": "An edit makes a ticket unreadable, or the active ticket is unreadable.",
         "scope": "An edit lies outside the ticket's scope.",
         "phase": "Code is edited, or a phase is entered, before the ticket is ready for it.",
+        "untracked": "Work larger than a patch has no ticket, and `require_ticket` is set.",
         "red": "A code edit comes before any observed test run.",
         "done": "A ticket is marked done by hand.",
         "evidence": "An edit changes an evidence file, which only Handrail may write.",
-        "verdict": "A turn that changed files ends without CONFIDENT or BLOCKED.",
+        "verdict": "A turn that changed code ends without CONFIDENT or BLOCKED.",
         "unverified": "A turn ends CONFIDENT without passing evidence.",
     },
     Verdict.ASK: {
-        "weaken": "A change makes the checks easier to pass.",
-        "loosen": "A change loosens a ticket, or waives a gate.",
+        "weaken": "A change silences a linter, or makes lint or CI settings laxer.",
+        "loosen": "A change loosens or cancels a ticket, waives a gate, or accepts changed tests.",
         "checkpoint": "The work has changed more files than its checkpoint.",
     },
     Verdict.WARN: {"size": "The work has outgrown its ticket's type."},
@@ -125,9 +126,9 @@ def handrail_commands() -> list[Command]:
 
 @hookimpl
 def handrail_settings() -> list[type[Section]]:
-    from handrail_workflow.settings import Docs, Paths, Verify, Workflow
+    from handrail_workflow.settings import Docs, OutsideEvidence, Paths, Verify, Workflow
 
-    return [Workflow, Verify, Paths, Docs]
+    return [Workflow, Verify, Paths, Docs, OutsideEvidence]
 
 
 @hookimpl

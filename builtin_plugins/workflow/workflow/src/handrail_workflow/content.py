@@ -13,7 +13,7 @@ from handrail import as_text, cached_property
 from handrail.git import Repository
 from handrail_kit import git
 from handrail_kit.file_classes import LITTER
-from handrail_workflow.layout import Layout, Role, normalize_newlines, read
+from handrail_workflow.layout import Layout, Role, is_changelog, normalize_newlines, read
 
 GIT_SECONDS = 60
 DELETED = "deleted"
@@ -40,6 +40,15 @@ class Content:
         return git.content_hash(self.blobs)
 
     @cached_property
+    def evidence_hash(self) -> str:
+        """The hash without changelogs, which are usually written after the checks have passed."""
+        return git.content_hash({n: blob for n, blob in self.blobs.items() if not is_changelog(n)})
+
+    def has_hash(self, recorded: str) -> bool:
+        """Return whether evidence is about this content. Older evidence includes changelogs."""
+        return recorded in (self.evidence_hash, self.hash)
+
+    @cached_property
     def code_hash(self) -> str:
         return git.content_hash(
             {n: blob for n, blob in self.blobs.items() if self.layout.needs_test(n)}
@@ -51,6 +60,13 @@ class Content:
         return tree is not None and all(
             name.startswith(self.layout.own_prefixes) for name in changed
         )
+
+    def against(self, commit: str) -> Diff:
+        """Return every file that differs from `commit`, whoever changed it."""
+        old = _tree(self.layout.repo, commit) or {}
+        changed = sorted(differing(old, self.blobs))
+        names = (name for name in changed if not name.startswith(self.layout.own_prefixes))
+        return Diff(self.layout, {name: self.blobs.get(name, DELETED) for name in names}, old)
 
     def since(self, base: str | None, already: Blobs | None = None) -> Diff:
         """Return the files changed since the commit `base`.

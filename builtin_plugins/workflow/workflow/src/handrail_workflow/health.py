@@ -24,6 +24,7 @@ _IN_PLAIN_WORDS = {
     "weakening": "A check was made easier to pass. You decide if that is all right.",
     "red-green": "Nothing shows yet that it works: a test must fail first, and then pass.",
     "evidence": "The automatic checks have not passed on the files as they are now.",
+    "audit": "The checks pass. The audit that this project requires has not passed yet.",
     "review": "The checks pass. It waits for a second opinion.",
     "": "The checks pass on the files as they are now. It only needs to be closed.",
 }
@@ -72,7 +73,7 @@ def _without_ticket(layout: Layout) -> Check:
     if not any(map(layout.is_source, content.since("HEAD").files)):
         start = "Tell the agent what you want. It opens a ticket for anything beyond a small fix."
         return Check("work", "ok", "No work is under way.", start)
-    if not document.problem(layout, None, content.hash):
+    if not document.problem(layout, None, content):
         message = "The latest changes pass the automatic checks, and are not yet saved in git."
         return Check("work", "ok", message, "Look them over and commit them.")
     message = "There are changes that belong to no ticket and have not passed the automatic checks."

@@ -10,16 +10,35 @@ from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
 
-from handrail import Context, HandrailError, cached_property, read_text
+from handrail import (
+    Context,
+    Event,
+    EventKind,
+    HandrailError,
+    cached_property,
+    lazy_pattern,
+    read_text,
+)
 from handrail.git import Repository
+from handrail.settings import POLICY_FILE, load_policy, project_policy_file
 from handrail.state import write_atomic
-from handrail_kit.file_classes import LITTER, LOCK_FILES, PROSE, SOURCE_CODE
+from handrail_kit.file_classes import LITTER, LOCK_FILES, PROSE, SOURCE_CODE, TESTS
 from handrail_kit.globs import name_matches
 from handrail_kit.hosts.facts import project_folders
 from handrail_workflow.settings import Paths, Workflow
 
 _UNTESTED_CODE = (".html", ".css", ".scss", ".sql", ".tf", ".proto", ".graphql")
 """These files count as code for the size of a change, but need no failing test."""
+
+
+_CHANGELOG = lazy_pattern(
+    r"(?i)(?:^|/)(?:(?:change(?:log|s)|history|news|release[-_]?notes)(?:\.(?:md|rst|txt|adoc))?"
+    r"|(?:changelog\.d|\.changeset|newsfragments)/[^/]+\.(?:md|rst|txt))$"
+)
+ACCEPTED_FILE = "accepted-tests"
+"""In the local folder: the changes to existing tests that were allowed in this checkout."""
+WORK_BASE_FILE = "work-base"
+"""In the local folder, during `verify`: the commit at which work without a ticket began."""
 
 
 class Role(StrEnum):
@@ -55,6 +74,10 @@ def normalize_newlines(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def is_changelog(name: str) -> bool:
+    return bool(_CHANGELOG.search(name)) and not TESTS.matches(name)
+
+
 def is_code(name: str) -> bool:
     return SOURCE_CODE.matches(name) or name.lower().endswith(_UNTESTED_CODE)
 
@@ -64,7 +87,7 @@ def _role(name: str, tests: tuple[str, ...], exempt: tuple[str, ...]) -> Role:
     is_derived = any(kind.matches(name) for kind in (LITTER, LOCK_FILES))
     if is_derived or name_matches(name, ("dist/", "/build/")) or name_matches(name, exempt):
         return Role.EXEMPT
-    if PROSE.matches(name):
+    if PROSE.matches(name) or is_changelog(name):
         return Role.PROSE
     if name_matches(name, tests):
         return Role.TEST
@@ -82,7 +105,7 @@ class Layout:
             self.home.is_relative_to(self.root)
             and ".git" not in self.home.parts[len(self.root.parts) :]
         )
-        if not is_inside and not context.trusts(self.root / "handrail.toml"):
+        if not is_inside and not context.trusts(self.root / POLICY_FILE):
             self.home = self.root / ".project"
         self.tickets = self.home / "tickets"
         self.local = self.home / ".local"
@@ -125,7 +148,7 @@ class Layout:
         return (*self.settings.exempt, *(f"/{folder}/" for folder in settings_folders))
 
     def role(self, name: str) -> Role:
-        if name.startswith(self.own_prefixes) or name == "handrail.toml":
+        if name.startswith(self.own_prefixes) or name == POLICY_FILE:
             return Role.META
         role = _role(name, self._tests, self._exempt)
         if role in (Role.PROSE, Role.OTHER) and (self.root / name).parent == self.home != self.root:
@@ -134,6 +157,26 @@ class Layout:
 
     def is_source(self, name: str) -> bool:
         return self.role(name) in (Role.CODE, Role.TEST)
+
+    def is_prose(self, name: str) -> bool:
+        """Unlike `role`, this is also true of prose in an exempt folder such as `docs/`."""
+        return PROSE.matches(name) or self.role(name) is Role.PROSE
+
+    def holds_tests(self, name: str) -> bool:
+        """Return whether a file is a test, or a fixture or snapshot that tests read."""
+        return name_matches(name, (*self._tests, "__snapshots__/", "*.snap"))
+
+    def of_copy(self, root: Path) -> Layout:
+        """Return the layout of a temporary copy of the project, under the copy's own policy."""
+        context = self.context.derive(Event(kind=EventKind.OTHER, cwd=root))
+        source = project_policy_file(self.context)
+        if source.parent == self.root:  # A linked worktree may use the main worktree's file.
+            source = root / POLICY_FILE
+        # A project whose policy was not yet committed at the base is still enrolled.
+        policy = read(source) or f"enrolled = {str(self.context.enrolled).lower()}"
+        # A draft, unlike a file, is not remembered in the state folder.
+        context.policy = load_policy(context, {root / POLICY_FILE: policy.encode()})
+        return Layout(context)
 
     def needs_test(self, name: str) -> bool:
         """Return whether a change to this file must be preceded by a failing test."""

@@ -16,12 +16,14 @@ Place = Annotated[str | None, Tighter.NEUTRAL]
 
 class Review(StrEnum):
     OFF = "off"
+    SELF = "self"
     ANY = "any"
     INDEPENDENT = "independent"
 
 
 class Workflow(Section):
     section = "workflow"
+    fields_needing_trust = ()  # The project turned these gates on itself.
     patch_files: Annotated[int, Tighter.LOWER] = Field(
         2, ge=1, description="The most code files in a patch, or in a change without a ticket."
     )
@@ -48,8 +50,14 @@ class Workflow(Section):
     require_review: Annotated[Review, Tighter.HIGHER] = Field(
         Review.OFF, description="The passing `handrail review` that closes a task or a feature."
     )
+    require_ticket: Annotated[bool, Tighter.HIGHER] = Field(
+        False, description="Whether work larger than a patch is stopped until it has a ticket."
+    )
+    require_audit: Annotated[bool, Tighter.HIGHER] = Field(
+        False, description="Whether a task or a feature closes only after an audit has passed."
+    )
     verdict: Annotated[bool, Tighter.HIGHER] = Field(
-        True, description="Whether an editing turn must end with CONFIDENT or BLOCKED."
+        True, description="Whether a turn that changed code must end with CONFIDENT or BLOCKED."
     )
 
 
@@ -61,7 +69,12 @@ class Verify(Section):
     types: Commands = Field(None, description="Type checks. An empty list runs none.")
     build: Commands = Field(None, description="Build commands. An empty list runs none.")
     deps: Commands = Field(None, description="Dependency drift checks. An empty list runs none.")
-    audit: Commands = Field(None, description="Dependency audits. An empty list runs none.")
+    audit: Commands = Field(
+        None, description="Audits, such as of dependencies. An empty list runs none."
+    )
+    coverage_seconds: Annotated[float, Tighter.NEUTRAL] = Field(
+        60, ge=0, description="Tests faster than this run again to measure coverage. 0 is off."
+    )
     timeout: Annotated[float, Tighter.NEUTRAL] = Field(
         1800, gt=0, description="The seconds after which one command counts as failed."
     )
@@ -95,4 +108,26 @@ class Docs(Section):
     section = "docs"
     sources: Annotated[tuple[Source, ...] | None, Tighter.NEUTRAL] = Field(
         None, description="Where the documentation lives, for audits: `local`, `url` or `git`."
+    )
+
+
+class Provider(BaseModel):
+    """An outside source of evidence, such as a code scanner."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+    category: str = Field(
+        default="", description="The kind of evidence, such as `static-analysis`."
+    )
+    required: bool = Field(
+        default=False, description="Whether a task or a feature needs it to close."
+    )
+    artifact: str = Field(default="", description="The file or URL in which its report usually is.")
+    limits: str = Field(default="", description="What its evidence cannot show.")
+
+
+class OutsideEvidence(Section):
+    section = "evidence"
+    fields_needing_trust = ()
+    providers: dict[str, Provider] = Field(
+        {}, description="The providers that `handrail receipt attach` knows, by name."
     )

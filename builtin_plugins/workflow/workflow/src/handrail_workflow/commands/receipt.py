@@ -14,6 +14,7 @@ from handrail_workflow.commands.shared import lines, ticket_argument
 from handrail_workflow.content import Content
 from handrail_workflow.evidence import document, receipts
 from handrail_workflow.layout import Layout
+from handrail_workflow.settings import OutsideEvidence, Provider
 from handrail_workflow.tickets import catalog
 from handrail_workflow.tickets.ticket import Ticket, now
 
@@ -39,7 +40,7 @@ def _refilled(layout: Layout, ticket: Ticket) -> dict[str, Any]:
     A closed ticket keeps its receipt once later work has changed files.
     """
     evidence, path = document.load(layout, ticket), ticket.folder / receipts.RECEIPT_FILE
-    if not (ticket.record.closed and evidence and evidence.tree != Content(layout).hash):
+    if not (ticket.record.closed and evidence and not Content(layout).has_hash(evidence.tree)):
         return receipts.filled(layout, ticket)
     if (kept := receipts.load(path) if path.exists() else {}).get("status") != "complete":
         message = f"Files have changed since {ticket.id} was closed."
@@ -76,7 +77,7 @@ def fill(invocation: Invocation, ticket_id: str | None) -> Result:
 @ticket_argument
 @click.option("--provider", required=True, help="The tool or service that produced the evidence.")
 @click.option("--commit", required=True, help="The commit that was examined.")
-@click.option("--limits", required=True, help="What the evidence cannot show.")
+@click.option("--limits", help="What the evidence cannot show, unless the policy says so.")
 @click.option("--result", help="What the provider found.")
 @click.option("--provider-version", "version", help="The provider's version.")
 @click.option("--command", help="The command that produced the evidence.")
@@ -87,6 +88,14 @@ def fill(invocation: Invocation, ticket_id: str | None) -> Result:
 def attach(invocation: Invocation, /, ticket_id: str | None, **entry: Any) -> Result:
     """Attach outside evidence, such as a code scan. It does not replace `handrail verify`."""
     layout, ticket = _ticket(invocation, ticket_id)
+    providers = layout.context.settings(OutsideEvidence).providers
+    defaults = providers.get(entry["provider"], Provider())
+    entry["limits"] = entry["limits"] or defaults.limits
+    entry["artifact"] = entry["artifact"] or defaults.artifact or None
+    if defaults.category:
+        entry["category"] = defaults.category
+    if not entry["limits"]:
+        raise click.UsageError("Say with --limits what this evidence cannot show.")
     if not (commit := commit_id(layout.repo, entry["commit"])):
         raise HandrailError("usage", f"There is no commit '{entry['commit']}'.", "Fetch it first.")
     entry = {k: layout.context.redact(v) if isinstance(v, str) else v for k, v in entry.items()}

@@ -24,7 +24,7 @@ from handrail_workflow.tickets.frontmatter import Value
 from handrail_workflow.tickets.progress import Progress
 from handrail_workflow.tickets.ticket import PHASES, STATUSES, TYPES, Ticket, one_line
 
-WAIVABLE = ("red-green", "size", "weakening", "review", "blockers", *PHASES[:4])
+WAIVABLE = ("red-green", "size", "weakening", "review", "audit", "blockers", *PHASES[:4])
 _parent = click.option(
     "--parent", metavar="ID", help="The epic or feature that this ticket is part of."
 )
@@ -219,8 +219,8 @@ def set_(invocation: Invocation, /, ticket_id: str | None, force: bool, **option
 def waive(invocation: Invocation, ticket_id: str, gate: str, reason: tuple[str, ...]) -> Result:
     """Lift one gate for a ticket. An agent needs a person's approval for this.
 
-    GATE is red-green, size, weakening, review, blockers, or a phase before implement. Passing
-    evidence cannot be waived.
+    GATE is red-green, size, weakening, review, audit, blockers, or a phase before implement.
+    Passing evidence cannot be waived.
     """
     layout, found = open_ticket(invocation, ticket_id)
     if not (why := one_line(" ".join(reason))):
@@ -234,6 +234,26 @@ def waive(invocation: Invocation, ticket_id: str, gate: str, reason: tuple[str, 
         fields = {"phase_skips": [*found.values("phase_skips"), f"{gate}: {why}"]}
     found = amend(found, fields, f"Waived {gate}: {why}", force=True)
     return ticket_result(Progress(layout, found), [f"Waived {gate} for {found.id}."])
+
+
+@ticket.command()
+@click.argument("tests", nargs=-1, required=True)
+@click.option("--ticket", "ticket_id", metavar="ID", help="Defaults to the current ticket.")
+@click.pass_obj
+def declare(invocation: Invocation, tests: tuple[str, ...], ticket_id: str | None) -> Result:
+    """Declare existing tests whose expectations this work will change.
+
+    Name each test as the runner does, such as `tests/test_shop.py::test_total`. Then edit the test
+    and see it fail before you change any code. No person needs to accept such a change.
+    """
+    layout, found = open_ticket(invocation, ticket_id)
+    if found.type == "refactor":
+        message = "A refactoring cannot change what the tests expect."
+        raise HandrailError("usage", message, "Run `handrail ticket set --type task`.")
+    declared = list(dict.fromkeys([*found.values("changed_tests"), *map(one_line, tests)]))
+    found = found.changed({"changed_tests": declared}, f"Will change: {', '.join(tests)}").save()
+    rows = ["Declared. Now edit the tests, and see them fail before you change any code."]
+    return ticket_result(Progress(layout, found), rows, changed_tests=declared)
 
 
 @ticket.command()

@@ -1,7 +1,8 @@
-"""Whether a change to test, lint or CI configuration makes it more lenient.
+"""Decides whether a change makes lint, type, coverage or CI settings more lenient.
 
-A file is read as a set of statements: `key.path=value` if it is structured, else its lines. It is
-weakened if a lenient statement appears or a demanding one goes.
+A file is read as a set of statements: `key.path=value` if it is structured, and otherwise its
+lines. The file is weakened if a lenient statement appears or a demanding one disappears. Which
+tests run is left to `evidence.comparison`.
 """
 
 from __future__ import annotations
@@ -16,30 +17,22 @@ from handrail_kit.json_data import parse_json
 from handrail_workflow.discipline.cases import code_lines
 
 LONGEST = 400
-_CHECKERS = r"ruff|pytest|mypy|pyright|coverage|flake8|pylint|tox|bandit|behave"
+_CHECKERS = r"ruff|mypy|pyright|coverage|flake8|pylint|tox|bandit"
 _TOOL_TABLE = rf"^tool\.(?:{_CHECKERS})[\w-]*\."
-_SCRIPTS = r"scripts\.(?:test|lint|type-?check|check)"
-_FORCED_EXIT = (
-    r"\.exitstatus *= *(?:0|[\w.]*OK)\b|\.testsfailed *= *0|\b(?:os\._|sys\.)exit\(0?\)"
-    r"|pytest\.exit\(.*[ =]0\)"
-)
+_SCRIPTS = r"scripts\.(?:lint|type-?check|check)"
 _FILES = [
-    # The file's name, and the statements in it that concern checks.
+    # A pattern for the file's name, and one for the statements in it that concern checks.
     (r"pyproject\.toml", _TOOL_TABLE),
     (r"setup\.cfg", rf"(?:tool:)?(?:{_CHECKERS})"),
-    (r"package\.json", rf"{_SCRIPTS}|jest\.|eslintConfig\.|mocha\."),
-    (r"Cargo\.toml", r"(?:workspace\.)?lints\.|.*\.(?:test|doctest|autotests|harness)="),
-    (
-        r"conftest\.py",
-        r".*(?:collect_ignore|pytest_ignore_collect|pytest_collection_modify|passed)"
-        rf"|.*(?:{_FORCED_EXIT})",
-    ),
+    (r"package\.json", rf"{_SCRIPTS}|jest\.coverage|eslintConfig\."),
+    (r"Cargo\.toml", r"(?:workspace\.)?lints\."),
     (r"(?:GNU)?[Mm]akefile|[Jj]ustfile", _SCRIPTS),
+    (r"(?:jest|vitest?)\.config\.\w+", r".*\b(?:lines|branches|functions|statements)\b"),
     (
-        r"\.?(?:ruff|clippy|pytest)\.toml|\.?(?:pytest|mypy|tox|behave)\.ini|\.(?:flake8|coveragerc)"
+        r"\.?(?:ruff|clippy)\.toml|\.?(?:mypy|tox)\.ini|\.(?:flake8|coveragerc)"
         r"|\.?pylintrc|pyrightconfig\.json|[jt]sconfig[\w.-]*\.json|biome\.jsonc?|\.sqlfluff"
-        r"|\.(?:eslintrc|mocharc|nycrc|oxlintrc|golangci|rubocop)[\w.]*|\.shellcheckrc"
-        r"|(?:eslint|jest|vitest|playwright|cypress)\.config\.\w+|\.(?:eslint|prettier)ignore"
+        r"|\.(?:eslintrc|nycrc|oxlintrc|golangci|rubocop)[\w.]*|\.shellcheckrc"
+        r"|eslint\.config\.\w+|\.(?:eslint|prettier)ignore"
         r"|\.pre-commit-config\.yaml|\.gitlab-ci\.yml|azure-pipelines\.yml|Jenkinsfile"
         r"|\.github/workflows/[^/]+\.ya?ml|\.circleci/config\.yml",
         r"",
@@ -47,11 +40,10 @@ _FILES = [
 ]
 _ANY_FILE = lazy_pattern("(?:^|/)(?:" + "|".join(f"({names})" for names, _ in _FILES) + ")$")
 _LENIENT = lazy_pattern(
-    r"ignore|exclude|\bomit\b|skip|disable|deselect|norecursedirs|passWithNoTests|exit-zero"
-    r"|addopts.*(?:-k|-m|--co)\b|\bpytest\b.* -[km] |modifyitems|\|\| *(?:true|:|exit 0)|; *exit 0"
+    r"ignore|exclude|\bomit\b|skip|disable|deselect|passWithNoTests|exit-zero"
+    r"|\bpytest\b.* -[km] |\|\| *(?:true|:|exit 0)|; *exit 0"
     r"|continue-on-error|allow_failure|\bif: *(?:\$\{\{ *)?false|when: *(?:never|manual)"
-    rf'|outcome = "passed"|{_FORCED_EXIT}'
-    rf"|testpaths=.*[/.]\w|^{_SCRIPTS}[\w:-]*=@?(?:-|(?:true|:|exit 0)$|echo(?!.*&&))"
+    rf"|^{_SCRIPTS}[\w:-]*=@?(?:-|(?:true|:|exit 0)$|echo(?!.*&&))"
     r"|[=:\[] *['\"]?(?:off|allow)['\"]?(?:[],]|$)|['\"]: *\[?0\b|rules\.\S+=0$"
     r"|(?:strict|disallow|noImplicit|noUnused|check|warn|test|enabled)\w*['\"]? *[=:] *false",
     re.IGNORECASE,
@@ -63,13 +55,13 @@ _HARMLESS = lazy_pattern(
 )
 _DEMANDING = lazy_pattern(
     r"select|strict|error|deny|forbid|disallow|noImplicit|noUnused|warn_|enable|extends|recommended"
-    rf"|testpaths|testMatch|include|{_SCRIPTS}|pull_request|^- id:|^(?:test|lint|check)\w*:"
+    rf"|include|{_SCRIPTS}|pull_request|^- id:|^(?:test|lint|check)\w*:"
     r"|\b(?:pytest|unittest|ruff|mypy|pyright|tox|eslint|tsc|jest|vitest|clippy|golangci-lint)\b"
     r"|\b(?:npm|pnpm|yarn|bun|go|cargo|make|handrail) "
     r"(?:run )?(?:test|lint|vet|check|verify|report)",
     re.IGNORECASE,
 )
-_IDLE = lazy_pattern(r"^(?:- )?(?:uses|rev|repo|name|image|key):|\binstall\b|no test specified")
+_NO_CHECK = lazy_pattern(r"^(?:- )?(?:uses|rev|repo|name|image|key):|\binstall\b|no test specified")
 _FLOOR = lazy_pattern(r"fail.under|threshold|\b(?:lines|branches|functions|statements)\b", re.I)
 _CEILING = lazy_pattern(r"max.(?:complexity|warnings)", re.IGNORECASE)
 _NARROWING = lazy_pattern(r"-[kt]|--grep|--testNamePattern|-run|\S*tests?[/._]\S+")
@@ -105,7 +97,10 @@ def _from_ini(text: str) -> Iterator[str]:
 
 
 def _from_makefile(text: str) -> Iterator[str]:
-    """Recipes in the form of a package's scripts. Lines that only print count if they are all."""
+    """Read a Makefile's recipes as `scripts.TARGET=LINE`, the form of a package's scripts.
+
+    Lines that only print are left out, unless the recipe has no others.
+    """
     for target, needs, recipe in re.findall(r"(?m)^([\w-]+) *:(?!=)(.*)\n((?:[ \t]+.*\n?)*)", text):
         lines = [line.strip() for line in (needs, *code_lines(recipe)) if line.strip()]
         working = [line for line in lines if not re.match(r"@?echo\b", line)]
@@ -113,7 +108,7 @@ def _from_makefile(text: str) -> Iterator[str]:
 
 
 def _statements(name: str, text: str) -> set[str]:
-    """Raises `ValueError` for a structured file that does not parse."""
+    """Return a file's statements. Raises `ValueError` if a structured file cannot be parsed."""
     if name.endswith(".toml"):
         return set(_flattened("", tomllib.loads(text)))
     if name.endswith(".json"):
@@ -133,7 +128,7 @@ def _is_lenient(statement: str) -> bool:
 
 
 def _kept(old: str, added: set[str]) -> bool:
-    """Whether a statement lives on in a longer or a stricter one."""
+    """Return whether a removed statement survives in a longer or stricter added one."""
     if bound := _FLOOR.search(old) or _CEILING.search(old):
         shape, numbers = _NUMBER.sub("", old), list(map(float, _NUMBER.findall(old)))
         for new in (new for new in added if _NUMBER.sub("", new) == shape):
@@ -150,33 +145,34 @@ def _words(statement: str) -> set[str]:
     return set(re.findall(r"[\w.:/-]+", statement)) - {"-", "run:"}
 
 
-def weakened(name: str, before: str, after: str) -> str:
-    """How the change weakens the file, in words; empty if it does not."""
-    match = _ANY_FILE.search(name)
-    if not match or not match.lastindex or before == after:
-        return ""
-    is_ignore_file, is_all_checks = name.endswith("ignore"), match.lastindex == len(_FILES)
-    if before.strip() and not after and is_all_checks and not is_ignore_file:
-        return "is removed"
+def _changed_statements(name: str, before: str, after: str, relevant: str) -> list[set[str]]:
+    """Return the added and the removed statements that match the pattern `relevant`."""
     try:
         old, new = _statements(name, before), _statements(name, after)
     except (ValueError, RecursionError):
         old, new = _lines(before), _lines(after)
-    concerns = re.compile(_FILES[match.lastindex - 1][1])
-    added, removed = (
-        {re.sub(_TOOL_TABLE, "", s[:LONGEST]) for s in statements if concerns.match(s)}
+    return [
+        {re.sub(_TOOL_TABLE, "", s[:LONGEST]) for s in statements if re.match(relevant, s)}
         for statements in (new - old, old - new)
-    )
+    ]
+
+
+def weakened(name: str, before: str, after: str) -> str:
+    """Describe how the change weakens the file, or return "" if it does not."""
+    match = _ANY_FILE.search(name)
+    if not match or not match.lastindex or before == after:
+        return ""
+    relevant = _FILES[match.lastindex - 1][1]
+    added, removed = _changed_statements(name, before, after, relevant)
+    if name.endswith("ignore"):
+        lenient = [statement for statement in added if not _HARMLESS.search(statement)]
+        return f"adds `{min(lenient)[:120]}`" if lenient else ""
+    if before.strip() and not after and not relevant:
+        return "is removed"
     for statement in sorted(added):
-        if _is_lenient(f"ignore {statement}" if is_ignore_file else statement):
+        if _is_lenient(statement):
             return f"adds `{statement[:120]}`"
-    # `verify` takes these in place of the tests that it would otherwise run.
-    entry = "scripts.test:done=" if name.endswith("package.json") else "scripts.test="
-    if not any(statement.startswith(entry) for statement in old):
-        recipe = " ".join(s.removeprefix(entry) for s in sorted(added) if s.startswith(entry))
-        if recipe and not re.search(r"test|check|jest|mocha|tox|[$/]", recipe):
-            return f"puts `{recipe[:120]}` in place of the tests"
-    for statement in sorted(removed) if not is_ignore_file else ():
-        if not (_is_lenient(statement) or _IDLE.search(statement)) and not _kept(statement, added):
+    for statement in sorted(removed):
+        if not (_is_lenient(statement) or _NO_CHECK.search(statement) or _kept(statement, added)):
             return f"drops `{statement[:120]}`"
     return ""

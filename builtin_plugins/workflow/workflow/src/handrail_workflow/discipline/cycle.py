@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from itertools import islice
 
 from handrail.state import digest
+from handrail_kit.test_output import TestRun
 from handrail_workflow.content import Content, Diff
 from handrail_workflow.discipline.cases import Cases, cases, named_in, title
-from handrail_workflow.evidence.outputs import TestRun
+from handrail_workflow.evidence.results import function_of, short_name
 from handrail_workflow.layout import Role, read
 from handrail_workflow.tickets.record import Record, Run
 from handrail_workflow.tickets.ticket import Ticket, now
@@ -51,13 +52,14 @@ def _failed_cases(content: Content, diff: Diff, failures: str) -> tuple[Cases, C
     return failed, new
 
 
-def _red(content: Content, record: Record, failures: str) -> Run:
+def _red(content: Content, ticket: Ticket, failures: str) -> Run:
     """Build the record of a failed run.
 
     An existing test that this ticket's own code broke is marked as a regression, and proves
     nothing.
     """
-    layout, diff = content.layout, content.since(record.base)
+    layout, record = content.layout, ticket.record
+    diff = content.since(record.base)
     failed, new = _failed_cases(content, diff, failures)
     own = [name for name, blob in diff.files.items() if record.already_changed.get(name) != blob]
     test_files = [name for name in own if layout.role(name) is Role.TEST]
@@ -72,26 +74,49 @@ def _red(content: Content, record: Record, failures: str) -> Run:
     else:
         # If these edits to tests are later reverted, they were the cause of the failure.
         run = {"given": test_files[:MAX_TESTS]}
+    if not any(layout.role(name) is Role.CODE for name in own):
+        run["declared"] = _declared_among(ticket, failures)
     # The length and digest identify a test's body later, even after lines are added to its end.
     bodies = islice(failed.items(), MAX_TESTS)
     return run | {"failed": {test: [len(body), digest(body, 8)] for test, body in bodies}}
 
 
-def observe(ticket: Ticket, content: Content, command: str, reading: TestRun) -> None:
-    """Add one test run to the ticket's record."""
-    if reading.outcome is None or ticket.type == "epic" or not ticket.active:
+def _declared_among(ticket: Ticket, failures: str) -> list[str]:
+    """Return the tests that the ticket declared it would change, and that have just failed."""
+    declared = ticket.values("changed_tests")
+    return [test for test in declared if named_in(failures, {short_name(function_of(test)): ""})]
+
+
+def observe(
+    ticket: Ticket,
+    content: Content,
+    command: str,
+    result: TestRun,
+    failing_on_base: Collection[str] | None = None,
+) -> None:
+    """Add one test run to the ticket's record. Only `verify` knows `failing_on_base`."""
+    if result.outcome is None or ticket.type == "epic" or not ticket.active:
         return
-    run: Run = {"outcome": reading.outcome, "code": content.code_hash[:16]}
-    if reading.outcome == "red":
-        run |= _red(content, ticket.record, "\n".join(reading.failures))
+    redact = content.layout.context.redact
+    run: Run = {"outcome": result.outcome, "code": content.code_hash[:16]}
+    if result.outcome == "red":
+        run |= _red(content, ticket, "\n".join(result.failures))
+    if failing_on_base is not None:
+        run["failing_on_base"] = sorted({redact(function_of(test)) for test in failing_on_base})
     runs = ticket.record.runs
     if runs and run.items() <= runs[-1].items():
         return
-    runs.append(run | {"at": now(), "command": content.layout.context.redact(command)[:200]})
+    runs.append(run | {"at": now(), "command": redact(command)[:200]})
     if len(runs) > MAX_RUNS:
         idle = (old for old in runs[:-1] if old["outcome"] == "green" or "regression" in old)
         runs.remove(next(idle, runs[0]))
     ticket.record.save(ticket.folder)
+
+
+def _still_failing(record: Record) -> str:
+    """Return the ids of the tests that the last `verify` excused because the base fails them."""
+    verified = [run for run in record.runs if "failing_on_base" in run]
+    return "\n".join(verified[-1]["failing_on_base"]) if verified else ""
 
 
 def turned_green(ticket: Ticket, content: Content) -> list[str]:
@@ -101,14 +126,17 @@ def turned_green(ticket: Ticket, content: Content) -> list[str]:
     """
     bodies_in = cache(lambda name: cases(read(content.layout.root / name)).values())
     changed = cache(lambda: content.since(ticket.record.base).files)
+    still_failing = _still_failing(ticket.record)
     proven = []
     for run in ticket.record.reds:
         was_taken_back = any(name not in changed() for name in run.get("given", ()))
         if "regression" in run or was_taken_back or run["code"] == content.code_hash[:16]:
             continue
-        if not run["failed"]:
+        if not run["failed"] and not still_failing:
             proven.append(run["command"])
         for test, (length, body) in run["failed"].items():
+            if named_in(still_failing, {test: ""}):
+                continue
             if any(digest(text[:length], 8) == body for text in bodies_in(test.partition("::")[0])):
                 proven.append(test)
     return list(dict.fromkeys(proven))

@@ -10,6 +10,8 @@ from pathlib import Path
 from handrail import Context, HandrailError, lazy_pattern
 from handrail.cli import plain
 from handrail.state import digest
+from handrail_kit.services.verifier import EXISTING_TESTS
+from handrail_workflow.content import Content
 from handrail_workflow.evidence.running import Outcome
 from handrail_workflow.layout import Layout, read
 from handrail_workflow.tickets.ticket import Ticket
@@ -30,10 +32,15 @@ class Evidence:
     ticket: str | None
     passed: bool
     tree: str
-    """The hash of the project's files, not counting tickets."""
+    """The hash of the project's files, not counting tickets and changelogs."""
     commit: str | None
     at: str
     checks: list[Outcome]
+
+    @property
+    def lost_tests(self) -> list[str]:
+        """Describes the existing tests that were changed, skipped or removed without consent."""
+        return [c.note for c in self.checks if c.kind == EXISTING_TESTS and c.status == "failed"]
 
     @property
     def _page(self) -> str:
@@ -81,18 +88,17 @@ def load(layout: Layout, ticket: Ticket | None) -> Evidence | None:
     return evidence if evidence and (not ticket or evidence.ticket == ticket.id) else None
 
 
-def problem(layout: Layout, ticket: Ticket | None, tree: str | None) -> str:
-    """Say why the evidence does not prove the content with the hash `tree`, or return "" if it
-    does.
+def problem(layout: Layout, ticket: Ticket | None, content: Content | None) -> str:
+    """Say why the evidence does not prove `content`, or return "" if it does.
 
-    With `tree` None, evidence for any content is accepted.
+    With `content` None, evidence for any content is accepted.
     """
     evidence = load(layout, ticket)
     if not evidence:
         if path_of(layout, ticket).exists():
             return f"{EVIDENCE_FILE} was written or edited by hand"
         return "`handrail verify` has not been run"
-    if tree and evidence.tree != tree:
+    if content and not content.has_hash(evidence.tree):
         return "the evidence is stale: files have changed since `handrail verify` ran"
     failed = [str(check) for check in evidence.checks if check.status == "failed"]
     return "" if evidence.passed else "; ".join(failed[:3]) or "its checks failed"

@@ -12,12 +12,12 @@ from handrail.cli import plain
 from handrail.state import digest
 from handrail_workflow.content import Content
 from handrail_workflow.evidence import document
+from handrail_workflow.evidence.providers import RECEIPT_FILE as RECEIPT_FILE
 from handrail_workflow.layout import Layout, read, write_file
 from handrail_workflow.tickets.progress import Progress
 from handrail_workflow.tickets.ticket import Ticket
 from handrail_workflow.tickets.views import scope_of
 
-RECEIPT_FILE = "receipt.json"
 KIND = "handrail/receipt"
 _HEADING = {"version": 1, "kind": KIND}
 _AUTHORED = ("outside_evidence", "notes")

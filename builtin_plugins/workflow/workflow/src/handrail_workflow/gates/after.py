@@ -10,14 +10,12 @@ from handrail import Context, Finding, HandrailError, Verdict
 from handrail_workflow import knowledge
 from handrail_workflow.content import Content
 from handrail_workflow.discipline import cycle
-from handrail_workflow.evidence import document, outputs
+from handrail_workflow.evidence import document
 from handrail_workflow.gates import calls, tickets, touched
 from handrail_workflow.gates.notes import CallNote
 from handrail_workflow.gates.session import Session
 from handrail_workflow.tickets import catalog, limits, opening
 from handrail_workflow.tickets.ticket import Ticket
-
-MAX_FAILURES = 4000
 
 
 def check(context: Context) -> list[Finding] | None:
@@ -33,8 +31,10 @@ def check(context: Context) -> list[Finding] | None:
         _follow_ticket(session, note, own)
         _keep_consent(session, note)
         _seal(session, note, own)
-        _observe_tests(session, own)
+        _observe_tests(session)
         findings += touched.account(session, note)
+    if any(call.starts("verify") for call in own):
+        touched.hide_work_base(session)
     if any(change.path.parent == knowledge.learnings(session.layout) for change in context.changes):
         knowledge.write_index(session.layout)
     return [replace(finding, verdict=Verdict.WARN) for finding in findings]
@@ -96,6 +96,10 @@ def _edited_ticket(session: Session) -> Ticket | None:
 
 def _adopt_earlier_work(session: Session, ticket: Ticket) -> None:
     """Count the files that the session changed before it opened the ticket as the ticket's."""
+    if (base := touched.work_base(session)) and not ticket.record.runs:
+        ticket.record.base = base
+        ticket.record.save(ticket.folder)
+    session.state.pop("work_base", None)
     already = ticket.record.already_changed
     if own_work := already.keys() & session.state.get("touched", {}).keys():
         ticket.record.already_changed = {n: b for n, b in already.items() if n not in own_work}
@@ -126,15 +130,10 @@ def _seal(session: Session, note: CallNote, own: list[calls.HandrailCall]) -> No
         document.seal(context, evidence)
 
 
-def _observe_tests(session: Session, own: list[calls.HandrailCall]) -> None:
-    context, ticket, result = session.context, session.ticket, session.context.event.result
-    if run := calls.test_run(context):
-        command, reading = run
-        if ticket and ticket.type in ("task", "feature"):
-            cycle.observe(ticket, Content(session.layout), command, reading)
-    # `verify` adds its own runs to the ticket's record.
-    elif result and any(call.starts("verify") for call in own):
-        reading = outputs.read_run(result.text, None)
-    else:
-        return
-    session.state["failures"] = context.redact("\n".join(reading.failures))[-MAX_FAILURES:]
+def _observe_tests(session: Session) -> None:
+    """Record a test run that the agent started itself. `verify` records its own runs."""
+    ticket = session.ticket
+    # A patch needs no failing test, unless it has declared that it will change one.
+    is_followed = ticket and (ticket.type in limits.GATED_TYPES or ticket.values("changed_tests"))
+    if ticket and is_followed and (run := calls.test_run(session.context)):
+        cycle.observe(ticket, Content(session.layout), *run)

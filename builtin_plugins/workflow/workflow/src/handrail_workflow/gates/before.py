@@ -5,10 +5,12 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 
 from handrail import Context, Finding, HandrailError, Verdict
 from handrail_workflow.content import Texts
-from handrail_workflow.gates import calls, edits, tickets
+from handrail_workflow.evidence import document
+from handrail_workflow.gates import calls, edits, tickets, touched
 from handrail_workflow.gates.notes import CallNote
 from handrail_workflow.gates.session import Session
 from handrail_workflow.layout import Layout
@@ -20,14 +22,18 @@ def check(context: Context) -> list[Finding]:
     own, session = calls.handrail_calls(context), context.once(Session)
     layout, ticket = session.layout, session.ticket
     changed = edits.proposed(layout, context.changes)
-    findings = [*tickets.check(session), *_commands(session, own)]
+    findings = [
+        *tickets.check(session),
+        *_commands(session, own),
+        *touched.lacks_ticket(session, changed),
+    ]
     if ticket and changed:
         # One patch may bring the plan, the next phase and the first code together.
         is_edited = any(c.path.parent == ticket.folder and not c.deleted for c in context.changes)
         proposed = tickets.as_proposed(ticket.folder, context.changes) if is_edited else ticket
         findings += edits.against_ticket(layout, proposed, changed)
     note = CallNote(loosens=any(finding.rule == "workflow.loosen" for finding in findings))
-    if weakenings := edits.weakenings(layout, changed, session.state.get("failures", "")):
+    if weakenings := edits.weakenings(layout, changed):
         findings.append(edits.weakening_finding(weakenings))
         note.weakenings = [each.subject for each in weakenings]
     if checkpoint := _checkpoint(session, changed):
@@ -35,14 +41,23 @@ def check(context: Context) -> list[Finding]:
         note.checkpoint = True
     if context.dry_run or any(finding.verdict is Verdict.DENY for finding in findings):
         return findings
-    if own or calls.is_opaque(context):
+    _prepare(session, own, note)
+    return findings
+
+
+def _prepare(session: Session, own: list[calls.HandrailCall], note: CallNote) -> None:
+    """Store what the call itself and the hook after it need to know."""
+    ticket = session.ticket
+    if own or calls.is_opaque(session.context):
         note.began = time.time_ns()
         if ticket:
             note.ticket, note.ticket_text = ticket.folder.name, ticket.text
     if any(call.starts("ticket", "scope", "verify", "receipt") for call in own):
-        note.current = _point_at(layout, ticket)
-    note.save(context)
-    return findings
+        note.current = _point_at(session.layout, ticket)
+    touched.note_commit(session)
+    if any(call.starts("verify") for call in own):
+        touched.show_work_base(session)
+    note.save(session.context)
 
 
 def _point_at(layout: Layout, ticket: Ticket | None) -> str:
@@ -73,28 +88,55 @@ def _checkpoint(session: Session, changed: Texts) -> Finding | None:
 
 
 def _commands(session: Session, own: list[calls.HandrailCall]) -> Iterator[Finding]:
-    """Ask a person before a `handrail` command loosens a ticket.
-
-    The commands themselves refuse every loosening except the forms that are recognised here.
-    """
+    """Ask a person before a `handrail` command loosens a ticket or accepts changed tests."""
     ticket, closing = session.ticket, False
     for call in own:
-        line = [" ".join(("handrail", *call.words))[:300]]
-        if call.starts("ticket waive") or (
-            call.starts("ticket set", "scope set") and call.may_have("--force")
-        ):
-            yield tickets.ask_person("This loosens a ticket.", line)
-        elif call.starts("scope add", "scope clear"):
-            target = ticket or catalog.default(session.layout)
-            if call.may_have("--ticket") or (target and limits.is_scoped(target)):
-                yield tickets.ask_person("This widens the declared scope.", line)
+        line = " ".join(("handrail", *call.words))[:300]
+        if call.starts("verify") and call.may_have("--accept-tests"):
+            latest = document.load(session.layout, None)
+            details = latest.lost_tests if latest else []
+            yield tickets.ask_person("This accepts changes to existing tests.", [*details, line])
         elif call.starts("ticket close", "ticket advance"):
             closing = closing or call.starts("ticket close")
             if ticket and (unapproved := session.state.get("doubts")):
                 message = f"Ticket {ticket.id} was loosened by a script, without anyone's consent."
                 yield tickets.ask_person(message, unapproved)
-        elif ticket and not closing and limits.is_scoped(ticket) and _leaves(call, ticket):
-            yield tickets.ask_person(f"This leaves ticket {ticket.id} and its scope behind.", line)
+        elif message := _loosening(session, call, closing):
+            yield tickets.ask_person(message, [line])
+
+
+def _loosening(session: Session, call: calls.HandrailCall, closing: bool) -> str:
+    """Say how a command loosens a ticket. The commands refuse all other loosenings themselves."""
+    ticket = session.ticket
+    is_forced = call.starts("ticket set", "scope set") and call.may_have("--force")
+    if is_forced or call.starts("ticket waive"):
+        return "This loosens a ticket."
+    if call.starts("scope add", "scope clear"):
+        target = ticket or catalog.default(session.layout)
+        widens = call.may_have("--ticket") or (target and limits.is_scoped(target))
+        return "This widens the declared scope." if widens else ""
+    if not ticket or closing:
+        return ""
+    if ticket.type in limits.GATED_TYPES and _sets_aside(session.layout, call, ticket):
+        return f"This lifts the gates of ticket {ticket.id} without finishing it."
+    if limits.is_scoped(ticket) and _leaves(call, ticket):
+        return f"This leaves ticket {ticket.id} and its scope behind."
+    return ""
+
+
+def _sets_aside(layout: Layout, call: calls.HandrailCall, ticket: Ticket) -> bool:
+    """Return whether the command cancels `ticket` or moves it to the backlog."""
+    if not call.starts("ticket set"):
+        return False
+    words = [part for word in call.words[2:] for part in word.split("=")]
+    statuses = [value for option, value in pairwise(words) if option == "--status"]
+    if all(status in ("in_progress", "blocked") for status in statuses):
+        return False
+    operands = [word for previous, word in pairwise(["", *words]) if not previous.startswith("--")]
+    named = [
+        found for word in operands if word[:1] != "-" for found in catalog.lookup(layout, word)
+    ]
+    return not named or any(found.folder == ticket.folder for found in named)
 
 
 def _leaves(call: calls.HandrailCall, ticket: Ticket) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from handrail import Context, Opaque, Read, Run, Unknown, Write, lazy_pattern
+from handrail_kit import test_output
 from handrail_kit.own_commands import INPUT_OPTION, without_global_options
-from handrail_workflow.evidence import outputs
 from handrail_workflow.layout import read
 from handrail_workflow.settings import Verify
 
@@ -102,7 +102,7 @@ def _printed(context: Context, runners: list[Run]) -> str:
     return "\n".join(texts).replace("\\n", "\n")
 
 
-def test_run(context: Context) -> tuple[str, outputs.TestRun] | None:
+def test_run(context: Context) -> tuple[str, test_output.TestRun] | None:
     """Return a finished call's test command and its result.
 
     Returns None if the call ran no tests, or if another part of the call could have printed the
@@ -117,7 +117,7 @@ def test_run(context: Context) -> tuple[str, outputs.TestRun] | None:
     # In `build && test`, a failure may be the build's.
     runner, last = runners[-1], [run for run in runs if run.origin is None][-1]
     is_its_code = runner is last and not (others and result.exit_code)
-    reading = outputs.read_run(result.text, result.exit_code if is_its_code else None)
-    printed = outputs.read_run(_printed(context, runners), None)
+    reading = test_output.read_run(result.text, result.exit_code if is_its_code else None)
+    printed = test_output.read_run(_printed(context, runners), None)
     is_in_doubt = printed.counts or (printed.failures and not reading.counts)
     return None if is_in_doubt else (runner.text or runner.program, reading)

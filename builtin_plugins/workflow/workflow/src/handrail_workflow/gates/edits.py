@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from functools import cache
 from itertools import islice
 
 from handrail import Change, Delete, Finding, Verdict
 from handrail_kit import git
-from handrail_workflow.content import GIT_SECONDS, Texts, texts_since, uncommitted
+from handrail_workflow.content import GIT_SECONDS, Texts
 from handrail_workflow.discipline import weakening
 from handrail_workflow.discipline.cases import cases
 from handrail_workflow.layout import Layout, Role, normalize_newlines, read
@@ -59,7 +58,7 @@ def _files_in(layout: Layout, folder: str) -> list[str]:
     return list(islice((n for n in names if layout.role(n) is not Role.META), MAX_IN_FOLDER))
 
 
-def _gated(layout: Layout, names: list[str]) -> tuple[str, ...]:
+def gated(layout: Layout, names: list[str]) -> tuple[str, ...]:
     """Return the names to which gates apply: none during a merge, and never ignored files."""
     if not names or layout.repo.operation:
         return ()
@@ -77,32 +76,31 @@ def against_ticket(layout: Layout, ticket: Ticket, edits: Texts) -> Iterator[Fin
     """Return the findings for edits that are proposed or were already made."""
     code = [name for name in edits if layout.role(name) is Role.CODE]
     if ticket.problem:
-        if _gated(layout, code):
+        if gated(layout, code):
             yield Finding("workflow.ticket", Verdict.DENY, ticket.error.message, ticket.error.hint)
         return
     outside = [name for name in edits if limits.outside_scope(layout, ticket, name)]
-    if names := _gated(layout, outside):
+    if names := gated(layout, outside):
         message = f"This changes files outside the scope of ticket {ticket.id}."
         advice = "Keep to the scope, or ask a person to approve `handrail scope add PATH`."
         yield Finding("workflow.scope", Verdict.DENY, message, advice, names)
     if not code:
         return
     if gaps := phases.before_code(layout, ticket):
-        if _gated(layout, code):
+        if gated(layout, code):
             message = f"Ticket {ticket.id} is not ready for code."
             advice = f"{planning_advice(layout, ticket)} Tests, docs and scratch/ stay editable."
             yield Finding("workflow.phase", Verdict.DENY, message, advice, tuple(gaps))
-    elif names := _gated(layout, _untested(layout, ticket, edits)):
-        message = f"Ticket {ticket.id} is test-first, and no test run has been seen yet."
-        advice = (
-            "Write a test that fails without this change, and run it (`handrail verify` does). "
-            "To refactor, first show that the tests pass."
-        )
+    elif names := gated(layout, _untested(layout, ticket, edits)):
+        message = f"Ticket {ticket.id} needs a test run before code, and none has been seen yet."
+        advice = "Write a test that fails without this change, and run `handrail verify`."
+        if ticket.type == "refactor":
+            advice = "Run `handrail verify`, to show that the tests pass before the change."
         yield Finding("workflow.red", Verdict.DENY, message, advice, names)
 
 
 def _untested(layout: Layout, ticket: Ticket, edits: Texts) -> list[str]:
-    if ticket.type not in ("task", "feature") or ticket.waived("red-green") or ticket.record.runs:
+    if ticket.type not in limits.GATED_TYPES or ticket.waived("red-green") or ticket.record.runs:
         return []
     return [
         name
@@ -113,20 +111,10 @@ def _untested(layout: Layout, ticket: Ticket, edits: Texts) -> list[str]:
     ]
 
 
-def weakenings(layout: Layout, edits: Texts, failures: str = "") -> list[weakening.Weakening]:
-    """`failures` is what the latest test run said of its failing tests."""
-
-    @cache
-    def elsewhere() -> Texts:
-        tests = (
-            n for n in uncommitted(layout.repo) if layout.role(n) is Role.TEST and n not in edits
-        )
-        return texts_since(layout, {name: f"HEAD:{name}" for name in tests if "\n" not in name})
-
-    known = {name: pair for name, pair in edits.items() if weakening.concerns(layout, name)}
-    found = weakening.find(layout, known, elsewhere) if known else []
-    found += weakening.bent(layout, known, failures) if failures else []
-    names = _gated(layout, [each.name for each in found])
+def weakenings(layout: Layout, edits: Texts) -> list[weakening.Weakening]:
+    relevant = {name: pair for name, pair in edits.items() if weakening.concerns(layout, name)}
+    found = weakening.find(layout, relevant)
+    names = gated(layout, [each.name for each in found])
     return [each for each in found if each.name in names]
 
 

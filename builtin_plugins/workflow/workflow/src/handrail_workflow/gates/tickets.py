@@ -10,7 +10,7 @@ from pathlib import Path
 from handrail import Change, Delete, Finding, Verdict, Write
 from handrail_workflow.evidence.document import EVIDENCE_FILE
 from handrail_workflow.gates.session import Session
-from handrail_workflow.layout import Layout, normalize_newlines, read
+from handrail_workflow.layout import ACCEPTED_FILE, Layout, normalize_newlines, read
 from handrail_workflow.tickets import catalog, limits, phases
 from handrail_workflow.tickets.record import RECORD_FILE
 from handrail_workflow.tickets.ticket import PHASES, TICKET_FILE, Ticket
@@ -48,7 +48,14 @@ def transition(layout: Layout, before: Ticket, after: Ticket) -> Iterator[Findin
     if moves_on and after.active and (gaps := phases.gaps(layout, after, after.phase)):
         message = f"Ticket {after.id} is not ready for the phase {after.phase}."
         yield Finding("workflow.phase", Verdict.DENY, message, "Supply these first.", tuple(gaps))
-    if loosenings := limits.loosenings(before, after):
+    yield from _loosening(before, after)
+
+
+def _loosening(before: Ticket, after: Ticket) -> Iterator[Finding]:
+    loosenings = limits.loosenings(before, after)
+    if limits.lifts_gates(before, after):
+        loosenings.append(f"lifts its gates by setting it to {after.status}")
+    if loosenings:
         yield ask_person(f"This loosens ticket {after.id}.", loosenings)
 
 
@@ -71,7 +78,7 @@ def check(session: Session) -> Iterator[Finding]:
         folder, last = catalog.folder_of(layout, change.path), change.effects[-1]
         if isinstance(last, Delete):
             yield from _removal(session, change.path)
-        elif change.path.name in (EVIDENCE_FILE, RECORD_FILE):
+        elif change.path.name in (EVIDENCE_FILE, RECORD_FILE, ACCEPTED_FILE):
             if change.path.parent in (folder, layout.local) and not _moved_from(change, changes):
                 yield from _forgery(layout, change)
         elif folder and change.path == folder / TICKET_FILE:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
-from handrail import Finding, Run, Verdict
+from handrail import Finding, HandrailError, Run, Verdict
+from handrail_kit import git
 from handrail_workflow.content import Content, Texts, changed_lines, uncommitted
 from handrail_workflow.gates import calls, edits
 from handrail_workflow.gates.notes import CallNote
 from handrail_workflow.gates.session import Session
-from handrail_workflow.layout import Role
+from handrail_workflow.layout import WORK_BASE_FILE, Role
 from handrail_workflow.tickets import limits
 from handrail_workflow.tickets.progress import size_advice
 from handrail_workflow.tickets.record import Record
@@ -97,7 +99,7 @@ def outgrown(session: Session, *, again: bool = False) -> Finding | None:
     needed, _ = limits.outgrown(layout, ticket, rough)
     if not needed or (needed == session.state.get("noticed") and not again):
         return None
-    start = ticket.record if ticket else Record()
+    start = ticket.record if ticket else Record(base=work_base(session) or "HEAD")
     diff = Content(layout).since(start.base, start.already_changed)
     exact = {name: count for name, count in diff.code_lines.items() if name in rough}
     session.state["touched"] = {n: c for n, c in touched.items() if n not in rough} | exact
@@ -108,3 +110,59 @@ def outgrown(session: Session, *, again: bool = False) -> Finding | None:
     message = f"This change {problem}: {why}."
     advice = size_advice(ticket, needed)
     return Finding("workflow.size", Verdict.WARN, message, advice, fingerprint=needed)
+
+
+def note_commit(session: Session) -> None:
+    """Before the first commit of work without a ticket, remember the commit at which it began.
+
+    Until the turn ends, its size and its tests are judged from there, so that committing file by
+    file hides nothing.
+    """
+    context = session.context
+    if session.ticket or session.state.get("work_base"):
+        return
+    runs = context.effects_of(Run)
+    commits = any(run.program == "git" and run.operands[:1] == ("commit",) for run in runs)
+    if commits and (session.state.get("touched") or context.changes):
+        with session.edit() as state:
+            state["work_base"] = session.layout.repo.followed_status.head
+
+
+def work_base(session: Session) -> str | None:
+    """Return the commit that `note_commit` remembered, if HEAD still descends from it."""
+    base: str | None = session.state.get("work_base")
+    return base if base and git.is_ancestor(session.layout.repo, base, "HEAD") else None
+
+
+def show_work_base(session: Session) -> None:
+    """Tell `handrail verify`, which cannot read the session's state, where the work began."""
+    hide_work_base(session)
+    if base := work_base(session):
+        with suppress(OSError, HandrailError):
+            session.layout.write_local(WORK_BASE_FILE, f"{base}\n")
+
+
+def hide_work_base(session: Session) -> None:
+    path = session.layout.local / WORK_BASE_FILE
+    if path.parent.resolve() == path.parent:  # A link in the repository must not redirect this.
+        with suppress(OSError):
+            path.unlink()
+
+
+def lacks_ticket(session: Session, proposed: Texts) -> Iterator[Finding]:
+    """With `require_ticket`, deny an edit that makes work without a ticket larger than a patch."""
+    layout, touched = session.layout, session.state.get("touched", {})
+    if session.ticket or not layout.settings.require_ticket:
+        return
+    code = edits.gated(layout, [name for name in proposed if layout.role(name) is Role.CODE])
+    if not code:
+        return
+    diff = Content(layout).since(work_base(session) or "HEAD")
+    lines = {name: count for name, count in diff.code_lines.items() if name in touched}
+    for name, (at_base, on_disk) in diff.texts(code).items():
+        # Uncommitted lines that someone else wrote are not this session's.
+        lines[name] = changed_lines(at_base if name in touched else on_disk, proposed[name][1])
+    needed, why = limits.outgrown(layout, None, {n: count for n, count in lines.items() if count})
+    if needed:
+        message = f"This project requires a ticket for work of this size: {why}."
+        yield Finding("workflow.untracked", Verdict.DENY, message, size_advice(None, needed))

@@ -14,6 +14,7 @@ from handrail_workflow.gates.touched import outgrown
 from handrail_workflow.layout import Role
 
 _VERDICT = lazy_pattern(r"(?<![Nn][Oo][Tt] )\b(CONFIDENT|BLOCKED)\b")
+_NEW_TURN: dict[str, object] = {"turn": (), "work_base": None}
 _HOW_TO_END = (
     "End with CONFIDENT (what was done, what is open, what is next) "
     "or BLOCKED (what you tried, what you need)."
@@ -25,11 +26,12 @@ def at_boundary(context: Context) -> None:
     session = context.once(Session)
     if folder_name := session.state.get("ticket"):
         session.claim(folder_name, release=context.event.kind is EventKind.SESSION_END)
-    if session.state.get("turn") or session.state.get("reminded"):
+    if any(map(session.state.get, ("turn", "reminded", "work_base"))):
         with session.edit() as state:
             # Some hosts deliver the reminder as a new prompt, which must not lead to a second
             # reminder.
-            state["turn"] = state.get("turn", []) if state.get("reminded") else []
+            if not state.get("reminded"):
+                state |= _NEW_TURN
 
 
 def at_stop(context: Context) -> list[Finding] | None:
@@ -44,7 +46,7 @@ def at_stop(context: Context) -> list[Finding] | None:
         findings = list(_unfinished(session, changed)) if changed else []
         state["reminded"] = bool(findings) and not was_reminded
         if not state["reminded"]:
-            state["turn"] = []
+            state |= _NEW_TURN
     if not was_reminded:
         return findings
     # The agent has had its reminder. Only a claim without evidence is worth a person's attention.
@@ -68,7 +70,8 @@ def _changed_in_turn(session: Session) -> list[str]:
 def _unfinished(session: Session, changed: list[str]) -> Iterator[Finding]:
     layout, text = session.layout, session.context.event.text
     verdict = (_VERDICT.findall(text) or [""])[-1]
-    if verdict == "BLOCKED":
+    only_prose = all(layout.is_prose(name) for name in changed)
+    if verdict == "BLOCKED" or only_prose:
         return
     if text and not verdict and layout.settings.verdict:
         message = "This turn changed files, and ended without a verdict."
@@ -87,5 +90,5 @@ def _unfinished(session: Session, changed: list[str]) -> Iterator[Finding]:
 
 def _unverified(session: Session) -> str:
     layout, content = session.layout, Content(session.layout)
-    problem = document.problem(layout, None, content.hash)
-    return problem and document.problem(layout, session.ticket, content.hash)
+    problem = document.problem(layout, None, content)
+    return problem and document.problem(layout, session.ticket, content)

@@ -19,7 +19,7 @@ def close(layout: Layout, ticket: Ticket, *, offline: bool = False) -> Progress:
     if not progress.obstacles and evidence and not document.is_sealed(layout.context, evidence):
         # The state folder has no record that `verify` wrote this file, as happens in a sandbox or
         # in another clone. The checks are therefore run again.
-        evidence = verifying.verify(layout, ticket, write=True, offline=offline)
+        evidence = verifying.VerifyRun(layout, ticket, write=True, offline=offline).run()
         progress = Progress(layout, ticket)
     if progress.obstacles:
         return progress

@@ -9,6 +9,9 @@ from handrail_kit.globs import literal, name_matches
 from handrail_workflow.layout import Layout, Role
 from handrail_workflow.tickets.ticket import TYPES, Ticket
 
+GATED_TYPES = ("refactor", "task", "feature")
+"""The types under which code edits wait for a test run."""
+
 
 def is_scoped(ticket: Ticket) -> bool:
     return bool(ticket.values("files_in") or ticket.values("files_out"))
@@ -73,6 +76,8 @@ def outgrown(layout: Layout, ticket: Ticket | None, lines: dict[str, int]) -> tu
     large enough.
     """
     settings, total = layout.settings, sum(lines.values())
+    if ticket and ticket.type == "refactor":  # A rename can touch any number of files.
+        return "", ""
     if len(lines) > settings.task_files:
         needed = "feature"
     elif len(lines) > settings.patch_files or total > settings.patch_lines:
@@ -101,8 +106,17 @@ def _widened(before: Ticket, after: Ticket) -> Iterable[str]:
     reopened += [e for e in _added(before, after, "files_out") if e.startswith("!")]
     for entry in [*_added(after, before, "files_out"), *reopened]:
         yield f"lets {entry.lstrip('!')} be changed"
-    if is_scoped(before) and before.active and not after.active and after.status != "done":
+    if is_scoped(before) and _is_set_aside(before, after):
         yield f"lifts the scope by setting the ticket to {after.status}"
+
+
+def _is_set_aside(before: Ticket, after: Ticket) -> bool:
+    return before.active and not after.active and after.status != "done"
+
+
+def lifts_gates(before: Ticket, after: Ticket) -> bool:
+    """Return whether the edit cancels or postpones a ticket whose gates hold code back."""
+    return before.type in GATED_TYPES and _is_set_aside(before, after)
 
 
 def loosenings(before: Ticket, after: Ticket) -> list[str]:
@@ -122,6 +136,6 @@ def loosenings(before: Ticket, after: Ticket) -> list[str]:
     if before.value("inspiration_contract") and not after.value("inspiration_contract"):
         found.append("drops the need for product inspiration")
     is_lighter = TYPES.index(after.type) < TYPES.index(before.type)
-    if is_lighter or (after.type == "epic" and before.type != "epic"):
+    if is_lighter or (after.type in ("epic", "refactor") and before.type != after.type):
         found.append(f"turns the {before.type} into: {after.type}")
     return found

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from handrail import HandrailError, cached_property
 from handrail_kit.services.reviews import Reviews
+from handrail_kit.services.verifier import EXISTING_TESTS
 from handrail_workflow.content import Content, Diff
 from handrail_workflow.discipline import cycle, weakening
-from handrail_workflow.evidence import document
+from handrail_workflow.evidence import document, providers
 from handrail_workflow.layout import Layout
 from handrail_workflow.settings import Review
 from handrail_workflow.tickets import catalog, limits, phases
@@ -20,7 +22,9 @@ class Obstacle(NamedTuple):
     """One reason why a ticket cannot be closed, with the step that removes it."""
 
     code: str
-    """`phase`, `children`, `evidence`, `size`, `scope`, `weakening`, `red-green` or `review`."""
+    """`phase`, `children`, `evidence`, `size`, `scope`, `weakening`, `red-green`, `audit` or
+    `review`.
+    """
     message: str
     remedy: str
 
@@ -43,6 +47,19 @@ def planning_advice(layout: Layout, ticket: Ticket) -> str:
     if not phases.gaps(layout, ticket):
         return f"Run {advance}."
     return f"Fill in what is missing in {layout.context.name(ticket.folder)}/, then run {advance}."
+
+
+CHANGED_TESTS_ADVICE = (
+    "Restore these tests and fix the code. If the behaviour is meant to change, ask a person to "
+    "approve `handrail verify --accept-tests REASON`."
+)
+
+
+def _evidence_advice(ticket: Ticket, problem: str) -> str:
+    if problem.startswith(EXISTING_TESTS):
+        return CHANGED_TESTS_ADVICE
+    verb = "Make the checks pass, then run" if "failed" in problem else "Run"
+    return f"{verb} `handrail verify {ticket.id}`."
 
 
 class Progress:
@@ -93,10 +110,14 @@ class Progress:
         found += self._exceeded_limits()
         if ticket.record.last_outcome != "red":  # While tests fail, making them pass comes first.
             found += self._missing_red()
-        if problem := document.problem(layout, ticket, self.content.hash):
-            verb = "Make them pass, then run" if "failed" in problem else "Run"
-            found.append(Obstacle("evidence", problem, f"{verb} `handrail verify {ticket.id}`."))
-        return found or list(self._missing_red()) or list(self._missing_review())
+        if problem := document.problem(layout, ticket, self.content):
+            found.append(Obstacle("evidence", problem, _evidence_advice(ticket, problem)))
+        found = found or list(self._missing_red())
+        return found or [
+            *self._missing_audit(),
+            *self._missing_providers(),
+            *self._missing_review(),
+        ]
 
     def _open_children(self) -> Iterator[Obstacle]:
         children = catalog.children(self.layout, self.ticket)
@@ -121,7 +142,8 @@ class Progress:
 
     def _missing_red(self) -> Iterator[Obstacle]:
         ticket = self.ticket
-        if ticket.type == "patch" or ticket.waived("red-green") or self.turned_green:
+        needs_red = ticket.type in ("task", "feature") and not ticket.waived("red-green")
+        if not needs_red or self.turned_green:
             return
         names = self.diff.files or self.content.since(ticket.record.base).files
         if not any(map(self.layout.needs_test, names)):  # Docs or settings have nothing to prove.
@@ -131,9 +153,35 @@ class Progress:
             message += " through a change to the code (undoing a breakage does not count)"
         remedy = (
             "Run a test that fails without the change (undo the change for one run), "
-            f"then make it pass. For a refactoring, run {waive_advice(ticket, 'red-green')}."
+            "then make it pass. If behaviour is unchanged, ask a person to approve "
+            f"`handrail ticket set {ticket.id} --type refactor --force`."
         )
         yield Obstacle("red-green", message, remedy)
+
+    def _missing_audit(self) -> Iterator[Obstacle]:
+        ticket = self.ticket
+        if (
+            not self.layout.settings.require_audit
+            or ticket.type == "patch"
+            or ticket.waived("audit")
+        ):
+            return
+        evidence = document.load(self.layout, ticket)
+        audits = [check for check in evidence.checks if check.kind == "audit"] if evidence else []
+        if not audits or any(check.status != "passed" for check in audits):
+            remedy = (
+                "Run `handrail verify` with a network. If it lists no audit, a person must name "
+                "one as `audit` under `[verify]`."
+            )
+            yield Obstacle("audit", "the project requires an audit, and none has passed", remedy)
+
+    def _missing_providers(self) -> Iterator[Obstacle]:
+        if self.ticket.type == "patch" or self.ticket.waived("audit"):
+            return
+        for name in providers.missing(self.ticket, self.content):
+            command = f"handrail receipt attach --provider {shlex.quote(name)} --commit HEAD"
+            remedy = f"Commit the work, have {name} check that commit, then run `{command}`."
+            yield Obstacle("audit", f"the present content has no evidence from {name}", remedy)
 
     def _missing_review(self) -> Iterator[Obstacle]:
         ticket, required = self.ticket, self.layout.settings.require_review
@@ -145,9 +193,13 @@ class Progress:
         except HandrailError as error:
             yield Obstacle("review", f"a review is required: {error.message}", error.hint)
             return
-        if not (review.passing and (required is Review.ANY or review.independent)):
-            kind = "independent " if required is Review.INDEPENDENT else ""
-            message = f"the present content has no passing {kind}review"
+        is_enough, kind = {
+            Review.SELF: (True, "review"),
+            Review.ANY: (not review.is_self_review, "review by another agent"),
+            Review.INDEPENDENT: (review.independent, "independent review"),
+        }[required]
+        if not (review.passing and is_enough):
+            message = f"the present content has no passing {kind}"
             command = f"handrail review run --base={base}" if base else "handrail review run"
             yield Obstacle("review", message, f"Run `{command}`.")
 
@@ -163,6 +215,8 @@ class Progress:
         if self.obstacles[0].code in ("evidence", "red-green") and not self.diff.code_lines:
             if ticket.type == "patch" and not self.diff.files:
                 return "Make the change, then run `handrail verify`."
-            if ticket.type != "patch" and not ticket.record.reds:
+            if ticket.type == "refactor" and not ticket.record.runs:
+                return "Run `handrail verify`, to show that the tests pass before the change."
+            if ticket.type in ("task", "feature") and not ticket.record.reds:
                 return "Write a test that fails without the change, and run it."
         return self.obstacles[0].remedy

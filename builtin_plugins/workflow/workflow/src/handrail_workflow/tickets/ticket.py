@@ -14,7 +14,8 @@ from handrail_workflow.tickets.frontmatter import Value
 from handrail_workflow.tickets.record import Record
 
 TICKET_FILE = "ticket.md"
-TYPES = ("patch", "task", "feature", "epic")
+TYPES = ("patch", "refactor", "task", "feature", "epic")
+"""From the type with the fewest gates to the one with the most. An epic has no work of its own."""
 PHASES = (
     *("intake", "define-behavior", "scenario-gate", "plan-implementation"),
     *("implement", "verify", "done"),
