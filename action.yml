@@ -8,6 +8,14 @@ inputs:
   path:
     description: The folder to check.
     default: "."
+  base:
+    description: >-
+      The ref by whose policy and tests the branch is judged. `auto` is the pull request's base, and
+      no base for other events. An empty value checks the whole tree by its own policy.
+    default: auto
+  accept-tests-label:
+    description: The label with which a maintainer accepts a pull request's changes to existing tests.
+    default: tests-accepted
   summary:
     description: Add the report to the job summary.
     default: "true"
@@ -63,6 +71,25 @@ runs:
         "$scripts/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
         echo "HANDRAIL_PROGRAM=$scripts/handrail" >> "$GITHUB_ENV"
 
+    - id: base
+      name: Find the base
+      shell: bash
+      env:
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_PATH: ${{ inputs.path }}
+      run: |
+        base=$INPUT_BASE
+        if [ "$base" = auto ]; then base=${GITHUB_BASE_REF:+origin/$GITHUB_BASE_REF}; fi
+        echo "ref=$base" >> "$GITHUB_OUTPUT"
+        if [ ! -d "$INPUT_PATH" ]; then INPUT_PATH=$(dirname -- "$INPUT_PATH"); fi
+        cd -- "$INPUT_PATH"
+        # By default, actions/checkout fetches one commit, which shares no history with the base.
+        if [ -n "$base" ] && ! git merge-base --end-of-options "$base" HEAD > /dev/null 2>&1; then
+          options=(--quiet --no-tags)
+          if [ "$(git rev-parse --is-shallow-repository)" = true ]; then options+=(--unshallow); fi
+          git fetch "${options[@]}" origin "+refs/heads/*:refs/remotes/origin/*" "$(git rev-parse HEAD)"
+        fi
+
     - id: report
       name: Write the report
       shell: bash
@@ -74,6 +101,8 @@ runs:
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_TESTS: ${{ inputs.tests }}
+        BASE: ${{ steps.base.outputs.ref }}
+        ACCEPTED: ${{ contains(github.event.pull_request.labels.*.name, inputs.accept-tests-label) }}
       run: |
         folder=$(mktemp -d "$RUNNER_TEMP/handrail-report.XXXXXX")
         options=(--out "$folder/report.json" --out "$folder/report.md" --out "$folder/report.html")
@@ -82,6 +111,8 @@ runs:
         if [ -n "$INPUT_CONFIG" ]; then options+=(--config "$INPUT_CONFIG"); fi
         if [ -n "$INPUT_BASELINE" ]; then options+=(--baseline "$INPUT_BASELINE"); fi
         if [ "$INPUT_TESTS" != true ]; then options+=(--no-tests); fi
+        if [ -n "$BASE" ]; then options+=(--base "$BASE"); fi
+        if [ -n "$BASE" ] && [ "$ACCEPTED" = true ]; then options+=(--accept-tests); fi
         status=0
         "$HANDRAIL_PROGRAM" report "${options[@]}" --format github -- "$INPUT_PATH" || status=$?
         if [ "$status" -gt 1 ]; then exit "$status"; fi

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from support.tokens import token
+from support.workflow import SHOP, SHOP_TEST, shop
 
 ROOT = Path(__file__).parents[4]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -17,16 +18,38 @@ ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 INSTALLER = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
 
 
-def run_report_step(project, scratch, **inputs):
-    step = next(step for step in ACTION["runs"]["steps"] if step.get("id") == "report")
+def run_report_step(project, scratch, variables=(), **inputs):
+    """Run the action's steps that find the base and write the report."""
     inputs = {name: each["default"] for name, each in ACTION["inputs"].items()} | inputs
-    env = {name: inputs[value.split()[1].partition(".")[2]] for name, value in step["env"].items()}
-    env |= {"RUNNER_TEMP": scratch, "HANDRAIL_PROGRAM": "handrail"}
+    env = {**os.environ, "RUNNER_TEMP": scratch, "HANDRAIL_PROGRAM": "handrail", **dict(variables)}
     env |= {"GITHUB_OUTPUT": scratch / "output", "GITHUB_STEP_SUMMARY": scratch / "summary"}
-    command = ["bash", "-eo", "pipefail", "-c", step["run"]]
-    return subprocess.run(
-        command, cwd=project.root, env={**os.environ, **env}, capture_output=True, text=True
-    )
+    for step in ACTION["runs"]["steps"]:
+        if step.get("id") not in ("base", "report"):
+            continue
+        for name, value in step["env"].items():
+            if value.startswith("${{ inputs."):
+                env[name] = inputs[value.split()[1].partition(".")[2]]
+        if step["id"] == "report":
+            env["BASE"] = (scratch / "output").read_text().split("ref=")[-1].strip()
+        command = ["bash", "-eo", "pipefail", "-c", step["run"]]
+        done = subprocess.run(command, cwd=project.root, env=env, capture_output=True, text=True)
+        if done.returncode:
+            break
+    return done
+
+
+def test_the_action_judges_a_pull_request_from_a_shallow_checkout(project, tmp_path):
+    shop(project).git("switch", "-qc", "branch")
+    project.write("shop.py", SHOP.replace("sum", "max"))
+    project.write("tests/test_shop.py", SHOP_TEST.replace("== 3", "== 2"))
+    project.commit()
+    project.git("clone", "-q", "--depth=1", project.root.as_uri(), str(tmp_path / "clone"))
+    project.root = tmp_path / "clone"
+    for accepted, status in (("false", "1"), ("true", "0")):
+        variables = {"GITHUB_BASE_REF": "main", "ACCEPTED": accepted}
+        done = run_report_step(project, tmp_path, variables)
+        assert done.returncode == 0, done.stderr
+        assert (tmp_path / "output").read_text().split("status=")[-1][0] == status
 
 
 def test_the_action_keeps_its_evidence_before_it_fails(project, tmp_path):

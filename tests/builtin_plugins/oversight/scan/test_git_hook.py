@@ -70,3 +70,9 @@ def test_commit_warnings_are_printed_and_never_fail(project):
 
     done = project.use(Boundary(), only=["secrets", "scan"]).cli("git-hook", "run")
     assert (done.exit_code, done.stdout) == (0, "fail  boundary: Out of scope.\n")
+
+
+def test_uninstalling_handrail_names_the_git_hook(project):
+    assert "git-hook uninstall" not in project.cli("uninstall").stdout
+    project.cli("git-hook", "install")
+    assert "git-hook uninstall" in project.cli("uninstall").stdout

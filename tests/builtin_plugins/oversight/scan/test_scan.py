@@ -197,7 +197,9 @@ def test_a_gate_that_crashes_is_named(project):
 
 def test_several_outputs_from_one_run(project):
     outs = ("--format", "junit", "--out", "o/a", "--out", "o/b.sarif")
-    assert project.cli("scan", *outs).stdout == "Handrail scan: no findings in 1 file.\n"
+    shown = project.cli("scan", *outs).stdout
+    assert shown.endswith("Handrail scan: no findings in 1 file.\n")
+    assert "apply only to enrolled projects: loc" in shown
     assert (project.root / "o/a").read_text().startswith("<?xml")
     assert json.loads((project.root / "o/b.sarif").read_text())["version"] == "2.1.0"
     assert project.cli("scan", "--json", "--format", "x").error["code"] == "unknown_format"

@@ -1,6 +1,6 @@
 """Runs the file gates over a tree, a diff or history, before a commit and in CI."""
 
-from handrail import Command, hookimpl
+from handrail import Check, Command, Context, Occasion, hookimpl
 
 requires = ("plain_formats",)
 
@@ -26,7 +26,11 @@ def handrail_commands() -> list[Command]:
             "handrail_scan.commands:report",
             "Write a governance report: the scan, the tests, install health and the risk policy.",
             area="Scans and CI",
-            examples=("handrail report", "handrail report --format html --out report.html"),
+            examples=(
+                "handrail report",
+                "handrail report --base origin/main",
+                "handrail report --format html --out report.html",
+            ),
         ),
         Command(
             "git-hook",
@@ -37,3 +41,12 @@ def handrail_commands() -> list[Command]:
             people_only=("git-hook uninstall",),
         ),
     ]
+
+
+@hookimpl
+def handrail_health(occasion: Occasion, context: Context) -> list[Check] | None:
+    if occasion != "uninstall":
+        return None
+    from handrail_scan.git_hook import left_behind
+
+    return left_behind(context)

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from handrail import Context, Registry, Report
+from handrail import Check, Context, Registry, Report
 from handrail.cli import Invocation, Result, options, plain
 from handrail.state import write_atomic
 from handrail_scan import baseline
@@ -119,18 +119,40 @@ def scan(invocation: Invocation, /, **asked: Any) -> Result:
 @click.command()
 @_shared_options
 @click.option("--no-tests", is_flag=True, help="Do not run the project's checks.")
+@click.option("--base", metavar="REF", help="Judge the branch by the policy and tests of REF.")
+@click.option("--accept-tests", is_flag=True, help="With --base, accept changes to existing tests.")
 @click.pass_obj
 def report(invocation: Invocation, /, **asked: Any) -> Result:
     """Scan, run the project's checks, and add install health and the risk policy."""
-    from handrail_scan import governance
+    from handrail_scan import governance, pull_request
 
     context = invocation.context
     outputs = _Outputs(context, asked["formats"], asked["outs"])
+    if asked["accept_tests"] and not asked["base"]:
+        raise click.UsageError("--accept-tests needs --base.")
     listing = listing_for(context, asked["paths"], asked["config"])
-    listing.tree()
-    known = context.resolve(asked["known"]) if asked["known"] else None
-    scanned = scan_listing(listing, known, invocation.shows_progress)
-    facts = {**governance.facts(listing.context), **scanned.facts}
-    more = governance.checks(listing.context, scanned, not asked["no_tests"], invocation.offline)
-    checks = (*more, *scanned.checks)
+    project, progress = listing.context, invocation.shows_progress
+    known, config = (context.resolve(asked[k]) if asked[k] else None for k in ("known", "config"))
+    facts, changes, policy = governance.facts(project), [], project.policy
+    if asked["base"]:
+        listing.since(asked["base"])
+        with pull_request.checked_out(project, asked["base"], config, known) as base:
+            scanned = scan_listing(listing, base.baseline, progress, rules_from=base.context)
+            changes = [pull_request.policy_changes(project, base, known)]
+            facts["base"], policy = base.commit, base.context.policy
+    else:
+        listing.tree()
+        scanned = scan_listing(listing, known, progress)
+    tests = [Check("tests", "info", "Not run: --no-tests.")]
+    if not asked["no_tests"]:
+        tests = governance.run_tests(
+            project,
+            offline=invocation.offline,
+            base=asked["base"],
+            accept_tests=asked["accept_tests"],
+        )
+    judged = project.derive(dry_run=False)
+    judged.policy = policy
+    checks = (*governance.sections(judged, scanned, tests), *changes, *scanned.checks)
+    facts = {**scanned.facts, **facts}
     return outputs.deliver(replace(scanned, title="Handrail report", checks=checks, facts=facts))

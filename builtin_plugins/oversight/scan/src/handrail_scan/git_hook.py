@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from handrail import Context, HandrailError, Registry, lazy_pattern
+from handrail import Check, Context, HandrailError, Registry, lazy_pattern
 from handrail.cli import Invocation, Result, check_lines, plain
 from handrail.state import write_atomic
 from handrail_scan.scanning import listing_for, scan_listing
@@ -77,6 +77,18 @@ def _remove_block(path: Path) -> bool:
     else:
         write_atomic(path, os.fsencode(rest))
     return True
+
+
+def left_behind(context: Context) -> list[Check]:
+    """Say so if the pre-commit hook still runs Handrail, which `handrail uninstall` leaves."""
+    try:
+        path = _hook_file(context)
+    except HandrailError:
+        return []
+    if not (path.is_file() and _BLOCK.search(os.fsdecode(path.read_bytes()))):
+        return []
+    message = f"{context.name(path)} still runs Handrail before each commit."
+    return [Check("git hook", "info", message, "Run `handrail git-hook uninstall`.")]
 
 
 def _set_aside(path: Path) -> Path:

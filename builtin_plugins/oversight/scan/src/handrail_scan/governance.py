@@ -5,28 +5,25 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
 from handrail import Check, Context, Finding, HandrailError, Registry, Report, Verdict, amend
 from handrail_kit.services.rules import RISK_PACK, Rules
-from handrail_kit.services.verifier import CheckResult, Verifier
+from handrail_kit.services.verifier import EXISTING_TESTS, CheckResult, Verifier
 
 
 def facts(context: Context) -> dict[str, Any]:
-    parts: dict[str, Any] = {"project": context.root.name}
+    """Return the facts that a report adds to those of a scan."""
+    found: dict[str, Any] = {"handrail": version("handrail")}
     if context.repo:
         status = context.repo.status
         changed = sum(entry.staged != "!" for entry in status.entries)
-        parts |= {"commit": status.head, "branch": status.branch, "uncommitted_files": changed}
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    return parts | {"time": now, "handrail": version("handrail")}
+        found |= {"branch": status.branch, "uncommitted_files": changed}
+    return found
 
 
-def checks(context: Context, scanned: Report, run_tests: bool, offline: bool) -> Iterator[Check]:
-    not_run = Check("tests", "info", "Not run: --no-tests.")
-    tests = _tests(context, offline) if run_tests else [not_run]
+def sections(context: Context, scanned: Report, tests: list[Check]) -> Iterator[Check]:
     for check in (_scan(scanned), *tests, *Registry(context).health("report"), _risk(context)):
         yield replace(check, message=context.redact(check.message))
 
@@ -44,12 +41,15 @@ def _missing(name: str, plugin: str) -> Check:
     return Check(name, "warn", f"Not checked: the `{plugin}` plugin is not installed.")
 
 
-def _tests(context: Context, offline: bool) -> list[Check]:
+def run_tests(
+    context: Context, *, offline: bool, base: str | None, accept_tests: bool
+) -> list[Check]:
     """Run the project's checks again, because a stored result could be forged."""
     if not (verifier := context.service(Verifier)):
         return [_missing("tests", "workflow")]
     try:
-        return [_as_check(result) for result in verifier.verify(offline=offline).checks]
+        verification = verifier.verify(offline=offline, base=base, accept_tests=accept_tests)
+        return [_as_check(result) for result in verification.checks]
     except HandrailError as error:
         return [Check("tests", "fail", error.message, error.hint)]
 
@@ -64,7 +64,13 @@ def _as_check(result: CheckResult) -> Check:
     if details := ", ".join(filter(None, [*counts, result.note])):
         message += f" ({details})"
     if result.status == "failed":
-        return Check(name, "fail", f"{message}.", "`handrail verify` shows its output.", result)
+        step = "Run the command yourself to see its output." if result.command else ""
+        if result.kind == EXISTING_TESTS:
+            step = (
+                "Restore these tests, or ask a maintainer to accept the change, with the "
+                "Action's label `tests-accepted` or with --accept-tests."
+            )
+        return Check(name, "fail", f"{message}.", step, result)
     return Check(name, "ok" if result.status == "passed" else "warn", f"{message}.", data=result)
 
 

@@ -61,9 +61,9 @@ def _read(context: Context, batch: Sequence[Item], skipped: dict[str, str]) -> I
         yield source if item.before is None else source.since(blobs.get(item.before) or b"")
 
 
-def _check(context: Context, batch: Sequence[Item]) -> Outcome:
+def _check(source: Context, context: Context, batch: Sequence[Item]) -> Outcome:
     skipped: dict[str, str] = {}
-    files = list(_read(context, batch, skipped))
+    files = list(_read(source, batch, skipped))
     findings: list[Finding] = []
     for plugin, gate in context.once(file_gates):
         try:
@@ -94,14 +94,15 @@ def _batches(items: Sequence[Item]) -> Iterator[list[Item]]:
         yield batch
 
 
-def run_gates(context: Context, items: Sequence[Item], progress: bool) -> Outcome:
+def run_gates(source: Context, context: Context, items: Sequence[Item], progress: bool) -> Outcome:
+    """Read the items from the project of `source`, and judge them by the rules of `context`."""
     context.once(file_gates)
     batches = list(_batches(items))
     findings: list[Finding] = []
     skipped: dict[str, str] = {}
     read = 0
     is_large = len(batches) >= PARALLEL_BATCHES
-    outcomes = (parallel_map if is_large else map)(partial(_check, context), batches)
+    outcomes = (parallel_map if is_large else map)(partial(_check, source, context), batches)
     hidden = not (progress and is_large)
     with click.progressbar(
         length=len(items), label="Scanning", show_pos=True, file=sys.stderr, hidden=hidden

@@ -4,11 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
-from handrail import Check, Context, Event, EventKind, HandrailError, Report, Verdict, amend
+from handrail import (
+    Check,
+    Context,
+    Event,
+    EventKind,
+    HandrailError,
+    Registry,
+    Report,
+    Verdict,
+    amend,
+)
 from handrail.settings import Layer
 from handrail.state import refuse_special
+from handrail_kit.git import commit_id
 from handrail_scan import baseline
 from handrail_scan.runner import file_gates, run_gates
 from handrail_scan.sources import Listing
@@ -43,23 +55,40 @@ def _layer(config: Path) -> Layer:
         raise HandrailError("bad_policy", message, "Check the path.") from error
 
 
-def scan_listing(listing: Listing, known: Path | None, progress: bool) -> Report:
-    context = listing.context
+def scan_listing(
+    listing: Listing, known: Path | None, progress: bool, rules_from: Context | None = None
+) -> Report:
+    """Scan the listed files. `known` is a baseline, and `rules_from` supplies other rules."""
+    context = rules_from or listing.context
     excused = baseline.read(known) if known else {}
-    found, skipped, read = run_gates(context, listing.items, progress)
+    found, skipped, read = run_gates(listing.context, context, listing.items, progress)
     found = [f for f in amend(context, found) if f.verdict is not Verdict.PASS] if found else []
     findings = baseline.new_findings(found, excused)
     gates = sorted({gate.name for _, gate in context.once(file_gates)})
-    facts = {"scope": listing.scope, "files": read, "gates": gates}
+    not_run = sorted({gate.name for _, gate in Registry(context).file_gates()}.difference(gates))
+    facts = _about(listing.context) | {"scope": listing.scope, "files": read, "gates": gates}
+    notes = list(_notes(context, unexcused=bool(findings) and not known))
+    if not_run:
+        facts["not_run"] = not_run
+        message = f"These gates apply only to enrolled projects: {', '.join(not_run)}."
+        notes.append(Check("not run", "info", message, "`handrail init` turns them on."))
     if known:
         facts |= {"baseline": context.name(known), "baselined": len(found) - len(findings)}
     return Report(
         title="Handrail scan",
         findings=tuple(findings),
-        checks=tuple(_notes(context, unexcused=bool(findings) and not known)),
+        checks=tuple(notes),
         skipped={context.redact(n): why for n, why in sorted((listing.skipped | skipped).items())},
         facts=facts,
     )
+
+
+def _about(context: Context) -> dict[str, object]:
+    return {
+        "project": context.root.name,
+        "commit": commit_id(context.repo, timeout=None) if context.repo else None,
+        "time": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
 
 
 def _notes(context: Context, unexcused: bool) -> Iterator[Check]:

@@ -116,12 +116,6 @@ class Listing:
         env = {"GIT_INDEX_FILE": index} if index else {}
         return os.fsdecode(self.repo.run(*args, "--", *self._pathspecs, env=env, timeout=None))
 
-    def _commit(self, base: str) -> str:
-        if commit := git.commit_id(self.repo, base):
-            return commit
-        hint = "Check the name. A CI checkout needs the history: `fetch-depth: 0`."
-        raise HandrailError("unknown_base", f"There is no commit '{base}'.", hint)
-
     def staged(self) -> None:
         self.scope = "staged changes"
         self._add_changed(self._changed(self._git("diff", "--cached", *_RAW)))
@@ -129,10 +123,7 @@ class Listing:
     def since(self, base: str) -> None:
         """List the changes from the point where the branch left `base` to the working tree."""
         self.scope = f"changes since {base}"
-        fork = git.merge_base(self.repo, self._commit(base), timeout=None)
-        if not fork:
-            hint = "A CI checkout needs the history: `fetch-depth: 0`."
-            raise HandrailError("unknown_base", f"HEAD shares no history with '{base}'.", hint)
+        fork = git.fork_point(self.repo, base)
         untracked = git.untracked_files(self.repo, *self._pathspecs, timeout=None)
         new = (Item(name.removesuffix("/"), before="") for name in untracked)
         for item in (*self._changed(self._git("diff", *_RAW, fork)), *new):
@@ -140,7 +131,9 @@ class Listing:
 
     def history(self, base: str | None) -> None:
         self.scope = f"history since {base}" if base else "history"
-        commits = f"{self._commit(base)}..HEAD" if base else "--all"
+        commits = "--all"
+        if base:
+            commits = f"{git.require_commit(self.repo, base)}..HEAD"
         order = ("--reverse", "--topo-order", "--full-history", "--root", "-c", "--format=%H")
         self._add_changed(self._changed(self._git("log", *_RAW, *order, commits)))
         if (self.repo.common_dir / "shallow").exists():
