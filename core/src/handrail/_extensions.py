@@ -138,3 +138,5 @@ class Skill:
     """A folder that holds a `SKILL.md` and is named after the skill."""
     enrolled_only: bool = False
     """Whether the skill is installed only in projects that were enrolled with `handrail init`."""
+    on_request: bool = False
+    """Whether `handrail init` writes it only with `--skills`. `handrail skills NAME` prints it."""

@@ -90,13 +90,17 @@ def add_hooks(plan: Plan, host: Host, setup: Setup) -> None:
     plan.manifest["setups"].setdefault(_key(setup), {})["trust_hooks"] = setup.trust_hooks
 
 
-def add_skills(plan: Plan, host: Host | None, scope: Scope, *, enrolled: bool = False) -> None:
+def add_skills(
+    plan: Plan, host: Host | None, scope: Scope, *, enrolled: bool = False, every: bool = True
+) -> None:
     """Plan the general skills, or with `enrolled` the skills for enrolled projects.
 
-    Without a host, only the folder that all agents read is written.
+    Without a host, only the folder that all agents read is written. Without `every`, the skills
+    that are written only on request are left out.
     """
     context = plan.context
     skills = [skill for skill in Registry(context).skills if skill.enrolled_only == enrolled]
+    skills = [skill for skill in skills if every or not skill.on_request]
     if enrolled and not context.enrolled:
         skills = []
     setup = Setup(context, host.name if host else ANY_AGENT, scope, {})
@@ -109,18 +113,23 @@ def add_skills(plan: Plan, host: Host | None, scope: Scope, *, enrolled: bool = 
     plan.guidance |= plan.after.keys() - planned_before
 
 
-def add_enrolled_skills(plan: Plan, hosts: Collection[Host], *, renew: bool = True) -> None:
+def add_enrolled_skills(
+    plan: Plan, hosts: Collection[Host], *, renew: bool = True, every: bool = False
+) -> None:
     """Plan the workflow's skills in the project.
 
     Without `renew`, a complete set is left as it is, because a change would make evidence stale.
+    The skills that are written on request are included with `every`, or if the project has them.
     """
     if "project" not in scopes_of(plan.context):
         return
+    optional = {skill.path.name for skill in Registry(plan.context).skills if skill.on_request}
+    every = every or any(path.parent.name in optional for path in plan.records("project"))
     for host in (None, *hosts):
         group = f"{host.name if host else ANY_AGENT}:enrolled"
         paths = [path for path, record in plan.records("project").items() if group in record["for"]]
         if renew or not (paths and all(map(Path.exists, paths))):
-            add_skills(plan, host, "project", enrolled=True)
+            add_skills(plan, host, "project", enrolled=True, every=every)
 
 
 def add_server(plan: Plan, host: Host, setup: Setup, name: str) -> None:

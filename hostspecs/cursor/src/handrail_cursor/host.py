@@ -150,7 +150,10 @@ class Cursor(CommonHost):
         return event in ("preToolUse", "beforeShellExecution", "beforeMCPExecution")
 
     def guidance_files(self, setup: Setup, skills: Sequence[Skill]) -> dict[Path, str]:
-        return {path: text for skill in skills for path, text in skill_pointers(setup, skill)}
+        # The workflow's handbook alone is for the agent to read, and needs no slash command.
+        as_command = any(skill.on_request or not skill.enrolled_only for skill in skills)
+        pointers = (skill_pointers(setup, skill, as_command=as_command) for skill in skills)
+        return dict(pointer for each in pointers for pointer in each)
 
     def switches(self, settings: dict[str, Any]) -> object:
         return _has_malformed_entry(settings)

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from handrail import Context, Decision, Event, EventKind, ToolResult, lazy_pattern
+from handrail import Context, Decision, Event, EventKind, Skill, ToolResult, lazy_pattern
 from handrail.hosts import Capabilities, Obstacle, Reply, Request, Scope, Setup
 from handrail_kit.hosts import (
     CommonHost,
@@ -21,6 +21,7 @@ from handrail_kit.hosts import (
     tools,
 )
 from handrail_kit.json_data import table_in
+from handrail_kit.yaml_text import split_front_matter
 
 PROJECT_HOOKS = "hooks.v1.json"
 PROJECT_VARIABLE = "DEVIN_PROJECT_DIR"
@@ -109,6 +110,20 @@ class Devin(CommonHost):
 
     def detect(self, context: Context) -> bool:
         return super().detect(context) or (context.home / WINDSURF).is_dir()
+
+    def guidance_files(self, setup: Setup, skills: Sequence[Skill]) -> dict[Path, str]:
+        """Give a project that uses Windsurf the guidance as rules, since Cascade runs no hooks."""
+        folder = setup.context.root / ".windsurf"
+        if setup.scope != "project" or not folder.is_dir():
+            return {}
+        rules = {}
+        for skill in skills:
+            if not skill.on_request:
+                _, body = split_front_matter((skill.path / "SKILL.md").read_text("utf-8"))
+                rules[folder / f"rules/{skill.path.name}.md"] = (
+                    f"---\ntrigger: always_on\n---\n{body}"
+                )
+        return rules
 
     def hooks_file(self, context: Context, scope: Scope) -> Path:
         if scope == "user":

@@ -57,3 +57,31 @@ def test_guides_are_chosen_by_path(project):
     assert chosen("src/main.rs") == {"rust"}
     assert chosen("db/migrations/0001.py") == {"python", "safety"}
     assert chosen("picture.png") == {"planning-gates", "operations"}
+
+
+def written(project):
+    return project.git("ls-files", "--others").split()
+
+
+def test_init_writes_few_files_and_the_other_skills_are_read_from_the_installation(project):
+    for host in ("claude", "codex", "cursor"):
+        project.cli("install", "--host", host)
+    project.cli("init")
+    assert ".claude/skills/handrail/SKILL.md" in written(project)
+    assert len(written(project)) <= 5
+    assert project.cli("skills", "debug").stdout.startswith("# Debug")
+    assert project.cli("skills", "none", "--json").error["code"] == "unknown_skill"
+
+    project.cli("init", "--skills")
+    every = written(project)
+    assert {".agents/skills/debug/SKILL.md", ".claude/skills/bdd/SKILL.md"} <= set(every)
+    project.cli("init")
+    assert written(project) == every
+
+
+def test_a_windsurf_project_gets_the_handbook_as_a_rule(project):
+    project.write(".windsurf/rules/own.md", "Mine.\n")
+    project.cli("install", "--host", "devin")
+    project.cli("init")
+    rule = (project.root / ".windsurf/rules/handrail.md").read_text()
+    assert rule.startswith("---\ntrigger: always_on\n---\n\n# Working with Handrail")

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from handrail_kit.file_classes import package_managers
-
 from handrail_kit.json_data import table_in
 from handrail_workflow.evidence.package import Package, Step
 
