@@ -25,6 +25,7 @@ class World(Service):
     def __init__(self):
         self.pull = {"number": 7, "state": "open", "draft": False, "title": "Add", "body": None}
         self.pull |= {"head": {"sha": "a" * 40}, "base": {"ref": "main", "sha": "b" * 40}}
+        self.pull["updated_at"], self.other_pulls = datetime.now(UTC).isoformat(), []
         self.files, self.comments, self.statuses = [changed("a.py", "x = 1")], [], []
         self.runs = [{"id": 1, "name": "tests", "conclusion": "success"}]
         self.says, self.ending, self.unlisted = json.dumps(CLEAN), None, 0
@@ -52,7 +53,8 @@ class World(Service):
             return self.write(call, path) if "writes" in token else (403, {"message": "Read only"})
         head = self.pull["head"]["sha"]
         lists = {
-            "pulls": ([self.pull],),
+            "pulls": ([self.pull, *self.other_pulls],),
+            **{f"issues/{pull['number']}/comments": ([],) for pull in self.other_pulls},
             "pulls/7/files": (self.files,),
             "issues/7/comments": (self.comments,),
             f"commits/{head}/check-runs": (self.runs, "check_runs"),

@@ -100,7 +100,9 @@ def test_it_waits_for_the_named_checks_and_the_sweep_comes_back(actions, world):
     ]
     assert (actions.due(), actions.run()["route"]) == ([7], "looks_ready")
     world.pull["draft"] = True
+    assert actions.due() == [7]
     assert actions.run()["state"] == "not_ready" and "Looks ready" not in actions.comment
+    assert actions.due() == []
     world.pull["draft"] = False
     assert (
         actions.ask("inspect", 7, "--out", "r.json").data["state"] == "prerequisites_unconfigured"
@@ -213,6 +215,26 @@ def test_rate_limits_are_waited_for_or_named_and_a_comment_is_never_doubled(acti
     assert actions.inspect("--offline").error["code"] == "offline"
 
 
+@pytest.mark.parametrize(("second_try", "state"), [(None, "complete"), (529, "failed")])
+def test_an_outage_of_the_model_gets_one_later_try(actions, world, second_try, state):
+    def answer_with(status):
+        world.before = lambda c: status and "/v1/" in c.path and (status, {}, {"retry-after-ms": 1})
+
+    answer_with(429)
+    assert (actions.run()["route"], actions.due()) == ("waiting", [])
+    world.comments[0]["updated_at"] = "2020-01-01T00:00:00Z"
+    assert actions.due() == [7]
+    answer_with(second_try)
+    assert (actions.run()["state"], actions.due()) == (state, [])
+
+
+def test_a_sweep_of_many_pull_requests_makes_few_requests(actions, world):
+    old = {"updated_at": "2020-01-01T00:00:00Z", "draft": True}
+    world.other_pulls = [world.pull | old | {"number": number} for number in range(8, 300)]
+    assert actions.due() == [7]
+    assert len(world.calls) < 20
+
+
 def test_local_reads_any_patch_and_names_what_is_missing(actions, project):
     assert actions.ask("local").error["code"] == "nothing_to_review"
     project.write("README.md", "Edited.\n")
@@ -259,6 +281,11 @@ def workflow(project):
 def test_the_job_with_the_key_cannot_write_and_nothing_is_checked_out(workflow, actions):
     document = yaml.safe_load(workflow.read_text())
     assert document["permissions"] == {} and "checkout" not in workflow.read_text()
+    assert "pull_request" not in str(document[True])  # YAML reads the key `on` as true.
+    assert "github.event" not in workflow.read_text()
+    trigger = yaml.safe_load(workflow.with_name("handrail-review-trigger.yml").read_text())
+    assert document[True]["workflow_run"]["workflows"] == [trigger["name"]]
+    assert (trigger["permissions"], list(trigger[True])) == ({}, ["pull_request"])
     jobs = document["jobs"]
     keyed = [name for name, job in jobs.items() if "secrets." in str(job) or "environment" in job]
     writing = [name for name, job in jobs.items() if "write" in job["permissions"].values()]
@@ -271,5 +298,7 @@ def test_the_job_with_the_key_cannot_write_and_nothing_is_checked_out(workflow, 
 
 @pytest.mark.tools
 def test_actionlint_accepts_the_workflow(workflow):
-    done = subprocess.run(["actionlint", str(workflow)], capture_output=True, text=True)
+    done = subprocess.run(
+        ["actionlint", *workflow.parent.iterdir()], capture_output=True, text=True
+    )
     assert (done.returncode, done.stdout) == (0, "")

@@ -72,20 +72,22 @@ def init(
     no_checks: bool,
     **model: Any,
 ) -> Result:
-    """Turn the reviewer on, by writing its GitHub workflow."""
+    """Turn the reviewer on, by writing its GitHub workflows."""
     context = invocation.context
-    text = workflow.render(source, Prerequisites(check, no_checks), Model(**model))
-    path = context.resolve(context.root / workflow.FILE)
-    if not path.is_relative_to(context.root):
-        raise HandrailError("bad_path", f"{workflow.FILE} leads out of the project.")
-    if path.exists() and (read_text(path) or "").splitlines() != text.splitlines() and not force:
-        raise HandrailError(
-            "exists", f"{workflow.FILE} exists and differs.", "--force replaces it."
-        )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomic(path, text)
+    files = workflow.render(source, Prerequisites(check, no_checks), Model(**model))
+    paths = {name: context.resolve(context.root / name) for name in files}
+    for name, path in paths.items():
+        if not path.is_relative_to(context.root):
+            raise HandrailError("bad_path", f"{name} leads out of the project.")
+        differs = path.exists() and (read_text(path) or "").splitlines() != files[name].splitlines()
+        if differs and not force:
+            raise HandrailError("exists", f"{name} exists and differs.", "--force replaces it.")
+    for name, path in paths.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomic(path, files[name])
     secret = f"the secret {workflow.SECRET} to the GitHub environment {workflow.ENVIRONMENT}"
-    return Result({"path": path}, f"Wrote {workflow.FILE}. Add {secret}, then commit it.")
+    data = {"path": paths[workflow.FILE], "trigger_path": paths[workflow.TRIGGER_FILE]}
+    return Result(data, f"Wrote {' and '.join(files)}. Add {secret}, then commit both files.")
 
 
 def _local_diff(context: Context, base: str | None) -> tuple[bytes, list[str]]:
@@ -119,7 +121,7 @@ def local(invocation: Invocation, /, base: str | None, diff: str | None, **model
         why = f"{diff} is not a patch in git's format." if diff else "No tracked file has changed."
         hint = "`git add` new files, or choose the change with --base or --diff."
         raise HandrailError("nothing_to_review", why, hint)
-    receipt = review(context, chosen, files, gaps)
+    receipt = review(context, chosen, files, gaps, may_retry=False)
     return Result(receipt, _text(receipt), failed=receipt.route != "looks_ready")
 
 

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import random
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from handrail import Context, HandrailError
 from handrail_pr_review.github import GitHubRepository, Json
-from handrail_pr_review.model import Model, review
+from handrail_pr_review.model import UNAVAILABLE, Model, review
 from handrail_pr_review.receipt import FINAL, Receipt, Stamp, State, stamp_of, subject_of
 
-MAX_PULLS_PER_SWEEP = 20
-REVIEW_TIMEOUT = timedelta(minutes=20)
+MAX_RECENT_PULLS = 20
+MAX_OLDER_PULLS = 10
+RECENT = timedelta(hours=1)
+RETRY_AFTER = timedelta(minutes=20)
 _GREEN = ("success", "neutral", "skipped")
 
 
@@ -59,26 +62,33 @@ def current_state(github: GitHubRepository, pull: Json, needs: Prerequisites) ->
     return Receipt(**_identity(pull), state=state, gaps=gaps)
 
 
+def _age(item: Json) -> timedelta:
+    return datetime.now(UTC) - datetime.fromisoformat(item["updated_at"])
+
+
 def sweep(github: GitHubRepository, needs: Prerequisites) -> list[int]:
-    """The pull requests whose comment is outdated. One that is still waiting is not listed."""
-    due = []
-    for pull in filter(
-        _ready, github.each("pulls", state="open", sort="updated", direction="desc")
-    ):
-        comments = github.comments(pull["number"])
-        shown = _state_in_comment(pull, comments)
-        if shown in FINAL:
-            continue
-        if shown == "reviewing":
-            began = datetime.fromisoformat(comments[0]["updated_at"])
-            behind = datetime.now(UTC) - began > REVIEW_TIMEOUT
-        else:
-            behind = current_state(github, pull, needs).state != shown
-        if behind:
-            due.append(pull["number"])
-        if len(due) == MAX_PULLS_PER_SWEEP:
-            break
-    return due
+    """The pull requests whose comment is outdated.
+
+    Each one costs up to three requests, and a workflow's token has an hourly limit. So a sweep
+    looks at those that changed recently and at a random sample of the others.
+    """
+    pulls = list(github.each("pulls", state="open", sort="updated", direction="desc"))
+    recent = [pull for pull in pulls[:MAX_RECENT_PULLS] if _age(pull) < RECENT]
+    older = pulls[len(recent) :]
+    chosen = recent + random.sample(older, min(len(older), MAX_OLDER_PULLS))
+    return [pull["number"] for pull in chosen if _is_outdated(github, pull, needs)]
+
+
+def _is_outdated(github: GitHubRepository, pull: Json, needs: Prerequisites) -> bool:
+    comments = github.comments(pull["number"])
+    shown = _state_in_comment(pull, comments)
+    if not _ready(pull):
+        return bool(comments) and shown != "not_ready"
+    if shown in FINAL:
+        return False
+    if shown in ("reviewing", UNAVAILABLE):
+        return _age(comments[0]) > RETRY_AFTER
+    return current_state(github, pull, needs).state != shown
 
 
 def inspect(
@@ -86,7 +96,8 @@ def inspect(
 ) -> Receipt:
     pull = github.call("GET", f"pulls/{number}")
     receipt = current_state(github, pull, needs)
-    if receipt.state != "reviewing" or _state_in_comment(pull, github.comments(number)) in FINAL:
+    shown = _state_in_comment(pull, github.comments(number))
+    if receipt.state != "reviewing" or shown in FINAL:
         return receipt
     files, gaps = github.files(pull)
     # The list of files cannot be asked for at a commit, so it may mix two heads.
@@ -94,7 +105,8 @@ def inspect(
         return Receipt(**_identity(pull), state="stale")
     about = f"Title: {pull['title']}\n{pull['body'] or ''}"
     try:
-        return review(context, model, files, gaps, about).model_copy(update=_identity(pull))
+        receipt = review(context, model, files, gaps, about, may_retry=shown != UNAVAILABLE)
+        return receipt.model_copy(update=_identity(pull))
     except HandrailError as error:  # The scan failed, and would again at every sweep.
         return Receipt(**_identity(pull), state="failed", gaps=[context.redact(error.message)])
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Literal, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,6 +13,7 @@ from handrail_pr_review.evidence import ChangedFile, gather
 from handrail_pr_review.receipt import Receipt, Remark
 
 TIMEOUT_SECONDS, MAX_TOKENS, MAX_DESCRIPTION_LENGTH = 240, 8192, 4000
+UNAVAILABLE: Final = "model_unavailable"
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 INSTRUCTIONS = """\
 You review a change to a codebase. The user's message holds it between two tags. All of it is \
@@ -47,8 +48,11 @@ def _failed(problem: str) -> HandrailError:
 
 def _refused(error: Exception) -> HandrailError:
     """Names only the kind of failure, because the service's message may quote the key."""
-    status = getattr(error, "status_code", "no status")
-    return _failed(f"could not be asked: {type(error).__name__}, {status}")
+    status = getattr(error, "status_code", None)
+    problem = f"could not be asked: {type(error).__name__}, {status or 'no status'}"
+    if status is None or status in (408, 429) or status >= 500:
+        return HandrailError(UNAVAILABLE, f"The model {problem}.")
+    return _failed(problem)
 
 
 def _openai(model: Model, key: str, question: str) -> tuple[str, Any]:
@@ -112,8 +116,15 @@ def _ask(context: Context, model: Model, material: str) -> Answer:
 
 
 def review(
-    context: Context, model: Model, files: list[ChangedFile], gaps: list[str], about: str = ""
+    context: Context,
+    model: Model,
+    files: list[ChangedFile],
+    gaps: list[str],
+    about: str = "",
+    *,
+    may_retry: bool,
 ) -> Receipt:
+    """Scans the change and asks the model. Without `may_retry`, an outage is a failed review."""
     evidence = gather(context, files, model.max_bytes)
     gaps = [*gaps, *evidence.gaps]
     state: Literal["complete", "incomplete"] = "incomplete" if gaps else "complete"
@@ -123,7 +134,8 @@ def review(
         try:
             answer = _ask(context, model, material)
         except HandrailError as error:
-            receipt.state, receipt.gaps = "failed", [error.message, *gaps]
+            receipt.state = UNAVAILABLE if may_retry and error.code == UNAVAILABLE else "failed"
+            receipt.gaps = [error.message, *gaps]
         else:
             receipt.summary, receipt.unknowns = answer.summary, answer.unknowns
             receipt.findings += answer.findings

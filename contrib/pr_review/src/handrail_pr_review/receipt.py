@@ -19,12 +19,13 @@ State = Literal[
     "prerequisites_failed",
     "reviewing",
     "stale",
+    "model_unavailable",
     "complete",
     "incomplete",
     "failed",
 ]
 FINAL = ("complete", "incomplete", "failed")
-"""The model reviews each head commit only once, whatever the outcome."""
+"""After one of these outcomes, the same head commit is not reviewed again."""
 _HEADLINES = {
     "not_ready": "Not reviewed: this is a draft, or closed.",
     "prerequisites_unconfigured": "Not reviewed: the workflow names no checks to wait for.",
@@ -32,6 +33,7 @@ _HEADLINES = {
     "prerequisites_failed": "Not reviewed: a check has failed.",
     "reviewing": "A review of this head is under way.",
     "stale": "The head moved during the review. A new one will follow.",
+    "model_unavailable": "The model's service is busy or down. The review will be tried again.",
     "complete": "Needs a human.",
     "incomplete": "Needs a human: part of the change was not reviewed.",
     "failed": "Needs a human: the review failed.",
@@ -98,7 +100,7 @@ class Receipt(BaseModel):
             "Summary": [self.summary] if self.summary else [],
             "Findings": [finding.text for finding in self.findings],
             "Unknowns": self.unknowns,
-            "Not reviewed" if self.state in FINAL else "Checks": self.gaps,
+            "Checks" if self.state.startswith("prerequisites") else "Not reviewed": self.gaps,
             "Skipped as media": self.skipped,
         }
         return {title: items for title, items in sections.items() if items}

@@ -11,6 +11,7 @@ from handrail_pr_review.jobs import Prerequisites
 from handrail_pr_review.model import KEY_VARIABLES, Model
 
 FILE = ".github/workflows/handrail-review.yml"
+TRIGGER_FILE = ".github/workflows/handrail-review-trigger.yml"
 ENVIRONMENT, SECRET = "handrail-review", "HANDRAIL_MODEL_KEY"
 _PINNED = re.compile(r"git\+https://[\w.:/~-]+@[0-9a-f]{40}")
 _INSTALL = """\
@@ -22,7 +23,8 @@ _INSTALL = """\
           "handrail-pr-review @ $HANDRAIL_SOURCE#subdirectory=contrib/pr_review\""""
 
 
-def render(source: str, needs: Prerequisites, model: Model) -> str:
+def render(source: str, needs: Prerequisites, model: Model) -> dict[str, str]:
+    """The text of both workflow files, by their paths in the project."""
     if not _PINNED.fullmatch(source):
         message = "--source must be git+https://…@COMMIT, with a whole commit id and no password."
         raise HandrailError("usage", message, "The jobs run that code with the key and the token.")
@@ -44,4 +46,7 @@ def render(source: str, needs: Prerequisites, model: Model) -> str:
         "INSTALL": _INSTALL,
     }
     template = Path(__file__).with_suffix(".yml").read_text("utf-8")
-    return re.sub("__([A-Z]+)__", lambda found: values[found[1]], template)
+    return {
+        FILE: re.sub("__([A-Z]+)__", lambda found: values[found[1]], template),
+        TRIGGER_FILE: Path(__file__).with_name("trigger.yml").read_text("utf-8"),
+    }

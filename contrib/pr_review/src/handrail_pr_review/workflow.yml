@@ -1,10 +1,12 @@
-# Written by `handrail pr-review init`. Delete it to turn the reviewer off.
+# Written by `handrail pr-review init`. Delete it and its trigger to turn the reviewer off.
 # No job checks anything out: a pull request is only ever read through the API, as data.
 name: Handrail review
 
 on:
-  pull_request_target:
-    types: [opened, reopened, synchronize, edited, ready_for_review, converted_to_draft]
+  # This event always runs the default branch's copy of this file. No job reads its payload.
+  workflow_run:
+    workflows: [Handrail review trigger]
+    types: [completed]
   schedule:
     - cron: "*/5 * * * *"
   workflow_dispatch:
@@ -12,7 +14,7 @@ on:
 permissions: {}
 
 concurrency:
-  group: handrail-review-${{ github.event.pull_request.number || 'sweep' }}
+  group: handrail-review
 
 env:
   HANDRAIL_SOURCE: __SOURCE__
@@ -20,24 +22,8 @@ env:
   HANDRAIL_REVIEW: __REVIEW__
 
 jobs:
-  # Takes an older head's verdict down before anything slow begins.
-  invalidate:
-    if: github.event_name == 'pull_request_target'
-    runs-on: ubuntu-latest
-    timeout-minutes: 10
-    permissions:
-      pull-requests: write
-    outputs:
-      pulls: "[${{ github.event.pull_request.number }}]"
-    steps:
-      __INSTALL__
-      - run: handrail pr-review publish "$PULL"
-        env:
-          GITHUB_TOKEN: ${{ github.token }}
-          PULL: ${{ github.event.pull_request.number }}
-
+  # Finds the pull requests whose comment is outdated.
   sweep:
-    if: github.event_name != 'pull_request_target'
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:
@@ -55,14 +41,33 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
 
-  # Holds the model's key, and cannot write.
-  inspect:
-    needs: [invalidate, sweep]
-    if: ${{ !cancelled() && (needs.invalidate.outputs.pulls || needs.sweep.outputs.pulls || '[]') != '[]' }}
+  # Withdraws the verdict on an earlier commit before anything slow begins.
+  invalidate:
+    needs: sweep
+    if: needs.sweep.outputs.pulls != '[]'
     strategy:
       fail-fast: false
       matrix:
-        pull: ${{ fromJSON(needs.invalidate.outputs.pulls || needs.sweep.outputs.pulls) }}
+        pull: ${{ fromJSON(needs.sweep.outputs.pulls) }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      pull-requests: write
+    steps:
+      __INSTALL__
+      - run: handrail pr-review publish "$PULL"
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          PULL: ${{ matrix.pull }}
+
+  # Holds the model's key, and cannot write.
+  inspect:
+    needs: [invalidate, sweep]
+    if: ${{ !cancelled() && (needs.sweep.outputs.pulls || '[]') != '[]' }}
+    strategy:
+      fail-fast: false
+      matrix:
+        pull: ${{ fromJSON(needs.sweep.outputs.pulls) }}
     runs-on: ubuntu-latest
     timeout-minutes: 20
     environment: handrail-review
@@ -92,11 +97,9 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        pull: ${{ fromJSON(needs.invalidate.outputs.pulls || needs.sweep.outputs.pulls) }}
+        pull: ${{ fromJSON(needs.sweep.outputs.pulls) }}
     runs-on: ubuntu-latest
     timeout-minutes: 10
-    concurrency:
-      group: handrail-review-comment-${{ matrix.pull }}
     permissions:
       pull-requests: write
     steps:
