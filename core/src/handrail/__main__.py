@@ -1,6 +1,7 @@
 """The `handrail` program."""
 
 import gc
+import io
 import os
 import sys
 from contextlib import redirect_stdout
@@ -13,6 +14,10 @@ def main() -> None:
         from handrail.engine import run_hook  # A hook's call need not load the plugins here.
 
         sys.exit(run_hook(*argv[1:]))
+    for stream in (sys.stdout, sys.stderr):
+        # On Windows, a pipe has the locale's encoding, which cannot hold every file name.
+        if sys.platform == "win32" and isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     from handrail._loading import load_plugins
     from handrail.cli import run
 

@@ -1,10 +1,10 @@
 """Questions about where a request or a path is."""
 
-import os
 from pathlib import Path
 
 from handrail import Context, HandrailError
 from handrail.git import Repository
+from handrail_kit.paths import temp_folders
 
 __all__ = ["is_temporary", "project_roots", "require_repo"]
 
@@ -25,8 +25,7 @@ def project_roots(context: Context) -> list[Path]:
 def is_temporary(context: Context, path: Path) -> bool:
     """Return whether a real path is in a temp folder, and not in a project or home inside one."""
     own_folders = [context.home, *project_roots(context)]
-    for name in ("/tmp", "/var/tmp", "/dev/shm", context.env.get("TMPDIR") or "/tmp"):
-        temp = Path(os.path.realpath(name))
+    for temp in map(Path, temp_folders(context.env)):
         if temp in (context.home, temp.parent) or temp not in path.parents:
             continue
         if not any(path.is_relative_to(own) and temp in own.parents for own in own_folders):

@@ -29,7 +29,9 @@ else:
         return engine
 
 
-PLACE_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+PLACE_VARIABLES: tuple[str, ...] = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+if sys.platform == "win32":
+    PLACE_VARIABLES += ("WIN_PD_OVERRIDE_LOCAL_APPDATA",)
 
 
 def socket_path(python: str, folder: str) -> str:

@@ -33,13 +33,16 @@ from handrail.cli import Invocation, run
 from handrail.state import config_dir
 
 _installed = cache(load_plugins)
+_KEPT_VARIABLES = ("SYSTEMROOT", "PATHEXT", "TEMP", "TMPDIR")
 _ALWAYS_KEPT = ("setup", "inspection")
 """These plugins judge nothing, and tests of any other plugin use their commands."""
 
 
 def scratch_environment(home: Path) -> dict[str, str]:
     """Give `home` a git identity, and return an environment with nothing else of the user's."""
-    kept = {name: os.environ[name] for name in ("SYSTEMROOT", "TMPDIR") if name in os.environ}
+    kept = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+    if sys.platform == "win32":  # Windows does not derive this folder from the home.
+        kept["WIN_PD_OVERRIDE_LOCAL_APPDATA"] = str(home / "AppData/Local")
     path = os.pathsep.join(dict.fromkeys([os.path.dirname(sys.executable), *os.get_exec_path()]))
     (home / ".gitconfig").write_text("[user]\nname = Dev\nemail = dev@example.invalid\n")
     return kept | {"HOME": str(home), "USERPROFILE": str(home), "PATH": path, "LANG": "C.UTF-8"}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from handrail_guard import git_push, git_stash
 from handrail_guard.git_call import GitCall, Judge
 from handrail_guard.stops import Loss, Stop, Unproven
 from handrail_kit.git import TRUNKS, changed_names, merge_base
+from handrail_kit.paths import portable, real_path
 
 _LOG_OPTIONS = {"refs/heads/": "--branches", "refs/tags/": "--tags", "refs/remotes/": "--remotes"}
 _FEW_REFS = 4
@@ -192,9 +192,9 @@ def _worktrees_named(git: GitCall, repo: Repository, names: list[str]) -> list[P
     """Git accepts a worktree's path, or just the end of that path."""
     if not names or any(isinstance(name, Unknown) for name in names):
         return repo.worktrees
-    paths = {os.path.realpath((git.cwd or repo.root) / name) for name in names}
-    ends = tuple("/" + name.strip("/").replace("../", "") for name in names)
-    return [root for root in repo.worktrees if str(root) in paths or str(root).endswith(ends)]
+    paths = {real_path(git.cwd or repo.root, name) for name in names}
+    ends = tuple("/" + portable(name).strip("/").replace("../", "") for name in names)
+    return [root for root in repo.worktrees if root in paths or portable(root).endswith(ends)]
 
 
 JUDGES: dict[str, Judge] = {

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from handrail import Run, Unknown
 from handrail_guard.analysis import Analysis
-from handrail_guard.places import is_under
 from handrail_guard.stops import Loss, Stop, Unproven
+from handrail_kit.paths import is_under
 
 _HG_UPDATE = ("update", "up", "checkout", "co", "goto", "go")
 

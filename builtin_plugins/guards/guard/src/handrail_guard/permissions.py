@@ -12,6 +12,7 @@ from handrail_guard import names, protected_paths
 from handrail_guard.analysis import Analysis
 from handrail_guard.places import SYSTEM_FOLDERS
 from handrail_guard.stops import Stop
+from handrail_kit.paths import portable
 
 PROGRAMS = ("chmod", "chown", "chgrp", "setfacl", "chattr")
 _RECKLESS = lazy_pattern(r"0?(777|666|0+)|(a|u?g?o)[+=]r?wx?X?|(a|ugo|u)?-r[wx]*|(a|ugo)=")
@@ -24,7 +25,7 @@ def judge(analysis: Analysis, write: Write, run: Run) -> Iterator[Stop]:
     mode = next((word for word in run.args if not re.match("-[-Rvfc]", word)), "")
     modes = mode.split(",") if run.program == "chmod" else []
     if path is None or write.remote:
-        folder = str(path or write.spelled).removesuffix("*").rstrip("/") or "/"
+        folder = portable(path or write.spelled).removesuffix("*").rstrip("/") or "/"
         if write.recursive and (folder in ("/", "~") or folder in SYSTEM_FOLDERS):
             yield Stop("system.permissions", write, [write.spelled])
     elif os.path.lexists(path) and not analysis.ownership.is_new(path):
@@ -43,7 +44,7 @@ def _is_harmful(analysis: Analysis, path: Path, modes: list[str], *, recursive: 
     )
     if places.is_vital(path):
         return recursive or reckless
-    if places.is_disposable(path) or str(path) in places.temp_folders:
+    if places.is_disposable(path) or places.is_temp_folder(path):
         return False
     if root := places.project_of(path):
         return recursive and reckless and not names.is_output(path.parts[len(root.parts) :])

@@ -7,14 +7,14 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 
-from handrail import Context, Script, cached_property
+from handrail import Context, Script, cached_property, lazy_pattern
 from handrail.git import Repository
 from handrail_guard.letter_case import Spellings
 from handrail_guard.settings import GuardSettings
 from handrail_guard.stops import Unproven
 from handrail_kit.globs import path_matches
+from handrail_kit.paths import is_absolute, is_under, portable, real_folder, temp_folders
 
-TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/var/folders")
 USER_CACHES = (
     "/var/cache", "/var/lib/apt/lists", "~/.cache", "~/Library/Caches", "~/.npm", "~/.yarn/cache",
     "~/.pnpm-store", "~/.local/share/pnpm/store", "~/.bun/install/cache", "~/.cargo/registry",
@@ -41,17 +41,21 @@ DATA_STORES = (
 """Deleting one of these folders stops even when it is unmounted or cannot be read."""
 
 
-def is_under(path: Path | str, folder: Path | str) -> bool:
-    """Whether `path` is `folder` or lies in it."""
-    inner, outer = str(path).replace(os.sep, "/"), str(folder).replace(os.sep, "/")
-    return f"{inner}/".startswith(outer.rstrip("/") + "/")
+_WINDOWS_SYSTEM_FOLDER = lazy_pattern(
+    r"(?i)[a-z]:/(windows(/system32)?|program files[^/]*|programdata|users)"
+)
+
+
+def _is_system_folder(path: Path) -> bool:
+    name = portable(path)
+    return name in SYSTEM_FOLDERS or bool(_WINDOWS_SYSTEM_FOLDER.fullmatch(name))
 
 
 @lru_cache(maxsize=64)
 def _real_paths(home: Path, folders: tuple[str, ...]) -> tuple[str, ...]:
     spelled = (f"{home}{folder[1:]}" if folder[:1] == "~" else folder for folder in folders)
-    real = (os.path.realpath(folder) for folder in spelled if os.path.isabs(folder))
-    return tuple(folder for folder in real if folder not in ("/", str(home)))
+    real = (real_folder(folder) for folder in spelled if is_absolute(folder))
+    return tuple(folder for folder in real if folder not in ("/", portable(home)))
 
 
 class Places:
@@ -81,7 +85,11 @@ class Places:
 
     @cached_property
     def temp_folders(self) -> tuple[str, ...]:
-        return _real_paths(self.context.home, (*TEMP_FOLDERS, self.context.env.get("TMPDIR", "")))
+        return _real_paths(self.context.home, tuple(temp_folders(self.context.env)))
+
+    def is_temp_folder(self, path: Path) -> bool:
+        """Whether the path is a temp folder itself, and not something in one."""
+        return any(path == Path(folder) for folder in self.temp_folders)
 
     @cached_property
     def _temp_and_cache_folders(self) -> tuple[str, ...]:
@@ -93,7 +101,7 @@ class Places:
         """The project's worktrees. An agent started in the home or the temp folder has none."""
         context = self.context
         roots = context.repo.worktrees if context.repo else [context.root]
-        return [r for r in roots if not self.is_vital(r) and str(r) not in self.temp_folders]
+        return [r for r in roots if not self.is_vital(r) and not self.is_temp_folder(r)]
 
     def project_of(self, path: Path) -> Path | None:
         """The root of the project's innermost worktree that holds `path`."""
@@ -102,10 +110,11 @@ class Places:
 
     def is_vital(self, path: Path) -> bool:
         """Whether the path is the home, a folder above the home, or a system folder."""
-        return is_under(self.context.home, path) or str(path) in SYSTEM_FOLDERS
+        is_root = path == path.parent
+        return is_root or is_under(self.context.home, path) or _is_system_folder(path)
 
     def is_system_file(self, path: Path) -> bool:
-        in_system_folder = any(str(folder) in SYSTEM_FOLDERS for folder in path.parents)
+        in_system_folder = any(map(_is_system_folder, path.parents))
         return in_system_folder and not is_under(path, self.context.home)
 
     def is_personal_document(self, path: Path) -> bool:
@@ -114,8 +123,10 @@ class Places:
         return any(is_under(path, folder) for folder in folders) and not self.repository(path)
 
     def is_data_store(self, path: Path) -> bool:
-        home = str(self.context.home)
-        is_listed = any(fnmatchcase(str(path), each.replace("~", home)) for each in DATA_STORES)
+        home = portable(self.context.home)
+        is_listed = any(
+            fnmatchcase(portable(path), each.replace("~", home)) for each in DATA_STORES
+        )
         return is_listed and path.suffix not in (".pid", ".sock", ".lock")
 
     def is_disposable(self, path: Path) -> bool:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from handrail import Delete, lazy_pattern
 from handrail_guard.analysis import Analysis
-from handrail_guard.places import is_folder, is_under
+from handrail_guard.places import is_folder
+from handrail_kit.paths import is_under, portable
 
 _STARTUP_FILES = (
     ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".profile",
@@ -36,7 +37,7 @@ def rule_against_emptying(analysis: Analysis, delete: Delete) -> str | None:
     ):
         if analysis.places.is_vital(folder):
             return "files.root-or-home"
-        if str(folder) in analysis.places.temp_folders:
+        if analysis.places.is_temp_folder(folder):
             return "files.whole-temp"
     return None
 
@@ -46,9 +47,9 @@ def rule_against_removal(analysis: Analysis, path: Path, moved_to: Path | None) 
     places, repo = analysis.places, analysis.context.repo
     if places.is_vital(path):
         return "files.root-or-home"
-    if DEVICE.match(str(path)):
+    if DEVICE.match(portable(path)):
         return "system.device"
-    if str(path) in places.temp_folders:
+    if places.is_temp_folder(path):
         return "files.whole-temp"
     is_renamed = repo and path == repo.root and moved_to and not places.is_disposable(moved_to)
     if repo and is_under(repo.common_dir, path) and not is_renamed:
@@ -64,7 +65,7 @@ def rule_against_change(analysis: Analysis, path: Path, spelled: str = "") -> st
     """The rule that forbids changing `path`, if any."""
     if ".git" in path.parts:
         return _git_rule(analysis, path)
-    is_startup = str(path.parent) in _STARTUP_FOLDERS or any(
+    is_startup = portable(path.parent) in _STARTUP_FOLDERS or any(
         os.path.realpath(analysis.context.home / name) == os.path.realpath(path)
         for name in _STARTUP_FILES
         if name.endswith((path.name, os.path.basename(spelled) or path.name))

@@ -10,8 +10,9 @@ from pathlib import Path
 from handrail import Delete, lazy_pattern
 from handrail_guard import names
 from handrail_guard.analysis import Analysis
-from handrail_guard.places import SYSTEM_FOLDERS, TEMP_FOLDERS, USER_CACHES, is_under
+from handrail_guard.places import SYSTEM_FOLDERS, USER_CACHES
 from handrail_guard.stops import Stop
+from handrail_kit.paths import POSIX_TEMP_FOLDERS, is_under, portable
 
 _VARIABLE = lazy_pattern(r"\$\w+|\$\{\w+(:?-)?\}|\$\([^()]*\)")
 _WINDOWS_HOME = r"%(userprofile|homepath)%|\$env:(userprofile|homepath)|\$home"
@@ -25,7 +26,7 @@ _WINDOWS_VITAL = lazy_pattern(
 
 
 def judge(analysis: Analysis, delete: Delete) -> Iterator[Stop]:
-    spelled = re.sub("[\"']", "", delete.spelled).replace("\\", "/") or str(delete.path or "")
+    spelled = re.sub("[\"']", "", delete.spelled).replace("\\", "/") or portable(delete.path or "")
     deletes_many = (delete.recursive or delete.bulk or "*" in spelled) and not delete.moved_to
     if deletes_many and not delete.remote and _WINDOWS_VITAL.fullmatch(spelled):
         yield Stop("files.root-or-home", delete, [delete.spelled])
@@ -39,7 +40,9 @@ def judge(analysis: Analysis, delete: Delete) -> Iterator[Stop]:
 
 def _judge_by_spelling(analysis: Analysis, delete: Delete, spelled: str) -> Iterator[Stop]:
     starts_with_variable = not delete.path and re.match(r"\$(?!\{?HOME|env:)", spelled)
-    if (starts_with_variable and not analysis.strict) or is_disposable(str(delete.path or spelled)):
+    if (starts_with_variable and not analysis.strict) or is_disposable(
+        portable(delete.path or spelled)
+    ):
         return
     if delete.remote:
         yield Stop("files.remote", delete, [f"{delete.remote}: {spelled}"])
@@ -50,7 +53,7 @@ def _judge_by_spelling(analysis: Analysis, delete: Delete, spelled: str) -> Iter
 def _judge_computed_path(analysis: Analysis, delete: Delete, spelled: str) -> Iterator[Stop]:
     """The path is on this machine, and at most the folder that holds it is known."""
     places, folder = analysis.places, delete.within
-    if folder and (places.is_disposable(folder) or str(folder) in places.temp_folders):
+    if folder and (places.is_disposable(folder) or places.is_temp_folder(folder)):
         return
     if analysis.strict:
         yield Stop("shell.unresolved", delete, [delete.spelled])
@@ -65,7 +68,7 @@ def _judge_computed_path(analysis: Analysis, delete: Delete, spelled: str) -> It
 
 def _is_vital_when_empty(home: Path, spelled: str) -> bool:
     """Whether the path is the root, the home or a system folder once its variables are empty."""
-    expanded = re.sub(r"^(~|\$HOME\b|\$\{HOME\})", lambda _: str(home), spelled)
+    expanded = re.sub(r"^(~|\$HOME\b|\$\{HOME\})", lambda _: portable(home), spelled)
     emptied = _VARIABLE.sub("", expanded)
     if emptied == expanded or not emptied.startswith("/"):
         return False
@@ -79,7 +82,7 @@ def is_disposable(spelled: str) -> bool:
     """Whether a path is in a temp, cache or output folder, to judge by its spelling alone."""
     path = posixpath.normpath(spelled)
     parts = path.split("/")
-    if path.removesuffix("/*") in TEMP_FOLDERS:
+    if path.removesuffix("/*") in POSIX_TEMP_FOLDERS:
         return path.endswith("*")
-    is_temp = any(is_under(path, folder) for folder in (*TEMP_FOLDERS, *USER_CACHES))
+    is_temp = any(is_under(path, folder) for folder in (*POSIX_TEMP_FOLDERS, *USER_CACHES))
     return is_temp or names.is_output(parts) or "Temp" in parts

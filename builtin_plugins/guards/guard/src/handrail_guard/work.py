@@ -11,7 +11,7 @@ from pathlib import Path
 from handrail.git import Entry, Repository
 from handrail_guard import names
 from handrail_guard.earlier import EarlierCommands
-from handrail_guard.places import Places, has_content, is_folder, is_under
+from handrail_guard.places import Places, has_content, is_folder
 from handrail_guard.stops import Loss, Unproven
 from handrail_guard.worktrees import Worktrees
 from handrail_kit.file_classes import (
@@ -22,6 +22,7 @@ from handrail_kit.file_classes import (
     TEMPORARY,
     is_generated,
 )
+from handrail_kit.paths import is_under
 
 MOST_FILES_WALKED = 50_000
 _UNPUSHED = ("--exclude=refs/tags/*", "--all", "--not", "--remotes")

@@ -10,9 +10,10 @@ from pathlib import Path
 from handrail import Write
 from handrail_guard import deletes, names, permissions, protected_paths, unknown_paths
 from handrail_guard.analysis import Analysis
-from handrail_guard.places import has_content, is_under
+from handrail_guard.places import has_content
 from handrail_guard.stops import Loss, Stop
 from handrail_kit.file_classes import is_secret_file
+from handrail_kit.paths import is_under, portable
 
 _PROGRAMS_WITH_SETTINGS = ("git", "npm", "yarn", "pnpm")
 """These may edit their own settings files, as `git config --global` does."""
@@ -25,8 +26,8 @@ def judge(analysis: Analysis, write: Write) -> Iterator[Stop]:
     if write.mode == "metadata":
         if run and program in permissions.PROGRAMS:
             yield from permissions.judge(analysis, write, run)
-    elif protected_paths.DEVICE.match(str(path or write.spelled)):
-        yield Stop("system.device", write, [str(path or write.spelled)])
+    elif protected_paths.DEVICE.match(portable(path or write.spelled)):
+        yield Stop("system.device", write, [portable(path or write.spelled)])
     elif write.remote:
         yield from _judge_remote_write(write)
     elif path:
@@ -37,7 +38,7 @@ def judge(analysis: Analysis, write: Write) -> Iterator[Stop]:
 
 def _judge_remote_write(write: Write) -> Iterator[Stop]:
     """A server's secret file is usually the only copy. A container's is made again with it."""
-    run, name = write.origin, str(write.path or write.spelled)
+    run, name = write.origin, portable(write.path or write.spelled)
     if not (run and "ssh" in run.wrappers and write.mode == "replace"):
         return
     is_irreplaceable = is_secret_file(name) or names.is_database(Path(name))

@@ -13,10 +13,10 @@ from handrail import Context, HandrailError
 from handrail.state import Store, digest, state_dir
 from handrail_checkpoints.database import FILE_NAME
 from handrail_checkpoints.filesystem import birth_time
+from handrail_kit.paths import temp_folders
 
 FOLDER = "checkpoints"
 FIRST_FORMAT_INDEX = "index.json"
-_SHARED_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp")
 
 
 def all_stores_folder() -> Path:
@@ -42,8 +42,8 @@ def has_store(root: Path) -> bool:
 
 def is_project(context: Context, root: Path) -> bool:
     """The home and the temp folder are too wide to keep. Only named files are kept there."""
-    shared = (*_SHARED_FOLDERS, context.env.get("TMPDIR", "").rstrip("/"))
-    return not context.home.is_relative_to(root) and str(root) not in shared
+    shared = map(Path, temp_folders(context.env))
+    return not context.home.is_relative_to(root) and root not in shared
 
 
 def _identity(root: Path) -> list[float | None] | None:
