@@ -7,6 +7,7 @@ variables. The host's tools are described with `handrail_kit.hosts.tools`.
 from handrail_kit.hosts._adapter import CommonAdapter
 from handrail_kit.hosts._commands import ABSENT, hook_command, repair_message
 from handrail_kit.hosts._edits import entry_edit, json_edit
+from handrail_kit.hosts._guessing import any_call, mcp_name, path_in
 from handrail_kit.hosts._hook_tables import Hook, HookTable
 from handrail_kit.hosts._host import CommonHost
 from handrail_kit.hosts._payloads import CommonPayload, Payload
@@ -17,7 +18,6 @@ from handrail_kit.hosts._skills import (
     plugin_json,
     skill_files,
 )
-from handrail_kit.hosts._unknown_tools import any_call, mcp_name, path_in
 
 __all__ = [
     "ABSENT",

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from handrail import Delete, Effect, HandrailError, Read, Script, Send, ToolCall, Write
-from handrail_kit.hosts._unknown_tools import any_call, path_in
+from handrail_kit.hosts._guessing import any_call, path_in
 from handrail_kit.patches import patch_effects, replacement
 
 __all__ = ["tool_call"]

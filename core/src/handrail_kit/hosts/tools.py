@@ -18,7 +18,7 @@ from typing import Any, ClassVar, Literal
 from handrail import Delete, Effect, Read, Script, Send, ToolCall, Write
 from handrail.hosts import bad_payload
 from handrail.limits import checked_path
-from handrail_kit.hosts._unknown_tools import any_call, path_in
+from handrail_kit.hosts._guessing import any_call, path_in
 from handrail_kit.json_data import table_in
 from handrail_kit.patches import patch_effects, replacement
 
