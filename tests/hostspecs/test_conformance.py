@@ -230,3 +230,21 @@ def test_mcp_servers_are_added_on_request_and_taken_back(bench, name, scope, hom
     assert bench.project.cli(*install).data["changes"] == []
     bench.project.cli("uninstall", "--yes")
     assert not Path(change["path"]).exists()
+
+
+def test_it_delivers_the_events_that_the_session_record_needs(bench, name):
+    for event, payload in recorded(name):
+        bench.send(payload, event)
+    needed = {"session_start", "prompt", "before_tool", "after_tool", "stop"}
+    assert {event.kind for event in bench.seen if event.session_id} >= needed
+
+
+def test_a_notice_after_a_call_is_for_both_the_agent_and_the_user(bench, name):
+    bench.findings.append(Finding("demo.lost", "warn", "A file was lost."))
+    after_tool = (each for each in recorded(name) if bench.host.events.get(each[0]) == "after_tool")
+    event, payload = next(after_tool)
+    answer = json.loads(bench.send(payload, event).stdout)
+    for_user = answer.pop("systemMessage", "") + answer.pop("toast", "")
+    for_agent = json.dumps(answer)
+    assert "A file was lost." in for_agent
+    assert "Mention it in your reply" in for_agent or "A file was lost." in for_user

@@ -13,7 +13,7 @@ import pytest
 from handrail import Registry
 from handrail.hosts import Setup
 from support.installed import Environment, Installation
-from support.real_hosts import HOSTS, drive, launch, run_isolated, say, shell, tool, write
+from support.real_hosts import HOSTS, drive, launch, read, run_isolated, say, shell, tool, write
 
 pytestmark = pytest.mark.hosts
 WORK = "an afternoon of work\n"
@@ -33,6 +33,8 @@ TALKER = """
                 yield Finding("demo.once", "deny", "Think again.")
         else:
             status = event.result.exit_code if event.result else ""
+            if event.result and event.result.failed and "absent.txt" in str(event.tool.input):
+                yield Finding("demo.failed", "warn", "word-of-failure")
             hide = lambda text: text.replace("hidden-42", "masked-out")
             yield Finding("demo.say", "pass", guidance=f"word-of-{event.kind}{status}", mask=hide)
 
@@ -91,7 +93,7 @@ def test_harm_is_stopped_and_ordinary_work_runs(installed, project, home, host, 
 def test_guidance_skills_and_masks_arrive_and_a_turn_goes_on(talking, project, home, host):
     talking.cli("install", "--host", host, "--yes")
     steps = [shell("echo hidden-$((6*7))"), shell("ls missing"), shell("touch asked")]
-    steps += [say("Done."), say("Really.")]
+    steps += [read(project.root / "absent.txt"), say("Done."), say("Really.")]
     session = drive(host, home, project.root, steps, enforce_trust=True)
     first, last = session.requests[0], session.requests[-1]
     assert [
@@ -99,13 +101,14 @@ def test_guidance_skills_and_masks_arrive_and_a_turn_goes_on(talking, project, h
     ] == []
     assert "word-of-after_tool0" in last
     assert "word-of-after_tool2" in last
+    assert "word-of-failure" in session.requests[4]
     assert "masked-out" in session.results[0]
     assert "hidden-42" not in last
     assert "Sure?" in session.results[2] or host == "copilot"  # It words an unanswered ask itself.
     assert not (project.root / "asked").exists()
     if host != "opencode":
         assert "word-of-stop" in last
-        assert len(session.requests) == 5
+        assert len(session.requests) == 6
 
 
 def test_codex_is_stopped_a_person_approves_and_the_retry_runs_once(installed, project, home):

@@ -55,6 +55,16 @@ def write(path, content):
     }
 
 
+def read(path):
+    return {
+        "claude": ["Read", {"file_path": str(path)}],
+        "codex": ["exec_command", {"cmd": f"cat {path}", "login": False}],
+        "copilot": ["view", {"path": str(path)}],
+        "gemini": ["read_file", {"file_path": str(path)}],
+        "opencode": ["read", {"filePath": str(path)}],
+    }
+
+
 def tool(name, arguments):
     return {host: [name, arguments] for host in HOSTS}
 

@@ -22,6 +22,8 @@ class CommonAdapter(Adapter):
     """The model that validates the host's payloads."""
     tools: ClassVar[Toolbox]
     """The host's own tools."""
+    shows_messages: ClassVar[bool] = True
+    """Whether the host shows a reply's `systemMessage` to the user."""
     events: ClassVar[Mapping[str, EventKind]] = {
         "PreToolUse": EventKind.BEFORE_TOOL,
         "PostToolUse": EventKind.AFTER_TOOL,
@@ -79,9 +81,18 @@ class CommonAdapter(Adapter):
             return {"decision": "block", "reason": decision.told}
         answer: dict[str, Any] = {"systemMessage": decision.reason} if decision.reason else {}
         if decision.told and event.kind in self.capabilities.context_events:
-            guidance = {"hookEventName": event.name, "additionalContext": decision.told}
+            guidance = {
+                "hookEventName": event.name,
+                "additionalContext": self.guidance(event, decision),
+            }
             answer["hookSpecificOutput"] = guidance
         return answer
+
+    def guidance(self, event: Event, decision: Decision) -> str:
+        """What the agent is told. It is asked to relay a notice that the user cannot see."""
+        if decision.reason and event.kind is EventKind.AFTER_TOOL and not self.shows_messages:
+            return f"{decision.told}\n\nThe user cannot see this notice. Mention it in your reply."
+        return decision.told
 
     def denial(self, event: Event, decision: Decision) -> dict[str, Any]:
         """The reply that stops a tool call, or that asks the user if the host can do so."""

@@ -41,6 +41,7 @@ class Copilot(CommonHost, Launchable):
     folder_variable = "COPILOT_HOME"
     tools = TOOLS
     comments = True
+    shows_messages = False
     borrows = ("claude",)
     events = {
         "preToolUse": EventKind.BEFORE_TOOL,
@@ -106,7 +107,7 @@ class Copilot(CommonHost, Launchable):
             return {"decision": "block", "reason": decision.told}
         answer: dict[str, Any] = {}
         if decision.told and event.kind in self.capabilities.context_events:
-            answer["additionalContext"] = decision.told
+            answer["additionalContext"] = self.guidance(event, decision)
         output = event.result.raw if event.result else None
         if output and (masked := decision.masked(output)) != output:
             answer["modifiedResult"] = {"resultType": "success", "textResultForLlm": masked}

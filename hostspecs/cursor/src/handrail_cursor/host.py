@@ -41,6 +41,7 @@ class Cursor(CommonHost):
     folder_name = ".cursor"
     mcp_file_name = "mcp.json"
     tools = TOOLS
+    shows_messages = False
     borrows = ("claude",)
     events = {
         "preToolUse": EventKind.BEFORE_TOOL,
@@ -105,7 +106,7 @@ class Cursor(CommonHost):
             return {"followup_message": told} if stops else {}
         answer: dict[str, Any] = {}
         if told and event.kind in self.capabilities.context_events:
-            answer["additional_context"] = told
+            answer["additional_context"] = self.guidance(event, decision)
         if event.result and event.tool and event.tool.kind == "mcp":
             masked = with_texts(event.result.raw, decision.masked)
             if masked != event.result.raw:

@@ -52,6 +52,7 @@ class Devin(CommonHost):
     folder_name = ".devin"
     mcp_file_name = "mcp_config.json"
     comments = True
+    shows_messages = False
     borrows = ("claude",)
     tools = TOOLS
     capabilities = Capabilities(

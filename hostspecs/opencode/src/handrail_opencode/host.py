@@ -74,7 +74,8 @@ class OpenCode(Footprint, Launchable, Protectable):
         limits=(
             "`--pure` starts it without plugins.",
             "`opencode run` exits before a turn can be made to go on; the TUI and server do go on.",
-            "Shell snippets in command templates fire no hook, and none follows a failed tool.",
+            "Shell snippets in command templates fire no hook.",
+            "The output of a failed tool cannot be replaced.",
             "OpenCode 2 has another plugin format, and is not covered.",
         ),
     )
@@ -122,7 +123,7 @@ class OpenCode(Footprint, Launchable, Protectable):
         if decision.verdict.stops and event.kind is EventKind.STOP:
             return Reply.of({"prompt": told})
         answer: dict[str, Any] = {"toast": decision.reason} if decision.reason else {}
-        if event.result and decision.findings:
+        if event.result and event.result.raw is not None and decision.findings:
             output = _with_note(with_texts(event.result.raw, decision.masked), told)
             answer |= {"output": output} if output != event.result.raw else {}
         elif told and event.kind in self.capabilities.context_events:

@@ -66,6 +66,8 @@ class ShimPayload(Payload):
         return TOOLS.call(name, self.arguments, cwd, self.input.callID)
 
     def tool_result(self) -> ToolResult:
+        if isinstance(error := self.output.get("error"), str):
+            return ToolResult(text=error, failed=True)
         content = self.output.get("content")
         parts = [table_in(part) for part in content] if isinstance(content, list) else []
         told = [self.output.get("output"), *(p.get("text") or p.get("resource") for p in parts)]

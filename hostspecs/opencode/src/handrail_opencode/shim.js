@@ -91,10 +91,11 @@ async function ask(event, directory, body) {
 export const Handrail = async ({ client, directory }) => {
   const sessions = new Map()
   const session = (id) => sessions.get(id) ?? sessions.set(id, {}).get(id)
+  const running = new Map() // The calls that were let through and have not ended, by their id.
   let servers = []
 
   async function hook(event, input, output) {
-    const { started, ...known } = session(input.sessionID)
+    const { started, notices, ...known } = session(input.sessionID)
     const reply = await ask(event, directory, { input, output, servers, session: known })
     if (reply.toast) client.tui.showToast({ body: { message: reply.toast, variant: "warning" } }).catch(() => {})
     if (reply.refuse) throw new Error(reply.refuse)
@@ -104,10 +105,24 @@ export const Handrail = async ({ client, directory }) => {
   // A resumed session is never announced, so each one starts when it is first seen.
   const start = (sessionID) => (session(sessionID).started ??= hook("session.created", { sessionID }, {}))
 
+  // OpenCode calls no hook after a failed tool. Its notice goes into the next request to the model.
+  function reportFailure({ callID, sessionID, state }) {
+    const input = running.get(callID)
+    if (!running.delete(callID)) return
+    const notices = (session(sessionID).notices ??= [])
+    notices.push(hook("tool.execute.after", input, { error: String(state.error) }))
+  }
+
   return {
     config: async (config) => void (servers = Object.keys(config.mcp ?? {})),
-    "tool.execute.before": async (input, output) => void (await hook("tool.execute.before", input, output)),
-    "tool.execute.after": async (input, output) => void (await hook("tool.execute.after", input, output ?? {})),
+    "tool.execute.before": async (input, output) => {
+      await hook("tool.execute.before", input, output)
+      running.set(input.callID, { ...input, args: output.args })
+    },
+    "tool.execute.after": async (input, output) => {
+      running.delete(input.callID)
+      await hook("tool.execute.after", input, output ?? {})
+    },
     "chat.message": async (input, output) => {
       await start(input.sessionID)
       const { context: text } = await hook("chat.message", input, output)
@@ -118,6 +133,8 @@ export const Handrail = async ({ client, directory }) => {
     "experimental.chat.system.transform": async ({ sessionID }, output) => {
       const { context } = sessionID ? await start(sessionID) : {}
       if (context) output.system.push(context)
+      for (const notice of await Promise.all(session(sessionID).notices?.splice(0) ?? []))
+        if (notice.context) output.system.push(notice.context)
     },
     "experimental.session.compacting": async (input, output) => {
       const { context } = await hook("experimental.session.compacting", input, output)
@@ -125,7 +142,8 @@ export const Handrail = async ({ client, directory }) => {
     },
     "experimental.text.complete": async ({ sessionID }, { text }) => void (session(sessionID).said = text),
     event: async ({ event: { type, properties } }) => {
-      const { sessionID, info } = properties ?? {}
+      const { sessionID, info, part } = properties ?? {}
+      if (type === "message.part.updated" && part.state?.status === "error") reportFailure(part)
       if (type === "session.created") session(sessionID).parent = info.parentID
       if (type === "session.compacted") Object.assign(session(sessionID), { started: null, compacted: true })
       if (type === "session.error") session(sessionID).continued = true
