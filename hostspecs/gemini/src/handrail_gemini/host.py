@@ -107,10 +107,16 @@ class Gemini(CommonHost, Launchable):
         return {"decision": "deny", "reason": decision.told}
 
     def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
-        """After a tool, Gemini CLI shows the reason of a denial in place of the tool's output."""
+        """After a tool, Gemini CLI shows the reason of a denial in place of the tool's output.
+
+        That is the only way to mask the output, or to add a notice to the error of a failed tool.
+        """
         answer = super().answer(event, decision)
-        if event.result and (masked := decision.masked(event.result.text)) != event.result.text:
-            answer |= {"decision": "deny", "reason": f"{masked}\n\n{decision.told}".rstrip()}
+        if event.result:
+            masked = decision.masked(event.result.text)
+            loses_notice = decision.told and event.result.raw.get("error")
+            if masked != event.result.text or loses_notice:
+                answer |= {"decision": "deny", "reason": f"{masked}\n\n{decision.told}".rstrip()}
         if decision.ends_session:
             answer |= {"continue": False, "stopReason": decision.reason}
         return answer
