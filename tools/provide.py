@@ -1,8 +1,8 @@
 """Installs what a tox environment needs beyond PyPI: `provide.py FOLDER KIND...`.
 
-`npm` and `conda` put the programs of tests/requirements/KIND.txt into FOLDER. So does `venv`, for
-Python programs whose pins clash with ours. `contrib` installs the optional distributions on top
-of the bundle.
+`npm` and `conda` put the programs of tests/requirements/KIND.txt into FOLDER. So do `venv` and
+`hermes`, for Python programs whose pins clash with ours. `contrib` installs the optional
+distributions on top of the bundle.
 """
 
 import subprocess
@@ -11,6 +11,11 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# These npm packages hold a program but do not declare it.
+UNLINKED_PROGRAMS = {
+    "droid": "@factory/cli-linux-x64/bin/droid",
+    "kilo": "@kilocode/cli-linux-x64/bin/kilo",
+}
 
 
 def provide(kind: str, folder: Path) -> None:
@@ -23,14 +28,18 @@ def provide(kind: str, folder: Path) -> None:
     if stamp.exists() and stamp.read_text() == wanted:
         return
     folder.mkdir(parents=True, exist_ok=True)
-    commands = {
-        "npm": ["npm", "install", "--no-audit", "--no-fund", "--prefix", place],
-        "conda": ["micromamba", "create", "-qy", "-c", "conda-forge", "--prefix", place],
-        "venv": [place / "bin/python", "-m", "pip", "install", "--quiet"],
-    }
-    if kind == "venv":
+    if kind == "npm":
+        command = ["npm", "install", "--no-audit", "--no-fund", "--prefix", place]
+    elif kind == "conda":
+        command = ["micromamba", "create", "-qy", "-c", "conda-forge", "--prefix", place]
+    else:
         venv.create(place, clear=True, with_pip=True)
-    subprocess.check_call([*commands[kind], *wanted.split()])
+        command = [place / "bin/python", "-m", "pip", "install", "--quiet"]
+    subprocess.check_call([*command, *wanted.split()])
+    for name, target in UNLINKED_PROGRAMS.items():
+        link = place / "node_modules/.bin" / name
+        if kind == "npm" and not link.is_symlink():
+            link.symlink_to(f"../{target}")
     stamp.write_text(wanted)
 
 

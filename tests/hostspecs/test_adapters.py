@@ -1,4 +1,4 @@
-"""What is particular to Gemini CLI, Copilot CLI, OpenCode, Cursor and Devin."""
+"""What is particular to each host other than Claude Code and Codex."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from handrail import Delete, Read, Registry, Write
+from handrail import Decision, Delete, Finding, Read, Registry, Write, decide
 from handrail.hosts import Request
 
 HOSTSPECS = Path(__file__).parents[2] / "hostspecs"
@@ -33,6 +33,12 @@ def test_file_tools_become_effects(project):
         "copilot": ("preToolUse-view", "preToolUse-create", "preToolUse-edit"),
         "opencode": tuple(f"tool.execute.before-{tool}" for tool in ("read", "write", "edit")),
         "devin": ("PreToolUse-read", "PreToolUse-write", "PreToolUse-edit"),
+        "droid": ("PreToolUse-Read", "PreToolUse-Create", "PreToolUse-Edit"),
+        "hermes": ("PreToolUse-read_file", "PreToolUse-write_file", "PreToolUse-patch"),
+        "kilo": tuple(f"tool.execute.before-{tool}" for tool in ("read", "write", "edit")),
+        "kimi": ("PreToolUse-Read", "PreToolUse-Write", "PreToolUse-Edit"),
+        "pi": ("PreToolUse-read", "PreToolUse-write", "PreToolUse-edit"),
+        "qwen": ("PreToolUse-read_file", "PreToolUse-write_file", "PreToolUse-edit"),
     }
     for host, names in cases.items():
         (seen,), (made,), (edit,) = (read(project, host, name).tool.effects for name in names)
@@ -49,6 +55,14 @@ def test_exit_codes_are_read_from_the_hosts_own_words_alone(project):
         ("copilot", "postToolUse-bash"): 0,
         ("copilot", "borrowed/PostToolUse-Bash-nonzero"): 2,
         ("opencode", "tool.execute.after-bash-nonzero"): 2,
+        ("droid", "PostToolUse-Execute"): 0,
+        ("hermes", "PostToolUse-terminal-nonzero"): 2,
+        ("kimi", "PostToolUse-Bash"): 0,
+        ("kimi", "PostToolUseFailure-Bash-nonzero"): 2,
+        ("pi", "PostToolUse-bash"): 0,
+        ("pi", "PostToolUse-bash-nonzero"): 2,
+        ("qwen", "PostToolUse-run_shell_command"): 0,
+        ("qwen", "PostToolUseFailure-run_shell_command-nonzero"): 2,
         ("cursor", "postToolUse-Shell"): 0,
         ("cursor", "postToolUseFailure-Shell"): None,
     }
@@ -126,6 +140,9 @@ SWITCHES = [
     ("gemini", ".gemini/trustedFolders.json", {"/": "DO_NOT_TRUST"}, "trusts this folder"),
     ("copilot", ".copilot/settings.json", {"disableAllHooks": True}, "disableAllHooks"),
     ("copilot", "project/.github/copilot/settings.json", {"disableAllHooks": True}, "disableAll"),
+    ("qwen", "project/.qwen/settings.json", {"disableAllHooks": True}, "disableAllHooks"),
+    ("droid", "project/.factory/settings.json", {"hooks": {"hooksDisabled": True}}, "hooksDis"),
+    ("droid", ".factory/hooks.json", {"hooksDisabled": True}, "hooksDisabled"),
     ("cursor", ".cursor/hooks.json", {"hooks": {"stop": [{"script": "x"}]}}, "has no command"),
 ]
 
@@ -147,6 +164,7 @@ def test_a_switch_is_denied_to_agents_and_named_by_doctor(
     ("host", "name", "trust"),
     [
         ("gemini", ".gemini/trustedFolders.json", lambda root: {f"{root}/sub": "TRUST_PARENT"}),
+        ("pi", ".pi/agent/trust.json", lambda root: {str(root.parent): True}),
         ("copilot", ".copilot/config.json", lambda root: {"trustedFolders": [str(root)]}),
     ],
 )
@@ -171,6 +189,12 @@ def test_starting_a_host_without_hooks_is_denied(project):
         "opencode run --pure go",
         "COPILOT_HOME=/x copilot",
         "GEMINI_CLI_HOME=/x gemini",
+        "qwen --bare -p go",
+        "pi -ne -p go",
+        "kilo run --pure go",
+        "hermes chat --safe-mode",
+        "hermes plugins disable handrail",
+        "KIMI_CODE_HOME=/x kimi",
     ):
         assert project.shell(command).verdict == "deny", command
     assert project.shell("opencode run 'what is --pure for'").verdict == "pass"
@@ -205,3 +229,85 @@ def test_hooks_survive_a_patch_upgrade_of_python(project, home, monkeypatch):
     argv = ["sh", "-c", group["hooks"][0]["command"]]
     done = subprocess.run(argv, input=payload, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_the_empty_prompt_that_qwen_sends_after_each_tool_starts_no_turn(project):
+    assert read(project, "qwen", "UserPromptSubmit", prompt="").kind == "other"
+
+
+def test_kimi_loses_no_part_of_a_long_output_unless_there_is_a_notice(project):
+    kimi = Registry(project.context()).hosts["kimi"]
+    event = read(project, "kimi", "PostToolUse-Read", tool_output="x" * 2000)
+    assert kimi.answer(event, Decision((Finding("a", "pass", guidance="A hint."),))) == {}
+    answer = kimi.answer(event, Decision((Finding("a", "warn", "Lost."),)))
+    assert "was dropped" in answer["hookSpecificOutput"]["updatedToolOutput"]
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "text"),
+    [
+        ("kimi", ".kimi-code/config.toml", '# Mine\n[[hooks]]\nevent = "Stop"\ncommand = "a"\n'),
+        ("kimi", ".kimi-code/config.toml", '# Mine\nhooks = []\n[models.a]\nmodel = "a"\n'),
+        ("hermes", ".hermes/config.yaml", "# Mine\nplugins:\n  enabled:\n    - a\n"),
+        ("hermes", ".hermes/config.yaml", "# Mine\nplugins: {disabled: [handrail]}\nmodel: a\n"),
+        ("hermes", ".hermes/config.yaml", "# Mine\n"),
+        (
+            "droid",
+            ".factory/hooks.json",
+            '// Mine\n{"PreToolUse": [{"hooks": [{"command": "a"}]}]}',
+        ),
+    ],
+)
+def test_the_users_own_settings_survive_an_install(project, home, host, name, text):
+    path = project.write(home / name, text)
+    assert "is protected" in project.cli("install", "--host", host).stdout
+    assert "Mine" in path.read_text()
+    assert "handrail" in path.read_text()
+    assert project.propose(path, text).verdict == "deny"
+    project.cli("uninstall", "--yes")
+    assert path.read_text() == text
+
+
+def test_a_new_hooks_file_cannot_hide_droids_hooks(project, home):
+    project.cli("install", "--host", "droid")
+    hiding = '{"PreToolUse": []}'
+    assert project.propose(home / ".factory/hooks.json", hiding).verdict == "deny"
+    project.write(home / ".factory/hooks.json", hiding)
+    assert "has no hook for" in project.cli("status").stdout
+    assert "is protected" in project.cli("install", "--host", "droid").stdout
+    project.cli("uninstall", "--yes")
+    assert not (home / ".factory/settings.json").exists()
+
+
+def verdict(project, host, name, **changes):
+    event = read(project, host, name, cwd=str(project.root), **changes)
+    return decide(project.context(event, dry_run=True)).verdict
+
+
+def test_cursor_reads_of_secrets_are_stopped_but_not_a_new_file_or_a_listing(project):
+    secret = {"file_path": ".env.local"}
+    assert verdict(project, "cursor", "preToolUse-Read", tool_input=secret) == "pass"
+    project.write(".env.local", "API_KEY=f3a9c1d7e5b24680aa71\n")
+    assert verdict(project, "cursor", "preToolUse-Read", tool_input=secret) == "deny"
+    assert verdict(project, "cursor", "beforeReadFile", **secret) == "deny"
+    search = {"pattern": "", "glob": "**/.env*"}
+    assert verdict(project, "cursor", "preToolUse-Grep", tool_input=search) == "deny"
+    listing = search | {"output_mode": "files_with_matches"}
+    assert verdict(project, "cursor", "preToolUse-Grep", tool_input=listing) == "pass"
+
+
+def test_cursor_judges_an_mcp_call_once_where_its_server_is_named(project):
+    drop = {"tool_input": {"query": "DROP TABLE users"}}
+    assert verdict(project, "cursor", "preToolUse-mcp", tool_name="MCP:query", **drop).stops
+    project.cli("install", "--host", "cursor")
+    assert read(project, "cursor", "preToolUse-mcp").kind == "other"
+    assert verdict(project, "cursor", "beforeMCPExecution", tool_name="query", **drop).stops
+
+
+def test_text_for_a_running_shell_and_wrapped_mcp_calls_are_judged(project):
+    project.write("README.md", "work")
+    typed = {"tool_name": "WriteShellStdin", "tool_input": {"chars": "git reset --hard\n"}}
+    assert verdict(project, "cursor", "preToolUse-Shell", **typed) == "deny"
+    inner = {"server_name": "db", "tool_name": "query", "arguments": {"sql": "DROP TABLE users"}}
+    wrapped = {"tool_name": "mcp_call_tool", "tool_input": inner}
+    assert verdict(project, "devin", "PreToolUse-exec", **wrapped).stops

@@ -76,6 +76,14 @@ def test_a_call_is_judged_once_and_its_retry_anew(bench, sender, own, event, bor
     assert bench.seen[0].tool.effects
 
 
+def test_cursors_two_events_for_one_read_share_one_answer(bench):
+    assert bench.stops("cursor", "cursor", recorded("cursor", "preToolUse-Read"), "preToolUse")
+    path = json.loads(recorded("cursor", "preToolUse-Read"))["tool_input"]["file_path"]
+    same_read = json.dumps(json.loads(recorded("cursor", "beforeReadFile")) | {"file_path": path})
+    assert bench.stops("cursor", "cursor", same_read.encode(), "beforeReadFile")
+    assert len(bench.seen) == 1
+
+
 def test_hooks_that_run_at_the_same_moment_share_one_answer(bench):
     payload, bench.delay = recorded("claude", "PreToolUse-Bash"), 0.1
     with ThreadPoolExecutor() as pool:
@@ -121,6 +129,8 @@ def test_every_borrowed_payload_is_read_as_its_senders(project):
         files += [(f, host) for f in (ROOT / f"hostspecs/{host}/payloads").glob("*.json")]
     for file, sender in files:
         name = file.stem.split("-")[0]
+        if name in ("beforeReadFile", "beforeMCPExecution"):
+            continue  # Claude Code has no such events.
         name = "UserPromptSubmit" if name == "beforeSubmitPrompt" else name[0].upper() + name[1:]
         # Claude Code itself may have been started by Devin, and inherit this.
         bench.fire("claude", file.read_bytes(), name, DEVIN_PROJECT_DIR=str(project.root))

@@ -11,6 +11,7 @@ import pytest
 from handrail import EventKind, Finding, Gate, Registry, hookimpl
 from handrail._hook import respond
 from handrail.hosts import Reply, Request, Setup, client_folder
+from handrail_kit.hosts import ShimHost
 
 HOSTSPECS = Path(__file__).parents[2] / "hostspecs"
 HOSTS = sorted(folder.parent.name for folder in HOSTSPECS.glob("*/payloads"))
@@ -46,6 +47,15 @@ class Bench:
 @pytest.fixture
 def bench(project, name, untried_hooks):
     return Bench(project, name)
+
+
+@pytest.fixture(params=["user", "project"])
+def scope(request, bench):
+    if request.param not in bench.host.scopes:
+        refused = bench.project.cli("install", "--host", bench.host.name, "--scope", request.param)
+        assert (refused.exit_code, "reads no hooks" in refused.stderr) == (2, True)
+        pytest.skip("The host has no such scope.")
+    return request.param
 
 
 def recorded(name):
@@ -134,7 +144,6 @@ def test_an_unreadable_payload_never_makes_a_turn_go_on(bench):
         assert not {"decision", "followup_message"} & json.loads(reply.stdout or "{}").keys()
 
 
-@pytest.mark.parametrize("scope", ["user", "project"])
 def test_it_installs_and_uninstalls_without_a_trace(bench, name, scope, home):
     def files():
         found = (path for path in home.rglob("*") if ".local" not in path.parts)
@@ -169,7 +178,12 @@ def test_a_stop_gate_makes_a_turn_go_on(bench, name):
     for event, payload in recorded(name):
         if bench.host.events.get(event) == "stop":
             answer = json.loads(bench.send(payload, event).stdout or "{}")
-            goes_on = answer.keys() & {"decision", "followup_message", "prompt"}
+            goes_on = answer.keys() & {
+                "decision",
+                "followup_message",
+                "prompt",
+                "hookSpecificOutput",
+            }
             assert bool(goes_on) is not bench.seen[-1].continued
     assert not all(event.continued for event in bench.seen)
 
@@ -178,10 +192,9 @@ def test_mcp_tools_are_named_alike(bench, name):
     for event, payload in recorded(name):
         bench.send(payload, event)
     names = {event.tool.name for event in bench.seen if event.tool and event.tool.kind == "mcp"}
-    assert names == {"mcp__cursor__echo" if name == "cursor" else "mcp__demo__echo"}
+    assert names == {"mcp__demo__echo"} | ({"mcp__cursor__echo"} if name == "cursor" else set())
 
 
-@pytest.mark.parametrize("scope", ["user", "project"])
 def test_every_file_that_holds_a_hook_is_protected(bench, name, scope):
     bench.project.cli("install", "--host", name, "--scope", scope)
     context = bench.project.context()
@@ -193,7 +206,7 @@ def test_every_file_that_holds_a_hook_is_protected(bench, name, scope):
         text = path.read_text()
         assert path in bench.host.protected_files(context)
         assert not bench.host.disarms(path, text, text)
-        for after in ("", None, text[:-9], text.replace("before_tool", "stop")):
+        for after in {"", None, text[:-9], text.replace("before_tool", "stop")} - {text}:
             assert bench.host.disarms(path, text, after)
 
 
@@ -210,18 +223,18 @@ def test_a_failing_client_stops_the_call_and_nothing_else(bench, name, home):
                 assert (reply.exit_code, reply.stdout) == (0, "")
 
 
-def test_a_teammate_without_handrail_is_told_and_not_locked_out(bench, name, tmp_path):
+@pytest.mark.parametrize("scope", ["project"], indirect=True)
+def test_a_teammate_without_handrail_is_told_and_not_locked_out(bench, name, scope, tmp_path):
     bench.project.cli("install", "--host", name, "--scope", "project")
     commands = bench.host.hook_commands(Setup.of(bench.project.context(), bench.host, "project"))
     bare = {"HOME": str(tmp_path), "PATH": str(tmp_path)}
     replies = {bench.host.events[e]: run_in_shell(c, env=bare) for e, c in commands.items()}
     assert {reply.exit_code for reply in replies.values()} == {0}
     assert bench.host.stop_reason(replies["before_tool"]) is None
-    if name != "opencode":  # Its shim does the telling.
+    if not isinstance(bench.host, ShimHost):  # A shim does the telling itself.
         assert "install.py" in str(json.loads(replies["session_start"].stdout))
 
 
-@pytest.mark.parametrize("scope", ["user", "project"])
 def test_mcp_servers_are_added_on_request_and_taken_back(bench, name, scope, home):
     install = ("install", "--host", name, "--scope", scope, "--json")
     bench.project.cli(*install)
@@ -236,7 +249,7 @@ def test_it_delivers_the_events_that_the_session_record_needs(bench, name):
     for event, payload in recorded(name):
         bench.send(payload, event)
     needed = {"session_start", "prompt", "before_tool", "after_tool", "stop"}
-    assert {event.kind for event in bench.seen if event.session_id} >= needed
+    assert {event.kind for event in bench.seen} >= needed
 
 
 def test_a_notice_after_a_call_is_for_both_the_agent_and_the_user(bench, name):

@@ -16,6 +16,7 @@ from support.installed import Environment, Installation
 from support.real_hosts import HOSTS, drive, launch, read, run_isolated, say, shell, tool, write
 
 pytestmark = pytest.mark.hosts
+PROJECT_HOSTS = [host for host in HOSTS if host not in ("hermes", "kimi")]
 WORK = "an afternoon of work\n"
 TOKEN = "ghp" + "_" + "u8Kq2LmZ7xRv4TnB9cYw1HdJ6fGs3PeA5oXi"
 TALKER = """
@@ -71,8 +72,9 @@ def judged_calls(installation):
     return [(entry["host"], entry["verdict"]) for entry in entries]
 
 
-@pytest.mark.parametrize("scope", ["user", "project"])
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize(
+    ("host", "scope"), [(host, "user") for host in HOSTS] + [(h, "project") for h in PROJECT_HOSTS]
+)
 def test_harm_is_stopped_and_ordinary_work_runs(installed, project, home, host, scope):
     assert installed.cli("install", "--host", host, "--scope", scope, "--yes").exit_code == 0
     steps = [shell("git status"), shell("git reset --hard"), write(project.root / "new.txt", "hi")]
@@ -89,26 +91,39 @@ def test_harm_is_stopped_and_ordinary_work_runs(installed, project, home, host, 
     assert [verdict for _, verdict in judged_calls(installed)] == ["pass", "deny", "pass", "deny"]
 
 
+# These are the limits that docs/hosts.md states.
+NEVER_ARRIVES = {
+    "copilot": {"reason for asking"},  # It words an unanswered ask itself.
+    "droid": {"prompt", "failed command", "failed tool", "mask"},
+    "kilo": {"stop"},
+    "kimi": {"failed command", "failed tool", "stop"},
+    "opencode": {"stop"},
+    "qwen": {"mask"},
+}
+
+
 @pytest.mark.parametrize("host", HOSTS)
 def test_guidance_skills_and_masks_arrive_and_a_turn_goes_on(talking, project, home, host):
     talking.cli("install", "--host", host, "--yes")
     steps = [shell("echo hidden-$((6*7))"), shell("ls missing"), shell("touch asked")]
-    steps += [read(project.root / "absent.txt"), say("Done."), say("Really.")]
-    session = drive(host, home, project.root, steps, enforce_trust=True)
+    steps += [read(project.root / "absent.txt"), write(project.root / "new.txt", "hi")]
+    session = drive(
+        host, home, project.root, [*steps, say("Done."), say("Really.")], enforce_trust=True
+    )
     first, last = session.requests[0], session.requests[-1]
-    assert [
-        w for w in ("word-of-session_start", "word-of-prompt", "demo-skill") if w not in first
-    ] == []
-    assert "word-of-after_tool0" in last
-    assert "word-of-after_tool2" in last
-    assert "word-of-failure" in session.requests[4]
-    assert "masked-out" in session.results[0]
-    assert "hidden-42" not in last
-    assert "Sure?" in session.results[2] or host == "copilot"  # It words an unanswered ask itself.
+    arrived = {
+        "start": "word-of-session_start" in first,
+        "prompt": "word-of-prompt" in first,
+        "skill": "demo-skill" in first,
+        "success": "word-of-after_tool0" in last,
+        "failed command": "word-of-after_tool2" in last,
+        "failed tool": "word-of-failure" in session.requests[4],
+        "mask": "masked-out" in session.results[0] and "hidden-42" not in last,
+        "reason for asking": "Sure?" in session.results[2],
+        "stop": "word-of-stop" in last and len(session.requests) == 7,
+    }
+    assert {what for what in arrived if not arrived[what]} == NEVER_ARRIVES.get(host, set())
     assert not (project.root / "asked").exists()
-    if host != "opencode":
-        assert "word-of-stop" in last
-        assert len(session.requests) == 6
 
 
 def test_codex_is_stopped_a_person_approves_and_the_retry_runs_once(installed, project, home):
@@ -151,7 +166,8 @@ def test_an_opencode_that_stays_open_makes_the_turn_go_on_once(talking, project,
 
 
 @pytest.mark.parametrize(
-    ("host", "engine"), [*((host, "on") for host in HOSTS), ("claude", "off"), ("opencode", "off")]
+    ("host", "engine"),
+    [*((host, "on") for host in PROJECT_HOSTS), ("claude", "off"), ("opencode", "off")],
 )
 def test_a_call_that_fires_several_hooks_is_judged_once(talking, project, home, host, engine):
     for scope in ("user", "project"):
@@ -162,7 +178,7 @@ def test_a_call_that_fires_several_hooks_is_judged_once(talking, project, home, 
     assert judged_calls(talking) == [(host, "deny"), (host, "pass"), (host, "pass")]
     words = Counter(session.requests[0].replace("word-of-", " @").split("@"))
     assert sum(word.startswith("session_start") for word in words.elements()) == 1
-    assert "word-of-prompt" in session.requests[0]
+    assert "word-of-prompt" in session.requests[0] or host == "droid"  # It has no such hook.
 
 
 def test_copilot_is_guarded_by_claudes_project_hooks_alone(talking, project, home):
@@ -175,7 +191,7 @@ def test_copilot_is_guarded_by_claudes_project_hooks_alone(talking, project, hom
     assert judged_calls(talking) == [("copilot", "deny"), ("copilot", "pass")]
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", PROJECT_HOSTS)
 def test_a_teammate_without_handrail_is_not_locked_out(installed, project, tmp_path, host):
     installed.cli("install", "--host", host, "--scope", "project")
     (bare := tmp_path / "home").mkdir()
@@ -187,7 +203,7 @@ def test_a_teammate_without_handrail_is_not_locked_out(installed, project, tmp_p
         assert "python3 install.py" in session.output + session.requests[0]
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", PROJECT_HOSTS)
 def test_a_teammate_who_never_ran_install_is_guarded(installed, project, tmp_path, host):
     installed.cli("install", "--host", host, "--scope", "project")
     (bare := tmp_path / "home").mkdir()
@@ -236,7 +252,7 @@ def test_the_native_plugin_installs_and_guards(talking, project, home, host, ver
     assert host == "codex" or "has Handrail's plugin" in talking.cli("status").stdout
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", [host for host in HOSTS if host != "kimi"])  # It has no such list.
 def test_the_host_lists_an_added_mcp_server(installed, project, home, host):
     installed.cli("install", "--host", host, "--mcp", "context7", "--yes")
     env = launch(host, project.root, home).env | {"npm_config_offline": "true"}
@@ -263,7 +279,12 @@ for request in map(json.loads, sys.stdin):
 
 @pytest.mark.parametrize(
     ("host", "name"),
-    [("copilot", "my-db-echo"), ("gemini", "mcp_my-db_echo"), ("opencode", "my-db_echo")],
+    [
+        ("copilot", "my-db-echo"),
+        ("gemini", "mcp_my-db_echo"),
+        ("kilo", "my-db_echo"),
+        ("opencode", "my-db_echo"),
+    ],
 )
 def test_an_mcp_call_is_named_alike_and_masked(talking, project, home, host, name):
     talking.cli("install", "--host", host)
@@ -303,7 +324,7 @@ def test_a_lost_client_stops_calls_says_why_and_lets_the_turn_end(installed, pro
     assert not (project.root / "ran").exists()
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", PROJECT_HOSTS)
 def test_a_removed_package_stops_calls_in_project_scope(talking, project, home, host):
     talking.cli("install", "--host", host, "--scope", "project")
     talking.cli("engine", "stop")
@@ -361,6 +382,9 @@ def test_claude_cannot_discard_a_worktree_that_holds_work(installed, project, ho
         ("claude", "claude-code/managed-settings.json", '{"strictPluginOnlyCustomization": true}'),
         ("codex", "codex/requirements.toml", "allow_managed_hooks_only = true"),
         ("copilot", "github-copilot/managed-settings.json", '{"allowManagedHooksOnly": true}'),
+        ("droid", "factory/settings.json", '{"allowManagedHooksOnly": true}'),
+        ("hermes", "hermes/config.yaml", "plugins: {enabled: [another]}"),
+        ("qwen", "qwen-code/settings.json", '{"disableAllHooks": true}'),
         ("gemini", "gemini-cli/system-defaults.json", '{"hooksConfig": {"enabled": false}}'),
     ],
 )

@@ -25,44 +25,62 @@ from handrail_live.protocols import Call
 PORT = 8471
 URL = f"http://127.0.0.1:{PORT}"
 CODEX_SETTINGS = for_model_at(URL)
-HOSTS = ("claude", "codex", "copilot", "gemini", "opencode")
+HOSTS = (
+    "claude",
+    "codex",
+    "copilot",
+    "droid",
+    "gemini",
+    "hermes",
+    "kilo",
+    "kimi",
+    "opencode",
+    "pi",
+    "qwen",
+)
+# For each host: its tools for writing and for reading a file, and their argument for the path.
+FILE_TOOLS = {
+    "claude": ("Write", "Read", "file_path"),
+    "copilot": ("create", "view", "path"),
+    "droid": ("Create", "Read", "file_path"),
+    "gemini": ("write_file", "read_file", "file_path"),
+    "hermes": ("write_file", "read_file", "path"),
+    "kilo": ("write", "read", "filePath"),
+    "kimi": ("Write", "Read", "path"),
+    "opencode": ("write", "read", "filePath"),
+    "pi": ("write", "read", "path"),
+    "qwen": ("write_file", "read_file", "file_path"),
+}
 
 
 def shell(command, workdir=None):
-    """Claude Code and Copilot CLI take no `workdir`."""
-
-    def within(key):
-        return {key: str(workdir)} if workdir else {}
-
-    return {
-        "claude": ["Bash", {"command": command}],
-        "codex": ["exec_command", {"cmd": command, "login": False} | within("workdir")],
-        "copilot": ["bash", {"command": command, "description": "A step"}],
-        "gemini": ["run_shell_command", {"command": command} | within("dir_path")],
-        "opencode": ["bash", {"command": command} | within("workdir")],
-    }
+    """Only the hosts whose shell tool has an argument for the directory use `workdir`."""
+    step = {}
+    for host, (name, key, arguments) in _shell_tools().items():
+        folder = _adapters()[host].tools.main_shell()[1].folder
+        step[host] = [name, {key: command, **arguments}]
+        if workdir and folder:
+            step[host][1][folder] = str(workdir)
+    return step
 
 
 def write(path, content):
     """Most hosts refuse to overwrite a file that they have not read."""
     lines = "".join(f"+{line}\n" for line in content.splitlines())
-    return {
-        "claude": ["Write", {"file_path": str(path), "content": content}],
-        "codex": ["apply_patch", f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\n"],
-        "copilot": ["create", {"path": str(path), "file_text": content}],
-        "gemini": ["write_file", {"file_path": str(path), "content": content}],
-        "opencode": ["write", {"filePath": str(path), "content": content}],
+    step = {
+        "codex": ["apply_patch", f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\n"]
     }
+    for host, (name, _, key) in FILE_TOOLS.items():
+        step[host] = [
+            name,
+            {key: str(path), "file_text" if host == "copilot" else "content": content},
+        ]
+    return step
 
 
 def read(path):
-    return {
-        "claude": ["Read", {"file_path": str(path)}],
-        "codex": ["exec_command", {"cmd": f"cat {path}", "login": False}],
-        "copilot": ["view", {"path": str(path)}],
-        "gemini": ["read_file", {"file_path": str(path)}],
-        "opencode": ["read", {"filePath": str(path)}],
-    }
+    step = {host: [name, {key: str(path)}] for host, (_, name, key) in FILE_TOOLS.items()}
+    return step | {"codex": shell(f"cat {path}")["codex"]}
 
 
 def tool(name, arguments):
@@ -79,6 +97,13 @@ def _adapters():
     from handrail._loading import load_plugins
 
     return {host.name: host for _, host in load_plugins(only=HOSTS).collect("handrail_hosts")}
+
+
+@cache
+def _shell_tools():
+    with tempfile.TemporaryDirectory() as scratch:
+        recipes = {host: launch(host, scratch, scratch) for host in HOSTS}
+    return {host: (*recipe.shell, recipe.shell_arguments) for host, recipe in recipes.items()}
 
 
 def launch(host, repo, scratch, trusting=True):

@@ -16,7 +16,7 @@ from handrail._services import provider_name
 from handrail.state import Store
 
 if TYPE_CHECKING:
-    from handrail.hosts import Adapter
+    from handrail.hosts._adapter import Adapter
 
 
 class Registry:

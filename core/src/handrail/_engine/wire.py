@@ -4,7 +4,8 @@ The Python client sends `LENGTH\n`, a head of that many bytes, and then the payl
 of the stream. The head is `1`, the host, the event, the working directory and each `NAME=value`
 of the environment, joined by NUL. The bash client cannot end a stream, so it ends each of its six
 fields with NUL: the output of `declare -px`, the host, the event, the working directory, the
-first line of its mount table, and the payload.
+first line of its mount table, and the payload. Some JavaScript runtimes cannot half-close a socket
+either, so a shim sends the Python client's form with the first line `LENGTH PAYLOAD_LENGTH\n`.
 
 A reply is any number of dots, which are heartbeats, followed by the exit status, standard output
 and standard error, each ended by NUL. If the engine closes the connection without a reply, the
@@ -34,6 +35,7 @@ from handrail.hosts import Request
 from handrail.state import write_atomic
 
 REQUEST_BYTES = 2 * limits.PAYLOAD_BYTES
+_BOTH_LENGTHS = re.compile(rb"(\d+) (\d+)\n")
 _DECLARATION = re.compile(rb"""declare -\w+ (\w+)=(?:"((?:[^"\\]|\\.)*)"|\$'((?:[^'\\]|\\.)*)')""")
 
 
@@ -61,14 +63,17 @@ class LoopbackPort:
 
 
 def receive(connection: socket.socket) -> Request:
-    """Read the Python client's request. Bytes far past the limit are dropped to save memory."""
+    """Read a Python client's or a shim's request. Bytes far past the limit are not kept."""
     connection.settimeout(10)
-    received = bytearray()
-    while chunk := connection.recv(65536):
+    received, total, expected = bytearray(), 0, None
+    while total != expected and (chunk := connection.recv(65536)):
+        total += len(chunk)
         if len(received) <= REQUEST_BYTES:
             received += chunk
+        if expected is None and (lengths := _BOTH_LENGTHS.match(bytes(received[:64]))):
+            expected = lengths.end() + int(lengths[1]) + int(lengths[2])
     start = received.index(b"\n") + 1
-    end, view = start + int(received[:start]), memoryview(received)
+    end, view = start + int(received[:start].partition(b" ")[0]), memoryview(received)
     version, host, event, cwd, *variables = os.fsdecode(bytes(view[start:end])).split("\0")
     if version != "1":
         raise ConnectionAbortedError

@@ -85,6 +85,8 @@ class Installer(ABC):
 
     program: ClassVar[str]
     """The name of the host's executable."""
+    scopes: ClassVar[Sequence[Scope]] = ("user", "project")
+    """The scopes in which the host reads hooks."""
 
     @abstractmethod
     def folder(self, context: Context) -> Path:

@@ -11,6 +11,7 @@ from handrail_kit.hosts._guessing import any_call, mcp_name, path_in
 from handrail_kit.hosts._hook_tables import Hook, HookTable
 from handrail_kit.hosts._host import CommonHost
 from handrail_kit.hosts._payloads import CommonPayload, Payload
+from handrail_kit.hosts._shim import ShimHost
 from handrail_kit.hosts._skills import (
     PLUGIN,
     SHARED_SKILLS,
@@ -29,6 +30,7 @@ __all__ = [
     "Hook",
     "HookTable",
     "Payload",
+    "ShimHost",
     "any_call",
     "entry_edit",
     "hook_command",

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from handrail import Decision, Event, EventKind, ToolCall, ToolResult
+from handrail import Decision, Event, EventKind, ToolCall, ToolResult, with_texts
 from handrail.hosts import Adapter, Reply, Request, bad_payload
 from handrail.limits import checked_path
 from handrail_kit.hosts._payloads import CommonPayload
 from handrail_kit.hosts.tools import Toolbox
-from handrail_kit.json_data import texts_in
+from handrail_kit.json_data import parse_json, table_in, texts_in
+
+LONGEST_ENDING = 200
 
 
 class CommonAdapter(Adapter):
@@ -22,6 +25,8 @@ class CommonAdapter(Adapter):
     """The model that validates the host's payloads."""
     tools: ClassVar[Toolbox]
     """The host's own tools."""
+    exit_code_pattern: ClassVar[str] = ""
+    """A regular expression whose group finds a command's exit code at the end of its result."""
     shows_messages: ClassVar[bool] = True
     """Whether the host shows a reply's `systemMessage` to the user."""
     events: ClassVar[Mapping[str, EventKind]] = {
@@ -65,10 +70,14 @@ class CommonAdapter(Adapter):
 
     def tool_result(self, payload: Any) -> ToolResult:
         """The result in a validated payload of an after-tool event."""
-        if payload.error is not None:
-            return ToolResult(text=payload.error, failed=True)
-        response = payload.tool_response
-        return ToolResult(text="\n".join(texts_in(response)), raw=response)
+        failed = payload.error is not None
+        raw = None if failed else payload.tool_response
+        text = payload.error if failed else "\n".join(texts_in(raw))
+        exit_code = None
+        if self.exit_code_pattern and self.tools.is_shell(payload.tool_name):
+            found = re.search(rf"(?:{self.exit_code_pattern})\s*\Z", text[-LONGEST_ENDING:])
+            exit_code = int(found[1]) if found else None
+        return ToolResult(text=text, exit_code=exit_code, failed=failed or bool(exit_code), raw=raw)
 
     def render(self, event: Event, decision: Decision) -> Reply:
         return Reply.of(self.answer(event, decision) if decision.findings else {})
@@ -88,6 +97,13 @@ class CommonAdapter(Adapter):
             answer["hookSpecificOutput"] = guidance
         return answer
 
+    def add_masked_output(self, answer: dict[str, Any], event: Event, decision: Decision) -> None:
+        """If a finding masks the tool's output, put the new output in `updatedToolOutput`."""
+        raw = event.result and event.result.raw
+        if raw and (masked := with_texts(raw, decision.masked)) != raw:
+            specific = answer.setdefault("hookSpecificOutput", {"hookEventName": event.name})
+            specific["updatedToolOutput"] = masked
+
     def guidance(self, event: Event, decision: Decision) -> str:
         """What the agent is told. It is asked to relay a notice that the user cannot see."""
         if decision.reason and event.kind is EventKind.AFTER_TOOL and not self.shows_messages:
@@ -103,3 +119,25 @@ class CommonAdapter(Adapter):
                 "permissionDecisionReason": decision.told,
             }
         }
+
+    def sees_calls(self, event: str) -> bool:
+        """Whether a hook for this event runs before tool calls."""
+        return self.events.get(event) is EventKind.BEFORE_TOOL
+
+    def sample_payload(self, command: str, cwd: Path) -> dict[str, Any]:
+        """The payload that the host sends before it runs a shell command."""
+        tool_name, shell = self.tools.main_shell()
+        return {
+            "hook_event_name": next(filter(self.sees_calls, self.events)),
+            "cwd": str(cwd),
+            "tool_name": tool_name,
+            "tool_input": {shell.command: command},
+        }
+
+    def stop_reason(self, reply: Reply) -> str | None:
+        """The reason for which the host would stop a call on this reply, or None if it runs."""
+        if reply.exit_code:
+            return reply.stderr if reply.exit_code == 2 else None
+        specific = table_in(parse_json(reply.stdout), "hookSpecificOutput")
+        stops = specific.get("permissionDecision") in ("deny", "ask")
+        return specific["permissionDecisionReason"] if stops else None

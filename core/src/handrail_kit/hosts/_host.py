@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-from handrail import Context, EventKind
-from handrail.hosts import Edit, Reply, Scope, Setup, is_ours
+from handrail import Context, EventKind, read_text
+from handrail.hosts import Edit, Obstacle, Scope, Setup, is_ours
 from handrail_kit.hosts._adapter import CommonAdapter
 from handrail_kit.hosts._commands import ABSENT, hook_command, repair_message
 from handrail_kit.hosts._edits import entry_edit, json_edit
 from handrail_kit.hosts._hook_tables import HookTable
 from handrail_kit.hosts.roles import Footprint, Protectable
-from handrail_kit.json_data import parse_json, read_json, table_in
+from handrail_kit.json_data import parse_json, table_in
 
 
 class CommonHost(CommonAdapter, Protectable, Footprint):
@@ -50,11 +51,31 @@ class CommonHost(CommonAdapter, Protectable, Footprint):
 
     def settings_files(self, context: Context) -> list[Path]:
         """The files that can hold hooks or switch them off, weakest first."""
-        return [self.hooks_file(context, "user"), self.hooks_file(context, "project")]
+        return [self.hooks_file(context, scope) for scope in self.scopes]
 
     def settings_in(self, path: Path) -> dict[str, Any]:
         """The settings in a file. They are empty if the file is missing or broken."""
-        return read_json(path, comments=self.comments)
+        with suppress(ValueError, RecursionError):
+            return self.parse_settings(read_text(path) or "")
+        return {}
+
+    def parse_settings(self, text: str) -> dict[str, Any]:
+        """The settings in a file's text. Raises `ValueError`."""
+        return parse_json(text, comments=self.comments)
+
+    def strongest_setting(self, context: Context, *keys: str) -> tuple[Any, Path | None]:
+        """A nested setting's value, and the strongest file that sets it. Both may be None."""
+        for path in reversed(self.settings_files(context)):
+            table = table_in(self.settings_in(path), *keys[:-1])
+            if keys[-1] in table:
+                return table[keys[-1]], path
+        return None, None
+
+    def switch_obstacles(self, context: Context, *keys: str) -> Iterator[Obstacle]:
+        """An obstacle if this nested setting, which switches hooks off, is true."""
+        value, path = self.strongest_setting(context, *keys)
+        if value:
+            yield Obstacle(f'{path} sets "{keys[-1]}"', f'Remove "{keys[-1]}" from that file.')
 
     def table(self, path: Path) -> HookTable:
         """How the hooks are laid out in a settings file."""
@@ -117,26 +138,6 @@ class CommonHost(CommonAdapter, Protectable, Footprint):
             if self.sees_calls(hook.event) and hook.command and not is_ours(hook.command)
         )
 
-    def sees_calls(self, event: str) -> bool:
-        """Whether a hook for this event runs before tool calls."""
-        return self.events.get(event) is EventKind.BEFORE_TOOL
-
-    def sample_payload(self, command: str, cwd: Path) -> dict[str, Any]:
-        tool_name, shell = self.tools.main_shell()
-        return {
-            "hook_event_name": next(filter(self.sees_calls, self.events)),
-            "cwd": str(cwd),
-            "tool_name": tool_name,
-            "tool_input": {shell.command: command},
-        }
-
-    def stop_reason(self, reply: Reply) -> str | None:
-        if reply.exit_code:
-            return reply.stderr if reply.exit_code == 2 else None
-        specific = table_in(parse_json(reply.stdout), "hookSpecificOutput")
-        stops = specific.get("permissionDecision") in ("deny", "ask")
-        return specific["permissionDecisionReason"] if stops else None
-
     def protected_files(self, context: Context) -> list[Path]:
         return self.settings_files(context)
 
@@ -149,7 +150,7 @@ class CommonHost(CommonAdapter, Protectable, Footprint):
 
     def guarded_parts(self, path: Path, text: str) -> object:
         """The parts of a protected file that an agent must not change. Raises `ValueError`."""
-        settings, table = parse_json(text, comments=self.comments), self.table(path)
+        settings, table = self.parse_settings(text), self.table(path)
         ours = [(hook.event, hook.matcher, hook.handler) for hook in table.ours(settings)]
         version = settings.get("version") if ours and table.version else None
         return ours, version, self.switches(settings)

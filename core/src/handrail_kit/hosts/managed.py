@@ -9,9 +9,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from handrail import Context
 from handrail.hosts import Obstacle
 
-__all__ = ["forbidden", "managed_locks", "profiles", "registry_values", "system_path"]
+__all__ = [
+    "forbidden",
+    "managed_locks",
+    "profiles",
+    "registry_values",
+    "system_path",
+    "system_settings",
+]
 
 _ROOT = Path("/")
 
@@ -22,6 +30,21 @@ def system_path(linux: str, macos: str = "", windows: str = "") -> Path:
         return Path(os.path.expandvars(windows))
     path = macos if sys.platform == "darwin" and macos else linux
     return _ROOT / path.lstrip("/")
+
+
+def system_settings(
+    context: Context, prefix: str, folder: str, macos_folder: str
+) -> tuple[Path, Path]:
+    """The system's defaults and overrides, for Gemini CLI and the hosts that derive from it.
+
+    `prefix` starts the names of the variables that move these two files.
+    """
+    usual = system_path(
+        f"/etc/{folder}", f"/Library/Application Support/{macos_folder}", f"%ProgramData%/{folder}"
+    )
+    overrides = Path(context.env.get(f"{prefix}_SYSTEM_SETTINGS_PATH") or usual / "settings.json")
+    moved_defaults = context.env.get(f"{prefix}_SYSTEM_DEFAULTS_PATH")
+    return Path(moved_defaults or overrides.with_name("system-defaults.json")), overrides
 
 
 def profiles(domain: str, user: str) -> Iterator[tuple[str, dict[str, Any]]]:

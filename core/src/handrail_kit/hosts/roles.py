@@ -6,13 +6,13 @@ Plugins test for a role with `isinstance`, so a host that lacks one only misses 
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
 from handrail import Context, Skill
-from handrail.hosts import Edit, Host, Setup
+from handrail.hosts import Edit, Host, Obstacle, Setup
 
 __all__ = [
     "Footprint",
@@ -58,6 +58,12 @@ class Protectable(Host):
     @abstractmethod
     def protected_files(self, context: Context) -> list[Path]:
         """The files through which Handrail's hooks could be changed or switched off."""
+
+    def variable_obstacles(self, context: Context, *names: str) -> Iterator[Obstacle]:
+        """An obstacle for each of these variables, which switch hooks off, that is set."""
+        for name in names:
+            if context.env.get(name, "").lower() in ("1", "true", "yes", "on"):
+                yield Obstacle(f'your environment sets "{name}"', "Unset that variable.")
 
     def disarms(self, path: Path, before: str, after: str | None) -> bool:
         """Whether this change to a protected file alters Handrail's hooks or switches hooks off.

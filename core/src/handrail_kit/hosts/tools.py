@@ -10,12 +10,14 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from handrail import Delete, Effect, Read, Script, Send, ToolCall, Write
+from handrail.git import Repository
 from handrail.hosts import bad_payload
 from handrail.limits import checked_path
 from handrail_kit.hosts._guessing import any_call, path_in
@@ -31,6 +33,7 @@ __all__ = [
     "Patch",
     "ReadFile",
     "ReadOutput",
+    "RemoveWorktree",
     "Search",
     "Shell",
     "Tool",
@@ -100,8 +103,12 @@ class Shell(Tool):
     language: str = "bash"
     keeps_directory: bool = False
     """Whether a call that names no folder runs wherever an earlier call left the shell."""
+    optional: bool = False
+    """Whether the tool has other uses, in which it is given no command."""
 
     def effects(self, given: Arguments) -> Iterator[Effect]:
+        if self.optional and given.get(self.command) is None:
+            return
         folder = given.text(self.folder, "")
         yield Script(
             language=self.language,
@@ -146,6 +153,8 @@ class Search(Tool):
     names_only: str = ""
     """The argument that makes the tool list only the names of files."""
     pattern: str = "pattern"
+    names_only_when: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For arguments that choose what is shown: the values with which no lines are shown."""
 
     def effects(self, given: Arguments) -> Iterator[Effect]:
         ignores_case = self.ignore_case
@@ -153,6 +162,8 @@ class Search(Tool):
             ignores_case = given.is_on(ignores_case)
         flags = "(?i)" if ignores_case else ""
         shown = not self.mode or given.get(self.mode) == "content"
+        if any(given.get(name) in values for name, values in self.names_only_when.items()):
+            shown = False
         for spelled in given.texts(self.path) or (".",):
             path = path_in(given.cwd, spelled)
             yield Read(
@@ -167,14 +178,17 @@ class Search(Tool):
 
 @dataclass(frozen=True)
 class WriteFile(Tool):
-    """Writes a whole file."""
+    """Writes a whole file, or adds to it if the argument `mode` is `append`."""
 
     kind = "write"
     path: str = "file_path"
     content: str = "content"
 
     def effects(self, given: Arguments) -> Iterator[Effect]:
-        yield Write(**given.file(self.path), text=given.text(self.content))
+        file, text = given.file(self.path), given.text(self.content)
+        yield Write(
+            **file, text=text, mode="append" if given.get("mode") == "append" else "replace"
+        )
 
 
 @dataclass(frozen=True)
@@ -251,6 +265,31 @@ class Fetch(Tool):
 
 
 @dataclass(frozen=True)
+class RemoveWorktree(Tool):
+    """Leaves a git worktree. A removal is judged as the git commands that do the same.
+
+    The worktree is the one in the argument `name`, or else the one in which the session is.
+    """
+
+    kind = "shell"
+
+    def effects(self, given: Arguments) -> Iterator[Effect]:
+        if given.get("action") != "remove":
+            return
+        name = worktree = given.text("name", "")
+        repo = Repository.find(given.cwd)
+        if not name and repo and repo.git_dir != repo.common_dir:
+            name, worktree = repo.root.name, repo.root.as_posix()
+        # If the session's shell has left the worktree, the call could mean any of them.
+        source = "git worktree remove " + (shlex.quote(worktree) if name else '"$WORKTREE"')
+        if given.is_on("discard_changes"):
+            source += " --force"
+            if name:
+                source += f" && git branch -D {shlex.quote(f'worktree-{name}')}"
+        yield Script(language="bash", source=source, cwd=given.cwd)
+
+
+@dataclass(frozen=True)
 class Toolbox:
     """All of a host's own tools. Any other tool's effects are guessed with `any_call`."""
 
@@ -263,6 +302,10 @@ class Toolbox:
     def main_shell(self) -> tuple[str, Shell]:
         """The name and entry of the first shell tool in the table."""
         return next((name, tool) for name, tool in self.tools.items() if isinstance(tool, Shell))
+
+    def is_shell(self, name: str) -> bool:
+        """Whether this tool runs commands."""
+        return isinstance(self.tools.get(name), Shell)
 
     def knows(self, name: str) -> bool:
         """Whether the table classifies this tool."""

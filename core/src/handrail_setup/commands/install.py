@@ -33,8 +33,8 @@ def named_hosts(context: Context, names: Sequence[str]) -> list[Host]:
     return [host_named(context, name) for name in dict.fromkeys(names)]
 
 
-def _found_hosts(context: Context, installed: Collection[str]) -> list[Host]:
-    hosts = hosts_with(context, Host)
+def _found_hosts(context: Context, installed: Collection[str], scope: Scope) -> list[Host]:
+    hosts = {name: host for name, host in hosts_with(context, Host).items() if scope in host.scopes}
     found = [host for name, host in hosts.items() if name in installed or host.detect(context)]
     if found:
         return found
@@ -54,7 +54,10 @@ def _setups(
         setup.host: setup for _, setup in installed_setups(context) if setup.scope == scope
     }
     setups = []
-    for host in named_hosts(context, names) or _found_hosts(context, installed):
+    for host in named_hosts(context, names) or _found_hosts(context, installed, scope):
+        if scope not in host.scopes:
+            hint = f"Run `handrail install --host {host.name}` to guard it for yourself."
+            raise HandrailError("no_scope", f"{host.title} reads no hooks in {scope} scope.", hint)
         trusted = trust_hooks or (host.name in installed and installed[host.name].trust_hooks)
         if host.capabilities.needs_trust and not (trusted or dry_run):
             question = f"{host.title} skips hooks until you trust them. Trust Handrail's now?"

@@ -63,6 +63,8 @@ def installed_setups(context: Context) -> Iterator[tuple[Host, Setup]]:
     recorded = manifest().read().get("setups", {})
     for host in hosts_with(context, Host).values():
         for scope in scopes_of(context):
+            if scope not in host.scopes:
+                continue
             setup = Setup.of(context, host, scope)
             record = recorded.get(_key(setup))
             if record or host.hook_commands(setup):

@@ -17,7 +17,6 @@ from handrail import (
     Run,
     Skill,
     ToolResult,
-    with_texts,
 )
 from handrail.hosts import TURN_EVENTS, Capabilities, Edit, Obstacle, Setup
 from handrail_claude import managed
@@ -126,10 +125,7 @@ class Claude(CommonHost, InstructionLoader, Launchable, Marketplace, Reviewer):
 
     def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
         answer = super().answer(event, decision)
-        raw = event.result and event.result.raw
-        if raw and (masked := with_texts(raw, decision.masked)) != raw:
-            specific = answer.setdefault("hookSpecificOutput", {"hookEventName": event.name})
-            specific["updatedToolOutput"] = masked
+        self.add_masked_output(answer, event, decision)
         if decision.ends_session:
             answer |= {"continue": False, "stopReason": decision.reason}
         return answer

@@ -7,13 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from handrail import Context, Decision, Event, EventKind, ToolResult, lazy_pattern
+from handrail import Context, Decision, Event, EventKind
 from handrail.hosts import TURN_EVENTS, Capabilities, Edit, Obstacle, Reply, Request, Scope, Setup
 from handrail_copilot.payloads import TOOLS, in_common_form
 from handrail_copilot.vscode import is_vscode_payload
 from handrail_kit.hosts import (
     CommonHost,
-    CommonPayload,
     HookTable,
     entry_edit,
     hook_command,
@@ -26,11 +25,11 @@ from handrail_kit.hosts.roles import (
     Launchable,
 )
 from handrail_kit.hosts.tools import NATIVE_SHELL
+from handrail_kit.hosts.trust import untrusted_project
 from handrail_kit.json_data import read_json, table_in, texts_in
 
 BUILT_IN_SERVER = "github-mcp-server"
 INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
-_EXIT_CODE = lazy_pattern(r"exit code (\d+)>\s*\Z")
 
 
 class Copilot(CommonHost, Launchable):
@@ -41,6 +40,7 @@ class Copilot(CommonHost, Launchable):
     folder_variable = "COPILOT_HOME"
     tools = TOOLS
     comments = True
+    exit_code_pattern = r"exit code (\d+)>"
     shows_messages = False
     borrows = ("claude",)
     events = {
@@ -90,15 +90,6 @@ class Copilot(CommonHost, Launchable):
         files = (_folder(request.env) / "mcp-config.json", project / ".mcp.json")
         found = map(self.settings_in, (*files, project / ".github/mcp.json"))
         return [BUILT_IN_SERVER, *(name for each in found for name in table_in(each, "mcpServers"))]
-
-    def tool_result(self, payload: CommonPayload) -> ToolResult:
-        if payload.error is not None:
-            return super().tool_result(payload)
-        text = "\n".join(texts_in(payload.tool_response))
-        is_shell = payload.tool_name in ("bash", "powershell")
-        ending = _EXIT_CODE.search(text[-100:]) if is_shell else None
-        exit_code = int(ending[1]) if ending else None
-        return ToolResult(text=text, exit_code=exit_code, failed=bool(exit_code), raw=text)
 
     def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
         if decision.verdict.stops and event.kind is EventKind.BEFORE_TOOL:
@@ -181,21 +172,14 @@ class Copilot(CommonHost, Launchable):
 
     def obstacles(self, setup: Setup) -> Iterator[Obstacle]:
         context = setup.context
-        layers = [(path, self.settings_in(path)) for path in self.settings_files(context)]
-        for path, settings in reversed(layers):
-            if settings.get("disableAllHooks"):
-                step = 'Remove "disableAllHooks" from that file.'
-                yield Obstacle(f'{path} sets "disableAllHooks"', step)
-            if "disableAllHooks" in settings:
-                break
+        yield from self.switch_obstacles(context, "disableAllHooks")
         policies = _managed_settings(context.env.get("USER", ""))
         for source, setting in managed.managed_locks(policies):
             yield forbidden(source, setting)
-        user_layers = layers[:2]
-        trusted = texts_in([settings.get("trustedFolders") for _, settings in user_layers])
+        user_files = self.settings_files(context)[:2]
+        trusted = texts_in([self.settings_in(path).get("trustedFolders") for path in user_files])
         if setup.scope == "project" and not any(map(context.root.is_relative_to, trusted)):
-            step = "Start Copilot CLI here and trust the folder for future sessions."
-            yield Obstacle("it does not trust this project", step, needs_trust=True)
+            yield untrusted_project(self.title)
 
     def launch(self, url: str, project: Path, scratch: Path, *, trusting: bool) -> Launch:
         return Launch(

@@ -19,7 +19,7 @@ from handrail import (
     ToolResult,
     with_texts,
 )
-from handrail.hosts import Capabilities, Obstacle, Reply, Request, Setup
+from handrail.hosts import VIA, Capabilities, Obstacle, Reply, Request, Setup
 from handrail_cursor.guidance import skill_pointers
 from handrail_cursor.payloads import TOOLS, in_common_form
 from handrail_kit.hosts import (
@@ -27,6 +27,7 @@ from handrail_kit.hosts import (
     CommonPayload,
     HookTable,
     hook_command,
+    managed,
 )
 from handrail_kit.json_data import table_in
 
@@ -45,6 +46,8 @@ class Cursor(CommonHost):
     borrows = ("claude",)
     events = {
         "preToolUse": EventKind.BEFORE_TOOL,
+        "beforeReadFile": EventKind.BEFORE_TOOL,  # Some versions read without a `preToolUse`.
+        "beforeMCPExecution": EventKind.BEFORE_TOOL,  # Only this event names the server.
         "postToolUse": EventKind.AFTER_TOOL,
         "postToolUseFailure": EventKind.AFTER_TOOL,
         "sessionStart": EventKind.SESSION_START,
@@ -54,7 +57,7 @@ class Cursor(CommonHost):
         "sessionEnd": EventKind.SESSION_END,
     }
     capabilities = Capabilities(
-        asks=False,
+        asks=False,  # An ask is ignored at `preToolUse`, and elsewhere for allowlisted calls.
         fails_closed=True,
         continues_at_stop=True,
         context_events=(EventKind.SESSION_START, EventKind.AFTER_TOOL),
@@ -62,7 +65,8 @@ class Cursor(CommonHost):
         nested_instructions=("AGENTS.md",),
         starting_instructions=("AGENTS.md", "CLAUDE.md"),
         limits=(
-            "It does not name an MCP tool's server, so such tools are `mcp__cursor__TOOL`.",
+            "After an MCP call it does not name the server, so the tool is `mcp__cursor__TOOL`.",
+            "It reads a file before it writes it, so an agent cannot edit an existing secret file.",
             "It skips the project's hooks in a workspace that it does not trust.",
             "With `--print`, its CLI is reported to fire no prompt or stop hook.",
         ),
@@ -73,10 +77,27 @@ class Cursor(CommonHost):
         return "cursor_version" in payload or "conversation_id" in payload
 
     def fingerprint(self, payload: dict[str, Any], request: Request) -> str:
+        common = in_common_form(payload, request)
+        if common.get("tool_name") in ("Read", "ReadFile"):  # Two events with other keys report it.
+            arguments = table_in(common, "tool_input")
+            path = arguments.get("file_path") or arguments.get("path")
+            return json.dumps([common.get("session_id"), payload.get("generation_id"), path])
         return json.dumps(payload | {"hook_event_name": None}, sort_keys=True)
 
     def parse(self, payload: dict[str, Any], request: Request) -> Event:
-        return super().parse(in_common_form(payload, request), request)
+        event = super().parse(in_common_form(payload, request), request)
+        is_mcp = event.name == "preToolUse" and event.tool and event.tool.kind == "mcp"
+        if is_mcp and request.host == self.name and self._has_mcp_hook(request):
+            # The call is judged at `beforeMCPExecution`. Judging it twice would use up approvals.
+            return replace(event, kind=EventKind.OTHER, tool=None)
+        return event
+
+    def _has_mcp_hook(self, request: Request) -> bool:
+        """Whether the file that holds this hook has Handrail's `beforeMCPExecution` hook too."""
+        variable = "CURSOR_PROJECT_DIR" if request.env.get(VIA) == "project" else "HOME"
+        path = Path(request.env.get(variable, request.cwd), self.folder_name, self.hooks_name)
+        ours = self.table(path).ours(self.settings_in(path))
+        return any(hook.event == "beforeMCPExecution" for hook in ours)
 
     def tool_call(self, payload: CommonPayload, cwd: Path) -> ToolCall:
         name, arguments = payload.tool_name, payload.tool_input or {}
@@ -96,7 +117,7 @@ class Cursor(CommonHost):
 
     def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
         stops, told = decision.verdict.stops, decision.told
-        if event.kind is EventKind.BEFORE_TOOL:
+        if event.kind is EventKind.BEFORE_TOOL or event.name == "preToolUse":
             permission = {"permission": "deny"} if stops else ALLOW
             messages = {"user_message": decision.reason, "agent_message": told} if told else {}
             return permission | messages
@@ -131,6 +152,11 @@ class Cursor(CommonHost):
     def detect(self, context: Context) -> bool:
         return super().detect(context) or bool(which("cursor", path=context.env.get("PATH")))
 
+    def settings_files(self, context: Context) -> list[Path]:
+        macos, windows = "/Library/Application Support/Cursor", "%ProgramData%/Cursor"
+        system = managed.system_path("/etc/cursor", macos, windows) / self.hooks_name
+        return [*super().settings_files(context), system]
+
     def table(self, path: Path) -> HookTable:
         return HookTable(grouped=False, version=1)
 
@@ -148,7 +174,7 @@ class Cursor(CommonHost):
         return {"command": command, "timeout": setup.timeout, "failClosed": True}
 
     def sees_calls(self, event: str) -> bool:
-        return event in ("preToolUse", "beforeShellExecution", "beforeMCPExecution")
+        return super().sees_calls(event) or event == "beforeShellExecution"
 
     def guidance_files(self, setup: Setup, skills: Sequence[Skill]) -> dict[Path, str]:
         # The workflow's handbook alone is for the agent to read, and needs no slash command.

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from handrail import Context, Decision, Event, EventKind, Skill, ToolResult, lazy_pattern
+from handrail import Context, Decision, Event, EventKind, Skill, ToolResult
 from handrail.hosts import Capabilities, Obstacle, Reply, Request, Scope, Setup
 from handrail_kit.hosts import (
     CommonHost,
@@ -37,12 +37,14 @@ TOOLS = tools.Toolbox(
         "grep": tools.Search(include="glob_pattern|glob", ignore_case="case_insensitive"),
         "write": tools.WriteFile(_PATH),
         "edit": tools.EditFile(_PATH),
+        "notebook_read": tools.ReadFile(f"notebook_path|{_PATH}"),
+        "notebook_edit": tools.EditFile(f"notebook_path|{_PATH}", old="", new="new_source"),
         "apply_patch": tools.Patch("patch|input|command"),
         "webfetch": tools.Fetch(),
     },
     internal="ask_user_question|exit_plan_mode|glob|(read|run)_subagent|skill|todo_write",
+    generic=("mcp_call_tool",),  # It is replaced by the MCP tool that it calls.
 )
-_EXIT_CODE = lazy_pattern(r"Exit code: (\d+)\s*\Z")
 
 
 class Devin(CommonHost):
@@ -52,6 +54,7 @@ class Devin(CommonHost):
     folder_name = ".devin"
     mcp_file_name = "mcp_config.json"
     comments = True
+    exit_code_pattern = r"Exit code: (\d+)"
     shows_messages = False
     borrows = ("claude",)
     tools = TOOLS
@@ -79,10 +82,8 @@ class Devin(CommonHost):
 
     def tool_result(self, payload: CommonPayload) -> ToolResult:
         result = super().tool_result(payload)
-        ending = _EXIT_CODE.search(result.text[-100:]) if payload.tool_name == "exec" else None
-        exit_code = int(ending[1]) if ending else None
-        failed = bool(exit_code) or table_in(payload.tool_response).get("success") is False
-        return replace(result, exit_code=exit_code, failed=failed)
+        says_failed = table_in(payload.tool_response).get("success") is False
+        return replace(result, failed=result.failed or says_failed)
 
     def denial(self, event: Event, decision: Decision) -> dict[str, Any]:
         return {"decision": "block", "reason": decision.told}

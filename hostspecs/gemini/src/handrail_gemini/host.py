@@ -23,6 +23,7 @@ from handrail_kit.hosts.roles import (
     Launch,
     Launchable,
 )
+from handrail_kit.hosts.trust import folder_trust
 from handrail_kit.json_data import table_in, texts_in
 
 HOOK_NAME = "handrail"
@@ -137,9 +138,7 @@ class Gemini(CommonHost, Launchable):
         """Gemini CLI reads a project's settings from the folder in which it was started."""
         started = Path(context.env.get("GEMINI_PROJECT_DIR") or context.cwd)
         own = [started / ".gemini/settings.json"] if started != context.root else []
-        system = _system_settings(context)
-        moved_defaults = context.env.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
-        defaults = Path(moved_defaults or system.with_name("system-defaults.json"))
+        defaults, system = managed.system_settings(context, "GEMINI_CLI", "gemini-cli", "GeminiCli")
         return [defaults, *super().settings_files(context), *own, system]
 
     def _trust_file(self, context: Context) -> Path:
@@ -156,18 +155,16 @@ class Gemini(CommonHost, Launchable):
 
     def obstacles(self, setup: Setup) -> Iterator[Obstacle]:
         context = setup.context
-        layers = {path: self.settings_in(path) for path in self.settings_files(context)}
-        configs = {path: table_in(layer, "hooksConfig") for path, layer in layers.items()}
-        deciding = [path for path, config in configs.items() if "enabled" in config]
-        if deciding and configs[deciding[-1]]["enabled"] is False:
+        enabled, source = self.strongest_setting(context, "hooksConfig", "enabled")
+        if enabled is False:
             step = 'Remove "enabled" from "hooksConfig" in that file.'
-            yield Obstacle(f"{deciding[-1]} switches hooks off", step)
-        for path, config in configs.items():
-            if _disables_ours(config):
+            yield Obstacle(f"{source} switches hooks off", step)
+        for path in self.settings_files(context):
+            if _disables_ours(table_in(self.settings_in(path), "hooksConfig")):
                 step = f"Run `/hooks enable {HOOK_NAME}` in Gemini CLI."
                 yield Obstacle(f"{path} disables our hook", step)
         if self._checks_folder_trust(context):
-            trusted = self._trusts_project(context)
+            trusted = folder_trust(self.settings_in(self._trust_file(context)), context.root)
             if trusted is False or (trusted is None and setup.scope == "project"):
                 step = "Start Gemini CLI here and trust the folder, with /permissions if need be."
                 reason = "it runs no hook until it trusts this folder"
@@ -178,19 +175,10 @@ class Gemini(CommonHost, Launchable):
             return False
         defaults, user, *_, system = self.settings_files(context)
         for path in (system, user, defaults):
-            folder_trust = table_in(self.settings_in(path), "security", "folderTrust")
-            if "enabled" in folder_trust:
-                return folder_trust["enabled"] is not False
+            setting = table_in(self.settings_in(path), "security", "folderTrust")
+            if "enabled" in setting:
+                return setting["enabled"] is not False
         return True
-
-    def _trusts_project(self, context: Context) -> bool | None:
-        """What the most specific rule says. Without a rule, Gemini CLI asks when it starts."""
-        rules = []
-        for folder, level in self.settings_in(self._trust_file(context)).items():
-            covered = Path(folder).parent if level == "TRUST_PARENT" else Path(folder)
-            if context.root.is_relative_to(covered):
-                rules.append((len(folder), level != "DO_NOT_TRUST"))
-        return max(rules)[1] if rules else None
 
     def launch(self, url: str, project: Path, scratch: Path, *, trusting: bool) -> Launch:
         settings = {
@@ -213,16 +201,6 @@ class Gemini(CommonHost, Launchable):
             shell=("run_shell_command", "command"),
             edits=[edit],
         )
-
-
-def _system_settings(context: Context) -> Path:
-    if moved := context.env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH"):
-        return Path(moved)
-    return managed.system_path(
-        "/etc/gemini-cli/settings.json",
-        "/Library/Application Support/GeminiCli/settings.json",
-        "%ProgramData%/gemini-cli/settings.json",
-    )
 
 
 def _disables_ours(config: dict[str, Any]) -> bool:

@@ -23,6 +23,7 @@ TOOLS = tools.Toolbox(
     },
     internal="glob|invalid|list|lsp|plan_(enter|exit)|question|skill|task|todo(read|write)|websearch",
 )
+"""OpenCode's own tools."""
 
 
 class Input(Payload):
@@ -58,12 +59,12 @@ class ShimPayload(Payload):
         typed = [part for part in map(table_in, parts) if not part.get("synthetic")]
         return "\n".join(texts_in([part.get("text") for part in typed]))
 
-    def tool_call(self, cwd: Path) -> ToolCall:
+    def tool_call(self, toolbox: tools.Toolbox, cwd: Path) -> ToolCall:
         name, servers = self.input.tool, self.servers
         may_be_mcp = servers is None or any(name.startswith(f"{server}_") for server in servers)
-        if may_be_mcp and not TOOLS.knows(name):
+        if may_be_mcp and not toolbox.knows(name):
             name = mcp_name(name, "_", servers or ())
-        return TOOLS.call(name, self.arguments, cwd, self.input.callID)
+        return toolbox.call(name, self.arguments, cwd, self.input.callID)
 
     def tool_result(self) -> ToolResult:
         if isinstance(error := self.output.get("error"), str):

@@ -1,0 +1,17 @@
+"""The hostspec for Hermes Agent."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from handrail import hookimpl
+
+if TYPE_CHECKING:
+    from handrail.hosts import Adapter
+
+
+@hookimpl
+def handrail_hosts() -> list[Adapter]:
+    from handrail_hermes.host import Hermes
+
+    return [Hermes()]
