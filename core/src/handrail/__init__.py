@@ -36,7 +36,7 @@ from handrail._extensions import (
     lazy,
 )
 from handrail._files import Change, SourceFile
-from handrail._library import check
+from handrail._library import check, context_for
 from handrail._plugins import Plugin
 from handrail._registry import Registry
 from handrail._reports import Check, Occasion, Report
@@ -87,6 +87,7 @@ __all__ = [
     "blame",
     "cached_property",
     "check",
+    "context_for",
     "decide",
     "hookimpl",
     "lazy",
