@@ -63,7 +63,7 @@ PASSED = [
     ("context7__query-docs", {"libraryId": "/postgres", "query": "drop table users"}),
     ("supabase__search_docs", {"query": DROP}),
     ("postgres__query", {"sql": "SELECT * FROM users"}),
-    ("kubernetes__kubectl_delete", {"resourceType": "pod", "name": "web-1"}),
+    ("kubernetes__kubectl_generic", {"command": "get", "resourceType": "pod"}),
     ("kubernetes__exec_in_pod", {"name": "web-1", "command": ["git", "status"]}),
     ("playwright__browser_run_code_unsafe", {"code": "async (page) => page.title()"}),
     ("playwright__browser_drop", {"element": "list", "target": "e4"}),
