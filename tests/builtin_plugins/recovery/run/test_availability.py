@@ -34,3 +34,10 @@ def test_the_command_inside_is_judged(project, start):
     assert project.shell(f"{start} git reset --hard").verdict is Verdict.DENY
     assert project.shell(f"{start} git status").verdict is Verdict.PASS
     assert project.shell(f"{start} handrail trust").verdict is Verdict.DENY
+
+
+@pytest.mark.tools
+def test_without_the_checkpoints_plugin_nothing_is_started(project):
+    done = project.use(only=["run"]).cli("run", "touch", "started")
+    assert (done.exit_code, "checkpoints" in done.stderr) == (2, True)
+    assert not (project.root / "started").exists()

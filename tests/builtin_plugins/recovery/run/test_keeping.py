@@ -175,3 +175,25 @@ def test_a_file_that_cannot_be_kept_is_not_destroyed(machine, home):
     assert output.count("video.mp4 was not") == 2
     assert machine.snapshot("Documents/video.mp4") == before
     assert not (home / "draft.txt").exists()
+
+
+def test_with_checkpoints_turned_off_nothing_is_destroyed(machine, project, home):
+    project.user_policy("[checkpoints]\nenabled = false\n")
+    assert "enabled = true" in machine.shell("rm final.txt")["stderr"]
+    assert (home / "final.txt").exists()
+    assert "`handrail run` cannot work here" in machine.handrail("doctor").stdout
+
+
+def test_processes_that_race_or_are_killed_cause_no_refusal(machine, project, home):
+    for number in range(200):
+        project.write(home / f"many/{number % 5}/{number}", str(number))
+    before = machine.snapshot("many")
+    result = machine.shell("""
+        for round in 1 2 3 4 5 6 7 8; do
+            timeout -s KILL 0.03 sh -c 'while :; do : >own; rm own; done' || true
+        done
+        rm -rf many & rm -rf many & rm -rf many & wait; rm -rf many
+    """)
+    assert (result["exit_code"], result["notices"]) == (0, [])
+    machine.undo()
+    assert machine.snapshot("many") == before

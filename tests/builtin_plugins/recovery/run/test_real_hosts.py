@@ -21,7 +21,8 @@ def drive(machine, host, steps, sandboxed):
         sandbox = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
         sandbox["filesystem"] = {"allowWrite": [str(home)]}
         machine.project.write(".claude/settings.json", json.dumps({"sandbox": sandbox}))
-    argv = [*machine.argv, *argv, "Go."]
+    ordinary_user = ["unshare", "--map-user=1000", "--map-group=1000"] if sandboxed else []
+    argv = [*ordinary_user, *machine.argv, *argv, "Go."]
     return real_hosts.run_isolated(argv, home, root, steps, host=host, env=recipe.env)
 
 
@@ -42,6 +43,6 @@ def test_the_agent_is_told_and_undo_restores_every_byte(machine, wrecker, home, 
     assert len(told) == 1
     assert ".npmrc" in told[0]
     assert ("init=python" not in told[0]) == sandboxed
-    assert "destroyed these files" not in session.output  # Nothing else is reported at the end.
+    assert "Handrail: " not in session.output.rpartition("Done.")[2], session.output[-900:]
     machine.undo()
     assert machine.snapshot() == before

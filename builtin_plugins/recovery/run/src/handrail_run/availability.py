@@ -8,6 +8,7 @@ import re
 import sys
 
 from handrail import Check, Context, HandrailError
+from handrail_kit.services.checkpoints import Checkpoints
 
 ACTIVE_VARIABLE = "HANDRAIL_RUN"
 """Set to 1 in the environment of the command that `handrail run` starts."""
@@ -41,6 +42,8 @@ def health(context: Context) -> Check:
         return Check("run", "ok", "This command is running under `handrail run`.")
     try:
         check_system()
+        if not context.require(Checkpoints).enabled:
+            raise unavailable("it keeps files with the checkpoints, which are turned off")
         from handrail_run.launch import probe
 
         probe()

@@ -8,9 +8,10 @@ from itertools import islice
 
 import click
 
+from handrail import Registry
 from handrail.cli import Invocation, plain, printable
 from handrail_kit.services.checkpoints import Checkpoints, Loss
-from handrail_run.availability import check_system, unavailable
+from handrail_run.availability import check_system
 
 MAX_FILES_SHOWN = 10
 
@@ -28,12 +29,11 @@ def run(invocation: Invocation, command: tuple[str, ...]) -> int:
     from handrail_run.foreground import Foreground, exit_like_command
 
     context = invocation.context
-    checkpoints = context.require(Checkpoints)
-    if not checkpoints.enabled:
-        hint = "Set `enabled = true` under [checkpoints]."
-        raise unavailable("it keeps files with the checkpoints, which are turned off", hint)
+    # Loading the service would delay the command's start, so that waits until there is a need.
+    if any(plugin == "run" for plugin, _ in Registry(context).unmet_requirements):
+        context.require(Checkpoints)
     outcome = Foreground(context, command).wait()
-    losses = list(checkpoints.settle()) if outcome.may_have_losses else []
+    losses = list(context.require(Checkpoints).settle()) if outcome.may_have_losses else []
     if invocation.json:
         data = {"exit_code": outcome.exit_code, "losses": losses, "notices": outcome.notices}
         click.echo(json.dumps({"ok": True, "command": invocation.command, "data": plain(data)}))

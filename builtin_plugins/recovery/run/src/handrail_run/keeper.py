@@ -131,10 +131,11 @@ class Keeper:
             )
         except (HandrailError, OSError) as error:
             if os.path.lexists(path):  # Otherwise another process has just removed it.
-                reason = error.message if isinstance(error, HandrailError) else f"{error.strerror}."
-                raise Refusal(
-                    f"{path} was not {risk.how}, because no copy could be kept. {reason}"
-                ) from error
+                reason = (
+                    f"{error.message} {error.hint}" if isinstance(error, HandrailError) else error
+                )
+                message = f"{path} was not {risk.how}, because no copy could be kept. {reason}"
+                raise Refusal(message) from error
         self.has_kept_files = True
 
     def note(self, operation: FileOperation, *, old_content_is_safe: bool) -> None:
@@ -166,4 +167,7 @@ def _is_going_to_fail(risk: AtRisk) -> bool:
                 return True
     # The owner may have more rights inside a user namespace than the supervisor has.
     changed = path if risk.how == "truncated" else os.path.dirname(path)
-    return not os.access(changed, os.W_OK) and os.stat(changed).st_uid != os.geteuid()
+    try:
+        return not os.access(changed, os.W_OK) and os.stat(changed).st_uid != os.geteuid()
+    except FileNotFoundError:  # Another process has just removed it.
+        return True

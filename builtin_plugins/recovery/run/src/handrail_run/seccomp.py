@@ -36,7 +36,7 @@ _NEW_LISTENER = 1 << 3
 _WAIT_KILLABLE_RECV = 1 << 5  # Linux 5.19: a signal does not interrupt a call that was received.
 _INSTRUCTION_BYTES = 8
 
-_RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
+_RECEIVE, _SEND, _ID_VALID, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082102, 0x40082104
 _SYNC_WAKE_UP = 1  # Linux 6.6: the caller and the supervisor take turns on one processor.
 _CONTINUE = 1
 _NOTIFICATION = struct.Struct("QI4xiI8x6Q")
@@ -114,6 +114,14 @@ class Listener:
             return None
         call_id, thread, number, architecture, *arguments = _NOTIFICATION.unpack(buffer)
         return PausedCall(call_id, thread, _syscall_name(architecture, number), arguments)
+
+    def is_waiting(self, call: PausedCall) -> bool:
+        """Whether the caller is still there, and has not been killed or interrupted."""
+        try:
+            fcntl.ioctl(self._descriptor, _ID_VALID, struct.pack("Q", call.id))
+        except FileNotFoundError:
+            return False
+        return True
 
     def resume(self, call: PausedCall) -> None:
         self._send(_RESPONSE.pack(call.id, 0, 0, _CONTINUE))

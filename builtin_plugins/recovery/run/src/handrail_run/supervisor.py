@@ -91,8 +91,9 @@ class Supervisor:
         reason = str(error)
         if not isinstance(error, Refusal):
             reason = f"`{call.name}` was refused, because it could not be checked: {error!r}."
-        caller.print_error(printable(reason))
-        self._notice(printable(reason))
+        if self._listener.is_waiting(call):  # If not, the error only means that the caller is gone.
+            caller.print_error(printable(reason))
+            self._notice(printable(reason))
         self._listener.refuse(call)
 
     def _explain_setuid(self, program: Target, caller: Caller) -> None:
