@@ -23,7 +23,7 @@ LOOPBACK = "127.0.0.1"
 @click.option("--open", "launch", is_flag=True, help="Open it in your browser.")
 @click.pass_obj
 def dashboard(invocation: Invocation, port: int, launch: bool) -> None:
-    """Serve the dashboard to this machine alone, until interrupted."""
+    """Serve the dashboard on this machine only, until you press Ctrl-C."""
     token = secrets.token_urlsafe(24)
     logging.getLogger("werkzeug").setLevel(logging.ERROR)  # Its request lines hold the token.
     try:
@@ -37,8 +37,8 @@ def dashboard(invocation: Invocation, port: int, launch: bool) -> None:
         server = make_server(LOOPBACK, port, app, threaded=True, fd=listener.fileno())
         url = f"http://{LOOPBACK}:{port}/{token}/"
         envelope = {"ok": True, "command": invocation.command, "data": {"url": url}}
-        told = f"{url}\nThe link is the key: keep it to yourself. Ctrl-C ends the dashboard."
-        click.echo(json.dumps(envelope) if invocation.json else told)
-        if launch:  # A browser in the terminal returns only when it is closed.
+        notice = f"{url}\nAnyone with this link can use the dashboard. Ctrl-C ends it."
+        click.echo(json.dumps(envelope) if invocation.json else notice)
+        if launch:  # A text-mode browser would block until it is closed.
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
         server.serve_forever()
