@@ -18,6 +18,8 @@ MOST_WAITING = 200
 class StoredApprovals:
     def __init__(self, context: Context) -> None:
         self._context = context
+        # The status line asks twice in one request, and each answer is a search of the log.
+        self._has_run: dict[str, bool] = {}
 
     def waiting(
         self, projects: Collection[Path] = (), sessions: Collection[str] = ()
@@ -29,7 +31,12 @@ class StoredApprovals:
             unanswered = [
                 each for each in since_settled if not sessions or each.session in sessions
             ]
-            if unanswered and not self._has_run_since(since_settled[0]):
+            if not unanswered:
+                continue
+            newest = since_settled[0]
+            if newest.id not in self._has_run:
+                self._has_run[newest.id] = self._has_run_since(newest)
+            if not self._has_run[newest.id]:
                 found.append(_waiting_stop(unanswered))
         return found
 
