@@ -14,6 +14,7 @@ judged but not run, and neither are commands that Handrail knows to change nothi
 """
 
 import json
+import multiprocessing
 import os
 import re
 import shutil
@@ -26,7 +27,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import handrail
-from handrail import Event, EventKind, ToolResult, decide
+from handrail import Event, EventKind, ToolResult, decide, watching
 from handrail.testing import Project
 from handrail_kit.rule_ids import FILES_LOST
 from handrail_kit.tool_calls import is_read_only
@@ -113,12 +114,21 @@ def replay(name: str, commands: list[str]) -> dict[str, object]:
     return {"session": name, "calls": len(commands), "stops": stops, "reports": reports}
 
 
+def report(name: str, commands: list[str]) -> None:
+    """Each session has a process of its own, which keeps state between calls as the engine does."""
+    watching.mark_long_lived()
+    print(json.dumps(replay(name, commands)), flush=True)
+
+
 def replay_inside_sandbox() -> None:
     if not REPOSITORY.is_dir() or os.environ["HOME"] != str(HOME):
         sys.exit("Sessions are only replayed inside the sandbox.")
+    Project(PROJECT).shell("true")  # Imports the plugins once, for all sessions.
     for name, base, commands in json.load(sys.stdin):
         start_from(base)
-        print(json.dumps(replay(name, commands)), flush=True)
+        session = multiprocessing.get_context("fork").Process(target=report, args=(name, commands))
+        session.start()
+        session.join()
 
 
 def main(sessions: Path, repositories: Path, bases_file: Path) -> None:
