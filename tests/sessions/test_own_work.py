@@ -18,6 +18,8 @@ CLEANUPS = {
     "checkout": [EDIT, "git checkout src/app.py"],
     "restore, twice": [EDIT, "git restore src/app.py", EDIT, "git restore src/app.py"],
     "a staged edit": [EDIT, "git add -u", "git checkout HEAD -- src/app.py"],
+    "unstaged first": [EDIT, "git add -u", "git reset HEAD src/app.py && git checkout src/app.py"],
+    "stashed and dropped at once": [EDIT, "git stash && git stash drop"],
     "a folder's edits": [EDIT, "echo 2 >> src/util.py", "git checkout -- src"],
     "git's copy": [EDIT, "git show HEAD:src/app.py > src/app.py"],
     "after a stash": [EDIT, "git stash", "git stash pop", "git checkout src/app.py"],
@@ -109,6 +111,13 @@ def test_a_discard_after_an_unknown_program_in_the_same_call_stops_once(agent, u
     agent.run(command)
 
 
+def test_taking_back_a_patch_in_the_same_call_stops_once(agent):
+    agent.run_quietly(EDIT, "git diff > ~/fix.patch", "git checkout src/app.py")
+    command = "git apply ~/fix.patch && cat src/app.py && git checkout src/app.py"
+    agent.stop_for(command)
+    agent.run(command)
+
+
 def test_checking_a_sweep_does_not_use_up_its_stop(agent, project):
     agent.run_quietly(EDIT)
     project.cli("check", "git reset --hard")
@@ -174,3 +183,11 @@ def test_the_stored_form_of_a_given_stop(agent, project):
     agent.stop_for("git reset --hard")
     earlier, _ = store.read()["calls"]
     assert [earlier] == sample["data"]["calls"]
+
+
+def test_a_table_in_the_agents_own_database_may_be_dropped_until_the_turn_ends(agent):
+    drop = "sqlite3 dev.sqlite3 'drop table users'"
+    agent.run_quietly(DATABASE)
+    assert not agent.before(agent.call(drop)).verdict.stops
+    agent.next_turn()
+    agent.stop_for(drop)

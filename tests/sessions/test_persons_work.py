@@ -24,6 +24,17 @@ def test_edits_from_before_the_session(project):
     assert_always_stops(Agent(project).start(), *DISCARDS)
 
 
+def test_staged_edits_and_discards_in_two_steps(project):
+    by_hand(project, f"{THEIR_EDIT}; {THEIR_NOTES}; git add -A")
+    assert_always_stops(
+        Agent(project).start(),
+        "git restore --staged src && git restore src",
+        "git reset HEAD src/app.py && git checkout src/app.py",
+        "git reset && git clean -fd",
+        "git stash && git stash drop",
+    )
+
+
 def test_edits_under_the_agents_own(project):
     by_hand(project, THEIR_EDIT)
     agent = Agent(project).start()
@@ -235,3 +246,14 @@ def test_a_named_file_that_cannot_be_kept_stops(project):
     by_hand(project, THEIR_NOTES)
     project.user_policy("[checkpoints]\nenabled = false\n")
     assert_always_stops(Agent(project).start(), "rm drafts/notes.md")
+
+
+def test_a_database_to_which_the_agent_only_added_rows(project):
+    def execute(sql):
+        code = f"import sqlite3; sqlite3.connect('dev.sqlite3').executescript('{sql}')"
+        return f'python3 -c "{code}"'
+
+    by_hand(project, execute("create table users(a); insert into users values (1)"))
+    agent = Agent(project).start()
+    agent.run(execute("insert into users values (2)"))
+    assert_always_stops(agent, execute("drop table users"))

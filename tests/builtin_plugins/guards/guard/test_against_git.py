@@ -36,6 +36,8 @@ COMMANDS = """
     git restore -s other src
     git restore -SW .
     git checkout-index -af
+    git restore --staged . && git restore .
+    git reset -q && git checkout src
     git read-tree -u --reset other
     git rm -rf src
     git clean -f
@@ -47,10 +49,15 @@ COMMANDS = """
     git show HEAD:src/a.py > src/a.py
     rm -rf src
 """
+UNSTAGE_THEN_DISCARD = (
+    "git restore --staged . && git restore .",
+    "git reset -q && git checkout src",
+)
 # Uncommitted work stops these although the index would keep it, or git would refuse.
 CAUTIOUS = {
     "staged": ("git archive HEAD | tar -x", "git show HEAD:src/a.py > src/a.py", "rm -rf src"),
-    "added": ("rm -rf src",),
+    "added": ("rm -rf src", *UNSTAGE_THEN_DISCARD),
+    "to be added": UNSTAGE_THEN_DISCARD,
     "in the way": ("git switch --discard-changes other",),
     "unstaged from git": ("git switch --discard-changes other",),
     "assumed": (

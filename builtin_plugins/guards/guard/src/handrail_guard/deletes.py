@@ -148,7 +148,8 @@ def _lost_in_bulk(analysis: Analysis, path: Path) -> Iterator[Loss]:
         return
     yield from analysis.work.lost_with(path)
     earlier, repo = analysis.earlier, analysis.places.repository(path)
-    may_change = earlier.unknown_program or earlier.brought_edits or path in earlier.written
+    changer = earlier.unknown_program or earlier.brought_edits or earlier.applied_patch
+    may_change = changer or path in earlier.written
     if not repo or not (analysis.strict or may_change) or analysis.worktrees.entry(repo, path):
         return
     if analysis.worktrees.tracks(repo, path):

@@ -49,6 +49,9 @@ class EarlierCommands:
         """Folders in which a `cd` ran whose target does not exist yet, so that it may fail."""
         self.brought_edits: Run | None = None
         """A command that puts uncommitted work into the tree, such as `git stash pop`."""
+        self.applied_patch: Run | None = None
+        self.has_unstaged = False
+        """Whether an earlier command unstages, so that the index no longer protects an edit."""
         self._move_sources: dict[Path, Path] = {}
         self._last_moves: dict[Path, Delete] = {}
         """The move that has put a file at each target, for as long as the file stays there."""
@@ -96,13 +99,17 @@ class EarlierCommands:
             self.git[subcommand] = [*self.git[subcommand][-_MOST_RUNS_PER_SUBCOMMAND:], run]
             if subcommand == "branch" and run.has("-m", "-M", "--move"):
                 self.renamed_refs.add(f"refs/heads/{run.operands[-1]}")
-            if _leaves_edits(run):
+            if _only_unstages(run):
+                self.has_unstaged = True
+            elif _leaves_edits(run):
                 self.brought_edits = run
+            elif subcommand == "apply" and not run.has("--check", "--stat"):
+                self.applied_patch = run
         elif run.program == "cd" and run.cwd and run.operands and run.operands[0] != "-":
             if not os.path.isdir(run.cwd / run.operands[0]):
                 self.folders_maybe_not_left.add(run.cwd)
         elif run.program == "patch":
-            self.brought_edits = run
+            self.applied_patch = run
         elif not run.described and run.program not in ("git", "gh"):
             self._undescribed.append(run)
             self.unused_writes.clear()
@@ -170,6 +177,8 @@ class EarlierCommands:
         """Raises `Unproven` if an earlier command brings uncommitted work into the tree."""
         if self.brought_edits:
             raise Unproven(f"`{label(self.brought_edits)}` runs first and may change files")
+        if self.applied_patch:  # The patch itself remains, so nobody else's work is at stake.
+            raise UnknownChanges(f"`{label(self.applied_patch)}` runs first and changes files")
 
     def require_unchanged_tree(self) -> None:
         """Like `require_no_new_edits`, but an unknown program counts too."""
@@ -178,12 +187,23 @@ class EarlierCommands:
             raise UnknownChanges(f"`{label(program)}` runs first and may change files")
 
 
+def _only_unstages(run: Run) -> bool:
+    subcommand, *rest = run.operands
+    if subcommand == "restore":
+        return run.has("-S", "--staged")
+    if subcommand != "reset" or run.has("--hard", "--keep", "--merge", "--soft"):
+        return False
+    if not rest or rest[0] in ("HEAD", "@", *run.values("--")):
+        return True
+    return run.cwd is not None and os.path.lexists(run.cwd / rest[0])
+
+
 def _leaves_edits(run: Run) -> bool:
     subcommand, *rest = run.operands
     if subcommand == "reset":
         return not run.has("--hard", "--keep", "--merge")
-    if subcommand in ("apply", "read-tree", "update-index"):
-        return not run.has("--check", "--stat")
+    if subcommand in ("read-tree", "update-index"):
+        return True
     words = _WORDS_THAT_LEAVE_EDITS.get(subcommand, ())
     return any(word in run.flags or word in rest[:1] for word in words)
 

@@ -32,13 +32,18 @@ def _losses(git: GitCall, repo: Repository) -> Iterator[Loss]:
     if not _was_saved(git, repo):
         for name in _selected(git, repo):
             yield from git.work.lost_with(repo.root / name)
-    for path in Pathspecs(git, repo, git.operands).written_earlier():
+    pathspecs = Pathspecs(git, repo, git.operands)
+    if git.earlier.has_unstaged:  # A newly added file is untracked again by then.
+        for entry in git.worktrees.edits(repo):
+            if "A" in (entry.staged, entry.unstaged) and pathspecs.selects(entry.name):
+                yield git.work.loss(repo.root / entry.name)
+    for path in pathspecs.written_earlier():
         if not (os.path.lexists(path) or names.is_output(path.relative_to(repo.root).parts)):
             yield from git.earlier.written_in(path)
     git.analysis.require_standard_level()
-    git.earlier.require_no_new_edits()
     if git.earlier.changed_ignores or repo.root in git.earlier.moved:
         raise Unproven("an earlier command moves files or changes what is ignored")
+    git.earlier.require_no_new_edits()
 
 
 def _was_saved(git: GitCall, repo: Repository) -> bool:

@@ -90,9 +90,9 @@ class Discard:
             return False
         if entry.staged == "U" and self.specs:  # This is choosing a side in a conflict.
             return False
-        return (self.unstaged or entry.unstaged in ".U") and (
-            self.staged or entry.unstaged in EDITED
-        )
+        if not (self.unstaged or entry.unstaged in ".U"):
+            return False
+        return self.staged or self.git.earlier.has_unstaged or entry.unstaged in EDITED
 
     def _spared_by_overlay(self, repo: Repository, edits: list[Entry]) -> set[str]:
         if not self.overlay:
@@ -106,7 +106,8 @@ class Discard:
         if self.git.earlier.git["add"] and not was_committed(self.git):
             return [entry.name for entry in entries if entry.staged == "?"]
         untracked = [e.name for e in entries if e.staged in "?!" and not e.name.endswith("/")]
-        if self.source == "HEAD" or isinstance(self.source, Unknown):
+        is_from_head = self.source == "HEAD" or (self.git.earlier.has_unstaged and not self.source)
+        if is_from_head or isinstance(self.source, Unknown):
             removed_from_index = {entry.name for entry in entries if entry.staged == "D"}
             return [name for name in untracked if name in removed_from_index]
         return self._in_commit(repo, self.source, untracked) if self.source else []

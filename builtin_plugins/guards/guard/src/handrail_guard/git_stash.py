@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from handrail import Run
 from handrail.git import Repository
 from handrail_guard.git_call import GitCall
+from handrail_guard.git_saves import was_stashed
 from handrail_guard.stops import Loss, Stop, Unproven
 from handrail_kit.git import changed_names, literal_pathspec
 
@@ -29,6 +31,9 @@ def drop(git: GitCall, number: int | None) -> Iterator[Stop]:
             applies_same_stash = earlier[-1].operands[1:] == ("apply", *git.operands[1:])
             if applies_same_stash and number is not None and git.runs_only_after(earlier[-1]):
                 return
+            if len(earlier) == 1 and number == 0 and _makes_stash(earlier[0]):
+                yield from _lost_with_new_stash(git, repo, earlier[0])
+                return
             if any(run.operands[1:2] != ("drop",) for run in earlier):
                 raise Unproven("another `git stash` runs first")
         # After an earlier drop the numbers have shifted, so any stash may be the one meant.
@@ -38,6 +43,23 @@ def drop(git: GitCall, number: int | None) -> Iterator[Stop]:
                 yield Loss(title, repo=repo, commit=commit)
 
     return git.stop_unless_safe("git.drop-stash", losses)
+
+
+def _makes_stash(run: Run) -> bool:
+    return run.operands[1:2] in ((), ("push",), ("save",))
+
+
+def _lost_with_new_stash(git: GitCall, repo: Repository, stash: Run) -> Iterator[Loss]:
+    """`git stash && git stash drop` is a discard, or drops an older stash if none is made."""
+    if stash.has("-a", "--all") or stash.cwd != git.run.cwd or git.earlier.written:
+        raise Unproven("another `git stash` runs first")
+    taken = git.worktrees.edits(repo)
+    if stash.has("-u", "--include-untracked"):
+        taken += [entry for entry in git.worktrees.entries(repo) if entry.staged == "?"]
+    yield from (git.work.loss(repo.root / entry.name) for entry in taken)
+    if not (taken and was_stashed(git, repo)):
+        yield from (Loss(title, repo=repo, commit=c) for c, title in _stashes(git, repo)[:1])
+    git.earlier.require_no_new_edits()
 
 
 def _stashes(git: GitCall, repo: Repository) -> list[list[str]]:
