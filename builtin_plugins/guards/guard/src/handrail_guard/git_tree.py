@@ -62,6 +62,8 @@ def _is_path(git: GitCall, word: str) -> bool:
         return False
     if git.commit(repo, word):
         return False
+    if git.earlier.has_unstaged:  # That can put files back into the index.
+        return True
     return bool(tracked_files(repo, word, f"*/{word}", f"*/{word}/*"))
 
 
