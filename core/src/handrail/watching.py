@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 __all__ = ["FolderWatcher", "is_long_lived"]
@@ -59,11 +60,21 @@ class FolderWatcher:
         try:
             if os.lstat(path).st_dev != self._identity[0]:
                 raise OSError("another file system is mounted inside")
-            self._folders[self._queue.add_watch(path, self._wanted)] = folder and f"{folder}/"
+            watch = self._queue.add_watch(path, self._wanted)
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             return  # The parent folder reports when this one comes back or becomes readable.
+        self._folders.pop(watch, None)  # A folder that was moved keeps its watch.
+        self._folders[watch] = f"{folder}/" if folder else ""
         if len(self._folders) > self._most_folders:
             raise OSError("too many folders")
+
+    def remove(self, folder: str) -> None:
+        """Stop watching the folder that was added last."""
+        watch = next(reversed(self._folders), None)
+        if watch is not None and self._folders[watch] == f"{folder}/":
+            del self._folders[watch]
+            with suppress(OSError):
+                self._queue.rm_watch(watch)
 
     def changes(self) -> set[str] | None:
         """The names that changed since the last call, with `/` after a folder's.

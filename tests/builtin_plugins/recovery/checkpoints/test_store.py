@@ -1,6 +1,7 @@
 import errno
 import itertools
 import os
+import shutil
 import sqlite3
 import stat
 import time
@@ -374,3 +375,29 @@ def test_only_a_person_can_purge(project):
     assert len(listed(project)) == 1
     assert "Freed" in project.cli("checkpoints", "--purge", stdin="y\n", person=True).stdout
     assert not (state_dir() / "checkpoints").exists()
+
+
+def test_a_project_too_large_for_one_look_is_taken_in_over_several(agent, project, monkeypatch):
+    monkeypatch.setattr(scanning, "MOST_TAKEN_AT_ONCE", 10)
+    for number in range(30):
+        project.write(f"deep/{number // 5}/er/{number}.py", f"module {number}\n")
+    project.git("add", "deep")
+    project.git("commit", "-m", "Add modules")
+    project.write("deep/5/er/draft.md", "uncommitted\n")
+    assert "deep/5/er/draft.md" in agent.report(agent.script("rm deep/5/er/draft.md"))
+    for _ in range(4):
+        agent.script("true")
+    assert [change.path for change in agent.service.changed_files()] == ["deep/5/er/draft.md"]
+    agent.script("rm -r deep")
+    assert len(undo(project).data["files"]) == 30
+
+
+def test_the_agents_deleted_large_files_do_not_fill_the_disk(agent, project, large, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: mock.Mock(free=4 * (5 << 20)))
+    agent.script("rm big.csv")
+    for _ in range(6):
+        agent.script("head -c 2000000 /dev/urandom > build.img")
+        agent.script("rm build.img")
+    assert project.cli("checkpoints", "--json").data["bytes"] < 9 << 20
+    undo(project)
+    assert large[0].read_bytes() == large[1]

@@ -51,6 +51,9 @@ def _before_tool(context: Context) -> list[Finding]:
 
 
 def _after_event(context: Context) -> list[Finding]:
+    tool = context.event.tool
+    if tool and tool.kind in ("read", "fetch", "internal") and is_read_only(context):
+        return []
     from handrail_checkpoints.gate import after_event
 
     return list(after_event(context))

@@ -29,7 +29,7 @@ _SAMPLE_BYTES = 4096
 
 
 def link_key(stamp: Stamp) -> str:
-    return "file_{}_{}_{}".format(*stamp.identity)
+    return f"file_{stamp.inode}_{stamp.size}_{stamp.mtime}"
 
 
 def is_link_key(key: str) -> bool:
@@ -51,7 +51,7 @@ class Contents:
         self.algorithm = "sha1"
         """The repository's hash, so that a key can be compared with a commit's blob."""
         self.added_bytes = 0
-        self.added_files: list[Path] = []
+        self.added_files: list[str | Path] = []
         """Removed again if the transaction fails."""
         self._can_reflink = True
 
@@ -138,7 +138,7 @@ class Contents:
     def link(self, path: str, stamp: Stamp) -> None:
         """Keep a file under its `link_key`, by a reflink or else a hard link. Raises `OSError`."""
         key = link_key(stamp)
-        target = self._writable_folder / key
+        target = f"{self._writable_folder}/{key}"
         try:
             self._can_reflink = self._can_reflink and self._clone(path, target, stamp)
             if not self._can_reflink:
@@ -148,7 +148,7 @@ class Contents:
             pass  # The same file is known under another name, or a killed process linked it.
         self.record.execute("INSERT OR IGNORE INTO contents VALUES (?, 0, NULL)", key)
 
-    def _clone(self, path: str, target: Path, stamp: Stamp) -> bool:
+    def _clone(self, path: str, target: str, stamp: Stamp) -> bool:
         with filesystem.draft_in(self.folder) as draft:
             if not filesystem.reflink(path, draft):
                 return False

@@ -11,6 +11,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,7 +35,7 @@ class Budget:
 
     copies: int = 600
     copied_bytes: int = 16 * MIB
-    links: int = 15_000
+    links: int = 20_000
 
 
 def is_disposable(name: str) -> bool:
@@ -133,13 +134,9 @@ class Keeper:
         except OSError:
             version.problem = NOT_REACHED if version.pending else too_large(version.size)
             return
-        self._restamp(version)
-
-    def _restamp(self, version: Version) -> None:
-        """Adding or removing a hard link changes the file's ctime."""
-        stamp = stamp_of(self.project.path(version.name))
-        if stamp and stamp.identity == version.stamp.identity:
-            version.ctime = stamp.ctime
+        with suppress(OSError):  # The new link has changed the file's ctime.
+            info = os.lstat(path)
+            version.ctime = info.st_ctime_ns if info.st_mtime_ns == version.mtime else 0
 
     def secure(self, version: Version, *, in_place: bool) -> str:
         """Make sure that a present version outlives a call. Returns why it cannot, if it cannot."""

@@ -21,6 +21,7 @@ from handrail_kit.durations import moment_option
 from handrail_kit.services.checkpoints import FileChange
 
 MOST_SKIPPED_NAMED = 100
+ID_LENGTH = 8
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -28,8 +29,10 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def project_of(context: Context, checkpoint: str) -> Iterator[Project]:
     """The project that has this checkpoint: the present one, or else any on this machine."""
     here = history.root_with_store(context)
-    others = (root for _, root, _ in stores.labelled() if root != here and len(checkpoint) == 8)
-    for root in [here, *others] if here else others:
+    roots = [here] if here else []
+    if len(checkpoint) == ID_LENGTH:
+        roots += [root for _, root, _ in stores.labelled() if root != here]
+    for root in roots:
         with opened(context, root) as project:
             if history.matching(project.record, checkpoint):
                 history.look(project)

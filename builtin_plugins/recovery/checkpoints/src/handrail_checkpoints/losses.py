@@ -121,23 +121,22 @@ class FileLosses:
             return Weight.OWN
         if old.kind != Kind.FILE:
             return Weight.REPORTED
-        touch = call.touch(old.name)
         if old.committed:
-            is_surprise = how != "overwritten" and not (touch or call.runs_git)
-            return (
-                Weight.REPORTED
-                if is_surprise and not self._is_own_clone(old, call)
-                else Weight.QUIET
-            )
+            is_intended = how == "overwritten" or call.touch(old.name) or call.runs_git
+            return Weight.QUIET if is_intended or self._is_own_clone(old, call) else Weight.REPORTED
         if self._is_worthless(old):
             return Weight.OWN
+        return Weight.QUIET if self._is_ordinary(old, call, how) else Weight.REPORTED
+
+    def _is_ordinary(self, old: Version, call: Call, how: str) -> bool:
+        """Whether the end of an uncommitted version needs no report."""
+        touch = call.touch(old.name)
         if not old.size or touch == Touch.MOVE or self._pass_to_copy(old):
-            return Weight.QUIET
+            return True
         if how == "overwritten" and self._was_output(old, call):
-            return Weight.QUIET
+            return True
         is_kept = old.in_git or self.project.contents.has(old.content)
-        is_sessions_own = bool(touch) and is_kept and old.session and old.session == call.session
-        return Weight.QUIET if is_sessions_own else Weight.REPORTED
+        return bool(touch and is_kept and old.session and old.session == call.session)
 
     def _is_own_clone(self, old: Version, call: Call) -> bool:
         """Whether this turn brought in the committed file, as by `git clone`."""

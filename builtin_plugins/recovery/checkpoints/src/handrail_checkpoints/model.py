@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
 import time
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -256,4 +257,5 @@ class Change:
 
 
 def is_outside(name: str) -> bool:
-    return os.path.isabs(name)
+    """Whether a name is absolute, as in `/etc/hosts` or `C:/Users`."""
+    return name.startswith("/") or (sys.platform == "win32" and name[1:3] == ":/")

@@ -9,19 +9,28 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from enum import Enum
 
+from handrail.git import GitError
 from handrail_checkpoints import pruning, watchers
 from handrail_checkpoints.contents import is_link_key
-from handrail_checkpoints.keeping import Budget, Keeper, file_version, most_important_first
+from handrail_checkpoints.keeping import (
+    NOT_REACHED,
+    Budget,
+    Keeper,
+    file_version,
+    most_important_first,
+)
 from handrail_checkpoints.losses import FileLosses
 from handrail_checkpoints.model import Call, CallState, Change, Kind, Stamp, Version, is_outside
 from handrail_checkpoints.ownership import Authors, Inheritance
 from handrail_checkpoints.project import Project
 from handrail_checkpoints.refs import GitState
 from handrail_checkpoints.scanning import CROWDED, Scanner, stamp_of
+from handrail_kit.file_classes import is_generated
 
 MOST_NAMED_COPIES = 50
 """A glob can name thousands of files. Past this many, a link is enough until they are copied."""
-MOST_CAUGHT_UP = 15_000
+MOST_CAUGHT_UP = 20_000
+SHA256_LENGTH = 64
 HANDOVER_SECONDS = 10
 UNKNOWN_SIZE = -1
 """Marks a committed file that a checkpoint of the first format knew only by its blob."""
@@ -62,7 +71,9 @@ class Observation:
         self.last = project.record.last_number()
         self.changes: list[Change] = []
         self._is_first_scan = False
+        self._resumed: tuple[str, ...] = ()
         self._unedited: dict[str, bool] = {}
+        self._blobs: dict[str, str] = {}
 
     def run(self, depth: Depth, named: Collection[str]) -> None:
         handed_over = self._take_handed_over() if depth != Depth.NAMED else {}
@@ -91,6 +102,7 @@ class Observation:
                 project.repositories.add("", repo)
             project.repositories.refresh()
             watchers.scan(scanner, everything=self._is_first_scan or depth == Depth.ALL)
+            self._resume(scanner)
             if depth == Depth.POLL and scanner.watcher:
                 scanner.poll()
             if self._is_first_scan:
@@ -100,13 +112,39 @@ class Observation:
         scanner.scan_named(named)
         return scanner
 
+    def _resume(self, scanner: Scanner) -> None:
+        """Go on with the first scan of a project that is too large for one look."""
+        if scanner.postponed:
+            self.record.set_fact("postponed", True)
+            scanner.scan(self._edited_files())
+        elif self.record.fact("postponed"):
+            folders = self.record.versions("pending AND ended IS NULL AND kind = 'folder'")
+            for folder in folders:
+                self.record.forget(folder)
+            self._resumed = tuple(f"{folder.name}/" for folder in folders)
+            scanner.resume([folder.name for folder in folders])
+            self.record.set_fact("postponed", bool(scanner.postponed))
+
+    def _edited_files(self) -> list[str]:
+        """Uncommitted work cannot wait until the scan has reached its folder."""
+        repo = self.project.context.repository_at(self.project.root)
+        try:
+            entries = repo.status.entries if repo else ()
+        except GitError:
+            return []
+        return [e.name for e in entries if e.staged != "!" and not is_generated(e.name)]
+
     # From stamps to versions
 
     def _changes(self, scanner: Scanner, named: Collection[str]) -> list[Change]:
+        files = {name: s for name, s in scanner.changed.items() if s and not stat.S_ISDIR(s.mode)}
+        self._unedited = self.project.repositories.unedited(files, always=bool(scanner.resumed))
+        self._blobs = self.record.head_blobs(files)
+        is_empty = not self.record.value("SELECT 1 FROM versions LIMIT 1")
         changes = []
         for name, stamp in scanner.changed.items():
-            old = self.record.current(name) if self.last else None
-            new = stamp and _version_for(name, stamp, scanner)
+            old = None if is_empty else self.record.current(name)
+            new = _version_for(name, stamp, scanner) if stamp else None
             if old and old.kind == Kind.GENERATED:
                 self.record.forget(old)
                 old = None
@@ -115,33 +153,36 @@ class Observation:
                 new = None
             if old or new:
                 changes.append(Change(old, new))
-        self._keep(changes, scanner.changed, set(named))
+        self._keep(changes, set(named))
         return [change for change in changes if not self._update_in_place(change)]
 
-    def _keep(
-        self, changes: list[Change], stamps: dict[str, Stamp | None], named: set[str]
-    ) -> None:
-        files = [change.new for change in changes if change.new and change.new.kind == Kind.FILE]
-        olds = (change.old for change in changes if change.old and change.old.kind == Kind.FILE)
-        by_identity = {old.stamp.identity: old for old in olds if old.inode}
-        repositories = self.project.repositories
-        self._unedited = repositories.unedited({v.name: s for v in files if (s := stamps[v.name])})
-        outer = repositories.states.get("")
-        if outer and outer.head and len(outer.head) == 64:
+    def _keep(self, changes: list[Change], named: set[str]) -> None:
+        outer = self.project.repositories.states.get("")
+        if outer and len(outer.head or "") == SHA256_LENGTH:
             self.project.contents.algorithm = "sha256"
-        for number, version in enumerate(most_important_first(files, named)):
-            blob = self.record.head_blob(version.name)
-            same_file = by_identity.get(version.stamp.identity)
-            if blob and self._unedited.get(version.name):
-                version.content, version.in_git = blob, True
-            elif same_file and (
-                is_link_key(same_file.content) or not self.keeper.would_copy(version)
-            ):
-                _take_content(version, same_file)
-            else:
-                is_named = version.name in named and number < MOST_NAMED_COPIES
-                self.keeper.keep(version, is_named=is_named)
-            _set_committed(version, version.content == blob or version.name in self._unedited)
+        by_identity, to_keep = {}, []
+        for change in changes:
+            old, new = change.old, change.new
+            if old and old.inode:
+                by_identity[old.stamp.identity] = old
+            if new and self._unedited.get(new.name):
+                new.content, new.in_git, new.committed = self._blobs[new.name], True, True
+            elif new and new.kind == Kind.FILE:
+                to_keep.append(new)
+        for number, version in enumerate(most_important_first(to_keep, named)):
+            same_file = by_identity.get(version.stamp.identity) if by_identity else None
+            self._keep_file(
+                version, same_file, is_named=version.name in named and number < MOST_NAMED_COPIES
+            )
+
+    def _keep_file(self, version: Version, same_file: Version | None, *, is_named: bool) -> None:
+        """`same_file` is the old version of a file that was only moved, or given another mode."""
+        if same_file and (is_link_key(same_file.content) or not self.keeper.would_copy(version)):
+            _take_content(version, same_file)
+        else:
+            self.keeper.keep(version, is_named=is_named)
+        is_as_in_head = version.content == self._blobs.get(version.name)
+        _set_committed(version, is_as_in_head or version.name in self._unedited)
 
     def _update_in_place(self, change: Change) -> bool:
         """If only the file's times changed, note those and say so."""
@@ -161,6 +202,11 @@ class Observation:
     # From versions to the record
 
     def _record(self, handed_over: dict[str, str]) -> None:
+        baseline = [change.version for change in self.changes if self._is_baseline(change)]
+        self.changes = [change for change in self.changes if not self._is_baseline(change)]
+        for version in baseline:
+            version.born = self.last
+        self.record.add_all(baseline)
         self._attribute(handed_over)
         inheritance = Inheritance(self.project, self.authors, self.changes)
         for change in self.changes:
@@ -184,13 +230,12 @@ class Observation:
         if change.old:
             return False
         is_first_sight = is_outside(change.name) and not self.authors.finishing
-        return self._is_first_scan or not self.last or is_first_sight
+        was_postponed = f"{change.name}/".startswith(self._resumed)
+        return self._is_first_scan or not self.last or is_first_sight or was_postponed
 
     def _attribute(self, handed_over: dict[str, str]) -> None:
         stand_in = None
         for change in self.changes:
-            if self._is_baseline(change):
-                continue
             self.authors.attribute(change)
             if change.name in handed_over and not change.call:
                 # A supervised program did this in the background, or with no agent at all.
@@ -212,7 +257,7 @@ class Observation:
         if old := change.old:
             old.ended, old.ended_by, old.pending = self.last + 1, call, False
             self.record.save(old)
-            self._drop_spoilt_link(old)
+            self._release_link(old)
         if new := change.new:
             new.born, new.made_by = self.last if is_baseline else self.last + 1, call
             if is_baseline:
@@ -223,9 +268,14 @@ class Observation:
                 self.record.execute(sql, os.fsencode(new.name), new.content)
             self.record.save(new)
 
-    def _drop_spoilt_link(self, old: Version) -> None:
+    def _release_link(self, old: Version) -> None:
+        """Remove the link to an old version that was written over, since it holds nothing now."""
         contents = self.project.contents
-        if old.kind == Kind.FILE and is_link_key(old.content) and not contents.has(old.content):
+        if old.kind != Kind.FILE or not is_link_key(old.content):
+            return
+        if contents.has(old.content):
+            self.project.has_orphans |= old.size > self.keeper.largest
+        else:
             self.project.unused_files.append(contents.remove(old.content))
 
     def _update_committed(self) -> None:
@@ -269,7 +319,7 @@ class Observation:
         self.record.add_checkpoint(head, branch)
 
     def _catch_up(self) -> None:
-        pending = "pending AND ended IS NULL"
+        pending = "pending AND ended IS NULL AND kind = 'file'"
         budget = Budget(copies=300, copied_bytes=8 << 20)
         versions = self.record.versions(f"{pending} ORDER BY id LIMIT ?", budget.copies)
         if len(versions) == budget.copies:
@@ -286,6 +336,10 @@ def _version_for(name: str, stamp: Stamp, scanner: Scanner) -> Version:
         version = file_version(name, stamp)
         version.shared = name in scanner.shared
         return version
+    if name in scanner.postponed:
+        return Version(
+            name, Kind.FOLDER, mode=stamp.mode, size=1, problem=NOT_REACHED, pending=True
+        )
     if name in scanner.crowded or stamp.size:
         return Version(name, Kind.FOLDER, mode=stamp.mode, size=1, problem=CROWDED)
     return Version(name, Kind.FOLDER, mode=stamp.mode)

@@ -13,7 +13,7 @@ from handrail.git import GitError
 from handrail.watching import is_long_lived
 from handrail_checkpoints import database, stores
 from handrail_checkpoints.contents import Contents, is_link_key
-from handrail_checkpoints.model import Kind, Version
+from handrail_checkpoints.model import Kind, Version, is_outside
 from handrail_checkpoints.record import Record
 from handrail_checkpoints.repositories import Repositories
 from handrail_checkpoints.settings import MIB, CheckpointSettings
@@ -30,6 +30,8 @@ class Project:
         self.contents = Contents(record, self.store)
         self.unused_files: list[Path] = []
         """Files of the store to delete once the transaction is committed."""
+        self.has_orphans = False
+        """Whether a large file has just been deleted, so that its link now takes up the space."""
         self._prefix = f"{root}/"
         self._blobs: dict[str, bytes] = {}
 
@@ -53,7 +55,7 @@ class Project:
 
     def path(self, name: str) -> str:
         """A string, because building a `Path` for each file of a large tree takes too long."""
-        return name if os.path.isabs(name) else self._prefix + name
+        return name if is_outside(name) else self._prefix + name
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -68,7 +70,7 @@ class Project:
             self.record.execute("COMMIT")
         except BaseException:
             for path in self.contents.added_files:  # Give a full disk its room back.
-                path.unlink(missing_ok=True)
+                Path(path).unlink(missing_ok=True)
             self.record.connection.rollback()
             raise
         for path in self.unused_files:
@@ -78,7 +80,7 @@ class Project:
         """Read from git, in one process, the versions that `read` will be asked for."""
         wanted = {v.content for v in versions if v.in_git and not self.contents.has(v.content)}
         self._blobs = {}
-        for repo in self.repositories.object_sources() if wanted else ():
+        for repo in self.repositories.object_sources():
             with suppress(GitError):
                 self._blobs |= read_blobs(repo, wanted - self._blobs.keys(), timeout=None)
 
@@ -105,7 +107,7 @@ class Project:
                 otherwise = CHANGED_IN_PLACE if is_link_key(version.content) else "its copy is gone"
                 problems[version.id] = version.problem or otherwise
         missing = {version.content for version in in_git}
-        for repo in self.repositories.object_sources() if missing else ():
+        for repo in self.repositories.object_sources():
             with suppress(GitError):
                 missing -= blob_sizes(repo, missing).keys()
         problems |= {v.id: "git no longer holds it" for v in in_git if v.content in missing}

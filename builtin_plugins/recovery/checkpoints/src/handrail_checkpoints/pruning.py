@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import time
 from contextlib import suppress
 
@@ -26,6 +27,8 @@ def prune_if_due(project: Project) -> None:
     is_late = time.time() - last_time > HOUR
     # When only protected versions are left, there is no point in trying again at every call.
     is_full = size > room and size > last_size + room * (1 - THINNED_TO) / 2
+    if is_late or project.has_orphans:
+        _thin_links(project)
     if not (is_late or is_full):
         return
     if is_late:
@@ -82,18 +85,39 @@ def _remove_unused_contents(project: Project) -> None:
 
 
 def _thin(project: Project, target: int) -> None:
-    record = project.record
-    copied = "EXISTS (SELECT 1 FROM contents WHERE key = content AND contents.size > 0)"
-    ended = record.versions(f"ended IS NOT NULL AND problem != ? AND {copied}", THINNED)
-    ranked = [(rank, v) for v in ended if (rank := _rank(project, v)) is not None]
-    for _, version in sorted(ranked, key=lambda pair: (pair[0], pair[1].ended)):
+    for version in _expendable(project, "contents.size > 0"):
         if project.contents.size <= target:
             return
-        version.problem = THINNED
-        record.save(version)
-        users = "SELECT 1 FROM versions WHERE content = ? AND problem != ? LIMIT 1"
-        if not record.value(users, version.content, THINNED):
-            project.unused_files.append(project.contents.remove(version.content))
+        _remove(project, version)
+
+
+def _thin_links(project: Project) -> None:
+    """Links keep deleted files on the disk. The agent's own may take a quarter of what is free."""
+    project.has_orphans = False
+    is_deleted = "NOT EXISTS (SELECT 1 FROM versions v WHERE v.content = key AND v.ended IS NULL)"
+    versions = _expendable(project, f"contents.size = 0 AND {is_deleted}")
+    excess = sum(version.size for version in versions) - shutil.disk_usage(project.store).free // 4
+    for version in versions:
+        if excess <= 0:
+            return
+        excess -= version.size
+        _remove(project, version)
+
+
+def _expendable(project: Project, condition: str) -> list[Version]:
+    """The old versions that may be removed early, in that order, among those with such contents."""
+    stored = f"EXISTS (SELECT 1 FROM contents WHERE key = content AND {condition})"
+    ended = project.record.versions(f"ended IS NOT NULL AND problem != ? AND {stored}", THINNED)
+    ranked = [(rank, v) for v in ended if (rank := _rank(project, v)) is not None]
+    return [version for _, version in sorted(ranked, key=lambda pair: (pair[0], pair[1].ended))]
+
+
+def _remove(project: Project, version: Version) -> None:
+    version.problem = THINNED
+    project.record.save(version)
+    users = "SELECT 1 FROM versions WHERE content = ? AND problem != ? LIMIT 1"
+    if not project.record.value(users, version.content, THINNED):
+        project.unused_files.append(project.contents.remove(version.content))
 
 
 def _rank(project: Project, version: Version) -> int | None:
@@ -106,7 +130,8 @@ def _rank(project: Project, version: Version) -> int | None:
     starts_turn = "SELECT 1 FROM turns WHERE checkpoint >= ? AND checkpoint < ? LIMIT 1"
     if record.value(starts_turn, version.born, version.ended):
         return None
-    if version.made_by is not None:
+    maker = record.call(version.made_by)
+    if maker and not maker.is_undo:
         return 1
     # A database that a server writes between calls has a new version at every look.
     is_live_data = version.size > SMALL_BYTES and file_classes.DATABASES.matches(version.name)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
+import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import astuple, fields
 from operator import attrgetter
 from typing import Any
@@ -18,6 +19,9 @@ ON_DISK = "kind IN ('file', 'folder', 'generated')"
 _VERSION_COLUMNS = [each.name for each in fields(Version)]
 _values_after_name = attrgetter(*_VERSION_COLUMNS[1:])
 _SAVE_VERSION = f"INSERT OR REPLACE INTO versions VALUES ({','.join('?' * len(_VERSION_COLUMNS))})"
+_MOST_LOOKED_UP = 2000
+"""Past this many names, reading a whole table is faster than looking each one up."""
+_NAME_CODEC = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 _CALL_COLUMNS = ("session", "state", "turn", "started", "checkpoint")
 
 
@@ -92,13 +96,18 @@ class Record:
         """The kind and stamp of present files and folders. This is faster than `versions`."""
         columns = "name, kind, mode, inode, size, mtime, ctime"
         rows = self.execute(f"SELECT {columns} FROM versions WHERE {condition}", *values)
-        return {os.fsdecode(row[0]): (row[1], row[2:]) for row in rows}
+        return {row[0].decode(*_NAME_CODEC): (row[1], row[2:]) for row in rows}
 
     def save(self, version: Version) -> None:
         cursor = self.execute(
             _SAVE_VERSION, os.fsencode(version.name), *_values_after_name(version)
         )
         version.id = cursor.lastrowid
+
+    def add_all(self, versions: Iterable[Version]) -> None:
+        """Faster than `save` for many new versions, but does not tell them their ids."""
+        rows = ((os.fsencode(version.name), *_values_after_name(version)) for version in versions)
+        self.connection.executemany(_SAVE_VERSION, rows)
 
     def forget(self, version: Version) -> None:
         self.execute("DELETE FROM versions WHERE id = ?", version.id)
@@ -110,6 +119,13 @@ class Record:
             "SELECT blob FROM head_files WHERE name = ?", os.fsencode(name)
         )
         return blob
+
+    def head_blobs(self, names: Collection[str]) -> dict[str, str]:
+        """The blobs of those of `names` that HEAD has."""
+        if len(names) < _MOST_LOOKED_UP:
+            return {name: blob for name in names if (blob := self.head_blob(name))}
+        rows = self.execute("SELECT name, blob FROM head_files")
+        return {name: blob for raw, blob in rows if (name := raw.decode(*_NAME_CODEC)) in names}
 
     def tracks(self, name: str) -> bool:
         """Whether HEAD has this file, or any file inside this folder."""

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -29,6 +30,8 @@ from handrail_kit.git import (
 )
 
 MOST_PATHSPECS = 100
+BULK_SECONDS = 5
+"""The time that git gets to list all files of a large repository."""
 RETRY_SECONDS = 60
 """How long to leave a repository alone after git has failed in it, unless its files change."""
 NEW_REPOSITORY_SECONDS = 0.4
@@ -142,8 +145,12 @@ class Repositories:
     def by_holder(self, names: Iterable[str]) -> dict[str, list[str]]:
         """Names relative to their repositories, for the repositories in which git works."""
         groups: dict[str, list[str]] = {}
+        holders: dict[str, str | None] = {}
         for name in names:
-            folder = self.holder(name)
+            parent = name[: name.rfind("/") + 1]
+            if parent not in holders:
+                holders[parent] = self.holder(parent)
+            folder = holders[parent]
             if folder is not None and not self.states[folder].error:
                 groups.setdefault(folder, []).append(name[len(folder) :])
         return groups
@@ -177,7 +184,7 @@ class Repositories:
 
     def _fingerprint(self, state: RepositoryState) -> tuple[str, bool]:
         """A hash of the stamps of git's files, and whether the last change can be relied on."""
-        own, common = os.path.join(self.root, state.git_dir), self.root / state.common_dir
+        own, common = (os.path.join(self.root, name) for name in (state.git_dir, state.common_dir))
         paths = [f"{own}/{name}" for name in _OWN_FILES]
         paths += [f"{common}/{name}" for name in (*_SHARED_FILES, *state.ref_folders)]
         stamps = list(map(stamp, paths))
@@ -240,7 +247,7 @@ class Repositories:
             blobs = {n: blob for n, _, blob in differences(repo, "diff-tree", "-r", old, new)}
             names = []
         else:
-            entries = (new and tree_entries(repo, new)) or {}
+            entries = (new and tree_entries(repo, new, timeout=BULK_SECONDS)) or {}
             blobs = {n: entry.blob for n, entry in entries.items() if entry.mode != SUBMODULE_MODE}
             names = self._forget_head(folder)
         self.record.set_head_blobs((folder + name, blob) for name, blob in blobs.items())
@@ -255,49 +262,57 @@ class Repositories:
         self.record.set_head_blobs((name, None) for name in names)
         return names
 
-    def unedited(self, stamps: Mapping[str, Stamp]) -> dict[str, bool]:
+    def unedited(self, stamps: Mapping[str, Stamp], *, always: bool = False) -> dict[str, bool]:
         """The files that the index proves to be as in HEAD, without reading them.
 
         The value says whether HEAD has the file's exact bytes. It does not behind a filter, such as
-        git-crypt or Git LFS, or where git converts line endings.
+        git-crypt or Git LFS, or where git converts line endings. Without `always`, git is asked
+        only in the repositories that have just changed.
         """
         found: dict[str, bool] = {}
-        for folder, names in self.by_holder(stamps).items():
-            if folder in self.changes:
-                try:
-                    inside = {name: stamps[folder + name] for name in names}
-                    found |= {folder + n: v for n, v in self._unedited(folder, inside).items()}
-                except GitError:
-                    continue
+        blobs = self.record.head_blobs(stamps) if always or self.changes else {}
+        for folder, names in self.by_holder(blobs).items():
+            if always or folder in self.changes:
+                files = {name: (stamps[folder + name], blobs[folder + name]) for name in names}
+                with suppress(GitError):
+                    found |= {folder + n: v for n, v in _unedited(self.open(folder), files).items()}
         return found
 
-    def _unedited(self, folder: str, stamps: dict[str, Stamp]) -> dict[str, bool]:
-        repo = self.open(folder)
-        pathspecs = map(literal_pathspec, stamps) if len(stamps) <= MOST_PATHSPECS else ()
-        listed = repo.text("ls-files", "-z", "--stage", "--debug", "--", *pathspecs)
-        blobs = {}
-        for blob, name, *times, size in _INDEX_ENTRY.findall(listed):
-            if found := stamps.get(name):
-                ctime, mtime = (int(times[i]) * 10**9 + int(times[i + 1]) for i in (0, 2))
-                is_current = (ctime, mtime, int(size)) == (found.ctime, found.mtime, found.size)
-                if is_current and blob == self.record.head_blob(folder + name):
-                    blobs[name] = blob
-        if not blobs:
-            return {}
-        sizes, filtered = blob_sizes(repo, blobs.values()), filtered_files(repo, blobs)
-        index_written = (stamp(repo.git_dir / "index") or (0, 0, 0))[2]
-        return {
-            name: sizes.get(blob) == stamps[name].size
-            and name not in filtered
-            # A file written in the same tick as the index may have been written again since.
-            and stamps[name].mtime < index_written
-            for name, blob in blobs.items()
-        }
+
+def _unedited(repo: Repository, files: dict[str, tuple[Stamp, str]]) -> dict[str, bool]:
+    """`files` has each file's stamp on disk and its blob in HEAD."""
+    pathspecs = map(literal_pathspec, files) if len(files) <= MOST_PATHSPECS else ()
+    listed = repo.text(
+        "ls-files", "-z", "--stage", "--debug", "--", *pathspecs, timeout=BULK_SECONDS
+    )
+    clean = {}
+    for match in _INDEX_ENTRY.finditer(listed):
+        blob, name, changed, changed_ns, written, written_ns, size = match.groups()
+        if name in files:
+            found, committed = files[name]
+            indexed = (
+                int(size),
+                int(written + written_ns.zfill(9)),
+                int(changed + changed_ns.zfill(9)),
+            )
+            if found[2:] == indexed and blob == committed:
+                clean[name] = found, committed
+    if not clean:
+        return {}
+    sizes = blob_sizes(repo, (blob for _, blob in clean.values()), timeout=BULK_SECONDS)
+    filtered = filtered_files(repo, clean)
+    # A file written in the same tick as the index may have been written again since.
+    index_written = (stamp(repo.git_dir / "index") or (0, 0, 0))[2]
+    return {
+        name: sizes.get(blob) == found.size and name not in filtered and found.mtime < index_written
+        for name, (found, blob) in clean.items()
+    }
 
 
 def filtered_files(repo: Repository, names: Iterable[str]) -> dict[str, str]:
     """The files that pass through a filter on their way into git, with the filter's name."""
     asked = os.fsencode("\0".join(names))
-    told = os.fsdecode(repo.run("check-attr", "-z", "--stdin", "filter", stdin=asked)).split("\0")
+    query = ("check-attr", "-z", "--stdin", "filter")
+    told = os.fsdecode(repo.run(*query, stdin=asked, timeout=BULK_SECONDS)).split("\0")
     filters = zip(told[::3], told[2::3], strict=False)
     return {name: value for name, value in filters if value not in ("unspecified", "unset")}

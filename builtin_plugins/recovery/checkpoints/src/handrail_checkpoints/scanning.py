@@ -20,6 +20,8 @@ MOST_NEW_FILES = 30_000
 """How many new untracked files one scan takes from one top-level folder."""
 MOST_FILES_OUTSIDE = 1000
 MOST_POLLED = 200
+MOST_TAKEN_AT_ONCE = 60_000
+"""How many new files one scan takes in all. The other new folders wait for the next scan."""
 CROWDED = "it holds too many files"
 _DATABASE_COMPANIONS = (*JOURNALS, "-shm")
 _LARGEST_LOCK = 128
@@ -73,10 +75,16 @@ class Scanner:
         """New names that turned out to be ignored build folders or logs."""
         self.crowded: set[str] = set()
         """New folders that were not listed."""
+        self.postponed: set[str] = set()
+        """New folders that are left for the next scan."""
+        self.resumed: list[str] = []
+        """The folders that an earlier scan postponed."""
         self.shared: set[str] = set()
+        """The changed files that have another hard link."""
         self.finds_repositories = True
         self._new_files: Counter[str] = Counter()
         self._maybe_generated: list[str] = []
+        self._new_folders: set[str] = set()
 
     def scan(self, names: Iterable[str]) -> None:
         """Compare these files and folders, with all that is inside them. `""` is the project."""
@@ -91,6 +99,11 @@ class Scanner:
                 done.add(name)
         self._set_aside_ignored_files()
 
+    def resume(self, folders: list[str]) -> None:
+        """Scan folders that were postponed, and that the caller has taken out of the record."""
+        self.resumed = folders
+        self.scan(folders)
+
     def scan_named(self, names: Iterable[str]) -> None:
         """Compare files that a call names, also where a scan of the project would not go."""
         for name in names:
@@ -100,19 +113,20 @@ class Scanner:
 
     def poll(self) -> None:
         """Compare the files that are likeliest to have changed without a file event."""
-        present = "ended IS NULL AND kind = 'file'"
-        newest = "ORDER BY id DESC LIMIT ?"
-        known = self.record.stamps(f"{present} AND (shared OR NOT committed) {newest}", MOST_POLLED)
-        known |= self.record.stamps(f"{present} {newest}", max(0, MOST_POLLED - len(known)))
-        for name, (_, stamp) in known.items():
+        files = "SELECT name, mtime, ctime FROM versions WHERE ended IS NULL AND kind = 'file'"
+        likeliest = f"{files} AND (shared OR NOT committed) ORDER BY id DESC LIMIT ?"
+        rows = self.record.execute(likeliest, MOST_POLLED).fetchall()
+        others = f"{files} AND committed AND NOT shared ORDER BY id LIMIT ?"
+        rows += self.record.execute(others, MOST_POLLED - len(rows)).fetchall()
+        root, suspects = os.fsencode(self.project.path("")), []
+        for name, mtime, ctime in rows:
             try:
-                info = os.lstat(self.project.path(name))
-                if (info.st_mtime_ns, info.st_ctime_ns) == stamp[3:]:
-                    continue
+                info = os.lstat(root + name)
             except OSError:
-                pass
-            if not is_outside(name):
-                self._check(name, {name: known[name]})
+                continue  # A delete always raises an event.
+            if info.st_ctime_ns != ctime or info.st_mtime_ns != mtime:
+                suspects.append(os.fsdecode(name))
+        self.scan(suspects)
 
     def _without_journal_suffix(self, name: str) -> str:
         name = name.rstrip("/")
@@ -165,13 +179,16 @@ class Scanner:
     def _list(self, folder: str, known: _Known) -> list[str]:
         """Compare the entries of a folder, and return the subfolders to list."""
         path, prefix = self.project.path(folder), f"{folder}/" if folder else ""
-        if folder in self.changed and not self._takes_in(folder, _entries(path)):
-            return []
         self._watch(folder)
         entries = _entries(path)
+        if folder in self._new_folders and not self._takes_in(folder, entries):
+            if self.watcher:
+                self.watcher.remove(folder)
+            return []
         if ".git" in entries and not self._find_repository(folder):
             return []
         subfolders = []
+        with_journal = {entry[:-4] for entry in entries if entry.endswith("-wal")}
         for entry in entries:
             name = prefix + entry
             try:
@@ -179,9 +196,12 @@ class Scanner:
             except OSError:
                 continue
             recorded = known.pop(name, None)
-            times = info.st_mtime_ns, info.st_ctime_ns
-            has_journal = f"{entry}-wal" in entries
-            if recorded and recorded[1][3:] == times and not has_journal:
+            has_journal = entry in with_journal
+            if (
+                recorded
+                and recorded[1][3:] == (info.st_mtime_ns, info.st_ctime_ns)
+                and not has_journal
+            ):
                 continue  # This is the usual case, so it comes first.
             if self._compare(name, info, recorded, may_have_journal=has_journal):
                 subfolders.append(name)
@@ -196,7 +216,10 @@ class Scanner:
 
     def _takes_in(self, folder: str, entries: set[str]) -> bool:
         """Decide whether the files of a new folder are recorded."""
-        if self.record.current(folder, Kind.FOLDER) or self.record.tracks(folder):
+        if len(self.changed) > MOST_TAKEN_AT_ONCE and not is_outside(folder):
+            self.postponed.add(folder)
+            return False
+        if self.record.tracks(folder):
             return True
         is_worktree = ".git" in entries and not self._find_repository(folder)
         if is_worktree or not entries.isdisjoint(file_classes.GENERATED_MARKERS):
@@ -269,13 +292,14 @@ class Scanner:
                 return False
             if recorded[1][0] != mode:
                 self.changed[name] = Stamp(mode, size=recorded[1][2])
-            return not recorded[1][2]  # A crowded folder is recorded with a size.
+            return not recorded[1][2]  # A folder that is not listed is recorded with a size.
         base = name.rpartition("/")[2] + "/"
         if base == ".git/" or (file_classes.CACHES.matches(base) and not self.record.tracks(name)):
             if recorded:
                 self.changed[name] = None
             return False
         self.changed[name] = Stamp(mode)
+        self._new_folders.add(name)
         is_output = file_classes.BUILD_OUTPUT.matches(base) and not is_outside(name)
         if is_output and not self.record.tracks(name) and self._ignored([name]):
             self.generated.add(name)

@@ -154,7 +154,13 @@ def _confirm_and_restore(
         lines.append(
             f"The new commits are unpushed. Add --branch to move {plan.branch.path} to {commit}."
         )
-    data = {
+    is_preview = has_work and not saved
+    failed = bool(plan.skipped) and not is_preview
+    return Result(_as_data(described, plan, saved), "\n".join(lines), failed=failed)
+
+
+def _as_data(described: dict[str, Any] | None, plan: Plan, saved: str | None) -> dict[str, Any]:
+    return {
         "checkpoint": described,
         "applied": bool(saved),
         "files": plan.steps,
@@ -163,8 +169,6 @@ def _confirm_and_restore(
         "branch": plan.branch and {"name": plan.branch.path, "commit": plan.branch.version.content},
         "undo_checkpoint": saved,
     }
-    is_preview = has_work and not saved
-    return Result(data, "\n".join(lines), failed=bool(plan.skipped) and not is_preview)
 
 
 def _include_branch(plan: Plan) -> None:
