@@ -37,6 +37,7 @@ from handrail._extensions import (
 )
 from handrail._files import Change, SourceFile
 from handrail._library import check, context_for
+from handrail._lifetime import after_each_reply, is_long_lived
 from handrail._plugins import Plugin
 from handrail._registry import Registry
 from handrail._reports import Check, Occasion, Report
@@ -81,6 +82,7 @@ __all__ = [
     "Unknown",
     "Verdict",
     "Write",
+    "after_each_reply",
     "amend",
     "as_text",
     "as_utf8",
@@ -90,6 +92,7 @@ __all__ = [
     "context_for",
     "decide",
     "hookimpl",
+    "is_long_lived",
     "lazy",
     "lazy_pattern",
     "provided_by",

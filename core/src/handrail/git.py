@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from handrail._caching import cached_property, kept_path
 from handrail._git_process import GitError, outputs
@@ -101,9 +101,6 @@ def _environment() -> dict[str, str]:
 
 class Repository:
     """One git worktree. `status` is cached, so do not keep the object beyond a request."""
-
-    follower: ClassVar[Callable[[Repository], Status] | None] = None
-    """The engine sets this to the function behind `followed_status`."""
 
     def __init__(self, root: Path, git_dir: Path) -> None:
         self.root = root
@@ -236,15 +233,6 @@ class Repository:
     def status(self) -> Status:
         """The status of the whole worktree, read once for this request. Raises `GitError`."""
         return self.look()
-
-    @cached_property
-    def followed_status(self) -> Status:
-        """Like `status`, but the engine may derive it from file events without running git.
-
-        Use it for checks that run at every edit. A proof that nothing would be lost needs `status`.
-        """
-        follow = Repository.follower
-        return self.status if follow is None or "status" in vars(self) else follow(self)
 
     def look(self, *names: str) -> Status:
         """Run `git status` again, for the named files or for the whole worktree."""

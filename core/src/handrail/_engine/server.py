@@ -16,14 +16,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import distribution
-from pathlib import Path
 from typing import NoReturn
 
-from handrail import _deadlines, _git_process, limits, state
+from handrail import _deadlines, _git_process, _lifetime, limits, state
 from handrail._deadlines import TICK_SECONDS, Runner, Work
 from handrail._hook import REQUEST_SECONDS, answer, encode
 from handrail._loading import load_plugins, source_of
-from handrail.git import Repository
 from handrail.hosts import Reply, Request
 from handrail.state import stamp
 
@@ -44,7 +42,6 @@ class Engine:
         self.idle_threads: Counter[socket.socket] = Counter()
         self.serving: dict[socket.socket, Runner[None] | None] = {}
         self.lock = threading.Lock()
-        self.after_reply: Callable[[Path], None] = lambda _: None
         self.loaded, self.retiring = threading.Event(), threading.Event()
         # Installing, upgrading or removing a package changes its site folder.
         folders = [*site.getsitepackages(), site.getusersitepackages()]
@@ -75,6 +72,7 @@ class Engine:
 
     def _load(self) -> None:
         state.keep_places()
+        _lifetime.long_lived = True
         self.plugins = load_plugins()
         # An author may edit a plugin in place, so the entry modules of other plugins are watched.
         # The bundle changes only through its site folder.
@@ -83,11 +81,6 @@ class Engine:
         files = [source_of(point) for point in points if point.value not in bundled]
         self.installation |= {str(file): stamp(file) for file in files if file}
         self.broken = [plugin.name for plugin in self.plugins.found.values() if plugin.error]
-
-        if sys.platform == "linux":
-            from handrail._engine.following import catch_up, followed_status
-
-            Repository.follower, self.after_reply = followed_status, catch_up
         gc.freeze()
         self.loaded.set()
 
@@ -144,7 +137,8 @@ class Engine:
                     self._retire()
                 connection.sendall(encode(reply))
                 connection.shutdown(socket.SHUT_WR)  # A plugin's forked child may hold it open.
-            self.after_reply(request.cwd)
+            for job in _lifetime.after_reply_jobs:
+                job(request.cwd)
         finally:
             del self.serving[connection]
 

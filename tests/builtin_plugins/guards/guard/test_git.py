@@ -260,9 +260,9 @@ def test_file_events_can_stop_a_call_but_only_git_can_let_it_pass(clean, monkeyp
     clean.write("README.md", "an edit that raised no event\n")
     edited = clean.context().repo.status
     clean.use(only=["guard", "shell"])
-    monkeypatch.setattr(Repository, "follower", lambda _: unedited)
+    monkeypatch.setattr("handrail_guard.worktrees.followed_status", lambda _: unedited)
     assert clean.shell("git reset --hard").rules == ["git.discard"]
-    monkeypatch.setattr(Repository, "follower", lambda _: edited)
+    monkeypatch.setattr("handrail_guard.worktrees.followed_status", lambda _: edited)
     monkeypatch.setattr(Repository, "run", None)
     assert clean.shell("git reset --hard").rules == ["git.discard"]
 

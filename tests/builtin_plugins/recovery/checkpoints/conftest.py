@@ -2,7 +2,6 @@ import subprocess
 
 import pytest
 
-from handrail import watching
 from handrail_checkpoints import watchers
 from handrail_kit.services.checkpoints import Checkpoints
 
@@ -10,7 +9,7 @@ from handrail_kit.services.checkpoints import Checkpoints
 @pytest.fixture(params=["scanning", "watching"])
 def both_ways(request, monkeypatch):
     """Runs a test as without the engine, and as in the engine, which follows file events."""
-    monkeypatch.setattr(watching, "_long_lived", request.param == "watching")
+    monkeypatch.setattr("handrail._lifetime.long_lived", request.param == "watching")
     yield
     for root in list(watchers._projects):
         watchers.discard(root)

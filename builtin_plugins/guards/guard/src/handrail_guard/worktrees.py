@@ -13,6 +13,7 @@ from handrail_guard.filters import without_false_edits
 from handrail_guard.places import has_content, is_folder
 from handrail_guard.stops import Loss
 from handrail_kit import git as git_queries
+from handrail_kit.following import followed_status
 
 ASSUMED, SKIPPED = "h", "S"
 """Values of `Entry.unstaged` for an edit behind `assume-unchanged` or `skip-worktree`.
@@ -48,7 +49,7 @@ class Worktrees:
         if repo.root not in self._entries:
             self.context.looked_at.append(f"git status in {repo.root}")
             if repo is self.context.repo and not self._distrusts_cached_status:
-                entries = repo.followed_status.entries
+                entries = followed_status(repo).entries
             else:
                 entries = (*repo.status.entries, *_hidden_edits(repo))
             changed = without_false_edits(repo, entries)
@@ -105,7 +106,7 @@ class Worktrees:
 
         On a new orphan branch every file looks added, and `checkout --theirs` looks like an edit.
         """
-        if not (repo.operation or repo.followed_status.head is None):
+        if not (repo.operation or followed_status(repo).head is None):
             return set()
         edits = _edits_among(repo, entries)
         unstaged = [e.name for e in edits if e.unstaged != "." and has_content(repo.root / e.name)]
@@ -125,7 +126,7 @@ class Worktrees:
         entry = self.entry(repo, path)
         if entry and (entry.staged in "!U" or entry.unstaged in f"A{ASSUMED}"):
             return False
-        return not repo.operation and repo.followed_status.head is not None
+        return not repo.operation and followed_status(repo).head is not None
 
     def submodules(self, repo: Repository) -> list[Repository]:
         """The submodules that are checked out, at any depth."""

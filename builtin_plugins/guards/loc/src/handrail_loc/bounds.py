@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from handrail.git import Repository
+from handrail_kit.following import followed_status
 from handrail_kit.git import read_blob
 
 MAX_FILES = 12
@@ -33,7 +34,7 @@ def _between_same_ends(old: bytes, new: bytes) -> int:
 
 def upper_bounds(repo: Repository) -> dict[str, int] | None:
     """Return a bound for each modified file, or None unless all are a few small unstaged edits."""
-    entries = [entry for entry in repo.followed_status.entries if entry.staged not in "?!"]
+    entries = [entry for entry in followed_status(repo).entries if entry.staged not in "?!"]
     if len(entries) > MAX_FILES:
         return None
     bounds = {}

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from handrail import Context, Finding, Run, Verdict
 from handrail.git import GitError, Repository
+from handrail_kit.following import followed_status
 from handrail_kit.git import changed_files, literal_pathspec
 from handrail_loc import counting
 from handrail_loc.bounds import upper_bounds
@@ -36,7 +37,7 @@ def _blob_id(data: bytes, like: str) -> str:
 
 def _tracked(repo: Repository, context: Context) -> dict[str, int]:
     counts: dict[str, int] = {}
-    names = [entry.name for entry in repo.followed_status.entries if entry.staged not in "?!"]
+    names = [entry.name for entry in followed_status(repo).entries if entry.staged not in "?!"]
     if not any(counting.counts_name(name, context) for name in names):
         return counts
     # Naming the files spares git a second look at every other one.
@@ -51,7 +52,7 @@ def _tracked(repo: Repository, context: Context) -> dict[str, int]:
 
 def _untracked(repo: Repository, context: Context) -> dict[str, int]:
     """Return the length of each untracked file. A file that was only moved counts as 0."""
-    entries = repo.followed_status.entries
+    entries = followed_status(repo).entries
     deleted = {entry.blob: entry.name for entry in entries if entry.unstaged == "D"}
     counts: dict[str, int] = {}
     total = 0
@@ -94,13 +95,13 @@ def check(context: Context) -> list[Finding]:
 
 def _note_attempt(repo: Repository, context: Context) -> None:
     """Record a commit attempt, so that the agent can still edit if a git hook refuses it."""
-    if context.dry_run or not repo.followed_status.head:
+    if context.dry_run or not followed_status(repo).head:
         return
     total = sum(_uncommitted(repo, _untracked(repo, context), context).values())
     if total >= context.settings(Loc).max_uncommitted_lines:
         with suppress(OSError), context.project_store("loc").edit() as attempt:
-            if attempt.get("head") != repo.followed_status.head:
-                attempt.update(head=repo.followed_status.head, lines=total)
+            if attempt.get("head") != followed_status(repo).head:
+                attempt.update(head=followed_status(repo).head, lines=total)
 
 
 def _judge(repo: Repository, context: Context) -> Iterator[Finding]:
@@ -109,7 +110,7 @@ def _judge(repo: Repository, context: Context) -> Iterator[Finding]:
         for name, change in context.once(counting.authored).items()
         if change.after is None or change.added
     }
-    if not adding or not repo.followed_status.head:
+    if not adding or not followed_status(repo).head:
         return
     limit = context.settings(Loc).max_uncommitted_lines
     coming = sum(len(change.added) for change in adding.values() if not change.is_copy)
@@ -123,7 +124,8 @@ def _judge(repo: Repository, context: Context) -> Iterator[Finding]:
         return
     attempt = context.project_store("loc").read()
     is_repairing = (
-        attempt.get("head") == repo.followed_status.head and total < attempt["lines"] + REPAIR_LINES
+        attempt.get("head") == followed_status(repo).head
+        and total < attempt["lines"] + REPAIR_LINES
     )
     if total < limit or is_repairing:
         message = f"With this change about {total + coming} lines are uncommitted."

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from handrail import Context, Run
 from handrail.git import GitError, Repository
 from handrail.settings import Policy, load_policy
+from handrail_kit.following import followed_status
 from handrail_kit.git import changed_names, commit_id, merge_base, read_blob, untracked_files
 from handrail_kit.services.rules import VENDORED_PACKS
 from handrail_self_protection.stops import Violation
@@ -98,7 +99,7 @@ def _swap_by_reset(run: Run, repo: Repository, names: list[str], commit: str) ->
     if not run.has("--hard", "--keep", "--merge"):
         return Swap()
     if commit == "HEAD":  # The guard has already asked for this status.
-        entries = repo.followed_status.entries
+        entries = followed_status(repo).entries
         return Swap(commit, frozenset(each.name for each in entries if each.staged not in "?!"))
     return Swap(commit, _differing(repo, names, commit))
 

@@ -11,9 +11,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from handrail import HandrailError
-from handrail.state import LOCK_SECONDS, private_dir
+from handrail.state import private_dir
 
 FORMAT = 2
+LOCK_SECONDS = 15
+"""How long to wait for another call's look at the same project."""
 FILE_NAME = "record.sqlite3"
 MOST_IDLE_CONNECTIONS = 12
 

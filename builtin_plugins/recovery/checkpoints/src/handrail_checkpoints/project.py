@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from handrail import Context, HandrailError, cached_property
+from handrail import Context, HandrailError, cached_property, is_long_lived
 from handrail.git import GitError
-from handrail.watching import is_long_lived
 from handrail_checkpoints import database, stores
 from handrail_checkpoints.contents import Contents, is_link_key
 from handrail_checkpoints.model import Kind, Version, is_outside

@@ -9,12 +9,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from handrail.git import GitError, Repository
-from handrail.watching import FolderWatcher
 from handrail_checkpoints.filesystem import JOURNALS, is_sqlite
 from handrail_checkpoints.model import Kind, Stamp, is_outside
 from handrail_checkpoints.project import Project
 from handrail_checkpoints.record import ON_DISK, at_or_below
 from handrail_kit import file_classes
+from handrail_kit.watching import FolderWatcher
 
 MOST_NEW_FILES = 30_000
 """How many new untracked files one scan takes from one top-level folder."""

@@ -8,15 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from handrail import watching
-from handrail.watching import FolderWatcher
+from handrail import is_long_lived
 from handrail_checkpoints.scanning import Scanner
+from handrail_kit.watching import FolderWatcher, next_full_scan
 
 MOST_PROJECTS = 12
-TRUSTED_SECONDS = 60
-"""The least time between two whole scans, which find the writes that raise no event."""
-SCAN_SHARE = 500
-"""In a large project that time is longer: whole scans take at most a 500th of the time."""
 
 
 @dataclass
@@ -32,7 +28,7 @@ _lock = threading.Lock()
 def scan(scanner: Scanner, *, everything: bool) -> None:
     """Find the project's changes. The caller holds the record's write lock."""
     root = scanner.project.root
-    if not watching.is_long_lived():
+    if not is_long_lived():
         scanner.scan([""])
         return
     with _lock:
@@ -48,8 +44,7 @@ def scan(scanner: Scanner, *, everything: bool) -> None:
     if names is None or everything or is_due:
         scanner.scan([""])
         if is_due or watched.watcher:
-            taken = time.monotonic() - started
-            watched.next_scan = started + max(TRUSTED_SECONDS, taken * SCAN_SHARE)
+            watched.next_scan = next_full_scan(started)
     else:
         scanner.scan(names)
     if not scanner.watcher:  # It ran out of watches.

@@ -13,6 +13,7 @@ from handrail import as_text, cached_property
 from handrail.git import Repository
 from handrail_kit import git
 from handrail_kit.file_classes import LITTER
+from handrail_kit.following import followed_status
 from handrail_workflow.layout import Layout, Role, is_changelog, normalize_newlines, read
 
 GIT_SECONDS = 60
@@ -24,7 +25,7 @@ Texts = Mapping[str, tuple[str, str]]
 
 
 def uncommitted(repo: Repository) -> list[str]:
-    return [entry.name for entry in repo.followed_status.entries if entry.staged != "!"]
+    return [entry.name for entry in followed_status(repo).entries if entry.staged != "!"]
 
 
 class Content:

@@ -8,6 +8,7 @@ from itertools import islice
 
 from handrail import Change, Delete, Finding, Verdict
 from handrail_kit import git
+from handrail_kit.following import followed_status
 from handrail_workflow.content import GIT_SECONDS, Texts
 from handrail_workflow.discipline import weakening
 from handrail_workflow.discipline.cases import cases
@@ -64,7 +65,7 @@ def gated(layout: Layout, names: list[str]) -> tuple[str, ...]:
         return ()
     # Other gates have already fetched the status, which lists the ignored files that exist. Git is
     # started only for new files.
-    entries = layout.repo.followed_status.entries
+    entries = followed_status(layout.repo).entries
     ignored = tuple(entry.name.rstrip("/") + "/" for entry in entries if entry.staged == "!")
     names = [name for name in names if not f"{name}/".startswith(ignored)]
     new = [name for name in names if not os.path.lexists(layout.root / name)]

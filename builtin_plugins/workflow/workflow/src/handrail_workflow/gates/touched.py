@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from handrail import Finding, HandrailError, Run, Verdict
 from handrail_kit import git
+from handrail_kit.following import followed_status
 from handrail_workflow.content import Content, Texts, changed_lines, uncommitted
 from handrail_workflow.gates import calls, edits
 from handrail_workflow.gates.notes import CallNote
@@ -69,7 +70,7 @@ def _add_to_totals(session: Session, lines: dict[str, int]) -> None:
             touched[name] = touched.get(name, 0) + count
     if not (turn := session.state.get("turn", [])):
         may_have_committed = any(run.program == "git" for run in session.context.effects_of(Run))
-        head = session.layout.repo.followed_status.head
+        head = followed_status(session.layout.repo).head
         session.state["turn_base"] = None if may_have_committed else head
     session.state["turn"] = list(dict.fromkeys([*turn, *lines]))[-MAX_TOUCHED:]
 
@@ -125,7 +126,7 @@ def note_commit(session: Session) -> None:
     commits = any(run.program == "git" and run.operands[:1] == ("commit",) for run in runs)
     if commits and (session.state.get("touched") or context.changes):
         with session.edit() as state:
-            state["work_base"] = session.layout.repo.followed_status.head
+            state["work_base"] = followed_status(session.layout.repo).head
 
 
 def work_base(session: Session) -> str | None:

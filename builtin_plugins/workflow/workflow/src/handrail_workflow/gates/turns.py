@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from handrail import Context, EventKind, Finding, Verdict, lazy_pattern
 from handrail_kit import git
+from handrail_kit.following import followed_status
 from handrail_workflow.content import GIT_SECONDS, Content, uncommitted
 from handrail_workflow.evidence import document
 from handrail_workflow.gates.session import Session
@@ -58,8 +59,8 @@ def _changed_in_turn(session: Session) -> list[str]:
     """Return the files changed in this turn, without ignored files and reverted edits."""
     repo, base = session.layout.repo, session.state.get("turn_base")
     names = uncommitted(repo)
-    if repo.followed_status.head not in (None, base):
-        earlier = base or f"{repo.followed_status.head}~"
+    if followed_status(repo).head not in (None, base):
+        earlier = base or f"{followed_status(repo).head}~"
         if not git.commit_id(repo, earlier):
             earlier = git.empty_tree(repo)
         names += git.changed_names(repo, earlier, "HEAD", timeout=GIT_SECONDS)

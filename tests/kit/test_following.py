@@ -5,10 +5,13 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from unittest import mock
 
 import pytest
 
 from handrail.git import Repository
+from handrail_kit import following, watching
+from handrail_kit.following import followed_status
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it follows Linux's file events")
 FOLDERS = ("", "src/", "src/deep/", "build/", "build/sub/", "new/", "new/build/", "odd *[é]/")
@@ -18,10 +21,9 @@ IGNORES = ("", "build/\n", "*.log\n", "build/*\n!build/sub/\n", "/new\n", "*\n")
 
 @pytest.fixture
 def follow(project, monkeypatch):
-    from handrail._engine import following
-
-    monkeypatch.setattr(following, "_is_local", lambda _: True)
-    follower = following.Follower()
+    monkeypatch.setattr(watching, "_is_local", lambda _: True)
+    monkeypatch.setattr("handrail._lifetime.long_lived", True)
+    follower = following._Follower()
     return lambda: follower.status(Repository.find(project.root))
 
 
@@ -76,7 +78,7 @@ def test_git_is_asked_only_about_what_changed(project, follow, monkeypatch):
     assert asked == [("README.md",)]
 
 
-def test_an_inner_repository_ends_the_following(project, follow):
+def test_an_inner_repository_is_followed_too(project, follow):
     project.write("inner/file")
     follow(), follow()
     project.git("init", "-q", "inner")
@@ -85,6 +87,8 @@ def test_an_inner_repository_ends_the_following(project, follow):
         assert follow() == Repository.find(project.root).status
         project.commit()
         follow(), follow()
+    with mock.patch.object(Repository, "look", side_effect=AssertionError):
+        assert follow().entries == ()
 
 
 def test_a_replaced_project_is_followed_anew(project, follow, home):
@@ -97,11 +101,9 @@ def test_a_replaced_project_is_followed_anew(project, follow, home):
 
 
 def test_catching_up_spares_the_next_call_its_look(project, follow, monkeypatch):
-    from handrail._engine.following import catch_up, followed_status
-
     for _ in range(2):
         followed_status(Repository.find(project.root))
     project.write("notes.md")
-    catch_up(project.root / "src")
+    following._catch_up(project.root / "src")
     monkeypatch.delattr(Repository, "look")
     assert [e.name for e in followed_status(Repository.find(project.root)).entries] == ["notes.md"]

@@ -9,25 +9,27 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
+from select import select
 
-__all__ = ["FolderWatcher", "is_long_lived"]
+__all__ = ["FolderWatcher", "next_full_scan"]
 
 _LOCAL_FILE_SYSTEMS = frozenset(("ext4", "xfs", "btrfs", "f2fs", "zfs", "tmpfs", "overlay"))
 _SHARE_OF_WATCHES = 4
 """One watcher takes at most a quarter of the user's watches, since editors need them too."""
-_long_lived = False
+_TRUSTED_SECONDS = 60
+_FULL_SCAN_SHARE = 500
 
 
-def is_long_lived() -> bool:
-    """Whether this process is the engine, so that state kept between requests pays off."""
-    return _long_lived
+def next_full_scan(started: float) -> float:
+    """When to look at all files again, after a full scan that began at monotonic time `started`.
 
-
-def mark_long_lived() -> None:
-    global _long_lived
-    _long_lived = True
+    Only a full scan finds the writes that raise no event. One is due after a minute, or later in a
+    project so large that full scans would take more than a 500th of the time.
+    """
+    return started + max(_TRUSTED_SECONDS, (time.monotonic() - started) * _FULL_SCAN_SHARE)
 
 
 class FolderWatcher:
@@ -94,9 +96,9 @@ class FolderWatcher:
                 names.add(f"{folder}{name}/" if mask & self._is_folder else folder + name)
         return names
 
-    def fileno(self) -> int:
-        """The descriptor that becomes readable when there are changes, for `select`."""
-        return int(self._queue.fileno())
+    def has_changes(self) -> bool:
+        """Whether `changes` would name anything. The events stay in the queue."""
+        return bool(select([self._queue], [], [], 0)[0])
 
     def close(self) -> None:
         """Give back the watches."""
