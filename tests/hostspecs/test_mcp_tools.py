@@ -114,3 +114,18 @@ def test_a_wrapper_is_replaced_by_the_tool_that_it_calls(project):
     wrapper = {"server_name": "db", "tool_name": "query", "arguments": {"sql": DROP}}
     call = any_call("mcp_call_tool", wrapper, project.root)
     assert (call.name, call.kind, call.input) == ("mcp__db__query", "mcp", {"sql": DROP})
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "effects"),
+    [
+        ("kubernetes__kubectl_delete", {"filename": "app.yaml"}, ["Script"]),
+        ("kubernetes__kubectl_create", {"filename": "app.yaml"}, ["Read"]),
+        ("playwright__browser_console_messages", {"filename": "log.txt"}, ["Write"]),
+        ("playwright__browser_file_upload", {"paths": ["a.png"]}, ["Read"]),
+        ("git__git_add", {"repo_path": ".", "files": ["a.py"]}, ["Script"]),
+    ],
+)
+def test_a_file_is_an_input_or_an_output_whatever_the_verb(project, name, arguments, effects):
+    call = any_call(f"mcp__{name}", arguments, project.root)
+    assert [type(effect).__name__ for effect in call.effects] == effects

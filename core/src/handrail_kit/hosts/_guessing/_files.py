@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from handrail import Delete, Effect, Read, Write, lazy_pattern
-from handrail_kit.hosts._guessing._call import Group, UnknownCall, path_in, texts_of
+from handrail_kit.hosts._guessing._call import Group, UnknownCall, path_in, texts_of, vocabulary
 
 _PATH_NAME = lazy_pattern(r"\w*(path|file|file_?name)s?|source|destination|include|uri")
 _PLAUSIBLE_PATH = lazy_pattern(r"(?!(?!file:)[\w+.-]{2,}://)[^\0\n]{1,1024}")
@@ -24,6 +24,8 @@ class _Named(NamedTuple):
 
 def file_effects(call: UnknownCall) -> Iterator[Effect]:
     """The effects on each local path in the call's arguments."""
+    if call.tool in vocabulary().equivalents:  # The command says what happens to its files.
+        return
     for group in call.groups:
         # Deep inside the body of an API request, a `path` is seldom a file.
         if group.is_top or call.name_says("about_files"):
@@ -69,7 +71,10 @@ def _move(first: _Named, second: _Named) -> Iterator[Effect]:
 
 def _effects_on(named: _Named, call: UnknownCall, group: Group) -> Iterator[Effect]:
     path, spelled, is_folder = named.path, named.spelled, os.path.isdir(named.path)
-    if call.tool_says("deletes"):
+    is_input = call.tool_says("uploads") or named.argument.startswith("source")
+    if call.server_is("deploys"):
+        yield Read(path=path, spelled=spelled, shown=False)
+    elif call.tool_says("deletes"):
         if not is_folder or not named.argument.startswith(("repo", "project", "workspace")):
             yield Delete(path=path, spelled=spelled, recursive=is_folder)
     elif call.tool_says("edits"):
@@ -77,7 +82,7 @@ def _effects_on(named: _Named, call: UnknownCall, group: Group) -> Iterator[Effe
             yield Write(path=path, spelled=spelled, mode="metadata")
         else:
             yield _write(named, call, group)
-    elif call.tool_says("saves_output"):
+    elif call.tool_says("saves_output") or (call.server_is("browser") and not is_input):
         if not is_folder:
             yield Write(path=path, spelled=spelled)
     elif not call.tool_says("only_lists"):
