@@ -2,7 +2,9 @@
 
 import json
 import plistlib
+import tomllib
 from base64 import b64encode
+from pathlib import Path
 
 import pytest
 
@@ -92,3 +94,46 @@ def test_the_native_plugin_counts_only_where_the_lock_spares_it(project, deploy)
     ):
         deploy(CLAUDE, policy)
         assert ("has Handrail's plugin" in project.cli("status").stdout) is runs
+
+
+@pytest.mark.usefixtures("untried_hooks")
+@pytest.mark.parametrize("host", ["claude", "codex", "copilot", "cursor", "gemini"])
+def test_managed_hooks_are_protected_and_leave_only_on_request(project, deploy, home, host):
+    install = ("install", "--host", host, "--scope", "managed", "--json")
+    (change,) = project.cli(*install).data["changes"]
+    path = Path(change["path"])
+    assert path.is_relative_to(home / "etc")
+    assert str(home) not in path.read_text()
+    assert project.cli(*install).data["changes"] == []
+    assert "is protected (managed scope)" in project.cli("status").stdout
+    assert project.propose(path, "").verdict == "deny"
+    project.cli("install", "--host", host)
+    project.cli("uninstall", "--yes")
+    assert path.exists()
+    project.cli("uninstall", "--scope", "managed", "--yes")
+    assert not (home / "etc").exists()
+
+
+@pytest.mark.usefixtures("untried_hooks")
+def test_managed_hooks_protect_under_a_lock_and_keep_the_administrators_own(project, deploy):
+    own = f'# Ours\n{CODEX_LOCK}\n\n[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ncommand = "audit"\n'
+    requirements = deploy("etc/codex/requirements.toml", own)
+    deploy(CLAUDE, ONLY_MANAGED)
+    deploy(".claude/settings.json", {"disableAllHooks": True})
+    for scope in ("managed", "user"):
+        done = project.cli("install", "--host=claude", "--host=codex", "--yes", "--scope", scope)
+        assert done.exit_code == 0, done.stdout
+    assert "runs the managed hooks, but not your own" in done.stdout
+    assert project.cli("doctor").exit_code == 0
+    assert tomllib.loads(requirements.read_text())["hooks"]["Stop"][0]["hooks"] == [
+        {"command": "audit"}
+    ]
+    project.cli("uninstall", "--scope", "managed", "--yes")
+    assert requirements.read_text() == own
+
+
+@pytest.mark.usefixtures("untried_hooks")
+def test_a_stronger_policy_that_hides_claudes_managed_file_is_named(project, deploy):
+    profile = deploy(f"{PROFILES}/com.anthropic.claudecode.plist", {"model": "opus"})
+    done = project.cli("install", "--host", "claude", "--scope", "managed")
+    assert (done.exit_code, str(profile) in done.stdout) == (1, True)

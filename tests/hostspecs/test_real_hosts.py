@@ -17,6 +17,8 @@ from support.real_hosts import HOSTS, drive, launch, read, run_isolated, say, sh
 
 pytestmark = pytest.mark.hosts
 PROJECT_HOSTS = [host for host in HOSTS if host not in ("hermes", "kimi")]
+# The other hosts share their hook commands or their shim with one of these.
+MECHANISM_HOSTS = ["claude", "codex", "copilot", "gemini", "opencode", "pi"]
 WORK = "an afternoon of work\n"
 TOKEN = "ghp" + "_" + "u8Kq2LmZ7xRv4TnB9cYw1HdJ6fGs3PeA5oXi"
 TALKER = """
@@ -191,7 +193,7 @@ def test_copilot_is_guarded_by_claudes_project_hooks_alone(talking, project, hom
     assert judged_calls(talking) == [("copilot", "deny"), ("copilot", "pass")]
 
 
-@pytest.mark.parametrize("host", PROJECT_HOSTS)
+@pytest.mark.parametrize("host", MECHANISM_HOSTS)
 def test_a_teammate_without_handrail_is_not_locked_out(installed, project, tmp_path, host):
     installed.cli("install", "--host", host, "--scope", "project")
     (bare := tmp_path / "home").mkdir()
@@ -203,7 +205,7 @@ def test_a_teammate_without_handrail_is_not_locked_out(installed, project, tmp_p
         assert "python3 install.py" in session.output + session.requests[0]
 
 
-@pytest.mark.parametrize("host", PROJECT_HOSTS)
+@pytest.mark.parametrize("host", MECHANISM_HOSTS)
 def test_a_teammate_who_never_ran_install_is_guarded(installed, project, tmp_path, host):
     installed.cli("install", "--host", host, "--scope", "project")
     (bare := tmp_path / "home").mkdir()
@@ -252,7 +254,7 @@ def test_the_native_plugin_installs_and_guards(talking, project, home, host, ver
     assert host == "codex" or "has Handrail's plugin" in talking.cli("status").stdout
 
 
-@pytest.mark.parametrize("host", [host for host in HOSTS if host != "kimi"])  # It has no such list.
+@pytest.mark.parametrize("host", MECHANISM_HOSTS)
 def test_the_host_lists_an_added_mcp_server(installed, project, home, host):
     installed.cli("install", "--host", host, "--mcp", "context7", "--yes")
     env = launch(host, project.root, home).env | {"npm_config_offline": "true"}
@@ -282,7 +284,6 @@ for request in map(json.loads, sys.stdin):
     [
         ("copilot", "my-db-echo"),
         ("gemini", "mcp_my-db_echo"),
-        ("kilo", "my-db_echo"),
         ("opencode", "my-db_echo"),
     ],
 )
@@ -324,7 +325,7 @@ def test_a_lost_client_stops_calls_says_why_and_lets_the_turn_end(installed, pro
     assert not (project.root / "ran").exists()
 
 
-@pytest.mark.parametrize("host", PROJECT_HOSTS)
+@pytest.mark.parametrize("host", MECHANISM_HOSTS)
 def test_a_removed_package_stops_calls_in_project_scope(talking, project, home, host):
     talking.cli("install", "--host", host, "--scope", "project")
     talking.cli("engine", "stop")
@@ -396,3 +397,31 @@ def test_a_managed_setting_silences_the_host_just_as_install_says(project, home,
     assert (install.exit_code, f"/etc/{name}" in install.output) == (1, True)
     drive(host, home, project.root, [shell("git reset --hard")], etc=home / "etc")
     assert (project.root / "README.md").read_text() != WORK
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "lock"),
+    [
+        ("claude", "claude-code/managed-settings.json", '{"allowManagedHooksOnly": true}'),
+        ("codex", "codex/requirements.toml", "allow_managed_hooks_only = true\n"),
+        ("copilot", "github-copilot/managed-settings.json", '{"allowManagedHooksOnly": true}'),
+        ("gemini", "gemini-cli/settings.json", "{}"),
+    ],
+)
+def test_managed_hooks_guard_a_user_who_installed_nothing(
+    project, home, tmp_path, host, name, lock
+):
+    """The install changes a private copy of /etc, from which the host's folder is saved."""
+    project.write(home / "etc" / name, lock)
+    project.write("README.md", WORK)
+    folder = name.partition("/")[0]
+    script = f"handrail install --host {host} --scope managed && cp -r /etc/{folder} {home}/etc"
+    install = run_isolated(["sh", "-c", script], home, project.root, [], env={}, etc=home / "etc")
+    assert "is protected (managed scope)" in install.output
+    (user := tmp_path / "user").mkdir()
+    project.write(user / ".claude/settings.json", '{"disableAllHooks": true}')
+    project.write(user / ".codex/config.toml", "[features]\nhooks = false\n")
+    steps = [shell("git reset --hard")]
+    session = drive(host, user, project.root, steps, enforce_trust=True, etc=home / "etc")
+    assert "git.discard" in session.results[0]
+    assert (project.root / "README.md").read_text() == WORK

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -16,8 +16,11 @@ from handrail.hosts._adapter import Adapter, Reply
 if TYPE_CHECKING:
     from handrail._context import Context
 
-Scope = Literal["user", "project", "plugin"]
-"""Whose settings hold the hooks. `plugin` stands for the host's own plugin format."""
+Scope = Literal["user", "project", "managed", "plugin"]
+"""Whose settings hold the hooks.
+
+`managed` stands for the machine-wide settings, and `plugin` for the host's own plugin format.
+"""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Setup:
     """Whether the user lets Handrail record their trust in the hooks, if the host asks for it."""
     timeout: int = 60
     """The seconds that the host should wait for a hook."""
+    install_from: str | None = None
+    """The git URL from which someone who lacks Handrail is told to install it."""
 
     @classmethod
     def of(
@@ -44,7 +49,10 @@ class Setup:
         if scope != "user":
             wanted.add(EventKind.SESSION_START)  # This hook tells a teammate who lacks Handrail.
         events = {name: kind for name, kind in host.events.items() if kind in wanted}
-        return cls(context, host.name, scope, events, trust_hooks)
+        setup = cls(context, host.name, scope, events, trust_hooks)
+        if scope == "project":
+            return replace(setup, install_from=context.policy.general.install_from)
+        return setup
 
     @property
     def base(self) -> Path:

@@ -5,7 +5,7 @@ variables. The host's tools are described with `handrail_kit.hosts.tools`.
 """
 
 from handrail_kit.hosts._adapter import CommonAdapter
-from handrail_kit.hosts._commands import ABSENT, hook_command, repair_message
+from handrail_kit.hosts._commands import absent_message, hook_command, repair_message
 from handrail_kit.hosts._edits import entry_edit, json_edit
 from handrail_kit.hosts._guessing import any_call, mcp_name, path_in
 from handrail_kit.hosts._hook_tables import Hook, HookTable
@@ -21,7 +21,6 @@ from handrail_kit.hosts._skills import (
 )
 
 __all__ = [
-    "ABSENT",
     "PLUGIN",
     "SHARED_SKILLS",
     "CommonAdapter",
@@ -31,6 +30,7 @@ __all__ = [
     "HookTable",
     "Payload",
     "ShimHost",
+    "absent_message",
     "any_call",
     "entry_edit",
     "hook_command",

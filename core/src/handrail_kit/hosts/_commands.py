@@ -11,11 +11,6 @@ from typing import NamedTuple
 
 from handrail.hosts import VIA, Setup, client_argv
 
-ABSENT = (
-    "This project is guarded by Handrail, which is not installed here. "
-    "To get it, clone Handrail's repository and run `python3 install.py` in it."
-)
-"""What a project's hook tells a teammate who does not have Handrail."""
 _DATA_FOLDERS = '"$HOME/Library/Application Support" "${XDG_DATA_HOME:-$HOME/.local/share}"'
 
 
@@ -35,8 +30,19 @@ def hook_command(
     return portable_command(words, failure, setup.scope, absent)
 
 
+def absent_message(setup: Setup) -> str:
+    """What a shared hook tells someone who does not have Handrail."""
+    guarded = "machine" if setup.scope == "managed" else "project"
+    step = "clone Handrail's repository and run `python3 install.py` in it"
+    if setup.install_from:
+        step = f"run `git clone {setup.install_from} handrail && python3 handrail/install.py`"
+    return f"This {guarded} is guarded by Handrail, which is not installed here. To get it, {step}."
+
+
 def repair_message(setup: Setup, hooks_file: Path) -> str:
     """What the agent and the user are told when Handrail gives no answer."""
+    if setup.scope == "managed":
+        return "Handrail cannot run. Install it again, or ask the administrator of this machine."
     shown = hooks_file if setup.scope == "user" else hooks_file.relative_to(setup.base)
     place = "its plugin" if setup.scope == "plugin" else f"its hooks from {shown.as_posix()}"
     reinstall = "In a terminal, install it again and run `handrail install`"

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from handrail import Context, EventKind, read_text
 from handrail.hosts import Edit, Obstacle, Scope, Setup, is_ours
 from handrail_kit.hosts._adapter import CommonAdapter
-from handrail_kit.hosts._commands import ABSENT, hook_command, repair_message
+from handrail_kit.hosts._commands import absent_message, hook_command, repair_message
 from handrail_kit.hosts._edits import entry_edit, json_edit
 from handrail_kit.hosts._hook_tables import HookTable
 from handrail_kit.hosts.roles import Footprint, Protectable
@@ -46,8 +46,14 @@ class CommonHost(CommonAdapter, Protectable, Footprint):
 
     def hooks_file(self, context: Context, scope: Scope) -> Path:
         """The settings file that holds Handrail's hooks."""
+        if scope == "managed":
+            return self.managed_file(context)
         folder = self.folder(context) if scope == "user" else context.root / self.folder_name
         return folder / self.hooks_name
+
+    def managed_file(self, context: Context) -> Path:
+        """The machine-wide file for hooks. A host that lists `managed` in `scopes` must give it."""
+        raise NotImplementedError
 
     def settings_files(self, context: Context) -> list[Path]:
         """The files that can hold hooks or switch them off, weakest first."""
@@ -93,7 +99,7 @@ class CommonHost(CommonAdapter, Protectable, Footprint):
         """The shell command of one event's hook."""
         kind = setup.events[event]
         if kind is EventKind.SESSION_START:
-            return hook_command(setup, event, absent=json.dumps(self.notice(ABSENT)))
+            return hook_command(setup, event, absent=json.dumps(self.notice(absent_message(setup))))
         if kind is EventKind.BEFORE_TOOL:
             return hook_command(setup, event, failed=self.repair_message(setup))
         return hook_command(setup, event)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from textwrap import indent
@@ -15,7 +16,7 @@ from handrail.cli import Invocation, Result, check_lines, printable
 from handrail.engine import ask_engine
 from handrail.hosts import Host, Scope, Setup, is_ours
 from handrail_kit.hosts.facts import host_named, hosts_with
-from handrail_setup.installer import steps
+from handrail_setup.installer import steps, team_source
 from handrail_setup.installer.health import unmet_needs
 from handrail_setup.installer.mcp_servers import known_servers
 from handrail_setup.installer.plan import Plan
@@ -25,7 +26,7 @@ from handrail_setup.installer.summary import summary
 
 host_option = click.option("--host", "names", multiple=True, metavar="NAME", help="Only this host.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
-SCOPES = click.Choice(["user", "project"])
+SCOPES = click.Choice(["user", "project", "managed"])
 
 
 def named_hosts(context: Context, names: Sequence[str]) -> list[Host]:
@@ -45,6 +46,27 @@ def _found_hosts(context: Context, installed: Collection[str], scope: Scope) -> 
     raise HandrailError("no_host", "No agent was found on this machine.", hint)
 
 
+def _choose(hosts: list[Host]) -> list[Host]:
+    """Let the person at the terminal pick some of the hosts that were found."""
+    by_word = {str(number): host for number, host in enumerate(hosts, 1)}
+    click.echo("Found these agents:", err=True)
+    for number, host in by_word.items():
+        click.echo(f"  {number}. {host.title} ({host.name})", err=True)
+    by_word |= {host.name: host for host in hosts}
+
+    def parse(answer: str) -> list[Host]:
+        words = answer.lower().replace(",", " ").split()
+        if words in ([], ["all"]):
+            return hosts
+        if unknown := [word for word in words if word not in by_word]:
+            raise click.UsageError(f"'{printable(unknown[0])}' is not in the list.")
+        return list(dict.fromkeys(by_word[word] for word in words))
+
+    question = "Which should Handrail guard? Give numbers or names"
+    chosen: list[Host] = click.prompt(question, default="all", value_proc=parse, err=True)
+    return chosen
+
+
 def _setups(
     invocation: Invocation, names: Sequence[str], scope: Scope, trust_hooks: bool, dry_run: bool
 ) -> list[tuple[Host, Setup]]:
@@ -54,12 +76,18 @@ def _setups(
         setup.host: setup for _, setup in installed_setups(context) if setup.scope == scope
     }
     setups = []
-    for host in named_hosts(context, names) or _found_hosts(context, installed, scope):
+    hosts = named_hosts(context, names)
+    if not hosts:
+        hosts = _found_hosts(context, installed, scope)
+        has_choice = len(hosts) > 1 and any(host.name not in installed for host in hosts)
+        if has_choice and invocation.interactive and not (trust_hooks or dry_run):
+            hosts = _choose(hosts)
+    for host in hosts:
         if scope not in host.scopes:
             hint = f"Run `handrail install --host {host.name}` to guard it for yourself."
             raise HandrailError("no_scope", f"{host.title} reads no hooks in {scope} scope.", hint)
         trusted = trust_hooks or (host.name in installed and installed[host.name].trust_hooks)
-        if host.capabilities.needs_trust and not (trusted or dry_run):
+        if host.capabilities.needs_trust and scope != "managed" and not (trusted or dry_run):
             question = f"{host.title} skips hooks until you trust them. Trust Handrail's now?"
             trusted = invocation.confirm(question, default=True)
         setups.append((host, Setup.of(context, host, scope, trust_hooks=trusted)))
@@ -73,13 +101,19 @@ def _add_everything(
     scope: Scope,
     servers: Sequence[str],
 ) -> None:
+    new_source = None
+    if setups and scope == "project" and not plan.context.policy.general.install_from:
+        new_source = team_source.own_git_url(plan.context)
+    if new_source and not plan.context.policy.problems:
+        plan.add(team_source.policy_edit(plan.context, new_source), team_source.OWNER)
+        setups = [(host, replace(setup, install_from=new_source)) for host, setup in setups]
     for host, setup in setups:
         steps.add_hooks(plan, host, setup)
         for name in servers:
             steps.add_server(plan, host, setup, name)
     for host_or_any in hosts or (None,):
         steps.add_skills(plan, host_or_any, scope)
-    if plan.context.enrolled or scope == "project":
+    if scope == "project" or (scope == "user" and plan.context.enrolled):
         steps.add_enrolled_skills(plan, hosts, renew=scope == "project")
 
 
@@ -118,6 +152,8 @@ def install(
         raise HandrailError("no_project", "Your home is not a project.", "Run this in a project.")
     if skills_only and servers:
         raise click.UsageError("--skills-only cannot be combined with --mcp.")
+    if scope == "managed" and (skills_only or servers):
+        raise click.UsageError("Managed scope holds only hooks, and no skills or MCP servers.")
     for plugin in Registry(context).plugins.values():
         if plugin.error and plugin.judges:
             raise plugin.error
@@ -131,14 +167,19 @@ def install(
         lines += _next_steps(done, scope)
     if skills_only and not context.enrolled:
         lines.append("The workflow's skills come with an enrolled project: run `handrail init`.")
-    return _with_checks(context, [] if dry_run else setups, data, lines)
+    after = context.derive()  # The install may have changed the project's policy.
+    installed = [(host, Setup.of(after, host, scope)) for host, _ in setups]
+    return _with_checks(after, [] if dry_run else installed, data, lines)
 
 
 def _next_steps(done: Plan, scope: Scope) -> list[str]:
     if all(change.path in done.guidance for change in done.host_changes):
         return []
-    sharing = "Commit these files to guard your team. " if scope == "project" else ""
-    return [f"{sharing}Restart any agent that is running."]
+    sharing = {
+        "project": "Commit these files to guard your team. ",
+        "managed": "Each user needs their own Handrail, or a `handrail` on their PATH. ",
+    }
+    return [f"{sharing.get(scope, '')}Restart any agent that is running."]
 
 
 def _with_checks(
@@ -177,21 +218,16 @@ def uninstall(
 ) -> Result:
     """Take the hooks and skills out of your home and this project. Logs and checkpoints stay.
 
-    Files that a teammate committed stay too, unless you give `--scope project`.
+    Files that a teammate committed stay too, unless you give `--scope project`. Machine-wide
+    hooks stay unless you give `--scope managed`.
     """
     context = invocation.context
-    hosts = named_hosts(context, names) or list(hosts_with(context, Host).values())
     spares_team = scope is None and steps.came_from_teammate(context)
-    wanted = "user" if spares_team else scope
-    scopes = [each for each in steps.scopes_of(context) if wanted in (None, each)]
-
-    def fill(plan: Plan) -> None:
-        for host, setup in installed_setups(context):
-            if host in hosts and setup.scope in scopes:
-                steps.uninstall_host(plan, host, setup)
-        for each in scopes:
-            steps.remove_files(plan, each, names)
-
+    wanted = [scope] if scope else ["user", "project"]
+    if spares_team:
+        wanted = ["user"]
+    scopes = [each for each in steps.scopes_of(context) if each in wanted]
+    fill = partial(_remove_everything, names=names, scopes=scopes)
     done = carry_out(context, fill, dry_run=True)
     if not dry_run:
         _confirm_removal(invocation, done, yes)
@@ -207,6 +243,19 @@ def uninstall(
     if leftovers:
         lines += ["", "These stay on disk:", check_lines(leftovers)]
     return Result(data | {"remaining": left, "leftovers": leftovers}, "\n".join(lines))
+
+
+def _remove_everything(plan: Plan, names: Sequence[str], scopes: Sequence[Scope]) -> None:
+    context = plan.context
+    hosts = named_hosts(context, names) or list(hosts_with(context, Host).values())
+    for host, setup in installed_setups(context):
+        if host in hosts and setup.scope in scopes:
+            steps.uninstall_host(plan, host, setup)
+    for scope in scopes:
+        steps.remove_files(plan, scope, names)
+    source = team_source.policy_edit(context, context.policy.general.install_from)
+    if "project" in scopes and not names and str(source.path) in plan.manifest["files"]:
+        plan.remove(source, team_source.OWNER)
 
 
 def _confirm_removal(invocation: Invocation, planned: Plan, yes: bool) -> None:

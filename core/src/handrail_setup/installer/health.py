@@ -49,9 +49,9 @@ def installation_checks(context: Context, occasion: Occasion) -> Iterator[Check]
 
 
 def _setup_checks(host: Host, setup: Setup, occasion: Occasion) -> list[Check]:
-    is_absent = setup.scope != "user" and not host.detect(setup.context)
+    is_absent = setup.scope == "project" and not host.detect(setup.context)
     found = examine(host, setup, try_hook=occasion == "doctor" and not is_absent)
-    if is_absent and not found.is_protected and not found.user_hooks_run:
+    if is_absent and not found.is_protected and not found.covered_by:
         # In CI, or for a teammate who uses another agent, nobody is there to trust the hooks.
         others = [obstacle for obstacle in found.obstacles if not obstacle.needs_trust]
         note = Check(

@@ -6,13 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from handrail import Check, EventKind, HandrailError, Registry
-from handrail.hosts import Host, Obstacle, Setup
+from handrail.hosts import Host, Obstacle, Scope, Setup
 from handrail_kit.services.host_prover import Proof
 from handrail_setup.installer import steps, transaction
 from handrail_setup.installer.client import client_files
 from handrail_setup.installer.owned import PROJECT_RECORD
 from handrail_setup.installer.plan import Plan, UnreadableFile
 from handrail_setup.installer.self_test import self_test
+
+_WHOSE = {"user": "your own", "project": "the project's", "managed": "the managed"}
+_WIDER_SCOPES: dict[Scope, tuple[Scope, ...]] = {
+    "project": ("user", "managed"),
+    "user": ("managed",),
+}
 
 
 @dataclass(frozen=True)
@@ -25,8 +31,8 @@ class Protection:
     """What is wrong with the files that Handrail wrote."""
     obstacles: list[Obstacle]
     """What would make the host skip the hooks."""
-    user_hooks_run: bool = False
-    """For a project's hooks that the host skips: whether the user's own hooks run."""
+    covered_by: Scope | None = None
+    """If the host skips these hooks: another scope whose hooks it does run."""
     trial: Proof | None = None
     """The outcome of the self-test, if it was run."""
 
@@ -38,7 +44,7 @@ class Protection:
     def is_broken(self) -> bool:
         """Whether more is wrong than missing trust, which the host asks for by itself."""
         blocked = any(not obstacle.needs_trust for obstacle in self._failing_obstacles)
-        return self._has_fault or (blocked and not self.user_hooks_run)
+        return self._has_fault or (blocked and not self.covered_by)
 
     @property
     def _has_fault(self) -> bool:
@@ -71,8 +77,9 @@ class Protection:
         name, title, step = self.host.name, self.host.title, obstacle.next_step
         if obstacle.status != "fail":
             return Check(name, obstacle.status, obstacle.reason, step)
-        if self.user_hooks_run:
-            message = f"{title} runs your own hooks, but not the project's: {obstacle.reason}."
+        if self.covered_by:
+            running, skipped = _WHOSE[self.covered_by], _WHOSE[self.setup.scope]
+            message = f"{title} runs {running} hooks, but not {skipped}: {obstacle.reason}."
             return Check(name, "warn", message, step, {"skipped": True})
         facts = {"needs_trust": True} if obstacle.needs_trust else None
         return Check(name, "fail", f"{title} is not protected yet: {obstacle.reason}.", step, facts)
@@ -81,19 +88,26 @@ class Protection:
 def examine(host: Host, setup: Setup, *, try_hook: bool) -> Protection:
     """Check a host's files and settings. With `try_hook`, also run its before-tool hook."""
     found = Protection(host, setup, next(_flaws(host, setup), None), list(host.obstacles(setup)))
-    if found.obstacles and setup.scope == "project":
-        own = Setup.of(setup.context, host, "user")
-        if host.hook_commands(own) and examine(host, own, try_hook=False).is_protected:
-            found = replace(found, user_hooks_run=True)
+    if found.obstacles:
+        found = replace(found, covered_by=_covering_scope(host, setup))
     # A project's file may come from anyone, so its command is run only if Handrail wrote it.
     is_safe_to_run = setup.scope == "user" or not found.flaw
     command = _before_tool_command(host, setup)
     if not (try_hook and command and is_safe_to_run):
         return found
     trial = self_test(host, setup, command, reinstall_step(setup))
-    if trial.check.status == "ok" and found.is_broken:
+    if trial.check.status == "ok" and (found.is_broken or found.covered_by == "managed"):
         return found  # That the hook works would mislead, as long as the host never runs it.
     return replace(found, trial=trial)
+
+
+def _covering_scope(host: Host, setup: Setup) -> Scope | None:
+    for scope in _WIDER_SCOPES.get(setup.scope, ()):
+        if scope in host.scopes:
+            wider = Setup.of(setup.context, host, scope)
+            if host.hook_commands(wider) and examine(host, wider, try_hook=False).is_protected:
+                return scope
+    return None
 
 
 def reinstall_step(setup: Setup) -> str:

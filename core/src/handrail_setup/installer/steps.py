@@ -9,6 +9,7 @@ from pathlib import Path
 from handrail import Context, HandrailError, Registry
 from handrail.hosts import Host, Scope, Setup
 from handrail.state import locked, state_dir
+from handrail_kit.git import tracked_files
 from handrail_kit.hosts import SHARED_SKILLS, skill_files
 from handrail_kit.hosts.facts import hosts_with
 from handrail_kit.hosts.roles import Marketplace
@@ -18,6 +19,8 @@ from handrail_setup.installer.owned import PROJECT_RECORD
 from handrail_setup.installer.plan import Plan, manifest
 
 ANY_AGENT = "any"
+MANAGED_HOOKS = "managed hooks"
+"""The purpose of a whole file in managed scope. Such files are recorded with the user's."""
 
 
 def carry_out(context: Context, fill: Callable[[Plan], None], *, dry_run: bool = False) -> Plan:
@@ -40,7 +43,9 @@ def carry_out(context: Context, fill: Callable[[Plan], None], *, dry_run: bool =
 
 def scopes_of(context: Context) -> tuple[Scope, ...]:
     """The scopes that exist here. The home folder does not count as a project."""
-    return ("user",) if context.root == context.home else ("user", "project")
+    if context.root == context.home:
+        return ("user", "managed")
+    return ("user", "project", "managed")
 
 
 def came_from_teammate(context: Context) -> bool:
@@ -51,15 +56,15 @@ def came_from_teammate(context: Context) -> bool:
         return False
     if any(path.is_relative_to(context.root) for path in written):
         return False
-    return bool(context.repo.text("ls-files", "--", PROJECT_RECORD, ok=(0, 128)))
+    return bool(tracked_files(context.repo, PROJECT_RECORD, tolerant=True))
 
 
 def _key(setup: Setup) -> str:
-    return f"{setup.host}:{setup.context.root if setup.scope == 'project' else 'user'}"
+    return f"{setup.host}:{setup.context.root if setup.scope == 'project' else setup.scope}"
 
 
 def installed_setups(context: Context) -> Iterator[tuple[Host, Setup]]:
-    """The user's and this project's setups, whether recorded here or found in a host's files."""
+    """The setups that apply here, whether they were recorded or are found in a host's files."""
     recorded = manifest().read().get("setups", {})
     for host in hosts_with(context, Host).values():
         for scope in scopes_of(context):
@@ -88,7 +93,8 @@ def add_hooks(plan: Plan, host: Host, setup: Setup) -> None:
     plan.changes_hooks = True
     for edit in host.edits(setup):
         plan.add(edit, _key(setup))
-    plan.own(setup.scope, f"{host.name}:hooks", host.hook_files(setup))
+    purpose = MANAGED_HOOKS if setup.scope == "managed" else "hooks"
+    plan.own(setup.scope, f"{host.name}:{purpose}", host.hook_files(setup))
     plan.manifest["setups"].setdefault(_key(setup), {})["trust_hooks"] = setup.trust_hooks
 
 
@@ -100,6 +106,8 @@ def add_skills(
     Without a host, only the folder that all agents read is written. Without `every`, the skills
     that are written only on request are left out.
     """
+    if scope == "managed":  # Skills are each user's own.
+        return
     context = plan.context
     skills = [skill for skill in Registry(context).skills if skill.enrolled_only == enrolled]
     skills = [skill for skill in skills if every or not skill.on_request]
@@ -149,8 +157,9 @@ def add_server(plan: Plan, host: Host, setup: Setup, name: str) -> None:
 def renew(plan: Plan) -> None:
     """Bring whatever is installed up to date."""
     for host, setup in installed_setups(plan.context):
-        add_hooks(plan, host, setup)
-        add_skills(plan, host, setup.scope)
+        if setup.scope != "managed":  # Only an administrator can write those files.
+            add_hooks(plan, host, setup)
+            add_skills(plan, host, setup.scope)
 
 
 def uninstall_host(plan: Plan, host: Host, setup: Setup) -> None:
@@ -168,8 +177,9 @@ def remove_files(plan: Plan, scope: Scope, names: Collection[str]) -> None:
     """Plan to remove the whole files of the named hosts, or of all hosts if none is named."""
     for group in sorted({g for record in plan.records(scope).values() for g in record["for"]}):
         host, _, purpose = group.partition(":")
-        if not names or host in names:
+        is_in_scope = (purpose == MANAGED_HOOKS) == (scope == "managed")
+        if is_in_scope and (not names or host in names):
             known = set(plan.after)
             plan.own(scope, group, {})
-            if purpose != "hooks":
+            if purpose not in ("hooks", MANAGED_HOOKS):
                 plan.guidance |= plan.after.keys() - known

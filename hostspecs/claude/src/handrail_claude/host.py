@@ -25,6 +25,7 @@ from handrail_kit.hosts import (
     PLUGIN,
     CommonHost,
     CommonPayload,
+    HookTable,
     entry_edit,
     plugin_folder,
     plugin_json,
@@ -56,6 +57,7 @@ class Claude(CommonHost, InstructionLoader, Launchable, Marketplace, Reviewer):
     name = "claude"
     title = "Claude Code"
     program = "claude"
+    scopes = ("user", "project", "managed")
     folder_name = ".claude"
     folder_variable = "CLAUDE_CONFIG_DIR"
     login_names = (".credentials.json",)
@@ -130,12 +132,20 @@ class Claude(CommonHost, InstructionLoader, Launchable, Marketplace, Reviewer):
             answer |= {"continue": False, "stopReason": decision.reason}
         return answer
 
+    def managed_file(self, context: Context) -> Path:
+        return managed.settings_file().with_suffix(".d") / "50-handrail.json"
+
     def settings_files(self, context: Context) -> list[Path]:
         """Claude Code reads a project's settings from the folder in which it was started."""
         started = Path(context.env.get("CLAUDE_PROJECT_DIR") or context.cwd)
         names = (".claude/settings.json", ".claude/settings.local.json")
         own = (folder / name for folder in dict.fromkeys((context.root, started)) for name in names)
-        return [self.hooks_file(context, "user"), *own, managed.settings_file()]
+        return [
+            self.hooks_file(context, "user"),
+            *own,
+            managed.settings_file(),
+            self.managed_file(context),
+        ]
 
     def protected_files(self, context: Context) -> list[Path]:
         return [*super().protected_files(context), self.folder(context) / PLUGIN_COPY]
@@ -151,7 +161,12 @@ class Claude(CommonHost, InstructionLoader, Launchable, Marketplace, Reviewer):
     def obstacles(self, setup: Setup) -> Iterator[Obstacle]:
         context = setup.context
         policies = managed.sources(self.folder(context), context.env.get("USER", ""))
-        yield from self._switches_set(context, policies)
+        if setup.scope == "managed":  # No user or project can switch managed hooks off.
+            yield from self._switches_set(context, policies)
+            yield from _hiding_sources(policies)
+            return
+        layers = [(str(path), self.settings_in(path)) for path in self.settings_files(context)]
+        yield from self._switches_set(context, layers + policies)
         plugin_is_required = any(
             table_in(settings, "enabledPlugins").get(PLUGIN) for _, settings in policies
         )
@@ -161,12 +176,11 @@ class Claude(CommonHost, InstructionLoader, Launchable, Marketplace, Reviewer):
                 yield forbidden(source, setting)
 
     def _switches_set(
-        self, context: Context, policies: list[tuple[str, dict[str, Any]]]
+        self, context: Context, layers: list[tuple[str, dict[str, Any]]]
     ) -> Iterator[Obstacle]:
         """The settings and variables that switch all hooks off. The strongest layer decides."""
-        layers = [(str(path), self.settings_in(path)) for path in self.settings_files(context)]
         values = {name: ("your environment", context.env.get(name)) for name in HOOKLESS_MODES}
-        for source, settings in (*layers, *policies):
+        for source, settings in layers:
             env = table_in(settings, "env")
             values |= {name: (source, env[name]) for name in HOOKLESS_MODES if name in env}
             if "disableAllHooks" in settings:
@@ -212,3 +226,13 @@ class Claude(CommonHost, InstructionLoader, Launchable, Marketplace, Reviewer):
         argv = ["claude", "--settings", str(settings), "--no-session-persistence"]
         argv += ["--permission-mode", "default", "--allowedTools", LIVE_TOOLS, "-p"]
         return Launch(argv=argv, env=env, shell=("Bash", "command"))
+
+
+def _hiding_sources(policies: list[tuple[str, dict[str, Any]]]) -> Iterator[Obstacle]:
+    """Claude Code uses only its strongest managed source, and the files are the weakest."""
+    folder = str(managed.settings_file().parent)
+    for source, settings in policies:
+        is_stronger = settings and not source.startswith((folder, "HKCU"))
+        if is_stronger and not HookTable().ours(settings):
+            step = "Copy Handrail's hooks from managed-settings.d into that policy."
+            yield Obstacle(f"{source} takes the place of the managed files", step)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from handrail.state import refuse_special
+from handrail_kit.hosts import HookTable
 from handrail_kit.json_data import table_in
 
 
@@ -48,6 +49,26 @@ def without_server(name: str, server: dict[str, Any], text: str) -> str:
     if servers.get(name) != server:
         return text
     del servers[name]
+    return tomlkit.dumps(document)
+
+
+def with_hooks(handlers: dict[str, Any], text: str) -> str:
+    """The text of `requirements.toml`, with exactly these hooks of Handrail's."""
+    import tomlkit
+
+    document = tomlkit.parse(text.removeprefix("\ufeff"))
+    settings = document.unwrap()
+    HookTable().set_ours(handlers, settings)
+    if settings == document.unwrap():
+        return text
+    if handlers:  # This keeps a user from switching hooks off.
+        document.setdefault("features", {}).setdefault("hooks", True)
+    wanted, present = table_in(settings, "hooks"), ensure_table(document, "hooks")
+    for event in present.keys() - wanted.keys():
+        del present[event]
+    for event, groups in wanted.items():
+        if present.get(event) != groups:
+            present[event] = groups
     return tomlkit.dumps(document)
 
 

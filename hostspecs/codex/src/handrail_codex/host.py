@@ -56,6 +56,7 @@ class Codex(CommonHost, Launchable, Marketplace, Reviewer):
     name = "codex"
     title = "Codex"
     program = "codex"
+    scopes = ("user", "project", "managed")
     folder_name = ".codex"
     folder_variable = "CODEX_HOME"
     login_names = ("auth.json", ".credentials.json")
@@ -120,6 +121,19 @@ class Codex(CommonHost, Launchable, Marketplace, Reviewer):
             answer |= {"decision": "block", "reason": masked}
         return answer
 
+    def managed_file(self, context: Context) -> Path:
+        return managed.system_file("requirements.toml")
+
+    def settings_in(self, path: Path) -> dict[str, Any]:
+        return config.read(path) if path.suffix == ".toml" else super().settings_in(path)
+
+    def hooks_edit(self, setup: Setup) -> Edit:
+        if setup.scope != "managed":
+            return super().hooks_edit(setup)
+        handlers = {event: self.handler(setup, event) for event in setup.events}
+        add, remove = partial(config.with_hooks, handlers), partial(config.with_hooks, {})
+        return Edit(self.managed_file(setup.context), add, remove)
+
     def _config_file(self, context: Context, scope: Scope = "user") -> Path:
         return self.hooks_file(context, scope).with_name("config.toml")
 
@@ -135,6 +149,8 @@ class Codex(CommonHost, Launchable, Marketplace, Reviewer):
     def edits(self, setup: Setup) -> list[Edit]:
         """The hooks, and the record in `config.toml` that the user trusts them."""
         hooks = self.hooks_edit(setup)
+        if setup.scope == "managed":  # Managed hooks need no trust.
+            return [hooks]
         current = self.settings_in(hooks.path)
 
         def add_trust(text: str) -> str:
@@ -155,14 +171,20 @@ class Codex(CommonHost, Launchable, Marketplace, Reviewer):
             return super().guarded_parts(path, text), _fatal_flaw(text)
         settings = tomllib.loads(text.removeprefix("\ufeff"))
         ours = table_in(settings, "hooks", "state"), table_in(settings, "plugins", PLUGIN)
-        return _switched_off(settings), ours
+        return _switched_off(settings), ours, self.table(path).ours(settings)
 
     def obstacles(self, setup: Setup) -> Iterator[Obstacle]:
+        if setup.scope == "managed":
+            yield from self._switches_set(setup.context)
+            return
         file = self.hooks_file(setup.context, setup.scope)
         with suppress(OSError, ValueError):
             if file.is_file() and (flaw := _fatal_flaw(file.read_text("utf-8"))):
                 yield Obstacle(f"it skips all of {file}, which has {flaw}", "Take that out.")
         yield from self._switches_set(setup.context)
+        for source, settings in managed.requirements(setup.context.env.get("USER", "")):
+            if settings.get("allow_managed_hooks_only"):
+                yield forbidden(source, "allow_managed_hooks_only")
         yield from self._missing_trust(setup, file)
 
     def _missing_trust(self, setup: Setup, file: Path) -> Iterator[Obstacle]:
@@ -197,9 +219,6 @@ class Codex(CommonHost, Launchable, Marketplace, Reviewer):
             # Codex ignores a project's file until the project is trusted.
             elif source != str(files[1]) and table_in(settings, "features").keys() & FEATURES:
                 break
-        for source, settings in requirements:
-            if settings.get("allow_managed_hooks_only"):
-                yield forbidden(source, "allow_managed_hooks_only")
 
     def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
         server = {"command": argv[0], "args": list(argv[1:])}

@@ -36,6 +36,7 @@ class Copilot(CommonHost, Launchable):
     name = "copilot"
     title = "Copilot CLI"
     program = "copilot"
+    scopes = ("user", "project", "managed")
     folder_name = ".copilot"
     folder_variable = "COPILOT_HOME"
     tools = TOOLS
@@ -120,6 +121,8 @@ class Copilot(CommonHost, Launchable):
         return [folder / "github-copilot" / name for name in ("apps.json", "hosts.json")]
 
     def hooks_file(self, context: Context, scope: Scope) -> Path:
+        if scope == "managed":
+            return self.managed_file(context)
         folder = self.folder(context) if scope == "user" else context.root / ".github"
         return folder / "hooks/handrail.json"
 
@@ -150,6 +153,10 @@ class Copilot(CommonHost, Launchable):
         server = {"type": "local", "command": argv[0], "args": list(argv[1:]), "tools": ["*"]}
         return entry_edit(path, "mcpServers", name, server)
 
+    def managed_file(self, context: Context) -> Path:
+        folder = managed.system_path("/etc/github-copilot", windows="%ProgramData%/GitHub/Copilot")
+        return folder / "policy.d/handrail.json"
+
     def settings_files(self, context: Context) -> list[Path]:
         """Copilot CLI also reads Claude Code's project settings."""
         names = ("settings.json", "settings.local.json")
@@ -171,6 +178,8 @@ class Copilot(CommonHost, Launchable):
         return bool(settings.get("disableAllHooks"))
 
     def obstacles(self, setup: Setup) -> Iterator[Obstacle]:
+        if setup.scope == "managed":  # No setting and no lack of trust silences a policy's hooks.
+            return
         context = setup.context
         yield from self.switch_obstacles(context, "disableAllHooks")
         policies = _managed_settings(context.env.get("USER", ""))

@@ -39,6 +39,7 @@ class Cursor(CommonHost):
     name = "cursor"
     title = "Cursor"
     program = "cursor-agent"
+    scopes = ("user", "project", "managed")
     folder_name = ".cursor"
     mcp_file_name = "mcp.json"
     tools = TOOLS
@@ -96,6 +97,8 @@ class Cursor(CommonHost):
         """Whether the file that holds this hook has Handrail's `beforeMCPExecution` hook too."""
         variable = "CURSOR_PROJECT_DIR" if request.env.get(VIA) == "project" else "HOME"
         path = Path(request.env.get(variable, request.cwd), self.folder_name, self.hooks_name)
+        if request.env.get(VIA) == "managed":
+            path = _managed_file()
         ours = self.table(path).ours(self.settings_in(path))
         return any(hook.event == "beforeMCPExecution" for hook in ours)
 
@@ -113,7 +116,7 @@ class Cursor(CommonHost):
         return result
 
     def render(self, event: Event, decision: Decision) -> Reply:
-        return Reply(json.dumps(self.answer(event, decision)))
+        return Reply(Reply.of(self.answer(event, decision)).stdout or "{}")
 
     def answer(self, event: Event, decision: Decision) -> dict[str, Any]:
         stops, told = decision.verdict.stops, decision.told
@@ -122,7 +125,10 @@ class Cursor(CommonHost):
             messages = {"user_message": decision.reason, "agent_message": told} if told else {}
             return permission | messages
         if event.kind is EventKind.PROMPT:
-            return {"continue": False, "user_message": told} if stops else {"continue": True}
+            if stops:
+                return {"continue": False, "user_message": told}
+            # The docs do not list guidance here, but the client is reported to take it.
+            return {"continue": True, "additional_context": told} if told else {"continue": True}
         if event.kind is EventKind.STOP:
             return {"followup_message": told} if stops else {}
         answer: dict[str, Any] = {}
@@ -152,10 +158,8 @@ class Cursor(CommonHost):
     def detect(self, context: Context) -> bool:
         return super().detect(context) or bool(which("cursor", path=context.env.get("PATH")))
 
-    def settings_files(self, context: Context) -> list[Path]:
-        macos, windows = "/Library/Application Support/Cursor", "%ProgramData%/Cursor"
-        system = managed.system_path("/etc/cursor", macos, windows) / self.hooks_name
-        return [*super().settings_files(context), system]
+    def managed_file(self, context: Context) -> Path:
+        return _managed_file()
 
     def table(self, path: Path) -> HookTable:
         return HookTable(grouped=False, version=1)
@@ -193,6 +197,11 @@ class Cursor(CommonHost):
         if path.is_symlink():
             message = f"Cursor's CLI is reported to skip {path} when it is a symbolic link."
             yield Obstacle(message, "Put a copy in the link's place.", status="warn")
+
+
+def _managed_file() -> Path:
+    macos, windows = "/Library/Application Support/Cursor", "%ProgramData%/Cursor"
+    return managed.system_path("/etc/cursor", macos, windows) / "hooks.json"
 
 
 def _has_malformed_entry(settings: dict[str, Any]) -> bool:

@@ -48,6 +48,7 @@ class Gemini(CommonHost, Launchable):
     name = "gemini"
     title = "Gemini CLI"
     program = "gemini"
+    scopes = ("user", "project", "managed")
     folder_name = ".gemini"
     hooks_name = "settings.json"
     mcp_file_name = "settings.json"
@@ -134,12 +135,19 @@ class Gemini(CommonHost, Launchable):
     def handler(self, setup: Setup, event: str) -> dict[str, Any]:
         return super().handler(setup, event) | {"name": HOOK_NAME, "timeout": setup.timeout * 1000}
 
+    def managed_file(self, context: Context) -> Path:
+        return self._system_files(context)[1]
+
+    def _system_files(self, context: Context) -> tuple[Path, Path]:
+        return managed.system_settings(context, "GEMINI_CLI", "gemini-cli", "GeminiCli")
+
     def settings_files(self, context: Context) -> list[Path]:
         """Gemini CLI reads a project's settings from the folder in which it was started."""
         started = Path(context.env.get("GEMINI_PROJECT_DIR") or context.cwd)
         own = [started / ".gemini/settings.json"] if started != context.root else []
-        defaults, system = managed.system_settings(context, "GEMINI_CLI", "gemini-cli", "GeminiCli")
-        return [defaults, *super().settings_files(context), *own, system]
+        defaults, system = self._system_files(context)
+        *shared, _ = super().settings_files(context)
+        return [defaults, *shared, *own, system]
 
     def _trust_file(self, context: Context) -> Path:
         chosen = context.env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")

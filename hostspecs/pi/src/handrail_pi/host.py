@@ -10,7 +10,14 @@ from typing import Any
 
 from handrail import Context, Decision, Event, EventKind, ToolResult
 from handrail.hosts import Capabilities, Edit, Obstacle, Setup
-from handrail_kit.hosts import ABSENT, CommonAdapter, CommonPayload, ShimHost, entry_edit, tools
+from handrail_kit.hosts import (
+    CommonAdapter,
+    CommonPayload,
+    ShimHost,
+    absent_message,
+    entry_edit,
+    tools,
+)
 from handrail_kit.hosts.roles import Launch, Launchable
 from handrail_kit.hosts.trust import folder_trust, untrusted_project
 from handrail_kit.json_data import read_json
@@ -78,7 +85,7 @@ class Pi(CommonAdapter, ShimHost, Launchable):
         return Path(context.env.get("PI_CODING_AGENT_DIR") or context.home / ".pi/agent")
 
     def absent_replies(self, setup: Setup) -> dict[str, Any]:
-        return {"SessionStart": {"systemMessage": ABSENT}}
+        return {"SessionStart": {"systemMessage": absent_message(setup)}}
 
     def mcp_edit(self, setup: Setup, name: str, argv: Sequence[str]) -> Edit:
         path = self.shim_file(setup.context, setup.scope).parent.with_name("mcp.json")

@@ -24,8 +24,8 @@ from handrail.hosts import (
     client_folder,
 )
 from handrail_kit.hosts import (
-    ABSENT,
     ShimHost,
+    absent_message,
     entry_edit,
     hook_command,
     path_in,
@@ -163,7 +163,8 @@ class OpenCodeHost(ShimHost, Launchable):
         return commented if commented.exists() else commented.with_suffix(".json")
 
     def absent_replies(self, setup: Setup) -> dict[str, Any]:
-        return {"session.created": {"toast": ABSENT, "context": f"Tell the user: {ABSENT}"}}
+        message = absent_message(setup)
+        return {"session.created": {"toast": message, "context": f"Tell the user: {message}"}}
 
     def other_hooks(self, setup: Setup) -> Iterator[str]:
         for ours in (
