@@ -72,6 +72,7 @@ def test_ordinary_work_is_no_loss(machine, project, home):
     result = machine.shell(f"""
         rm -r .cache .npm temp/x
         mkdir new; echo a >new/a; echo b >new/a; ln -s a new/b; mv new newer; rm -r newer
+        git clone -q {project.root} clone; rm -rf clone
         echo a >temp/y; mv temp/y y; rm y
         mv draft.txt renamed.txt; echo more >>final.txt
         cd {project.root}; rm -r dist node_modules run.log a.o server.pid
@@ -197,3 +198,14 @@ def test_processes_that_race_or_are_killed_cause_no_refusal(machine, project, ho
     assert (result["exit_code"], result["notices"]) == (0, [])
     machine.undo()
     assert machine.snapshot("many") == before
+
+
+def test_what_an_undo_inside_the_run_restored_is_kept_again(machine, project, home):
+    project.git("clone", "-q", "--no-local", ".", home / "other")
+    names = ("other", "final.txt", "Documents/link")
+    before = machine.snapshot(*names)
+    remove, undo = f"rm -rf {' '.join(names)}", f"{sys.executable} -m handrail undo --yes"
+    result = machine.shell(f"{remove}; (cd {project.root}; {undo}); test -f final.txt; {remove}")
+    assert result["lost"] >= {"final.txt", "Documents/link"}
+    machine.undo()
+    assert machine.snapshot(*names) == before

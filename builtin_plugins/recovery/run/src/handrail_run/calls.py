@@ -59,6 +59,9 @@ def decode(caller: Caller, name: str, arguments: list[int]) -> Operation | None:
             return _truncate(_find(caller, AT_FDCWD, path, follow=True), length)
         case "ftruncate", [descriptor, length, *_]:
             return _truncate(paths.find_open_file(caller, _as_int(descriptor)), length)
+        case "symlinkat", [_, folder, path, *_]:
+            target = _find(caller, folder, path)
+            return Create(target) if target and not target.status else None
         case "execve", [path, *_]:
             target = _find(caller, AT_FDCWD, path, follow=True)
             return Execute(target) if target else None
@@ -81,6 +84,8 @@ def _modern_form(name: str, arguments: list[int]) -> tuple[str, list[int]]:
             return "renameat2", [AT_FDCWD, first, AT_FDCWD, second, 0]
         case "renameat":
             return "renameat2", [*arguments[:4], 0]
+        case "symlink":
+            return "symlinkat", [first, AT_FDCWD, second]
         case "truncate64" | "ftruncate64":
             # Each 32-bit architecture splits the length in its own way, so assume the worst.
             return name.removesuffix("64"), [first, 0]

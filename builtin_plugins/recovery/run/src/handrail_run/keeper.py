@@ -15,7 +15,7 @@ from handrail_run.caller import Caller
 from handrail_run.calls import Create, Remove, Rename, Truncate
 from handrail_run.own_files import OwnFiles
 from handrail_run.paths import Target
-from handrail_run.places import Places
+from handrail_run.places import Places, git_folder_of
 
 FileOperation = Create | Remove | Truncate | Rename
 
@@ -103,7 +103,7 @@ class Keeper:
             return False
         for risk in at_risk:
             for target in self._valuable_files(risk):
-                if not self._is_routine(target, caller):
+                if target is at_risk[0].target or not self._is_routine(target, caller):
                     self._store(target.path, risk, caller)
         return True
 
@@ -138,12 +138,17 @@ class Keeper:
                 raise Refusal(message) from error
         self.has_kept_files = True
 
-    def note(self, operation: FileOperation, *, old_content_is_safe: bool) -> None:
+    def note(self, operation: FileOperation, caller: Caller, *, old_content_is_safe: bool) -> None:
         """Records what the operation is about to write, so that this is not kept later."""
         path = operation.target.path
         if isinstance(operation, Remove) or self._places.is_disposable(path):
             return
-        if not old_content_is_safe:  # The new content is then the only version that there is.
+        if git_folder := git_folder_of(path):
+            is_first_head = path == f"{git_folder}/HEAD" and not operation.target.status
+            if is_first_head and not caller.is_handrail:
+                self._own.add_repository(git_folder)
+        elif not old_content_is_safe or caller.is_handrail:
+            # The new content is the only version that there is, or `undo` is restoring it.
             self._own.discard(path)
         elif not isinstance(operation, Rename):
             self._own.add(path)

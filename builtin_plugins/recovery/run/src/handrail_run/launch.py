@@ -25,7 +25,6 @@ from typing import Any, NoReturn
 
 from handrail import Context, HandrailError
 from handrail.cli import printable
-from handrail.state import keep_places
 from handrail_run import linux, seccomp
 from handrail_run.availability import ACTIVE_VARIABLE, unavailable
 from handrail_run.caller import Caller, NotInspectable
@@ -167,7 +166,6 @@ def supervise(
     except HandrailError as error:
         send(front, error=[error.code, error.message, error.hint])
         return
-    keep_places()
     supervisor = Supervisor(context, seccomp.Listener(listener))
     os.setsid()
     os.chdir("/")

@@ -29,8 +29,10 @@ def _key(path: str) -> int:
 
 
 class OwnFiles:
-    """A recent creation time does not prove that a file is the run's own, because a person may
-    save files while the agent works. So a regular file counts only if the run was seen writing it.
+    """The files that the run was seen writing.
+
+    A recent creation time does not prove that a file is the run's own, because a person may save
+    files while the agent works, and `handrail undo` creates files too.
     """
 
     def __init__(self) -> None:
@@ -46,13 +48,23 @@ class OwnFiles:
             return False
         # Git keeps replacing its files. An older repository cannot be restored without all of them.
         if git_folder := git_folder_of(target.path):
-            return self.is_new(git_folder)
-        if not stat.S_ISREG(target.status.st_mode):
+            return self._was_written(git_folder, birth_time(git_folder))
+        if stat.S_ISDIR(target.status.st_mode):  # Only an empty folder is at stake.
             return self.is_new(target.path)
-        if (written_at := self._written_at.get(_key(target.path))) is None:
+        return self._was_written(target.path, target.status.st_mtime) or self._was_written(
+            target.path, birth_time(target.path)
+        )
+
+    def _was_written(self, path: str, time_stamp: float | None) -> bool:
+        written_at = self._written_at.get(_key(path))
+        if written_at is None or time_stamp is None:
             return False
-        times = (target.status.st_mtime, birth_time(target.path) or 0)
-        return any(-_CLOCK_TICK <= each - written_at <= _WRITE_SECONDS for each in times)
+        return -_CLOCK_TICK <= time_stamp - written_at <= _WRITE_SECONDS
+
+    def add_repository(self, git_folder: str) -> None:
+        """Notes that the run is creating this repository, as by `git init` or `git clone`."""
+        if self.is_new(git_folder):
+            self.add(git_folder, birth_time(git_folder))
 
     def add(self, path: str, written_at: float | None = None) -> None:
         """Notes that the run is about to create or rewrite this file."""

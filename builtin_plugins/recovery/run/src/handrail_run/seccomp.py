@@ -20,9 +20,10 @@ import pyseccomp  # type: ignore[import-untyped]
 
 from handrail_run import linux
 
+# Creating a file or a link destroys nothing, but it shows which files are the command's own.
 _ALWAYS_PAUSED = (
     *("unlink", "unlinkat", "rmdir", "rename", "renameat", "renameat2", "creat", "openat2"),
-    *("truncate", "truncate64", "ftruncate", "ftruncate64"),
+    *("truncate", "truncate64", "ftruncate", "ftruncate64", "symlink", "symlinkat"),
 )
 _OPEN_FLAGS_ARGUMENT = {"open": 1, "openat": 2}
 _32_BIT_COMPANION = {
@@ -56,7 +57,6 @@ def _compile(*, pause_exec: bool) -> bytes:
     rules.add_arch(_32_BIT_COMPANION[pyseccomp.system_arch()])
     for name in _ALWAYS_PAUSED:
         rules.add_rule(pyseccomp.NOTIFY, name)
-    # Creating a file destroys nothing, but it shows which files are the command's own.
     for name, position in _OPEN_FLAGS_ARGUMENT.items():
         for flag in (os.O_TRUNC, os.O_CREAT):
             has_flag = pyseccomp.Arg(position, pyseccomp.MASKED_EQ, flag, flag)

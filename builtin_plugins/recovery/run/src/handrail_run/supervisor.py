@@ -60,7 +60,7 @@ class Supervisor:
                 if at_risk := self.keeper.files_at_risk(operation, caller):
                     self._to_keep.put((call, caller, operation, at_risk))
                     return
-                self.keeper.note(operation, old_content_is_safe=True)
+                self.keeper.note(operation, caller, old_content_is_safe=True)
         except NotInspectable:
             if call.name != "execve":
                 program = printable(caller.program)
@@ -81,7 +81,9 @@ class Supervisor:
         self, call: PausedCall, caller: Caller, operation: FileOperation, at_risk: list[AtRisk]
     ) -> None:
         try:
-            self.keeper.note(operation, old_content_is_safe=self.keeper.keep(at_risk, caller))
+            self.keeper.note(
+                operation, caller, old_content_is_safe=self.keeper.keep(at_risk, caller)
+            )
         except Exception as error:
             self._refuse(call, caller, error)
         else:
