@@ -139,7 +139,7 @@ class Scanner:
         return os.path.isfile(path) and is_sqlite(path)
 
     def _scan_tree(self, top: str) -> None:
-        if "/.git/" in f"/{top}":
+        if "/.git/" in f"/{top}" and not is_outside(top):
             return  # A repository's own files are kept by its mirror.
         condition, values = at_or_below(top)
         known = self.record.stamps(f"{condition} AND ended IS NULL AND {ON_DISK}", *values)
