@@ -9,6 +9,7 @@ from pathlib import Path
 import griffe
 
 SOURCE = Path(__file__).resolve().parent.parent / "core/src"
+LONGEST_DEFAULT = 40
 OWN_PAGE = ("handrail.hookspecs",)
 INTRODUCTIONS = {
     "handrail": "# The core's API\n\nA plugin may import the names on this page, and those of "
@@ -75,7 +76,27 @@ def _overrides(cls: griffe.Class, member: griffe.Object) -> bool:
     return has_foreign_base or any(member.name in base.members for base in cls.mro())
 
 
+def _is_cached_property(item: griffe.Object) -> bool:
+    """Griffe knows the standard library's decorator, but takes Handrail's own for a method."""
+    return item.is_function and any(
+        str(each.value) == "cached_property" for each in item.decorators
+    )
+
+
+def _default(member: griffe.Object) -> str:
+    """Return a field's default as ` = VALUE`, or nothing if the field is required."""
+    is_field = "class-attribute" in member.labels or "dataclass" in member.parent.labels
+    if not (is_field and member.is_attribute and member.annotation and member.value):
+        return ""
+    value = str(member.value)
+    if value.startswith("field("):
+        return " = ..." if "default" in value else ""
+    return f" = {value if len(value) <= LONGEST_DEFAULT else '...'}"
+
+
 def _signature(name: str, item: griffe.Object) -> str:
+    if _is_cached_property(item):
+        return f"{name}: {item.returns}"
     if item.is_function:
         rest = item.signature(name=name).replace("(self, ", "(").replace("(cls, ", "(")
         return rest.replace("(self)", "()")
@@ -89,7 +110,7 @@ def _member_lines(cls: griffe.Class) -> Iterator[str]:
     for name, member in members_of(cls).items():
         if member.docstring or not _is_code(member):
             text = " ".join(member.docstring.value.split()) if member.docstring else ""
-            yield f"- `{_signature(name, member)}`  \n  {text}".rstrip()
+            yield f"- `{_signature(name, member)}{_default(member)}`  \n  {text}".rstrip()
 
 
 def page(package: str) -> Iterator[str]:
