@@ -190,7 +190,7 @@ def test_a_git_url_with_the_tutorials_plugin_on_top(project, home, clone, pip):
     pip("install", f"git+{clone.as_uri()}", "pytest")
     folder = write_tutorial_plugin(project, home / "frozen-migrations")
     pip("install", folder)
-    assert "1 passed" in run(home / "env/bin/pytest", cwd=folder)
+    assert "1 passed" in run(home / "env/bin/pytest", "test_frozen_migrations.py", cwd=folder)
     assert_guards(project, home / "env/bin/python", clone)
 
 

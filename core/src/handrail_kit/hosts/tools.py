@@ -294,7 +294,7 @@ class Toolbox:
     """All of a host's own tools. Any other tool's effects are guessed with `any_call`."""
 
     tools: Mapping[str, Tool]
-    internal: str
+    internal: str = ""
     """A regular expression for the names of tools that touch nothing, such as a to-do list."""
     generic: tuple[str, ...] = ()
     """The host's own tools that are deliberately read like an unknown tool, by argument names."""
