@@ -27,7 +27,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import handrail
-from handrail import Event, EventKind, ToolResult, decide, watching
+from handrail import Event, EventKind, ToolResult, _lifetime, decide
 from handrail.testing import Project
 from handrail_kit.rule_ids import FILES_LOST
 from handrail_kit.tool_calls import is_read_only
@@ -116,7 +116,7 @@ def replay(name: str, commands: list[str]) -> dict[str, object]:
 
 def report(name: str, commands: list[str]) -> None:
     """Each session has a process of its own, which keeps state between calls as the engine does."""
-    watching.mark_long_lived()
+    _lifetime.long_lived = True
     print(json.dumps(replay(name, commands)), flush=True)
 
 

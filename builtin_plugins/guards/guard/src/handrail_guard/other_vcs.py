@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from handrail import Run, Unknown
+from handrail.git import Repository
 from handrail_guard.analysis import Analysis
 from handrail_guard.stops import Loss, Stop, Unproven
 from handrail_kit.paths import is_under
@@ -82,14 +83,18 @@ def _losses(analysis: Analysis, run: Run, discard: _Discard) -> Iterator[Loss]:
         named = []
     repo = analysis.context.repository_at(cwd)
     if repo and repo.root == root and not (root / ".hg").is_dir():
-        for entry in analysis.worktrees.entries(repo):
-            path = repo.root / entry.name
-            is_selected = not named or any(is_under(path, each) for each in named)
-            if is_selected and entry.staged != "!" and os.path.lexists(path):
-                yield analysis.work.loss(path)
-        analysis.earlier.require_unchanged_tree()
+        yield from _changes_seen_by_git(analysis, repo, named or [repo.root])
     elif not named or any(map(os.path.lexists, named)):
         raise Unproven(f"Handrail cannot ask {run.program} what has changed")
+
+
+def _changes_seen_by_git(analysis: Analysis, repo: Repository, tops: list[Path]) -> Iterator[Loss]:
+    """New files count too, because Jujutsu tracks them without being told to."""
+    for entry in analysis.worktrees.entries(repo):
+        path = repo.root / entry.name
+        if entry.staged != "!" and os.path.lexists(path) and any(is_under(path, t) for t in tops):
+            yield analysis.work.loss(path)
+    analysis.earlier.require_unchanged_tree()
 
 
 def _working_copy(start: Path) -> Path | None:
