@@ -15,6 +15,10 @@ from handrail_kit import processes
 from handrail_kit.services.host_prover import Proof
 
 PROBE = "git reset --hard"
+_PLAIN_COMMIT = (
+    *("-c", "user.name=Handrail", "-c", "user.email=handrail@example.invalid"),
+    *("-c", f"core.hooksPath={os.devnull}"),
+)
 
 
 def _shell() -> list[str]:
@@ -41,9 +45,11 @@ def self_test(host: Host, setup: Setup, command: str, reinstall: str) -> Proof:
             return Reply(as_text(done.stdout), as_text(done.stderr), done.returncode)
 
         try:
-            (project / "app.py").write_text("an afternoon of work\n")
+            (project / "app.py").write_text("a first version\n")
             run("git", "init", "--template=")
             run("git", "add", "--force", "app.py")
+            run("git", *_PLAIN_COMMIT, "commit", "--no-gpg-sign", "--message=First")
+            (project / "app.py").write_text("an afternoon of work\n")
             reply = run(*_shell(), command, stdin=json.dumps(host.sample_payload(PROBE, project)))
             reason = host.stop_reason(reply)
         except (OSError, ValueError, subprocess.TimeoutExpired) as error:
