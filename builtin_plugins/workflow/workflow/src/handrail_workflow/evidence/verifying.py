@@ -24,6 +24,7 @@ from handrail_workflow.evidence import (
 from handrail_workflow.evidence.comparison import Comparer, Comparison, Suite
 from handrail_workflow.evidence.document import Evidence
 from handrail_workflow.evidence.package import GUESSED, Step
+from handrail_workflow.evidence.results import function_of
 from handrail_workflow.evidence.running import COUNTED, Outcome, Runner
 from handrail_workflow.layout import WORK_BASE_FILE, Layout, read, write_file
 from handrail_workflow.settings import Verify
@@ -169,8 +170,8 @@ class VerifyRun:
                 acceptance.remember(self.layout, base, allowed)
             note = f"changes were accepted or made test-first: {_listed(allowed)}"
             yield Outcome(EXISTING_TESTS, "", ".", "passed", note=self.layout.context.redact(note))
-        if refused := [f"`{test}` {how}" for test, how in lost.items() if test not in allowed]:
-            note = self.layout.context.redact(_listed(refused))
+        if refused := {test: how for test, how in lost.items() if test not in allowed}:
+            note = self.layout.context.redact(_listed(_by_function(refused)))
             yield Outcome(EXISTING_TESTS, "", ".", "failed", note=note)
 
     def _coverage(self, runner: Runner, checks: list[Outcome]) -> list[Outcome]:
@@ -230,6 +231,20 @@ class VerifyRun:
 def _listed(items: Collection[str]) -> str:
     shown = ", ".join(" ".join(item.split())[:300] for item in sorted(items)[:MAX_LISTED])
     return f"{shown} and {len(items) - MAX_LISTED} more" if len(items) > MAX_LISTED else shown
+
+
+def _by_function(lost: dict[str, str]) -> list[str]:
+    """Describe lost tests, with many parameters of one test in a single entry."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for test, how in lost.items():
+        groups.setdefault((function_of(test), how), []).append(test)
+    entries = []
+    for (function, how), tests in groups.items():
+        if len(tests) > 2:
+            entries.append(f"`{function}` ({len(tests)} cases) {how}")
+        else:
+            entries += [f"`{test}` {how}" for test in tests]
+    return entries
 
 
 def _excused(check: Outcome, failing_on_base: set[str]) -> Outcome:
