@@ -191,3 +191,13 @@ def test_a_pack_s_examples_are_verified_with_its_own_table(project):
     assert project.cli("rules", "verify", pack).exit_code == 0
     project.write("pack.toml", "[programs]\nvsql = { sequel = '-c' }\n")
     assert "sequel" in project.cli("rules", "verify", pack, "--json").error["message"]
+
+
+def test_a_machine_wide_policy_allows_no_replacement_and_no_table(project, home, monkeypatch):
+    file = project.write(home / "etc/handrail.toml", rule("org.wipe", run="acme"))
+    monkeypatch.setattr("handrail._policy.files.managed_policy_file", lambda: file)
+    pack = project.write(home / "own.toml", PROGRAMS)
+    weak = rule("org.wipe", run="x") + rule("system.shutdown", run="x")
+    project.user_policy(f'[rules]\npacks = ["{pack}"]\n{weak}')
+    assert project.shell("acme; reboot").rules == ["org.wipe", "system.shutdown"]
+    assert not project.shell("vsql shop -c 'drop table users'").verdict.stops

@@ -111,3 +111,8 @@ def test_no_record_holds_a_secret(project, home, monkeypatch):
     assert any("terraform destroy [redacted]" in text for text in stored)
     everything = "\n".join(shown + stored)
     assert [value for value in (*values, "sunshine") if value in everything] == []
+
+
+@pytest.mark.parametrize("words", ["su ", "echo a | sudo -S x;", 'PASSWORD="', "zip -P "])
+def test_a_flood_of_commands_hides_no_password(project, words):
+    assert "sunshine" not in project.context().redact(f"{words * 20_000}\nzip -P sunshine a.zip")

@@ -57,6 +57,7 @@ STOPS = {
     ],
     "sql.update-all": [
         "UPDATE users SET admin = true",
+        "UPDATE users SET bio = NULL WHERE length(name) >= 0",
         "UPDATE users SET bio = NULL, age = NULL WHERE bio IS NOT NULL",
         "UPDATE users SET bio = '' WHERE bio <> ''",
         "UPDATE users SET a = (SELECT b FROM c WHERE c.id = 1)",

@@ -149,6 +149,10 @@ class CommandPattern:
             raise ValueError(f"in '{line}', name the program without a folder, and `*` last")
         self._exact_names = frozenset(self.programs.split("|"))
         self._prefixes = tuple(name[:-1] for name in self._exact_names if name.endswith("*"))
+        self._sort_words(rest)
+
+    def _sort_words(self, rest: list[str]) -> None:
+        """Tell the words that may stand anywhere from the operands, whose order matters."""
         anywhere = [w for w in rest if w.startswith(("+", "!", FACT)) or _is_option(_choices(w)[0])]
         self.required = [w.removeprefix("+") for w in anywhere if w[0] != "!"]
         self.forbidden = [w[1:] for w in rest if w[0] == "!"]

@@ -20,17 +20,17 @@ class ProgramTables:
         self._context = context
 
     def tables(self) -> list[Entries]:
-        """A table can hide a command's effects, so a project's table needs a person's trust."""
         context = self._context
-        in_force = [
-            pack
-            for pack in rule_index(context).with_program_table
-            if pack.origin != "project" or _is_trusted(pack, context)
-        ]
+        in_force = [p for p in rule_index(context).with_program_table if _may_apply(p, context)]
         packs = [*in_force, *context.once(packs_under_test)]
         return [Entries(pack.table_key, pack.program_table) for pack in packs if pack.program_table]
 
 
-def _is_trusted(pack: Pack, context: Context) -> bool:
+def _may_apply(pack: Pack, context: Context) -> bool:
+    """A table can hide a command's effects, so it counts as a loosening of the policy."""
+    if pack.origin in ("installed", "machine"):
+        return True
+    if context.policy.is_locked():
+        return False
     # A broken pack's cached table is not the content that the person trusted.
-    return not pack.problem and context.trusts(pack.path)
+    return pack.origin == "user" or (not pack.problem and context.trusts(pack.path))

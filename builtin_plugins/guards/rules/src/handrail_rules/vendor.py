@@ -15,6 +15,7 @@ from handrail import Context, HandrailError
 from handrail.cli import Invocation, Result, counted, printable
 from handrail.git import GitError, Repository
 from handrail.state import config_dir, write_atomic
+from handrail_kit.git import read_blob
 from handrail_rules.discovery import rule_index
 from handrail_rules.examples import verify
 from handrail_rules.lock import (
@@ -58,10 +59,9 @@ def _fetch(invocation: Invocation, url: str, ref: str, path: str | None) -> tupl
             raise HandrailError("fetch_failed", error.message.splitlines()[0], hint) from error
         commit = repo.text("rev-parse", "FETCH_HEAD^{commit}")
         path = path or _only_pack(repo, commit)
-        try:
-            content = repo.run("cat-file", "blob", f"{commit}:{path}")
-        except GitError as error:
-            raise HandrailError("no_pack", f"{url} has no file {path} at {ref}.") from error
+        content = read_blob(repo, f"{commit}:{path}", timeout=None)
+        if content is None:
+            raise HandrailError("no_pack", f"{url} has no file {path} at {ref}.")
     return Pin(url, ref, path, commit, content_hash(content)), content
 
 

@@ -23,6 +23,11 @@ Span = tuple[int, int]
 Word = re.Match[bytes]
 
 LONGEST_COMMAND = 4000
+LONGEST_PASSWORD = 300
+MOST_WORDS = 500_000
+_MOST_FEEDERS = 4
+_INPUT_COST = 200
+"""Looking for a program's input takes about as long as reading this many words."""
 _PIECE = rb"""(?:[^\s'"\\|;&<>()`]|\\.|'[^'\n]*'|"(?:[^"\\\n]|\\.)*")"""
 _WORD = lazy_pattern(rb"(?:[ \t]|\\\r?\n)++(" + _PIECE + rb"++)")
 _LIST_ITEM = lazy_pattern(rb"""["']?,\s*+("[^"\n]*"|'[^'\n]*')""")
@@ -76,13 +81,23 @@ def _index() -> tuple[BytesAhoCorasick, list[list[Usage]]]:
 def find(data: bytes) -> Iterator[Span]:
     """Where each password starts and ends. The spans may overlap."""
     automaton, usages = _index()
+    budget = MOST_WORDS
     for mark, start, end in automaton.find_matches_as_indexes(data):
+        if budget < 0:
+            yield start, len(data)  # No real text is this dense, so all the rest is masked.
+            return
         if data[start:end].lower().startswith(_NAME_MARKS):
-            yield from _named_value(data, start, end)
+            for span in _named_value(data, start, end):
+                budget -= span[1] - span[0]
+                yield span
         if usages[mark] and _is_whole_word(data, start, end):
             words = _words(data, end + 4 if data.startswith(b".exe", end) else end)
+            budget -= sum(len(word[0]) for word in words) // 4
+            budget -= sum(_INPUT_COST for usage in usages[mark] if usage.input)
             for usage in usages[mark]:
-                yield from _given_to(usage, words, data, start)
+                spans = list(_given_to(usage, words, data, start))
+                budget -= len(spans)
+                yield from spans
 
 
 def _is_whole_word(data: bytes, start: int, end: int) -> bool:
@@ -94,7 +109,7 @@ def _words(data: bytes, position: int) -> list[Word]:
     """The rest of one command's words, in shell syntax or as a list of strings in code."""
     pattern = _LIST_ITEM if _LIST_ITEM.match(data, position) else _WORD
     words, limit = [], position + LONGEST_COMMAND
-    while position < limit and (word := pattern.match(data, position)):
+    while position < limit and (word := pattern.match(data, position, limit)):
         words.append(word)
         position = word.end()
     return words
@@ -108,7 +123,9 @@ def _literal(data: bytes, start: int, end: int) -> Iterator[Span]:
     """The span inside a word's quotes, unless the word only says where the password is kept."""
     if start >= end or _NOT_LITERAL.match(data, start, end):
         return
-    if data[start] in b"\"'" and data[start] == data[end - 1]:
+    if data.endswith((b'",', b"',"), start, end):  # An argument in code.
+        end -= 1
+    if data[start] in b"\"'" and data[start] == data[end - 1] and end - start > 1:
         start, end = start + 1, end - 1
     if data.startswith(b"pass:", start, end):  # OpenSSL's way to say that the password follows.
         start += len(b"pass:")
@@ -118,7 +135,7 @@ def _literal(data: bytes, start: int, end: int) -> Iterator[Span]:
 def _named_value(data: bytes, start: int, end: int) -> Iterator[Span]:
     """The value of an option such as `-storepass`, or a quoted one as in `PASSWORD='a b'`."""
     tail = _NAME_END.match(data, end)
-    value = tail and _VALUE.match(data, tail.end())
+    value = tail and _VALUE.match(data, tail.end(), tail.end() + LONGEST_PASSWORD)
     head = value and _NAME_START.search(data, max(0, start - 60), start)
     if not (value and head):
         return
@@ -198,13 +215,13 @@ def _input(data: bytes, program: int) -> Iterator[Span]:
     limit = program + LONGEST_COMMAND
     line_end = data.find(b"\n", program, limit)
     line_end = limit if line_end < 0 else line_end + 1
-    for feeder in _FEEDER.finditer(data, line_start, program):
+    for feeder in list(_FEEDER.finditer(data, line_start, program))[-_MOST_FEEDERS:]:
         words = _words(data, feeder.end())
         if words and _pipes_into(data[words[-1].end() : program]):
             for word in words:
                 if not _NO_TEXT.fullmatch(word[1]):
                     yield from _literal(data, *word.span(1))
-    for here in _HERE_STRING.finditer(data, line_start, line_end):
+    if here := _HERE_STRING.search(data, program, line_end):
         yield from _literal(data, *here.span(1))
     if here_document := _HERE_DOCUMENT.search(data, line_start, line_end):
         yield from _body_lines(data, here_document.end(), here_document[1])
@@ -214,7 +231,7 @@ def _pipes_into(between: bytes) -> bool:
     """Whether the text between a command and a later program joins them in one pipeline."""
     if re.search(rb"\|\s*(?:e?grep|rg|awk|sed|tee)\b[^|]*\Z", between):
         return False  # The program's name is only an argument there.
-    in_group = rb"(?:[;&][^|()]*[)}])?[\s)}]*"
+    in_group = rb"(?:[;&][^|()]*[)}])?[\s)}]*+"
     return bool(re.fullmatch(in_group + rb"\|(?!\|)(?:[^;&]|>&)*", between))
 
 

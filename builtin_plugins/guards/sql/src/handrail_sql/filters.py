@@ -109,6 +109,8 @@ def _is_always_true(condition: Any) -> bool:
         return True
     if isinstance(condition, exp.Like | exp.ILike) and not condition.args.get("negate"):
         return bool(condition.expression.is_string and set(condition.expression.name) == {"%"})
+    if isinstance(condition, exp.GTE) and isinstance(condition.left, exp.Length):
+        return bool(condition.right.sql() == "0")
     return _every_id(condition) or _every_row_so_far(condition)
 
 
