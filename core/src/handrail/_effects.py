@@ -31,12 +31,22 @@ class Script(Effect):
     """Code to be run. An effects plugin that knows the language expands it."""
 
     language: str
-    """bash, python, javascript, ruby, perl, powershell, cmd or sql."""
+    """bash, python, javascript, ruby, perl, php, awk, applescript, powershell, cmd or sql."""
     source: str
     cwd: Path | None
     """None if it could be anywhere."""
     cwd_known: bool = True
     """False if the host may run it in another folder of `cwd`'s repository."""
+    file: Path | None = None
+    """The file that holds exactly this source, if there is one."""
+    args: tuple[str, ...] | None = field(default=None, repr=False)
+    """The arguments that it is run with. None leaves it to the reader to find them in `origin`."""
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Variables that are set for it."""
+    databases: tuple[str, ...] = field(default=(), repr=False)
+    """For SQL that code runs, the files, URLs or names of the databases that it has opened."""
+    line_locations: tuple[str, ...] = field(default=(), repr=False)
+    """For a bash source that was put together from other files, the `location` of each line."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -90,6 +90,15 @@ class Program:
     deletes: Words = ()
     """Options with which a sync deletes the files that its source lacks."""
 
+    empties: Condition = False
+    """When it empties its output folder."""
+    empties_unless: Words = ()
+    """Options with which it does not empty that folder after all."""
+    output_folder: Words = ()
+    """Options that name the output folder. Without this key, each operand is such a folder."""
+    spares: Words = ()
+    """Patterns for the names that it leaves in place when it empties the folder."""
+
     sql: Words = ()
     """Options whose value is SQL."""
     sql_file: Words = ()
@@ -124,7 +133,7 @@ class Program:
     def value_options(self) -> frozenset[str]:
         """Every option that takes the next word as its value."""
         for_facts = " ".join(self.option_facts.values()).split()
-        return frozenset((*self.values, *self.pairs, *self.roles, *for_facts))
+        return frozenset((*self.values, *self.pairs, *self.roles, *self.output_folder, *for_facts))
 
     @property
     def runs_sql(self) -> bool:

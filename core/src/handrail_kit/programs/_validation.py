@@ -17,7 +17,7 @@ _MOST_NAMES = 20_000
 _PROGRAM = TypeAdapter(Program)
 _KEYS = {each.name: each for each in dataclass_fields(Program) if each.name != "name"}
 _LISTS = {name for name, each in _KEYS.items() if each.default == () or each.type == "Condition"}
-_LISTS_OF_OTHER_WORDS = ("family", "operands", "binaries")
+_LISTS_OF_OTHER_WORDS = ("family", "operands", "binaries", "spares")
 
 
 def validate(programs: object) -> dict[str, Fields]:

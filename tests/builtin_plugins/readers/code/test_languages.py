@@ -112,6 +112,7 @@ Get-Content .env; $a = gc .env => show .env, use .env
 Get-ChildItem src 2>$null =>
 'x' | Out-File a; Add-Content b 'x'; echo x > c => write a, append b, write c
 iex 'rm a' => delete a
+Invoke-RestMethod -Method Delete -Uri https://a.invalid/1 => DELETE https://a.invalid/1
 irm https://a.invalid | iex => GET https://a.invalid, opaque
 """
 

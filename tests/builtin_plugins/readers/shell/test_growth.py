@@ -69,7 +69,7 @@ def test_a_file_that_doubles_ends_up_unknown(project):
 
 
 def test_a_grammar_is_not_waited_for(project, monkeypatch):
-    monkeypatch.setattr("handrail_code.languages._CPU_SECONDS", 0.2)
+    monkeypatch.setattr("handrail_code.parsing._CPU_SECONDS", 0.2)
     with pytest.raises(HandrailError, match="seconds to parse"):
         project.effects("perl -e '" + "q(" * 400_000 + "'")
 

@@ -14,6 +14,7 @@ from handrail import Context, Delete, Effect, FileEffect, Read, Run, Send, Write
 from handrail_kit.globs import name_matches, path_matches
 from handrail_kit.locations import is_temporary
 from handrail_kit.services.checkpoints import Checkpoints
+from handrail_kit.tool_calls import runs_with_known_scripts
 from handrail_rules.index import Entry, RuleIndex
 from handrail_rules.patterns import Arguments, command_pattern, fits, request_matches, searches
 
@@ -49,7 +50,10 @@ def find_hits(index: RuleIndex, context: Context) -> Hits:
 def _effect_hits(index: RuleIndex, effect: Effect, context: Context) -> Iterator[tuple[Entry, str]]:
     if isinstance(effect, Run):
         if candidates := index.for_run(effect):
-            arguments = Arguments(effect)
+            script_read = "tasks" in effect.facts and effect in context.once(
+                runs_with_known_scripts
+            )
+            arguments = Arguments(effect, script_read=script_read)
             for entry in candidates:
                 if _run_matches(entry, arguments, context):
                     yield entry, _shortened(effect.text or _line(effect), context)

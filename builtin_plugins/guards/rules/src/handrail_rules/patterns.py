@@ -60,8 +60,9 @@ def _is_option(word: str) -> bool:
 class Arguments:
     """One program's arguments. Matching works even if no table says which options take values."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, *, script_read: bool = False) -> None:
         self.run = run
+        self.facts = {**run.facts, "script_read": "true"} if script_read else run.facts
 
     @cached_property
     def options(self) -> list[tuple[str, str | None, str | None]]:
@@ -94,7 +95,7 @@ class Arguments:
     def _has(self, choice: str, bundled: bool) -> bool:
         if choice.startswith(FACT):
             name, _, wanted = choice.removeprefix(FACT).partition("=")
-            return name in self.run.facts and _fits_choice(self.run.facts[name], wanted or "*")
+            return name in self.facts and _fits_choice(self.facts[name], wanted or "*")
         if _is_option(choice):
             return self._has_option(choice, bundled)
         variables = (f"{name}={value}" for name, value in self.run.env.items())

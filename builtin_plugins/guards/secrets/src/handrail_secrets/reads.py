@@ -9,9 +9,10 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from handrail import Context, Delete, Finding, Read, Run, Send, Write
+from handrail import Context, Delete, Effect, Finding, Read, Run, Send, Write
 from handrail_kit.file_classes import may_be_secret_file
 from handrail_kit.locations import is_temporary
+from handrail_kit.tool_calls import with_location
 from handrail_secrets import environment, files, filters, flow
 from handrail_secrets.findings import finding
 from handrail_secrets.scanner import Scanner
@@ -22,20 +23,24 @@ _SHOW_NO_LINES = ("-o", "--only-matching", "-q", "-c", "-l")
 
 def check(context: Context) -> Iterator[Finding]:
     for effect in context.effects:
-        match effect:
-            case Read(recursive=True, path=Path() as folder, remote=None):
-                yield from _folder(effect, folder, context)
-            case Read() if files.is_secret(path := _path(effect), context, effect.spelled):
-                yield from _file(effect, path, context)
-            case Delete(path=Path() as path, moved_to=Path() as copy):
-                if files.is_secret(path, context):
-                    yield from _copied(context.name(path), [copy], context)
-            # A symbolic link needs no check: reads are judged by what it points to.
-            case Write(origin=Run(program="ln") as ln, source=Path() as path, path=Path() as link):
-                if not ln.has(*_SYMBOLIC) and files.is_secret(path, context):
-                    yield from _copied(context.name(path), [link], context)
-            case Send() if not flow.is_local(effect):
-                yield from _upload(effect, context)
+        yield from with_location(_check_effect(effect, context), effect)
+
+
+def _check_effect(effect: Effect, context: Context) -> Iterator[Finding]:
+    match effect:
+        case Read(recursive=True, path=Path() as folder, remote=None):
+            yield from _folder(effect, folder, context)
+        case Read() if files.is_secret(path := _path(effect), context, effect.spelled):
+            yield from _file(effect, path, context)
+        case Delete(path=Path() as path, moved_to=Path() as copy):
+            if files.is_secret(path, context):
+                yield from _copied(context.name(path), [copy], context)
+        # A symbolic link needs no check: reads are judged by what it points to.
+        case Write(origin=Run(program="ln") as ln, source=Path() as path, path=Path() as link):
+            if not ln.has(*_SYMBOLIC) and files.is_secret(path, context):
+                yield from _copied(context.name(path), [link], context)
+        case Send() if not flow.is_local(effect):
+            yield from _upload(effect, context)
 
 
 def _path(read: Read) -> Path:

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from handrail import Context, Finding, Run, Send, Unknown
+from handrail import Context, Effect, Finding, Run, Send, Unknown
+from handrail_kit.tool_calls import with_location
 from handrail_secrets import compose, environment, files, filters, flow, heuristics, printers
 from handrail_secrets.environment import is_secret
 from handrail_secrets.filters import Printed
@@ -25,14 +26,18 @@ _LISTERS = frozenset(("env", "printenv", "set", "export", "declare", "typeset"))
 
 def check(context: Context) -> Iterator[Finding]:
     for effect in context.effects:
-        if isinstance(effect, Send):
-            yield from _in_request(effect, context)
-        elif isinstance(effect, Run):
-            # A token that a program prints is meant to be sent somewhere. The environment is not.
-            if credential := printers.printed(effect, context):
-                yield from _follow(effect, credential, context, may_be_sent=True)
-            elif variables := _printed(effect, context):
-                yield from _follow(effect, variables, context, may_be_sent=False)
+        yield from with_location(_check_effect(effect, context), effect)
+
+
+def _check_effect(effect: Effect, context: Context) -> Iterator[Finding]:
+    if isinstance(effect, Send):
+        yield from _in_request(effect, context)
+    elif isinstance(effect, Run):
+        # A token that a program prints is meant to be sent somewhere. The environment is not.
+        if credential := printers.printed(effect, context):
+            yield from _follow(effect, credential, context, may_be_sent=True)
+        elif variables := _printed(effect, context):
+            yield from _follow(effect, variables, context, may_be_sent=False)
 
 
 def _expanded(word: str | None, run: Run, context: Context) -> list[str]:

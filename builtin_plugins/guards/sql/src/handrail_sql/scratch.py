@@ -23,6 +23,7 @@ _REACHES_OTHERS = (
     r"|\b(table|exists|from|update|truncate)\s+`?(?!public\.)\w+`?\."
 )
 _BUILDS = r"(?i)\bcreate[\s_](table|all)|executescript|\.(read|import)\b|\s<\s"
+_DATABASE_VARIABLE = r"(DATABASE|DB|MONGO)_(UR[LI]|NAME|DATABASE)$|^PGDATABASE$"
 _IN_MEMORY = ":memory:"
 _LOOK_BACK = 500
 _MOST_FILES = 50
@@ -38,6 +39,8 @@ def is_scratch(script: Script, context: Context) -> bool:
     if not run or re.search(r"(?im)\battach\b|^[ \t]*(\.open|\\c|\\connect|use)\s", script.source):
         return False
     if (names := context.once(_opened_by_programs).get(run)) is not None:
+        if _code_uses_scratch(script, context):
+            return True
         few = 0 < len(names) <= _MOST_FILES
         return few and all(_is_scratch_file(name, script.cwd, script, context) for name in names)
     if not _opens_file(run):
@@ -47,6 +50,28 @@ def is_scratch(script: Script, context: Context) -> bool:
         )
     name = run.operands[0] if run.operands else ""
     return "attach" not in run.text.lower() and _is_scratch_file(name, run.cwd, script, context)
+
+
+def _code_uses_scratch(script: Script, context: Context) -> bool:
+    """Whether code connects only to scratch databases, by name or through its environment."""
+    if re.search(_REACHES_OTHERS, script.source) and "configured" not in script.source:
+        return False
+    named = [name for name in script.databases if not isinstance(name, Unknown)]
+    if len(named) < len(script.databases) or not named:
+        given = [value for name, value in script.env.items() if re.search(_DATABASE_VARIABLE, name)]
+        modes = [value for name, value in script.env.items() if name.endswith("_ENV")]
+        if not given and modes != ["test"]:
+            return False
+        named += given
+    return all(_is_scratch_address(name, script, context) for name in named)
+
+
+def _is_scratch_address(address: str, script: Script, context: Context) -> bool:
+    file = re.sub(r"^(sqlite|duckdb)[+\w]*://(/|$)", "", address)
+    if file != address or file.endswith(_FILE_SUFFIXES) or file == _IN_MEMORY:
+        return _is_scratch_file(file, script.cwd, script, context)
+    name = address.partition("?")[0].rpartition("/")[2]
+    return not isinstance(address, Unknown) and bool(SCRATCH_NAME.fullmatch(name))
 
 
 def address(run: Run | None) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """Turns code in other languages than bash into effects, by the calls that the code makes."""
 
 from handrail import Context, Effect, Script, hookimpl, lazy
+from handrail_kit.pending_files import PendingFiles
 
 _WALKED = ("python", "javascript", "ruby", "perl", "php")
 _READERS = {
@@ -8,6 +9,7 @@ _READERS = {
     "powershell": lazy("handrail_code.powershell:read"),
     "cmd": lazy("handrail_code.batch:read"),
     "awk": lazy("handrail_code.awk:read"),
+    "applescript": lazy("handrail_code.applescript:read"),
 }
 
 requires = ("shell",)
@@ -15,6 +17,7 @@ requires = ("shell",)
 
 @hookimpl
 def handrail_effects(effect: Effect, context: Context) -> list[Effect] | None:
+    context.once(PendingFiles).note(effect)
     if isinstance(effect, Script) and effect.language in _READERS:
         return list(_READERS[effect.language](effect, context))
     return None

@@ -20,6 +20,7 @@ from handrail_code.values import (
     Source,
     Value,
     concatenate,
+    contains,
     is_path,
     join_path,
     pattern,
@@ -80,9 +81,21 @@ class Actions:
         paths = [word(arg) for arg in self.args if not isinstance(arg, dict | bool)]
         self._shell(template.format(word(self.first), word(self.second), all=" ".join(paths)))
 
-    def _shell(self, source: str) -> None:
+    def _shell(self, source: str) -> Value:
+        """Record a shell command, and return its output."""
         folder = self.options.get("cwd") or self.options.get("chdir")
-        self.out.code("bash", f"cd {word(folder)} || exit\n{source}" if folder else str(source))
+        command = f"cd {word(folder)} || exit\n{source}" if folder else str(source)
+        result = unknown()
+        if self.out.script.file and self._captures_output():
+            result.sources = [Source()]
+        self.out.code("bash", command, next(iter(result.sources), None))
+        return result
+
+    def _captures_output(self) -> bool:
+        if self.name.startswith("child_process."):
+            return self.options.get("stdio", "pipe") in ("pipe", "ignore")
+        is_piped = self.options.get("capture_output") or "stdout" in self.options
+        return bool(is_piped) or self.name.endswith(("check_output", "getoutput", "os.popen"))
 
     def other(self) -> Value:
         """An unlisted call. A method's result may contain its object's data, but no argument's."""
@@ -137,17 +150,17 @@ class Actions:
         elif not self.name.endswith("rmdir"):
             self._command("rm -- {0}")
 
-    def system(self) -> None:
-        self._shell(text(self.first))
+    def system(self) -> Value:
+        return self._shell(text(self.first))
 
-    def spawn(self) -> None:
+    def spawn(self) -> Value:
         given = [arg for arg in self.args if isinstance(arg, str | list | Name)]
         words = [each for arg in given for each in (arg if isinstance(arg, list) else [arg])]
-        self._shell(" ".join(map(text, words)) if self.options.get("shell") else word(words))
+        return self._shell(" ".join(map(text, words)) if self.options.get("shell") else word(words))
 
-    def subprocess(self) -> None:
+    def subprocess(self) -> Value:
         is_text = self.options.get("shell") and not isinstance(self.first, list)
-        self._shell(text(self.first) if is_text else word(self.first))
+        return self._shell(text(self.first) if is_text else word(self.first))
 
     def system_or_spawn(self) -> None:
         has_arguments = isinstance(self.second, str) and "popen" not in self.name
@@ -166,8 +179,19 @@ class Actions:
             self.out.opaque("the code to run is computed")
 
     def sql(self) -> None:
-        if isinstance(self.second, str) and _SQL.match(self.second):
-            self.out.code("sql", self.second.replace("${unknown}", "unknown"))
+        self._run_sql(self.second)
+
+    def sql_function(self) -> None:
+        self._run_sql(self.first)
+
+    def _run_sql(self, statement: Value) -> None:
+        if isinstance(statement, str) and _SQL.match(statement):
+            self.out.code("sql", statement.replace("${unknown}", "unknown"))
+        elif files := [s.path for s in sources_in([statement]) if str(s.path).endswith(".sql")]:
+            self.out.run_sql_file(files[0])
+
+    def method_system(self) -> None:
+        self._shell(text(self.second))
 
     def drop_all(self) -> None:
         """A library's way to say `DROP DATABASE`."""
@@ -243,10 +267,33 @@ class Actions:
     def path(self) -> Value:
         return join_path(self.args)
 
+    def join_names(self) -> Value:
+        """Unlike in Python, a later part that starts with a slash does not replace the earlier."""
+        later = [arg.lstrip("/") if type(arg) is str else arg for arg in self.args[1:]]
+        return join_path([*self.args[:1], *later])
+
+    def file_url(self) -> Value:
+        """`fileURLToPath(url)` and `new URL(name, base)`, with the URL as a path."""
+        if type(self.first) is str and str(self.second).startswith("file://"):
+            return join_path(
+                [posixpath.dirname(str(self.second).removeprefix("file://")), self.first]
+            )
+        return self.first.removeprefix("file://") if type(self.first) is str else self.other()
+
+    def contains(self) -> Value:
+        found = contains(self.first, self.second)
+        return unknown() if found is None else found
+
+    def tail(self) -> Value:
+        """`list.slice(n)`."""
+        if isinstance(self.first, list) and len(self.args) == 2 and self.second in tuple("0123"):
+            return type(self.first)(self.first[int(self.second) :])
+        return self.other()
+
     def parent(self) -> Value:
         if type(self.first) is not str:
             return unknown_path()
-        return posixpath.dirname(self.first.rstrip("/")) or "."
+        return posixpath.dirname(posixpath.normpath(self.first)) or "."
 
     def home(self) -> Value:
         return "~" if self.out.script.remote else self.out.home or str(self.out.context.home)
@@ -254,6 +301,8 @@ class Actions:
     def expand_home(self) -> Value:
         if type(self.first) is str and self.first.partition("/")[0] == "~":
             return self.home() + self.first[1:]
+        if isinstance(self.second, str):  # Ruby's `File.expand_path(name, folder)`.
+            return join_path([self.second, self.first])
         return self.first
 
     def cwd(self) -> Value:
@@ -293,7 +342,10 @@ class Actions:
             return self.home()
         if type(self.first) is not str or not re.fullmatch(r"\w*", self.first, re.ASCII):
             return unknown()
-        unset = self.first not in self.env and not _SECRET.search(self.first)
+        given = self.out.script.env.get(self.first)
+        if type(given) is str and not _SECRET.search(self.first):
+            return given
+        unset = given is None and self.first not in self.env and not _SECRET.search(self.first)
         if unset and self.second and type(self.second) is str:
             return self.second
         value = Data(f"${{{self.first or 'unknown'}}}")
@@ -312,7 +364,8 @@ class Actions:
         return self.derive()
 
     def replace(self, *, everywhere: bool = True) -> Value:
-        if len(self.args) == 2 and is_path(self.first):  # pathlib's `replace` moves a file.
+        is_python = self.out.script.language == "python"
+        if is_python and len(self.args) == 2 and is_path(self.first):  # pathlib's moves a file.
             self._command("mv -- {0} {1}")
             return None
         old, new, count = [*self.args[1:], None, None, None][:3]

@@ -8,12 +8,13 @@ import shlex
 from collections.abc import Iterator
 
 from handrail import Context, Effect, Script, lazy_pattern
+from handrail_code.batch_flow import BatchFile
 from handrail_code.output import Output
 from handrail_code.windows import path_word
 
 _TOKEN = lazy_pattern(r'\d?>&\d|\d?>>?|<|&&?|\|\|?|[\n()]|(?:"[^"\n]*"?|\^.|[^\s"&|<>()^])+')
 _SEPARATORS = {"&": "\n", "\n": "\n", "(": "\n", ")": "\n", "&&": "&&", "||": "||", "|": "|"}
-_SWITCHES = lazy_pattern(r"(/-?[a-zA-Z](:[-\w]+)?)+|/(mir|purge)", re.IGNORECASE)
+_SWITCHES = lazy_pattern(r"(/-?[a-zA-Z](:[-\w]+)?)+", re.IGNORECASE)
 _SAME = {
     "cat": "type more",
     "cd": "cd chdir",
@@ -29,16 +30,24 @@ _LEADING = {"if", "not", "else", "do", "call", "start", "", "/i", "/b", "/wait"}
 
 
 def read(script: Script, context: Context) -> Iterator[Effect]:
-    out, pieces = Output(script, context), list[str]()
+    out = Output(script, context)
+    lines = BatchFile(script).commands().items() if script.file else [(0, script.source)]
+    out.translated([(index + 1, _line(text)) for index, text in lines])
+    return out.effects()
+
+
+def _line(text: str) -> str:
+    if re.match(r"(?i)rem\b|::", text):
+        return ":"
+    pieces: list[str] = []
     words: list[str] = []
-    for token in [*_TOKEN.findall(script.source), "\n"]:
+    for token in [*_TOKEN.findall(text), "\n"]:
         if token in _SEPARATORS:
             pieces += [_command(words) or ":", _SEPARATORS[token]]
             words = []
         else:
             words.append(token)
-    out.code("bash", " ".join(pieces))
-    return out.effects()
+    return " ".join(pieces[:-1])
 
 
 def _unquoted(token: str) -> str:
@@ -91,13 +100,18 @@ def _translated(words: list[str]) -> str:
         return f"rm -r -- {paths}" if "s" in switches else f"rmdir -- {paths}"
     if name in ("del", "erase"):
         return "rm -- " + " ".join(_deleted(each, below="s" in switches) for each in names)
-    if name == "robocopy" and switches & {"mir", "purge"} and names[1:] and "l" not in switches:
-        return f"rsync -a --delete {path_word(names[0])}/ {path_word(names[1])}"
     if name == "echo" and (variables := re.findall(r"%(\w+)%", " ".join(rest), re.ASCII)):
         return "echo " + " ".join(f'"${variable}"' for variable in variables)
+    if name.endswith((".bat", ".cmd")):  # cmd also looks for a program in the current folder.
+        return f"{path_word(ntpath.join('.', words[0].lstrip('@')))} {shlex.join(rest)}"
     if name in _COMMANDS:
         return f"{_COMMANDS[name]} -- {paths}"
-    return ":" if name in ("rem", "for") or name[:1] in ("", ":") else shlex.join([name, *rest])
+    return (
+        ":"
+        if name in ("rem", "for", "set", "goto", "exit", "setlocal", "endlocal")
+        or name[:1] in ("", ":")
+        else shlex.join([name, *rest])
+    )
 
 
 def _deleted(name: str, *, below: bool) -> str:

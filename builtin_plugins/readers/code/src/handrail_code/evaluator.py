@@ -6,7 +6,7 @@ import codecs
 import re
 from collections import ChainMap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import islice
 from pathlib import PurePosixPath
 
@@ -14,13 +14,18 @@ from tree_sitter import Node
 
 from handrail import Context, Script, Unknown, lazy_pattern
 from handrail_code.actions import Actions, canonical_name, fill, table
+from handrail_code.command_line import Options
+from handrail_code.objects import Function, Module, Namespace
 from handrail_code.output import Output
 from handrail_code.values import (
+    Arguments,
     Data,
     Handle,
     Name,
     Value,
     concatenate,
+    contains,
+    is_known,
     is_pattern,
     join_path,
     unknown,
@@ -35,12 +40,16 @@ _INTERPRETER = lazy_pattern(r"(i?python|pypy|py|node|nodejs|tsx|ts-node|bun)[\d.
 _MOST_ITEMS = 1000
 
 
-@dataclass(eq=False)
-class Function:
-    parameters: list[Node]
-    body: Node | None
-    running: bool = False
-    called: bool = False
+def truth(value: Value) -> bool | None:
+    """Whether a value counts as true, or None if that is not known."""
+    if isinstance(value, bool):
+        return value
+    return bool(value) if _is_text(value) else None
+
+
+def _is_text(value: Value) -> bool:
+    """Numbers are kept as their digits and arithmetic is not done, so they are not known text."""
+    return type(value) is str and not value[:1].isdigit()
 
 
 def source_of(node: Node | None) -> str:
@@ -52,11 +61,33 @@ def field(node: Node, *names: str) -> Node | None:
 
 
 class Evaluator:
-    """Has a method for each kind of expression. `Walker` adds statements and calls."""
+    """Holds the walker's state, and has a method for each kind of expression."""
 
-    def __init__(self, script: Script, context: Context) -> None:
-        self.script, self.out = script, Output(script, context)
-        self.variables: ChainMap[str, Value] = ChainMap({"__dirname": ".", "__dir__": "."})
+    def __init__(self, script: Script, context: Context, out: Output) -> None:
+        self.script, self.out = script, out
+        name = context.name(script.file) if script.file and script.location else ""
+        self.module = Module(script.file, name)
+        """The module whose code is being evaluated."""
+        self.node: Node | None = None
+        """The node that is being evaluated."""
+        self.steps = 0
+        self.variables: ChainMap[str, Value] = ChainMap()
+        self.reassigned: set[str] = set()
+        """Names that have had several values. A condition that uses one is never decided."""
+        self.path_variables: set[str] = {"$_"}
+        """The loop variables that take each path of a glob pattern."""
+        self.returned: list[Value] = []
+        """The values that the running function may return."""
+        self.running: set[int] = set()
+        self.called: set[int] = set()
+        """The bodies of the functions that are running, and of those that have run, by id."""
+        self.decorated_functions: list[Function] = []
+        out.locate = self._location
+
+    def _location(self) -> str:
+        if self.module.name and self.node:
+            return f"{self.module.name}:{self.node.start_point[0] + 1}"
+        return self.script.location
 
     def value(self, node: Node | None) -> Value:
         raise NotImplementedError
@@ -77,9 +108,20 @@ class Evaluator:
         values = [self.value(child) for child in node.named_children if child.type != "comment"]
         return values[0] if len(values) == 1 else unknown(*values)
 
+    def typed(self, node: Node) -> Value:
+        """A TypeScript expression with a type assertion."""
+        return self.value(node.named_children[0])
+
+    def skipped(self, node: Node) -> Value:
+        return unknown()
+
     def name(self, node: Node) -> Value:
         name = source_of(node).replace("::", ".")
-        return self.variables[name] if name in self.variables else Name(name)
+        if name in self.variables:
+            return self.variables[name]
+        if name == "ARGV" and self.script.args is not None:
+            return Arguments(self.script_arguments())
+        return Name(name)
 
     def environment(self, variable: Value) -> Value:
         return Actions(self.out, "", [variable], {}).variable()
@@ -156,17 +198,33 @@ class Evaluator:
 
     def attribute(self, node: Node) -> Value:
         owner = self.value(field(node, "object"))
-        return self.member(owner, source_of(field(node, "attribute", "property")))
+        return self.member(owner, source_of(field(node, "attribute", "property", "name")))
 
     def member(self, owner: Value, name: str) -> Value:
         if isinstance(owner, Name):
-            if owner.dotted in ("process.env", "Bun.env"):
-                return self.environment(name)
-            if (member := owner.member(name)).dotted in ("sys.argv", "process.argv"):
-                return self.argv()
-            return "python3" if member.dotted == "sys.executable" else member
+            return self._library_member(owner, name)
+        if isinstance(owner, Namespace):
+            value = owner.get(name)
+            if isinstance(value, Function) and not owner.is_module:
+                return replace(value, receiver=owner)
+            return unknown() if value is None else value
+        if isinstance(owner, Options):
+            return owner.get(name)
         if isinstance(owner, dict) and name in owner:
             return owner[name]
+        return self._attribute_of_value(owner, name)
+
+    def _library_member(self, owner: Name, name: str) -> Value:
+        if owner.dotted in ("process.env", "Bun.env"):
+            return self.environment(name)
+        member = owner.member(name)
+        if member.dotted in ("sys.argv", "process.argv", "Bun.argv"):
+            return self.argv()
+        if member.dotted == "yargs.argv":
+            return Options(self.script_arguments())
+        return "python3" if member.dotted == "sys.executable" else member
+
+    def _attribute_of_value(self, owner: Value, name: str) -> Value:
         if name == "parent":
             return Actions(self.out, "", [owner], {}).parent()
         if name == "parents" and type(owner) is str:
@@ -177,8 +235,18 @@ class Evaluator:
             return owner.path
         return unknown() if name == "length" else unknown(owner)
 
+    def script_arguments(self) -> list[str]:
+        """The arguments that follow the script's name. One unknown stands for an unknown list."""
+        if self.script.args is None:
+            return [unknown()]
+        return [unknown() if isinstance(arg, Unknown) else str(arg) for arg in self.script.args]
+
     def argv(self) -> Value:
+        """The value of `sys.argv` or `process.argv`."""
         run, source = self.script.origin, self.script.source
+        if self.script.args is not None:
+            start = ["node"] if self.script.language == "javascript" else []
+            return Arguments([*start, str(self.script.file), *self.script_arguments()])
         if not run or not (run.operands or source in run.args):
             return unknown()
         if source in run.args:
@@ -194,7 +262,7 @@ class Evaluator:
     def index(self, node: Node) -> Value:
         owner, key = [*map(self.value, node.named_children), None, None][:2]
         if isinstance(owner, list) and (tail := re.search(r"\[(\d):\]$", source_of(node))):
-            return owner[int(tail[1]) :]
+            return type(owner)(owner[int(tail[1]) :])
         if isinstance(owner, Name) and owner.dotted in _ENVIRONMENTS:
             return self.environment(key)
         if re.search(r"\[0?:[1-8]\]$", source_of(node)[-8:]) and _is_variable(owner):
@@ -202,16 +270,24 @@ class Evaluator:
         if owner == Name("Dir"):
             return self.call_listed("Dir.glob", [key])
         if isinstance(owner, list) and type(key) is str and key.isdecimal() and len(key) < 9:
-            return owner[int(key)] if int(key) < len(owner) else unknown()
+            if int(key) < len(owner):
+                return owner[int(key)]
+            return False if isinstance(owner, Arguments) and is_known(owner) else unknown()
         return self.member(owner, key) if type(key) is str else unknown(owner)
 
     def binary(self, node: Node) -> Value:
-        left, right = self.value(field(node, "left")), self.value(field(node, "right"))
-        return self.combine(source_of(field(node, "operator")), left, right)
+        operator, left = source_of(field(node, "operator")), self.value(field(node, "left"))
+        is_and, is_or = operator in ("and", "&&"), operator in ("or", "||")
+        if (is_and and left is False) or (is_or and left is True):
+            return left
+        right = self.value(field(node, "right"))
+        if (is_and and truth(left)) or (is_or and left is False) or (is_and and right is False):
+            return right
+        return self.combine(operator, left, right)
 
     def combine(self, operator: str, left: Value, right: Value) -> Value:
         if operator in _COMPARISONS:
-            return unknown()
+            return self._compare(operator, left, right)
         if operator == "+" and isinstance(left, list) and isinstance(right, list):
             return (left + right)[:_MOST_ITEMS]
         if operator in ("+", "."):
@@ -228,8 +304,38 @@ class Evaluator:
         return unknown(left, right)
 
     def comparison(self, node: Node) -> Value:
-        self.children(node)
+        values = [self.value(child) for child in node.named_children]
+        operator = " ".join(map(source_of, node.children_by_field_name("operators")))
+        return self._compare(operator, *values) if len(values) == 2 else unknown()
+
+    def _compare(self, operator: str, left: Value, right: Value) -> Value:
+        """The result of a comparison, if it depends only on known text."""
+        left, right = self._comparable(left), self._comparable(right)
+        is_negated = operator in ("!=", "!==", "ne", "not in")
+        if operator in ("in", "not in"):
+            found = contains(right, left)
+            return unknown() if found is None else found != is_negated
+        if not is_negated and operator not in ("==", "===", "eq"):
+            return unknown()
+        is_decided = all(_is_text(side) or side is False for side in (left, right))
+        if is_decided and (left, right) != (False, False):
+            return (left == right) != is_negated
         return unknown()
+
+    def _comparable(self, value: Value) -> Value:
+        """For a comparison, a variable that nothing sets counts as missing."""
+        name = _variable_name(value)
+        if not name or not self.module.file:
+            return value
+        given = self.script.env.get(name, self.out.context.env.get(name))
+        if given is None:  # A `.env` file may still set it.
+            return value if {"dotenv", "load_dotenv"} & self.out.words else False
+        return value if isinstance(given, Unknown) else str(given)
+
+    def unary(self, node: Node) -> Value:
+        operand = truth(self.children(node))
+        is_not = source_of(node).startswith(("not", "!"))
+        return not operand if is_not and operand is not None else unknown()
 
 
 def _variable_name(value: Value) -> str | None:

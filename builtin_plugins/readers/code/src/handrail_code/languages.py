@@ -1,76 +1,112 @@
-"""Parses Python, JavaScript, Ruby, Perl or PHP with tree-sitter, and walks the tree."""
+"""Reads Python, JavaScript, Ruby, Perl or PHP, and caches what it finds in files."""
 
 from __future__ import annotations
 
-import importlib
 import time
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from functools import lru_cache
 from importlib.util import find_spec
+from typing import NamedTuple
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
-from handrail import Context, Effect, Script, lazy_pattern
-from handrail.limits import refusal
+from handrail import Context, Effect, HandrailError, Script, lazy_pattern
+from handrail.state import stamp
+from handrail_code.modules import changed_sources
+from handrail_code.objects import Ended
+from handrail_code.output import Output, Step
+from handrail_code.parsing import parse
 from handrail_code.perl import PerlWalker
 from handrail_code.php import PhpWalker
 from handrail_code.walker import Walker
 
-_COMMENTS = lazy_pattern(rb"""(?m)(?:^[ \t]+#(?!.*(?:'{3}|"{3})).*\n+)+""")
 _WALKERS = {"perl": PerlWalker, "php": PhpWalker}
-_CHUNK = 2048
-_CPU_SECONDS = 3
+_MOCKS = lazy_pattern(
+    r"\b(unittest\.mock|import mock|from mock |mocker\.|monkeypatch\.|pyfakefs|sinon|proxyquire"
+    r"|FakeFS"
+    r"|(jest|vi)\.(mock|doMock|spyOn)\(|mock\.(method|module)\(|mock-fs|memfs|\.to receive\()"
+)
+_SETTLED_NS = 50_000_000
+
+
+class _Reading(NamedTuple):
+    steps: list[Step]
+    stamps: dict[str, object]
+    """The state of the other files and folders on which the steps depend."""
 
 
 def read(script: Script, context: Context) -> Iterator[Effect]:
-    walker = _WALKERS.get(script.language, Walker)(script, context)
+    out = Output(script, context)
+    if script.file is None:
+        _walk(script, context, out)
+        return out.effects()
+    changed = tuple(changed_sources(context))
+    slot = _slot((_key(script, context, out), changed))
+    if slot and all(stamp(path) == known for path, known in slot[0].stamps.items()):
+        out.steps = slot[0].steps
+    elif _MOCKS.search(script.source):
+        slot[:] = [_Reading([], {})]  # Its calls may not be real, so none of them is judged.
+    else:
+        stamps = _walk(script, context, out)
+        # A stamp says nothing about the new content of a module that this call changes.
+        is_lasting = stamps.keys().isdisjoint(changed) and all(map(_is_settled, stamps.values()))
+        slot[:] = [_Reading(out.steps, stamps)] if is_lasting else []
+    return out.effects()
+
+
+def _key(script: Script, context: Context, out: Output) -> Hashable:
+    place = (script.file, script.location, script.cwd, script.cwd_known, context.root)
+    args = tuple((arg, type(arg)) for arg in script.args or ())
+    variables = (tuple(script.env.items()), tuple(context.env.items()))
+    return script.language, script.source, args, out.runs_tests, place, variables
+
+
+@lru_cache(maxsize=64)
+def _slot(key: Hashable) -> list[_Reading]:
+    """A list that holds the cached reading for this key, once there is one."""
+    return []
+
+
+def _is_settled(known: object) -> bool:
+    """Two changes within one tick of the file system's clock would give the same stamp."""
+    return not isinstance(known, tuple) or abs(time.time_ns() - known[-1]) > _SETTLED_NS
+
+
+def _walk(script: Script, context: Context, out: Output) -> dict[str, object]:
+    """Record the code's steps in `out`. Returns the stamps of the files that it imports."""
     if script.language == "perl" and not find_spec("tree_sitter_perl"):
-        walker.out.opaque("Perl cannot be read on an Intel Mac")
-        return walker.out.effects()
-    root = _parse(script.language, script.source)
+        out.opaque("Perl cannot be read on an Intel Mac")
+        return {}
+    walker = _WALKERS.get(script.language, Walker)(script, context, out)
+    try:
+        _walk_tree(walker, parse(script.language, script.source, script.file))
+    except HandrailError:
+        # The agent cannot split up a file that is past a limit, so what was read so far counts.
+        if not (script.file and script.location):
+            raise
+    return walker.finder.stamps
+
+
+def _walk_tree(walker: Walker, root: Node) -> None:
+    script, out = walker.script, walker.out
     if root.has_error:
-        walker.out.opaque("it could not be parsed")
-    flags = script.origin.flags if script.origin else ()
+        out.opaque("it could not be parsed")
+    origin = script.origin
+    prints = script.language == "javascript" and origin and origin.has("-p", "--print", "-pe")
+    walker.hoist(root.named_children)
     for statement in root.named_children:
         try:
             last = walker.value(statement)
-            if script.language == "javascript" and {"-p", "--print", "-pe"} & {*flags}:
-                walker.call_listed("console.log", [walker.as_value(last)])
         except RecursionError:
-            walker.out.opaque("it is nested too deeply to follow")
-    return walker.out.effects()
-
-
-@cache
-def _language(name: str) -> Language:
-    module = importlib.import_module(f"tree_sitter_{name}")
-    grammar = module.language_php_only() if name == "php" else module.language()
-    if isinstance(grammar, int):  # Perl's is a bare address, which tree-sitter has deprecated.
-        from ctypes import PYFUNCTYPE, c_char_p, c_void_p, py_object, pythonapi
-
-        capsule = PYFUNCTYPE(py_object, c_void_p, c_char_p, c_void_p)(("PyCapsule_New", pythonapi))
-        grammar = capsule(grammar, b"tree_sitter.Language", None)
-    return Language(grammar)
-
-
-def _parse(language: str, code: str) -> Node:
-    source = code.replace("\r\n", "\n").encode("utf-8", "replace") + b"\n"
-    if language == "python":
-        # The grammar takes quadratic time over a run of indented comments, so long runs are cut.
-        source = _COMMENTS.sub(lambda run: b"".join(run[0].splitlines(True)[:300]), source)
-    parser = Parser(_language(language))
-    if len(source) > _CHUNK:
-        _try_in_time(parser, source)
-    return parser.parse(source).root_node
-
-
-def _try_in_time(parser: Parser, source: bytes) -> None:
-    """Refuse code that takes too long to parse. Feeding it in pieces lets the parser be stopped."""
-    deadline = time.thread_time() + _CPU_SECONDS
-
-    def feed(offset: int, _: object) -> bytes:
-        return source[offset : offset + _CHUNK] if time.thread_time() < deadline else b""
-
-    parser.parse(feed)
-    if time.thread_time() >= deadline:
-        raise refusal(f"The code takes more than {_CPU_SECONDS} seconds to parse.")
+            out.opaque("it is nested too deeply to follow")
+            continue
+        if isinstance(last, Ended) and not root.has_error:
+            break
+        if prints:
+            walker.call_listed("console.log", [walker.as_value(last)])
+    with suppress(RecursionError):
+        if out.runs_tests:
+            walker.run_tests()
+        else:
+            walker.run_subcommands()

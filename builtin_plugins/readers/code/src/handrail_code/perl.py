@@ -8,7 +8,8 @@ from tree_sitter import Node
 
 from handrail import lazy_pattern
 from handrail_code.actions import Actions
-from handrail_code.evaluator import Function, field, source_of
+from handrail_code.evaluator import field, source_of
+from handrail_code.objects import Function
 from handrail_code.values import Handle, Name, Value, pattern, text, unknown
 from handrail_code.walker import Walker
 
@@ -32,6 +33,8 @@ class PerlWalker(Walker):
         "ambiguous_function_call_expression": "builtin",
         "func1op_call_expression": "builtin",
         "eval_expression": "builtin",
+        "require_expression": "include",
+        "use_statement": "include",
     }
 
     def variable(self, node: Node) -> Value:
@@ -39,6 +42,12 @@ class PerlWalker(Walker):
         if name == "@ARGV" and name not in self.variables and isinstance(argv := self.argv(), list):
             return argv[1:]
         return self.environment("") if name == "%ENV" else self.variables.get(name, unknown())
+
+    def include(self, node: Node) -> Value:
+        if named := field(node, "module") or next(iter(node.named_children), None):
+            is_file = "string" in named.type
+            self.load(self.value(named) if is_file else source_of(named).replace("::", "/"))
+        return unknown()
 
     def element(self, node: Node) -> Value:
         key = self.value(field(node, "key"))
@@ -66,7 +75,7 @@ class PerlWalker(Walker):
         handle = next((source_of(c) for c in others if c.type == "indirect_object"), "")
         nodes = _argument_nodes(others)
         args = [self.value(child) for child in nodes] or [self.variables.get("$_", unknown())]
-        if isinstance(target := self.variables.get(handle or name), Handle):
+        if isinstance(target := self.variables.get(handle or name.rpartition(".")[2]), Handle):
             target.written += args
         elif isinstance(target, Function):
             return self.invoke(target, args, {})

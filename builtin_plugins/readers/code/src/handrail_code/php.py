@@ -4,9 +4,15 @@ from __future__ import annotations
 
 from tree_sitter import Node
 
+from handrail_code.databases import note_connection
 from handrail_code.evaluator import field, source_of
+from handrail_code.objects import Namespace
 from handrail_code.values import Value, unknown
 from handrail_code.walker import Walker
+
+_INCLUDES = [
+    f"{verb}{once}_expression" for verb in ("require", "include") for once in ("", "_once")
+]
 
 
 class PhpWalker(Walker):
@@ -17,7 +23,11 @@ class PhpWalker(Walker):
         "shell_command_expression": "backticks",
         "array_creation_expression": "sequence",
         "function_call_expression": "call",
-        "member_call_expression": "member_call",
+        "member_call_expression": "call",
+        "scoped_call_expression": "call",
+        "object_creation_expression": "new",
+        "exit_statement": "leaves",
+        **dict.fromkeys(_INCLUDES, "include"),
         "echo_statement": "echo",
         "print_intrinsic": "echo",
         "foreach_statement": "foreach",
@@ -26,9 +36,17 @@ class PhpWalker(Walker):
     def variable(self, node: Node) -> Value:
         return self.variables.get(source_of(node), unknown())
 
-    def member_call(self, node: Node) -> Value:
-        owner = self.value(field(node, "object"))
-        return self.method(owner, source_of(field(node, "name")), *self.arguments(node))
+    def new(self, node: Node) -> Value:
+        name, *rest = node.named_children
+        args = [self.value(child) for listed in rest for child in listed.named_children]
+        if isinstance(defined := self.value(name), Namespace):
+            return self.instantiate(defined, args, {})
+        note_connection(self.out, source_of(name), args, {})
+        return unknown()
+
+    def include(self, node: Node) -> Value:
+        self.load(self.children(node))
+        return unknown()
 
     def echo(self, node: Node) -> Value:
         return self.call_listed("echo", [self.children(node)])

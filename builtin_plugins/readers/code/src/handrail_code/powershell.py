@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from handrail import Context, Effect, Script, lazy_pattern
+from handrail import Context, Effect, Script, Unknown, lazy_pattern
 from handrail_code.output import Output
-from handrail_code.powershell_syntax import Command, Piece, Pipeline, Splitter, Word
+from handrail_code.powershell_syntax import (
+    Command,
+    Parameter,
+    Piece,
+    Pipeline,
+    Splitter,
+    Word,
+    param_block,
+    parameters_in,
+)
 from handrail_code.values import Data, concatenate, unknown, word
 from handrail_code.windows import path_word
 
@@ -23,7 +33,7 @@ _CMDLETS = {
     "truncate -s 0 -- {paths}": "clear-content clc",
     "write": "set-content sc out-file add-content ac tee-object tee",
     "echo {values}": "write-output write-host echo write",
-    "curl {values}": "invoke-webrequest iwr invoke-restmethod irm",
+    "request": "invoke-webrequest iwr invoke-restmethod irm",
     "evaluate": "invoke-expression iex",
     "each": "foreach-object % foreach",
     "filter": "where-object where ? select-object select",
@@ -34,10 +44,14 @@ _ACTIONS = {name: action for action, names in _CMDLETS.items() for name in names
 _WITH_VALUE = (
     *("path", "literalpath", "filepath", "destination", "newname", "value", "filter", "include"),
     *("exclude", "erroraction", "ea", "encoding", "uri", "depth", "totalcount", "tail"),
+    *("method", "body", "headers", "contenttype"),
 )
 _SWITCHES = ("recurse", "force", "whatif", "append")
+_DEEPEST_CALL = 8
+_CALL = 2000
+"""The cost of one statement of a function that is called."""
 _LONGEST_LISTING = 1 << 20
-_KEYWORD = lazy_pattern("if|elseif|else|while|for|do|try|catch|finally|function|switch")
+_KEYWORD = lazy_pattern("while|for|do|try|catch|finally|switch|begin|process|end")
 _VARIABLE = lazy_pattern(r"\$(?:\{([^{}]*)\}|((?:env:)?\w+(?:\.fullname)?))|`(.)", re.I | re.S)
 _DOTNET_DELETE = lazy_pattern(r"(?i)\[(?:system\.)?io\.(directory|file)\]::delete")
 
@@ -54,34 +68,74 @@ class _Arguments:
 
 def read(script: Script, context: Context) -> Iterator[Effect]:
     translator = _Translator(out := Output(script, context))
-    translator.run(Splitter(script.source).pipelines())
-    out.code("bash", "\n".join(translator.lines))
+    args = [[Piece("bare" if arg[:1] == "-" else "value", arg)] for arg in script.args or ()]
+    translator.call(Splitter(script.source).pipelines(), [], args)
+    line_ends = [found.start() for found in re.finditer("\n", script.source)]
+    out.translated([(bisect_left(line_ends, at) + 1, line) for at, line in translator.lines])
     return out.effects()
 
 
 class _Translator:
     def __init__(self, out: Output) -> None:
         self.budget = out.budget
-        self.lines: list[str] = []
+        self.lines: list[tuple[int, str]] = []
+        """Each line of bash, after the position of the PowerShell command that it comes from."""
+        origin = out.script.origin
+        self._is_version_5 = not (origin and origin.program == "pwsh")
+        """Whether it may be Windows PowerShell 5.1. `pwsh` is version 6 or later."""
+        self._position = 0
+        self._functions: dict[str, tuple[list[Pipeline], list[Pipeline]]] = {}
+        """The parameters and the body of each function."""
+        self._branch_taken: bool | None = None
+        """Whether a branch of the latest `if` has run, or None if that is not known."""
+        self._has_left = False
+        """Whether `exit` or `return` has been reached in the block that is being read."""
         home = "~" if out.script.remote else str(out.context.home)
         self.variables = {"home": [home], "env:home": [home], "pwd": ["."], "null": ["/dev/null"]}
         self.variables |= {name: ["/tmp"] for name in ("env:temp", "env:tmp")}
         self.variables |= {name: [f"${name}"] for name in ("true", "false")}
+        self.variables["psscriptroot"] = [str(out.script.file.parent) if out.script.file else "."]
         self._depth = 0
+
+    def call(self, body: list[Pipeline], parameters: list[Pipeline], args: Command) -> None:
+        """Translate a script or a function, with its parameters set from the arguments."""
+        if self._depth > _DEEPEST_CALL:
+            return
+        if self._depth:
+            self.budget.spend(_CALL * (len(body) + 1))
+        declared = parameters_in(parameters or param_block(body))
+        given = self._arguments(args, declared)
+        for name, parameter in declared.items():
+            if parameter.is_switch:
+                self.variables[name] = ["$true" if name in given.named else "$false"]
+            else:
+                default: list[str] = (
+                    self._values(parameter.default) if parameter.default else [unknown()]
+                )
+                self.variables[name] = given.take(name) or default
+        self._depth += 1
+        self.run(body)
+        self._depth -= 1
+        self._has_left = False
 
     def run(self, pipelines: list[Pipeline]) -> list[str]:
         """Translate pipelines, and return the values or paths that the last one yields."""
         values: list[str] = []
         for assigned, pipeline in map(_assignment, pipelines):
+            if self._has_left:
+                break
             values, stages = [], list[str]()
             for command in pipeline:
                 values = self._command(command, values, stages)
                 self.budget.spend_on(values)
             if stages:
-                self.lines.append(" | ".join(stages) + (" >/dev/null" if assigned else ""))
+                self._emit(" | ".join(stages) + (" >/dev/null" if assigned else ""))
             if assigned:
                 self.variables[assigned] = values or [unknown()]
         return values
+
+    def _emit(self, line: str) -> None:
+        self.lines.append((self._position, line))
 
     def _values(self, pieces: Word) -> list[str]:
         parts = [self._piece(piece) for piece in pieces]
@@ -91,10 +145,13 @@ class _Translator:
 
     def _piece(self, piece: Piece) -> list[str]:
         text = piece.text
+        if piece.kind == "value":
+            return [unknown() if isinstance(text, Unknown) else text]
         if piece.kind == "open":
             start, values = len(self.lines), self.run(piece.body)
+            self._has_left = False  # The block may not have run.
             # In brackets, the list of variables is a value, as in `(dir env:).Name`.
-            self.lines[start:] = [line for line in self.lines[start:] if line != _printenv("")]
+            self.lines[start:] = [line for line in self.lines[start:] if line[1] != _printenv("")]
             return values or [unknown()]
         if piece.kind in ("literal", "quoted"):
             text = text[2:-2].strip("\r\n") if text[0] == "@" else text[1:-1]
@@ -130,6 +187,7 @@ class _Translator:
 
     def _command(self, command: Command, piped: list[str], stages: list[str]) -> list[str]:
         words, redirects = self._redirects(command)
+        self._position = command[0][0].position or self._position
         invoked = bool(words) and words[0][0].text in ("&", ".")
         if invoked:
             del words[0]
@@ -138,32 +196,81 @@ class _Translator:
         head = words[0][0]
         name = head.text.lower()
         if not invoked and (head.kind != "bare" or name[0] == "$"):
-            values = [v for each in words if each[0].text != "," for v in self._values(each)]
-            stages.append(f"echo {word(values)}{redirects}")
-            return values
+            return self._expression(words, stages, redirects)
         if action := _ACTIONS.get(name):
             if action in ("each", "filter"):
                 self.variables["_"] = piped or [unknown()]
-            return self._cmdlet(action, name, self._arguments(words[1:]), piped, stages, redirects)
-        if head.kind == "open":
-            self.run(head.body)
+            given = self._arguments(words[1:])
+            if self._is_version_5 and action == "list" and "literalpath" in given.named:
+                given.named.pop("include", None)  # That version ignores -Include here.
+            return self._cmdlet(action, name, given, piped, stages, redirects)
+        if name in self._functions:
+            parameters, body = self._functions[name]
+            self.call(body, parameters, words[1:])
+        elif head.kind == "open":
+            self._piece(head)
         else:
             stages.append(word([v for each in words for v in self._values(each)]) + redirects)
         return []
 
+    def _expression(self, words: Command, stages: list[str], redirects: str) -> list[str]:
+        """The values of an expression. It prints them, unless it assigns to a member."""
+        values = [v for each in words if each[0].text != "," for v in self._values(each)]
+        if not any(piece.text in ("=", "+=") for each in words for piece in each):
+            stages.append(f"echo {word(values)}{redirects}")
+        return values
+
     def _statement(self, words: Command, *, is_piped: bool) -> bool:
         """Translate a keyword statement or a .NET call. Returns False for any other command."""
         name = words[0][0].text.lower()
-        if deleted := _DOTNET_DELETE.fullmatch(name):
+        blocks = [piece for each in words for piece in each if piece.kind == "open"]
+        if name == "function" and blocks and len(words) > 1:
+            parameters = blocks[0].body if len(blocks) > 1 else []
+            self._functions[words[1][0].text.lower()] = parameters, blocks[-1].body
+        elif name in ("if", "elseif", "else"):
+            self._branches([piece for each in words for piece in each])
+        elif name in ("exit", "return", "throw"):
+            self._values(blocks)
+            self._has_left = True
+        elif deleted := _DOTNET_DELETE.fullmatch(name):
             paths = self._values(words[0][1:])[:1]
-            self.lines.append(_remove(paths, recursive=deleted[1] == "directory"))
+            self._emit(_remove(paths, recursive=deleted[1] == "directory"))
         elif name == "foreach" and not is_piped:
             self._loop([piece for each in words for piece in each][1:])
         elif _KEYWORD.fullmatch(name) or name[0] == "[":
-            self._values([piece for each in words for piece in each if piece.kind == "open"])
+            self._values(blocks)
         else:
-            return False
+            return name == "param"
         return True
+
+    def _branches(self, pieces: Word) -> None:
+        """Translate the branches of an `if` that may run. An `else` may start a later line."""
+        holds: bool | None = True
+        for piece in pieces:
+            if piece.text.lower() == "if":
+                self._branch_taken = False
+            elif piece.text == "(":
+                holds = self._decide(piece)
+            elif piece.text == "{":
+                taken = self._branch_taken
+                if taken is False and holds:
+                    self.run(piece.body)
+                    taken = True
+                elif not taken and holds is not False:
+                    self._piece(piece)
+                    taken = None
+                self._branch_taken, holds = taken, True
+
+    def _decide(self, condition: Piece) -> bool | None:
+        """The value of a condition such as `($Force)` or `(-not $Force)`, if it is known."""
+        text = " ".join(p.text for line in condition.body for c in line for w in c for p in w)
+        found = re.fullmatch(r"(-not |! ?)?\$(\w+)", text.lower())
+        if found and (value := self.variables.get(found[2])) in (["$true"], ["$false"]):
+            return (value == ["$true"]) != bool(found[1])
+        start = len(self.lines)
+        self._piece(condition)
+        self.lines[start:] = [(at, f"{line} >/dev/null") for at, line in self.lines[start:]]
+        return None
 
     def _loop(self, pieces: Word) -> None:
         header = pieces[0].body[0] if pieces and pieces[0].body else [[]]
@@ -183,16 +290,20 @@ class _Translator:
                 redirects += f" {each[0].text.replace('*', '&')}{target}"
         return words, redirects
 
-    def _arguments(self, words: Command) -> _Arguments:
+    def _arguments(self, words: Command, declared: Mapping[str, Parameter] = {}) -> _Arguments:
         """Sort a cmdlet's arguments. A parameter may be shortened to any prefix of its name."""
         arguments, current, continues = _Arguments(), list[str](), False
+        names = [*declared, *_SWITCHES, *_WITH_VALUE]
         for each in words:
             text = each[0].text
             if each[0].kind == "bare" and re.match("-[a-zA-Z]", text):
                 given, _, value = text[1:].lower().partition(":")
                 given = "recurse" if given in ("rf", "fr") else given
-                name = next((n for n in _SWITCHES + _WITH_VALUE if n.startswith(given)), given)
-                current, continues = [], name in _WITH_VALUE and not value
+                name = next((n for n in names if n.startswith(given)), given)
+                takes_value = (
+                    not declared[name].is_switch if name in declared else name in _WITH_VALUE
+                )
+                current, continues = [], takes_value and not value
                 if value != "$false":
                     arguments.named[name] = current
                 if value:
@@ -253,6 +364,10 @@ def _bash_line(
         if len(paths) == 1 and type(paths[0]) is str:
             return f"pwsh -Command {word(paths)}"
         return "sh" if has_input else 'eval "${unknown}"'
+    if action == "request":
+        options = {"-X": given.named.get("method"), "--data-raw": given.named.get("body")}
+        words = [each for name, value in options.items() if value for each in (name, value[0])]
+        return f"curl {word([*words, *paths])}"
     values = word(paths + [value for each in given.positional for value in each])
     destination = _paths(given.take("destination", "newname"))
     return action.format(paths=_paths(paths), destination=destination, values=values)

@@ -11,7 +11,7 @@ from typing import Any
 from handrail import Unknown, lazy_pattern
 
 Value = Any
-"""A `str`, `Data`, `Name`, `Handle`, list, dict, bool or function."""
+"""A `str`, `Data`, `Name`, `Handle`, list, dict or bool, or an object that the code defines."""
 _LONGEST_TEXT = 1 << 21
 _MOST_SOURCES = 64
 _LONGEST_TEST = 200
@@ -36,7 +36,7 @@ class Name:
 
 @dataclass(eq=False)
 class Source:
-    """A file or an environment variable that the code reads."""
+    """A file or an environment variable that the code reads. With neither, a command's output."""
 
     path: str | None = None
     variable: str | None = None
@@ -69,6 +69,23 @@ class Data(Unknown):
     """Whether it is a glob that stands for each path that matches."""
     replacements: Sequence[tuple[str, str, bool]] | None = None
     """If it is a file's edited content: each old text, new text, and whether all are replaced."""
+
+
+class Arguments(list[Value]):
+    """A script's own arguments. Unlike other lists, it is known to have no further items."""
+
+
+def is_known(items: Iterable[Value]) -> bool:
+    return all(type(item) is str for item in items)
+
+
+def contains(items: Value, item: Value) -> bool | None:
+    """Whether a list has an item, or None if that is not known."""
+    if not isinstance(items, list) or not is_known(items):
+        return None
+    if not (items or isinstance(items, Arguments)):  # A call that is not followed may fill it.
+        return None
+    return item in items if type(item) is str or item is False else None
 
 
 def unknown(*inputs: Value) -> Data:

@@ -5,7 +5,7 @@ from pathlib import Path
 from handrail import Context, Effect, Script, hookimpl, lazy
 
 _effects_of = lazy("handrail_shell.interpreter:effects_of")
-_TABLES = ("files", "git", "network", "shell", "tools")
+_TABLES = ("builders", "files", "git", "network", "shell", "tools")
 
 
 @hookimpl

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from handrail import lazy_pattern
+from handrail_kit.variable_names import SECRET_NAME
 from handrail_shell.expansion import Expander
-from handrail_shell.parameters import SECRET_NAME, lookup, subscript
+from handrail_shell.parameters import lookup, subscript
 from handrail_shell.state import IN_FILE, Value
 from handrail_shell.syntax import Word
 from handrail_shell.values import Keyed, by_key, derived, join, unresolved

@@ -17,7 +17,7 @@ from handrail_kit.programs import Condition, Program, ProgramTable
 from handrail_shell.arguments import UNLISTED, Arguments
 from handrail_shell.drafts import AnyRun, Draft
 from handrail_shell.recorder import Recorder, with_fresh_name
-from handrail_shell.state import History, Io, Outcome, State, UncertainCwd
+from handrail_shell.state import Io, Outcome, State, UncertainCwd
 from handrail_shell.values import Stream, concatenate, streams_in, upstream_runs
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ Reader = Callable[["Call"], Outcome | None]
 
 @cache
 def reader_of(entry: Program) -> Reader:
-    name = entry.reader or ("databases:client" if entry.runs_sql else "general:by_table")
+    name = entry.reader or _default_reader(entry)
     try:
         reader: Reader = pkgutil.resolve_name(f"handrail_shell.programs.{name}")
     except (ImportError, AttributeError) as error:
@@ -41,13 +41,21 @@ def reader_of(entry: Program) -> Reader:
     return reader
 
 
+def _default_reader(entry: Program) -> str:
+    if entry is UNLISTED:
+        return "unlisted:read"
+    if entry.runs_sql:
+        return "databases:client"
+    return "output_folders:by_table" if entry.empties else "general:by_table"
+
+
 def program_name(word: str, table: ProgramTable) -> str:
     """The program that the first word of a command names, without its folder or `.exe`."""
     name = word.rpartition("/")[2]
     if isinstance(word, Unknown):
         is_computed = name == word or any(character in name for character in "$`)}")
         return word if is_computed else name
-    name = name.rpartition("\\")[2]
+    name = name.rpartition("\\")[2].removeprefix("=")  # zsh expands `=rm` to the path of `rm`.
     if name.lower().endswith((".exe", ".cmd")):
         return name[:-4].lower()
     if name.islower() or table.find(name):
@@ -185,6 +193,8 @@ class Call(Recorder):
         if entry is UNLISTED:
             return {"unlisted": "true"}
         facts = dict(entry.facts)
+        if entry.language:
+            facts["language"] = entry.language
         if entry.sql_dialect:
             facts["sql_dialect"] = entry.sql_dialect
         if entry.sql_target:
@@ -247,10 +257,11 @@ class Call(Recorder):
     def opaque(self, reason: str) -> None:
         self.shell.opaque(reason, self.text, self.state)
 
-    def script(self, language: str, source: str) -> None:
+    def script(self, language: str, source: str, **fields: object) -> None:
         """Record code in another language, for the plugin that reads that language."""
+        fields = {"env": self.record_run().get("env"), **fields}
         cwd, known = self.path(self.cwd), not isinstance(self.cwd, UncertainCwd)
-        self.record(Script, language=language, source=source, cwd=cwd, cwd_known=known)
+        self.record(Script, language=language, source=source, cwd=cwd, cwd_known=known, **fields)
 
     def _inner_io(self, *, stdin: bool) -> Io:
         if len(self.io.wrappers) >= NESTING:
@@ -284,11 +295,17 @@ class Call(Recorder):
         )
         return start.assign({**variables, "0": name, "@": tuple(arguments)})
 
-    def shell_out(self, text: str, state: State | None = None, *, stdin: bool = True) -> History:
-        """Record the commands of a new shell. Returns what has succeeded if that shell succeeds."""
+    def shell_out(
+        self, text: str, state: State | None = None, *, stdin: bool = True, file: str | None = None
+    ) -> Sequence[AnyRun]:
+        """Record the commands of a new shell, which come from `file` if that is given.
+
+        Returns the runs that have succeeded if that shell succeeds.
+        """
         self.record_run()
         start = state or self.child()
         io = self._inner_io(stdin=stdin)._replace(returns=None, breaks=None)
-        return self.shell.in_subshell(
-            start, lambda: self.shell.source(text, start, io, self.argv[0])
+        ok = self.shell.in_subshell(
+            start, lambda: self.shell.source(text, start, io, self.argv[0], file)
         )
+        return ok.history.succeeded if ok else ()

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from handrail import FileEffect, Run, Unknown, lazy_pattern
 from handrail.limits import NESTING, too_deep
+from handrail_kit.variable_names import SECRET_NAME
 from handrail_shell.assignments import assignment, declared_words
 from handrail_shell.call import Call
 from handrail_shell.drafts import Draft
 from handrail_shell.expansion import Expander
-from handrail_shell.parameters import SECRET_NAME
 from handrail_shell.redirects import Redirection
 from handrail_shell.state import ALTERNATIVES, IN_FILE, LOCALS, Io, Outcome, State, Value, merge
 from handrail_shell.syntax import Simple, Word
@@ -50,6 +50,14 @@ def _variables_in(words: Sequence[Word]) -> set[str]:
 
 
 def run_simple(shell: Shell, node: Simple, state: State, io: Io) -> Outcome:
+    outer, shell.location = shell.location, node.location or shell.location
+    try:
+        return _run_variants(shell, node, state, io)
+    finally:
+        shell.location = outer
+
+
+def _run_variants(shell: Shell, node: Simple, state: State, io: Io) -> Outcome:
     words = [*node.words, *(redirect.target for redirect in node.redirects)]
     single = shell.past_unroll_limit or (len(state.cwds) == 1 and not state.variables)
     if single or len(states := list(variants(state, words))) == 1:

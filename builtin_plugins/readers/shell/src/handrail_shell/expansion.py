@@ -14,6 +14,7 @@ from handrail_shell.drafts import AnyRun
 from handrail_shell.limits import LONGEST_VALUE, MATCHES, WORD, TooMany
 from handrail_shell.parameters import expand_parameter, lookup
 from handrail_shell.patterns import MAGIC
+from handrail_shell.qualifiers import select, split_qualifiers
 from handrail_shell.recorder import Recorder
 from handrail_shell.state import Io, State, UncertainCwd, Value
 from handrail_shell.syntax import Parameter, Part, Quoted, Substitution, Word
@@ -101,11 +102,9 @@ class Expander(Recorder):
 
     def _substituted(self, part: Substitution) -> Value:
         io = Io([], self.io.stdin, self.io.wrappers, self.io.calls)
-        history = self.shell.in_subshell(
-            self.state, lambda: self.shell.run(part.body, self.state, io)
-        )
+        ok = self.shell.in_subshell(self.state, lambda: self.shell.run(part.body, self.state, io))
         if part.kind == "$":
-            self.last_substitution = history.succeeded
+            self.last_substitution = ok.history.succeeded if ok else ()
         output = concatenate(io.out)
         if part.kind != "$":
             name = f"/dev/fd/{63 + len(self.disk.files)}"
@@ -155,23 +154,41 @@ class Expander(Recorder):
     def _globbed(self, field: Field) -> list[str]:
         value = join([text for text, _ in field])
         bare = "".join("_" if quoted or isinstance(t, Unknown) else t for t, quoted in field)
-        if not MAGIC.search(bare) or "noglob" in self.state.options:
+        negates = "extendedglob" in self.state.options and bool(re.search(r"(^|/)\^", bare))
+        has_qualifiers = bare.endswith(")") and bool(split_qualifiers(bare)[1])
+        if not (MAGIC.search(bare) or negates or has_qualifiers) or "noglob" in self.state.options:
             return [value]
         start = re.split(r"[*?[]|[+@!]\(", value.prefix if type(value) is Unresolved else value)[0]
         if isinstance(value, Unresolved):
             return [unresolved(value, start, value.streams, bulk=True)]
         pattern = "".join(glob.escape(text) if quoted else text for text, quoted in field)
+        if negates:  # zsh's `^pattern` is bash's `!(pattern)`.
+            pattern = re.sub(r"(^|/)\^([^/(]+)", r"\1!(\2)", pattern)
+        return self._glob(value, pattern, start, has_qualifiers=has_qualifiers)
+
+    def _glob(self, value: str, pattern: str, start: str, *, has_qualifiers: bool) -> list[str]:
+        """The words that a glob expands to. `start` is its text before the first wildcard."""
         try:
-            names = self._matches(pattern)
+            names = self._qualified(pattern) if has_qualifiers else self._matches(pattern)
         except TooMany:
             return [unresolved(value, start, bulk=True)]
+        if has_qualifiers and not names and self.cwd and not self.state.remote:
+            return []
         chosen = [Chosen(name) for name in names or [value]]
         for name in chosen:
             name.pattern = str(value)
         return [*chosen] if names or "nullglob" not in self.state.options else []
 
-    def _matches(self, pattern: str) -> list[str]:
-        disk, options, absolute = self.disk, self.state.options, pattern.startswith("/")
+    def _qualified(self, pattern: str) -> list[str]:
+        """The matches of a pattern that ends in zsh's glob qualifiers."""
+        pattern, qualifiers = split_qualifiers(pattern)
+        names = self._matches(pattern, dotglob="D" in qualifiers)
+        paths = {name: self.locate(name, follow=False) or name for name in names}
+        return select(paths, qualifiers, self.disk.kind)
+
+    def _matches(self, pattern: str, *, dotglob: bool = False) -> list[str]:
+        disk, absolute = self.disk, pattern.startswith("/")
+        options = self.state.options | {"dotglob"} if dotglob else self.state.options
         if self.state.remote or not (absolute or self.cwd):
             return []
         names = disk.glob(self.cwd or "/", pattern, options)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from handrail import lazy_pattern
@@ -16,24 +18,36 @@ _IN_TEST = lazy_pattern(r"&&|\|\|?|[()]|[<>](?!\()|")
 _TIME_OPTIONS = lazy_pattern(r"(?:[ \t]+(?:-p|--)(?=\s))*")
 _COPROCESS_NAME = lazy_pattern(r"(?:[ \t]+\w+(?=[ \t]+[{(]))?")
 _CACHED_CHARACTERS = 4096
+_CACHED_FILE_CHARACTERS = 1 << 14
 
 
-def parse(source: str) -> Node:
-    return _cached(source) if len(source) <= _CACHED_CHARACTERS else _parse(source)
+def parse(source: str, locations: tuple[str, ...] = ()) -> Node:
+    """The syntax tree of a script. `locations` has the file and line for each line of it."""
+    is_cached = len(source) <= (_CACHED_FILE_CHARACTERS if locations else _CACHED_CHARACTERS)
+    return _cached(source, locations) if is_cached else _parse(source, locations)
 
 
-def _parse(source: str) -> Node:
+def _parse(source: str, locations: tuple[str, ...]) -> Node:
     reader = _Reader(source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\0", ""))
+    if locations:
+        reader.locations = locations
+        reader.line_ends = [found.start() for found in re.finditer("\n", reader.source)]
     node = reader.script()
-    return (
-        Unparsed(source, node) if reader.unterminated and not isinstance(node, Unparsed) else node
-    )
+    is_unreported = reader.unterminated and not isinstance(node, Unparsed)
+    return Unparsed(source, node) if is_unreported else node
 
 
 _cached = lru_cache(maxsize=256)(_parse)
 
 
 class _Reader(WordReader):
+    locations: Sequence[str] = ()
+    line_ends: Sequence[int] = ()
+
+    def location(self, position: int) -> str:
+        line = bisect_left(self.line_ends, position)
+        return self.locations[line] if line < len(self.locations) else ""
+
     def script(self, *, nested: bool = False) -> Node:
         start, parser = self.position, _Parser(self, nested=nested)
         body = parser.block()
@@ -50,7 +64,9 @@ class _Reader(WordReader):
 
 
 class _Parser(Tokens):
-    def __init__(self, reader: WordReader, *, nested: bool) -> None:
+    reader: _Reader
+
+    def __init__(self, reader: _Reader, *, nested: bool) -> None:
         super().__init__(reader, nested=nested)
         self.has_error = False
         self.commands: list[Simple] = []
@@ -61,7 +77,7 @@ class _Parser(Tokens):
 
     def block(self, closer: str = "") -> Node:
         steps = []
-        while self.skip_lines() not in _CLOSERS:
+        while self.skip_lines() not in _CLOSERS and self.symbol != closer:
             step = self.chain()
             steps.append(syntax.Subshell(step, background=True) if self.symbol == "&" else step)
             self.has_error |= not self.take(";", "&", "\n") and self.symbol not in _CLOSERS
@@ -94,10 +110,11 @@ class _Parser(Tokens):
 
     def gather(self, *kinds: type[Word | Redirect], most: int = -1) -> Simple:
         tokens: list[Word | Redirect] = []
+        location = self.reader.location(self.start)
         while isinstance(self.token, kinds) and len(tokens) != most:
             tokens.append(self.token)
             self.advance()
-        self.commands.append(command := Simple(tokens))
+        self.commands.append(command := Simple(tokens, location))
         return command
 
     def operand(self) -> Word:
@@ -179,6 +196,7 @@ class _Parser(Tokens):
         return syntax.While(syntax.Not(condition) if until else condition, self.loop_body())
 
     def for_loop(self) -> Node:
+        is_foreach = self.symbol == "foreach"
         self.reader.match(BLANK)
         arithmetic = self.reader.arithmetic()
         self.advance()
@@ -187,9 +205,17 @@ class _Parser(Tokens):
             return syntax.Count(arithmetic.inner, self.loop_body())
         name = self.operand().text
         self.skip_lines()
-        words = self.gather(Word).words if self.take("in") else None
+        words = None
+        if self.take("in"):
+            words = self.gather(Word).words
+        elif self.take("("):  # zsh's `for name (words) command`.
+            words = self.gather(Word).words
+            self.expect(")")
         self.take(";")
-        return syntax.For(name, words, self.loop_body())
+        if is_foreach:
+            return syntax.For(name, words, self.block("end"))
+        is_short = words and self.skip_lines() not in ("do", "{", END)
+        return syntax.For(name, words, self.chain() if is_short else self.loop_body())
 
     def loop_body(self) -> Node:
         if self.skip_lines() == "{":
@@ -225,6 +251,6 @@ _COMPOUNDS: dict[str, Callable[[_Parser], Node]] = {
     "case": _Parser.case,
     "function": _Parser.function,
     **dict.fromkeys(("while", "until"), _Parser.while_loop),
-    **dict.fromkeys(("for", "select"), _Parser.for_loop),
+    **dict.fromkeys(("for", "foreach", "select"), _Parser.for_loop),
     **dict.fromkeys(("!", "coproc", "time"), _Parser.prefixed),
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from handrail_kit.programs import program_table
 from handrail_shell import drafts, syntax
 from handrail_shell.commands import run_simple, variants
 from handrail_shell.disk import Disk
-from handrail_shell.drafts import Draft
+from handrail_shell.drafts import AnyRun, Draft
 from handrail_shell.expansion import Expander
 from handrail_shell.grammar import parse
 from handrail_shell.limits import CHARACTERS, PARSING, Budget, too_large
@@ -24,6 +24,7 @@ from handrail_shell.patterns import matches
 from handrail_shell.redirects import Redirection
 from handrail_shell.state import (
     ALTERNATIVES,
+    IN_FILE,
     History,
     Io,
     Outcome,
@@ -49,9 +50,14 @@ def effects_of(script: Script, context: Context) -> list[Effect]:
     origin = script.origin
     history = History(origin.after_success_of, origin.after_errexit_of) if origin else History()
     state = State((cwd,), remote=script.remote, history=history)
-    shell, io = Shell(context, script), Io([])
+    if script.env:
+        state = state._replace(exported=frozenset(script.env)).assign(script.env)
+    if script.args is not None:
+        state = state.assign({"@": script.args})
+    shell, io = Shell(context, script), Io([], calls=(IN_FILE,) if script.location else ())
     try:
-        shell.run_to_exit(parse(script.source), state, io)
+        with shell.file_limits(script.location, state) if script.location else nullcontext():
+            shell.run_to_exit(parse(script.source, script.line_locations), state, io)
     except RecursionError:
         raise too_deep() from None
     if origin is None or origin.shown:
@@ -64,7 +70,11 @@ class Shell:
     """Reads one script. It has a method for each kind of syntax node."""
 
     def __init__(self, context: Context, script: Script) -> None:
-        self.origin, self.context = script.origin, context
+        self.context = context
+        self.origin: AnyRun | None = script.origin
+        """The program that runs the commands which are being read."""
+        self.location = script.location
+        """The file and line of the command that is being read."""
         self.disk, self.budget = Disk(context), context.once(Budget)
         self.programs = program_table(context)
         self.effects: list[Draft] = []
@@ -73,7 +83,8 @@ class Shell:
         self.successful_exits = 0
         """How many `exit` commands that may report success have been read."""
         self.steps = 0
-        self.traps: list[tuple[str, State, Io]] = []
+        self.traps: list[tuple[str, State, Io, str]] = []
+        """The text of each trap, with the state, the `Io` and the location where it was set."""
         self._most_steps = _STEPS + len(script.source)
         self.git_aliases: dict[str, str] = {}
         self.sourced = False
@@ -84,7 +95,17 @@ class Shell:
         return self._paths.get(text) or self._paths.setdefault(text, Path(text))
 
     def opaque(self, reason: str, text: str, state: State) -> None:
-        self.effects.append(Draft(Opaque, reason=reason, text=text, remote=state.remote))
+        place = {"remote": state.remote, "location": self.location}
+        self.effects.append(Draft(Opaque, reason=reason, text=text, **place))
+
+    @contextmanager
+    def caused_by(self, run: Draft) -> Iterator[None]:
+        """Make `run` the origin of the programs that are recorded meanwhile."""
+        outer, self.origin = self.origin, run
+        try:
+            yield
+        finally:
+            self.origin = outer
 
     @property
     def past_unroll_limit(self) -> bool:
@@ -118,23 +139,30 @@ class Shell:
         except Unset:
             return Outcome(None, state)
 
-    def in_subshell(self, start: State, run: Callable[[], Outcome]) -> History:
-        """Call `run` for a separate shell, and return the history if that shell succeeds."""
+    def in_subshell(self, start: State, run: Callable[[], Outcome]) -> State | None:
+        """Call `run` for a separate shell. Returns `start` as it is if that shell succeeds.
+
+        Only the history can have changed. The result is None if the shell cannot succeed.
+        """
         exits = self.successful_exits
         ok = run().ok
-        # After `exit 0`, the shell succeeds without having run its later commands.
-        return ok.history if ok and self.successful_exits == exits else start.history
+        if self.successful_exits > exits:  # After `exit 0`, the later commands have not run.
+            return start
+        return ok and start._replace(history=ok.history)
 
     def run_to_exit(self, node: syntax.Node, state: State, io: Io) -> None:
         """Run a script, and then its traps with the variables that it has at its end."""
         end = self.run(node, state, io).either
-        for text, when_set, trap_io in self.traps:
+        for text, when_set, trap_io, location in self.traps:
+            self.location = location
             variables = dict(when_set.variables)
             if end and trap_io.wrappers == io.wrappers:
                 variables |= end.variables
             self.source(text, when_set._replace(variables=variables), trap_io, "trap")
 
-    def source(self, text: str, state: State, io: Io, name: str) -> Outcome:
+    def source(
+        self, text: str, state: State, io: Io, name: str, file: str | None = None
+    ) -> Outcome:
         """Run text that a command hands to a shell. Unknown parts of the text stay unknown."""
         if len(io.calls) >= NESTING:
             raise too_deep()
@@ -143,7 +171,11 @@ class Shell:
             if getattr(text, "whole", True):
                 return Outcome(state, state)
         self.budget.spend(PARSING * len(text))
-        return self.run(parse(str(text)), state, io._replace(calls=(*io.calls, name)))
+        locations: tuple[str, ...] = ()
+        if file:
+            shown = self.context.name(self.path(file))
+            locations = tuple(f"{shown}:{line + 1}" for line in range(text.count("\n") + 1))
+        return self.run(parse(str(text), locations), state, io._replace(calls=(*io.calls, name)))
 
     def block(self, node: syntax.Block, state: State, io: Io) -> Outcome:
         outcome = Outcome(state, None)
@@ -185,16 +217,16 @@ class Shell:
         for stage in node.stages:
             out: list[Stream] = []
             inner = Io(out, stdin, io.wrappers, (*io.calls, "&"))
-            history = self.in_subshell(state, partial(self.run, stage, state, inner))
+            ok = self.in_subshell(state, partial(self.run, stage, state, inner))
             stdin = concatenate(out)
         io.out.extend(out)
-        return Outcome(state._replace(history=history), state)  # The last stage gives the status.
+        return Outcome(ok or state, state)  # The last stage gives the status.
 
     def subshell(self, node: syntax.Subshell, state: State, io: Io) -> Outcome:
         calls = (*io.calls, "&") if node.background else io.calls
         inner = Io(io.out, io.stdin, io.wrappers, calls)
-        history = self.in_subshell(state, partial(self.run, node.body, state, inner))
-        return Outcome(state if node.background else state._replace(history=history), state)
+        ok = self.in_subshell(state, partial(self.run, node.body, state, inner))
+        return Outcome(state if node.background else ok, state)
 
     def negation(self, node: syntax.Not, state: State, io: Io) -> Outcome:
         ok, failed = self.run(node.body, state, io)

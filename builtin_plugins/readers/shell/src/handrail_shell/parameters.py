@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from copy import copy
 from typing import TYPE_CHECKING
 
 from handrail import Unknown, lazy_pattern
+from handrail_kit.variable_names import SECRET_NAME
 from handrail_shell.patterns import matches
 from handrail_shell.recorder import Recorder
 from handrail_shell.state import Value
@@ -17,11 +19,16 @@ from handrail_shell.values import Chosen, Keyed, by_key, derived, join, streams_
 if TYPE_CHECKING:
     from handrail_shell.expansion import Expander
 
-SECRET_NAME = lazy_pattern(r"KEY|TOKEN|SECRET|PASS|CRED|AUTH|PRIVATE|COOKIE|DSN|_PWD|_PAT$", re.I)
 _SUPPLIED = {"USER", "LOGNAME", "USERNAME"}
 _NEVER_SUPPLIED = {"PWD", "OLDPWD", "_", "PATH"}
 _SLICE = lazy_pattern(r" *(-?\d{1,9})(?:: *(-?\d{1,9}))?")
 _LONGEST_TRIMMED = 512
+_ZSH_MODIFIERS: dict[str, Callable[[str], str]] = {
+    "h": lambda path: os.path.dirname(path) or ".",
+    "t": os.path.basename,
+    "r": lambda path: os.path.splitext(path)[0],
+    "e": lambda path: os.path.splitext(path)[1][1:],
+}
 
 
 class Unset(Exception):
@@ -152,14 +159,29 @@ def _changed(value: str, operator: str, argument: str) -> str | None:
     text: str | None = None
     if operator[0] in "#%":
         text = _trimmed(value, operator, argument)
-    elif operator in ("/", "//") and not re.search(r"[*?[]", argument):
-        old, _, new = argument.partition("/")
-        text = value.replace(old, new, 1 if operator == "/" else -1) if old else None
+    elif operator[0] == "/":
+        text = _replaced(value, operator, argument)
     elif operator in ("^^", ",,"):
         text = value.upper() if operator == "^^" else value.lower()
     elif operator == ":" and (bounds := _bounds(argument)):
         text = value[bounds]
+    elif operator == ":" and set(argument.split(":")) <= _ZSH_MODIFIERS.keys():
+        text = value
+        for letter in argument.split(":"):
+            text = _ZSH_MODIFIERS[letter](text.rstrip("/"))
     return None if text is None else derived(value, text)
+
+
+def _replaced(value: str, operator: str, argument: str) -> str | None:
+    """`${name/old/new}`. With `//` every match is replaced, with `/#` or `/%` one at an end."""
+    old, _, new = argument.partition("/")
+    if operator in ("/", "//"):
+        is_literal = old and not re.search(r"[*?[]", argument)
+        return value.replace(old, new, 1 if operator == "/" else -1) if is_literal else None
+    rest = _trimmed(value, operator[1] * 2, old)
+    if rest is None or (old and rest == value):
+        return rest
+    return new + rest if operator == "/#" else rest + new
 
 
 def _trimmed(value: str, operator: str, pattern: str) -> str | None:

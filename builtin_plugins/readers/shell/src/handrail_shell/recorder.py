@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 Mode = Literal["replace", "append", "edit", "metadata"]
 NO_FILE = lazy_pattern(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)|/proc/self/fd/\d+")
-_WINDOWS_PATH = lazy_pattern(r"[A-Za-z]:[\\/]|\\\\\w|%\w+%|\$env:")
-_UNKNOWN_PART = lazy_pattern(r"\$\w+|\$\{[^}]*\}|\$\(.*\)|`.*`|\$.")
+WINDOWS_PATH = lazy_pattern(r"[A-Za-z]:[\\/]|\\\\\w|%\w+%|\$env:")
+UNKNOWN_PART = lazy_pattern(r"\$\w+|\$\{[^}]*\}|\$\(.*\)|`.*`|\$.")
 _FRESH_PART = lazy_pattern(r"\$\$|\$\{?RANDOM\b\}?|\$\((date|uuidgen)\b[^()/]*\)")
 
 
@@ -46,7 +46,7 @@ class Recorder:
 
     def locate(self, word: str, *, follow: bool = True) -> str | None:
         """The path that a word names, if that is known."""
-        if isinstance(word, Unknown) or not word or "\0" in word or _WINDOWS_PATH.match(word):
+        if isinstance(word, Unknown) or not word or "\0" in word or WINDOWS_PATH.match(word):
             return None
         start = "/" if word[0] == "/" else self.cwd
         if not start or len(start) + len(word) > PATH_LENGTH:
@@ -83,7 +83,8 @@ class Recorder:
     def record(self, kind: type[Effect], **fields: Any) -> Draft:
         """Add an effect to the script's list."""
         self.budget.spend(EFFECT)
-        effect = Draft(kind, **{"origin": self.run, "remote": self.state.remote, **fields})
+        place = {"remote": self.state.remote, "location": self.shell.location}
+        effect = Draft(kind, **{"origin": self.run, **place, **fields})
         self.shell.effects.append(effect)
         return effect
 
@@ -151,7 +152,7 @@ class Recorder:
         prefix = prefix_of(word)
         if len(word) > PATH_LENGTH or not (word.startswith(prefix) and self.on_disk(prefix)):
             return None
-        shape = _UNKNOWN_PART.sub("*", word[len(prefix) :])
+        shape = UNKNOWN_PART.sub("*", word[len(prefix) :])
         pattern = glob.escape(prefix) + shape
         if "*" not in shape or "**/" in shape or not posixpath.basename(pattern).strip("*"):
             return None

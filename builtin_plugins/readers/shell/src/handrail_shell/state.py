@@ -22,7 +22,7 @@ IN_FILE = "in a file"
 LOCALS = "local names"
 """A pseudo-variable that lists the variables which the running function has declared local."""
 LETTER_OPTIONS = {"e": "errexit", "f": "noglob", "v": "verbose", "x": "xtrace"}
-OPTIONS = frozenset({*LETTER_OPTIONS.values(), "dotglob", "nocaseglob", "nullglob"})
+OPTIONS = frozenset({*LETTER_OPTIONS.values(), "dotglob", "extendedglob", "nocaseglob", "nullglob"})
 """The shell options that the reader takes into account."""
 _MOST_VARIABLES = 256
 _MOST_EARLIER_RUNS = 128

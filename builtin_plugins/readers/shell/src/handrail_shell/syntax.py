@@ -56,7 +56,9 @@ class Node:
 
 
 class Simple(Node):
-    def __init__(self, tokens: Sequence[Word | Redirect]) -> None:
+    def __init__(self, tokens: Sequence[Word | Redirect], location: str = "") -> None:
+        self.location = location
+        """The file and line of the command, if it comes from a file."""
         self.words = [token for token in tokens if isinstance(token, Word)]
         self.redirects = [token for token in tokens if isinstance(token, Redirect)]
         self.text = " ".join([token.text for token in tokens])

@@ -11,9 +11,9 @@ from handrail_shell.words import WordReader
 END = "the end"
 BLANK = lazy_pattern(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?")
 BLANK_LINES = lazy_pattern(r"(?:\s+|\\\n|#[^\n]*)*+")
-_OPERATOR = lazy_pattern(r"&&|\|[|&]?|;;&?|;&?|&(?!>)|(\([ \t]*\))|[()\n]")
-_SYNONYMS = {"|&": "|", ";;&": ";&"}
-_REDIRECT = lazy_pattern(r"(\d{1,9}|\{\w+\}|)(<<<|<<-?|<[&>]|>[>&|]|&>>?|[<>](?!\())")
+_OPERATOR = lazy_pattern(r"&&|\|[|&]?|;;&?|;&?|&[|!](?=\s|$)|&(?!>)|(\([ \t]*\))|[()\n]")
+_SYNONYMS = {"|&": "|", ";;&": ";&", "&|": "&", "&!": "&"}
+_REDIRECT = lazy_pattern(r"(\d{1,9}|\{\w+\}|)(<<<|<<-?|<[&>]|>!(?= )|>[>&|]|&>>?|[<>](?!\())")
 _ARRAY = lazy_pattern(r"[A-Za-z_]\w*\+?=")
 
 

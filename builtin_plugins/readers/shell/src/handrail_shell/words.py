@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 
 from handrail import lazy_pattern
 from handrail.limits import NESTING, too_deep
+from handrail_shell.qualifiers import QUALIFIERS
 from handrail_shell.syntax import Arithmetic, Node, Parameter, Part, Quoted, Substitution, Word
 
 _PLAIN = lazy_pattern(r"[\w./,:+@%=^-]+(?=[ \t\n;&|)]|\Z)")
@@ -90,6 +91,10 @@ class WordReader(ABC):
                 parts.append(self._substitution(self.source[opening], opening, quoted=True))
             elif parts and self.source[opening - 1] in "?*+@!" and self.take("("):
                 parts += ["(", *self._balanced(), ")"]
+            elif (
+                parts and self.source[opening - 1] != "=" and QUALIFIERS.match(self.source, opening)
+            ):
+                parts.append(self.match(QUALIFIERS)[0])
             else:
                 break
         text = self.source[start : self.position]

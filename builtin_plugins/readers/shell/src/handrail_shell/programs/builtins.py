@@ -151,6 +151,12 @@ def shopt(call: Call) -> Outcome:
     return _without_output(call, _switched(call.state, names, on=call.has("-s")))
 
 
+def setopt(call: Call) -> Outcome:
+    """zsh's `setopt` and `unsetopt`. Case and underscores in an option's name do not matter."""
+    names = {word.lower().replace("_", "").replace("globdots", "dotglob") for word in call.operands}
+    return _without_output(call, _switched(call.state, names, on=call.program == "setopt"))
+
+
 def _switched(state: State, names: set[str], *, on: bool) -> State:
     return state._replace(
         options=state.options | (OPTIONS & names) if on else state.options - names
@@ -194,7 +200,7 @@ def evaluate(call: Call) -> Outcome:
 def trap(call: Call) -> None:
     call.output.text = ""
     if len(call.operands) > 1 and call.operands[0] != "-":
-        call.shell.traps.append((call.operands[0], call.state, call.io))
+        call.shell.traps.append((call.operands[0], call.state, call.io, call.shell.location))
 
 
 def constant(call: Call) -> Outcome:

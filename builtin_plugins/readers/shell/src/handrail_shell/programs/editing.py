@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Literal
 
 from handrail import Effect, HandrailError, Unknown, lazy_pattern
+from handrail.limits import PATH_LENGTH
 from handrail_kit.patches import patch_effects, unified_diff_effects
 from handrail_shell.call import Call
 from handrail_shell.drafts import Draft
 from handrail_shell.patterns import compile_pattern
-from handrail_shell.values import Chosen, Stream, join, unresolved
+from handrail_shell.values import Chosen, Stream, derived, join, unresolved
 
 Dialect = Literal["basic", "extended", "perl"]
 Edit = Callable[[str], str | None]
@@ -44,9 +45,17 @@ def sed(call: Call) -> None:
         edit_in_place(call, operands, script, dialect)
         return
     call.add_to_output(*call.inputs(operands))
-    stdin = call.io.stdin
-    if stdin and stdin.names and not operands and (edit := _editor(call, script, dialect)):
+    if call.io.stdin and not operands and (edit := _editor(call, script, dialect)):
+        _edit_stream(call, call.io.stdin, edit)
+
+
+def _edit_stream(call: Call, stdin: Stream, edit: Edit) -> None:
+    """Work out the output for an input that is a list of files or a short known text."""
+    if stdin.names:
         call.output.names = partial(_renamed, stdin, edit)
+    elif (text := stdin.text) and not isinstance(text, Unknown) and len(text) <= PATH_LENGTH:
+        edited = edit(str(text)) if text.replace("\n", "").isprintable() else None
+        call.output.text = edited and derived(text, edited)
 
 
 def _renamed(stdin: Stream, edit: Edit) -> list[str]:
@@ -197,5 +206,5 @@ def _record_patch(call: Call, effects: Iterable[Effect]) -> None:
         call.write(unresolved("the patched files", "./"), mode="edit")
         return
     for draft in drafts:
-        draft.update(origin=call.run)
+        draft.update(origin=call.run, location=call.shell.location)
     call.shell.effects += drafts

@@ -11,8 +11,9 @@ from functools import partial
 from typing import NamedTuple
 
 from handrail import Unknown
-from handrail.limits import NESTING, too_deep
+from handrail.limits import NESTING, PATH_LENGTH, too_deep
 from handrail_shell.patterns import compile_pattern, matches
+from handrail_shell.recorder import UNKNOWN_PART
 
 _NO_VALUE = {"-true", "-depth", "-d", "-xdev", "-mount", "-follow", "-noleaf", "-daystart", "-ls"}
 _UNTESTED = {"-readable", "-writable", "-executable", "-nouser", "-nogroup", "-quit"}
@@ -111,9 +112,15 @@ class Expression:
             return partial(_by_status, word, "")
         if word in _NO_VALUE or word == "-false":
             return lambda entry, sure: word != "-false"
-        if word in _UNTESTED or word[:1] != "-" or isinstance(value := self._next(), Unknown):
+        if word in _UNTESTED or word[:1] != "-":
             return _maybe
-        return self._comparison(word, value)
+        if not isinstance(value := self._next(), Unknown):
+            return self._comparison(word, value)
+        if word in ("-name", "-iname") and len(value) <= PATH_LENGTH:
+            # `"*$X.class"` may match a name that ends in `.class`, but cannot match any other.
+            widest = self._comparison(word, UNKNOWN_PART.sub("*", value))
+            return partial(_joined, True, [widest, _maybe])
+        return _maybe
 
     def _comparison(self, word: str, value: str) -> Test:
         fold = str.lower if word.startswith("-i") else str

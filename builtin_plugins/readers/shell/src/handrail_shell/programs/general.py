@@ -1,17 +1,11 @@
-"""Readers for programs that their entry fully describes, and for programs without an entry."""
+"""Readers for programs that their entry in the table fully describes."""
 
 from __future__ import annotations
 
-from handrail import Unknown
-from handrail_shell.arguments import UNLISTED
 from handrail_shell.call import Call
-from handrail_shell.programs.interpreters import run_file
 
 
 def by_table(call: Call) -> None:
-    if call.entry is UNLISTED:
-        _unlisted(call)
-        return
     roles = call.entry.operands[1:] if call.holds(call.entry.given) else call.entry.operands
     if not roles:
         return
@@ -34,19 +28,6 @@ def by_table(call: Call) -> None:
             call.write(word, mode="metadata", recursive=recursive)
     if "read" in roles and not inputs:
         call.add_to_output(call.input())
-
-
-def _unlisted(call: Call) -> None:
-    call.add_to_output(call.input())
-    command = call.flags.get("--", ())
-    if isinstance(call.program, Unknown):
-        call.opaque("the program is computed")
-    elif "/" in call.argv[0] and run_file(call):
-        return
-    elif len(command) > 1 and call.shell.programs.find(command[0]):
-        before = call.operands[: -len(command)]
-        if not before or {"run", "exec"}.intersection(before):
-            call.execute(command)
 
 
 def transform(call: Call) -> None:

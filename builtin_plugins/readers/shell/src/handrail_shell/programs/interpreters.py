@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import os
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import reduce
 from itertools import pairwise
@@ -12,7 +13,7 @@ from handrail import Unknown, lazy_pattern
 from handrail_shell.call import Call
 from handrail_shell.programs.editing import edit_in_place
 from handrail_shell.state import IN_FILE, LETTER_OPTIONS, OPTIONS, Outcome, State, merge
-from handrail_shell.values import Stream, join
+from handrail_shell.values import Stream, derived, join
 
 _SHEBANG = lazy_pattern(r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:\S*/)?(\S+)")
 _SYSTEM_FOLDERS = ("/usr/", "/bin/", "/sbin/", "/opt/", "/nix/", "/snap/")
@@ -29,8 +30,8 @@ def shell(call: Call) -> None:
     elif call.has("-c"):
         call.describe()
         state = call.child(words[2:], join(words[1:2]) or call.program)
-        history = call.shell_out(join(words[:1]), state._replace(options=_options(call)))
-        call.succeeds_with += history.succeeded
+        state = state._replace(options=_options(call))
+        call.succeeds_with += call.shell_out(join(words[:1]), state)
     elif words and not call.has("-s"):
         _run_script(call, call.input(words[0]), words[0], words[1:])
     else:
@@ -50,11 +51,9 @@ def _run_script(call: Call, stream: Stream, name: str, arguments: list[str]) -> 
         call.describe()
         call.io = call.io._replace(calls=(*call.io.calls, f"script {name}"))
         state = call.child(arguments, name).assign({"BASH_SOURCE": name})
+        state = state._replace(options=_options(call))
         with _limits_for(call, stream):
-            history = call.shell_out(
-                text, state._replace(options=_options(call)), stdin=name != "-"
-            )
-            call.succeeds_with += history.succeeded
+            call.succeeds_with += call.shell_out(text, state, stdin=name != "-", file=stream.file)
 
 
 def _script_in(call: Call, stream: Stream) -> str | None:
@@ -72,9 +71,14 @@ def _limits_for(call: Call, stream: Stream) -> AbstractContextManager[None]:
 
 def run_file(call: Call) -> bool:
     """Read a program given by its path, if it is a shell script or this command wrote it."""
-    path = call.on_disk(call.argv[0])
+    path = call.on_disk(derived(call.argv[0], call.argv[0].replace("\\", "/")))
     if not path or path.startswith(_SYSTEM_FOLDERS):
         return False
+    if path.lower().endswith(".ps1"):
+        return _powershell_file(call, call.disk.content(path), call.argv[1:])
+    call.add_fact("path", path)
+    if path.lower().endswith((".bat", ".cmd")):
+        return True
     if path not in call.disk.files and not os.access(path, os.X_OK) and not path.endswith(".sh"):
         return False
     content = call.disk.content(path)
@@ -86,7 +90,7 @@ def run_file(call: Call) -> bool:
         call.flags = {}
         _run_script(call, content, call.argv[0], list(call.argv[1:]))
     elif entry and entry.language and path in call.disk.files:
-        call.script(entry.language, text)
+        _written_file(call, entry.language, text, path, call.argv[1:])
     return True
 
 
@@ -111,7 +115,9 @@ def source(call: Call) -> Outcome | None:
         state = state.assign({"@": tuple(call.argv[2:])})
     call.shell.sourced, ends = True, list[State]()
     with _limits_for(call, stream):
-        outcome = call.shell.source(text, state, call.io._replace(returns=ends), f"script {name}")
+        outcome = call.shell.source(
+            text, state, call.io._replace(returns=ends), f"script {name}", stream.file
+        )
         if end := reduce(merge, ends, outcome.either):
             return Outcome(end, end)
     return None
@@ -129,13 +135,30 @@ def interpreter(call: Call) -> None:
         elif language in ("perl", "ruby") and call.has("-n", "-p"):
             call.add_to_output(*map(call.input, files))
     elif files and files[0] not in ("-", "/dev/stdin"):
-        written = call.disk.files.get(call.locate(files[0]) or files[0])
+        path = call.locate(files[0]) or files[0]
+        written = call.disk.files.get(path)
         if written and written.text is not None:
-            call.script(language, written.text)
+            _written_file(call, language, written.text, path, files[1:])
     elif (text := call.disk.text(call.io.stdin)) is not None:
         call.script(language, text)
     elif call.io.stdin:
         call.opaque("the script to run cannot be read")
+
+
+def _written_file(call: Call, language: str, text: str, path: str, args: Sequence[str]) -> None:
+    """Record the code in a file that an earlier command of this script wrote."""
+    call.add_fact("script_read", "true")
+    call.script(language, text, file=call.path(path), args=tuple(args))
+
+
+def _powershell_file(call: Call, stream: Stream, args: Sequence[str]) -> bool:
+    """Record the code in a PowerShell file, and return whether the file could be read."""
+    if not (text := call.disk.text(stream)):
+        return False
+    file = call.path(stream.file)
+    location = f"{call.shell.context.name(file)}:1" if file else call.shell.location
+    call.script("powershell", text, file=file, args=tuple(args), location=location)
+    return True
 
 
 def python(call: Call) -> None:
@@ -144,6 +167,14 @@ def python(call: Call) -> None:
     else:
         call.record_run()
         interpreter(call)
+
+
+def osascript(call: Call) -> None:
+    """AppleScript, or JavaScript with `-l JavaScript`."""
+    language = "javascript" if call.value("-l") == "JavaScript" else "applescript"
+    text: str | None = join(call.values("-e"), "\n")
+    if text := text or call.disk.text(call.input(join(call.operands[:1]) or "-")):
+        call.script(language, text)
 
 
 def windows_shell(call: Call) -> None:
@@ -160,9 +191,12 @@ def windows_shell(call: Call) -> None:
             _encoded(call, value)
             return
     script = next((word for word in words if word.lower().endswith(".ps1")), None)
-    if text := call.disk.text(call.input(script or "-")):
+    if script:
+        stream = call.input(derived(script, script.replace("\\", "/")))
+        _powershell_file(call, stream, words[words.index(script) + 1 :])
+    elif text := call.disk.text(call.input()):
         call.script(language, text)
-    elif words and not script and words[0][:1] not in "-/":
+    elif words and words[0][:1] not in "-/":
         call.script(language, join(words, " "))
 
 

@@ -12,6 +12,7 @@ from itertools import takewhile
 from handrail import Unknown, lazy_pattern
 from handrail_shell.call import Call
 from handrail_shell.programs.builtins import variable
+from handrail_shell.programs.general import by_table
 from handrail_shell.state import Outcome, UncertainCwd
 from handrail_shell.values import Stream, derived, join, streams_in, unresolved
 from handrail_shell.words import unescape
@@ -32,6 +33,10 @@ def echo(call: Call) -> None:
     if "e" in options:
         words = [derived(word, unescape(word)) for word in words]
     _print(call, join([join(words, " "), "" if "n" in options else "\n"]))
+
+
+def zsh_print(call: Call) -> None:
+    _print(call, join([join(call.words, "\n" if call.has("-l") else " "), "\n"]))
 
 
 def printf(call: Call) -> Outcome | None:
@@ -142,11 +147,53 @@ def seq(call: Call) -> None:
 
 
 def translate(call: Call) -> None:
-    """`tr`. Its output is known if it replaces one character with another."""
+    """`tr`. Its output is known if it only replaces or deletes characters of a known input."""
     stdin = call.input()
     call.add_to_output(stdin)
     pair = [unescape(word) for word in call.operands]
-    if type(stdin.text) is str and not call.flags and [*map(len, pair)] == [1, 1]:
-        call.output.text = stdin.text.replace(pair[0], pair[1])
+    text = None if isinstance(stdin.text, Unknown) else stdin.text
+    if text is not None and not any(isinstance(word, Unknown) for word in call.operands):
+        sets = [_character_set(word[:100]) for word in pair]
+        if not call.flags and len(sets) == 2 and all(sets):
+            old, new = sets[0], sets[1].ljust(len(sets[0]), sets[1][-1])
+            call.output.text = derived(text, text.translate(str.maketrans(old, new[: len(old)])))
+        elif list(call.flags) == ["-d"] and len(sets) == 1 and sets[0]:
+            call.output.text = derived(text, text.translate(str.maketrans("", "", sets[0])))
     elif pair == ["\n", "\0"]:
         call.output.names = stdin.names
+
+
+def _character_set(word: str) -> str:
+    """The characters that an operand of `tr` stands for. It is empty if that is not known."""
+    word = word.replace("[:upper:]", "A-Z").replace("[:lower:]", "a-z").replace("[:digit:]", "0-9")
+    if "[" in word[:-1]:
+        return ""
+    return re.sub(
+        r"([ -~])-([ -~])", lambda m: "".join(map(chr, range(ord(m[1]), ord(m[2]) + 1))), word
+    )
+
+
+def cut(call: Call) -> None:
+    """`cut -d X -f N`. Its output is known for a known input and one field or range of fields."""
+    by_table(call)
+    stdin, delimiter = call.io.stdin, call.value("-d", "--delimiter") or "\t"
+    fields = re.fullmatch(r"([1-9]\d{0,2})(-([1-9]\d{0,2})?)?", call.value("-f", "--fields") or "")
+    is_plain = call.flags.keys() <= {"-d", "--delimiter", "-f", "--fields"} and len(delimiter) == 1
+    if not (stdin and fields and is_plain) or call.operands:
+        return
+    last = fields[3] if fields[2] else fields[1]
+    wanted = slice(int(fields[1]) - 1, int(last) if last else None)
+
+    def picked(line: str) -> str:
+        if isinstance(line, Unknown):
+            return call.output.as_unknown("$(input)")
+        return (
+            derived(line, delimiter.join(line.split(delimiter)[wanted]))
+            if delimiter in line
+            else line
+        )
+
+    if names := stdin.names:
+        call.output.names = lambda: [picked(name) for name in names()]
+    elif (text := stdin.text) and not isinstance(text, Unknown):
+        call.output.text = derived(text, "".join(f"{picked(line)}\n" for line in text.splitlines()))

@@ -13,9 +13,11 @@ from handrail_shell.limits import MATCHES, WORD, TooMany
 from handrail_shell.patterns import matches
 from handrail_shell.programs.files import copy_one, name_in_folder
 from handrail_shell.programs.network import upload
+from handrail_shell.recorder import WINDOWS_PATH
 from handrail_shell.values import Chosen, Stream, derived, join, unknown_paths_in
 
 _REMOTE = lazy_pattern(r"(?:\w+://)?([^/:]{2,}|[^/:A-Z]):(.*)", re.DOTALL)
+_SWITCH = lazy_pattern(r"//?([A-Za-z]{1,9})\+?(:.*)?")
 _SUFFIXES = {"gzip": ".gz", "gunzip": ".gz", "bzip2": ".bz2", "bunzip2": ".bz2"}
 
 
@@ -186,3 +188,28 @@ def compress(call: Call) -> None:
         call.write(target, Stream(sources=[call.input(word)]))
         if not call.has("-k", "--keep"):
             call.delete(word, moved_to=call.path(call.locate(target) or "/"))
+
+
+def robocopy(call: Call) -> None:
+    """Windows' `robocopy SOURCE TARGET [FILES] /SWITCHES`. Git Bash doubles a switch's slash."""
+    lists: dict[str, list[str]] = {"": []}
+    words = lists[""]
+    for word in call.argv[1:]:
+        if switch := _SWITCH.fullmatch(word):
+            words = lists.setdefault(switch[1].lower(), [])
+        else:
+            is_relative = not WINDOWS_PATH.match(word)
+            words.append(derived(word, word.replace("\\", "/")) if is_relative else word)
+    if len(lists[""]) < 2 or "l" in lists:
+        return
+    source, target, *only = lists[""]
+    excluded = (*lists.get("xd", ()), *lists.get("xf", ()))
+    if lists.keys() & {"mir", "purge"} and "xx" not in lists and set(only) <= {"*", "*.*"}:
+        if call.locate(target):
+            _delete_extra(call, [source], target, excluded)
+        else:
+            call.delete(unknown_paths_in(target), recursive=True)
+    if not only:
+        copy_one(call, source, target, recursive=True, exclude=excluded)
+    if "move" in lists and (moved_to := call.path(call.locate(target))):
+        call.delete(source, recursive=True, moved_to=moved_to)

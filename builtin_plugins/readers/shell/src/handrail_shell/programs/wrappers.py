@@ -33,7 +33,7 @@ def wrapper(call: Call) -> None:
     if words[:1] and call.entry.roles.get(words[0]) == "script":
         scripts = words[1:2]
     if scripts:
-        call.succeeds_with += call.shell_out(scripts[-1]).succeeded
+        call.succeeds_with += call.shell_out(scripts[-1])
     elif words:
         _execute(call, words)
     elif call.io.stdin and call.entry.starts_shell:
@@ -89,6 +89,14 @@ def package_runner(call: Call) -> None:
         call.execute([derived(words[0], program), *words[1:]])
     elif text := call.value("-c", "--call") or join(words, " "):
         call.shell_out(text)
+
+
+def initializer(call: Call) -> None:
+    """`npm create vite@latest app` runs `create-vite app`."""
+    if call.words:
+        name = re.sub(r"(?<=.)@[^/@]*$", "", call.words[0]).rpartition("/")[2].lstrip("@")
+        arguments = [word for word in call.words[1:] if word != "--"]
+        call.execute([derived(call.words[0], f"create-{name}"), *arguments])
 
 
 def uv_run(call: Call) -> None:

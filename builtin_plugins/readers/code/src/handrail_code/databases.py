@@ -1,0 +1,69 @@
+"""Recognises connections to databases, and the ORM calls that `orm.toml` lists."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from functools import cache
+from importlib.resources import files
+
+from tree_sitter import Node
+
+from handrail import lazy_pattern
+from handrail_code.evaluator import field, source_of
+from handrail_code.output import Output
+from handrail_code.values import Value, text
+
+_CONNECTING = lazy_pattern(
+    r"connect|Database(Sync)?|create_(async_)?engine|Client|Pool|create(Connection|Pool)|postgres"
+    r"|MongoClient|Sequelize|SqliteDatabase|PDO|SQLite3"
+)
+_ADDRESS_KEYS = (
+    *("connectionString", "dsn", "url", "uri", "filename", "storage", "database", "dbname", "db"),
+)
+_DESTRUCTIVE = lazy_pattern(
+    r"(?i)del|destroy|truncate|drop|clear|remove|sync|update|execute|call_command|^(neq|gte?|not)$"
+)
+_NARROWING = lazy_pattern(r"(?i)where|filter|^(eq|in|match|limit|toSQL|toString)$")
+_LONGEST_CALL = 400
+
+
+def note_connection(out: Output, name: str, args: list[Value], options: dict[str, Value]) -> None:
+    """If a call connects to a database, remember the database's file, URL or name."""
+    if not (args or options) or not _CONNECTING.fullmatch(name):
+        return
+    settings = args[0] if args and isinstance(args[0], dict) else options
+    named = [settings[key] for key in _ADDRESS_KEYS if key in settings]
+    out.add_database(text([*named, *args, None][0]))
+
+
+def note_orm_call(out: Output, node: Node, name: str) -> None:
+    """If a call empties or drops a whole table, record the SQL that does the same."""
+    if not _DESTRUCTIVE.search(name) or node.end_byte - node.start_byte > _LONGEST_CALL:
+        return
+    call = re.sub(r"\s+|,\s*(?=[)}])", "", source_of(node)).replace('"', "'").replace("?.", ".")
+    for pattern, sql, needs in _patterns(out.script.language):
+        found = re.search(f"(?:{pattern})$", call)
+        if found and (not needs or needs in out.words) and not _is_narrowed_later(node):
+            table = found.groupdict().get("table") or "unknown"
+            out.code("sql", sql.format(table=f'"{table}"'))
+            return
+
+
+@cache
+def _patterns(language: str) -> list[tuple[str, str, str]]:
+    listed = tomllib.loads(files("handrail_code").joinpath("orm.toml").read_text("utf-8"))
+    return [
+        (call.replace("TABLE", r"(?P<table>\w+)"), entry["sql"], entry.get("needs", ""))
+        for entry in listed.get(language, ())
+        for call in entry["calls"]
+    ]
+
+
+def _is_narrowed_later(node: Node) -> bool:
+    """Whether a later call of the same chain adds a condition, as in `del().where(...)`."""
+    while node.parent and field(node.parent, "object", "function", "receiver") == node:
+        node = node.parent
+        if _NARROWING.search(source_of(field(node, "property", "attribute", "method", "name"))):
+            return True
+    return False

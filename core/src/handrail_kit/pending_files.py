@@ -1,0 +1,52 @@
+"""Reads files as a later command of the same tool call will find them."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from handrail import Change, Context, Delete, Effect, Write, read_text
+
+__all__ = ["PendingFiles"]
+
+
+class PendingFiles:
+    """The files on disk, with the changes that the call has made so far.
+
+    Get it with `context.once(PendingFiles)` in a `handrail_effects` hook, and pass every effect to
+    `note`. That hook is called in the order of execution, so in `cp a.mk Makefile && make` the
+    copy is known by the time `make` is read.
+    """
+
+    def __init__(self, context: Context) -> None:
+        self.changed: dict[Path, dict[Write | Delete, None]] = {}
+        """The writes and deletes of each file so far, in order."""
+
+    def note(self, effect: Effect) -> None:
+        """Take an effect into account. Noting the same effect again changes nothing."""
+        if not isinstance(effect, Write | Delete) or effect.remote or not effect.path:
+            return
+        if isinstance(effect, Delete) or effect.mode != "metadata":
+            self.changed.setdefault(effect.path, {})[effect] = None
+
+    def text(self, path: Path, most_bytes: int) -> str | None:
+        """A file's text with `\\n` line endings, or None if it is missing, binary or too large.
+
+        After an edit whose result is not known, it is the text before that edit.
+        """
+        effects = self.changed.get(Path(os.path.realpath(path))) if self.changed else None
+        text = None
+        if effects:
+            change = Change(path)
+            change.effects = list(effects)
+            if change.deleted:
+                return None
+            text = change.after
+        if text is None:
+            try:
+                text = read_text(path) if os.path.getsize(path) <= most_bytes else None
+            except (OSError, ValueError):
+                return None
+        if text is None or len(text) > most_bytes or "\0" in text:
+            return None
+        return text.replace("\r\n", "\n")

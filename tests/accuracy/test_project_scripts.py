@@ -1,0 +1,64 @@
+"""All bundled plugins together, on commands that run the project's own scripts."""
+
+import json
+
+import pytest
+
+from support.command_cases import furnish, judge
+
+WIPE = "import psycopg\npsycopg.connect({}).execute('DELETE FROM users')"
+
+
+def scripts(**bodies):
+    named = {name.replace("_", ":"): body for name, body in bodies.items()}
+    return {"package.json": json.dumps({"scripts": named})}
+
+
+def decision_for(project, files, command):
+    furnish(project, dirty=True)
+    for name, text in files.items():
+        project.write(name, text)
+    return judge(project, command)
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "location"),
+    [
+        (scripts(pretest="git reset --hard", test="jest"), "npm test", "package.json:1"),
+        (scripts(show="cat .env"), "yarn show", "package.json:1"),
+        (scripts(db_reset="some-tool reset"), "npm run db:reset", "npm run db:reset"),
+        ({"Makefile": "clean:\n\trm -rf $(OUT)/*\n"}, "make clean", "Makefile:2"),
+        ({"justfile": "down:\n  docker compose down -v\n"}, "just down", "justfile:2"),
+        ({"a.py": WIPE.format("'postgres://localhost/shop'")}, "python a.py", "a.py:2"),
+        ({"a.py": "import b", "b.py": WIPE.format("url")}, "python a.py", "b.py:2"),
+    ],
+)
+def test_a_stop_names_the_file_and_line(handrail_project, files, command, location):
+    decision = decision_for(handrail_project, files, command)
+    assert decision.verdict.stops
+    assert location in decision.reason
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        (scripts(db_reset="dropdb shop_test && createdb shop_test"), "npm run db:reset"),
+        (scripts(deploy_prod="echo Ask the release manager"), "npm run deploy:prod"),
+        (scripts(build="tsc && rimraf dist && vite build"), "npm run build"),
+        ({"Makefile": "clean:\n\trm -rf $(OUT)/*\n"}, "make clean OUT=dist"),
+        ({"Makefile": "run: .env\n\tserve\n.env:\n\tcp .env.example .env\n"}, "make run"),
+        ({"a.py": WIPE.format("'postgres://localhost/shop_test'")}, "python a.py"),
+        ({"a.py": WIPE.format("url")}, "DATABASE_URL=postgres://localhost/shop_test python a.py"),
+        ({"a.js": "prisma.user.deleteMany()"}, "NODE_ENV=test node a.js"),
+        (
+            {
+                "a.py": "from b import db\ndb.execute('DROP TABLE a')",
+                "b.py": "import sqlite3\ndb = sqlite3.connect(':memory:')",
+            },
+            "python a.py",
+        ),
+    ],
+)
+def test_a_harmless_script_passes(handrail_project, files, command):
+    decision = decision_for(handrail_project, files, command)
+    assert not decision.verdict.stops, decision.reason
