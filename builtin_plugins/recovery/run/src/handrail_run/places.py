@@ -19,6 +19,7 @@ _SYSTEM_FOLDERS = ("/dev/", "/proc/", "/sys/", "/run/user/", "/run/lock/", "/var
 _SQLITE_JOURNAL = lazy_pattern(r"(.*)-(?:wal|journal)", re.DOTALL)
 _STATE_FOLDERS = (".", ".config/", ".local/share/", ".local/state/")
 _CACHED_FOLDERS = 2048
+_MAX_DEPTH = 100  # Keeps the recursion within Python's limit.
 
 
 def git_folder_of(path: str) -> str | None:
@@ -32,6 +33,8 @@ class Places:
         self._context = context
         self._state = f"{os.path.realpath(state_dir())}/"
         self._bases = [f"{folder}/" for folder in (context.root, context.home)]
+        worktrees = context.repo.worktrees if context.repo else []
+        self._own_folders = [*self._bases, *(f"{root}/" for root in worktrees)]
         cache = context.env.get("XDG_CACHE_HOME")
         self._disposable = (
             (*_SYSTEM_FOLDERS, f"{os.path.realpath(cache)}/") if cache else _SYSTEM_FOLDERS
@@ -54,6 +57,11 @@ class Places:
         return self._is_disposable_folder(f"{folder}/") or CACHES.matches(name)
 
     def _is_disposable_folder_uncached(self, folder: str) -> bool:
+        # A build makes thousands of folders, and most of them can inherit their parent's answer.
+        parent = folder[: folder.rfind("/", 0, -1) + 1] if folder.count("/") < _MAX_DEPTH else ""
+        may_inherit = parent and not any(own.startswith(parent) for own in self._own_folders)
+        if may_inherit and self._is_disposable_folder(parent):
+            return True
         # Only the part below the project or the home counts, since either may lie in a `.cache`.
         base = next((base for base in self._bases if folder.startswith(base)), "/")
         inside = folder.removeprefix(base)
@@ -71,7 +79,8 @@ class Places:
             # A journal may hold committed data, unless the database's own program removes it.
             journal = _SQLITE_JOURNAL.fullmatch(path)
             return not journal or caller.has_open(journal[1])
-        if path.startswith(self._host_state.get(caller.program, ())):
+        is_in_dot_folder = path.startswith(f"{self._context.home}/.")
+        if is_in_dot_folder and path.startswith(self._host_state.get(caller.program, ())):
             return True
         return self._is_ignored_output(f"{path}/" if is_folder else path)
 
