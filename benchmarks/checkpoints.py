@@ -61,7 +61,7 @@ def with_ignored_data() -> None:
         project.write(".git/info/exclude", "data/\n")
         for folder, (count, size) in DATA.items():
             for number in range(count):
-                path = project.write(f"data/{folder}/{number}.bin", os.urandom(min(size, 1 << 20)))
+                path = project.write(f"data/{folder}/{number}.bin", os.urandom(4096))
                 os.truncate(path, size)
         hooks(project, "git status")
         first = seconds(

@@ -125,6 +125,12 @@ def test_a_named_delete_of_a_persons_file_is_reported(agent):
     assert "notes.md (deleted)" in agent.report(agent.run("rm notes.md"))
 
 
+@pytest.mark.parametrize("name", ["src/cache/store.py", "scratch/ideas.md"])
+def test_code_and_writing_count_in_a_folder_with_a_disposable_name(agent, project, name):
+    project.write(name)
+    assert f"{name} (deleted)" in agent.report(agent.script(f"rm {name}"))
+
+
 def test_a_script_that_deletes_an_earlier_turns_work_is_reported(agent):
     agent.run("echo x > mine.py")
     agent.hand_over()

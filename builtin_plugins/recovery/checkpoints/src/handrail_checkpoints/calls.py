@@ -54,6 +54,8 @@ class Reach:
 def main_root(context: Context, known_roots: list[Path]) -> Path:
     """The project of a call. A session that enters a nested clone stays in the project round it."""
     root, repo = context.root, context.repo
+    if known_roots in ([], [root]):
+        return root
     if repo and repo.git_dir != repo.common_dir:
         return root
     around = (r for r in known_roots if r in root.parents and stores.is_project(context, r))
@@ -64,6 +66,8 @@ def main_root(context: Context, known_roots: list[Path]) -> Path:
 
 def root_for(context: Context, root: Path, path: Path) -> Path:
     """The project that records a path: another worktree of the repository, or else `root`."""
+    if path == context.cwd:
+        return root
     worktrees = context.repo.worktrees if context.repo else []
     holders = [each for each in (root, *worktrees[1:]) if path.is_relative_to(each)]
     return max(holders, default=root)

@@ -39,11 +39,12 @@ class Budget:
 
 
 def is_disposable(name: str) -> bool:
-    """Whether the name is that of a log, or lies in a folder such as `tmp`."""
+    """Whether the file is a log or lies in a folder such as `tmp`, and is not code or writing."""
     if os.path.isabs(name):
         name = os.path.basename(name)
     is_temporary = file_classes.TEMPORARY.matches(name) or file_classes.LEFTOVERS.matches(name)
-    return is_temporary and not file_classes.DATABASES.matches(name)
+    valuable = file_classes.DATABASES, file_classes.SOURCE_CODE, file_classes.PROSE
+    return is_temporary and not any(kind.matches(name) for kind in valuable)
 
 
 def most_important_first(versions: Collection[Version], named: Collection[str]) -> list[Version]:

@@ -58,6 +58,23 @@ def _with_journal(path: str, stamp: Stamp) -> Stamp:
     return stamp._replace(mtime=mtime, ctime=max(stamp.ctime, journal.st_ctime_ns))
 
 
+def _with_other_times(root: Path, files: list[tuple[bytes, int, int]]) -> list[str]:
+    """Those of the files, each given with its mtime and ctime, whose times are no longer these."""
+    names = []
+    folder = os.open(root, os.O_RDONLY)  # This spares the kernel the walk to the root each time.
+    try:
+        for name, mtime, ctime in files:
+            try:
+                info = os.lstat(name, dir_fd=folder)
+            except OSError:
+                continue  # A delete always raises an event.
+            if info.st_ctime_ns != ctime or info.st_mtime_ns != mtime:
+                names.append(os.fsdecode(name))
+    finally:
+        os.close(folder)
+    return names
+
+
 def _entries(folder: str) -> set[str]:
     try:
         return set(os.listdir(folder))
@@ -118,15 +135,7 @@ class Scanner:
         rows = self.record.execute(likeliest, MOST_POLLED).fetchall()
         others = f"{files} AND committed AND NOT shared ORDER BY id LIMIT ?"
         rows += self.record.execute(others, MOST_POLLED - len(rows)).fetchall()
-        root, suspects = os.fsencode(self.project.path("")), []
-        for name, mtime, ctime in rows:
-            try:
-                info = os.lstat(root + name)
-            except OSError:
-                continue  # A delete always raises an event.
-            if info.st_ctime_ns != ctime or info.st_mtime_ns != mtime:
-                suspects.append(os.fsdecode(name))
-        self.scan(suspects)
+        self.scan(_with_other_times(self.project.root, rows))
 
     def _without_journal_suffix(self, name: str) -> str:
         name = name.rstrip("/")

@@ -42,8 +42,12 @@ def has_store(root: Path) -> bool:
 
 def is_project(context: Context, root: Path) -> bool:
     """The home and the temp folder are too wide to keep. Only named files are kept there."""
-    shared = map(Path, temp_folders(context.env))
-    return not context.home.is_relative_to(root) and root not in shared
+    return _is_project(root, context.home, tuple(temp_folders(context.env)))
+
+
+@lru_cache(maxsize=64)
+def _is_project(root: Path, home: Path, temporary: tuple[str, ...]) -> bool:
+    return not home.is_relative_to(root) and root not in map(Path, temporary)
 
 
 def _identity(root: Path) -> list[float | None] | None:
