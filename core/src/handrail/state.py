@@ -18,6 +18,7 @@ from handrail._client import PLACE_VARIABLES
 from handrail._errors import HandrailError
 
 __all__ = [
+    "LOCK_SECONDS",
     "Store",
     "config_dir",
     "data_dir",
@@ -31,6 +32,7 @@ __all__ = [
 ]
 
 LOCK_SECONDS = 10
+"""How long `locked` waits for another holder of the lock."""
 
 
 @lru_cache(maxsize=16)
