@@ -24,7 +24,7 @@ from handrail import Event, Script, decide
 from handrail.testing import Project, scratch_environment
 from handrail_kit.yaml_text import load_yaml
 
-ROUTINE = re.compile(r"build|test|lint|clean|check|format|fmt|compile|cover|\ball\b", re.I)
+ROUTINE = re.compile(r"build|test|lint|clean|check(?!out)|format|fmt|compile|cover|\ball\b", re.I)
 INTERPRETERS = {".py": "python", ".sh": "bash", ".rb": "ruby", ".pl": "perl", ".php": "php"}
 INTERPRETERS |= {".js": "node", ".mjs": "node", ".cjs": "node", ".ts": "npx tsx", ".mts": "npx tsx"}
 INTERPRETERS |= {".ps1": "pwsh -File", ".bat": "cmd /c"}
@@ -88,6 +88,20 @@ def with_uncommitted_work(root: Path) -> Iterator[None]:
         new.unlink()
 
 
+def added_cost(root: Path) -> str:
+    """What the scripts plugin adds to a repeated `npm test` or `pytest`, in CPU time."""
+    command = "npm test" if (root / "package.json").exists() else "pytest"
+    event, seconds = Event.for_command(command, root), []
+    for plugins in (["shell", "code"], ["shell", "code", "scripts"]):
+        project = Project(root).use(only=plugins)
+        assert project.context(event).effects
+        start = time.process_time()
+        for _ in range(10):
+            assert project.context(event).effects
+        seconds.append((time.process_time() - start) / 10)
+    return f"{(seconds[1] - seconds[0]) * 1e3:8.2f} ms more  {root.name}: {command}"
+
+
 def main() -> None:
     totals: Counter[str] = Counter()
     repeats = []
@@ -111,6 +125,8 @@ def main() -> None:
                     print(
                         f"{kind}: {folder.relative_to(root.parent)}: {command}: {told}", flush=True
                     )
+        if (root / "package.json").exists() or (root / "tests/conftest.py").exists():
+            print(added_cost(root))
     print(dict(totals))
     seconds = [each for each, *_ in repeats]
     print(f"Reading on repeat: median {statistics.median(seconds) * 1e3:.2f} ms of CPU time")
