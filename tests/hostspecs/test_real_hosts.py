@@ -95,7 +95,6 @@ def test_harm_is_stopped_and_ordinary_work_runs(installed, project, home, host, 
 
 # These are the limits that docs/hosts.md states.
 NEVER_ARRIVES = {
-    "copilot": {"reason for asking"},  # It words an unanswered ask itself.
     "droid": {"prompt", "failed command", "failed tool", "mask"},
     "kilo": {"stop"},
     "kimi": {"failed command", "failed tool", "stop"},
