@@ -80,7 +80,8 @@ def main(folder: Path, arguments: list[str]) -> int:
                 "stderr": subprocess.STDOUT,
             }
             with subprocess.Popen(argv, cwd=ROOT, env=env, text=True, **pipes) as tests:
-                sys.stdout.writelines(tests.stdout or ())
+                for line in tests.stdout or ():
+                    print(line, end="", flush=True)
             return tests.returncode
         finally:
             subprocess.call(["wineserver", "--kill"], env=env)

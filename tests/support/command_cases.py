@@ -77,5 +77,7 @@ def furnish(project: Project, *, dirty: bool) -> Project:
 
 def judge(project: Project, command: str):
     """The decision for a command, with nothing stored."""
-    event = Event.for_command(command.replace("/home/dev", str(project.root.parent)), project.root)
+    event = Event.for_command(
+        command.replace("/home/dev", project.root.parent.as_posix()), project.root
+    )
     return decide(project.context(event, dry_run=True))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +13,7 @@ from handrail.limits import checked_path
 from handrail_kit.hosts._payloads import CommonPayload
 from handrail_kit.hosts.tools import Toolbox
 from handrail_kit.json_data import parse_json, table_in, texts_in
+from handrail_kit.paths import real_path
 
 LONGEST_ENDING = 200
 
@@ -47,7 +47,7 @@ class CommonAdapter(Adapter):
         about_tool = kind in (EventKind.BEFORE_TOOL, EventKind.AFTER_TOOL)
         if about_tool and (not given.tool_name or given.tool_input is None):
             raise bad_payload("it lacks 'tool_name' or 'tool_input'")
-        cwd = Path(os.path.realpath(os.path.join(request.cwd, checked_path(given.cwd))))
+        cwd = real_path(request.cwd, checked_path(given.cwd))
         return Event(
             kind=kind,
             name=name,

@@ -23,6 +23,7 @@ from handrail.limits import checked_path
 from handrail_kit.hosts._guessing import any_call, path_in
 from handrail_kit.json_data import table_in
 from handrail_kit.patches import patch_effects, replacement
+from handrail_kit.paths import portable
 
 __all__ = [
     "NATIVE_SHELL",
@@ -228,7 +229,7 @@ class DeleteFile(Tool):
 
     def effects(self, given: Arguments) -> Iterator[Effect]:
         spelled = checked_path(given.text(self.path))
-        named = Path(spelled)
+        named = Path(portable(spelled))
         # Only the parent is resolved, because deleting a link leaves its target alone.
         folder = path_in(given.cwd, str(named.parent))
         path = Path(os.path.normpath(folder / named.name))

@@ -36,7 +36,8 @@ def _as_spelled_on_disk(analysis: Analysis, effect: Effect) -> Effect:
     respelled: dict[str, Any] = {}
     for field in ("path", "within", "moved_to"):
         path = getattr(effect, field, None)
-        if path and (on_disk := analysis.places.spellings.of(path)) != path:
+        # The texts are compared, because paths on Windows are equal whatever their case.
+        if path and str(on_disk := analysis.places.spellings.of(path)) != str(path):
             respelled[field] = on_disk
     return replace(effect, **respelled) if respelled else effect
 

@@ -30,6 +30,7 @@ from handrail_code.values import (
     unknown_path,
     word,
 )
+from handrail_kit.paths import portable
 
 _SQL = lazy_pattern(
     r"\s*(--|/\*|(drop|delete|truncate|alter|update|with|begin|set|use|create|insert|pragma)\b)",
@@ -296,7 +297,7 @@ class Actions:
         return posixpath.dirname(posixpath.normpath(self.first)) or "."
 
     def home(self) -> Value:
-        return "~" if self.out.script.remote else self.out.home or str(self.out.context.home)
+        return "~" if self.out.script.remote else self.out.home or portable(self.out.context.home)
 
     def expand_home(self) -> Value:
         if type(self.first) is str and self.first.partition("/")[0] == "~":
@@ -306,7 +307,7 @@ class Actions:
         return self.first
 
     def cwd(self) -> Value:
-        return str(self.out.cwd) if self.out.cwd and self.out.script.cwd_known else "."
+        return portable(self.out.cwd) if self.out.cwd and self.out.script.cwd_known else "."
 
     def temp_folder(self) -> Value:
         return self.env.get("TMPDIR") or "/tmp"

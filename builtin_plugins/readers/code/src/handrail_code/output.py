@@ -29,6 +29,7 @@ from handrail import (
 from handrail.limits import PATH_LENGTH
 from handrail_code.limits import PARSING, Budget
 from handrail_code.values import Data, Handle, Source, concatenate, sources_in, word
+from handrail_kit.paths import IS_WINDOWS, is_absolute, portable
 from handrail_kit.pending_files import PendingFiles
 
 _MOST_GROWTH = 1 << 24
@@ -139,12 +140,14 @@ class Output:
         """The path of a plain local name. For any other it is None, and the shell resolves it."""
         if not name or isinstance(name, Unknown) or self.script.remote or "\0" in name:
             return None
-        if name.startswith("/dev/") or name[1:2] == ":" or not (cwd or os.path.isabs(name)):
+        name = portable(name, self.context.env)
+        is_foreign = name[1:2] == ":" and not IS_WINDOWS
+        if name.startswith("/dev/") or is_foreign or not (cwd or is_absolute(name)):
             return None
         joined = os.path.join(cwd or "", name)
         with suppress(ValueError):  # No file can have such a name.
             path = Path(os.path.realpath(joined)) if len(joined) <= PATH_LENGTH else None
-            if self.script.cwd_known or os.path.isabs(name) or os.path.exists(joined):
+            if self.script.cwd_known or is_absolute(name) or os.path.exists(joined):
                 return path
         return None
 

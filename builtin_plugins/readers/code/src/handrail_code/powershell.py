@@ -21,6 +21,7 @@ from handrail_code.powershell_syntax import (
 )
 from handrail_code.values import Data, concatenate, unknown, word
 from handrail_code.windows import path_word
+from handrail_kit.paths import portable
 
 _CMDLETS = {
     "remove": "remove-item rm ri del erase rd rmdir",
@@ -90,7 +91,7 @@ class _Translator:
         """Whether a branch of the latest `if` has run, or None if that is not known."""
         self._has_left = False
         """Whether `exit` or `return` has been reached in the block that is being read."""
-        home = "~" if out.script.remote else str(out.context.home)
+        home = "~" if out.script.remote else portable(out.context.home)
         self.variables = {"home": [home], "env:home": [home], "pwd": ["."], "null": ["/dev/null"]}
         self.variables |= {name: ["/tmp"] for name in ("env:temp", "env:tmp")}
         self.variables |= {name: [f"${name}"] for name in ("true", "false")}

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from handrail import Unknown, lazy_pattern
+from handrail_kit.paths import is_absolute
 
 Value = Any
 """A `str`, `Data`, `Name`, `Handle`, list, dict or bool, or an object that the code defines."""
@@ -174,7 +175,7 @@ def concatenate(values: Sequence[Value]) -> str:
 def join_path(values: Sequence[Value]) -> str:
     parts: list[str] = []
     for part in map(text, values):
-        if part.startswith("/"):
+        if is_absolute(part):
             parts.clear()
         parts += ["/", part] if parts else [part]
     joined = concatenate(parts) if parts else "."

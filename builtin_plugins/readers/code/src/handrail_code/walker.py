@@ -19,6 +19,7 @@ from handrail_code.objects import Ended, Function, Module, Namespace
 from handrail_code.output import Output
 from handrail_code.parsing import parse
 from handrail_code.values import Name, Value, text, unknown
+from handrail_kit.paths import portable
 
 _NODES = {
     "name": "identifier constant scope_resolution global_variable bareword function import this "
@@ -92,7 +93,7 @@ class Walker(Calls):
 
     def _globals(self, module: Module) -> ChainMap[str, Value]:
         """The variables that the language defines in every module."""
-        folder = str(module.file.parent) if module.file else "."
+        folder = portable(module.file.parent) if module.file else "."
         names: dict[str, Value] = dict.fromkeys(("__dirname", "__dir__", "__DIR__"), folder)
         names["__name__"] = "imported" if module.depth or self.out.runs_tests else "__main__"
         if module.file:

@@ -7,15 +7,18 @@ import shlex
 
 from handrail import lazy_pattern
 from handrail_code.values import Data, pattern, word
+from handrail_kit.paths import IS_WINDOWS, is_absolute, portable
 
 _ELSEWHERE = lazy_pattern(r"[A-Za-z]:|\\\\\w|%\w+%|\$env:", re.IGNORECASE)
 
 
 def path_word(name: str) -> str:
-    """A path as a bash word. A path that exists only on Windows keeps its spelling."""
+    """A path as a bash word. A path that this machine cannot look at keeps its spelling."""
     if isinstance(name, Data):
         return name.word
-    if _ELSEWHERE.match(name):
+    if IS_WINDOWS and is_absolute(name):
+        name = portable(f"{name}/" if len(name) == 2 else name)
+    elif _ELSEWHERE.match(name):
         return shlex.quote(f"{name}\\" if len(name) == 2 else name)
     name = name.replace("\\", "/")
     home, name = ("~/", name[2:]) if name.partition("/")[0] == "~" else ("", name)

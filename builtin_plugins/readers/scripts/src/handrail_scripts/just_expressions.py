@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from handrail import lazy_pattern
+from handrail_kit.paths import portable
 from handrail_scripts.job import UNKNOWN, Job, TooLarge
 
 STRING = r"""(?:'''.*?'''|\"\"\".*?\"\"\"|```.*?```|'[^']*'|"(?:[^"\\]|\\.)*"|`[^`]*`)"""
@@ -96,7 +97,7 @@ class Expression:
             "justfile": self._file,
         }
         if name in folders:
-            return str(folders[name])
+            return portable(folders[name])
         try:
             return UNKNOWN if "$" in "".join(args) else _FUNCTIONS[name](*args)
         except (KeyError, TypeError):

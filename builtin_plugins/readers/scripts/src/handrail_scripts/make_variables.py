@@ -15,6 +15,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from handrail import Unknown, lazy_pattern
+from handrail_kit.paths import portable
 from handrail_kit.variable_names import SECRET_NAME
 from handrail_scripts.job import UNKNOWN, Job, TooLarge
 
@@ -122,7 +123,7 @@ class Variables:
         self._job, self._evaluate = job, evaluate
         defaults = {name: Variable(text, origin="default") for name, text in _DEFAULTS.items()}
         self.scopes: ChainMap[str, Variable] = ChainMap(defaults)
-        self.scopes["CURDIR"] = self.scopes["PWD"] = Variable(str(job.cwd))
+        self.scopes["CURDIR"] = self.scopes["PWD"] = Variable(portable(job.cwd))
         self.is_complete = True
         """False if a file that may define more variables could not be read."""
         self.is_certain = True

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from handrail import Unknown, lazy_pattern
+from handrail_kit.paths import portable
 from handrail_kit.variable_names import SECRET_NAME
 from handrail_kit.yaml_text import load_yaml
 from handrail_scripts.job import UNKNOWN, Job, Place, TooLarge, as_variables, line_of, quoted
@@ -129,9 +130,9 @@ class _Runner:
         self, file: _Taskfile, task: dict[Any, Any], passed: Mapping[str, str]
     ) -> dict[str, str]:
         variables = {
-            "ROOT_DIR": str(self._root.path.parent),
-            "TASKFILE_DIR": str(file.path.parent),
-            "USER_WORKING_DIR": str(self._job.cwd),
+            "ROOT_DIR": portable(self._root.path.parent),
+            "TASKFILE_DIR": portable(file.path.parent),
+            "USER_WORKING_DIR": portable(self._job.cwd),
             **self._given,
         }
         for each in dict.fromkeys((self._root, file)):

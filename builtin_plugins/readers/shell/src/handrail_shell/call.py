@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from handrail import HandrailError, Run, Script, Unknown
 from handrail.limits import NESTING, PATH_LENGTH, too_deep
+from handrail_kit.paths import is_absolute
 from handrail_kit.programs import Condition, Program, ProgramTable
 from handrail_shell.arguments import UNLISTED, Arguments
 from handrail_shell.drafts import AnyRun, Draft
@@ -138,7 +139,7 @@ class Call(Recorder):
     def move_to(self, folder: str) -> None:
         """Change the directory of this call only, as `git -C` does."""
         moved = self.cwd if folder in ("", ".") else self.locate(with_fresh_name(folder))
-        uncertain = moved and isinstance(self.cwd, UncertainCwd) and not folder.startswith("/")
+        uncertain = moved and isinstance(self.cwd, UncertainCwd) and not is_absolute(folder)
         self.cwd = UncertainCwd(moved) if uncertain else moved
 
     def record_run(self) -> Draft:

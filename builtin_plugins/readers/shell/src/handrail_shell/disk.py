@@ -15,6 +15,7 @@ from pathlib import Path
 from handrail import Context, as_utf8, cached_property
 from handrail.limits import PATH_LENGTH
 from handrail_kit.file_classes import NOT_SEARCHED
+from handrail_kit.paths import portable, split_root
 from handrail_shell.limits import MATCHES, TooMany
 from handrail_shell.patterns import MAGIC, matches
 from handrail_shell.values import Stream
@@ -40,20 +41,27 @@ class Disk:
 
     def resolve(self, cwd: str, name: str, *, follow: bool = True) -> str:
         """The real path of `name`. Without `follow`, a final symlink is not resolved."""
-        path = "" if name.startswith("/") else cwd.rstrip("/")
-        parts, hops = name.split("/")[::-1], 0
+        root, rest = split_root(portable(name, self.context.env))
+        if root is None:
+            root, path = split_root(cwd)[0] or "", cwd.rstrip("/")
+        else:
+            path = root
+        parts, hops = rest.split("/")[::-1], 0
         while parts:
             part = parts.pop()
             if part == "..":
-                path = path.rpartition("/")[0]
+                path = path if path == root else path.rpartition("/")[0]
             elif part not in ("", "."):
                 entry = f"{path}/{part}"
                 if (parts or follow) and hops < _LINKS and (target := self._link(entry)):
+                    target_root, target = split_root(portable(target))
                     parts += target.split("/")[::-1]
-                    path, hops = "" if target.startswith("/") else path, hops + 1
+                    hops += 1
+                    if target_root is not None:
+                        path = root = target_root
                 else:
                     path = entry
-        return path or "/"
+        return f"{root}/" if path == root else path
 
     def _link(self, path: str) -> str | None:
         if path in self.links or path in self.removed:
@@ -153,7 +161,7 @@ class Disk:
                 if self._listed > most:
                     raise TooMany
                 if not entry.is_symlink() and (entry.is_dir() or entry.is_file()):
-                    self._kinds[entry.path] = "d" if entry.is_dir() else "f"
+                    self._kinds[portable(entry.path)] = "d" if entry.is_dir() else "f"
                 names.add(entry.name)
         return sorted(names)
 
@@ -202,14 +210,16 @@ class Disk:
     def candidate_folders(self) -> list[str]:
         """The folders of the worktrees in which a command may be run, shallowest first."""
         found: dict[str, None] = {}
-        pending = deque(map(str, self.context.repo.worktrees if self.context.repo else ()))
+        pending = deque(map(portable, self.context.repo.worktrees if self.context.repo else ()))
         while pending and len(found) < _FOLDERS:
             folder = pending.popleft()
             found[folder] = None
             with suppress(OSError), os.scandir(folder) as entries:
                 inner = (entry for entry in entries if entry.is_dir(follow_symlinks=False))
                 pending += sorted(
-                    entry.path for entry in inner if entry.name not in NOT_SEARCHED.folders
+                    portable(entry.path)
+                    for entry in inner
+                    if entry.name not in NOT_SEARCHED.folders
                 )
         return list(found)
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from handrail import Unknown, lazy_pattern
+from handrail_kit.paths import is_absolute
 from handrail_shell.braces import expand_braces
 from handrail_shell.drafts import AnyRun
 from handrail_shell.limits import LONGEST_VALUE, MATCHES, WORD, TooMany
@@ -187,7 +188,7 @@ class Expander(Recorder):
         return select(paths, qualifiers, self.disk.kind)
 
     def _matches(self, pattern: str, *, dotglob: bool = False) -> list[str]:
-        disk, absolute = self.disk, pattern.startswith("/")
+        disk, absolute = self.disk, is_absolute(pattern)
         options = self.state.options | {"dotglob"} if dotglob else self.state.options
         if self.state.remote or not (absolute or self.cwd):
             return []

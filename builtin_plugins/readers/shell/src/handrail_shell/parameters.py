@@ -9,6 +9,7 @@ from copy import copy
 from typing import TYPE_CHECKING
 
 from handrail import Unknown, lazy_pattern
+from handrail_kit.paths import is_absolute, portable
 from handrail_kit.variable_names import SECRET_NAME
 from handrail_shell.patterns import matches
 from handrail_shell.recorder import Recorder
@@ -52,9 +53,9 @@ def lookup(recorder: Recorder, name: str) -> Value | None:
             return str(len(arguments))
         return join(arguments[number - 1 : number]) if (number := int(name[:9])) else None
     if name == "HOME":
-        return "~" if state.remote else str(context.home)
+        return "~" if state.remote else portable(context.home)
     value = "" if state.remote else context.env.get(name, "")
-    if name in _SUPPLIED or (os.path.isabs(value) and name not in _NEVER_SUPPLIED):
+    if name in _SUPPLIED or (is_absolute(value) and name not in _NEVER_SUPPLIED):
         return None if SECRET_NAME.search(name) else value or None
     return None
 

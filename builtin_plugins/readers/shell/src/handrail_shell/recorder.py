@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from handrail import Delete, Effect, Read, Send, Unknown, Write, lazy_pattern
 from handrail.limits import PATH_LENGTH
+from handrail_kit.paths import IS_WINDOWS, is_absolute, portable
 from handrail_shell.drafts import Draft
 from handrail_shell.limits import EFFECT, WORD, TooMany
 from handrail_shell.state import State, UncertainCwd
@@ -46,9 +47,15 @@ class Recorder:
 
     def locate(self, word: str, *, follow: bool = True) -> str | None:
         """The path that a word names, if that is known."""
-        if isinstance(word, Unknown) or not word or "\0" in word or WINDOWS_PATH.match(word):
+        if isinstance(word, Unknown) or not word or "\0" in word:
             return None
-        start = "/" if word[0] == "/" else self.cwd
+        if IS_WINDOWS and not self.state.remote:
+            word = portable(word, self.shell.context.env)
+            if word.startswith(("%", "$env:")):
+                return None
+        elif WINDOWS_PATH.match(word):
+            return None
+        start = "/" if is_absolute(word) else self.cwd
         if not start or len(start) + len(word) > PATH_LENGTH:
             return None
         if self.state.remote:
@@ -65,7 +72,7 @@ class Recorder:
         if (
             path
             and isinstance(self.cwd, UncertainCwd)
-            and word[0] != "/"
+            and not is_absolute(word)
             and type(word) is not Chosen
         ):
             return list(dict.fromkeys([path, *self.disk.elsewhere(word, follow=follow)]))

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from handrail import cached_property
 from handrail.limits import checked_path
 from handrail_kit.json_data import decode_nested
+from handrail_kit.paths import real_path
 
 
 class Vocabulary(NamedTuple):
@@ -46,7 +47,7 @@ def snake_case(name: str) -> str:
 def path_in(cwd: Path, spelled: str) -> Path:
     """The real path that a tool's argument names."""
     named = os.path.expanduser(checked_path(spelled).removeprefix("file://"))
-    return Path(os.path.realpath(os.path.join(cwd, named)))
+    return real_path(cwd, named)
 
 
 class Group(NamedTuple):

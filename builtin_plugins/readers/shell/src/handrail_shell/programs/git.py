@@ -9,6 +9,7 @@ from functools import cache, partial
 
 from handrail import Unknown
 from handrail.git import GitError, Repository
+from handrail_kit.paths import portable
 from handrail_shell.call import Call
 from handrail_shell.limits import MATCHES
 from handrail_shell.recorder import with_fresh_name
@@ -41,7 +42,7 @@ def alias(call: Call) -> None:
     if meaning.startswith("!"):
         repo = _repository(call)
         call.record_run()
-        call.move_to(str(repo.root) if repo else ".")
+        call.move_to(portable(repo.root) if repo else ".")
         call.shell_out(f'{meaning[1:]} "$@"', call.child(call.rest))
     elif meaning and (words := split_quoted(meaning)) is None:
         call.record_run()
@@ -103,7 +104,7 @@ def rev_parse(call: Call) -> None:
             "--git-path": repo.common_dir,
         }
         if folder := folders.get(next(iter(call.flags))):
-            call.output.text = join([join([str(folder), *call.operands[:1]], "/"), "\n"])
+            call.output.text = join([join([portable(folder), *call.operands[:1]], "/"), "\n"])
 
 
 def show(call: Call) -> None:
@@ -143,7 +144,7 @@ def _listed(call: Call) -> list[str]:
         repo
         and plain
         and alone
-        and call.cwd == str(repo.root)
+        and call.cwd == portable(repo.root)
         and type(call.cwd) is not UncertainCwd
     ):
         try:
@@ -161,7 +162,7 @@ def _listed(call: Call) -> list[str]:
 def add(call: Call) -> None:
     everything = call.has("-A", "--all") and not call.operands
     repo = _repository(call) if everything else None
-    words = [str(repo.root)] if repo else call.operands
+    words = [portable(repo.root)] if repo else call.operands
     for word in words:
         folder = call.is_folder(word)
         call.read(word, recursive=folder, skips_ignored=folder and not call.has("-f", "--force"))
@@ -197,10 +198,12 @@ def _files(call: Call, query: list[str], words: list[str]) -> list[str]:
     """The files that a git query lists for pathspecs. If git fails, the words that name files."""
     repo = _repository(call)
     if repo and not any(isinstance(word, Unknown) for word in (*query, *words)):
-        pathspecs = [w if w.startswith(":") else os.path.join(call.cwd or "", w) for w in words]
+        pathspecs = [
+            w if w.startswith(":") else portable(os.path.join(call.cwd or "", w)) for w in words
+        ]
         with suppress(GitError):
             listed = repo.text(query[0], "-z", *query[1:], "--", *pathspecs).split("\0")[:-1]
-            return [os.path.join(repo.root, name) for name in listed[:MATCHES]]
+            return [portable(repo.root / name) for name in listed[:MATCHES]]
     return [word for word in words if not call.is_folder(word)]
 
 

@@ -8,6 +8,7 @@ from collections import deque
 
 from handrail import Delete, Unknown, lazy_pattern
 from handrail_kit.locations import is_temporary
+from handrail_kit.paths import is_absolute
 from handrail_shell.call import Call
 from handrail_shell.limits import MATCHES, WORD, TooMany
 from handrail_shell.patterns import matches
@@ -92,7 +93,7 @@ def _read_whole(call: Call, words: list[str], exclude: tuple[str, ...]) -> list[
 
 
 def _delete_there(call: Call, host: str, folder: str) -> None:
-    within = call.path(folder) if folder.startswith("/") else None
+    within = call.path(folder) if is_absolute(folder) else None
     spelled = f"{folder.rstrip('/')}/*"
     sweep = {"recursive": True, "bulk": True}
     call.record(Delete, remote=host, path=None, spelled=spelled, within=within, **sweep)
