@@ -18,7 +18,7 @@ from support.doc_examples import (
 )
 from support.doc_setups import reader_of
 
-NOT_A_BUNDLE_POLICY = r"^\[+(build-system|programs|rule|tracker|otel)\]"
+NOT_A_BUNDLE_POLICY = r"^\[+(build-system|long_files|programs|rule|tracker|otel)\]"
 
 
 def test_the_reference_is_current(project):
