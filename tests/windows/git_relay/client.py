@@ -26,40 +26,33 @@ class Popen(subprocess.Popen):
             super()._execute_child(args, executable, preexec, close_fds, pass_fds, cwd, env, *rest)
             return
         handles = rest[3:9]
-        stdin, stdout, stderr = map(
-            _open_copy, (handles[0], handles[3], handles[5]), ("rb", "wb", "wb")
-        )
+        child_stdin, parent_stdin, _, child_stdout, _, child_stderr = handles
+        stdin = _open_copy(-1 if parent_stdin == -1 else child_stdin, "rb")
+        streams = (stdin, _open_copy(child_stdout, "wb"), _open_copy(child_stderr, "wb"))
         self._close_pipe_fds(*handles)
-        with open(r"C:\git-relay") as file:
-            port, secret = file.read().split()
-        relay = socket.create_connection(("127.0.0.1", int(port)))
         request = {
-            "secret": secret,
             "args": [os.fspath(word) for word in args[1:]],
             "cwd": os.path.abspath(cwd or "."),
             "env": dict(os.environ if env is None else env),
         }
-        relay.sendall(json.dumps(request).encode() + b"\n")
-        threading.Thread(target=self._feed, args=(relay, stdin), daemon=True).start()
-        self._relay = threading.Thread(target=self._read, args=(relay, stdout, stderr), daemon=True)
+        self._relay = threading.Thread(target=self._ask, args=(request, *streams), daemon=True)
         self._relay.start()
 
-    def _feed(self, relay, stdin):
-        with suppress(OSError), stdin:
-            while data := stdin.read(65536):
-                relay.sendall(data)
-            relay.shutdown(socket.SHUT_WR)
-
-    def _read(self, relay, stdout, stderr):
-        with relay, relay.makefile("rb") as frames, stdout, stderr:
-            while head := frames.read(5):
-                data = frames.read(int.from_bytes(head[1:]))
-                if head[0] == 0:
-                    self.returncode = int(data)
-                    return
+    def _ask(self, request, stdin, stdout, stderr):
+        """One thread does everything, since Wine 8 can crash when two threads share a socket."""
+        with open(r"C:\git-relay") as file:
+            port, secret = file.read().split()
+        with stdin, stdout, stderr, socket.socket() as relay:
+            request |= {"secret": secret, "stdin": stdin.read().decode("latin-1")}
+            relay.connect(("127.0.0.1", int(port)))
+            relay.sendall(json.dumps(request).encode() + b"\n")
+            with relay.makefile("rb") as answers:
+                answer = json.loads(answers.readline())
+            self.returncode = answer["status"]
+            # Handrail reads both pipes at once, so neither write can block the other.
+            for pipe, text in ((stderr, answer["stderr"]), (stdout, answer["stdout"])):
                 with suppress(OSError):
-                    (stdout if head[0] == 1 else stderr).write(data)
-            self.returncode = 128
+                    pipe.write(text.encode("latin-1"))
 
     def _wait(self, timeout):
         if not self._relay:

@@ -1,7 +1,6 @@
 """The Linux side of the relay: runs git for Windows Python, with paths translated both ways.
 
-A request is one line of JSON, followed by git's standard input. The answer is a series of frames:
-one byte for the stream (1, 2, or 0 for the exit status), four bytes of length, and the data.
+A request and its answer are one line of JSON each, with bytes as Latin-1 text.
 """
 
 import json
@@ -11,7 +10,7 @@ import shutil
 import socketserver
 import subprocess
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 GIT = shutil.which("git")
 # A worktree's links must make sense to both sides. This needs git 2.48.
@@ -34,31 +33,14 @@ class Handler(socketserver.StreamRequestHandler):
         wanted = {k: v for k, v in request["env"].items() if k.startswith(("GIT_", "HOME", "LC_"))}
         env = {name: self.to_linux(value) for name, value in wanted.items()}
         argv = [GIT, *RELATIVE_LINKS, *map(self.to_linux, request["args"])]
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         cwd = self.to_linux(request["cwd"]) if request["cwd"][0] in "Cc" else self.server.drive
-        self.sending = threading.Lock()
-        git = subprocess.Popen(argv, cwd=cwd, env=env | {"PATH": os.defpath}, **pipes)
-        threading.Thread(target=self.feed, args=(git.stdin,), daemon=True).start()
-        errors = threading.Thread(target=self.forward, args=(2, git.stderr))
-        errors.start()
-        self.forward(1, git.stdout)
-        errors.join()
-        self.send(0, str(git.wait()).encode())
+        stdin, env = request["stdin"].encode("latin-1"), env | {"PATH": os.defpath}
+        git = subprocess.run(argv, cwd=cwd, env=env, input=stdin, capture_output=True)
+        outputs = {"stdout": self.to_windows(git.stdout), "stderr": self.to_windows(git.stderr)}
+        self.wfile.write(json.dumps({"status": git.returncode, **outputs}).encode() + b"\n")
 
-    def feed(self, stdin):
-        with suppress(OSError, ValueError), stdin:
-            while data := self.rfile.read1():
-                stdin.write(data)
-                stdin.flush()
-
-    def forward(self, stream, pipe):
-        with pipe:
-            while data := pipe.read1():
-                self.send(stream, data.replace(os.fsencode(self.server.drive), b"C:"))
-
-    def send(self, stream, data):
-        with self.sending, suppress(OSError):
-            self.wfile.write(bytes([stream]) + len(data).to_bytes(4) + data)
+    def to_windows(self, output):
+        return output.replace(os.fsencode(self.server.drive), b"C:").decode("latin-1")
 
 
 @contextmanager

@@ -28,7 +28,7 @@ def judge(analysis: Analysis, delete: Delete) -> Iterator[Stop]:
     if path is None or delete.remote:
         yield from unknown_paths.judge(analysis, delete)
         return
-    if delete.moved_to == Path(os.devnull):
+    if delete.moved_to == Path("/dev/null"):
         delete = replace(delete, moved_to=None)
     if is_folder(path) and not (delete.recursive or delete.moved_to):
         return  # A plain `rm` refuses a folder, and `rmdir` refuses one that is not empty.

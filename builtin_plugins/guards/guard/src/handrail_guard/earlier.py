@@ -14,6 +14,7 @@ from pathlib import Path
 
 from handrail import Context, Delete, Effect, Run, Write
 from handrail_guard.stops import Loss, UnknownChanges, Unproven, label
+from handrail_kit.paths import real_path
 
 _MOST_RUNS_PER_SUBCOMMAND = 50
 _MOST_SOURCES_PER_MOVE = 64
@@ -170,7 +171,7 @@ class EarlierCommands:
             return True
         if not (self._git_copies and run and run.cwd and run.program in ("cp", "mv", "cat")):
             return False
-        sources = (Path(os.path.realpath(run.cwd / word)) for word in run.operands)
+        sources = (real_path(run.cwd, word, self.context.env) for word in run.operands)
         return not self._git_copies.isdisjoint(sources)
 
     def require_no_new_edits(self) -> None:

@@ -17,7 +17,7 @@ from handrail import Run, Unknown
 from handrail.git import Repository
 from handrail_guard.analysis import Analysis
 from handrail_guard.stops import Loss, Stop, Unproven
-from handrail_kit.paths import is_under
+from handrail_kit.paths import is_under, real_path
 
 _HG_UPDATE = ("update", "up", "checkout", "co", "goto", "go")
 
@@ -78,7 +78,7 @@ def _losses(analysis: Analysis, run: Run, discard: _Discard) -> Iterator[Loss]:
     analysis.require_standard_level()
     if discard.in_history:
         raise Unproven(f"Handrail cannot read {run.program}'s history")
-    named = [Path(os.path.realpath(cwd / path)) for path in discard.paths]
+    named = [real_path(cwd, path) for path in discard.paths]
     if any(map(_is_pattern, discard.paths)):
         named = []
     repo = analysis.context.repository_at(cwd)

@@ -12,6 +12,7 @@ from pathlib import Path
 from handrail import Unknown, lazy_pattern
 from handrail.git import Repository
 from handrail_guard.git_call import GitCall
+from handrail_kit.paths import is_absolute, portable, real_path
 
 _MAGIC = lazy_pattern(r":(?:\(([^)]*)\)|([/!^]*):?)(.*)", re.DOTALL)
 """Git's pathspec prefixes, in the long form `:(top,exclude)` and the short form `:/!`."""
@@ -28,8 +29,8 @@ def is_sweeping(git: GitCall, specs: Sequence[str]) -> bool:
         if "exclude" not in words and not signs.strip("/"):
             # A name that a glob or a listing chose does not appear in the call's text.
             is_typed = posixpath.basename(pattern.rstrip("/")) in call_text
-            folder = os.path.realpath((git.cwd or git.context.root) / pattern)
-            is_everything = not pattern.strip("./*") or folder == str(git.context.root)
+            folder = real_path(git.cwd or git.context.root, pattern)
+            is_everything = not pattern.strip("./*") or folder == git.context.root
             named.append(is_typed and not is_everything and not isinstance(spec, Unknown))
     return not named or not all(named)
 
@@ -49,9 +50,11 @@ class Pathspecs:
         magic = _MAGIC.fullmatch(spec)
         words, signs, pattern = magic.groups("") if magic else ("", "", spec)
         is_from_root = "/" in signs or "top" in words
-        if os.path.isabs(pattern):
-            parent, name = os.path.split(pattern)
-            pattern = os.path.relpath(Path(os.path.realpath(parent), name), self._root)
+        if is_absolute(pattern):
+            parent, name = os.path.split(portable(pattern))
+            path = Path(os.path.realpath(parent), name)
+            is_same_drive = path.drive.lower() == self._root.drive.lower()
+            pattern = portable(os.path.relpath(path, self._root) if is_same_drive else path)
             is_from_root = True
         start = "" if is_from_root else self._working_folder()
         rooted = posixpath.normpath(posixpath.join(start, pattern))

@@ -42,7 +42,7 @@ DATA_STORES = (
 
 
 _WINDOWS_SYSTEM_FOLDER = lazy_pattern(
-    r"(?i)[a-z]:/(windows(/system32)?|program files[^/]*|programdata|users)"
+    r"(?i)[a-z]:/(windows(/system32)?|program files[^/]*|programdata|users(/[^/]+)?)"
 )
 
 

@@ -12,7 +12,7 @@ from handrail_guard import names
 from handrail_guard.analysis import Analysis
 from handrail_guard.places import SYSTEM_FOLDERS, USER_CACHES
 from handrail_guard.stops import Stop
-from handrail_kit.paths import POSIX_TEMP_FOLDERS, is_under, portable
+from handrail_kit.paths import POSIX_TEMP_FOLDERS, is_absolute, is_under, portable
 
 _VARIABLE = lazy_pattern(r"\$\w+|\$\{\w+(:?-)?\}|\$\([^()]*\)")
 _WINDOWS_HOME = r"%(userprofile|homepath)%|\$env:(userprofile|homepath)|\$home"
@@ -70,12 +70,13 @@ def _is_vital_when_empty(home: Path, spelled: str) -> bool:
     """Whether the path is the root, the home or a system folder once its variables are empty."""
     expanded = re.sub(r"^(~|\$HOME\b|\$\{HOME\})", lambda _: portable(home), spelled)
     emptied = _VARIABLE.sub("", expanded)
-    if emptied == expanded or not emptied.startswith("/"):
+    if emptied == expanded or not is_absolute(emptied):
         return False
     if not emptied.strip("/") and len(_VARIABLE.findall(expanded)) > 1:
         return False  # `$parent/$name` is too common to stop, and `rm` refuses a bare `/`.
-    folder = "/" + emptied.removesuffix("*").strip("/")
-    return is_under(home, folder) or (folder in SYSTEM_FOLDERS and folder.count("/") < 2)
+    folder = re.sub("/+", "/", emptied.removesuffix("*")).rstrip("/") or "/"
+    is_system_folder = folder in SYSTEM_FOLDERS and folder.count("/") < 2
+    return folder == "/" or is_system_folder or is_under(home, folder)
 
 
 def is_disposable(spelled: str) -> bool:

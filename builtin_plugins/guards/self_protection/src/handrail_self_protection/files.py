@@ -12,6 +12,7 @@ from pathlib import Path
 
 from handrail import Change, Context, Delete, Finding, Read, Run, Unknown, Write, read_text
 from handrail.state import data_dir, state_dir
+from handrail_kit.paths import real_path
 from handrail_kit.services.checkpoints import Checkpoints
 from handrail_self_protection.places import POLICY_FILE, Place, key_of, protected_places
 from handrail_self_protection.stops import Violation, findings
@@ -80,7 +81,7 @@ def _passed_to_unknown_program(run: Run, context: Context) -> Iterator[Violation
         written = rewrites or (option or previous) in _OUTPUTS
         if not (written or "handrail" in word) or isinstance(word, Unknown) or "\0" in word:
             continue
-        path = Path(os.path.realpath((run.cwd or context.cwd) / value))
+        path = real_path(run.cwd or context.cwd, value, context.env)
         store = _checkpoint_store(context) if path.is_relative_to(state_dir()) else None
         if store and path.is_relative_to(store):
             yield Violation("checkpoints", context.name(store))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from handrail import Context, Delete, Run, Script, Unknown, Write, lazy_pattern
 from handrail_kit.locations import is_temporary
+from handrail_kit.paths import is_absolute, real_path
 from handrail_kit.services.checkpoints import Checkpoints
 
 SCRATCH_NAME = lazy_pattern(
@@ -112,7 +113,7 @@ def _has_scratch_server(run: Run, context: Context) -> bool:
     if host in _THIS_MACHINE and port not in ("", "5432"):
         return any(each.program == "initdb" for each in _earlier_runs(run, context))
     is_local = host[:1] == "/" and "\0" not in host and not run.remote
-    return is_local and is_temporary(context, Path(os.path.realpath(host), "socket"))
+    return is_local and is_temporary(context, real_path(context.cwd, host, context.env) / "socket")
 
 
 def _names_scratch(run: Run, context: Context) -> bool:
@@ -167,7 +168,7 @@ def _opened_names(source: str, mentioned: list[str], makes_temporary: bool) -> I
 def _is_scratch_file(name: str, cwd: Path | None, script: Script, context: Context) -> bool:
     if name in ("", _IN_MEMORY) or name.startswith("file::memory:") or "mode=memory" in name:
         return True
-    path = _local_path(name, cwd, script)
+    path = _local_path(name, cwd, script, context)
     if not path or not context.once(_move_targets).isdisjoint([path, *path.parents]):
         return False
     if is_temporary(context, path):
@@ -184,15 +185,15 @@ def _is_scratch_file(name: str, cwd: Path | None, script: Script, context: Conte
     return bool(is_new) or _is_made_earlier(name, path, script, context)
 
 
-def _local_path(name: str, cwd: Path | None, script: Script) -> Path | None:
+def _local_path(name: str, cwd: Path | None, script: Script, context: Context) -> Path | None:
     """The file that a database's name stands for, if it is known and on this machine."""
     if isinstance(name, Unknown) or script.remote or len(name) > _LONGEST_NAME:
         return None
     if name.startswith("file:"):
         name = name.removeprefix("file:").partition("?")[0]
-    if ":" in name[2:] or "\0" in name or not (os.path.isabs(name) or (cwd and script.cwd_known)):
+    if ":" in name[2:] or "\0" in name or not (is_absolute(name) or (cwd and script.cwd_known)):
         return None
-    return Path(os.path.realpath((cwd or Path()) / name))
+    return real_path(cwd or context.cwd, name, context.env)
 
 
 def _is_made_earlier(name: str, path: Path, script: Script, context: Context) -> bool:

@@ -7,6 +7,7 @@ import posixpath
 from itertools import islice
 
 from handrail import Unknown
+from handrail_kit.paths import is_absolute
 from handrail_shell.call import Call
 from handrail_shell.limits import MATCHES, TooMany
 from handrail_shell.patterns import matches
@@ -122,7 +123,7 @@ def link(call: Call) -> None:
             continue
         path = call.locate(target, follow=False)
         symbolic = call.has("-s", "--symbolic") and not call.has("-r", "--relative")
-        beside = [posixpath.dirname(path)] if path and symbolic and source[:1] != "/" else []
+        beside = [posixpath.dirname(path)] if path and symbolic and not is_absolute(source) else []
         pointed = call.locate(join([*beside, source], "/"))
         call.write(target, follow=False, source=call.path(pointed))
         if path and pointed and not call.state.remote:

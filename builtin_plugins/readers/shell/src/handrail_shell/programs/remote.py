@@ -6,6 +6,7 @@ import posixpath
 from pathlib import Path
 
 from handrail import Delete, FileEffect
+from handrail_kit.paths import is_absolute
 from handrail_shell.call import Call
 from handrail_shell.drafts import Draft
 from handrail_shell.limits import WORD
@@ -67,7 +68,10 @@ def _mounts(call: Call) -> dict[str, str]:
     """The source of each mounted folder. The source of a read-only mount is left empty."""
     mounts = {}
     for text in call.values("-v", "--volume"):
-        source, target, options = [*text.split(":"), "", ""][:3]
+        # The colon after a drive letter does not end the source.
+        drive = text[:2] if text[1:2] == ":" and is_absolute(text) else ""
+        source, target, options = [*text.removeprefix(drive).split(":"), "", ""][:3]
+        source = drive + source
         mounts[target] = "" if "ro" in options.split(",") else derived(text, source)
     for text in call.values("--mount"):
         given = dict(field.partition("=")[::2] for field in text.split(","))
@@ -88,7 +92,7 @@ def _outlives_container(call: Call, effect: Draft, mounts: dict[str, str]) -> bo
         source = mounts[target]
         above = effect.get("recursive") and Path(target).is_relative_to(str(path).rstrip("*"))
         if source and (above or path.is_relative_to(target)):
-            if source[0] in "./" and not call.state.remote:
+            if (source[0] == "." or is_absolute(source)) and not call.state.remote:
                 inner = "" if above else path.relative_to(target).as_posix()
                 _make_local(call, effect, source, inner)
             return True

@@ -142,7 +142,7 @@ def tar(call: Call) -> None:
     if call.has("-c", "--create", "-r", "--append", "-u", "--update"):
         call.budget.spend(len(folder) * len(given.operands))
         members = [
-            m if m[:1] == "/" or folder == "." else join([folder, "/", m]) for m in given.operands
+            m if is_absolute(m) or folder == "." else join([folder, "/", m]) for m in given.operands
         ]
         _pack(call, archive, members, call.values("--exclude"), call.has("--remove-files"))
     elif call.has("-x", "--extract", "--get") and not call.has("-O", "--to-stdout"):
