@@ -7,7 +7,7 @@ import click
 import pytest
 
 from handrail._loading import HOOKS
-from handrail.cli import Invocation, all_commands
+from handrail.cli import DefaultGroup, Invocation, all_commands
 from support.doc_examples import (
     NEEDS,
     PAGES,
@@ -82,9 +82,12 @@ def test_commands_named_in_running_text_exist_with_their_options(project):
             words = re.sub("'.*'", "TEXT", line).split()[1:]
             names = (" ".join(words[:depth]) for depth in (3, 2, 1))
             if name := next((name for name in names if name in commands), None):
-                parameters = commands[name].get_params(click.Context(commands[name]))
+                command = commands[name]
+                if isinstance(command, DefaultGroup):
+                    command = next(iter(command.commands.values()))
+                parameters = command.get_params(click.Context(command))
                 known = {"--help", *(o for p in parameters for o in p.opts + p.secondary_opts)}
-                assert {w for w in words if w.startswith("--")} <= known, f"{page.name}: {line}"
+                assert {w for w in words if re.match(r"--\w", w)} <= known, f"{page.name}: {line}"
             else:
                 group = " ".join(words) + " "
                 assert any(name.startswith(group) for name in commands), f"{page.name}: {line}"

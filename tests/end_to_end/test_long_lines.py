@@ -24,7 +24,7 @@ def chain(step):
 def test_many_writes_of_which_git_ignores_a_part(project, started):
     project.write(".gitignore", "cache/\n")
     assert project.shell(chain("echo {n} > cache/{n}.txt")).rules == []
-    decision = project.shell(chain("echo {n} > cache/{n}.txt && echo {n} > notes/{n}.txt"))
+    decision = project.shell(chain("echo {n} > cache/{n}.txt && echo {n} > notes/{n}.py"))
     assert any("adds 300 lines" in finding.message for finding in decision.findings)
     assert 0 < len(started) < 30
 

@@ -9,7 +9,7 @@ from handrail._plugins import plugin_record
 from handrail._policy.files import _last_valid
 from handrail.state import Store, digest
 from handrail_approvals import stops
-from handrail_lint.gates import _not_yet_told
+from handrail_lint.gates import _new_in_session
 from handrail_setup.installer import transaction
 from handrail_workflow.evidence import document
 from handrail_workflow.gates.session import Session
@@ -46,12 +46,12 @@ def test_the_last_valid_policy(project, put):
 
 def test_a_stop(put):
     put("stop", Store("approvals/stops/9be638a2"))
-    assert stops.find("9be638a2")["text"] == "git reset --hard"
+    assert stops.load("9be638a2").text == "git reset --hard"
 
 
 def test_what_lint_has_told(project, put):
     put("lint-session", project.context().session_store("lint"))
-    assert _not_yet_told(project.context(), ["ruff is not installed", "new"]) == ("new",)
+    assert _new_in_session(project.context(), ["ruff is not installed", "new"]) == ("new",)
 
 
 def test_a_workflow_session_and_its_sealed_evidence(project, put):

@@ -127,7 +127,7 @@ class Reader:
                 assert status in ((0, 1) if re.search(MAY_STOP, command) else (0,)), told
 
     def _at_a_terminal(self, command):
-        keys = {r"\[[yY]/[nN]\]: ": "y\n"}
+        keys = {r"\[[yY]/[nN]\]: ": "y\n", r"\[all\]: ": "\n"}
         if re.search(RUNS_UNTIL_INTERRUPTED, command):
             keys["\n"] = _interrupt
         env = {"PATH": str(self.bin), "NO_COLOR": "1", "BROWSER": "true", "HANDRAIL_ENGINE": "off"}

@@ -32,7 +32,7 @@ def edited(reader, project):
 def after_make_tidy(reader, project):
     """It deleted the notes and put git's copy over an edit."""
     edited(reader, project)
-    notes = project.write("notes.md")
+    notes = project.write("data/labels.csv")
     project.shell("make tidy")
     notes.unlink()
     project.git("checkout", "--", "src/app.py")

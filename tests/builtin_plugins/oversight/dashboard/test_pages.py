@@ -238,11 +238,12 @@ def test_a_slow_check_shows_its_progress(project, monkeypatch):
             if context.dry_run and context.event.tool.command == "make":
                 self.may_finish.wait(60)
 
-    monkeypatch.setattr("handrail_dashboard.pages.policy.WAIT_SECONDS", 0.01)
-    project.use(Slow(), only=FEW_PLUGINS).shell("make")
+    monkeypatch.setattr("handrail_dashboard.pages.policy.WAIT_SECONDS", 0.5)
+    project.use(Slow(), DemoRedactor(), only=FEW_PLUGINS).shell("make")
     pages = Pages(project)
     result = pages.request("/key/policy", {"text": 'level = "strict"'}, Origin=OWN).location
     waiting = pages.request(result)
-    assert "<progress" in waiting.text and waiting.headers["Refresh"] == "1"
+    assert "<progress" in waiting.text
+    assert waiting.headers["Refresh"] == "1"
     Slow.may_finish.set()
     assert "Proposal valid" in pages.text(result)
