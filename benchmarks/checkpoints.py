@@ -1,4 +1,4 @@
-"""What checkpoints cost: the hooks before and after a call together, beside one `git status`.
+"""What checkpoints cost: the hooks before and after a call together, beside CC Safety Net.
 
 python benchmarks/checkpoints.py [FILES ...]
 
@@ -12,7 +12,7 @@ import time
 from functools import partial
 
 from handrail.testing import Project
-from harness import hook_argv, in_turn, payload, run, scratch_project
+from harness import hook_argv, in_turn, payload, peer_argv, run, scratch_project
 
 SIZES = [int(word) for word in sys.argv[1:]] or [200, 48_000]
 ROUNDS = 30
@@ -42,8 +42,10 @@ def by_size(files: int) -> None:
     with scratch_project(files) as project:
         hooks(project, "git status")  # This starts the engine, and takes no checkpoint.
         first = seconds(partial(hooks, project, "make"))
+        npm_test = payload(project, "Bash", command="npm test")
         calls = {
             "git status": partial(project.git, "status", "--porcelain"),
+            "peer": partial(run, peer_argv(), project, npm_test),
             "harmless": partial(hooks, project, "git status"),
             "no change": partial(hooks, project, "npm test"),
             "one change": partial(hooks, project, "npm test", "README.md"),
@@ -53,7 +55,7 @@ def by_size(files: int) -> None:
         times |= in_turn({"no engine": no_engine}, ROUNDS // 6)
         print(f"{files:,} files: first call {first:.2f} s")
         for name, taken in times.items():
-            print(f"  {name:11} {taken:7.1f} ms  {taken / times['harmless']:5.2f}x a harmless call")
+            print(f"  {name:11} {taken:7.1f} ms  {times['peer'] / taken:5.2f}x the peer's speed")
 
 
 def with_ignored_data() -> None:

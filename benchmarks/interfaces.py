@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from urllib.request import urlopen
 
 import handrail
-from handrail import _client, _engine
+from handrail import _client, engine
 from handrail.testing import Project
 from harness import HANDRAIL, hook_argv, in_turn, payload, run, scratch_project
 
@@ -45,7 +45,7 @@ def events(project: Project) -> Timings:
 
 def engine_share(project: Project) -> Timings:
     """From connecting to the whole reply, with no process to start."""
-    path = _client.socket_path(_engine.python(), _engine.socket_folder())
+    path = _client.socket_path(engine.python(), engine.socket_folder())
     taken = []
     for number in range(3000):
         body = payload(project, "Bash", command=f"git log --oneline -{number}")

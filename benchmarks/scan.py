@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from handrail import _client, _engine
+from handrail import _client, engine
 from harness import HANDRAIL, in_turn, payload, run, scratch_project
 
 ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 10
@@ -56,10 +56,10 @@ def main() -> None:
 
         project.policy("")
         source = (tree / "http/cookiejar.py").read_text() + (tree / "ftplib.py").read_text()
-        engine = _client.socket_path(_engine.python(), _engine.socket_folder())
+        socket = _client.socket_path(engine.python(), engine.socket_folder())
         arguments = {"file_path": str(project.root / "src/new.py"), "content": source[:100_000]}
         call = payload(project, "Write", **arguments)
-        write = partial(_client.exchange, engine, "claude", "PreToolUse", call)
+        write = partial(_client.exchange, socket, "claude", "PreToolUse", call)
         assert write() == b"0\0\0\0"
         taken = in_turn({"write": write}, 10 * ROUNDS)["write"]
         print(f"a 100 kB write, in the engine: {taken:.1f} ms")

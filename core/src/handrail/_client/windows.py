@@ -33,7 +33,7 @@ def start_engine(argv: list[str], path: str) -> None:
     from contextlib import suppress
 
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    with open(f"{path}.lock", "wb") as lock:
+    with open(f"{path}.lock", "ab") as lock:
         msvcrt.locking(lock.fileno(), msvcrt.LK_LOCK, 1)
         with suppress(OSError):
             connect(path).close()
