@@ -165,7 +165,14 @@ def fetch(git: GitCall) -> Iterator[Stop]:
 
 def worktree(git: GitCall) -> Iterator[Stop]:
     if git.operand(0) == "remove":
-        yield from git.stop_unless_safe("git.remove-worktree", lambda r: _lost_by_removal(git, r))
+        # Removing the worktree that the session works in discards everything here, unnamed.
+        here = git.context.repo
+        is_sweeping = here is not None and here.root in _worktrees_named(
+            git, here, git.operands[1:]
+        )
+        yield from git.stop_unless_safe(
+            "git.remove-worktree", lambda repo: _lost_by_removal(git, repo), sweeping=is_sweeping
+        )
     elif git.operand(0) == "add":
         for name in git.run.values("-B"):
             yield from move_branch(git, name, git.operand(2, "HEAD"))
