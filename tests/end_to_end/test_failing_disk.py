@@ -1,8 +1,10 @@
 """A full and a read-only state folder, as real mounts in a namespace of the test's own."""
 
 import subprocess
+import time
 from contextlib import suppress
 
+import psutil
 import pytest
 
 from handrail.state import state_dir
@@ -59,7 +61,12 @@ def test_verdicts_stay_right_and_nothing_is_lost(mounted, project, fault, engine
     assert reason("rm notes.md") is None
     notes.unlink()
     assert reason("make") is None
+    running = mounted.data("engine", "status")
     mounted.cli("engine", "stop")
+    with suppress(KeyError, psutil.NoSuchProcess):  # Its open files would keep the mount writable.
+        stopping = psutil.Process(running["pid"])
+        while stopping.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.02)
 
     mounted.sh(FAULTS[fault][0])
     project.write("draft.md", "never kept\n")

@@ -16,10 +16,11 @@ from typing import NamedTuple
 from handrail import Context, HandrailError
 from handrail_run import launch, linux
 
+_JOB_CONTROL = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU, signal.SIGCONT)
 _PASSED_ON = (
     *(signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGALRM),
     *(signal.SIGUSR1, signal.SIGUSR2, signal.SIGWINCH),
-    *(signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU, signal.SIGCONT),
+    *_JOB_CONTROL,
 )
 _WITNESS_SECONDS = 0.02
 _SUPERVISOR_KILLED = (
@@ -96,6 +97,7 @@ class Foreground:
     def wait(self) -> Outcome:
         """Passes signals on until the command has exited."""
         signals, wakeup = socket.socketpair()
+        signals.setblocking(False)
         wakeup.setblocking(False)
         signal.set_wakeup_fd(wakeup.fileno())
         for number in (*_PASSED_ON, signal.SIGCHLD):
@@ -105,11 +107,12 @@ class Foreground:
             while True:
                 watched = [signals, self._connection] if self._is_supervised else [signals]
                 ready = select.select(watched, [], [])[0]
-                if signals in ready:
-                    self._pass_on(signals.recv(1)[0])
                 outcome = (
                     self._from_supervisor() if self._connection in ready else self._as_parent()
                 )
+                # A Ctrl-Z that was left in the queue would stop the command again after `fg`.
+                for number in _queued_signals(signals):
+                    self._pass_on(number)
                 if outcome and os.WIFSTOPPED(outcome.status):
                     self._stop_too(os.WSTOPSIG(outcome.status))
                 elif outcome:
@@ -149,6 +152,16 @@ class Foreground:
             state = Path(f"/proc/{self._command}/stat").read_bytes().rpartition(b") ")[2][:1]
             if state == b"T":  # Otherwise the whole group was stopped, and has been continued.
                 _raise_with_default_action(number)
+
+
+def _queued_signals(signals: socket.socket) -> list[int]:
+    """Empties the queue. As in the kernel, a stop or a continue cancels the one before it."""
+    try:
+        numbers = list(signals.recv(4096))
+    except BlockingIOError:
+        return []
+    job_control = [number for number in numbers if number in _JOB_CONTROL]
+    return [number for number in numbers if number not in _JOB_CONTROL] + job_control[-1:]
 
 
 def _raise_with_default_action(number: int) -> None:
