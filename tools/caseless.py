@@ -5,6 +5,7 @@ new name and finds the name in any case. Handrail does not trust file events on 
 also run without the Linux-only file watcher. Run this in a mount namespace of its own.
 """
 
+import errno
 import os
 import subprocess
 import sys
@@ -89,6 +90,13 @@ class CaselessVolume(mfusepy.Operations):
 
     def rmdir(self, path: str) -> None:
         os.rmdir(self.stored(path))
+
+    def access(self, path: str, amode: int) -> None:
+        if not os.access(self.stored(path), amode):
+            raise mfusepy.FuseOSError(errno.EACCES)
+
+    def chown(self, path: str, uid: int, gid: int) -> None:
+        os.lchown(self.stored(path), uid, gid)
 
     def chmod(self, path: str, mode: int) -> None:
         os.chmod(self.stored(path), mode)

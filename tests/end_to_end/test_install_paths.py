@@ -214,16 +214,15 @@ def test_a_tool_installer_with_a_plugin_added_and_removed(project, home, clone, 
 def test_the_core_alone_then_one_hostspec(project, home, clone, pip):
     installed = Installation(project, home / "env/bin/python")
     pip("install", clone / "core")
-    described = installed.data("capabilities")
-    assert (described["hosts"], described["gates"]) == ({}, [])
+    assert "No gate is installed" in installed.cli("status").stdout
     pip("install", clone / "hostspecs/codex")
-    assert [plugin["name"] for plugin in installed.data("plugins")["plugins"]] == ["codex"]
+    assert [plugin["name"] for plugin in installed.data("plugins")["plugins"]] == ["codex", "setup"]
     assert "no gate is installed" in installed.cli("install", "--host", "codex").stdout
     installed.cli("engine", "stop")
 
 
 def test_every_member_installs_by_itself_on_the_core(project, home, clone):
-    members = [f.parent for f in clone.glob("*/*/pyproject.toml") if "contrib" not in f.parts]
+    members = [*clone.glob("hostspecs/*"), *clone.glob("builtin_plugins/*/*")]
     run("uv", "venv", "--python", sys.executable, home / "env")
     run("uv", "pip", "install", "--python", home / "env", clone / "core", *members)
     assert_guards(project, home / "env/bin/python", clone)
@@ -243,7 +242,9 @@ def test_a_plugin_cannot_make_an_index_replace_the_core(project, home, clone, pi
     pip("install", clone / "core")
     folder = write_tutorial_plugin(project, home / "greedy")
     metadata = folder / "pyproject.toml"
-    metadata.write_text(metadata.read_text().replace('["handrail"]', '["handrail>=99"]'))
+    metadata.write_text(
+        metadata.read_text().replace("[project]\n", '[project]\ndependencies = ["handrail>=99"]\n')
+    )
     installed = Installation(project, home / "env/bin/python")
     assert installed.cli("plugins", "add", folder).exit_code == 2
     assert "+source" in installed.cli("--version").stdout
