@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 import mfusepy
 
 STAT_FIELDS = ("st_mode", "st_ino", "st_nlink", "st_size", "st_uid", "st_gid", "st_blocks")
+UTIME_NOW, UTIME_OMIT = (1 << 30) - 1, (1 << 30) - 2
 
 
 class CaselessVolume(mfusepy.Operations):
@@ -102,7 +103,10 @@ class CaselessVolume(mfusepy.Operations):
         os.chmod(self.stored(path), mode)
 
     def utimens(self, path: str, times: tuple[int, int] | None = None) -> None:
-        os.utime(self.stored(path), ns=times or (time.time_ns(),) * 2, follow_symlinks=False)
+        stored, asked = self.stored(path), times or (UTIME_NOW, UTIME_NOW)
+        special = {UTIME_NOW: time.time_ns(), UTIME_OMIT: os.lstat(stored).st_mtime_ns}
+        access, modification = (special.get(each, each) for each in asked)
+        os.utime(stored, ns=(access, modification), follow_symlinks=False)
 
 
 def serve(store: str, volume: str) -> None:
