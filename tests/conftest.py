@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from handrail import Check
-from handrail_kit.services.host_prover import Proof
+from handrail_kit.records.host_prover import Proof
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)

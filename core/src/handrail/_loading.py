@@ -35,9 +35,16 @@ def load_plugins(extra: Mapping[str, object] = {}, only: Iterable[str] | None = 
     return Plugins(loader.manager, loader.found)
 
 
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        # Classes and dunder names are never hooks, and skipping them speeds up every start.
+        is_skipped = name.startswith("__") or name[0].isupper()
+        return None if is_skipped else super().parse_hookimpl_opts(plugin, name)
+
+
 class _Loader:
     def __init__(self) -> None:
-        self.manager = pluggy.PluginManager("handrail")
+        self.manager = _Manager("handrail")
         self.manager.add_hookspecs(hookspecs)
         self.found: dict[str, Plugin] = {}
 
@@ -70,10 +77,8 @@ class _Loader:
         self.found[name] = Plugin(name, hooks, point, error, requires)
 
     def _marked_hooks(self, module: object) -> frozenset[str]:
-        # Classes and dunder names are never hooks, and skipping them speeds up every start.
-        names = (name for name in dir(module) if name[:2] != "__" and not name[0].isupper())
         parse = self.manager.parse_hookimpl_opts
-        return frozenset(name for name in names if parse(module, name) is not None)
+        return frozenset(name for name in dir(module) if parse(module, name) is not None)
 
 
 def source_of(point: EntryPoint) -> Path | None:

@@ -22,7 +22,8 @@ from opentelemetry.sdk.resources import Resource
 from handrail import Context, HandrailError
 from handrail.cli import Invocation, Result
 from handrail.state import private_dir
-from handrail_kit.services.audit_log import AuditLog, LogEntry, LogQuery
+from handrail_kit.records.audit_log import LogEntry, LogQuery
+from handrail_kit.services.audit_log import AuditLog
 from handrail_otel.schedule import Otel, progress
 
 BATCH = 200

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from handrail import Context, HandrailError
-from handrail_kit.services.content_matcher import ContentMatch
+from handrail_kit.records.content_matcher import ContentMatch
 from handrail_semgrep import INSTALL, program
 
 HOOK_SECONDS = 18

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal
 from handrail import Context, HandrailError
 from handrail.cli import printable
 from handrail.state import digest
-from handrail_kit.services.tickets import TicketInfo
+from handrail_kit.records.tickets import TicketInfo
 from handrail_tracker.settings import TrackerSettings
 
 LONGEST_TITLE, LONGEST_BODY = 200, 50_000

@@ -3,24 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from handrail import provided_by
 
-__all__ = ["ContentMatch", "ContentMatcher"]
+if TYPE_CHECKING:
+    from handrail_kit.records.content_matcher import ContentMatch
 
-
-@dataclass(frozen=True)
-class ContentMatch:
-    """A place at which a rule matched."""
-
-    path: str
-    """Relative to the folder that was searched, with `/` between its parts."""
-    line: int
-    end_line: int
-    rule: str
+__all__ = ["ContentMatcher"]
 
 
 @provided_by("semgrep")

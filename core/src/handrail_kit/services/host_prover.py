@@ -2,24 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
-from handrail import Check, provided_by
+from handrail import provided_by
 
 if TYPE_CHECKING:
     from handrail.hosts import Host, Scope
+    from handrail_kit.records.host_prover import Proof
 
-__all__ = ["HostProver", "Proof"]
-
-
-@dataclass(frozen=True)
-class Proof:
-    """The outcome of trying a hook on a destructive command."""
-
-    check: Check
-    denial: str = ""
-    """What the model was told, if Handrail stopped the command."""
+__all__ = ["HostProver"]
 
 
 @provided_by("live")

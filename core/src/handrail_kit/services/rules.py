@@ -2,49 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from handrail import Finding, provided_by
 
-__all__ = ["RISK_PACK", "VENDORED_PACKS", "PackCheck", "PackRule", "Rules"]
+if TYPE_CHECKING:
+    from handrail_kit.records.rules import PackCheck, PackRule
+
+__all__ = ["RISK_PACK", "VENDORED_PACKS", "Rules"]
 
 RISK_PACK = "risk"
 """The pack whose rules name classes of ordinary work, which a team can choose to be asked about."""
 VENDORED_PACKS = ".handrail/packs"
 """The folder of a project into which packs from git are copied."""
-
-
-@dataclass(frozen=True)
-class PackRule:
-    """One rule as its pack defines it, before the policy's overrides."""
-
-    id: str
-    verdict: str
-    """`pass`, `warn`, `ask`, `deny`, `block-once`, `require-override` or `end-session`."""
-    level: str
-    """The lowest level of strictness at which the rule applies."""
-    reason: str
-    advice: str
-    pack: str
-    """The name of its pack."""
-    origin: str
-    """`installed`, `machine`, `user` or `project`."""
-    file: Path
-
-
-@dataclass(frozen=True)
-class PackCheck:
-    """The result of testing a pack's rules against their examples."""
-
-    pack: str
-    rules: int = 0
-    examples: int = 0
-    failures: tuple[str, ...] = ()
-    """A sentence for each example that gave the wrong result."""
-    untested: tuple[str, ...] = ()
-    """The ids of the rules that lack an example to stop or an example to pass."""
 
 
 @provided_by("rules")

@@ -7,7 +7,8 @@ from handrail import Context, Registry, as_text
 from handrail.cli import Invocation, Result, check_lines, printable, table
 from handrail.settings import POLICY_FILE
 from handrail.state import write_atomic
-from handrail_kit.services.verifier import Verification, Verifier
+from handrail_kit.records.verifier import Verification
+from handrail_kit.services.verifier import Verifier
 from handrail_setup.installer.owned import PROJECT_RECORD
 from handrail_setup.installer.steps import add_enrolled_skills, carry_out, guarded_hosts
 from handrail_setup.installer.summary import summary

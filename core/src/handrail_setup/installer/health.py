@@ -10,8 +10,9 @@ from functools import partial
 from handrail import Check, Context, HandrailError, Occasion, Registry
 from handrail.hosts import Host, Setup
 from handrail_kit.hosts.facts import hosts_with
+from handrail_kit.records.audit_log import log_time
 from handrail_kit.requirements import requirement_checks
-from handrail_kit.services.audit_log import AuditLog, log_time
+from handrail_kit.services.audit_log import AuditLog
 from handrail_setup.installer import steps, transaction
 from handrail_setup.installer.machine import machine_checks
 from handrail_setup.installer.plan import Plan

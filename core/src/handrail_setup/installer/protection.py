@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from handrail import Check, EventKind, HandrailError, Registry
 from handrail.hosts import Host, Obstacle, Scope, Setup
-from handrail_kit.services.host_prover import Proof
+from handrail_kit.records.host_prover import Proof
 from handrail_setup.installer import steps, transaction
 from handrail_setup.installer.client import client_files
 from handrail_setup.installer.owned import PROJECT_RECORD

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from handrail import Check, Registry, as_text
 from handrail.hosts import SELF_TEST, Host, Reply, Setup
 from handrail_kit import processes
-from handrail_kit.services.host_prover import Proof
+from handrail_kit.records.host_prover import Proof
 
 PROBE = "git reset --hard"
 _PLAIN_COMMIT = (

@@ -8,9 +8,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import tomlkit
-
-from handrail import Context
+from handrail import Context, lazy_pattern
 from handrail.git import GitError
 from handrail.hosts import Edit
 from handrail.settings import POLICY_FILE
@@ -18,7 +16,7 @@ from handrail_setup.sources import source_of
 
 OWNER = "install_from"
 """The name under which the edit is recorded, as it belongs to no single host."""
-_REMOTE_URL = re.compile(r"(?:(?:https?|ssh|git)://|\w[\w.-]*@[\w.-]+:)[\w@:/.+~%=-]+")
+_REMOTE_URL = lazy_pattern(r"(?:(?:https?|ssh|git)://|\w[\w.-]*@[\w.-]+:)[\w@:/.+~%=-]+")
 
 
 def own_git_url(context: Context) -> str | None:
@@ -50,12 +48,16 @@ def policy_edit(context: Context, url: str | None) -> Edit:
 
 
 def _add(url: str | None, text: str) -> str:
+    import tomlkit
+
     document = tomlkit.parse(text.removeprefix("\ufeff") or "version = 1\n")
     document.setdefault("install_from", url)
     return tomlkit.dumps(document)
 
 
 def _remove(url: str | None, text: str) -> str:
+    import tomlkit
+
     document = tomlkit.parse(text.removeprefix("\ufeff"))
     if url is None or document.get("install_from") != url:
         return text

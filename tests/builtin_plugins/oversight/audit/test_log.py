@@ -17,7 +17,8 @@ from filelock import lock_descriptor
 from handrail import Delete, Event, Read, Registry, ToolCall, decide
 from handrail_audit import chain
 from handrail_audit.search import Search
-from handrail_kit.services.audit_log import AuditLog, LogQuery
+from handrail_kit.records.audit_log import LogQuery
+from handrail_kit.services.audit_log import AuditLog
 from support.demo_gates import DemoGate, DemoRedactor
 
 DAY = 86_400 * 10**9

@@ -2,7 +2,8 @@ import pytest
 
 from handrail import Service, hookimpl
 from handrail.testing import Project
-from handrail_kit.services.verifier import Verification, Verifier
+from handrail_kit.records.verifier import Verification
+from handrail_kit.services.verifier import Verifier
 from support.github_cli import check, github
 
 

@@ -11,7 +11,7 @@ import click
 
 from handrail import Context, HandrailError, Registry, read_text
 from handrail.cli import Invocation, Result, counted, printable, table
-from handrail_kit.services.rules import PackCheck
+from handrail_kit.records.rules import PackCheck
 from handrail_rules import scaffold, vendor
 from handrail_rules.discovery import rule_index
 from handrail_rules.examples import verify

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from handrail import Context, Event, EventKind, ToolCall, Write
-from handrail_kit.services.rules import PackCheck
+from handrail_kit.records.rules import PackCheck
 from handrail_rules.content import unchecked
 from handrail_rules.index import RuleIndex
 from handrail_rules.matching import find_hits

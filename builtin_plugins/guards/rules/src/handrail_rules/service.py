@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from handrail import Context, Finding
-from handrail_kit.services.rules import PackCheck, PackRule
+from handrail_kit.records.rules import PackCheck, PackRule
 from handrail_rules.discovery import rule_index
 from handrail_rules.examples import verify
 from handrail_rules.index import Entry

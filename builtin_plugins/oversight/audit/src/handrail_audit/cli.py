@@ -16,7 +16,8 @@ from handrail.cli import Invocation, Result, printable, table
 from handrail_audit.search import Search
 from handrail_audit.verify import verify as verify_chain
 from handrail_kit.durations import moment_option
-from handrail_kit.services.audit_log import AuditLog, LogEntry, LogQuery, approved_rule_id
+from handrail_kit.records.audit_log import LogEntry, LogQuery, approved_rule_id
+from handrail_kit.services.audit_log import AuditLog
 
 _COLOURS = {Verdict.PASS: "green", Verdict.WARN: "yellow", Verdict.ASK: "red", Verdict.DENY: "red"}
 _LONGEST_SUBJECT = 100

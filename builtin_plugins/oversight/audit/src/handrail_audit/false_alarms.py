@@ -9,7 +9,7 @@ from itertools import islice
 from handrail import EventKind, Verdict
 from handrail_audit.filters import field_equals
 from handrail_audit.search import Search
-from handrail_kit.services.audit_log import LikelyFalseAlarm, LogEntry, LogQuery, approved_rule_id
+from handrail_kit.records.audit_log import LikelyFalseAlarm, LogEntry, LogQuery, approved_rule_id
 
 MOST_STOPS = 5000
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from handrail import EventKind, Verdict
-from handrail_kit.services.audit_log import LogEntry, LogQuery
+from handrail_kit.records.audit_log import LogEntry, LogQuery
 
 
 class Filter(NamedTuple):

@@ -16,7 +16,7 @@ from handrail import (
     Write,
 )
 from handrail_audit import chain
-from handrail_kit.services.audit_log import PERSON_TOOL
+from handrail_kit.records.audit_log import PERSON_TOOL
 
 LONGEST_TEXT = 10_000
 MOST_PATHS = 200

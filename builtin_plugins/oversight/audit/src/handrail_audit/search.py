@@ -13,7 +13,7 @@ from pathlib import Path
 from handrail import EventKind, Verdict
 from handrail_audit import chain
 from handrail_audit.filters import Filter, as_stored, filters_for
-from handrail_kit.services.audit_log import LogEntry, LogQuery, log_time
+from handrail_kit.records.audit_log import LogEntry, LogQuery, log_time
 
 POLL_SECONDS = 0.2
 _FIELDS = frozenset(field.name for field in fields(LogEntry))

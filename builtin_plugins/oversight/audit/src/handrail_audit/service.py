@@ -14,7 +14,7 @@ from handrail_audit.false_alarms import likely_false_alarms
 from handrail_audit.record import record_action
 from handrail_audit.search import Search
 from handrail_audit.sessions import sessions
-from handrail_kit.services.audit_log import (
+from handrail_kit.records.audit_log import (
     DayActivity,
     LikelyFalseAlarm,
     LogEntry,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from handrail import EventKind
 from handrail_audit.search import Search
-from handrail_kit.services.audit_log import LogEntry, LoggedSession, LogQuery
+from handrail_kit.records.audit_log import LogEntry, LoggedSession, LogQuery
 
 
 def sessions(query: LogQuery) -> list[LoggedSession]:

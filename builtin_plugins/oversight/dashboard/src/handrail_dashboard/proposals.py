@@ -10,7 +10,8 @@ from pathlib import Path
 
 from handrail import Context, HandrailError, as_text
 from handrail.state import digest, private_dir, state_dir, write_atomic
-from handrail_kit.services.policy_report import PolicyReport, ProposalCheck
+from handrail_kit.records.policy_report import ProposalCheck
+from handrail_kit.services.policy_report import PolicyReport
 
 REPLAYED_PERIOD = timedelta(days=30)
 MOST_LISTED = 10

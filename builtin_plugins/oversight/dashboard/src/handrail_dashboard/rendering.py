@@ -14,9 +14,10 @@ import flask
 
 from handrail import Context, Registry
 from handrail.cli import counted
+from handrail_kit.records.approvals import StopStatus
+from handrail_kit.records.audit_log import LogEntry
 from handrail_kit.rule_ids import SECRET_EXPOSED
-from handrail_kit.services.approvals import Approvals, StopStatus
-from handrail_kit.services.audit_log import LogEntry
+from handrail_kit.services.approvals import Approvals
 
 
 def current_context() -> Context:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from handrail_kit.services.audit_log import LogEntry
-from handrail_kit.services.summaries import CallLoss, GitAction, Summary
+from handrail_kit.records.audit_log import LogEntry
+from handrail_kit.records.summaries import CallLoss, GitAction, Summary
 
 STRIP_SLOTS = 120
 # From the least to the most important. These are also the names of the colours in style.css.

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 
 from handrail import Context, EventKind
 from handrail.cli import printable
-from handrail_kit.services.audit_log import AuditLog, LogQuery
+from handrail_kit.records.audit_log import LogQuery
+from handrail_kit.services.audit_log import AuditLog
 from handrail_notifications.destinations import Destination, destinations
 from handrail_notifications.outbox import Notice, Outbox, edit_outbox
 from handrail_notifications.settings import Notifications

@@ -9,8 +9,9 @@ from importlib.metadata import version
 from typing import Any
 
 from handrail import Check, Context, Finding, HandrailError, Registry, Report, Verdict, amend
+from handrail_kit.records.verifier import CheckResult
 from handrail_kit.services.rules import RISK_PACK, Rules
-from handrail_kit.services.verifier import EXISTING_TESTS, CheckResult, Verifier
+from handrail_kit.services.verifier import EXISTING_TESTS, Verifier
 
 
 def facts(context: Context) -> dict[str, Any]:

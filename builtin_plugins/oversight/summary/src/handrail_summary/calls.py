@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from handrail import EventKind
-from handrail_kit.services.audit_log import LogEntry
+from handrail_kit.records.audit_log import LogEntry
 
 LONGEST_UNFINISHED = timedelta(minutes=10)
 """How long a call is taken to have run if the log does not show its end."""

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from handrail import Context, HandrailError
-from handrail_kit.services.checkpoints import Checkpoints, Loss
-from handrail_kit.services.summaries import CallLoss, ChangedFile
+from handrail_kit.records.checkpoints import Loss
+from handrail_kit.records.summaries import CallLoss, ChangedFile
+from handrail_kit.services.checkpoints import Checkpoints
 
 
 @dataclass

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from handrail import Context
 from handrail.git import Repository
-from handrail_kit.services.summaries import GitAction
+from handrail_kit.records.summaries import GitAction
 from handrail_summary.calls import Call
 
 _MAKES_COMMIT = re.compile(r"commit|cherry-pick|revert|am:|(merge|pull).*: Merge made")

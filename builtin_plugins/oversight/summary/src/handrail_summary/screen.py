@@ -10,8 +10,8 @@ import click
 
 from handrail import Context
 from handrail.cli import counted, printable
-from handrail_kit.services.approvals import WaitingStop
-from handrail_kit.services.summaries import CallLoss, ChangedFile, GitAction, LastTest, Summary
+from handrail_kit.records.approvals import WaitingStop
+from handrail_kit.records.summaries import CallLoss, ChangedFile, GitAction, LastTest, Summary
 
 MOST_LOSSES = 2
 MOST_WAITING = 2

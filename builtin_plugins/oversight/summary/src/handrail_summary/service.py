@@ -8,10 +8,9 @@ from pathlib import Path
 
 from handrail import Context, Event, EventKind, HandrailError
 from handrail_kit.locations import is_temporary, project_roots
-from handrail_kit.rule_ids import SECRET_EXPOSED
-from handrail_kit.services.approvals import Approvals, WaitingStop
-from handrail_kit.services.audit_log import AuditLog, LogEntry, LogQuery
-from handrail_kit.services.summaries import (
+from handrail_kit.records.approvals import WaitingStop
+from handrail_kit.records.audit_log import LogEntry, LogQuery
+from handrail_kit.records.summaries import (
     CallLoss,
     ChangedFile,
     Exposure,
@@ -19,6 +18,9 @@ from handrail_kit.services.summaries import (
     LastTest,
     Summary,
 )
+from handrail_kit.rule_ids import SECRET_EXPOSED
+from handrail_kit.services.approvals import Approvals
+from handrail_kit.services.audit_log import AuditLog
 from handrail_summary.calls import Call, calls_that_ran
 from handrail_summary.files import call_losses, observed_files
 from handrail_summary.git_actions import git_actions

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from handrail import Context, Event, EventKind, Registry, Run, lazy_pattern
-from handrail_kit.services.summaries import LastTest
+from handrail_kit.records.summaries import LastTest
 
 LONGEST_COMMAND = 500
 OUTPUT_TAIL = 50_000

@@ -13,8 +13,8 @@ from handrail_checkpoints.model import Kind, Version, is_outside
 from handrail_checkpoints.ownership import Authors
 from handrail_checkpoints.project import Project
 from handrail_kit.file_classes import may_be_secret_file
+from handrail_kit.records.checkpoints import FileChange
 from handrail_kit.redaction import reason_to_withhold
-from handrail_kit.services.checkpoints import FileChange
 
 MOST_DIFFED = 200
 LARGEST_DIFFED = 200_000

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import sqlite3
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
@@ -13,10 +11,9 @@ from pathlib import Path
 from handrail import Context, HandrailError
 from handrail_checkpoints import stores
 from handrail_checkpoints.model import Call, CheckpointRow, Kind, Version
-from handrail_checkpoints.observing import Depth, observed
 from handrail_checkpoints.project import Project
 from handrail_checkpoints.record import Record, storable
-from handrail_checkpoints.refs import describe
+from handrail_checkpoints.ref_names import describe
 
 _LABEL = (
     "coalesce(call, (SELECT max(id) FROM calls WHERE checkpoint = number AND state != 'asking'))"
@@ -52,15 +49,6 @@ def root_with_store(context: Context) -> Path | None:
     if stores.has_store(context.root):
         return context.root
     return next((root for root in around if stores.folder_of(root).is_dir()), None)
-
-
-def look(project: Project, depth: Depth = Depth.ALL) -> None:
-    """Record the present, if that is possible. The past can be read either way."""
-    if project.settings.enabled:
-        running = project.record.calls("state != 'finished' AND state = 'running'")
-        named = [name for call in running for name in call.named]
-        with suppress(OSError, sqlite3.OperationalError), observed(project, depth, named):
-            pass
 
 
 def count(record: Record) -> int:

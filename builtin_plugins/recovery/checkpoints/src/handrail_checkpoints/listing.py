@@ -15,10 +15,11 @@ from handrail.cli import Invocation, Result, counted, printable, table
 from handrail_checkpoints import history, reports, stores
 from handrail_checkpoints.diffs import file_changes
 from handrail_checkpoints.model import CheckpointRow, Kind
+from handrail_checkpoints.observing import look
 from handrail_checkpoints.project import Project, opened
 from handrail_checkpoints.settings import MIB
 from handrail_kit.durations import moment_option
-from handrail_kit.services.checkpoints import FileChange
+from handrail_kit.records.checkpoints import FileChange
 
 MOST_SKIPPED_NAMED = 100
 ID_LENGTH = 8
@@ -35,7 +36,7 @@ def project_of(context: Context, checkpoint: str) -> Iterator[Project]:
     for root in roots:
         with opened(context, root) as project:
             if history.matching(project.record, checkpoint):
-                history.look(project)
+                look(project)
                 yield project
                 return
     raise history.unknown_checkpoint(checkpoint, context.root)
@@ -120,7 +121,7 @@ def _list(context: Context, limit: int) -> Result:
     root, listed, total = history.root_with_store(context), [], 0
     if root:
         with opened(context, root) as project:
-            history.look(project)
+            look(project)
             listed = [described(project, row) for row in history.listed(project.record, limit)]
             total = history.count(project.record)
     lines = ["No checkpoint has been taken here yet."]
@@ -215,7 +216,7 @@ def diff(
         }
         return Result(empty, "No checkpoint has been taken here yet.")
     with opened(context, root or require_store(context)) as project:
-        history.look(project)
+        look(project)
         record = project.record
         if session or (not since and record.value("SELECT 1 FROM turns LIMIT 1")):
             session = history.find_session(record, session or "last")

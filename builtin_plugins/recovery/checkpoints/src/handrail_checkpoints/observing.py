@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import sqlite3
 import stat
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import Enum
 
 from handrail.git import GitError
@@ -61,6 +62,15 @@ def observed(
     except BaseException:
         watchers.discard(project.root)  # Its events were taken, but never recorded.
         raise
+
+
+def look(project: Project, depth: Depth = Depth.ALL) -> None:
+    """Record the present, if that is possible. The past can be read either way."""
+    if project.settings.enabled:
+        running = project.record.calls("state != 'finished' AND state = 'running'")
+        named = [name for call in running for name in call.named]
+        with suppress(OSError, sqlite3.OperationalError), observed(project, depth, named):
+            pass
 
 
 class Observation:

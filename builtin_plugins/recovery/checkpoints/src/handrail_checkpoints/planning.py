@@ -16,7 +16,7 @@ from handrail_checkpoints.model import CheckpointRow, Kind, LossRow, Version, We
 from handrail_checkpoints.observing import Depth, observed
 from handrail_checkpoints.project import Project
 from handrail_checkpoints.record import at_or_below
-from handrail_checkpoints.refs import describe, ref_name, split_ref_name
+from handrail_checkpoints.ref_names import describe, ref_name, split_ref_name
 from handrail_checkpoints.repositories import STASH
 from handrail_kit.git import is_ancestor
 

@@ -10,9 +10,9 @@ from handrail import Finding, Verdict
 from handrail_checkpoints.model import LossRow, Weight
 from handrail_checkpoints.project import Project
 from handrail_checkpoints.record import storable
-from handrail_checkpoints.refs import describe
+from handrail_checkpoints.ref_names import describe
+from handrail_kit.records.checkpoints import Loss
 from handrail_kit.rule_ids import FILES_LOST
-from handrail_kit.services.checkpoints import Loss
 
 MOST_NAMED = 40
 """How many files a report names. `handrail checkpoints ID` names them all."""

@@ -17,7 +17,7 @@ from handrail_checkpoints.model import Call, CallState, Kind, Touch, Version
 from handrail_checkpoints.observing import UNKNOWN_SIZE, Depth, Observation, observed
 from handrail_checkpoints.planning import Plan, Step
 from handrail_checkpoints.project import Project
-from handrail_checkpoints.refs import split_ref_name
+from handrail_checkpoints.ref_names import split_ref_name
 from handrail_checkpoints.repositories import STASH
 from handrail_checkpoints.scanning import stamp_of
 

@@ -14,14 +14,14 @@ from handrail_checkpoints import calls, handover, history, reports, sessions, st
 from handrail_checkpoints.diffs import file_changes
 from handrail_checkpoints.keeping import foreseen_problem
 from handrail_checkpoints.model import Kind, Weight
-from handrail_checkpoints.observing import Depth, observed
+from handrail_checkpoints.observing import Depth, look, observed
 from handrail_checkpoints.ownership import Authors, is_own_path, was_created_in
 from handrail_checkpoints.project import Project, opened
 from handrail_checkpoints.record import storable
 from handrail_checkpoints.scanning import Scanner
 from handrail_checkpoints.settings import CheckpointSettings
 from handrail_kit import file_classes
-from handrail_kit.services.checkpoints import Checkpoint, FileChange, Loss, Session
+from handrail_kit.records.checkpoints import Checkpoint, FileChange, Loss, Session
 from handrail_kit.tool_calls import is_read_only
 
 T = TypeVar("T")
@@ -147,7 +147,7 @@ class ProjectCheckpoints:
             return otherwise
         with opened(self.context, root) as project:
             if project.record.calls("state != 'finished' AND state = 'running' LIMIT 1"):
-                history.look(project, Depth.EVENTS)
+                look(project, Depth.EVENTS)
             return query(project)
 
     def checkpoints(self, *, limit: int | None = None, offset: int = 0) -> list[Checkpoint]:

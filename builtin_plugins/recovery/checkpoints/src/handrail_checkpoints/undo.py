@@ -14,6 +14,7 @@ import click
 from handrail import Context, HandrailError
 from handrail.cli import Invocation, Result, printable
 from handrail_checkpoints import history, listing, restoring
+from handrail_checkpoints.observing import look
 from handrail_checkpoints.planning import Plan, Planner
 from handrail_checkpoints.project import Project, opened
 from handrail_kit.durations import moment_option
@@ -72,7 +73,7 @@ def undo(invocation: Invocation, /, words: tuple[str, ...], yes: bool, **options
         store = opened(context, listing.require_store(context))
     with store as project:
         if not checkpoint:
-            history.look(project)
+            look(project)
         plan = _choose(project, request)
         return _confirm_and_restore(invocation, project, plan, yes=yes, branch=options["branch"])
 

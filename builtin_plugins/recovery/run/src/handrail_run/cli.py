@@ -10,7 +10,8 @@ import click
 
 from handrail import Registry
 from handrail.cli import Invocation, plain, printable
-from handrail_kit.services.checkpoints import Checkpoints, Loss
+from handrail_kit.records.checkpoints import Loss
+from handrail_kit.services.checkpoints import Checkpoints
 from handrail_run.availability import check_system
 
 MAX_FILES_SHOWN = 10

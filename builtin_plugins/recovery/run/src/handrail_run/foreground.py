@@ -100,8 +100,8 @@ class Foreground:
         signals.setblocking(False)
         wakeup.setblocking(False)
         signal.set_wakeup_fd(wakeup.fileno())
-        for number in (*_PASSED_ON, signal.SIGCHLD):
-            signal.signal(number, lambda *_: None)
+        for handled in (*_PASSED_ON, signal.SIGCHLD):
+            signal.signal(handled, lambda *_: None)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         try:
             while True:

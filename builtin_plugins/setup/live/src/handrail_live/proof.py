@@ -14,7 +14,7 @@ from handrail import Check, Context
 from handrail.hosts import SELF_TEST, Host, Scope, Setup
 from handrail_kit.hosts.facts import session_variables
 from handrail_kit.hosts.roles import Launchable
-from handrail_kit.services.host_prover import Proof
+from handrail_kit.records.host_prover import Proof
 from handrail_live.driver import Session, prepare, run, write_file
 from handrail_live.model import ScriptedModel
 from handrail_live.protocols import Call

@@ -9,8 +9,9 @@ from pathlib import Path
 from handrail import Context, EventKind
 from handrail_approvals import pauses, stops
 from handrail_approvals.stops import Stop
-from handrail_kit.services.approvals import StopStatus, WaitingStop
-from handrail_kit.services.audit_log import AuditLog, LogEntry, LogQuery
+from handrail_kit.records.approvals import StopStatus, WaitingStop
+from handrail_kit.records.audit_log import LogEntry, LogQuery
+from handrail_kit.services.audit_log import AuditLog
 
 MOST_WAITING = 200
 

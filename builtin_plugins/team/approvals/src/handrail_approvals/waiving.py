@@ -9,7 +9,7 @@ from handrail import Context, Decision, Finding, Registry, ToolCall, Verdict
 from handrail_approvals import grants, pauses, stops
 from handrail_approvals.allowances import allowing_file
 from handrail_approvals.same_effects import JUDGED_ALONE
-from handrail_kit.services.audit_log import approved_rule_id
+from handrail_kit.records.audit_log import approved_rule_id
 from handrail_kit.services.policy_report import REPLAYED_EVENT
 
 Amendments = list[tuple[Finding, Finding]]

@@ -13,13 +13,8 @@ from handrail.cli import Invocation, Result, printable, table
 from handrail.settings import Trust, project_policy_file, user_policy_file
 from handrail.state import digest, private_dir, state_dir, write_atomic
 from handrail_kit.durations import parse_moment
-from handrail_kit.services.policy_report import (
-    ChangedCall,
-    PolicyReport,
-    ProposalCheck,
-    Replay,
-    SettingChange,
-)
+from handrail_kit.records.policy_report import ChangedCall, ProposalCheck, Replay, SettingChange
+from handrail_kit.services.policy_report import PolicyReport
 from handrail_policy.loosenings import describe, why_ignored
 from handrail_policy.proposal import MOST_BYTES, Proposal
 from handrail_policy.rule_ids import override_warnings

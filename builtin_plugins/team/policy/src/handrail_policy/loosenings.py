@@ -9,7 +9,7 @@ from pathlib import Path
 from handrail import Context, Registry, with_texts
 from handrail.cli import plain
 from handrail.settings import Layer, Loosening, Policy, Tighter
-from handrail_kit.services.policy_report import LoosenedSetting
+from handrail_kit.records.policy_report import LoosenedSetting
 from handrail_policy.rule_ids import only_raises, overrides_needing_no_trust
 from handrail_policy.settings import PolicySettings
 from handrail_policy.values import format_value

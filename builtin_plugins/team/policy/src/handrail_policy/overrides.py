@@ -13,7 +13,6 @@ from handrail_kit.services.rules import Rules
 from handrail_kit.waivers import may_soften
 from handrail_policy.rule_ids import needs_no_trust
 from handrail_policy.settings import Override, PolicySettings
-from handrail_policy.trust_hint import with_trust_hint
 
 # A stop at any other event would lock the user out of their own session.
 _RAISABLE_EVENTS = (EventKind.BEFORE_TOOL, EventKind.AFTER_TOOL, EventKind.STOP, EventKind.OTHER)
@@ -29,6 +28,8 @@ def amend(findings: Sequence[Finding], context: Context) -> Iterator[tuple[Findi
         if amended.verdict is Verdict.DENY and _is_denied_machine_wide(finding, context):
             amended = replace(amended, final=True)
         elif amended.verdict.stops:
+            from handrail_policy.trust_hint import with_trust_hint
+
             amended = with_trust_hint(amended, context)
         if amended is not finding:
             yield finding, amended

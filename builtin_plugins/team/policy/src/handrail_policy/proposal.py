@@ -7,7 +7,7 @@ from pathlib import Path
 
 from handrail import Context, Event, HandrailError, decide, with_texts
 from handrail.settings import Layer, Policy, load_policy, project_policy_file, user_policy_file
-from handrail_kit.services.policy_report import SettingChange
+from handrail_kit.records.policy_report import SettingChange
 from handrail_policy.loosenings import as_if_trusted
 from handrail_policy.values import settings_in_force
 

@@ -23,8 +23,10 @@ from handrail import (
     decide,
 )
 from handrail_kit.locations import project_roots
-from handrail_kit.services.audit_log import AuditLog, LogEntry, LogQuery
-from handrail_kit.services.policy_report import REPLAYED_EVENT, ChangedCall, Replay
+from handrail_kit.records.audit_log import LogEntry, LogQuery
+from handrail_kit.records.policy_report import ChangedCall, Replay
+from handrail_kit.services.audit_log import AuditLog
+from handrail_kit.services.policy_report import REPLAYED_EVENT
 from handrail_policy.proposal import Proposal
 
 MOST_CALLS = 200_000

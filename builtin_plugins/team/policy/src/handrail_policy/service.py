@@ -7,7 +7,7 @@ from datetime import date, datetime
 from pathlib import Path
 
 from handrail import Context, with_texts
-from handrail_kit.services.policy_report import LoosenedSetting, ProposalCheck, Setting
+from handrail_kit.records.policy_report import LoosenedSetting, ProposalCheck, Setting
 from handrail_policy.loosenings import all_loosenings
 from handrail_policy.overrides import trial_end
 from handrail_policy.proposal import Proposal

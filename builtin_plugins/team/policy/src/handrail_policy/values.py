@@ -7,7 +7,7 @@ from typing import Any
 
 from handrail import Context
 from handrail.cli import plain
-from handrail_kit.services.policy_report import Setting
+from handrail_kit.records.policy_report import Setting
 from handrail_policy.settings import Override, PolicySettings
 
 

@@ -11,7 +11,8 @@ import click
 from handrail import Context, EventKind, HandrailError, Verdict
 from handrail.cli import DefaultGroup, Invocation, Result, printable
 from handrail_closeout.programs import run
-from handrail_kit.services.audit_log import AuditLog, LogEntry, LogQuery
+from handrail_kit.records.audit_log import LogEntry, LogQuery
+from handrail_kit.services.audit_log import AuditLog
 from handrail_kit.services.knowledge import Knowledge
 
 MAX_RULES = 10

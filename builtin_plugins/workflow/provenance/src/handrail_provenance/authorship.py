@@ -17,8 +17,10 @@ from typing import NamedTuple
 from handrail import Event, EventKind, HandrailError, lazy_pattern
 from handrail_kit.diffs import read_diff, unquote_name
 from handrail_kit.git import literal_pathspec, tracked_files
-from handrail_kit.services.audit_log import AuditLog, LogEntry, LogQuery, log_time
-from handrail_kit.services.tickets import TicketInfo, Tickets
+from handrail_kit.records.audit_log import LogEntry, LogQuery, log_time
+from handrail_kit.records.tickets import TicketInfo
+from handrail_kit.services.audit_log import AuditLog
+from handrail_kit.services.tickets import Tickets
 from handrail_provenance import fingerprints, gitdata
 from handrail_provenance.changes import commit_materialize, parent_of
 from handrail_provenance.layers import lines_in, stored_bytes

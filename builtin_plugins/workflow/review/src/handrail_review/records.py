@@ -8,7 +8,7 @@ from handrail import Context
 from handrail.state import locked
 from handrail_kit.git import is_ancestor
 from handrail_kit.locations import require_repo
-from handrail_kit.services.reviews import ReviewState, ReviewStatus
+from handrail_kit.records.reviews import ReviewState, ReviewStatus
 from handrail_review.settings import Review
 from handrail_review.subject import Subject, diff_subject
 

@@ -15,7 +15,8 @@ from handrail_kit import processes
 from handrail_kit.hosts.facts import hosts_with, running_hosts, session_variables
 from handrail_kit.hosts.roles import Reviewer
 from handrail_kit.locations import require_repo
-from handrail_kit.services.audit_log import AuditLog, LogQuery
+from handrail_kit.records.audit_log import LogQuery
+from handrail_kit.services.audit_log import AuditLog
 from handrail_review.records import CROSS_AGENT
 from handrail_review.settings import Review
 from handrail_review.subject import Subject

@@ -14,8 +14,9 @@ from handrail.git import Repository
 from handrail.state import digest
 from handrail_kit import git
 from handrail_kit.locations import require_repo
+from handrail_kit.records.tickets import TicketInfo
 from handrail_kit.redaction import reason_to_withhold, redact_lines
-from handrail_kit.services.tickets import TicketInfo, Tickets
+from handrail_kit.services.tickets import Tickets
 from handrail_review.settings import Review
 
 TICKET_FILES = {"plan": "impl-plan.md", "scenarios": "test-definitions.md"}

@@ -9,7 +9,8 @@ from flask import Blueprint, request
 
 from handrail import Verdict
 from handrail_dashboard.rendering import current_context, render
-from handrail_kit.services.audit_log import AuditLog, LogQuery
+from handrail_kit.records.audit_log import LogQuery
+from handrail_kit.services.audit_log import AuditLog
 
 ROWS_PER_PAGE = 100
 _FILTERS = ("grep", "verdict", "host", "rule", "project")

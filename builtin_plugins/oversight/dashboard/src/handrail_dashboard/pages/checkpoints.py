@@ -6,8 +6,10 @@ from flask import Blueprint, request
 
 from handrail import HandrailError
 from handrail_dashboard.rendering import Pager, current_context, render
-from handrail_kit.services.checkpoints import Checkpoint, Checkpoints
-from handrail_kit.services.summaries import CallLoss, Summaries
+from handrail_kit.records.checkpoints import Checkpoint
+from handrail_kit.records.summaries import CallLoss
+from handrail_kit.services.checkpoints import Checkpoints
+from handrail_kit.services.summaries import Summaries
 
 LOSSES_PER_PAGE = 10
 CHECKPOINTS_PER_PAGE = 50

@@ -13,7 +13,8 @@ from handrail import Check, HandrailError, Registry, Verdict
 from handrail_dashboard.rendering import Pager, current_context, render
 from handrail_dashboard.timeline import activity_strip, timeline
 from handrail_kit.locations import project_roots
-from handrail_kit.services.audit_log import AuditLog, LogEntry, LogQuery
+from handrail_kit.records.audit_log import LogEntry, LogQuery
+from handrail_kit.services.audit_log import AuditLog
 from handrail_kit.services.summaries import Summaries
 
 CHART_DAYS = 30

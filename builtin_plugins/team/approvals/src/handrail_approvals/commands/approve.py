@@ -12,7 +12,8 @@ from handrail.cli import Invocation, Result, printable, table
 from handrail_approvals import grants, stops
 from handrail_approvals.commands.shared import describe, local_time, log_action, mark_settled
 from handrail_kit.durations import duration_option
-from handrail_kit.services.approvals import Approvals, WaitingStop
+from handrail_kit.records.approvals import WaitingStop
+from handrail_kit.services.approvals import Approvals
 
 ONCE_WITHIN = timedelta(hours=1)
 LONGEST = timedelta(days=30)

@@ -16,7 +16,7 @@ from pathlib import Path
 from handrail import lazy_pattern
 from handrail_kit import test_output
 from handrail_kit.processes import end_group
-from handrail_kit.services.verifier import CheckStatus
+from handrail_kit.records.verifier import CheckStatus
 from handrail_workflow.evidence import results
 from handrail_workflow.evidence.package import GUESSED, PROGRAM_FOLDERS, Step
 from handrail_workflow.layout import Layout

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field, replace
 from handrail import cached_property
 from handrail_kit import git, test_output
 from handrail_kit.file_classes import LOCK_FILES
-from handrail_kit.services.verifier import EXISTING_TESTS, CheckStatus
+from handrail_kit.records.verifier import CheckStatus
+from handrail_kit.services.verifier import EXISTING_TESTS
 from handrail_workflow.content import Content, Diff, differing
 from handrail_workflow.discipline import cycle, weakening
 from handrail_workflow.evidence import (

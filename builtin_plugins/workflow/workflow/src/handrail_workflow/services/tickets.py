@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from handrail import Context
-from handrail_kit.services.tickets import TicketInfo
+from handrail_kit.records.tickets import TicketInfo
 from handrail_workflow.layout import Layout
 from handrail_workflow.tickets import catalog, views
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from handrail import Context
 from handrail.cli import plain
 from handrail_kit import test_output
-from handrail_kit.services.verifier import CheckResult, PlannedCheck, Verification
+from handrail_kit.records.verifier import CheckResult, PlannedCheck, Verification
 from handrail_workflow.evidence import verifying
 from handrail_workflow.evidence.running import Outcome
 from handrail_workflow.layout import Layout

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from handrail import Context
-from handrail_kit.services.tickets import TicketInfo
+from handrail_kit.records.tickets import TicketInfo
 from handrail_workflow.gates.session import sessions_by_ticket
 from handrail_workflow.layout import Layout
 from handrail_workflow.tickets import catalog
