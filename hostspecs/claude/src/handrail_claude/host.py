@@ -19,7 +19,7 @@ from handrail import (
     ToolResult,
 )
 from handrail.hosts import TURN_EVENTS, Capabilities, Edit, Obstacle, Setup
-from handrail_claude import managed
+from handrail_claude import exit_trap, managed
 from handrail_claude.tools import TOOLS
 from handrail_kit.hosts import (
     PLUGIN,
@@ -81,7 +81,7 @@ class Claude(CommonHost, InstructionLoader, Launchable, Marketplace, Reviewer):
         limits=(
             "`--bare`, `--safe-mode` and some `--settings` start it without hooks.",
             "Started in a subfolder, it skips the project's hooks; the user's still run.",
-            "The output of a failed tool cannot be replaced.",
+            "Of failed tools, only a shell command's output is masked, and not on Windows.",
         ),
     )
     disarming_arguments = dict.fromkeys(
@@ -131,6 +131,10 @@ class Claude(CommonHost, InstructionLoader, Launchable, Marketplace, Reviewer):
         if decision.ends_session:
             answer |= {"continue": False, "stopReason": decision.reason}
         return answer
+
+    def edits(self, setup: Setup) -> list[Edit]:
+        own = [] if setup.scope == "managed" else [exit_trap.removal()]
+        return [*super().edits(setup), *own]
 
     def managed_file(self, context: Context) -> Path:
         return managed.settings_file().with_suffix(".d") / "50-handrail.json"
