@@ -30,6 +30,7 @@ from handrail_kit.file_classes import is_generated
 
 MOST_NAMED_COPIES = 50
 """A glob can name thousands of files. Past this many, a link is enough until they are copied."""
+LARGE_PROJECT_VERSIONS = 2000
 MOST_CAUGHT_UP = 20_000
 SHA256_LENGTH = 64
 HANDOVER_SECONDS = 10
@@ -42,10 +43,12 @@ class Depth(Enum):
 
     NAMED = 0
     """Only the given names."""
-    EVENTS = 1
-    POLL = 2
+    EDIT = 1
+    """As `EVENTS`, but where a large project has no events, only the given names are compared."""
+    EVENTS = 2
+    POLL = 3
     """Also the files that may have changed without an event. Pending files are then copied."""
-    ALL = 3
+    ALL = 4
 
 
 @contextmanager
@@ -111,7 +114,9 @@ class Observation:
             if repo and repo.root == project.root:
                 project.repositories.add("", repo)
             project.repositories.refresh()
-            watchers.scan(scanner, everything=self._is_first_scan or depth == Depth.ALL)
+            everything = self._is_first_scan or depth == Depth.ALL
+            may_skip = not everything and depth == Depth.EDIT and self._can_wait_for_full_scan()
+            watchers.scan(scanner, everything=everything, only_events=may_skip)
             self._resume(scanner)
             if depth == Depth.POLL and scanner.watcher:
                 scanner.poll()
@@ -121,6 +126,14 @@ class Observation:
                     self.authors.running.insert(0, last_call)
         scanner.scan_named(named)
         return scanner
+
+    def _can_wait_for_full_scan(self) -> bool:
+        """An edit changes only the files that it names. The next command finds all other changes.
+
+        A commit or a checkout cannot wait, because it decides whose work the edited file holds.
+        """
+        is_large = (self.record.value("SELECT max(id) FROM versions") or 0) > LARGE_PROJECT_VERSIONS
+        return is_large and not self.project.repositories.changes
 
     def _resume(self, scanner: Scanner) -> None:
         """Go on with the first scan of a project that is too large for one look."""

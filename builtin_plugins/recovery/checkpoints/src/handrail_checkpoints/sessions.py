@@ -98,7 +98,7 @@ def _start(project: Project, call: Call, reached: calls.Reach, started: Started)
     call.is_precise = call.is_precise and "" not in targets
     turn = open_turn(record, call.session)
     names = [*call.named, *(turn.outside if turn else ())]
-    depth = Depth.EVENTS if call.is_precise else Depth.POLL
+    depth = _depth_for(call) if call.is_precise else Depth.POLL
     with observed(project, depth if turn or not call.session else Depth.ALL, names) as observation:
         call.checkpoint, call.started = record.last_number(), time.time()
         call.turn = _continue_turn(record, call)
@@ -111,6 +111,10 @@ def _start(project: Project, call: Call, reached: calls.Reach, started: Started)
                     started.not_kept |= problems
         record.save_call(call)
     started.calls[project.root] = call
+
+
+def _depth_for(call: Call) -> Depth:
+    return Depth.EDIT if call.is_precise and not call.is_shell else Depth.EVENTS
 
 
 def secure(observation: Observation, name: str, *, in_place: bool) -> dict[Path, str]:
@@ -171,7 +175,7 @@ def finish_call(project: Project) -> None:
         return
     turn = open_turn(record, call.session)
     names = [*call.named, *(turn.outside if turn else ())]
-    with observed(project, Depth.EVENTS, names, finishing=call) as observation:
+    with observed(project, _depth_for(call), names, finishing=call) as observation:
         call.state = CallState.FINISHED
         record.save_call(call)
         created = [c.name for c in observation.changes if not c.old and c.name in call.named]

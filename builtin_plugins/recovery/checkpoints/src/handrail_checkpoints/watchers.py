@@ -25,11 +25,15 @@ _projects: dict[Path, _Watched] = {}
 _lock = threading.Lock()
 
 
-def scan(scanner: Scanner, *, everything: bool) -> None:
-    """Find the project's changes. The caller holds the record's write lock."""
+def scan(scanner: Scanner, *, everything: bool, only_events: bool) -> None:
+    """Find the project's changes. The caller holds the record's write lock.
+
+    Where there are no file events, the whole project is compared, unless `only_events` is set.
+    """
     root = scanner.project.root
     if not is_long_lived():
-        scanner.scan([""])
+        if not only_events:
+            scanner.scan([""])
         return
     with _lock:
         watched = _projects.pop(root, None) or _Watched(None, 0)
@@ -41,12 +45,12 @@ def scan(scanner: Scanner, *, everything: bool) -> None:
         with suppress(OSError):
             watched.watcher = FolderWatcher(root)
     scanner.watcher = watched.watcher
-    if names is None or everything or is_due:
+    if names is not None and not (everything or is_due):
+        scanner.scan(names)
+    elif watched.watcher or not only_events:
         scanner.scan([""])
         if is_due or watched.watcher:
             watched.next_scan = next_full_scan(started)
-    else:
-        scanner.scan(names)
     if not scanner.watcher:  # It ran out of watches.
         _close(watched)
     with _lock:
