@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 
 import pytest
 
@@ -50,6 +51,9 @@ def project(project):
         ("git checkout essay.md", "essay.md (reverted)"),
         ("git checkout essay.md; echo more >> essay.md", "essay.md (reverted)"),
         ("git clean -fdx", ".env (deleted)"),
+        ("rm notes.md; mkdir -p notes.md/deep; echo x > notes.md/deep/a", "notes.md (deleted)"),
+        ("rm -r src; echo x > src", "src/app.py (deleted)"),
+        ("rm -r src; mkdir ../elsewhere; ln -s ../elsewhere src", "src/app.py (deleted)"),
         ("git branch -D topic", "branch topic (dropped)"),
         ("git tag -d v1", "tag v1 (dropped)"),
         ("git stash clear", "(dropped)"),
@@ -174,6 +178,76 @@ def test_the_command_works_after_the_worktree_itself_was_removed(agent, project)
     report = agent.report(agent.run("rm -rf ../linked"))
     assert restore(project, report).exit_code == 0
     assert path.read_text() == "only here\n"
+
+
+@pytest.mark.parametrize("place", ["../linked", ".worktrees/linked"])
+@pytest.mark.parametrize("removal", ["rm -rf", "git worktree remove --force"])
+@pytest.mark.parametrize("had_an_agent", [False, True])
+def test_a_script_that_removes_another_worktree(agent, project, place, removal, had_an_agent):
+    project.git("worktree", "add", place, "topic")
+    if had_an_agent:
+        agent.run(f"cd {place} && make --version")
+        agent.hand_over()
+    path = project.write(f"{place}/precious.py", "only here\n")
+    report = agent.report(agent.script(f"{removal} {place}"))
+    assert "precious.py (deleted)" in report and "README.md" not in report
+    assert restore(project, report).exit_code == 0
+    assert path.read_text() == "only here\n"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "rm ../linked/precious.py",  # This could be another agent that works there.
+        "git worktree move ../linked ../moved",
+        "git worktree remove ../clean",
+    ],
+)
+def test_other_changes_of_worktrees_are_silent(agent, project, script):
+    project.git("worktree", "add", "../linked", "topic")
+    project.git("worktree", "add", "../clean")
+    project.write("../linked/precious.py", "only here\n")
+    assert agent.report(agent.script(script)) == ""
+
+
+def test_history_that_a_new_repository_replaced(agent, project):
+    project.commit()
+    head = project.git("rev-parse", "HEAD")
+    report = agent.report(
+        agent.script("rm -rf .git; git init -b main; git add -A; git commit -m x")
+    )
+    assert "branch main (rewound)" in report
+    assert restore(project, report).exit_code == 0
+    assert project.git("rev-parse", "HEAD") == head
+
+
+@pytest.mark.parametrize(("name", "tidy"), [("new.md", None), ("src/util.py", "limit\n")])
+def test_work_that_only_the_index_held(agent, project, name, tidy):
+    project.commit()
+    path = project.write(name, ESSAY + "Staged.\n")
+    project.git("add", name)
+    path.write_text(tidy) if tidy else path.unlink()
+    report = agent.report(agent.script("git reset --hard"))
+    assert f"{name} (deleted)" in report
+    assert restore(project, report).exit_code == 0
+    assert path.read_text() == ESSAY + "Staged.\n"
+
+
+def test_a_file_with_two_hard_links_that_is_emptied(agent, project):
+    os.link(project.root / "draft.md", project.root / "twin.md")
+    time.sleep(0.03)
+    report = agent.report(agent.script(": > draft.md"))
+    assert "draft.md (emptied)" in report and "twin.md (emptied)" in report
+    assert restore(project, report).exit_code == 0
+    assert (project.root / "twin.md").read_text() == ESSAY.upper()
+
+
+def test_a_persons_notes_in_a_build_folder_that_git_does_not_ignore(agent, project):
+    project.write("dist/design.md", ESSAY + "By hand.\n")
+    agent.script("echo 'let a = 1' > dist/bundle.js")
+    agent.hand_over()
+    report = agent.report(agent.script("rm -rf dist"))
+    assert "dist/design.md" in report and "bundle.js" not in report
 
 
 def test_files_handed_over_by_a_supervisor_are_reported_and_restored(agent, project, home):

@@ -307,9 +307,10 @@ def test_diffs_show_edits_and_mask_secrets(project):
         assert not any(secret in shown.stdout for secret in ("only-here", token, "\x1b"))
 
 
-def test_a_file_whose_name_a_folder_took_is_a_loss(project):
+def test_a_folder_that_a_person_made_in_place_of_a_lost_file_stays(project):
     project.shell("make")
     (project.root / "notes.md").unlink()
+    project.after_shell("make")
     project.write("notes.md/index.md")
     assert undo(project)["skipped"] == {"notes.md": "a folder now has its name"}
     (project.root / "notes.md").rename(project.root / "notes")

@@ -95,7 +95,9 @@ def after_event(context: Context) -> Iterator[Finding]:
         try:
             with opened(context, root) as project:
                 if event.kind is EventKind.AFTER_TOOL:
-                    sessions.finish_call(project)
+                    for worktree in sessions.finish_call(project):
+                        with opened(context, worktree) as removed:
+                            yield from reports.findings(removed)
                 elif _is_edge_of_turn(context):
                     sessions.take_last_look(project)
                     if event.kind is not EventKind.STOP:

@@ -43,8 +43,12 @@ def is_disposable(name: str) -> bool:
     if os.path.isabs(name):
         name = os.path.basename(name)
     is_temporary = file_classes.TEMPORARY.matches(name) or file_classes.LEFTOVERS.matches(name)
+    return is_temporary and not looks_valuable(name)
+
+
+def looks_valuable(name: str) -> bool:
     valuable = file_classes.DATABASES, file_classes.SOURCE_CODE, file_classes.PROSE
-    return is_temporary and not any(kind.matches(name) for kind in valuable)
+    return any(kind.matches(name) for kind in valuable)
 
 
 def most_important_first(versions: Collection[Version], named: Collection[str]) -> list[Version]:

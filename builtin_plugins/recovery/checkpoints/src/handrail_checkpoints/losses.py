@@ -9,7 +9,7 @@ from handrail import cached_property
 from handrail_checkpoints import similarity
 from handrail_checkpoints.commits import NewCommits
 from handrail_checkpoints.filesystem import is_sqlite
-from handrail_checkpoints.keeping import is_disposable
+from handrail_checkpoints.keeping import is_disposable, looks_valuable
 from handrail_checkpoints.model import Call, Change, Kind, LossRow, Touch, Version, Weight
 from handrail_checkpoints.ownership import Authors
 from handrail_checkpoints.project import Project
@@ -147,6 +147,8 @@ class FileLosses:
         """Whether the file is a log, or the output of a build that git was not told to ignore."""
         if is_disposable(old.name):
             return True
+        if old.made_by is None and looks_valuable(old.name):
+            return False  # A person may keep code or notes in a folder that is named `build`.
         folder = old.name.rpartition("/")[0]
         is_output = not old.name.startswith("/") and file_classes.is_generated(old.name)
         return is_output and not (folder and self.record.tracks(folder))

@@ -147,6 +147,8 @@ class Call:
     runs_git: bool = False
     applies_stash: bool = False
     is_undo: bool = False
+    worktrees: dict[str, str] = field(default_factory=dict)
+    """The other worktrees that an unknown program could remove, each with its git folder."""
     id: int | None = None
 
     def touch(self, name: str) -> str | None:

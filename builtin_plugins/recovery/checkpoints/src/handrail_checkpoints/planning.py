@@ -63,6 +63,12 @@ def _is_among(name: str, paths: Sequence[str]) -> bool:
     )
 
 
+def _staged_into_file(staged: Version, file: Version | None) -> Difference:
+    mode = file.mode if file else staged.mode
+    target = Version(staged.name, Kind.FILE, staged.content, mode, in_git=True, id=staged.id)
+    return Difference(staged.name, target, file)
+
+
 class Planner:
     """Each public method gives the plan for one form of `handrail undo`."""
 
@@ -109,12 +115,22 @@ class Planner:
         # If the current branch goes back, all of its files have to go with it.
         with_all_files = any(map(self._moves_current_branch, losses))
         with_folders = any(each.kind != Kind.REF for each in losses)
+        files = {each.name for each in losses if each.kind == Kind.FILE}
+        folders = {folder for name in files for folder in folders_above(name)}
+
+        def is_in_the_way(added: Difference) -> bool:
+            if added.kind == Kind.FILE and added.name in folders:
+                return True
+            is_on_disk = added.kind in (Kind.FILE, Kind.FOLDER)
+            return is_on_disk and not files.isdisjoint([added.name, *folders_above(added.name)])
+
         chosen = [
             each
             for each in differences
             if (each.old and each.old.id in lost)
             or (with_all_files and each.kind in (Kind.FILE, Kind.FOLDER))
             or (with_folders and each.kind == Kind.FOLDER and not each.new)
+            or (not each.old and is_in_the_way(each))
         ]
         return self._plan(self.record.checkpoint(number), chosen)
 
@@ -193,9 +209,7 @@ class Planner:
         files = [v for v in self.record.at_checkpoint(number, staged.name) if v.kind == Kind.FILE]
         if files and files[0].content == staged.content:
             return None
-        mode = files[0].mode if files else staged.mode
-        target = Version(staged.name, Kind.FILE, staged.content, mode, in_git=True, id=staged.id)
-        return Difference(staged.name, target, files[0] if files else None)
+        return _staged_into_file(staged, files[0] if files else None)
 
     def take_back(self, selection: Selection) -> Plan:
         """Undo the changes of a session's calls, or of all calls since a moment."""
@@ -240,7 +254,7 @@ class Planner:
 
     def _plan(self, checkpoint: CheckpointRow | None, differences: Iterable[Difference]) -> Plan:
         plan = Plan(checkpoint)
-        chosen = [each for each in differences if _is_among(each.name, self.paths)]
+        chosen = [self._on_disk(each) for each in differences if _is_among(each.name, self.paths)]
         self._look_outside([each.name for each in chosen if each.kind == Kind.FILE])
         problems = self.project.problems(each.old for each in chosen if each.old)
         for each in sorted(chosen, key=lambda each: each.name):
@@ -253,6 +267,14 @@ class Planner:
                 (plan.folders if each.kind == Kind.FOLDER else plan.steps).append(step)
         self._skip_obstructed(plan)
         return plan
+
+    def _on_disk(self, difference: Difference) -> Difference:
+        """Work that only the index held comes back as a file."""
+        staged = difference.old
+        if not (staged and staged.kind == Kind.STAGED and staged.ended):
+            return difference
+        following = self.record.at_checkpoint(staged.ended, staged.name)
+        return _staged_into_file(staged, next((v for v in following if v.kind == Kind.FILE), None))
 
     def _look_outside(self, names: list[str]) -> None:
         """The record follows a file outside the project only while calls name it."""

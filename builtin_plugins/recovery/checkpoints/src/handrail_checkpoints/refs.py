@@ -17,6 +17,7 @@ from handrail_checkpoints.ownership import Authors
 from handrail_checkpoints.project import Project
 from handrail_checkpoints.ref_names import ref_name, split_ref_name
 from handrail_checkpoints.repositories import STASH, GitChange
+from handrail_kit.git import commit_id
 
 
 @dataclass
@@ -155,6 +156,9 @@ class GitState:
         judged = [
             (c, self._judge_folder(c)) for c in self.changes if c.version.kind == Kind.REPOSITORY
         ]
+        judged += [
+            (c, self._judge_staged(c)) for c in self.changes if c.version.kind == Kind.STAGED
+        ]
         for repo in self._repositories:
             judged += [(change, self._judge_ref(repo, change)) for change in repo.refs]
         return [
@@ -173,6 +177,26 @@ class GitState:
             return None  # It was moved.
         is_own = self.authors.is_own(change.old, change.call.turn)
         return "deleted", Weight.OWN if is_own else Weight.REPORTED
+
+    def _judge_staged(self, change: Change) -> tuple[str, int] | None:
+        """A staged version is a loss of its own only if its file held no uncommitted work."""
+        old, call = change.old, change.call
+        if not (old and call) or change.new or old.name in self._had_work:
+            return None
+        if self.commits.hold(old) or self.record.head_blob(old.name) == old.content:
+            return None
+        repositories = self.project.repositories
+        if repositories.holder(old.name) not in repositories.changes:
+            return None  # The whole repository is gone, and its mirror holds the index.
+        file = self.record.current(old.name, Kind.FILE)
+        copies = self.record.versions("content = ? AND ended IS NULL LIMIT 1", old.content)
+        if copies or (file and not file.committed) or old.name in self.commits.fresh_names:
+            return None
+        return "deleted", Weight.OWN if self.authors.is_own(old, call.turn) else Weight.REPORTED
+
+    @cached_property
+    def _had_work(self) -> set[str]:
+        return {c.name for c in self.files if c.old and not c.old.committed}
 
     def _judge_ref(self, repo: _Repository, change: Change) -> tuple[str, int] | None:
         old, call = change.old, change.call
@@ -226,7 +250,8 @@ class GitState:
         successor = new.content if new else None
         if ref == "HEAD":
             successor = state.head
-        if successor is None:
+        # After a rewrite the reflog still has the old commits, but not after a new `git init`.
+        if successor is None or not commit_id(repo.history.repo, old.content):
             return False
         stayed_on_branch = (
             ref == f"refs/heads/{state.branch}" and state.branch == repo.git.old_branch

@@ -114,6 +114,8 @@ class Scanner:
             if not is_covered and not ("" in done and not is_outside(name)):
                 self._scan_tree(name)
                 done.add(name)
+        if "" not in done:
+            self._scan_other_links()
         self._set_aside_ignored_files()
 
     def resume(self, folders: list[str]) -> None:
@@ -126,7 +128,18 @@ class Scanner:
         for name in names:
             if is_outside(name) or not file_classes.is_generated(name) or self.record.current(name):
                 self._scan_tree(name)
+        self._scan_other_links()
         self._set_aside_ignored_files()
+
+    def _scan_other_links(self) -> None:
+        """A write through one name of a file raises no event for the file's other hard links."""
+        inodes = {stamp.inode for name in self.shared if (stamp := self.changed[name])}
+        if not inodes:
+            return
+        files = "ended IS NULL AND kind = 'file' AND (shared OR NOT committed)"
+        for name in self.record.stamps(f"{files} AND inode IN ({','.join(map(str, inodes))})"):
+            if name not in self.changed:
+                self._scan_tree(name)
 
     def poll(self) -> None:
         """Compare the files that are likeliest to have changed without a file event."""

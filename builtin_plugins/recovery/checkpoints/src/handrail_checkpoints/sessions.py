@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from handrail import Context, HandrailError
-from handrail_checkpoints import calls, failures, stores
+from handrail_checkpoints import calls, failures, stores, worktrees
 from handrail_checkpoints.model import Call, CallState, Kind, Touch, Turn, is_outside
 from handrail_checkpoints.observing import Depth, Observation, observed
 from handrail_checkpoints.project import Project, opened
@@ -62,12 +62,16 @@ def start_call(context: Context) -> Started:
         started.failures = dict.fromkeys(context.once(reach), TURNED_OFF)
         return started
     call = calls.describe_call(context)
+    others = {} if call.is_precise else worktrees.others(context, set(context.once(reach)))
     for root, reached in context.once(reach).items():
         if not (reached.targets or stores.is_project(context, root)):
             continue
         try:
             with opened(context, root) as project:
-                _start(project, replace(call), reached, started)
+                is_main = root == context.once(main_root)
+                _start(
+                    project, replace(call, worktrees=others if is_main else {}), reached, started
+                )
             failures.clear(root)
         except HandrailError as error:
             started.calls.pop(root, None)
@@ -111,6 +115,8 @@ def _start(project: Project, call: Call, reached: calls.Reach, started: Started)
                     started.not_kept |= problems
         record.save_call(call)
     started.calls[project.root] = call
+    if call.worktrees:
+        worktrees.keep_uncommitted_files(project, call)
 
 
 def _depth_for(call: Call) -> Depth:
@@ -164,15 +170,15 @@ def _matching_call(project: Project) -> Call | None:
     return next(iter(by_id or by_key), None)
 
 
-def finish_call(project: Project) -> None:
-    """Record what the call of an after-tool event did."""
+def finish_call(project: Project) -> list[Path]:
+    """Record what the call of an after-tool event did, and return the worktrees that it removed."""
     record = project.record
     call = _matching_call(project)
     if call is None:
         if record.value("SELECT 1 FROM handed_over LIMIT 1"):
             with observed(project, Depth.EVENTS):
                 pass
-        return
+        return []
     turn = open_turn(record, call.session)
     names = [*call.named, *(turn.outside if turn else ())]
     with observed(project, _depth_for(call), names, finishing=call) as observation:
@@ -183,6 +189,7 @@ def finish_call(project: Project) -> None:
             turn.outside = [*turn.outside, *outside][-MOST_OUTSIDE:]
             record.save_turn(turn)
         _tidy_calls(record, call)
+    return worktrees.record_removed(project.context, call)
 
 
 def _tidy_calls(record: Record, finished: Call) -> None:
