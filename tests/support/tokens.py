@@ -142,6 +142,6 @@ def near_miss(kind):
     return made_up(TEMPLATES[kind], most=3)
 
 
-def private_key(label="RSA "):
-    body = made_up("<b64>\n" * 6)
+def private_key(label="RSA ", seed=0):
+    body = made_up("<b64>\n" * 6, seed)
     return f"-----BEGIN {label}PRIVATE KEY-----\n{body}-----END {label}PRIVATE KEY-----\n"

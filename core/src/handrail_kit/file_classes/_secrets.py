@@ -12,6 +12,7 @@ from handrail_kit.file_classes._data import table
 
 class _Patterns(NamedTuple):
     always: re.Pattern[str]
+    always_in_folder: re.Pattern[str]
     sometimes: re.Pattern[str]
     harmless: re.Pattern[str]
     code_suffixes: tuple[str, ...]
@@ -21,12 +22,16 @@ class _Patterns(NamedTuple):
 def _patterns() -> _Patterns:
     data = table("secret_files")
 
-    def path_end(key: str) -> str:
-        return f"/(?:{'|'.join(data[key])}){data['copy_suffix']}?$"
+    def path_end(entries: list[str]) -> str:
+        return f"/(?:{'|'.join(entries)}){data['copy_suffix']}?$"
 
+    # Most entries concern only the file's own name, and need not be tried on each folder.
+    in_folder = [entry for entry in data["always"] if "/" in entry.replace("[^/]", "")]
+    own_names = [entry for entry in data["always"] if entry not in in_folder]
     return _Patterns(
-        re.compile(path_end("always"), re.IGNORECASE),
-        re.compile(path_end("sometimes")),
+        re.compile(path_end(own_names), re.IGNORECASE),
+        re.compile(path_end(in_folder), re.IGNORECASE),
+        re.compile(path_end(data["sometimes"])),
         re.compile("|".join(data["harmless"]), re.IGNORECASE),
         tuple(data["code_suffixes"]),
     )
@@ -37,7 +42,11 @@ def _matches(path: str, *, only_always: bool) -> bool:
     if path.endswith(patterns.code_suffixes):
         return False
     path = "/" + path.replace(os.sep, "/")
-    found = patterns.always.search(path) or (not only_always and patterns.sometimes.search(path))
+    found = (
+        patterns.always.match(path, path.rfind("/"))
+        or patterns.always_in_folder.search(path)
+        or (not only_always and patterns.sometimes.search(path))
+    )
     return bool(found) and not patterns.harmless.search(path.rpartition("/")[2])
 
 

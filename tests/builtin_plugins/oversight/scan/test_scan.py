@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from handrail import FileGate, hookimpl
-from support.tokens import token
+from support.tokens import private_key, token
 
 FORMATS = Path(__file__).parents[3] / "formats"
 PLUGINS = ["secrets", "loc", "scan", "plain_formats", "report_formats"]
@@ -90,6 +90,30 @@ def test_history_sees_what_a_merge_itself_added(project):
     project.write("slipped.py", leak())
     project.commit()
     assert places(project, "--history") == [("slipped.py", 1)]
+
+
+def test_history_reports_a_secret_once_through_edits_and_a_rename(project):
+    lines = [f"line_{number} = {number}\n" for number in range(400)]
+    project.write("a.py", "".join(lines))
+    project.commit()
+    lines[200] = leak()
+    project.write("a.py", "".join(lines))
+    project.commit()
+    lines[201] = "beside = 1\n"
+    project.write("a.py", "".join(lines))
+    project.commit()
+    project.git("mv", "a.py", "b.py")
+    project.write("b.py", "".join([*lines, leak(2)]))
+    project.commit()
+    assert places(project, "--history") == [("a.py", 201), ("b.py", 401)]
+
+
+def test_history_sees_a_new_key_between_unchanged_lines(project):
+    padding = "# Nothing here changes.\n" * 100
+    for seed in (1, 2):
+        project.write("keys.txt", f"{padding}{private_key(seed=seed)}{padding}")
+        project.commit()
+    assert places(project, "--history") == [("keys.txt", 101)] * 2
 
 
 def test_before_the_first_commit(project, home):

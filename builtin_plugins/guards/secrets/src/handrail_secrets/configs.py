@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from handrail import lazy_pattern
 from handrail_kit.file_classes import is_secret_file
@@ -40,14 +41,21 @@ _WHOLE_FILE = lazy_pattern(
 def find(name: str, data: bytes) -> Iterator[Secret]:
     if len(data) > LARGEST_CONFIG:
         return
-    is_secret = is_secret_file(f"/{name}")
+    is_secret, is_config = _classes(name)
     if is_secret:
         for found in _WHOLE_FILE.finditer(data):
             group = found.lastindex or 0
             if not heuristics.is_placeholder(found[group].decode(errors="replace")):
                 yield Secret(SECRET_FILE, *found.span(group))
-    if is_secret or (_CONFIG_NAME.search(name) and not _TRANSLATIONS.search(name)):
+    if is_secret or is_config:
         yield from _chosen_passwords(data)
+
+
+@lru_cache(maxsize=64)
+def _classes(name: str) -> tuple[bool, bool]:
+    """Whether the name is a secret file's, and a configuration file's. History repeats names."""
+    is_config = _CONFIG_NAME.search(name, name.rfind("/") + 1) and not _TRANSLATIONS.search(name)
+    return is_secret_file(f"/{name}"), bool(is_config)
 
 
 def _chosen_passwords(data: bytes) -> Iterator[Secret]:

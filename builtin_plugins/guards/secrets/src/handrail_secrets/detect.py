@@ -21,15 +21,14 @@ MASK = b"[redacted]"
 _CHUNK, _LONGEST_MARK = 1 << 18, 64
 # A token may follow an escape, such as \n in a string or %3D in a URL.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+_IN_RUN = compiled(r"B{12}|(?<=B{12})")
+"""Whether base64 that is long enough for a secret may lie here."""
 _BASE64_BYTES = bytes(byte for byte in range(128) if chr(byte).isalnum()) + b"+/"
 
 
-def _marked(kind: Marked, data: bytes, start: int, end: int, eager: bool) -> Secret | None:
-    rest = compiled(f"(?:{kind.after})(?![A-Za-z0-9])").match(data, end)
-    lead = rest and compiled(rf"{_START}{kind.before}\Z").search(
-        data, max(0, start - 80) if kind.before else start, start
-    )
-    if not (rest and lead):
+def _marked(kind: Marked, rest: re.Match[bytes], start: int, eager: bool) -> Secret | None:
+    data, earliest = rest.string, max(0, start - 80) if kind.before else start
+    if not (lead := compiled(rf"{_START}{kind.before}\Z").search(data, earliest, start)):
         return None
     body = (lead[0] + rest[0][:200]).decode("utf-8", "replace")
     if not eager and (heuristics.is_placeholder(body) or _is_noise(kind, data, start, body)):
@@ -70,17 +69,27 @@ def _in_base64(mark: bytes) -> Iterator[bytes]:
 
 
 @cache
-def _prefilter(large: bool) -> tuple[BytesAhoCorasick, list[list[Reader]]]:
-    """The automaton, and the readers of each of its marks. A mark in base64 has none."""
-    readers: dict[bytes, list[Reader]] = {m.encode(): [r] for m, r in unmarked.READERS.items()}
+def _readers(eager: bool) -> dict[bytes, list[Reader]]:
+    """The readers of each mark. A mark in base64 has none."""
+    readers = {mark.encode(): [reader] for mark, reader in unmarked.readers(eager).items()}
     for kind in MARKED:
+        reader = Reader(compiled(f"(?:{kind.after})(?![A-Za-z0-9])"), partial(_marked, kind))
         for mark in kind.marks.split("|"):
-            readers.setdefault(mark.encode(), []).append(partial(_marked, kind))
+            readers.setdefault(mark.encode(), []).append(reader)
     wrapped = [form for mark in readers if len(mark) > 2 for form in _in_base64(mark[:6])]
-    readers = {form: [] for form in wrapped} | readers
+    return {form: [] for form in wrapped} | readers
+
+
+@cache
+def _automaton(large: bool) -> BytesAhoCorasick:
     # A DFA searches faster, but takes longer to build than a short text takes to search.
     build = Implementation.DFA if large else Implementation.NoncontiguousNFA
-    return BytesAhoCorasick(list(readers), implementation=build), list(readers.values())
+    return BytesAhoCorasick(list(_readers(False)), implementation=build)
+
+
+@cache
+def _prefilter(large: bool, eager: bool) -> tuple[BytesAhoCorasick, list[list[Reader]]]:
+    return _automaton(large), list(_readers(eager).values())
 
 
 def find(data: bytes, *, eager: bool = False) -> list[Secret]:
@@ -89,21 +98,25 @@ def find(data: bytes, *, eager: bool = False) -> list[Secret]:
     With `eager`, weak passwords and made-up tokens count too. That is meant for masking, where a
     false alarm does no harm.
     """
-    automaton, readers = _prefilter(len(data) > 2048)
+    automaton, readers = _prefilter(len(data) > 2048, eager)
     found: list[Secret] = []
     decoded_to = 0
     for base in range(0, len(data), _CHUNK):
         chunk = data[base : base + _CHUNK + _LONGEST_MARK]
         for mark, start, end in automaton.find_matches_as_indexes(chunk, True):
-            secret = None
-            for read in readers[mark]:
-                if secret := read(data, base + start, base + end, eager):
+            for after, judge in readers[mark]:
+                if (rest := after.match(data, base + end)) and (
+                    secret := judge(rest, base + start, eager)
+                ):
+                    found.append(secret)
                     break
-            else:
-                if not readers[mark] and base + start >= decoded_to:
-                    secret, decoded_to = _wrapped(data, base + start, eager)
-            if secret:
-                found.append(secret)
+            if (
+                not readers[mark]
+                and base + start >= decoded_to
+                and _IN_RUN.match(data, base + start)
+            ):
+                secret, decoded_to = _wrapped(data, base + start, eager)
+                found += [secret] if secret else []
     return _without_overlaps(found) if found else found
 
 

@@ -19,7 +19,6 @@ from handrail_kit.file_classes import (
 )
 from handrail_kit.git import ignored_files, tracked_files
 from handrail_kit.globs import name_matches, path_matches
-from handrail_kit.hosts.facts import login_files
 from handrail_secrets import detect, heuristics
 from handrail_secrets.settings import Secrets
 
@@ -112,6 +111,8 @@ def is_secret(path: Path, context: Context, spelled: str = "") -> bool:
 
 def _host_logins(context: Context) -> set[Path]:
     """Each host says where it keeps its login, which a variable such as CODEX_HOME can move."""
+    from handrail_kit.hosts.facts import login_files  # A scan need not load the hosts.
+
     return set(login_files(context))
 
 

@@ -7,10 +7,13 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from handrail import lazy_pattern
+
 GENERIC = "generic-api-key"
 CHOSEN_PASSWORD = "chosen-password"
 SECRET_FILE = "secret-file"
 _UUID = "H{8}-H{4}-H{4}-H{4}-H{12}"
+_SHORT_NAME = re.compile(r"([AUBHLC])(?=\{\d)")
 _CLASSES = {
     "A": "[A-Za-z0-9]",
     "U": "[A-Za-z0-9_-]",
@@ -23,10 +26,9 @@ _CLASSES = {
 
 @cache
 def compiled(shape: str) -> re.Pattern[bytes]:
-    """Compile a pattern that may use the short names of `kinds.toml`."""
+    """A pattern that may use the short names of `kinds.toml`. It is compiled at its first use."""
     shape = shape.replace("<uuid>", _UUID)
-    expanded = re.sub(r"([AUBHLC])(?=\{\d)", lambda found: _CLASSES[found[1]], shape)
-    return re.compile(expanded.encode())
+    return lazy_pattern(_SHORT_NAME.sub(lambda found: _CLASSES[found[1]], shape).encode())
 
 
 class Secret(NamedTuple):
@@ -37,8 +39,13 @@ class Secret(NamedTuple):
     end: int
 
 
-Reader = Callable[[bytes, int, int, bool], Secret | None]
-"""Looks for a secret at a mark. It is given the data, the mark's start and end, and `eager`."""
+class Reader(NamedTuple):
+    """Looks for a secret at a mark."""
+
+    after: re.Pattern[bytes]
+    """What must follow the mark. Most marks fail here, and cost nothing more."""
+    judge: Callable[[re.Match[bytes], int, bool], Secret | None]
+    """Is given that match, the mark's start, and `eager`."""
 
 
 class Marked(NamedTuple):

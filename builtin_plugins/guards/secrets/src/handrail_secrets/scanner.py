@@ -13,9 +13,10 @@ from handrail.state import digest, refuse_special
 from handrail_kit.file_classes import PROSE, SAMPLES, TESTS
 from handrail_kit.globs import path_matches
 from handrail_secrets import CONFIG_FILE, IGNORE_FILE, configs, detect
-from handrail_secrets.kinds import CHOSEN_PASSWORD, GENERIC, MARKED, NAMED, SECRET_FILE
+from handrail_secrets.kinds import CHOSEN_PASSWORD, GENERIC, MARKED, NAMED, SECRET_FILE, Secret
 from handrail_secrets.leaks import Leak, locate
 from handrail_secrets.settings import Secrets
+from handrail_secrets.versions import changed_part
 
 if TYPE_CHECKING:
     from handrail_secrets.gitleaks import Allowlist, Rule
@@ -104,14 +105,7 @@ class Scanner:
 
     def leaks(self, name: str, data: bytes, commit: str | None = None) -> list[Leak]:
         """The leaks that no configuration suppresses, including those marked `gitleaks:allow`."""
-        secrets = detect.find(data)
-        if self.context.event.kind is EventKind.OTHER:
-            secrets += [
-                found
-                for found in configs.find(name, data)
-                if not any(found.start < s.end and s.start < found.end for s in secrets)
-            ]
-        spans = [(s.start, s.end, s.kind, b"") for s in secrets]
+        spans = [(s.start, s.end, s.kind, b"") for s in self._built_in(name, data)]
         if self.rules:
             lowered = data.lower()
             spans += [
@@ -127,6 +121,16 @@ class Scanner:
         ]
         kept.sort(key=lambda leak: (leak.line, leak.column, leak.kind not in BUILT_IN))
         return list({(leak.line, leak.column): leak for leak in kept}.values())
+
+    def _built_in(self, name: str, data: bytes) -> list[Secret]:
+        secrets = detect.find(data)
+        if self.context.event.kind is not EventKind.OTHER:
+            return secrets
+        return secrets + [
+            found
+            for found in configs.find(name, data)
+            if not any(found.start < s.end and s.start < found.end for s in secrets)
+        ]
 
     def exempts(self, path: Path) -> bool:
         return path_matches(path, self.context.settings(Secrets).allow_paths, self.context)
@@ -160,6 +164,9 @@ class Scanner:
 
     def added(self, name: str, data: bytes, before: bytes, commit: str | None = None) -> list[Leak]:
         """The leaks whose values the earlier content did not have."""
+        # A project's own rule may match any amount of text, so it needs the whole file.
+        if before and not self.rules and not self._built_in(name, changed_part(data, before)):
+            return []
         leaks = self.leaks(name, data, commit)
         if not (leaks and before):
             return leaks

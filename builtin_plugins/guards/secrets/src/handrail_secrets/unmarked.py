@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from functools import cache, partial
+from functools import partial
 from urllib.parse import unquote
 
+from handrail import lazy_pattern
 from handrail_secrets import heuristics
 from handrail_secrets.kinds import GENERIC, NAMED, Reader, Secret, compiled
 
@@ -47,16 +48,9 @@ def _text(data: bytes | None) -> str:
     return (data or b"").decode("utf-8", "replace")
 
 
-@cache
-def _assignment(eager: bool) -> re.Pattern[bytes]:
-    return re.compile(_ASSIGNED.replace("SHORTEST", "3" if eager else "10").encode(), re.VERBOSE)
-
-
-def _assigned(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
+def _assigned(found: re.Match[bytes], start: int, eager: bool) -> Secret | None:
     """The value that is assigned to a secret's name. The mark is a part of that name."""
-    found = _assignment(eager).match(data, end)
-    if not found:
-        return None
+    data = found.string
     lead = data[max(0, start - 60) : start]
     opener = lead.rstrip(_NAME_BYTES)
     name = _text(lead[len(opener) :] + data[start : found.end("name")])
@@ -122,10 +116,7 @@ def _named_kind(name: str, value: str) -> str:
     return next((k.id for k in fitting if compiled(k.shape).fullmatch(value.encode())), GENERIC)
 
 
-def _in_url(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
-    found = compiled(_LOGIN).match(data, end)
-    if not found:
-        return None
+def _in_url(found: re.Match[bytes], _start: int, eager: bool) -> Secret | None:
     user, password, host = map(_text, found.groups())
     if heuristics.is_reference(password):
         return None
@@ -142,19 +133,17 @@ def _in_url(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
     return None
 
 
-def _in_option(
-    kind: str, pattern: str, data: bytes, start: int, end: int, eager: bool
-) -> Secret | None:
-    found = compiled(pattern).match(data, end)
-    if not found or heuristics.is_reference(value := _text(found[1])):
+def _in_option(kind: str, found: re.Match[bytes], _start: int, eager: bool) -> Secret | None:
+    if heuristics.is_reference(value := _text(found[1])):
         return None
     return Secret(kind, *found.span(1)) if eager or heuristics.is_random(value, 10) else None
 
 
-def _before_key_end(data: bytes, start: int, end: int, eager: bool) -> Secret | None:
+def _before_key_end(found: re.Match[bytes], start: int, eager: bool) -> Secret | None:
     """A diff's context, or `tail`, shows the last lines of a key without its first."""
-    if not (eager and compiled("[A-Z0-9 ]{0,20}PRIVATE KEY").match(data, end)):
+    if not eager:
         return None
+    data = found.string
     backwards = data[data.rfind(b"-----", 0, start) + 1 : start][::-1]
     body = compiled(r"(?:\s+=*B{1,59}(?=\s))?(?:\s+=*B{60,76})+").match(backwards)
     return body and Secret("private-key", start - body.end(), start)
@@ -188,10 +177,14 @@ _OPTIONS = (
     ('"auth"', "registry-login", r': ?"(B{16,2000}+=*)"'),
 )  # fmt: skip
 
-READERS: dict[str, Reader] = {
-    "://": _in_url,
-    "-----END ": _before_key_end,
-    **{mark: partial(_in_option, kind, pattern) for mark, kind, pattern in _OPTIONS},
-    **{form: _assigned for word in _NAME_MARKS for form in (word, word.title(), word.upper())},
-}
-"""For each mark, the function that looks for a secret next to it."""
+
+def readers(eager: bool) -> dict[str, Reader]:
+    """The reader of each mark."""
+    assignment = _ASSIGNED.replace("SHORTEST", "3" if eager else "10")
+    assigned = Reader(lazy_pattern(assignment.encode(), re.VERBOSE), _assigned)
+    return {
+        "://": Reader(compiled(_LOGIN), _in_url),
+        "-----END ": Reader(compiled("[A-Z0-9 ]{0,20}PRIVATE KEY"), _before_key_end),
+        **{m: Reader(compiled(after), partial(_in_option, kind)) for m, kind, after in _OPTIONS},
+        **{form: assigned for word in _NAME_MARKS for form in (word, word.title(), word.upper())},
+    }

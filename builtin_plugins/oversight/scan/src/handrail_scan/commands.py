@@ -14,7 +14,8 @@ from handrail import Check, Context, Registry, Report
 from handrail.cli import Invocation, Result, options, plain
 from handrail.state import write_atomic
 from handrail_scan import baseline
-from handrail_scan.scanning import listing_for, scan_listing
+from handrail_scan.scanning import filled_listing, listing_for, scan_listing
+from handrail_scan.sources import Listing
 
 _BY_SUFFIX = {
     ".json": "json",
@@ -93,17 +94,20 @@ def scan(invocation: Invocation, /, **asked: Any) -> Result:
     """Run every file gate over PATHS, or over the whole project."""
     context = invocation.context
     outputs = _Outputs(context, asked["formats"], asked["outs"])
-    listing = listing_for(context, asked["paths"], asked["config"])
     if asked["staged"] and (asked["base"] or asked["history"]):
         raise click.UsageError("--staged cannot be combined with --base or --history.")
-    if asked["staged"]:
-        listing.staged()
-    elif asked["history"]:
-        listing.history(asked["base"])
-    elif asked["base"]:
-        listing.since(asked["base"])
-    else:
-        listing.tree()
+
+    def fill(listing: Listing) -> None:
+        if asked["staged"]:
+            listing.staged()
+        elif asked["history"]:
+            listing.history(asked["base"])
+        elif asked["base"]:
+            listing.since(asked["base"])
+        else:
+            listing.tree()
+
+    listing = filled_listing(context, asked["paths"], asked["config"], fill)
     known = context.resolve(asked["known"]) if asked["known"] else None
     if not (name := asked["write_baseline"]):
         return outputs.deliver(scan_listing(listing, known, invocation.shows_progress))

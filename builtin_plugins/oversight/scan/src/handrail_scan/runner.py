@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import click
 
-from handrail import Context, FileGate, Finding, HandrailError, Registry, SourceFile, as_utf8, blame
-from handrail_kit.git import read_blobs
+from handrail import Context, FileGate, Finding, HandrailError, Registry, blame
+from handrail_scan.reading import Reader
 from handrail_scan.sources import Item
 from handrail_scan.workers import parallel_map
 
@@ -34,36 +35,14 @@ def file_gates(context: Context) -> list[tuple[str, FileGate]]:
     return [(plugin, gate) for plugin, gate in gates if context.enrolled or not gate.enrolled_only]
 
 
-def _blobs(context: Context, batch: Sequence[Item]) -> dict[str, bytes | None]:
-    wanted = list({blob for item in batch for blob in (item.blob, item.before) if blob})
-    if not (wanted and context.repo):
-        return {}
-    found = read_blobs(context.repo, wanted, timeout=None)
-    return {blob: as_utf8(data) for blob, data in found.items()}
+def warm_up(context: Context) -> None:
+    """Load the gates, so that the workers inherit them."""
+    _check(Reader(context), context, [])
 
 
-def _read(context: Context, batch: Sequence[Item], skipped: dict[str, str]) -> Iterator[SourceFile]:
-    blobs = _blobs(context, batch)
-    for item in batch:
-        if item.blob:
-            data = blobs[item.blob]
-        else:
-            try:
-                with open(f"{context.root}/{item.name}", "rb") as file:
-                    data = as_utf8(file.peek()) and as_utf8(file.read())
-            except OSError as error:
-                skipped[item.name] = f"unreadable: {error.strerror}"
-                continue
-        if data is None:
-            skipped[item.name] = "binary"
-            continue
-        source = SourceFile(name=item.name, data=data, commit=item.commit)
-        yield source if item.before is None else source.since(blobs.get(item.before) or b"")
-
-
-def _check(source: Context, context: Context, batch: Sequence[Item]) -> Outcome:
+def _check(reader: Reader, context: Context, batch: Sequence[Item]) -> Outcome:
     skipped: dict[str, str] = {}
-    files = list(_read(source, batch, skipped))
+    files = list(reader.files(batch, skipped))
     findings: list[Finding] = []
     for plugin, gate in context.once(file_gates):
         try:
@@ -72,13 +51,13 @@ def _check(source: Context, context: Context, batch: Sequence[Item]) -> Outcome:
             raise
         except Exception as error:
             raise blame(plugin, error) from error
-    return Outcome([_redacted(finding, context) for finding in findings], skipped, len(files))
+    return Outcome([replace(finding, mask=None) for finding in findings], skipped, len(files))
 
 
-def _redacted(finding: Finding, context: Context) -> Finding:
-    details = tuple(map(context.redact, finding.details))
-    message, path = context.redact(finding.message), finding.path and context.redact(finding.path)
-    return replace(finding, message=message, details=details, path=path, mask=None)
+def _redacted(finding: Finding, redact: Callable[[str], str]) -> Finding:
+    details = tuple(map(redact, finding.details))
+    message, path = redact(finding.message), finding.path and redact(finding.path)
+    return replace(finding, message=message, details=details, path=path)
 
 
 def _batches(items: Sequence[Item]) -> Iterator[list[Item]]:
@@ -102,15 +81,21 @@ def run_gates(source: Context, context: Context, items: Sequence[Item], progress
     skipped: dict[str, str] = {}
     read = 0
     is_large = len(batches) >= PARALLEL_BATCHES
-    outcomes = (parallel_map if is_large else map)(partial(_check, source, context), batches)
+    reader = Reader(source)
+    outcomes = (parallel_map if is_large else map)(partial(_check, reader, context), batches)
     hidden = not (progress and is_large)
-    with click.progressbar(
-        length=len(items), label="Scanning", show_pos=True, file=sys.stderr, hidden=hidden
-    ) as bar:
+    with (
+        closing(reader),
+        click.progressbar(
+            length=len(items), label="Scanning", show_pos=True, file=sys.stderr, hidden=hidden
+        ) as bar,
+    ):
         for outcome, batch in zip(outcomes, batches, strict=True):
             findings += outcome.findings
             skipped |= outcome.skipped
             read += outcome.read
             bar.update(len(batch))
+    redact = cache(context.redact)
+    findings = [_redacted(finding, redact) for finding in findings]
     findings.sort(key=lambda f: (f.path or "", f.line or 0, f.column or 0, f.rule))
     return Outcome(findings, skipped, read)

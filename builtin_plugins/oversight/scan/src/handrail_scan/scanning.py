@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from handrail import (
     Check,
@@ -18,35 +20,60 @@ from handrail import (
     Verdict,
     amend,
 )
-from handrail.settings import Layer
 from handrail.state import refuse_special
 from handrail_kit.git import commit_id
 from handrail_scan import baseline
-from handrail_scan.runner import file_gates, run_gates
+from handrail_scan.runner import file_gates, run_gates, warm_up
 from handrail_scan.sources import Listing
+from handrail_scan.workers import alongside
+
+if TYPE_CHECKING:
+    from handrail.settings import Layer
 
 
 def listing_for(
     context: Context, spelled: Sequence[str] = (), config: str | None = None
 ) -> Listing:
     """Return an empty listing for the project that contains the paths."""
+    listing = _empty_listing(context, spelled)
+    _load_policy(listing.context, context.resolve(config) if config else None)
+    return listing
+
+
+def filled_listing(
+    context: Context, spelled: Sequence[str], config: str | None, fill: Callable[[Listing], None]
+) -> Listing:
+    """Like `listing_for`, but git lists the files while the policy and the gates are loaded."""
+    listing = _empty_listing(context, spelled)
+    with alongside(partial(fill, listing)):
+        _load_policy(listing.context, context.resolve(config) if config else None)
+        warm_up(listing.context)
+    return listing
+
+
+def _empty_listing(context: Context, spelled: Sequence[str]) -> Listing:
     paths = [context.resolve(path) for path in spelled] or [context.root]
     common = Path(os.path.commonpath(paths))
     folder = common if os.path.isdir(common) and not os.path.islink(common) else common.parent
     there = context.derive(Event(kind=EventKind.OTHER, cwd=folder), dry_run=False)
     if not there.repo and folder.is_relative_to(context.root):
         there = context.derive(dry_run=False)
+    return Listing(there, paths)
+
+
+def _load_policy(there: Context, config: Path | None) -> None:
     if config:
         # A file named on the command line counts as trusted, because nobody can run `handrail
         # trust` in CI.
         users = tuple(layer for layer in there.policy.layers if not layer.from_project)
-        there.policy = there.policy.with_layers((*users, _layer(context.resolve(config))))
+        there.policy = there.policy.with_layers((*users, _layer(config)))
     if there.policy.problems:
         raise there.policy.problems[0]
-    return Listing(there, paths)
 
 
 def _layer(config: Path) -> Layer:
+    from handrail.settings import Layer  # This imports pydantic, which must not hold up git.
+
     try:
         refuse_special(config)
         return Layer(config, config.read_bytes(), from_project=True)

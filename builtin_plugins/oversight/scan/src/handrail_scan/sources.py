@@ -10,6 +10,7 @@ import re
 import stat
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from handrail_kit import git
 
 MAX_BYTES = 64 << 20
 _RAW = ("--raw", "-z", "--no-abbrev", "--find-renames", "--diff-filter=d")
+_LOG = (*_RAW, "--full-history", "--root", "-c", "--format=%H")
 _NOT_FILES = {git.SYMLINK_MODE: "a symbolic link", git.SUBMODULE_MODE: "a submodule"}
 
 
@@ -110,11 +112,12 @@ class Listing:
         inner = (path for path in self.paths if path != self.repo.root)
         return [git.literal_pathspec(self._name(path)) for path in inner]
 
-    def _git(self, *args: str) -> str:
+    def _git(self, *args: str, stdin: str = "") -> str:
         # `git commit -a` and `git commit FILE` show their hooks a temporary index.
         index = self.context.env.get("GIT_INDEX_FILE")
         env = {"GIT_INDEX_FILE": index} if index else {}
-        return os.fsdecode(self.repo.run(*args, "--", *self._pathspecs, env=env, timeout=None))
+        query = (*args, "--", *self._pathspecs)
+        return os.fsdecode(self.repo.run(*query, stdin=stdin.encode(), env=env, timeout=None))
 
     def staged(self) -> None:
         self.scope = "staged changes"
@@ -134,10 +137,22 @@ class Listing:
         commits = "--all"
         if base:
             commits = f"{git.require_commit(self.repo, base)}..HEAD"
-        order = ("--reverse", "--topo-order", "--full-history", "--root", "-c", "--format=%H")
-        self._add_changed(self._changed(self._git("log", *_RAW, *order, commits)))
+        order = ("--reverse", "--topo-order", "--no-renames")
+        by_commit = self._by_commit(self._git("log", *_LOG, *order, commits))
+        # Looking for renames takes longer than all the rest, and only a new file can be one.
+        adding = [c for c, items in by_commit.items() if not all(item.before for item in items)]
+        if adding:
+            query = ("log", *_LOG, "--no-walk", "--stdin")
+            by_commit |= {commit: [] for commit in adding}
+            by_commit |= self._by_commit(self._git(*query, stdin="\n".join(adding) + "\n"))
+        self._add_changed(item for items in by_commit.values() for item in items)
+        self.items.sort(key=lambda item: item.name)  # A version is then read once, not twice.
         if (self.repo.common_dir / "shallow").exists():
             self.skipped["(earlier commits)"] = "the clone is shallow"
+
+    def _by_commit(self, raw: str) -> dict[str, list[Item]]:
+        grouped = groupby(self._changed(raw), lambda item: item.commit or "")
+        return {commit: list(items) for commit, items in grouped}
 
     def _changed(self, raw: str) -> Iterator[Item]:
         """Parse git's raw diff format, in which an entry starts with one colon for each parent."""

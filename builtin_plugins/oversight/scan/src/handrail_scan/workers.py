@@ -1,4 +1,4 @@
-"""A parallel `map` that forks directly.
+"""Runs work side by side: in a thread, or in a parallel `map` that forks directly.
 
 Starting a process pool would take a tenth of a typical scan's time.
 """
@@ -11,12 +11,31 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from typing import BinaryIO, TypeVar
 
 MAX_WORKERS = 8
 Job = TypeVar("Job")
 Done = TypeVar("Done")
+
+
+@contextmanager
+def alongside(work: Callable[[], None]) -> Iterator[None]:
+    """Do `work` in a thread while the block runs. Its error is raised after the block."""
+    errors: list[Exception] = []
+
+    def attempt() -> None:
+        try:
+            work()
+        except Exception as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=attempt, daemon=True)
+    thread.start()
+    yield
+    thread.join()
+    if errors:
+        raise errors[0]
 
 
 def parallel_map(work: Callable[[Job], Done], jobs: Sequence[Job]) -> Iterator[Done]:
