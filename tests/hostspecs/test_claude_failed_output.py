@@ -16,7 +16,7 @@ from support.tokens import token
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="The trap is not set on Windows.")
 
-PASSWORD = "vQ7rLk2" + "Zp9XwT4mB"
+PASSWORD = "Winter" + "2024!"
 CRASH = f"{sys.executable} app.py"
 SETTINGS = """config = dict(line.strip().split("=") for line in open(".env"))\n"""
 APP = """\

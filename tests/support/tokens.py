@@ -118,6 +118,35 @@ twitter-bearer-token TWITTER_BEARER_TOKEN=AAAAAAAAAAAAAAAAAAAAA<a90>
 vercel-token VERCEL_TOKEN=<a24>; wandb-api-key WANDB_API_KEY=<h40>
 zendesk-secret-key ZENDESK_API_TOKEN=<a40>; ethereum-private-key PRIVATE_KEY=0x<h64>
 azure-shared-access-signature ?sp=r&sig=<a20>%2B<a22>%3D
+jina-api-key jina_<h32><u28>; elevenlabs-api-key sk_<h48>; fireworks-api-key fw_<a24>
+together-api-key tgp_v1_<u43>; llamacloud-api-key llx-<a48>; e2b-api-key e2b_<h40>
+runpod-api-key rpa_<a46>; wandb-api-key-v1 wandb_v1_<a27>_<a49>
+aws-session-token IQoJb3JpZ2lu<b600>; amazon-mws-token amzn.mws.<uuid>
+amazon-client-secret amzn1.oa2-cs.v1.<h64>; azure-service-key <a52>JQQJ99<a26>
+vercel-access-token vcp_<a56>; vercel-blob-token vercel_blob_rw_<a16>_<a30>
+cloudflare-api-token cfut_<a40><h8>; deno-deploy-token ddp_<a36>
+docker-swarm-token SWMTKN-1-<l50>-<l25>; k3s-token K10<h64>::server:<h32>
+yandex-oauth-token y0_<u55>; vault-recovery-token hvr.<a24>; buildkite-agent-token bkct_<a70>
+bitbucket-http-token BBDC-<b44>; octopus-api-key API-<c30>; dependency-track-api-key odt_<a32>
+sourcegraph-license-token slk_<h64>; jsr-token jsrp_<a35>; ionic-token ion_<a42>
+neon-password npg_<a12>; cockroachdb-api-key CCDB1_<a22>_<a40>
+mongodb-atlas-secret mdb_sa_sk_<u40>; confluent-api-secret cflt<b60>
+databricks-oauth-secret dose<h32>; xata-api-key xau_<a33>; axiom-token xaat-<uuid>
+honeycomb-ingest-key hcaik_<l58>; sentry-app-token sntrya_<h64>; new-relic-admin-key NRAA-<h27>
+new-relic-rest-key NRRA-<h42>; mercado-pago-access-token APP_USR-<d16>-<d6>-<h32>-<d9>
+pagarme-api-key ak_live_<a30>; xendit-secret-key xnd_production_<a62>
+polar-access-token polar_oat_<a43>; woocommerce-consumer-secret cs_<h40>
+zapier-webhook-url hooks.zapier.com/hooks/catch/<d7>/<l7>
+ifttt-webhook-url maker.ifttt.com/use/<a22>; courier-api-key pk_prod_<c28>
+pubnub-secret-key sec-c-<a48>; intercom-access-token dG9rO<b54>=
+instagram-access-token IGQV<u160>; notion-legacy-token secret_<a43>
+linear-oauth-token lin_oauth_<h64>; clickup-api-token pk_<d8>_<c32>; klaviyo-private-key pk_<h34>
+zoho-oauth-token 1000.<h32>.<h32>; segment-api-token sgp_<a64>; teamwork-api-token tkn.v1_<b71>=
+nightfall-api-key NF-<a32>; ory-api-key ory_pat_<a32>; stytch-secret secret-live-<u35>=
+inngest-signing-key signkey-prod-<h64>; trigger-secret-key tr_prod_<a20>
+wakatime-api-key waka_<uuid>; zuplo-api-key zpka_<h32>_<h8>; lichess-token lip_<a20>
+nostr-private-key nsec1<l58>; kubernetes-bootstrap-token BOOTSTRAP_TOKEN=<l5>7.<l15>2
+vault-legacy-token VAULT_TOKEN=s.<a24>
 """
 TEMPLATES = dict(
     entry.replace("<uuid>", "<h8>-<h4>-<h4>-<h4>-<h12>").split()

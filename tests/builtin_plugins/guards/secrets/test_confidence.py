@@ -59,10 +59,22 @@ def test_a_scan_knows_whole_secret_files(project, name, text):
         ("app.properties", "mail.smtp.password=harbour77\n", True),
         ("sites.xml", "<Pass>Winter2024</Pass>", True),
         ("wp-config.php", "define('DB_PASSWORD', 'Winter2024!');", True),
+        ("src/db.py", 'connect(host, password="Winter2024!")', True),
+        ("src/mail.py", 'smtp.login("bob", "Winter2024")', True),
+        ("Db.cs", 'var c = "Server=db;User Id=sa;Password=Winter2024;";', True),
+        ("deploy.sh", "mysql -u root -pWinter2024 shop", True),
+        ("Dockerfile", "ENV DB_PASSWORD=Winter2024!", True),
+        ("src/form.py", "user.password = password1 or new_password2", False),
+        ("src/form.js", 'const PASSWORD = "Password"; input.password = "#pass-1[0]"', False),
+        ("tests/test_db.py", 'connect(host, password="Winter2024!")', False),
         ("compose.yaml", "POSTGRES_PASSWORD: password123\nDB_PASSWORD: ${PW}\n", False),
         ("package.json", '{"dependencies": {"generate-password": "^1.7.0"}}', False),
         ("locales/de.json", '{"password": "Passwort*"}', False),
     ],
 )
-def test_a_chosen_password_in_a_configuration_file_warns(project, name, text, found):
+def test_a_chosen_password_warns(project, name, text, found):
     assert scanned(project, name, text) == ([("chosen-password", "warn")] if found else [])
+
+
+def test_a_chosen_password_does_not_stop_a_write(project):
+    assert project.propose("src/db.py", 'password = "Winter2024!"').verdict == "pass"

@@ -113,6 +113,20 @@ mvn verify -Dsonar.login=<h40>
 new NetworkCredential("bob", "<a18>")
 DriverManager.getConnection(url, "app", "<a18>")
 <Pass encoding="base64"><a20></Pass>
+REDIS_PASSWORD=<a20>
+EMAIL_HOST_PASSWORD = "<a20>"
+project_token: <a24>
+azure_pat = "<l52>"
+API key: <a32>
+the token <a32> expires
+Client.builder().apiKey("<a32>")
+api_key = "<h16>"
+password = "#<a9>7Z!<a8>"
+api_key = "acme_test_<a32>"
+curl https://api.acme.io \\¶  -u app:<a24>
+machine acme.io login bob password <a16>
+CREATE ROLE app WITH PASSWORD '<a16>';
+<b76>+ASt<b5>A==
 """
 QUIET = """
 api_key = "your-api-key-here"
@@ -182,6 +196,11 @@ PublicKeyToken=<h16>
 file_key = "avatars/<h32>.jpg"
 https://<h32>@o1.ingest.sentry.io/4
 check_password("<a16>")
+user.authenticate_password("<a16>")
+TOKEN_STRINGS = "[A-Za-z0-9._~+/-]+=*"
+redis_key = "<a24>"
+config_path = "<a24>"
+password = "Winter2024!"
 API_KEY=¶<a32>
 - name: API_KEY¶  valueFrom: <a32>
 -----BEGIN PRIVATE KEY-----¶<b52>...¶-----END PRIVATE KEY-----
@@ -193,6 +212,12 @@ def test_assignments_and_urls(lines, count):
     for newline in ("\n", "\r\n"):
         texts = [made_up(line).replace("¶", newline) for line in lines.strip().split("\n")]
         assert [text for text in texts if len(kinds(text)) != count] == []
+
+
+@pytest.mark.parametrize("shape", ["<h16>", "<h20>", "<l20>", "<c24>", "<a16>", "@<a8>7Z*<a9>"])
+def test_nearly_every_generated_value_is_recognised(shape):
+    found = sum(bool(kinds(f'api_key = "{made_up(shape, seed)}"')) for seed in range(200))
+    assert found >= 185
 
 
 def test_secret_names():

@@ -25,10 +25,6 @@ _SETTING = lazy_pattern(
     rb"""(?:[ \t]*(?:=>|[=:,])[ \t]*|[ \t]+value=|(?:[ ]\w+="\w+")?>)"""
     rb"""["']?([^\s"'<>;,()\[\]{}]{6,64})(?=["'<;]|[ \t]*(?:\#|\r?\n|\Z))"""
 )
-_DEFAULT = (
-    r"(?i)((my|the|test|dev|db|root|admin|user)[_-]?)*"
-    r"(p[a@]ss(w[o0]r?d)?|secret|root|admin|test)[\d!]*"
-)
 _NAME = lazy_pattern(rb"[\w.-]{0,60}\Z")
 _WHOLE_FILE = lazy_pattern(
     rb"(?m)^[^#:\s]+:[\d*]+:[^:\s]+:[^:\s]+:(\S+)\r?$"  # .pgpass
@@ -51,10 +47,14 @@ def find(name: str, data: bytes) -> Iterator[Secret]:
         yield from _chosen_passwords(data)
 
 
+def is_translation(name: str) -> bool:
+    return bool(_TRANSLATIONS.search(name))
+
+
 @lru_cache(maxsize=64)
 def _classes(name: str) -> tuple[bool, bool]:
     """Whether the name is a secret file's, and a configuration file's. History repeats names."""
-    is_config = _CONFIG_NAME.search(name, name.rfind("/") + 1) and not _TRANSLATIONS.search(name)
+    is_config = _CONFIG_NAME.search(name, name.rfind("/") + 1) and not is_translation(name)
     return is_secret_file(f"/{name}"), bool(is_config)
 
 
@@ -63,16 +63,7 @@ def _chosen_passwords(data: bytes) -> Iterator[Secret]:
         lead = _NAME.search(data, max(0, found.start() - 60), found.start())
         name = re.match(rb"[\w.-]+", data[lead.start() if lead else 0 : found.start(1)])
         key, value = name[0].decode() if name else "", found[1].decode(errors="replace")
-        if (key.lower() == "pass" or heuristics.is_secret_name(key)) and _is_chosen(value):
+        if (key.lower() == "pass" or heuristics.is_secret_name(key)) and heuristics.is_chosen(
+            value
+        ):
             yield Secret(CHOSEN_PASSWORD, *found.span(1))
-
-
-def _is_chosen(value: str) -> bool:
-    """Whether a person may have chosen it. Plain words are usually labels or names in code."""
-    has_more_than_words = re.search("[A-Za-z]", value) and re.search(r"[\d!@#%^&*+?]", value)
-    return bool(has_more_than_words) and not (
-        re.fullmatch(_DEFAULT, value)
-        or re.match(r"[\^~<>=!]*\d+\.\d|\w+:/|\w+:\w+@", value)
-        or heuristics.is_reference(value)
-        or heuristics.is_placeholder(value)
-    )

@@ -9,13 +9,22 @@ from __future__ import annotations
 
 import binascii
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from handrail_secrets import heuristics, unmarked
-from handrail_secrets.kinds import GENERIC, MARKED, Marked, Reader, Secret, compiled
+from handrail_secrets.kinds import (
+    CHOSEN_PASSWORD,
+    GENERIC,
+    MARKED,
+    Marked,
+    Reader,
+    Secret,
+    compiled,
+)
 
 MASK = b"[redacted]"
 _CHUNK, _LONGEST_MARK = 1 << 18, 64
@@ -92,11 +101,11 @@ def _prefilter(large: bool, eager: bool) -> tuple[BytesAhoCorasick, list[list[Re
     return _automaton(large), list(_readers(eager).values())
 
 
-def find(data: bytes, *, eager: bool = False) -> list[Secret]:
+def find(data: bytes, *, eager: bool = False, chosen: bool = False) -> list[Secret]:
     """The secrets in `data`, in order and without overlaps.
 
     With `eager`, weak passwords and made-up tokens count too. That is meant for masking, where a
-    false alarm does no harm.
+    false alarm does no harm. With `chosen`, so do passwords that a person may have chosen.
     """
     automaton, readers = _prefilter(len(data) > 2048, eager)
     found: list[Secret] = []
@@ -117,7 +126,21 @@ def find(data: bytes, *, eager: bool = False) -> list[Secret]:
             ):
                 secret, decoded_to = _wrapped(data, base + start, eager)
                 found += [secret] if secret else []
-    return _without_overlaps(found) if found else found
+    if not found:
+        return found
+    certain = _without_overlaps([secret for secret in found if secret.kind != CHOSEN_PASSWORD])
+    return with_others(certain, found) if chosen else certain
+
+
+def with_others(secrets: list[Secret], others: Iterable[Secret]) -> list[Secret]:
+    """The secrets, which must be in order, and those of the others that overlap none of them."""
+    starts = [secret.start for secret in secrets]
+
+    def is_apart(other: Secret) -> bool:
+        before = bisect_left(starts, other.end)
+        return not before or secrets[before - 1].end <= other.start
+
+    return _without_overlaps([*secrets, *filter(is_apart, others)])
 
 
 VENDORLESS = (GENERIC, "curl-auth-header", "curl-auth-user", "url-credentials", "registry-login")

@@ -29,9 +29,15 @@ def before_tool(context: Context) -> list[Finding]:
 
 
 def _known_values(text: str, context: Context) -> list[str]:
-    """The generated values of secret variables and env files that occur in the text."""
+    """The values of secret variables and env files that occur in the text, and are no words."""
     values = context.once(known_values.nearby)
-    return [value for value in values if value in text and heuristics.is_random(value, 10)]
+    return [value for value in values if value in text and _is_unmistakable(value)]
+
+
+def _is_unmistakable(value: str) -> bool:
+    """A value such as `shop_dev2` also names other things, which the agent has to see."""
+    is_strong = len(value) >= 8 and not value.islower() and heuristics.is_chosen(value)
+    return is_strong or heuristics.is_random(value, 10)
 
 
 def after_tool(context: Context) -> Iterator[Finding]:

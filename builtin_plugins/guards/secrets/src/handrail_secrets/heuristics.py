@@ -18,13 +18,18 @@ _COUNTING = r"(?i:^(?:0?123456(?:7(?:8(?:90?)?)?)?|abcdef[g-z]{0,20}+){2,}+\w{0,
 _PLACEHOLDER = f"{_PLACEHOLDER_WORD}|{_SAMPLE_JWT}|{_AZURITE_KEY}|{_COUNTING}"
 _PLACEHOLDER += "|(?i:abcdefghijklmnop)|0{12}"
 _REFERENCE = (
-    r"^[$%<\[{(*@&#\\]\D|^\$\d$|\$[{(]|\{\w*\}|\{\{|<\w[\w -]*>|%[s(]|\.\.\.|\*\*\*"
+    r"^(?!(?=.*\d)(?=.*[A-Z]).+[!@#^&*+=])"  # A generated password may start with any sign.
+    r"[$%(*@&#]\D|^[<\[{\\]\D|^\$\d$|\$[{(]|\{\w*\}|\{\{|<\w[\w -]*>|%[s(]|\.\.\.|\*\*\*"
     r"|^(?![A-Za-z0-9+/]{40,}=*$)[~.]*/\w+/"  # A path, unless it may be a base64 key.
 )
 _KEYBOARD_WALK = r"qwert[yz]|azerty|asdfg|zxcvb|qazwsx|[1!]qaz|1q2w3e|q1w2e3"
 _MADE_UP = rf"(?i)abcdef[g0]|abc123|a1b2c3d4|123456|deadbeef|test|mock|{_KEYBOARD_WALK}"
 _SAMPLE_UUID = r"1234|abcd|a1b2|0000|550e8400|123e4567|f47ac10b|6ba7b81|3fa85f64"
 _CHOSEN_WORDS = r"passw|pass\b|pass\d|secret|secur|strong|admin|welcome|letmein|valid|wrong"
+_DEFAULT_PASSWORD = (
+    r"(?i)((my|the|test|dev|db|root|admin|user)[_-]?)*"
+    r"(p[a@]ss(w[o0]r?d)?|secret|root|admin|test)[\d!]*"
+)
 _LEET = str.maketrans("01345@$", "oieasas")
 _NOT_A_SECRET = r"""(?x)
     (?i:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$)                        # A UUID.
@@ -58,13 +63,19 @@ _RUN_TOGETHER = (
 """A name without separators, such as `dbpasswd`. "pass" alone also ends "bypass" and "compass"."""
 _SECRET_AT_END = _words("pass pwd pw pat auth key")
 _PLAIN_BEFORE = _words(
-    "public pub publishable site anon cache primary foreign sort partition hash lookup row object "
-    "s3 idempotency routing storage redis map index group unique dedup host gpg ssh project issue "
-    "page next continuation sync cancel cancellation csrf xsrf eos bos pad max min num input "
-    "starting change update get test tests check checks all n recv sign "
-    "output total first second old no skip use has is enable disable require websocket "
-    "hashed existing nextpage csrfmiddleware requestverification"
+    "public pub publishable anon max min num change update get test tests check checks all n "
+    "total no skip use has is enable disable require hashed"
 )
+_PLAIN_BEFORE_TOKEN = _PLAIN_BEFORE | _words(
+    "page next nextpage continuation sync cancel cancellation idempotency dedup unique csrf xsrf "
+    "authenticity csrfmiddleware requestverification eos bos pad input output starting first "
+    "second old existing hash lookup row object map index sort partition cache"
+)
+_PLAIN_BEFORE_KEY = _PLAIN_BEFORE_TOKEN | _words(
+    "site primary foreign s3 routing storage redis group host gpg ssh project issue recv sign "
+    "websocket"
+)
+"""`redis_key` names an entry, but `redis_password` is a password like any other."""
 _PLAIN_AFTER = _words(
     "id ids url uri endpoint path file dir name names type kind length len size count limit "
     "header field param prefix suffix hash digest sha sha1 sha256 md5 checksum fingerprint ttl "
@@ -81,7 +92,8 @@ def entropy(value: str) -> float:
 
 
 def is_placeholder(value: str) -> bool:
-    return bool(re.search(_PLACEHOLDER, value[:200])) or entropy(value[:200]) < 2.5
+    least_entropy = min(2.5, log2(max(len(value), 6)) - 0.5)
+    return bool(re.search(_PLACEHOLDER, value[:200])) or entropy(value[:200]) < least_entropy
 
 
 def is_reference(value: str) -> bool:
@@ -111,7 +123,9 @@ def is_wordy(value: str) -> bool:
         return True
     words = re.findall("[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])", value)
     spoken = sum(len(word) for word in words if _pronounceable(word.lower()))
-    return spoken >= 0.6 * len(re.findall("[A-Za-z0-9]", value))
+    # Digits that keep coming between letters are rare in names.
+    share = 0.8 if len(re.findall(r"[A-Za-z]\d+(?=[A-Za-z])", value)) >= 2 else 0.6
+    return spoken >= share * len(re.findall("[A-Za-z0-9]", value))
 
 
 def _pronounceable(word: str) -> bool:
@@ -121,15 +135,34 @@ def _pronounceable(word: str) -> bool:
 
 def is_random(value: str, shortest: int = 16) -> bool:
     """Whether it looks generated, and is no placeholder, UUID or labelled hash."""
+    if len(value) < shortest or re.match(_NOT_A_SECRET, value) or _wraps_a_sample(value):
+        return False
+    if re.fullmatch("[0-9a-fA-F]{16,}", value):
+        return entropy(value) >= (3 if len(value) >= 24 else 2.75) and not (
+            value.isdigit() or is_made_up(value)
+        )
+    # A vendor's prefix may hold words, as in `acme_test_` or `client-secret-`.
+    prefixed = re.fullmatch(r"(?:[a-z]{2,12}[_-]){1,3}([A-Za-z0-9]{24,})", value)
+    if prefixed and is_made_up(value) and not is_placeholder(value):
+        return is_random(prefixed[1])
     mixed = re.search(r"\d", value) or len(re.findall("[a-z][A-Z]", value)) * 7 >= len(value)
-    hexadecimal = re.fullmatch("[0-9a-fA-F]{24,}", value)
+    slack = 0.85 if len(value) >= 16 and value.isalnum() else 0.6  # Few signs repeat more often.
     return bool(
-        len(value) >= shortest
-        and mixed
+        mixed
         and re.search("[A-Za-z]", value)
-        and entropy(value) >= (3 if hexadecimal else min(3.5, log2(len(value)) - 0.6))
-        and not (is_made_up(value) or re.match(_NOT_A_SECRET, value) or is_wordy(value))
-        and not _wraps_a_sample(value)
+        and entropy(value) >= min(3.5, log2(len(value)) - slack)
+        and not (is_made_up(value) or is_wordy(value))
+    )
+
+
+def is_chosen(value: str) -> bool:
+    """Whether it may be a person's password. Plain words are usually labels or names in code."""
+    has_more_than_words = re.search("[A-Za-z]", value) and re.search(r"[\d!@#%^&*+?]", value)
+    return bool(has_more_than_words and 6 <= len(value) <= 64) and not (
+        re.fullmatch(_DEFAULT_PASSWORD, value)
+        or re.match(r"[\^~<>=!]*\d+\.\d|\w+:/|\w+:\w+@", value)
+        or is_reference(value)
+        or is_placeholder(value)
     )
 
 
@@ -138,7 +171,9 @@ def _wraps_a_sample(value: str) -> bool:
     if len(value) > 48 or len(value) % 4 or not re.fullmatch("[A-Za-z0-9+/]+={0,2}", value):
         return False
     text = binascii.a2b_base64(value).decode("latin-1").rstrip("\n")
-    return text.isascii() and text.isprintable() and not is_random(text.rpartition(":")[2], 8)
+    _, is_login, last = text.rpartition(":")
+    is_real = is_random(last, 8) or (is_login and is_chosen(last) and not is_made_up(last))
+    return text.isascii() and text.isprintable() and not is_real
 
 
 @lru_cache(maxsize=4096)
@@ -153,7 +188,6 @@ def is_secret_name(name: str) -> bool:
             before, word = joined.groups()
         closes = index == len(words) - 1 or (word, before) == ("key", "api")
         if word in _SECRET_WORDS or (word in _SECRET_AT_END and before and closes):
-            return before not in _PLAIN_BEFORE and not (
-                word in ("key", "token") and "public" in words
-            )
+            plain = {"key": _PLAIN_BEFORE_KEY, "token": _PLAIN_BEFORE_TOKEN}.get(word)
+            return before not in (plain or _PLAIN_BEFORE) and not (plain and "public" in words)
     return False

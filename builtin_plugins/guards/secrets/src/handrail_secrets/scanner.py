@@ -123,14 +123,13 @@ class Scanner:
         return list({(leak.line, leak.column): leak for leak in kept}.values())
 
     def _built_in(self, name: str, data: bytes) -> list[Secret]:
-        secrets = detect.find(data)
         if self.context.event.kind is not EventKind.OTHER:
-            return secrets
-        return secrets + [
-            found
-            for found in configs.find(name, data)
-            if not any(found.start < s.end and s.start < found.end for s in secrets)
-        ]
+            return detect.find(data)
+        secrets = detect.find(data, chosen=True)
+        if secrets and (_is_sample(name) or configs.is_translation(name)):
+            secrets = [secret for secret in secrets if secret.kind != CHOSEN_PASSWORD]
+        by_name = list(configs.find(name, data))
+        return detect.with_others(secrets, by_name) if by_name else secrets
 
     def exempts(self, path: Path) -> bool:
         return path_matches(path, self.context.settings(Secrets).allow_paths, self.context)
@@ -176,12 +175,14 @@ class Scanner:
 
 def is_doubtful(leak: Leak) -> bool:
     """Whether it only deserves a warning. Tests and docs are full of made-up values."""
-    if leak.kind in ALWAYS_DOUBTFUL:
-        return True
-    name = leak.name.replace("templates/", "")  # A chart's or a site's templates get deployed.
-    in_sample = any(files.matches(name) for files in (TESTS, PROSE, SAMPLES))
-    in_docs = re.search(_DOCS_FOLDER, leak.name)
-    return bool(in_sample or in_docs) and leak.kind in _DOUBTFUL_IN_SAMPLES
+    is_made_up = leak.kind in _DOUBTFUL_IN_SAMPLES and _is_sample(leak.name)
+    return is_made_up or leak.kind in ALWAYS_DOUBTFUL
+
+
+def _is_sample(name: str) -> bool:
+    plain = name.replace("templates/", "")  # A chart's or a site's templates get deployed.
+    in_sample = any(files.matches(plain) for files in (TESTS, PROSE, SAMPLES))
+    return in_sample or bool(re.search(_DOCS_FOLDER, name))
 
 
 def check_files(files: Iterable[SourceFile], context: Context) -> Iterator[Finding]:

@@ -8,10 +8,20 @@ from urllib.parse import unquote
 
 from handrail import lazy_pattern
 from handrail_secrets import heuristics
-from handrail_secrets.kinds import GENERIC, NAMED, Reader, Secret, compiled
+from handrail_secrets.kinds import CHOSEN_PASSWORD, GENERIC, NAMED, Reader, Secret, compiled
 
 _NAME_BYTES = bytes(byte for byte in range(128) if chr(byte).isalnum()) + b"_.-"
-_NAME_MARKS = ("key", "secret", "token", "pass", "pwd", "cred", "auth")
+_KEY_MARKS = ("key", "secret", "token", "cred", "auth")
+_PASSWORD_MARKS = ("pass", "pwd")
+_ENDING_MARKS = ("_pat", "_PAT", "_pw", "_PW")
+_WORD_BEFORE_KEY = lazy_pattern(
+    rb"(?i)\b(api|access|secret|private|license|licence|app|application|subscription) \Z"
+)
+_SETTER = (
+    r"(?i)set|with|((api|app|access|auth|bearer|client|private|secret)_?)*"
+    r"(key|token|secret|password)$"
+)
+"""The name of a function that stores its argument, as a builder's `.apiKey(...)` does."""
 _ASSIGNED = r"""
     (?P<name>[\w.-]{0,40}+) (?:\\?["'][\])]?|\[\d{0,4}\])?
     (?P<link>
@@ -38,6 +48,9 @@ _IDENTIFYING = (
     r".*key|(client|request|creation|lock|lease|task|job|correlation|device|reset)\W?token|cred"
 )
 """Names under which a UUID is an identifier and not a secret."""
+_PASSWORD_NAME = r"(?i)(pass(word|wd|phrase)?|pwd|pw|secret(_?key)?)$"
+_CODE = r"[(){}\[\]<>=:/,]|^[+.]|[^\x00-\x7f]"
+"""Signs of an expression, a pattern or a translation."""
 _HASH_OR_PATH = r"[0-9a-f]{40}|[0-9a-f]{64}|.*[.:=].*"
 _LOGIN = r"""(?:([^\s:/@"'<>]{0,100}+):|(?=\w{40}))([^\s/"'<>,]{1,200})@([\w.-]{1,200}|\[|\$)"""
 _LOCAL = r"(?i)[^.]*$|127\.|0\.0\.|.*\.(test|local|localhost|invalid)$"
@@ -58,13 +71,28 @@ def _assigned(found: re.Match[bytes], start: int, eager: bool) -> Secret | None:
         name = name[1:]  # The letter of an escape, such as \n in a notebook.
     if opener.endswith((b";", b"<")) and name.lower() in ("pwd", "pass"):
         name = "password"  # In a connection string or in XML. Elsewhere PWD is the working folder.
+    if name.lower() == "key" and (word := _WORD_BEFORE_KEY.search(opener)):
+        name = f"{_text(word[1])}_key"  # In a note, as in "API key: VALUE".
     if name.lower() == "key" and not eager:
         return Secret(GENERIC, *found.span("value")) if _is_bare_key(opener, found) else None
     if not (heuristics.is_secret_name(name) and _assigns(opener, name, found, eager)):
         return None
     value = _text(found["value"])
     kind = "curl-auth-header" if found["scheme"] else _named_kind(name.lower(), value)
-    return Secret(kind, *found.span("value")) if _is_real(kind, name, found, eager) else None
+    if _is_real(kind, name, found, eager):
+        return Secret(kind, *found.span("value"))
+    # Without quotes, a value in code is a variable's name. In these places it is not.
+    in_shell = name.startswith("-") or (name.isupper() and found["link"] == b"=")
+    is_literal = found["quote"] or in_shell or opener.endswith((b";", b"&", b"?"))
+    if is_literal and re.search(_PASSWORD_NAME, name):
+        return _if_chosen(found, "value")
+    return None
+
+
+def _if_chosen(found: re.Match[bytes], group: str | int) -> Secret | None:
+    value = _text(found[group])
+    is_chosen = heuristics.is_chosen(value) and not re.search(_CODE, value)
+    return Secret(CHOSEN_PASSWORD, *found.span(group)) if is_chosen else None
 
 
 def _is_bare_key(opener: bytes, found: re.Match[bytes]) -> bool:
@@ -99,13 +127,13 @@ def _assigns(opener: bytes, name: str, found: re.Match[bytes], eager: bool) -> b
                 return True
             # As in `configure set api_key VALUE`, but not `git branch new-api-key COMMIT`.
             value = _text(found["value"])
-            is_compound = re.search("[_-]|[a-z][A-Z]", name)
-            is_candidate = is_compound and not re.fullmatch(_HASH_OR_PATH, value)
+            is_telling = re.search("[_-]|[a-z][A-Z]", name) or len(value) >= 20
+            is_candidate = is_telling and not re.fullmatch(_HASH_OR_PATH, value)
             return bool(is_candidate) and heuristics.is_random(value)
         case b",":
             return opener.endswith((b"('", b'("'))
         case b"(":
-            return bool(re.search(r"(?i)(^|\.)(set|with)", name))
+            return bool(re.match(_SETTER, name.rpartition(".")[2]))
     if found["link"] == b":":  # Not a part of a namespaced name, such as a key in Redis.
         return not opener.endswith(b":") and bool(eager or found["quote"] or "-" in name)
     return not opener.endswith(b"::")
@@ -136,7 +164,9 @@ def _in_url(found: re.Match[bytes], _start: int, eager: bool) -> Secret | None:
 def _in_option(kind: str, found: re.Match[bytes], _start: int, eager: bool) -> Secret | None:
     if heuristics.is_reference(value := _text(found[1])):
         return None
-    return Secret(kind, *found.span(1)) if eager or heuristics.is_random(value, 10) else None
+    if eager or heuristics.is_random(value, 10):
+        return Secret(kind, *found.span(1))
+    return _if_chosen(found, 1) if kind in (GENERIC, "curl-auth-user") else None
 
 
 def _before_key_end(found: re.Match[bytes], start: int, eager: bool) -> Secret | None:
@@ -150,6 +180,7 @@ def _before_key_end(found: re.Match[bytes], start: int, eager: bool) -> Secret |
 
 
 _WORD = r"""["']?([^\s"'`]{3,500}+)"""
+_SAME_COMMAND = r"(?:[^\n|;]|(?<=\\)\n|(?<=\\\r)\n){0,300}?"
 _LOGIN_CALLS = (
     "Credential( Credentials( BasicAuth( DigestAuth( basicAuth( Authentication( Authenticator( "
     "DirectoryEntry( getConnection( _connect( PDO( mysqli( .login( .authenticate("
@@ -157,7 +188,7 @@ _LOGIN_CALLS = (
 _ARGUMENT = r"""\s*+(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[\w$.]{1,60}),"""
 _LOGIN_ARGUMENTS = rf"""(?:{_ARGUMENT}){{1,2}}\s*+["']([^\s"']{{3,200}})["']"""
 _OPTIONS = (
-    ("curl", "curl-auth-user", rf"[^\n|;]{{0,300}}? (?:-u|--user)[ =]?[^\s:]{{0,99}}:{_WORD}"),
+    ("curl", "curl-auth-user", rf"{_SAME_COMMAND}\s(?:-u|--user)[ =]?[^\s:]{{0,99}}:{_WORD}"),
     ("Bearer ", "curl-auth-header", r"([\w.~+/=-]{12,2000}+)"),
     ("mysql", GENERIC, rf"[^\n|;]{{0,200}}? -p{_WORD}"),
     ("sshpass ", GENERIC, rf"-p ?{_WORD}"),
@@ -166,8 +197,10 @@ _OPTIONS = (
     ("secret set ", GENERIC, rf"[^\n|;]{{0,200}}? (?:-b|--body|--value)[ =]{_WORD}"),
     ("echo ", GENERIC, rf"(?:-n )?{_WORD}\S? \|[^\n|;]{{0,200}}?(?:-stdin|-with-token| secret )"),
     ("auth=(", "curl-auth-user", rf"""[^,()\n]{{1,99}}, ?(?=["']){_WORD}"""),
+    ("machine ", GENERIC, rf"\S{{1,200}}\s+login\s+\S{{1,100}}\s+password\s+{_WORD}"),
     ("redis-cli", GENERIC, rf"[^\n|;]{{0,200}}? -a {_WORD}"),
     ("IDENTIFIED BY ", GENERIC, _WORD),
+    ("WITH PASSWORD ", GENERIC, _WORD),
     ("ConvertTo-SecureString ", GENERIC, rf"(?:-String )?(?!-){_WORD}"),
     ("_auth", "registry-login", r""" ?= ?["']?(B{16,2000}+=*)(?![^\s"'])"""),
     ("SSWS ", "curl-auth-header", r"(U{40,44})"),
@@ -178,13 +211,23 @@ _OPTIONS = (
 )  # fmt: skip
 
 
+def _assignment(shortest: int) -> Reader:
+    pattern = _ASSIGNED.replace("SHORTEST", str(shortest))
+    return Reader(lazy_pattern(pattern.encode(), re.VERBOSE), _assigned)
+
+
+def _spellings(word: str) -> tuple[str, ...]:
+    return word, word.title(), word.upper()
+
+
 def readers(eager: bool) -> dict[str, Reader]:
     """The reader of each mark."""
-    assignment = _ASSIGNED.replace("SHORTEST", "3" if eager else "10")
-    assigned = Reader(lazy_pattern(assignment.encode(), re.VERBOSE), _assigned)
+    key, password = (_assignment(3 if eager else shortest) for shortest in (10, 6))
     return {
         "://": Reader(compiled(_LOGIN), _in_url),
         "-----END ": Reader(compiled("[A-Z0-9 ]{0,20}PRIVATE KEY"), _before_key_end),
         **{m: Reader(compiled(after), partial(_in_option, kind)) for m, kind, after in _OPTIONS},
-        **{form: assigned for word in _NAME_MARKS for form in (word, word.title(), word.upper())},
+        **{form: key for word in _KEY_MARKS for form in _spellings(word)},
+        **{form: password for word in _PASSWORD_MARKS for form in _spellings(word)},
+        **dict.fromkeys(_ENDING_MARKS, password),
     }
