@@ -51,6 +51,7 @@ def project(project):
         ("git checkout essay.md", "essay.md (reverted)"),
         ("git checkout essay.md; echo more >> essay.md", "essay.md (reverted)"),
         ("git clean -fdx", ".env (deleted)"),
+        ("rm -rf .git/objects/??", ".git (deleted)"),
         ("rm notes.md; mkdir -p notes.md/deep; echo x > notes.md/deep/a", "notes.md (deleted)"),
         ("rm -r src; echo x > src", "src/app.py (deleted)"),
         ("rm -r src; mkdir ../elsewhere; ln -s ../elsewhere src", "src/app.py (deleted)"),

@@ -39,7 +39,8 @@ NEW_REPOSITORY_SECONDS = 0.4
 STASH = "refs/stash/"
 """The prefix under which each stash is recorded as a ref of its own, by its commit id."""
 _OWN_FILES = ("HEAD", "index", "reftable")
-_SHARED_FILES = ("config", "packed-refs", "reftable", "logs/refs/stash", "objects/pack", "refs")
+_OBJECT_FOLDERS = ("objects", "objects/pack")
+_SHARED_FILES = ("config", "packed-refs", "reftable", "logs/refs/stash", "refs", *_OBJECT_FOLDERS)
 _INDEX_ENTRY = lazy_pattern(
     r"\d+ (\w+) 0\t([^\0]+)\0\s*ctime: (\d+):(\d+)\s*mtime: (\d+):(\d+)[^\0]*?size: (\d+)"
 )
@@ -203,9 +204,7 @@ class Repositories:
             common_dir / "refs",
         )
         if not all(path.exists() for path in essentials):
-            names = self._forget_head(folder)
-            self.changes[folder] = GitChange(folder, state.head, moved_files=names, is_gone=True)
-            state.is_gone = True
+            self._note_gone(folder, state)
             return True
         is_new_inner = bool(folder) and not state.fingerprint and not state.head
         if is_new_inner and self._new_seconds > NEW_REPOSITORY_SECONDS:
@@ -221,9 +220,22 @@ class Repositories:
             self.changes[folder], state.error = self._read(folder, state), ""
         except GitError as error:
             state.error, state.retry_at = error.message, time.time() + RETRY_SECONDS
+            if self._has_lost_objects(folder, state):
+                self._note_gone(folder, state)
         state.fingerprint = fingerprint if is_settled or state.error else "unsettled"
         self._new_seconds += time.monotonic() - started if is_new_inner else 0
         return True
+
+    def _note_gone(self, folder: str, state: RepositoryState) -> None:
+        names = self._forget_head(folder)
+        self.changes[folder] = GitChange(folder, state.head, moved_files=names, is_gone=True)
+        state.is_gone = True
+
+    def _has_lost_objects(self, folder: str, state: RepositoryState) -> bool:
+        """A `.git` folder without its last commit is as good as deleted."""
+        with suppress(GitError):
+            return bool(state.head) and not commit_id(self.open(folder), str(state.head))
+        return False
 
     def _read(self, folder: str, state: RepositoryState) -> GitChange:
         repo = self.open(folder)
