@@ -26,6 +26,7 @@ CLEANUPS = {
     "after a patch": [EDIT, "git diff > ~/p", "git checkout src/app.py", "git apply ~/p",
                       "git checkout src/app.py"],
     "a new folder": [FOLDER, "rm -rf reproduce_bug"],
+    "a virtual environment": ["python3 -m venv --without-pip trial_env", "rm -rf trial_env"],
     "a renamed folder": [FOLDER, "mv reproduce_bug case", "rm -rf case"],
     "a copied folder": ["cp -r src trial", "rm -rf trial"],
     "a folder, by git clean": [FOLDER, "git clean -fd reproduce_bug"],

@@ -24,6 +24,12 @@ def test_edits_from_before_the_session(project):
     assert_always_stops(Agent(project).start(), *DISCARDS)
 
 
+def test_code_that_lies_in_a_virtual_environment(project):
+    by_hand(project, "python3 -m venv --without-pip course && echo 'print(1)' > course/lesson.py")
+    agent = Agent(project).start()
+    assert "course/lesson.py" in agent.stop_for("rm -rf course").reason
+
+
 def test_staged_edits_and_discards_in_two_steps(project):
     by_hand(project, f"{THEIR_EDIT}; {THEIR_NOTES}; git add -A")
     assert_always_stops(

@@ -4,6 +4,8 @@ The classes are named by purpose, because a folder that need not be searched is 
 to delete. For example, `CACHES.matches("web/.next/trace")` is true.
 """
 
+from collections.abc import Collection
+
 from handrail_kit.file_classes._class import FileClass
 from handrail_kit.file_classes._package_managers import PackageManager, package_managers
 from handrail_kit.file_classes._secrets import is_secret_file, may_be_secret_file
@@ -51,8 +53,20 @@ PROSE = FileClass("prose")
 SOURCE_CODE = FileClass("source_code")
 """Files in a programming language."""
 
-GENERATED_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG")
-"""A folder that contains one of these files was made by a tool, whatever the folder is called."""
+_VIRTUAL_ENVIRONMENT = frozenset(
+    {"bin", "etc", "include", "lib", "lib64", "man", "scripts", "share"}
+    | {"pyvenv.cfg", "cachedir.tag", "pip-selfcheck.json", ".gitignore", ".lock", ".ds_store"}
+)
+
+
+def is_tool_folder(entries: Collection[str]) -> bool:
+    """Whether a folder with these entries is a cache or a virtual environment, whatever its name.
+
+    A virtual environment into which someone has put files of their own does not count.
+    """
+    if "pyvenv.cfg" in entries:
+        return all(entry.lower() in _VIRTUAL_ENVIRONMENT for entry in entries)
+    return "CACHEDIR.TAG" in entries
 
 
 def is_generated(path: str) -> bool:
@@ -74,7 +88,6 @@ __all__ = [
     "COMPILED",
     "DATABASES",
     "DATA_FOLDERS",
-    "GENERATED_MARKERS",
     "GENERATED_SOURCE",
     "INSTALLED",
     "LEFTOVERS",
@@ -94,6 +107,7 @@ __all__ = [
     "PackageManager",
     "is_generated",
     "is_secret_file",
+    "is_tool_folder",
     "may_be_secret_file",
     "package_managers",
 ]

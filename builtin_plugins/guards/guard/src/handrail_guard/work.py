@@ -17,10 +17,10 @@ from handrail_guard.worktrees import Worktrees
 from handrail_kit.file_classes import (
     BACKUPS,
     BUILD_OUTPUT,
-    GENERATED_MARKERS,
     LEFTOVERS,
     TEMPORARY,
     is_generated,
+    is_tool_folder,
 )
 from handrail_kit.paths import is_under
 
@@ -34,6 +34,7 @@ class UnsavedWork:
     def __init__(self, places: Places, worktrees: Worktrees, earlier: EarlierCommands) -> None:
         self.context = places.context
         self.places, self.worktrees, self.earlier = places, worktrees, earlier
+        self._tool_folders: dict[Path, bool] = {}
 
     def loss(self, path: Path, note: str = "", *, is_minor: bool = False) -> Loss:
         return Loss(self.context.name(path) + note, path, is_minor=is_minor)
@@ -108,10 +109,16 @@ class UnsavedWork:
             return True
         for depth, part in enumerate(parts, 1):
             folder = repo.root.joinpath(*parts[:depth])
-            if part in BUILD_OUTPUT.folders and is_folder(folder):
+            if (part in BUILD_OUTPUT.folders and is_folder(folder)) or self._is_tool_folder(folder):
                 is_ignored = self.worktrees.entry(repo, folder) is not None
                 return is_ignored or not self.worktrees.tracks(repo, folder)
         return False
+
+    def _is_tool_folder(self, folder: Path) -> bool:
+        if folder not in self._tool_folders:
+            is_readable = is_folder(folder) and os.access(folder, os.R_OK)
+            self._tool_folders[folder] = is_readable and is_tool_folder(os.listdir(folder))
+        return self._tool_folders[folder]
 
     def _lost_without_git(self, path: Path) -> Iterator[Loss]:
         self.context.looked_at.append(f"the files at {path}")
@@ -144,7 +151,7 @@ class UnsavedWork:
             if repo and str(repo.root) == folder:
                 folders.clear()
                 yield repo.root
-            elif any(marker in files for marker in GENERATED_MARKERS):
+            elif is_tool_folder([*folders, *files]):
                 folders.clear()
             else:
                 folders[:] = sorted(name for name in folders if not names.is_cache([name]))

@@ -244,7 +244,7 @@ class Scanner:
         if self.record.tracks(folder):
             return True
         is_worktree = ".git" in entries and not self._find_repository(folder)
-        if is_worktree or not entries.isdisjoint(file_classes.GENERATED_MARKERS):
+        if is_worktree or file_classes.is_tool_folder(entries):
             self.generated.add(folder)
             return False
         group = "/" if is_outside(folder) else folder.partition("/")[0]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from handrail import Context, Delete, FileEffect, Finding, Verdict, Write
 from handrail.settings import Layer
-from handrail_kit.file_classes import CACHES, GENERATED_MARKERS
+from handrail_kit.file_classes import CACHES, is_tool_folder
 from handrail_kit.globs import path_matches
 from handrail_policy.overrides import trial_end_in
 from handrail_policy.settings import PolicySettings
@@ -107,5 +107,4 @@ def _files_in(place: Path) -> Iterator[Path]:
 
 
 def _is_generated(folder_name: str, file_names: list[str]) -> bool:
-    has_marker = any(marker in file_names for marker in GENERATED_MARKERS)
-    return has_marker or folder_name == ".git" or folder_name in CACHES.folders
+    return is_tool_folder(file_names) or folder_name == ".git" or folder_name in CACHES.folders
