@@ -4,6 +4,7 @@ Commands are judged in a scratch project, never run. The first input that crashe
 takes over ten seconds, is printed: keep it as a test.
 """
 
+import ast
 import json
 import os
 import pkgutil
@@ -11,6 +12,7 @@ import re
 import shlex
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -26,12 +28,34 @@ with atheris.instrument_imports(include=OURS):
     from handrail.hosts import SELF_TEST, Request
     from handrail.testing import Project, scratch_environment
     from handrail_kit import _json_text
+    from handrail_kit.diffs import read_diff
     from handrail_kit.patches import patch_effects
+    from handrail_kit.services.verifier import Verifier
     from handrail_rules import examples, packs
+    from handrail_secrets import configs, detect
+    from handrail_workflow.evidence.results import read_results
     from handrail_workflow.tickets import frontmatter
 
 INTERPRETERS = ("python -c", "node -e", "ruby -e", "perl -e", "php -r", "pwsh -c", "cmd /c", "awk")
 PATCH = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@ x\n y\n-z\n+w\n*** End of File\n"
+PACKAGE = (
+    '{"workspaces": ["p/*"], "scripts": {"pretest": "run-s a:*", "test": "jest", "a": "rm b"}}'
+)
+PROJECT_FILES = {
+    "makefile": ("Makefile", "make; make clean X=1", "readers/scripts/test_make.py"),
+    "justfile": ("justfile", "just; just clean a", "readers/scripts/test_task_files.py"),
+    "taskfile": ("Taskfile.yml", "task; task clean -- a", "readers/scripts/test_task_files.py"),
+    "pyproject": (
+        "pyproject.toml",
+        "poe a; pdm run a; hatch run a",
+        "readers/scripts/test_task_files.py",
+    ),
+    "package": ("package.json", "npm test; pnpm -r a; yarn a", "readers/scripts/test_packages.py"),
+    "python": ("a.py", "python a.py b", "readers/scripts/test_script_files.py"),
+    "typescript": ("a.ts", "tsx a.ts b", "readers/scripts/test_script_files.py"),
+    "batch": ("a.bat", "cmd /c a.bat b", "readers/scripts/test_script_files.py"),
+}
+"""For each target, the file, the command that reads the file, and the tests that supply seeds."""
 
 
 def shell(project: Project, text: str) -> None:
@@ -42,6 +66,34 @@ def shell(project: Project, text: str) -> None:
 def code(project: Project, text: str) -> None:
     for interpreter in INTERPRETERS:
         shell(project, f"{interpreter} {shlex.quote(text)}")
+
+
+def project_file(name: str, command: str, project: Project, text: str) -> None:
+    project.write(name, text)
+    shell(project, command)
+
+
+def checks(project: Project, text: str) -> None:
+    """The files from which `verify` takes a project's commands."""
+    name = ("tox.ini", "pyproject.toml", "package.json", ".github/workflows/a.yml")[len(text) % 4]
+    path = project.write(name, text)
+    with suppress(HandrailError):
+        project.context().require(Verifier).plan()
+    path.unlink()
+
+
+def output(project: Project, text: str) -> None:
+    """What other programs print: diffs and the results of tests."""
+    with suppress(HandrailError):
+        read_diff(text)
+    read_results(text, project.root, project.root, ".")
+
+
+def secrets(project: Project, text: str) -> None:
+    list(detect.find(text.encode()))
+    for name in ("a.yml", "a.xml", "a.json", "a.properties", ".npmrc"):
+        list(configs.find(name, text.encode()))
+    project.context().redact(text)
 
 
 def sql(project: Project, text: str) -> None:
@@ -94,7 +146,17 @@ def texts(pattern: str) -> list[str]:
     return [path.read_text() for path in sorted(ROOT.glob(pattern))]
 
 
+def strings_in(*patterns: str) -> list[str]:
+    """The longer string constants of some tests."""
+    sources = (source for pattern in patterns for source in texts(f"tests/{pattern}"))
+    nodes = (node for source in sources for node in ast.walk(ast.parse(source)))
+    values = (node.value for node in nodes if isinstance(node, ast.Constant))
+    return [value for value in values if isinstance(value, str) and len(value) > 20]
+
+
 def seeds(target: str) -> list[str]:
+    if target in PROJECT_FILES:
+        return [PACKAGE, *strings_in(f"builtin_plugins/{PROJECT_FILES[target][2]}")]
     cases = "".join(texts("tests/accuracy/cases/*.txt"))
     commands = re.split(r"\n(?:stop|pass)(?: clean)?: ", cases)
     payloads = [
@@ -109,6 +171,9 @@ def seeds(target: str) -> list[str]:
         "sql": "".join(texts("tests/builtin_plugins/guards/sql/*.py")).split('"'),
         "patch": [PATCH, "*** Add File: a\n+b\n*** Delete File: c\n*** End Patch"],
         "payload": payloads,
+        "checks": [PACKAGE, *strings_in("builtin_plugins/workflow/workflow/test_discovery.py")],
+        "output": strings_in("kit/test_diffs.py", "builtin_plugins/workflow/workflow/test_*.py"),
+        "secrets": strings_in("builtin_plugins/guards/secrets/test_*.py"),
         "ticket": texts("tests/formats/tickets-1/*/*.md"),
         "pack": [f"[[rule]]{rule}" for rule in rules],
         "settings": ['// a\n{"hooks": {"a": [1, {},], /* b */ "c": "//"},\r\n\t"d": null,}'],
@@ -121,10 +186,14 @@ def main(target: str, seconds: str = "90") -> None:
     os.environ.clear()
     os.environ.update(scratch)
     os.chdir(home)
-    project, check = Project.create(home / "project"), globals()[target]
+    project = Project.create(home / "project")
+    if target in PROJECT_FILES:
+        check = partial(project_file, *PROJECT_FILES[target][:2])
+    else:
+        check = globals()[target]
     project.policy("enrolled = true\n")
     for number, seed in enumerate(seeds(target)):
-        project.write(home / f"corpus/{number}", seed)
+        project.write(home / f"corpus/{number}", seed.encode(errors="replace"))
     options = [f"-max_total_time={seconds}", "-timeout=10", "-max_len=2000", "corpus"]
     with atheris.instrument_imports(include=OURS):
         atheris.Setup(
