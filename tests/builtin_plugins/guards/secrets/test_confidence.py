@@ -13,7 +13,16 @@ def scanned(project, name, text):
     return [(f["rule"].removeprefix("secrets."), f["verdict"]) for f in findings]
 
 
-@pytest.mark.parametrize("name", ["tests/test_api.py", "docs_src/a.py", "examples/client.js"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "tests/test_api.py",
+        "docs_src/a.py",
+        "examples/client.js",
+        "vendor/a/b.go",
+        ".yarn/releases/y.cjs",
+    ],
+)
 def test_a_value_without_a_vendor_s_shape_only_warns_in_a_sample(project, name):
     assert project.propose(name, GENERIC).verdict == "warn"
     assert project.propose(name, f"{GENERIC}{token()}\n").verdict == "deny"
@@ -64,6 +73,10 @@ def test_a_scan_knows_whole_secret_files(project, name, text):
         ("Db.cs", 'var c = "Server=db;User Id=sa;Password=Winter2024;";', True),
         ("deploy.sh", "mysql -u root -pWinter2024 shop", True),
         ("Dockerfile", "ENV DB_PASSWORD=Winter2024!", True),
+        ("src/db.js", 'connect({user: "shop", password: "harbourwinter"})', True),
+        ("src/db.js", 'connect("mongodb://shop:harbourwinter@db.acme.io/shop")', True),
+        ("src/db.js", 'connect({user: "postgres", password: "postgres"})', False),
+        ("src/form.js", 'labels = {user: "User", password: "Password"}', False),
         ("src/form.py", "user.password = password1 or new_password2", False),
         ("src/form.js", 'const PASSWORD = "Password"; input.password = "#pass-1[0]"', False),
         ("tests/test_db.py", 'connect(host, password="Winter2024!")', False),

@@ -155,14 +155,22 @@ def is_random(value: str, shortest: int = 16) -> bool:
     )
 
 
-def is_chosen(value: str) -> bool:
-    """Whether it may be a person's password. Plain words are usually labels or names in code."""
+def is_chosen(value: str, *, in_login: bool = False) -> bool:
+    """Whether it may be a person's password.
+
+    Plain words are usually labels or names in code, so they count only in a login, beside a user.
+    """
     has_more_than_words = re.search("[A-Za-z]", value) and re.search(r"[\d!@#%^&*+?]", value)
-    return bool(has_more_than_words and 6 <= len(value) <= 64) and not (
-        re.fullmatch(_DEFAULT_PASSWORD, value)
-        or re.match(r"[\^~<>=!]*\d+\.\d|\w+:/|\w+:\w+@", value)
-        or is_reference(value)
-        or is_placeholder(value)
+    is_word_of_login = in_login and not is_made_up(value) and not re.search("(?i)pass|pwd", value)
+    return (
+        bool(has_more_than_words or is_word_of_login)
+        and 6 <= len(value) <= 64
+        and not (
+            re.fullmatch(_DEFAULT_PASSWORD, value)
+            or re.match(r"[\^~<>=!]*\d+\.\d|\w+:/|\w+:\w+@", value)
+            or is_reference(value)
+            or is_placeholder(value)
+        )
     )
 
 

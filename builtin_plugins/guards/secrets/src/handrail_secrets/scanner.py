@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from handrail import Context, EventKind, Finding, HandrailError, SourceFile, Verdict, as_text
 from handrail.state import digest, refuse_special
-from handrail_kit.file_classes import PROSE, SAMPLES, TESTS
+from handrail_kit.file_classes import PROSE, SAMPLES, TESTS, THIRD_PARTY
 from handrail_kit.globs import path_matches
 from handrail_secrets import CONFIG_FILE, IGNORE_FILE, configs, detect
 from handrail_secrets.kinds import CHOSEN_PASSWORD, GENERIC, MARKED, NAMED, SECRET_FILE, Secret
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MOST_EXTENDS = 4
 ADVICE = "Read it from the environment or a git-ignored .env instead."
-_DOCS_FOLDER = r"(^|/)(\w+[_-])?doc(s|umentation)?([_-]\w+)?/"
+_DOCS_OR_YARN = r"(^|/)(\w+[_-])?doc(s|umentation)?([_-]\w+)?/|(^|/)\.yarn/(releases|plugins)/"
 _LOCKFILE = r"(\.lock|\.lockfile|-lock\.json|-lock\.yaml|shrinkwrap\.json|go\.sum|\.lock\.hcl)$"
 BUILT_IN = {*(kind.id for kind in MARKED), *(kind.id for kind in NAMED), *detect.VENDORLESS}
 BUILT_IN |= {CHOSEN_PASSWORD, SECRET_FILE}
@@ -180,9 +180,10 @@ def is_doubtful(leak: Leak) -> bool:
 
 
 def _is_sample(name: str) -> bool:
+    """Copies of other projects count too, since a value in them is not this project's secret."""
     plain = name.replace("templates/", "")  # A chart's or a site's templates get deployed.
-    in_sample = any(files.matches(plain) for files in (TESTS, PROSE, SAMPLES))
-    return in_sample or bool(re.search(_DOCS_FOLDER, name))
+    in_sample = any(files.matches(plain) for files in (TESTS, PROSE, SAMPLES, THIRD_PARTY))
+    return in_sample or bool(re.search(_DOCS_OR_YARN, name))
 
 
 def check_files(files: Iterable[SourceFile], context: Context) -> Iterator[Finding]:

@@ -17,6 +17,9 @@ _ENDING_MARKS = ("_pat", "_PAT", "_pw", "_PW")
 _WORD_BEFORE_KEY = lazy_pattern(
     rb"(?i)\b(api|access|secret|private|license|licence|app|application|subscription) \Z"
 )
+_USER_BEFORE = lazy_pattern(
+    rb"""(?i)(?:user(?:_?name)?|login)["']?\s*(?:=>|[=:])\s*["']([\w.@-]+)["']"""
+)
 _SETTER = (
     r"(?i)set|with|((api|app|access|auth|bearer|client|private|secret)_?)*"
     r"(key|token|secret|password)$"
@@ -85,13 +88,14 @@ def _assigned(found: re.Match[bytes], start: int, eager: bool) -> Secret | None:
     in_shell = name.startswith("-") or (name.isupper() and found["link"] == b"=")
     is_literal = found["quote"] or in_shell or opener.endswith((b";", b"&", b"?"))
     if is_literal and re.search(_PASSWORD_NAME, name):
-        return _if_chosen(found, "value")
+        user = found["quote"] and _USER_BEFORE.search(data, max(0, start - 160), start)
+        return _if_chosen(found, "value", in_login=bool(user and user[1] != found["value"]))
     return None
 
 
-def _if_chosen(found: re.Match[bytes], group: str | int) -> Secret | None:
+def _if_chosen(found: re.Match[bytes], group: str | int, in_login: bool = False) -> Secret | None:
     value = _text(found[group])
-    is_chosen = heuristics.is_chosen(value) and not re.search(_CODE, value)
+    is_chosen = heuristics.is_chosen(value, in_login=in_login) and not re.search(_CODE, value)
     return Secret(CHOSEN_PASSWORD, *found.span(group)) if is_chosen else None
 
 
@@ -158,7 +162,8 @@ def _in_url(found: re.Match[bytes], _start: int, eager: bool) -> Secret | None:
     )
     if eager or heuristics.is_random(password, 8) or (chosen and not re.match(_LOCAL, host)):
         return Secret("url-credentials", *found.span(2))
-    return None
+    is_real_server = "example" not in host and not re.match(_LOCAL, host)
+    return _if_chosen(found, 2, in_login=True) if is_real_server and password != user else None
 
 
 def _in_option(kind: str, found: re.Match[bytes], _start: int, eager: bool) -> Secret | None:
