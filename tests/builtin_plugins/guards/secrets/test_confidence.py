@@ -77,6 +77,8 @@ def test_a_scan_knows_whole_secret_files(project, name, text):
         ("src/db.js", 'connect("mongodb://shop:harbourwinter@db.acme.io/shop")', True),
         ("src/db.js", 'connect({user: "postgres", password: "postgres"})', False),
         ("src/form.js", 'labels = {user: "User", password: "Password"}', False),
+        ("src/login.py", 'if password == "Winter2024":', True),
+        ("src/mail.cs", 'new NetworkCredential("bob", "qzxwkvplmtrbhgfd")', True),
         ("src/form.py", "user.password = password1 or new_password2", False),
         ("src/form.js", 'const PASSWORD = "Password"; input.password = "#pass-1[0]"', False),
         ("tests/test_db.py", 'connect(host, password="Winter2024!")', False),
@@ -91,3 +93,13 @@ def test_a_chosen_password_warns(project, name, text, found):
 
 def test_a_chosen_password_does_not_stop_a_write(project):
     assert project.propose("src/db.py", 'password = "Winter2024!"').verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    "shape", ["$2b$12$<a53>", "$6$<a16>$<a86>", "$argon2id$v=19$m=64,t=3$<b22>$<b43>"]
+)
+def test_the_hash_of_a_password_warns_outside_samples(project, shape):
+    row = f"INSERT INTO users VALUES ('bob', '{made_up(shape)}');"
+    assert scanned(project, "tests/users.sql", row) == []
+    assert scanned(project, "dump.sql", row) == [("password-hash", "warn")]
+    assert project.propose("other.sql", row).verdict == "pass"

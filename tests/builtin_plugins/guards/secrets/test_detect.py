@@ -118,6 +118,10 @@ EMAIL_HOST_PASSWORD = "<a20>"
 project_token: <a24>
 azure_pat = "<l52>"
 API key: <a32>
+if (apiKey !== "<a32>") {
+buildConfigField "String", "API_KEY", '"<h32>"'
+psexec \\\\host -u admin -p <a16> cmd
+vault operator unseal <b44>
 the token <a32> expires
 Client.builder().apiKey("<a32>")
 api_key = "<h16>"
@@ -198,6 +202,9 @@ https://<h32>@o1.ingest.sentry.io/4
 check_password("<a16>")
 user.authenticate_password("<a16>")
 TOKEN_STRINGS = "[A-Za-z0-9._~+/-]+=*"
+i=e[t.key===Ms?0:e.length-1];
+if token == "<a20>":
+api_key = "000102030405060708090a0b0c0d0e0f"
 redis_key = "<a24>"
 config_path = "<a24>"
 password = "Winter2024!"

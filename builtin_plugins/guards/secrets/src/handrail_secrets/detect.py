@@ -16,15 +16,7 @@ from functools import cache, partial
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from handrail_secrets import heuristics, unmarked
-from handrail_secrets.kinds import (
-    CHOSEN_PASSWORD,
-    GENERIC,
-    MARKED,
-    Marked,
-    Reader,
-    Secret,
-    compiled,
-)
+from handrail_secrets.kinds import GENERIC, MARKED, WEAK, Marked, Reader, Secret, compiled
 
 MASK = b"[redacted]"
 _CHUNK, _LONGEST_MARK = 1 << 18, 64
@@ -101,11 +93,11 @@ def _prefilter(large: bool, eager: bool) -> tuple[BytesAhoCorasick, list[list[Re
     return _automaton(large), list(_readers(eager).values())
 
 
-def find(data: bytes, *, eager: bool = False, chosen: bool = False) -> list[Secret]:
+def find(data: bytes, *, eager: bool = False, weak: bool = False) -> list[Secret]:
     """The secrets in `data`, in order and without overlaps.
 
     With `eager`, weak passwords and made-up tokens count too. That is meant for masking, where a
-    false alarm does no harm. With `chosen`, so do passwords that a person may have chosen.
+    false alarm does no harm. With `weak`, so do chosen passwords and the hashes of passwords.
     """
     automaton, readers = _prefilter(len(data) > 2048, eager)
     found: list[Secret] = []
@@ -128,8 +120,8 @@ def find(data: bytes, *, eager: bool = False, chosen: bool = False) -> list[Secr
                 found += [secret] if secret else []
     if not found:
         return found
-    certain = _without_overlaps([secret for secret in found if secret.kind != CHOSEN_PASSWORD])
-    return with_others(certain, found) if chosen else certain
+    certain = _without_overlaps([secret for secret in found if secret.kind not in WEAK])
+    return with_others(certain, found) if weak else certain
 
 
 def with_others(secrets: list[Secret], others: Iterable[Secret]) -> list[Secret]:

@@ -23,7 +23,7 @@ _REFERENCE = (
     r"|^(?![A-Za-z0-9+/]{40,}=*$)[~.]*/\w+/"  # A path, unless it may be a base64 key.
 )
 _KEYBOARD_WALK = r"qwert[yz]|azerty|asdfg|zxcvb|qazwsx|[1!]qaz|1q2w3e|q1w2e3"
-_MADE_UP = rf"(?i)abcdef[g0]|abc123|a1b2c3d4|123456|deadbeef|test|mock|{_KEYBOARD_WALK}"
+_MADE_UP = rf"(?i)abcdef[g0]|abc123|a1b2c3d4|123456|0102030405|deadbeef|test|mock|{_KEYBOARD_WALK}"
 _SAMPLE_UUID = r"1234|abcd|a1b2|0000|550e8400|123e4567|f47ac10b|6ba7b81|3fa85f64"
 _CHOSEN_WORDS = r"passw|pass\b|pass\d|secret|secur|strong|admin|welcome|letmein|valid|wrong"
 _DEFAULT_PASSWORD = (

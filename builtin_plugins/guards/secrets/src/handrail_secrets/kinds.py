@@ -11,6 +11,9 @@ from handrail import lazy_pattern
 
 GENERIC = "generic-api-key"
 CHOSEN_PASSWORD = "chosen-password"
+PASSWORD_HASH = "password-hash"
+WEAK = (CHOSEN_PASSWORD, PASSWORD_HASH)
+"""Only a scan looks for these kinds, and it only warns of them."""
 SECRET_FILE = "secret-file"
 _UUID = "H{8}-H{4}-H{4}-H{4}-H{12}"
 _SHORT_NAME = re.compile(r"([AUBHLC])(?=\{\d)")

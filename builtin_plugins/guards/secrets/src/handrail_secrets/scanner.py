@@ -13,7 +13,7 @@ from handrail.state import digest, refuse_special
 from handrail_kit.file_classes import PROSE, SAMPLES, TESTS, THIRD_PARTY
 from handrail_kit.globs import path_matches
 from handrail_secrets import CONFIG_FILE, IGNORE_FILE, configs, detect
-from handrail_secrets.kinds import CHOSEN_PASSWORD, GENERIC, MARKED, NAMED, SECRET_FILE, Secret
+from handrail_secrets.kinds import GENERIC, MARKED, NAMED, SECRET_FILE, WEAK, Secret
 from handrail_secrets.leaks import Leak, locate
 from handrail_secrets.settings import Secrets
 from handrail_secrets.versions import changed_part
@@ -26,8 +26,8 @@ ADVICE = "Read it from the environment or a git-ignored .env instead."
 _DOCS_OR_YARN = r"(^|/)(\w+[_-])?doc(s|umentation)?([_-]\w+)?/|(^|/)\.yarn/(releases|plugins)/"
 _LOCKFILE = r"(\.lock|\.lockfile|-lock\.json|-lock\.yaml|shrinkwrap\.json|go\.sum|\.lock\.hcl)$"
 BUILT_IN = {*(kind.id for kind in MARKED), *(kind.id for kind in NAMED), *detect.VENDORLESS}
-BUILT_IN |= {CHOSEN_PASSWORD, SECRET_FILE}
-ALWAYS_DOUBTFUL = (CHOSEN_PASSWORD, "django-development-key")
+BUILT_IN |= {*WEAK, SECRET_FILE}
+ALWAYS_DOUBTFUL = (*WEAK, "django-development-key")
 _DOUBTFUL_IN_SAMPLES = (*detect.VENDORLESS, "jwt", "laravel-app-key", SECRET_FILE)
 
 
@@ -125,11 +125,12 @@ class Scanner:
     def _built_in(self, name: str, data: bytes) -> list[Secret]:
         if self.context.event.kind is not EventKind.OTHER:
             return detect.find(data)
-        secrets = detect.find(data, chosen=True)
-        if secrets and (_is_sample(name) or configs.is_translation(name)):
-            secrets = [secret for secret in secrets if secret.kind != CHOSEN_PASSWORD]
-        by_name = list(configs.find(name, data))
-        return detect.with_others(secrets, by_name) if by_name else secrets
+        found, by_name = detect.find(data, weak=True), list(configs.find(name, data))
+        if not (found or by_name):
+            return []
+        certain = [secret for secret in found if secret.kind not in WEAK]
+        is_quiet = _is_sample(name) or configs.is_translation(name)
+        return detect.with_others(detect.with_others(certain, by_name), [] if is_quiet else found)
 
     def exempts(self, path: Path) -> bool:
         return path_matches(path, self.context.settings(Secrets).allow_paths, self.context)

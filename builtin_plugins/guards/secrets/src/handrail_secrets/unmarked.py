@@ -8,7 +8,15 @@ from urllib.parse import unquote
 
 from handrail import lazy_pattern
 from handrail_secrets import heuristics
-from handrail_secrets.kinds import CHOSEN_PASSWORD, GENERIC, NAMED, Reader, Secret, compiled
+from handrail_secrets.kinds import (
+    CHOSEN_PASSWORD,
+    GENERIC,
+    NAMED,
+    PASSWORD_HASH,
+    Reader,
+    Secret,
+    compiled,
+)
 
 _NAME_BYTES = bytes(byte for byte in range(128) if chr(byte).isalnum()) + b"_.-"
 _KEY_MARKS = ("key", "secret", "token", "cred", "auth")
@@ -30,7 +38,8 @@ _ASSIGNED = r"""
     (?P<link>
         [ \t]{0,40}+ (?:
             :[ ]?[A-Za-z&][\w&'\[\]| ]{1,30}?= | string[ ]=    # With a type.
-          | [:?]= | => | <-[ ] | :- | [=:]
+          | (?:[=!]==?|is:?)(?=[ ]?["'])                       # A comparison, or a sentence.
+          | [:?]= | => | <-[ ] | :- | =(?!=) | :
           | (?:\|\||\?\?|or[ ])(?=[ ]?["'])                    # A fallback.
         ) [ \t]{0,40}+
         (?: \(?\s{1,80}+(?=["']) | [>|]-?\s{1,80}+ )?          # The value is on the next line.
@@ -125,7 +134,7 @@ def _is_real(kind: str, name: str, found: re.Match[bytes], eager: bool) -> bool:
 
 def _assigns(opener: bytes, name: str, found: re.Match[bytes], eager: bool) -> bool:
     """Whether the value is given to the name, and does not merely stand next to it."""
-    match found["link"].rstrip(b" "):
+    match found["link"].strip(b" "):
         case b"":
             if name.startswith("-") or name.isupper() or name == "password":
                 return True
@@ -135,7 +144,9 @@ def _assigns(opener: bytes, name: str, found: re.Match[bytes], eager: bool) -> b
             is_candidate = is_telling and not re.fullmatch(_HASH_OR_PATH, value)
             return bool(is_candidate) and heuristics.is_random(value)
         case b",":
-            return opener.endswith((b"('", b'("'))
+            return opener.endswith((b"('", b'("')) or bool(name.isupper() and found["quote"])
+        case b"==" | b"===" | b"!=" | b"!==":  # A parser compares its `token` with all sorts.
+            return bool(re.search(f"{_PASSWORD_NAME}|api_?key$", name))
         case b"(":
             return bool(re.match(_SETTER, name.rpartition(".")[2]))
     if found["link"] == b":":  # Not a part of a namespaced name, such as a key in Redis.
@@ -171,7 +182,14 @@ def _in_option(kind: str, found: re.Match[bytes], _start: int, eager: bool) -> S
         return None
     if eager or heuristics.is_random(value, 10):
         return Secret(kind, *found.span(1))
-    return _if_chosen(found, 1) if kind in (GENERIC, "curl-auth-user") else None
+    if kind not in (GENERIC, "curl-auth-user"):
+        return None
+    return _if_chosen(found, 1, in_login=value.isalpha() and not heuristics.is_wordy(value))
+
+
+def _hash(found: re.Match[bytes], start: int, _eager: bool) -> Secret | None:
+    is_real = not heuristics.is_placeholder(_text(found[0]))
+    return Secret(PASSWORD_HASH, start, found.end()) if is_real else None
 
 
 def _before_key_end(found: re.Match[bytes], start: int, eager: bool) -> Secret | None:
@@ -203,6 +221,8 @@ _OPTIONS = (
     ("echo ", GENERIC, rf"(?:-n )?{_WORD}\S? \|[^\n|;]{{0,200}}?(?:-stdin|-with-token| secret )"),
     ("auth=(", "curl-auth-user", rf"""[^,()\n]{{1,99}}, ?(?=["']){_WORD}"""),
     ("machine ", GENERIC, rf"\S{{1,200}}\s+login\s+\S{{1,100}}\s+password\s+{_WORD}"),
+    *((name, GENERIC, rf"[^\n|;]{{0,200}}? -p {_WORD}") for name in ("psexec", "PsExec", "PSEXEC")),
+    ("operator unseal ", GENERIC, r"(B{43,44}=?)"),
     ("redis-cli", GENERIC, rf"[^\n|;]{{0,200}}? -a {_WORD}"),
     ("IDENTIFIED BY ", GENERIC, _WORD),
     ("WITH PASSWORD ", GENERIC, _WORD),
@@ -214,6 +234,9 @@ _OPTIONS = (
     *((call, GENERIC, _LOGIN_ARGUMENTS) for call in _LOGIN_CALLS.split()),
     ('"auth"', "registry-login", r': ?"(B{16,2000}+=*)"'),
 )  # fmt: skip
+_HASH_SCHEMES = "1 5 6 8 9 y 2a 2b 2y apr1 argon2i argon2id scrypt"
+_HASH = r"(?:[\w=,./+]{1,64}\$){1,3}[A-Za-z0-9./+]{22,86}+(?![\w$])"
+"""What follows `$SCHEME$` in the format of crypt(3): the parameters, the salt and the hash."""
 
 
 def _assignment(shortest: int) -> Reader:
@@ -234,5 +257,6 @@ def readers(eager: bool) -> dict[str, Reader]:
         **{m: Reader(compiled(after), partial(_in_option, kind)) for m, kind, after in _OPTIONS},
         **{form: key for word in _KEY_MARKS for form in _spellings(word)},
         **{form: password for word in _PASSWORD_MARKS for form in _spellings(word)},
+        **{f"${scheme}$": Reader(compiled(_HASH), _hash) for scheme in _HASH_SCHEMES.split()},
         **dict.fromkeys(_ENDING_MARKS, password),
     }
