@@ -74,10 +74,8 @@ def commands_in(project: Project) -> Iterator[tuple[str, str, Path]]:
 
 @contextmanager
 def with_uncommitted_work(root: Path) -> Iterator[None]:
-    edited, new = (
-        next(path for path in sorted(root.glob("[Rr][Ee][Aa]*")) if path.is_file()),
-        root / "plan.md",
-    )
+    documents = [*sorted(root.glob("[Rr][Ee][Aa]*")), *sorted(root.glob("*.md"))]
+    edited, new = next(path for path in documents if path.is_file()), root / "plan.md"
     before = edited.read_bytes()
     edited.write_bytes(before + b"An edit.\n")
     new.write_text("A new file.\n")

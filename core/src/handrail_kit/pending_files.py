@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 from pathlib import Path
 
 from handrail import Change, Context, Delete, Effect, Write, read_text
@@ -21,6 +22,9 @@ class PendingFiles:
     def __init__(self, context: Context) -> None:
         self.changed: dict[Path, dict[Write | Delete, None]] = {}
         """The writes and deletes of each file so far, in order."""
+        # A chain of scripts asks for the same few files again and again.
+        self._read = cache(_read)
+        self._real_path = cache(lambda path: Path(os.path.realpath(path)))
 
     def note(self, effect: Effect) -> None:
         """Take an effect into account. Noting the same effect again changes nothing."""
@@ -34,19 +38,24 @@ class PendingFiles:
 
         After an edit whose result is not known, it is the text before that edit.
         """
-        effects = self.changed.get(Path(os.path.realpath(path))) if self.changed else None
-        text = None
+        effects = self.changed.get(self._real_path(path)) if self.changed else None
         if effects:
             change = Change(path)
             change.effects = list(effects)
             if change.deleted:
                 return None
-            text = change.after
-        if text is None:
-            try:
-                text = read_text(path) if os.path.getsize(path) <= most_bytes else None
-            except (OSError, ValueError):
-                return None
-        if text is None or len(text) > most_bytes or "\0" in text:
-            return None
-        return text.replace("\r\n", "\n")
+            if change.after is not None:
+                return _usable(change.after, most_bytes)
+        return self._read(path, most_bytes)
+
+
+def _read(path: Path, most_bytes: int) -> str | None:
+    try:
+        text = read_text(path) if os.path.getsize(path) <= most_bytes else None
+    except (OSError, ValueError):
+        return None
+    return None if text is None else _usable(text, most_bytes)
+
+
+def _usable(text: str, most_bytes: int) -> str | None:
+    return None if len(text) > most_bytes or "\0" in text else text.replace("\r\n", "\n")

@@ -12,12 +12,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from handrail import Context, Delete, Effect, Run, Write
+from handrail import Context, Delete, Effect, Run, Script, Unknown, Write
 from handrail_guard.stops import Loss, UnknownChanges, Unproven, label
 from handrail_kit.paths import real_path
 
 _MOST_RUNS_PER_SUBCOMMAND = 50
 _MOST_SOURCES_PER_MOVE = 64
+_PLAIN_VARIABLE = r"\$([a-z]\w*)|\$\{([a-z]\w*)\}"
+"""Names in capitals are left out, because the shell itself changes some, such as `RANDOM`."""
 _WORDS_THAT_LEAVE_EDITS = {
     "stash": ("pop", "apply", "branch"),
     "merge": ("--squash", "--no-commit"),
@@ -153,9 +155,23 @@ class EarlierCommands:
         earlier = self._last_moves.get(move.moved_to) if move.moved_to else None
         if not earlier or earlier.path == move.path or earlier.recursive:
             return None
-        # A computed target is given by its spelling. Of those, only a date stays the same.
-        is_computed = re.search(r"[$`]", re.sub(r"\$\(date\b[^()N]*\)", "", str(move.moved_to)))
-        return None if is_computed else earlier
+        return None if self._target_may_vary(move) else earlier
+
+    def _target_may_vary(self, move: Delete) -> bool:
+        """Whether a computed target, which is given by its spelling, may differ between moves.
+
+        A date stays the same, and so does a variable that the command never sets.
+        """
+        if move.origin and not any(isinstance(word, Unknown) for word in move.origin.args):
+            return False
+        spelled = re.sub(r"\$\(date\b[^()N]*\)", "", str(move.moved_to))
+        if "$" in spelled and not move.location:
+            code = "\n".join(script.source for script in self.context.effects_of(Script))
+            words = set(re.findall(r"\w+", re.sub(_PLAIN_VARIABLE, " ", code)))
+            names = {"".join(found) for found in re.findall(_PLAIN_VARIABLE, spelled)}
+            if words.isdisjoint({*names, "source", "eval"}) and "unknown" not in names:
+                spelled = re.sub(_PLAIN_VARIABLE, "", spelled)
+        return bool(re.search(r"[$`]", spelled))
 
     def has_left(self, path: Path, folder: Path) -> bool:
         """Whether `path` has certainly been moved out of `folder` before the current effect."""

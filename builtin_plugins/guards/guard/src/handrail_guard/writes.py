@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -50,9 +51,27 @@ def _judge_remote_write(write: Write) -> Iterator[Stop]:
 def _judge_local_write(analysis: Analysis, write: Write, path: Path) -> Iterator[Stop]:
     holds_nothing = path in analysis.earlier.moved_away or is_under(path, "/proc")
     if rule := protected_paths.rule_against_change(analysis, path, write.spelled):
-        yield Stop(rule, write, [analysis.context.name(path)])
+        if not (rule == "git.hooks" and _installs_projects_hook(analysis, write, path)):
+            yield Stop(rule, write, [analysis.context.name(path)])
     elif _replaces(write, path) and os.path.isfile(path) and not holds_nothing:
         yield from _judge_overwrite(analysis, write, path)
+
+
+def _installs_projects_hook(analysis: Analysis, write: Write, hook: Path) -> bool:
+    """Whether one of the project's scripts installs a committed file, and displaces no other hook.
+
+    Some Makefiles do this whatever the target is.
+    """
+    source, repo = write.source, analysis.context.repo
+    if not (write.location and source and repo and is_under(source, repo.root)):
+        return False
+    if analysis.worktrees.entry(repo, source) or not analysis.worktrees.tracks(repo, source):
+        return False
+    if source in analysis.earlier.written:
+        return False
+    with suppress(OSError):
+        return not os.path.lexists(hook) or filecmp.cmp(source, hook, shallow=False)
+    return False
 
 
 def _replaces(write: Write, path: Path) -> bool:

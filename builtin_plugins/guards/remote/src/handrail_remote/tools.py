@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from handrail import Context, Delete, ToolCall
 from handrail_remote import words
 
@@ -26,4 +28,5 @@ def deletes(tool: ToolCall, context: Context) -> bool:
 
 
 def _is_local(server: str) -> bool:
-    return server in words.LOCAL or not words.LOCAL.isdisjoint(words.split(server))
+    parts = words.split(server)
+    return not words.LOCAL.isdisjoint((server, *parts, *map("-".join, pairwise(parts))))

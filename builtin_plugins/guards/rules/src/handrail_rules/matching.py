@@ -124,9 +124,17 @@ def _in_order(rule: Rule, run: Run, context: Context) -> bool:
     runs, places = context.once(_runs)
     recent = runs[max(0, places[run] - _LOOK_BACK) : places[run]]
     earlier = [each for each in recent if each.remote == run.remote]
-    same_target = (each for each in earlier if each.operands[-1:] == run.operands[-1:])
+    same_target = (each for each in earlier if _names_target_of(each, run))
     exempt = _any_of(rule.not_after, earlier) or _any_of(rule.unless_after, same_target)
     return not exempt and (not rule.after or _any_of(rule.after, earlier))
+
+
+def _names_target_of(earlier: Run, run: Run) -> bool:
+    """Whether both end in the same operand, or `earlier` has made a thing of that name."""
+    target = run.operands[-1:]
+    names = {*earlier.operands[1:2], *earlier.values("--name")}
+    has_made_it = earlier in run.after_success_of and not names.isdisjoint(target)
+    return has_made_it or earlier.operands[-1:] == target
 
 
 def _in_exempt_folder(rule: Rule, run: Run, context: Context) -> bool:

@@ -94,7 +94,7 @@ class Rule(_Table):
     after: Commands = Field([], description="Commands of which one must come earlier in the call.")
     not_after: Commands = Field([], description="Commands that exempt it if one comes earlier.")
     unless_after: Commands = Field(
-        [], description="Earlier commands that exempt it if they end in the same operand."
+        [], description="Earlier commands that exempt it if they name its last operand."
     )
     after_reading: Annotated[Paths, _each(check_pattern)] = Field(
         [], description="Names of files, of which the call must have read one before."

@@ -22,10 +22,12 @@ from handrail_code.values import (
     concatenate,
     contains,
     is_path,
+    is_pattern,
     join_path,
     pattern,
     sources_in,
     text,
+    texts_in,
     unknown,
     unknown_path,
     word,
@@ -40,8 +42,9 @@ _SECRET = lazy_pattern("KEY|TOKEN|SECRET|PASS|CRED|AUTH|URL|DSN")
 _MODULE_SPELLINGS = lazy_pattern(
     r"^node:|^builtins\.|[/.]promises\b|-extra\b|^graceful-|\.default\b|Sync$"
 )
-_PATH_ACTIONS = ("read", "open", "write_file", "glob", "glob_below", "entries")
+_PATH_ACTIONS = ("move", "read", "open", "write_file", "glob", "glob_below", "entries")
 _POSITIONAL_KEYWORDS = ("args", "path", "file", "src", "cmd", "command", "url", "dst")
+_FORMAT_SLOT = r"\{\w*\}"
 _LONGEST_SPLIT = 1 << 14
 
 
@@ -52,8 +55,9 @@ def table(language: str) -> Mapping[str, str]:
 
 
 def canonical_name(name: str) -> str:
-    """`node:fs/promises.rm` and `fs.rmSync` are both `fs.rm`."""
-    return _MODULE_SPELLINGS.sub("", name)
+    """`node:fs/promises.rm` and `fs.rmSync` are both `fs.rm`. The module `bun` is `Bun`."""
+    name = _MODULE_SPELLINGS.sub("", name)
+    return f"Bun.{name[4:]}" if name.startswith("bun.") else name
 
 
 class Actions:
@@ -82,6 +86,14 @@ class Actions:
         paths = [word(arg) for arg in self.args if not isinstance(arg, dict | bool)]
         self._shell(template.format(word(self.first), word(self.second), all=" ".join(paths)))
 
+    def move(self) -> None:
+        """A pattern stands for each path in turn, so all of them may be moved onto one file."""
+        is_one_file = type(self.second) is str and re.search(r"\w\.[a-z]\w{1,3}$", self.second)
+        if is_pattern(self.first) and is_one_file:
+            self._command('for path in {0}; do mv -- "$path" {1}; done')
+        else:
+            self._command("mv -- {0} {1}")
+
     def _shell(self, source: str) -> Value:
         """Record a shell command, and return its output."""
         folder = self.options.get("cwd") or self.options.get("chdir")
@@ -105,6 +117,12 @@ class Actions:
     def derive(self) -> Value:
         """The result is unknown, and may contain the data of any argument."""
         return unknown(*self.args, *self.options.values())
+
+    def serialize(self) -> Value:
+        """Like `derive`, but a request that sends the result is known to hold the texts."""
+        result = unknown(*self.args, *self.options.values())
+        result.texts = texts_in([self.first])
+        return result
 
     def items(self) -> Value:
         if isinstance(self.first, dict) and self.first:
@@ -185,7 +203,13 @@ class Actions:
     def sql_function(self) -> None:
         self._run_sql(self.first)
 
+    def sql_client(self) -> Value:
+        """A driver whose connection is a function that runs SQL."""
+        return Name("sql")
+
     def _run_sql(self, statement: Value) -> None:
+        if isinstance(statement, dict):  # Drivers for Node also take `{ text }` or `{ sql }`.
+            statement = statement.get("text") or statement.get("sql") or statement.get("query")
         if isinstance(statement, str) and _SQL.match(statement):
             self.out.code("sql", statement.replace("${unknown}", "unknown"))
         elif files := [s.path for s in sources_in([statement]) if str(s.path).endswith(".sql")]:
@@ -205,7 +229,8 @@ class Actions:
         if verb in ("FETCH", "URLOPEN", "REQUEST"):
             verb = "POST" if any(part is not None for part in body) else "GET"
         if isinstance(self.first, str) and self.first != "${unknown}":
-            body = body if isinstance(self.second, dict) else [self.second, *body]
+            is_options = isinstance(self.second, dict) and not self.name.startswith("axios")
+            body = body if is_options else [self.second, *body]
             self.out.send(self.first, text(self.options.get("method", verb)).upper(), body)
 
     def open(self) -> Value:
@@ -367,7 +392,7 @@ class Actions:
     def replace(self, *, everywhere: bool = True) -> Value:
         is_python = self.out.script.language == "python"
         if is_python and len(self.args) == 2 and is_path(self.first):  # pathlib's moves a file.
-            self._command("mv -- {0} {1}")
+            self.move()
             return None
         old, new, count = [*self.args[1:], None, None, None][:3]
         if type(old) is not str or type(new) is not str or not old or count not in (None, "1"):
@@ -386,9 +411,19 @@ class Actions:
         return self.replace(everywhere=False)
 
     def format(self) -> Value:
-        return fill(self.first, r"\{\d*\}", self.args[1:]) if not self.options else self.derive()
+        if type(self.first) is not str:
+            return self.derive()
+        numbered = {str(place): value for place, value in enumerate(self.args[1:])}
+        slots = re.findall(_FORMAT_SLOT, self.first)
+        keys = [slot[1:-1] or str(slots[:n].count("{}")) for n, slot in enumerate(slots[:100])]
+        given = numbered | self.options
+        if not keys or not given.keys() >= set(keys):
+            return self.derive()
+        return fill(self.first, _FORMAT_SLOT, [given[key] for key in keys])
 
     def join(self) -> Value:
+        if self.out.script.language == "ruby" and type(self.first) is str:  # A Pathname.
+            return self.path()
         pair = [self.first, self.second]
         items, separator = pair if isinstance(self.first, list) and self.second else pair[::-1]
         if not isinstance(items, list) or type(separator) is not str:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from handrail import Script, lazy_pattern
 
@@ -12,6 +14,12 @@ _KNOWN_TEXT = r'("[^"%]*"|[^\s"%=]+)'
 _COMPARISON = lazy_pattern(rf"(?i)if +(/i +)?(not +)?{_KNOWN_TEXT} *== *{_KNOWN_TEXT} +(.*)")
 _JUMP = lazy_pattern(r"(?i)\b(goto +:?|call +:)([\w.-]+)")
 _LONGEST_LINE = 8191
+
+
+class _Start(NamedTuple):
+    line: int
+    args: Sequence[str] | None
+    """The values of `%1`, `%2` and so on. `call :label` gives a subroutine its own."""
 
 
 class BatchFile:
@@ -24,17 +32,17 @@ class BatchFile:
 
     def commands(self) -> dict[int, str]:
         """The text of each line that can run, by its index, in the order of execution."""
-        starts = [0]
+        starts = [_Start(0, self._script.args)]
         while starts:
-            starts += self._follow(starts.pop())
+            starts += self._follow(*starts.pop())
         return self._commands
 
-    def _follow(self, number: int) -> list[int]:
+    def _follow(self, number: int, args: Sequence[str] | None) -> list[_Start]:
         """Read lines up to a certain jump or exit, and return the lines that it may jump to."""
         targets = []
         blocks: list[bool | None] = []  # Whether each open block runs. None means that it may.
         while number < len(self._lines) and number not in self._commands:
-            line = self._expanded(self._lines[number]).strip().lstrip("@")
+            line = self._expanded(self._lines[number], args).strip().lstrip("@")
             line = self._without_condition(line, blocks)
             self._commands[number] = line
             number += 1
@@ -42,7 +50,10 @@ class BatchFile:
                 self._variables[assignment[1].lower()] = assignment[2]
             jump = None if re.match(r"(?i)rem\b|::|echo\b[^&]*$", line) else _JUMP.search(line)
             if jump and jump[2].lower() in self._labels:
-                targets.append(self._labels[jump[2].lower()])
+                is_call = jump[1].lower().startswith("call")
+                given = re.findall(r'"[^"]*"|[^\s"]+', line[jump.end() :])
+                passed = [word.strip('"') for word in given] if is_call else args
+                targets.append(_Start(self._labels[jump[2].lower()], passed))
             if None not in blocks and re.match(r"(?i)goto\b|exit\b", line):
                 break
         return targets
@@ -62,8 +73,8 @@ class BatchFile:
         is_skipped = False in blocks or (runs is False and not re.search(r"(?i)\belse\b", line))
         return "" if is_skipped else line
 
-    def _expanded(self, line: str) -> str:
-        file, args = self._script.file, self._script.args
+    def _expanded(self, line: str, args: Sequence[str] | None) -> str:
+        file = self._script.file
 
         def value(found: re.Match[str]) -> str:
             if found[1]:

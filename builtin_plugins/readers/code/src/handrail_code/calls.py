@@ -22,6 +22,8 @@ _REPEAT_STEPS = 5000
 """The steps after which each function of an imported module is followed only once."""
 _CONSTRUCTORS = ("__init__", "constructor", "initialize", "__construct")
 _ITERATING = {"forEach", "each", "map", "each_line", "flatMap"}
+_MAPPING = {"map", "imap", "imap_unordered"}
+_SUBMITTING = {"submit", "to_thread"}
 _EXITS = {"sys.exit", "exit", "quit", "os._exit", "process.exit", "Deno.exit", "abort", "die"}
 _RUNS_CALLBACK = lazy_pattern(
     r"then|catch|finally|Promise|set(Timeout|Immediate)|nextTick|\$?transaction|begin|connect|ready"
@@ -184,9 +186,11 @@ class Calls(Flow):
             return self.invoke(target, args, options)
         if isinstance(target, Namespace) and not target.is_module:
             return self.instantiate(target, args, options)
+        if self.script.language == "python" and (handed := _handed_over(name, args, options)):
+            return self._call_handed_over(name, *handed)
         plain = [arg for arg in args if not isinstance(arg, Function)]
         databases.note_connection(self.out, name, plain, options)
-        databases.note_orm_call(self.out, node, name)
+        databases.note_orm_call(self.out, node, name, owner)
         if isinstance(owner, Name):
             target = owner.member(name)
         if receiver:
@@ -200,6 +204,13 @@ class Calls(Flow):
                 result = self._call_back(callback, owner, name, result)
         return Ended.PROGRAM if isinstance(target, Name) and target.dotted in _EXITS else result
 
+    def _call_handed_over(self, runner: str, function: Function | Name, args: list[Value]) -> Value:
+        rounds = [[item] for item in self.items(args[0])] if runner in _MAPPING else [args]
+        if isinstance(function, Function):
+            return unknown(*(self.invoke(function, each, {}) for each in rounds))
+        results = [self.call_listed(function.dotted, each) for each in rounds]
+        return results if runner in _MAPPING else results[0]
+
     def _defined_member(self, owner: Value, name: str) -> Value:
         """A member of one of the code's own objects, or None for any other owner."""
         if isinstance(owner, Namespace):
@@ -208,8 +219,6 @@ class Calls(Flow):
         return owner.get(name) if isinstance(owner, dict) else None
 
     def _library_call(self, target: Name, args: list[Value], options: dict[str, Value]) -> Value:
-        if target.dotted == "map" and len(args) == 2 and isinstance(args[0], Name):
-            return [self.call_listed(args[0].dotted, [item]) for item in self.items(args[1])]
         return self._special_call(target, args, options) or self.call_listed(
             target.dotted, args, options
         )
@@ -271,6 +280,21 @@ class Calls(Flow):
             args = [*(unknown() for _ in callback.parameters[1:]), options]
         kept = None if isinstance(result, Handle) else result
         return unknown(kept, self.invoke(callback, args, {}))
+
+
+def _handed_over(
+    runner: str, args: list[Value], options: dict[str, Value]
+) -> tuple[Function | Name, list[Value]] | None:
+    """The function that `map`, a pool or a thread is given to call, with its arguments."""
+    if runner in ("Thread", "Process"):
+        function, given = options.get("target"), options.get("args", [])
+    elif (runner in _MAPPING and len(args) == 2) or (runner in _SUBMITTING and args):
+        function, given = args[0], args[1:]
+    else:
+        return None
+    if isinstance(function, Function | Name) and isinstance(given, list):
+        return function, given
+    return None
 
 
 def _parameter_name(parameter: Node) -> Node:

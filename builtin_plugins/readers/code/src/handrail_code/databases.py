@@ -12,7 +12,7 @@ from tree_sitter import Node
 from handrail import lazy_pattern
 from handrail_code.evaluator import field, source_of
 from handrail_code.output import Output
-from handrail_code.values import Value, text
+from handrail_code.values import Name, Value, text
 
 _CONNECTING = lazy_pattern(
     r"connect|Database(Sync)?|create_(async_)?engine|Client|Pool|create(Connection|Pool)|postgres"
@@ -22,7 +22,8 @@ _ADDRESS_KEYS = (
     *("connectionString", "dsn", "url", "uri", "filename", "storage", "database", "dbname", "db"),
 )
 _DESTRUCTIVE = lazy_pattern(
-    r"(?i)del|destroy|truncate|drop|clear|remove|sync|update|execute|call_command|^(neq|gte?|not)$"
+    r"(?i)del|destroy|truncate|drop|clear|remove|sync|update|execute|call_command"
+    r"|^(neq|gte?|not|(find_)?each)$"
 )
 _NARROWING = lazy_pattern(r"(?i)where|filter|^(eq|in|match|limit|toSQL|toString)$")
 _LONGEST_CALL = 400
@@ -42,11 +43,13 @@ def note_connection(out: Output, name: str, args: list[Value], options: dict[str
     out.add_database(text([*named, *args, None][0]))
 
 
-def note_orm_call(out: Output, node: Node, name: str) -> None:
+def note_orm_call(out: Output, node: Node, name: str, owner: Value) -> None:
     """If a call empties or drops a whole table, record the SQL that does the same."""
     if not _DESTRUCTIVE.search(name) or node.end_byte - node.start_byte > _LONGEST_CALL:
         return
     call = re.sub(r"\s+|,\s*(?=[)}])", "", source_of(node)).replace('"', "'").replace("?.", ".")
+    if isinstance(owner, Name) and owner.dotted.isidentifier():  # A variable may hold the model.
+        call = re.sub(rf"^\w+(?=\.{re.escape(name)}\b)", owner.dotted, call)
     for pattern, sql, needs in _patterns(out.script.language):
         found = re.search(f"(?:{pattern})$", call)
         if found and (not needs or needs in out.words) and not _is_narrowed_later(node):

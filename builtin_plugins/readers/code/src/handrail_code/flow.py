@@ -11,9 +11,11 @@ from handrail import lazy_pattern
 from handrail_code.evaluator import Evaluator, field, source_of, truth
 from handrail_code.objects import Ended, Namespace
 from handrail_code.values import (
+    Arguments,
     Data,
     Name,
     Value,
+    is_known,
     is_pattern,
     narrowed,
     one_of,
@@ -25,6 +27,7 @@ from handrail_code.values import (
 ROUNDS = 50
 STEPS = 50_000
 _UNPACKING = {"pattern_list", "tuple_pattern", "array_pattern", "left_assignment_list"}
+_WITH_DEFAULT = {"assignment_pattern", "object_assignment_pattern"}
 _MEMBERS = {"attribute", "member_expression", "member_access_expression"}
 _HOISTED = {"function_declaration", "subroutine_declaration_statement"}
 _ELSE_IF = {"elif_clause", "else_if_clause"}
@@ -36,6 +39,7 @@ _HOME = lazy_pattern(r"""(os\.environ|process\.env|ENV)(\.HOME|\[["']HOME["']\])
 _IS_MAIN = lazy_pattern(
     r"require\.main|import\.meta\.(main|url|filename)|module\.parent|__FILE__|\bcaller\b"
 )
+_QUOTED_WORD = lazy_pattern(r"""\s*["']([\w:.-]+)["']\s*""")
 _NARROWING = 1000
 """The cost of narrowing a variable, in characters."""
 
@@ -49,7 +53,10 @@ class Flow(Evaluator):
         if target.type == "object_pattern":
             for part in parts:
                 key = source_of(field(part, "key", "left") or part)
-                self.bind(field(part, "value", "left") or part, self.member(value, key))
+                self.bind(field(part, "value") or part, self.member(value, key))
+        elif target.type in _WITH_DEFAULT:
+            default = self.value(field(target, "right"))
+            self.bind(field(target, "left"), default if value is False else value)
         elif target.type in _UNPACKING:
             self._unpack(target, value)
         elif target.type in _MEMBERS:
@@ -80,7 +87,12 @@ class Flow(Evaluator):
             for part in parts:  # JavaScript allows gaps, as in `[, , path] = process.argv`.
                 commas = (c for c in target.children if c.type == ",")
                 index = sum(comma.start_byte < part.start_byte for comma in commas)
-                self.bind(part, value[index] if index < len(value) else unknown(value))
+                is_complete = isinstance(value, Arguments) and is_known(value)
+                missing = False if is_complete else unknown(value)
+                if part.type == "rest_pattern":
+                    self.bind(part.named_child(0), type(value)(value[index:]))
+                else:
+                    self.bind(part, value[index] if index < len(value) else missing)
             return
         fits = isinstance(value, list) and len(value) == len(parts)
         for index, part in enumerate(parts):
@@ -236,14 +248,31 @@ class Flow(Evaluator):
             self.variables[name] = narrowed(paths, source_of(test), negated=skips)
         return before
 
+    def match(self, node: Node) -> Value:
+        """Python's `match` and Ruby's `case`. If the subject is known, other arms are skipped."""
+        subject_node = field(node, "subject", "value")
+        subject = self.value(subject_node)
+        is_decided = subject is False or truth(subject) is not None
+        is_decided &= self.reassigned.isdisjoint(re.findall(r"\w+", source_of(subject_node)))
+        values = []
+        for arm in (field(node, "body") or node).named_children:
+            if arm == subject_node or arm.type == "comment":
+                continue
+            texts = _texts_of_arm(arm) if is_decided else None
+            if texts is None or subject in texts:
+                values.append(self.value(field(arm, "consequence", "body") or arm))
+                if texts and not field(arm, "guard"):
+                    break
+        return unknown(*values)
+
     def switch(self, node: Node) -> Value:
         """JavaScript's `switch`. If its subject is known, only the matching case runs."""
         subject_node, body = field(node, "value", "condition"), field(node, "body")
         subject = self.value(subject_node)
         cases = [case for case in body.named_children if case.type != "comment"] if body else []
         labels = [self.value(label) if (label := field(c, "value")) else None for c in cases]
-        is_known = subject is False or truth(subject) is not None
-        if not is_known or source_of(subject_node).strip("()") in self.reassigned:
+        is_decided = subject is False or truth(subject) is not None
+        if not is_decided or source_of(subject_node).strip("()") in self.reassigned:
             return unknown(*map(self.children, cases))
         if not all(label is None or type(label) is str for label in labels):
             return unknown(*map(self.children, cases))
@@ -252,3 +281,11 @@ class Flow(Evaluator):
             following = cases[labels.index(label) :]
             self.statements([child for case in following for child in case.named_children])
         return unknown()
+
+
+def _texts_of_arm(arm: Node) -> list[str] | None:
+    """The texts that an arm of a `match` accepts, or None if it has any other kind of pattern."""
+    patterns = (child for child in arm.named_children if child.type.endswith("pattern"))
+    choices = "|".join(map(source_of, patterns)).split("|")
+    texts = [found[1] for choice in choices if (found := _QUOTED_WORD.fullmatch(choice))]
+    return texts if len(texts) == len(choices) else None

@@ -28,7 +28,7 @@ from handrail import (
 )
 from handrail.limits import PATH_LENGTH
 from handrail_code.limits import PARSING, Budget
-from handrail_code.values import Data, Handle, Source, concatenate, sources_in, word
+from handrail_code.values import Data, Handle, Source, concatenate, sources_in, texts_in, word
 from handrail_kit.paths import IS_WINDOWS, is_absolute, portable
 from handrail_kit.pending_files import PendingFiles
 
@@ -130,7 +130,8 @@ class Output:
 
     def send(self, url: str, method: str, body: Sequence[object]) -> None:
         paths = (self._located(source.path, self.cwd) for source in sources_in(body))
-        self.add(Send(destination=url, method=method, files=tuple(filter(None, paths))))
+        files, data = tuple(filter(None, paths)), tuple(texts_in(body))
+        self.add(Send(destination=url, method=method, files=files, data=data))
 
     def move_to(self, folder: str) -> None:
         self.budget.spend(PARSING * len(str(self.cwd)))

@@ -49,6 +49,7 @@ _WITH_VALUE = (
 )
 _SWITCHES = ("recurse", "force", "whatif", "append")
 _DEEPEST_CALL = 8
+_MOST_ROUNDS = 8
 _CALL = 2000
 """The cost of one statement of a function that is called."""
 _LONGEST_LISTING = 1 << 20
@@ -97,6 +98,7 @@ class _Translator:
         self.variables |= {name: [f"${name}"] for name in ("true", "false")}
         self.variables["psscriptroot"] = [str(out.script.file.parent) if out.script.file else "."]
         self._depth = 0
+        self._is_in_loop = False
 
     def call(self, body: list[Pipeline], parameters: list[Pipeline], args: Command) -> None:
         """Translate a script or a function, with its parameters set from the arguments."""
@@ -275,10 +277,17 @@ class _Translator:
 
     def _loop(self, pieces: Word) -> None:
         header = pieces[0].body[0] if pieces and pieces[0].body else [[]]
-        if len(header[0]) > 2:
-            items = self.run([[header[0][2:], *header[1:]]])
-            self.variables[header[0][0][0].text[1:].lower()] = items or [unknown()]
-        self._values(pieces[1:])
+        if len(header[0]) <= 2:
+            self._values(pieces[1:])
+            return
+        items = self.run([[header[0][2:], *header[1:]]]) or [unknown()]
+        # A long list, or one in another loop, is given to the body all at once.
+        is_unrolled = len(items) <= _MOST_ROUNDS and not self._is_in_loop
+        outer, self._is_in_loop = self._is_in_loop, True
+        for values in [[item] for item in items] if is_unrolled else [items]:
+            self.variables[header[0][0][0].text[1:].lower()] = values
+            self._values(pieces[1:])
+        self._is_in_loop = outer
 
     def _redirects(self, command: Command) -> tuple[Command, str]:
         words, redirects, pending = [], "", command[::-1]

@@ -63,6 +63,8 @@ class Data(Unknown):
     word = '"${unknown}"'
     """The value as one shell word."""
     sources: Sequence[Source] = ()
+    texts: Sequence[str] = ()
+    """If it is JSON, the texts that went into it."""
     is_path = False
     is_mapping = False
     """Whether iterating over it gives only keys, and none of the data of its sources."""
@@ -121,6 +123,16 @@ def sources_in(values: Iterable[Value]) -> list[Source]:
             items = value.values() if isinstance(value, dict) else value
             pending += (item for item in items if isinstance(item, Data | list | dict))
     return list(found)[:_MOST_SOURCES]
+
+
+def texts_in(values: Iterable[Value]) -> list[str]:
+    """The texts among the values, and among the members of those that are mappings."""
+    found: list[Value] = []
+    for value in values:
+        found += (
+            value.values() if isinstance(value, dict) else [value, *getattr(value, "texts", ())]
+        )
+    return [each for each in found if isinstance(each, str) and each != "${unknown}"]
 
 
 def text(value: Value) -> str:

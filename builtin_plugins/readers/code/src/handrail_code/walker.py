@@ -52,6 +52,7 @@ _NODES = {
     "condition": "if_statement if elsif unless if_modifier unless_modifier conditional_expression "
     "ternary_expression conditional_statement postfix_conditional_expression",
     "switch": "switch_statement",
+    "match": "match_statement case",
     "function": "function_definition function_declaration function_expression arrow_function "
     "lambda method singleton_method method_definition method_declaration anonymous_function "
     "generator_function generator_function_declaration",

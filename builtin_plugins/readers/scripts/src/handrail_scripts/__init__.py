@@ -10,7 +10,7 @@ from handrail import Context, Effect, Run, hookimpl
 from handrail_kit.pending_files import PendingFiles
 
 requires = ("shell", "code")
-_TELLING_FACTS = frozenset(("tasks", "language", "path", "test_files"))
+_TELLING_FACTS = frozenset(("tasks", "language", "path", "test_files", "runs_files"))
 
 
 @hookimpl

@@ -6,7 +6,8 @@ import re
 import shlex
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from functools import cache
+from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +35,8 @@ class Reading:
     def __init__(self, context: Context) -> None:
         self._deadline = time.thread_time() + _CPU_SECONDS
         self._jobs = self._commands = self._characters = 0
+        self.name = cache(context.name)
+        """A file's name as messages show it."""
 
     def begin(self, run: Run) -> bool:
         """Whether to read the scripts of a run. One that calls itself is read only once."""
@@ -95,7 +98,7 @@ class Job:
     def find(self, names: Sequence[str], start: Path | None = None) -> tuple[Path, str] | None:
         """The nearest file with one of these names, in a folder or above it, and its content."""
         start = start or self.cwd
-        for folder in (start, *start.parents):
+        for folder in chain([start], start.parents):
             for name in names:
                 if (text := self.text(folder / name)) is not None:
                     return folder / name, text
@@ -127,8 +130,9 @@ class Job:
 
         Unless `may_fail` is set, the later commands run only if this one succeeds.
         """
-        self.context.once(Reading).count_command(text)
-        name, count = self.context.name(file), text.count("\n") + 1
+        reading = self.context.once(Reading)
+        reading.count_command(text)
+        name, count = reading.name(file), text.count("\n") + 1
         numbers = [lines] if isinstance(lines, int) else list(lines)
         locations = [f"{name}:{numbers[min(n, len(numbers) - 1)]}" for n in range(count)]
         self._found.append(_Command(language, text, locations, place, may_fail))

@@ -1,4 +1,4 @@
-"""Reads the scripts of package.json, as npm, pnpm, yarn and bun run them."""
+"""Reads the scripts of package.json, as npm, pnpm, yarn and bun run them, and Deno's tasks."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import glob
 import json
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -68,6 +68,15 @@ def _parsed(text: str) -> dict[str, Any]:
         if isinstance(data := json.loads(text), dict):
             return data
     return {}
+
+
+@lru_cache(maxsize=16)
+def _parsed_yaml(text: str) -> Any:
+    from handrail_kit.yaml_text import load_yaml
+
+    with suppress(ValueError):
+        return load_yaml(text)
+    return None
 
 
 @lru_cache(maxsize=1024)
@@ -191,11 +200,7 @@ def _workspace_patterns(job: Job) -> tuple[Path, list[str]]:
     listed: Any = None
     root = job.cwd
     if found := job.find(["pnpm-workspace.yaml"]):
-        from handrail_kit.yaml_text import load_yaml
-
-        root = found[0].parent
-        with suppress(ValueError):
-            listed = load_yaml(found[1])
+        root, listed = found[0].parent, _parsed_yaml(found[1])
     else:
         for root in (job.cwd, *job.cwd.parents):
             if listed := _parsed(job.text(root / "package.json") or "").get("workspaces"):
@@ -211,7 +216,9 @@ def _workspaces(job: Job, filters: Sequence[str]) -> list[Package]:
     root, patterns = _workspace_patterns(job)
     # `**` is followed for two levels only, which keeps the search out of large trees.
     globs = [each.replace("**", stars) for each in patterns for stars in ("*", "*/*")]
-    files = {name for each in globs for name in glob.iglob(f"{each}/package.json", root_dir=root)}
+    files = {
+        name for each in set(globs) for name in glob.iglob(f"{each}/package.json", root_dir=root)
+    }
     wanted = [re.sub(r"^\.\.\.\^?|\^?\.\.\.$|^\./|[{}]|/$", "", each) for each in filters]
     included = [each for each in wanted if not each.startswith("!")] or ["*"]
     excluded = [each[1:].removeprefix("./") for each in wanted + patterns if each.startswith("!")]
@@ -236,6 +243,36 @@ def node_run(job: Job) -> None:
         _run_script(
             job, package, job.run.facts["package_script"], job.run.values("--"), hooks=False
         )
+
+
+def _deno_task(job: Job) -> None:
+    """`deno task NAME`. A name that deno.json lacks is looked up in package.json."""
+    if len(job.run.operands) < 2:
+        return
+    name = job.run.operands[1]
+    args = job.run.args[job.run.args.index(name) + 1 :]
+    file, text = job.find(["deno.json", "deno.jsonc"]) or (job.cwd, "")
+    tasks = _parsed(re.sub(r"(?m)^[ \t]*//.*", "", text)).get("tasks")
+    if isinstance(tasks, dict) and name in tasks:
+        for task, command in _deno_commands(tasks, name, set()):
+            line = line_of(text, '"tasks"', re.escape(json.dumps(task)) + r"\s*:")
+            job.add(command + quoted(args if task == name else ()), file, line, Place(file.parent))
+    elif package := _nearest(job):
+        _run_script(job, package, name, args)
+
+
+def _deno_commands(tasks: dict[str, Any], name: str, seen: set[str]) -> Iterator[tuple[str, str]]:
+    """The name and the command of a task, after those of its dependencies."""
+    seen.add(name)
+    command = tasks.get(name)
+    if isinstance(command, dict):
+        needed = command.get("dependencies")
+        for other in map(str, needed if isinstance(needed, list) else ()):
+            if other not in seen:
+                yield from _deno_commands(tasks, other, seen)
+        command = command.get("command")
+    if isinstance(command, str):
+        yield name, command
 
 
 def _run_matching(job: Job, package: Package, pattern: str) -> None:
@@ -277,6 +314,7 @@ def _every_workspace(job: Job) -> None:
 
 READERS: dict[str, Callable[[Job], None]] = {
     "package": _package_manager,
+    "deno": _deno_task,
     "package-list": _run_all,
     "package-commands": _concurrently,
     "workspace": _every_workspace,

@@ -25,6 +25,8 @@ def reader_for(run: Run) -> Callable[[Job], None] | None:
         return None
     if "test_files" in run.facts:
         return _tests
+    if "runs_files" in run.facts and run.operands[:1] in (("runner",), ("r",)):
+        return _runner
     if "path" in run.facts:
         return _executable
     if run.facts.get("language") in _LANGUAGES:
@@ -65,6 +67,14 @@ def interpreted(job: Job) -> None:
     for suffix in suffixes:
         name = operands[0] + suffix if suffix else operands[0]
         if _add(job, language, name, run.args[start + 1 :]):
+            return
+
+
+def _runner(job: Job) -> None:
+    """`rails runner FILE`."""
+    for name in job.run.operands[1:]:
+        args = job.run.args[job.run.args.index(name) + 1 :]
+        if _add(job, job.run.facts["runs_files"], name, args):
             return
 
 

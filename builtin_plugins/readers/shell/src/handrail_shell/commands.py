@@ -126,6 +126,10 @@ def _expand(expander: Expander, words: Sequence[Word]) -> tuple[list[str], dict[
         expander.state = before
     if words and words[0].text in _DECLARING:
         argv = [value for word in words for value in declared_words(expander, word, assigned)]
+    elif words and words[0].text == "noglob":  # zsh's modifier for one command.
+        expander.state = before._replace(options=before.options | {"noglob"})
+        argv = expander.arguments(words)
+        expander.state = expander.state._replace(options=before.options)
     else:
         argv = expander.arguments(words)
     if not argv or argv[0] in _DECLARING:

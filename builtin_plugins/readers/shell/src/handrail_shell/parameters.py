@@ -89,11 +89,20 @@ def _transformed(expander: Expander, parameter: Parameter, value: Value, argumen
         return (("", *value) if parameter.name in "@*" else value)[bounds]
     items = value if isinstance(value, tuple) else (value,)
     expander.budget.spend(len(argument) * sum(map(len, items)))
+    if parameter.operator[:1] == "/":
+        argument = _with_marked_separator(parameter, argument)
     changed = [_changed(item, parameter.operator, argument) for item in items]
     known = tuple(item for item in changed if item is not None)
     if len(known) < len(items):
         return unresolved(parameter.text, streams=streams_in(items))
     return known if isinstance(value, tuple) else known[0]
+
+
+def _with_marked_separator(parameter: Parameter, argument: str) -> str:
+    """In `${name/old/new}`, replace the slash after `old` with a NUL. `old` may hold `\\/`."""
+    escaped = re.split(r"(?<!\\)/", parameter.argument.text)[0].count("/")
+    pieces = argument.split("/")
+    return "\0".join(("/".join(pieces[: escaped + 1]), "/".join(pieces[escaped + 1 :])))
 
 
 def _selected(expander: Expander, parameter: Parameter) -> Value | None:
@@ -175,7 +184,7 @@ def _changed(value: str, operator: str, argument: str) -> str | None:
 
 def _replaced(value: str, operator: str, argument: str) -> str | None:
     """`${name/old/new}`. With `//` every match is replaced, with `/#` or `/%` one at an end."""
-    old, _, new = argument.partition("/")
+    old, _, new = argument.partition("\0")
     if operator in ("/", "//"):
         is_literal = old and not re.search(r"[*?[]", argument)
         return value.replace(old, new, 1 if operator == "/" else -1) if is_literal else None

@@ -10,7 +10,7 @@ from handrail.limits import NESTING, too_deep
 from handrail_shell.qualifiers import QUALIFIERS
 from handrail_shell.syntax import Arithmetic, Node, Parameter, Part, Quoted, Substitution, Word
 
-_PLAIN = lazy_pattern(r"[\w./,:+@%=^-]+(?=[ \t\n;&|)]|\Z)")
+_PLAIN = lazy_pattern(r"[\w./,:+@%=-]+(?=[ \t\n;&|)]|\Z)")
 _BARE = lazy_pattern(r"""[^ \t\n;&|()<>\\'"`$]+""")
 _IN_BRACES = lazy_pattern(r"""[^}\\'"`$]+""")
 _IN_BRACKETS = lazy_pattern(r"""[^]\\'"`$]+""")

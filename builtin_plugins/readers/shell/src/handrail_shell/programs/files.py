@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import os
 import posixpath
+from contextlib import suppress
 from itertools import islice
 
 from handrail import Unknown
 from handrail_kit.paths import is_absolute
 from handrail_shell.call import Call
 from handrail_shell.limits import MATCHES, TooMany
-from handrail_shell.patterns import matches
+from handrail_shell.patterns import MAGIC, matches
 from handrail_shell.programs.general import by_table
 from handrail_shell.recorder import with_fresh_name
 from handrail_shell.state import Outcome
-from handrail_shell.values import Stream, assignments, join, unknown_paths_in, unresolved
+from handrail_shell.values import Chosen, Stream, assignments, join, unknown_paths_in, unresolved
 
 
 def name_in_folder(folder: str, source: str) -> str:
@@ -154,6 +155,22 @@ def remove(call: Call) -> Outcome | None:
     own = (path and (not os.path.lexists(path) or os.access(path, os.W_OK)) for path in paths)
     works = call.has("-f", "--force") and call.holds(call.entry.recursive) and all(own)
     return Outcome(call.state, None) if works else None
+
+
+def remove_matching(call: Call) -> None:
+    """`rimraf` and its relatives expand patterns themselves. One that starts with `!` spares."""
+    spared = [word[1:] for word in call.operands if word.startswith("!")]
+    for word in call.operands:
+        for name in _matching_names(call, word):
+            if not any(matches(name, pattern) for pattern in spared):
+                call.delete(name, recursive=True)
+
+
+def _matching_names(call: Call, word: str) -> list[str]:
+    if MAGIC.search(word) and call.on_disk(word) and not call.exists(word):
+        with suppress(TooMany):
+            return [Chosen(name) for name in call.disk.glob(call.cwd or "/", word)]
+    return [word]
 
 
 def touch(call: Call) -> None:

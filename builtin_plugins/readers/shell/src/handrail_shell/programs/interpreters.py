@@ -16,6 +16,7 @@ from handrail_shell.state import IN_FILE, LETTER_OPTIONS, OPTIONS, Outcome, Stat
 from handrail_shell.values import Stream, derived, join
 
 _SHEBANG = lazy_pattern(r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:\S*/)?(\S+)")
+_DJANGO_SHELL = lazy_pattern(r"(\S*/)?manage\.py shell(_plus)?")
 _SYSTEM_FOLDERS = ("/usr/", "/bin/", "/sbin/", "/opt/", "/nix/", "/snap/")
 _LONGEST_SCRIPT = 1 << 17
 
@@ -75,7 +76,7 @@ def run_file(call: Call) -> bool:
     if not path or path.startswith(_SYSTEM_FOLDERS):
         return False
     if path.lower().endswith(".ps1"):
-        return _powershell_file(call, call.disk.content(path), call.argv[1:])
+        return _code_file(call, "powershell", call.disk.content(path), call.argv[1:])
     call.add_fact("path", path)
     if path.lower().endswith((".bat", ".cmd")):
         return True
@@ -151,13 +152,13 @@ def _written_file(call: Call, language: str, text: str, path: str, args: Sequenc
     call.script(language, text, file=call.path(path), args=tuple(args))
 
 
-def _powershell_file(call: Call, stream: Stream, args: Sequence[str]) -> bool:
-    """Record the code in a PowerShell file, and return whether the file could be read."""
+def _code_file(call: Call, language: str, stream: Stream, args: Sequence[str]) -> bool:
+    """Record the code in a file, and return whether the file could be read."""
     if not (text := call.disk.text(stream)):
         return False
     file = call.path(stream.file)
     location = f"{call.shell.context.name(file)}:1" if file else call.shell.location
-    call.script("powershell", text, file=file, args=tuple(args), location=location)
+    call.script(language, text, file=file, args=tuple(args), location=location)
     return True
 
 
@@ -167,6 +168,9 @@ def python(call: Call) -> None:
     else:
         call.record_run()
         interpreter(call)
+        stdin = call.io.stdin
+        if _DJANGO_SHELL.fullmatch(" ".join(call.words[:2])) and stdin and stdin.file:
+            _code_file(call, "python", stdin, ())
 
 
 def osascript(call: Call) -> None:
@@ -193,7 +197,7 @@ def windows_shell(call: Call) -> None:
     script = next((word for word in words if word.lower().endswith(".ps1")), None)
     if script:
         stream = call.input(derived(script, script.replace("\\", "/")))
-        _powershell_file(call, stream, words[words.index(script) + 1 :])
+        _code_file(call, "powershell", stream, words[words.index(script) + 1 :])
     elif text := call.disk.text(call.input()):
         call.script(language, text)
     elif words and words[0][:1] not in "-/":
