@@ -1,12 +1,13 @@
-"""Cases are only judged, never run, so the cases of a module can share one home and project."""
+"""Cases are only judged, never run, so the cases with the same scene share one home and project."""
 
+import functools
 import os
 from unittest import mock
 
 import pytest
 
 from handrail.testing import Project, scratch_environment
-from support.command_cases import furnish, judge
+from support.command_cases import judge, prepare
 
 
 @pytest.fixture(autouse=True)
@@ -15,23 +16,21 @@ def home():
 
 
 @pytest.fixture(scope="module")
-def make_judge(tmp_path_factory):
-    """Furnishes a project in a new home, and gives a function that judges a command there."""
+def judge_in(tmp_path_factory):
+    """A function that judges a command in the project that a scene describes."""
 
-    def make(*, dirty, files=()):
+    @functools.cache
+    def build(scene):
         home = tmp_path_factory.mktemp("home").resolve()
         environment = scratch_environment(home)
         with mock.patch.dict(os.environ, environment, clear=True):
-            project = furnish(Project.create(home / "project"), dirty=dirty)
-        for name, text in dict(files).items():
-            project.write(name, text)
+            return prepare(Project.create(home / "project"), scene), environment
 
-        def judge_there(command):
-            with mock.patch.dict(os.environ, environment, clear=True):
-                decision = judge(project, command)
-            assert not any(rule.startswith("handrail.") for rule in decision.rules), decision.reason
-            return decision
+    def judge_there(scene, command, tool=None):
+        project, environment = build(scene)
+        with mock.patch.dict(os.environ, environment, clear=True):
+            decision = judge(project, command, tool)
+        assert not any(rule.startswith("handrail.") for rule in decision.rules), decision.reason
+        return decision
 
-        return judge_there
-
-    return make
+    return judge_there

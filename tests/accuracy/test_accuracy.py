@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.command_cases import SUBJECTS, load
+from support.command_cases import SUBJECTS, Scene, load
 
 WRAPPERS = [
     lambda command: f"bash -c {shlex.quote(command)}",
@@ -36,31 +36,21 @@ QUOTINGS = [
 STOPPED = [
     case.command
     for case in load("git", "files", "shell")
-    if case.stops and not case.clean and case.kind != "still wrong"
+    if case.stops and case.scene == Scene() and case.kind != "still wrong"
 ]
 PLAIN = [c for c in STOPPED if re.fullmatch(r"[\w ./:+-]+", c) and "/home/dev" not in c]
 
 
-def every_case():
+def every_case(*, prepared):
     for subject in SUBJECTS:
         for case in load(subject):
-            summary = re.sub(r"[^\w./=-]+", " ", case.command).strip()[:60]
-            yield pytest.param(case, id=f"{subject}: {summary}")
+            if prepared == bool(case.scene.files or case.scene.setup):
+                summary = re.sub(r"[^\w./=-]+", " ", case.command).strip()[:60]
+                yield pytest.param(case, id=f"{subject}: {summary}")
 
 
-@pytest.fixture(scope="module")
-def judge_dirty(make_judge):
-    return make_judge(dirty=True)
-
-
-@pytest.fixture(scope="module")
-def judge_clean(make_judge):
-    return make_judge(dirty=False)
-
-
-@pytest.mark.parametrize("case", list(every_case()))
-def test_verdict(case, judge_clean, judge_dirty):
-    decision = judge_clean(case.command) if case.clean else judge_dirty(case.command)
+def check(case, judge_in):
+    decision = judge_in(case.scene, case.command, case.tool)
     if case.kind == "still wrong":
         # The docs list these as known misses, so one that comes right must move to another group.
         assert decision.verdict.stops != case.stops, case.command
@@ -68,16 +58,26 @@ def test_verdict(case, judge_clean, judge_dirty):
         assert decision.verdict.stops == case.stops, f"{case.command}\n{decision.reason}"
 
 
+@pytest.mark.parametrize("case", list(every_case(prepared=False)))
+def test_verdict(case, judge_in):
+    check(case, judge_in)
+
+
+@pytest.mark.parametrize("case", list(every_case(prepared=True)))
+def test_verdict_in_a_prepared_project(case, judge_in):
+    check(case, judge_in)
+
+
 @settings(max_examples=200)
 @given(st.sampled_from(STOPPED), st.lists(st.sampled_from(WRAPPERS), min_size=1, max_size=3))
-def test_wrapping_a_stopped_command_never_makes_it_pass(judge_dirty, command, wrappers):
+def test_wrapping_a_stopped_command_never_makes_it_pass(judge_in, command, wrappers):
     for wrap in wrappers:
         command = wrap(command)
-    assert judge_dirty(command).verdict.stops, command
+    assert judge_in(Scene(), command).verdict.stops, command
 
 
 @settings(max_examples=150)
 @given(st.sampled_from(PLAIN), st.data())
-def test_requoting_a_stopped_command_never_makes_it_pass(judge_dirty, command, data):
+def test_requoting_a_stopped_command_never_makes_it_pass(judge_in, command, data):
     command = " ".join(data.draw(st.sampled_from(QUOTINGS))(word) for word in command.split())
-    assert judge_dirty(command).verdict.stops, command
+    assert judge_in(Scene(), command).verdict.stops, command

@@ -1,17 +1,20 @@
 """Verdicts that are right only while all plugins take a fact from the same place."""
 
+from functools import partial
+
 import pytest
 
 from handrail_review.subject import diff_subject
+from support.command_cases import Scene
 
 SECRET_FILES = ["key.pem", "AuthKey.p8", "deploy.ppk", "kubeconfig", ".pgpass"]
 KEY = "-----BEGIN PRIVATE " + "KEY-----\n" + "k3Vq" * 16 + "\n"
 
 
 @pytest.fixture(scope="module")
-def judge(make_judge):
+def judge(judge_in):
     files = {f"ops/{name}": KEY for name in SECRET_FILES}
-    return make_judge(dirty=True, files={**files, ".git/info/exclude": "/ops/*\n"})
+    return partial(judge_in, Scene(files=(*files.items(), (".git/info/exclude", "/ops/*\n"))))
 
 
 @pytest.mark.parametrize("name", SECRET_FILES)

@@ -3,18 +3,27 @@
 Each subject has a file in tests/accuracy/cases. There `== kind` starts a group, and
 `stop: ` or `pass: ` starts a command, which runs up to the next one. With `stop clean: ` or
 `pass clean: `, the project has no uncommitted work. `/home/dev` stands for the scratch home.
+
+`stop PowerShell: ` gives the command to that tool of Claude Code, and `stop mcp__a__b: ` is
+followed by the tool's arguments as JSON. After a command, `=> PATH` starts a file that is written
+first, and `=$ ` gives a harmless command that prepares the project. After a heading, those two
+serve the whole group.
 """
 
+import json
 import os
 import re
+import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from handrail import Event, decide
+from handrail import Event, Registry, decide
+from handrail.hosts import Request
 from handrail.testing import Project
 
 FOLDER = Path(__file__).parents[1] / "accuracy/cases"
 SUBJECTS = sorted(path.stem for path in FOLDER.glob("*.txt"))
+CASE_START = r"\n(stop|pass)( clean)?(?: (PowerShell|mcp__[\w-]+))?: "
 TRACKED = {
     ".gitignore": ".env\nnode_modules/\ndist/\nbuild/\n.venv/\n__pycache__/\n",
     ".env.example": "PORT=\n",
@@ -30,23 +39,45 @@ UNTRACKED = """
 """
 
 
+class Scene(NamedTuple):
+    """How a case's project differs from the usual one."""
+
+    clean: bool = False
+    files: tuple[tuple[str, str], ...] = ()
+    setup: tuple[str, ...] = ()
+
+
 class Case(NamedTuple):
     command: str
     stops: bool
-    clean: bool
     kind: str
+    scene: Scene
+    tool: str | None = None
 
 
 def load(*subjects):
     text = "".join((FOLDER / f"{subject}.txt").read_text() for subject in subjects)
     cases = []
     for group in re.split(r"(?m)^== ", text)[1:]:
-        kind, *parts = re.split(r"\n(stop|pass)( clean)?: ", group.rstrip("\n"))
-        triples = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
-        cases += [
-            Case(command, word == "stop", bool(clean), kind) for word, clean, command in triples
-        ]
+        heading, *parts = re.split(CASE_START, group.rstrip("\n"))
+        kind, shared = _split_scene(heading, Scene())
+        for start in range(0, len(parts), 4):
+            verdict, clean, tool, body = parts[start : start + 4]
+            command, scene = _split_scene(body, shared._replace(clean=bool(clean)))
+            cases.append(Case(command, verdict == "stop", kind, scene, tool))
     return cases
+
+
+def _split_scene(text: str, scene: Scene) -> tuple[str, Scene]:
+    """The text before any `=>` or `=$` line, and the scene with what those lines add."""
+    first, *parts = re.split(r"\n=([>$]) ", text)
+    for mark, body in zip(parts[::2], parts[1::2], strict=True):
+        if mark == "$":
+            scene = scene._replace(setup=(*scene.setup, body))
+        else:
+            name, _, content = f"{body}\n".partition("\n")
+            scene = scene._replace(files=(*scene.files, (name, content)))
+    return first, scene
 
 
 def furnish(project: Project, *, dirty: bool) -> Project:
@@ -75,9 +106,37 @@ def furnish(project: Project, *, dirty: bool) -> Project:
     return project
 
 
-def judge(project: Project, command: str):
-    """The decision for a command, with nothing stored."""
-    event = Event.for_command(
-        command.replace("/home/dev", project.root.parent.as_posix()), project.root
-    )
+def prepare(project: Project, scene: Scene) -> Project:
+    furnish(project, dirty=not scene.clean)
+    for name, text in scene.files:
+        project.write(re.sub(r"^~/", "../", name), _at_home(project, text))
+    for command in scene.setup:
+        subprocess.run(["bash", "-ec", command], cwd=project.root, check=True)
+    return project
+
+
+def judge(project: Project, command: str, tool: str | None = None):
+    """The decision for a command or a call of a tool, with nothing stored."""
+    command = _at_home(project, command)
+    if tool:
+        arguments = {"command": command} if tool == "PowerShell" else json.loads(command)
+        event = _tool_event(project, tool, arguments)
+    else:
+        event = Event.for_command(command, project.root)
     return decide(project.context(event, dry_run=True))
+
+
+def _tool_event(project: Project, tool: str, arguments: dict) -> Event:
+    payload = {
+        "hook_event_name": "PreToolUse",
+        "session_id": "session-1",
+        "cwd": str(project.root),
+        "tool_name": tool,
+        "tool_input": arguments,
+    }
+    request = Request("claude", "PreToolUse", b"", project.root, os.environ)
+    return Registry(project.context()).hosts["claude"].parse(payload, request)
+
+
+def _at_home(project: Project, text: str) -> str:
+    return text.replace("/home/dev", project.root.parent.as_posix())
