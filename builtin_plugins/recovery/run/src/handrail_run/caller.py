@@ -26,6 +26,7 @@ class Caller:
 
     def __init__(self, thread: int) -> None:
         self.folder = f"/proc/{thread}"
+        self._paths: dict[int, str] = {}
 
     def read(self, address: int, size: int) -> bytes:
         """Memory at `address`. The result is shorter than `size` if the mapping ends earlier."""
@@ -42,7 +43,9 @@ class Caller:
             os.close(memory)
 
     def read_path(self, address: int) -> str:
-        return os.fsdecode(self.read(address, _PATH_MAX).partition(b"\0")[0])
+        if address not in self._paths:
+            self._paths[address] = os.fsdecode(self.read(address, _PATH_MAX).partition(b"\0")[0])
+        return self._paths[address]
 
     @cached_property
     def _words(self) -> list[str]:

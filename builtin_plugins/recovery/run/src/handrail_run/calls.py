@@ -68,6 +68,12 @@ def decode(caller: Caller, name: str, arguments: list[int]) -> Operation | None:
     return None
 
 
+def opened_path(caller: Caller, name: str, arguments: list[int]) -> str:
+    """The path that an `open` or `openat` names, as the caller spells it. Otherwise empty."""
+    modern, arguments = _modern_form(name, arguments)
+    return caller.read_path(arguments[1]) if modern == "openat" else ""
+
+
 def _modern_form(name: str, arguments: list[int]) -> tuple[str, list[int]]:
     """Expresses an older system call as the newer one that covers it."""
     first, second = arguments[:2]

@@ -14,7 +14,7 @@ from handrail_kit.services.checkpoints import Checkpoints
 from handrail_run.caller import Caller
 from handrail_run.calls import Create, Remove, Rename, Truncate
 from handrail_run.own_files import OwnFiles
-from handrail_run.paths import Target
+from handrail_run.paths import Target, is_unused_name
 from handrail_run.places import Places, git_folder_of
 
 FileOperation = Create | Remove | Truncate | Rename
@@ -44,6 +44,11 @@ class Keeper:
         self._context = context
         self._places, self._own = Places(context), OwnFiles()
         self.has_kept_files = False
+
+    def is_new_disposable_file(self, path: str, caller: Caller) -> bool:
+        """Whether opening `path` can only add a file to a cache, as most calls of an install do."""
+        is_disposable = path.startswith("/") and self._places.is_disposable(path)
+        return is_disposable and is_unused_name(caller, path)
 
     def files_at_risk(self, operation: FileOperation, caller: Caller) -> list[AtRisk]:
         """What must be kept before the operation goes on. Raises `Refusal`."""

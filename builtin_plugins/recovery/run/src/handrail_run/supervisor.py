@@ -12,7 +12,7 @@ from threading import Thread
 from handrail import Context
 from handrail.cli import printable
 from handrail_run.caller import Caller, NotInspectable
-from handrail_run.calls import Execute, decode
+from handrail_run.calls import Execute, decode, opened_path
 from handrail_run.keeper import AtRisk, FileOperation, Keeper, Refusal
 from handrail_run.paths import Target
 from handrail_run.seccomp import Listener, PausedCall
@@ -53,7 +53,9 @@ class Supervisor:
     def _receive(self, call: PausedCall) -> None:
         caller = Caller(call.thread)
         try:
-            operation = decode(caller, call.name, call.arguments)
+            path = opened_path(caller, call.name, call.arguments)
+            is_harmless = self.keeper.is_new_disposable_file(path, caller)
+            operation = None if is_harmless else decode(caller, call.name, call.arguments)
             if isinstance(operation, Execute):
                 self._explain_setuid(operation.target, caller)
             elif operation:
