@@ -130,7 +130,9 @@ class Output:
 
     def send(self, url: str, method: str, body: Sequence[object]) -> None:
         paths = (self._located(source.path, self.cwd) for source in sources_in(body))
-        files, data = tuple(filter(None, paths)), tuple(texts_in(body))
+        files = tuple(filter(None, paths))
+        # Without the names of their fields, variables would look like secrets that are sent astray.
+        data = tuple(re.sub(r"\$\{?\w+\}?", "unknown", text) for text in texts_in(body))
         self.add(Send(destination=url, method=method, files=files, data=data))
 
     def move_to(self, folder: str) -> None:
