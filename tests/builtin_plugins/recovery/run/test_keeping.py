@@ -54,6 +54,20 @@ def test_the_oldest_version_comes_back_after_several_rewrites(machine):
     assert machine.snapshot(".npmrc") == before
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rm final.txt; mv draft.txt final.txt",
+        "mv final.txt .npmrc; mv draft.txt final.txt; echo new >draft.txt",
+    ],
+)
+def test_a_file_that_is_moved_into_the_place_of_a_kept_one(machine, command):
+    before = machine.snapshot()
+    machine.shell(command)
+    machine.undo("--since", "1h")
+    assert machine.snapshot() == before
+
+
 def test_a_folder_that_is_moved_to_a_temporary_one_is_kept(machine):
     before = machine.snapshot()
     machine.shell(

@@ -43,7 +43,12 @@ class Keeper:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._places, self._own = Places(context), OwnFiles()
-        self.has_kept_files = False
+        self._kept_paths: set[int] = set()
+        """The hash of each path at which a file was kept. Whole paths would take more memory."""
+
+    @property
+    def has_kept_files(self) -> bool:
+        return bool(self._kept_paths)
 
     def is_new_disposable_file(self, path: str, caller: Caller) -> bool:
         """Whether opening `path` can only add a file to a cache, as most calls of an install do."""
@@ -81,7 +86,7 @@ class Keeper:
         was_disposable = self._is_disposable(source.path, source)
         discarded = self._is_disposable(target.path, source) and not was_disposable
         # Restoring the target would overwrite the moved file, so that must get its old name back.
-        overwrites = self._is_valuable(target)
+        overwrites = self._is_valuable(target) or hash(target.path) in self._kept_paths
         if discarded or overwrites or self._places.is_handrail_state(source.path):
             touched.append(
                 AtRisk(source, "deleted", with_contents=_is_folder(source), is_moved=True)
@@ -141,7 +146,7 @@ class Keeper:
                 )
                 message = f"{path} was not {risk.how}, because no copy could be kept. {reason}"
                 raise Refusal(message) from error
-        self.has_kept_files = True
+        self._kept_paths.add(hash(path))
 
     def note(self, operation: FileOperation, caller: Caller, *, old_content_is_safe: bool) -> None:
         """Records what the operation is about to write, so that this is not kept later."""
