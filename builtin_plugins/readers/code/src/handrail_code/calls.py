@@ -182,6 +182,7 @@ class Calls(Flow):
         owner = self.value(receiver) if receiver else None
         target = self.value(callee) if receiver is None else self._defined_member(owner, name)
         args, options = self.arguments(node)
+        databases.note_django_settings(self.out, name, options)  # The project may be Django itself.
         if isinstance(target, Function):
             return self.invoke(target, args, options)
         if isinstance(target, Namespace) and not target.is_module:

@@ -29,13 +29,16 @@ _NARROWING = lazy_pattern(r"(?i)where|filter|^(eq|in|match|limit|toSQL|toString)
 _LONGEST_CALL = 400
 
 
+def note_django_settings(out: Output, name: str, options: dict[str, Value]) -> None:
+    """Remember the databases that a script gives to Django's `settings.configure`."""
+    databases = options.get("DATABASES")
+    if name.endswith("configure") and isinstance(databases, dict):
+        for database in databases.values():
+            out.add_database(text(database.get("NAME") if isinstance(database, dict) else None))
+
+
 def note_connection(out: Output, name: str, args: list[Value], options: dict[str, Value]) -> None:
     """If a call connects to a database, remember the database's file, URL or name."""
-    if name.endswith("configure") and isinstance(
-        django_databases := options.get("DATABASES"), dict
-    ):
-        for database in django_databases.values():
-            out.add_database(text(database.get("NAME") if isinstance(database, dict) else None))
     if not (args or options) or not _CONNECTING.fullmatch(name):
         return
     settings = args[0] if args and isinstance(args[0], dict) else options
