@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from itertools import groupby, islice, product
 
 from handrail import Unknown
 from handrail_shell.call import Call
@@ -43,7 +44,20 @@ def parallel(call: Call) -> None:
     command = with_placeholder(command)
     if " " in command[0]:
         command = ["sh", "-c", join(command, " ")]
-    run_each(call, command, "{}", items or [Chosen("{}")], together=False)
+    if any(re.search(r"\{\d\}", word) for word in command):
+        _run_numbered(call, command, words[cut:])
+    else:
+        run_each(call, command, "{}", items or [Chosen("{}")], together=False)
+
+
+def _run_numbered(call: Call, command: list[str], words: list[str]) -> None:
+    """`{1}` and `{2}` stand for an item of the first and of the second list after a `:::`."""
+    lists = [list(items) for is_mark, items in groupby(words, ":::".__eq__) if not is_mark]
+    for combination in islice(product(*lists), ONE_BY_ONE):
+        line = command
+        for number, item in enumerate(combination[:9], 1):
+            line = filled(call, line, f"{{{number}}}", [chosen(item)])
+        call.execute(line)
 
 
 def with_placeholder(command: list[str]) -> list[str]:
