@@ -7,14 +7,15 @@ Handrail therefore installs a plugin, `shim.py`, which sends Claude Code's paylo
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from handrail import Context, Decision, Effect, Event, EventKind, Skill, ToolResult, read_text
+from handrail import Context, Decision, Event, EventKind, Skill, ToolResult, read_text
 from handrail.hosts import Capabilities, Edit, Obstacle, Setup, client_argv
 from handrail_hermes import config
+from handrail_hermes.tools import TOOLS
 from handrail_kit.hosts import (
     CommonAdapter,
     CommonPayload,
@@ -22,38 +23,11 @@ from handrail_kit.hosts import (
     managed,
     repair_message,
     skill_files,
-    tools,
 )
 from handrail_kit.hosts.roles import Launch, Launchable
 from handrail_kit.json_data import table_in
 
 HOOKLESS_MODES = ("HERMES_SAFE_MODE", "HERMES_IGNORE_USER_CONFIG")
-
-
-@dataclass(frozen=True)
-class ReplaceOrPatch(tools.Tool):
-    kind = "write"
-
-    def effects(self, given: tools.Arguments) -> Iterator[Effect]:
-        tool = tools.Patch() if given.get("mode") == "patch" else tools.EditFile("path")
-        return tool.effects(given)
-
-
-NAMES_ONLY = {"target": ("files",), "output_mode": ("files_only", "count")}
-TOOLS = tools.Toolbox(
-    {
-        "terminal": tools.Shell(folder="workdir"),
-        "process": tools.Shell("data", keeps_directory=True, optional=True),
-        "execute_code": tools.Shell("code", language="python"),
-        "read_file": tools.ReadFile("path"),
-        "search_files": tools.Search(include="file_glob", names_only_when=NAMES_ONLY),
-        "write_file": tools.WriteFile("path"),
-        "patch": ReplaceOrPatch(),
-        "web_extract": tools.Fetch("urls"),
-        "browser_navigate": tools.Fetch(),
-    },
-    internal=r"browser_\w+|clarify|cronjob|delegate_task|memory|session_search|skill\w+|todo|web_search",
-)
 
 
 class Hermes(CommonAdapter, ShimHost, Launchable):
