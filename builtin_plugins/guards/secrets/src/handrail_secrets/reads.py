@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -222,7 +223,7 @@ def _sent_folder(read: Read, folder: Path, context: Context) -> Iterator[Finding
 
 def _upload(send: Send, context: Context) -> Iterator[Finding]:
     for path in send.files:
-        if path.is_dir() or files.is_secret_folder(path):
+        if os.path.isdir(path) or files.is_secret_folder(path):
             yield from _sent_folder(Read(path=path, origin=send.origin), path, context)
         elif files.is_secret(path, context) or _holds_credential(path, context):
             yield _sent(context.name(path))

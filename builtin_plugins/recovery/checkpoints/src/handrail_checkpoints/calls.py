@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -106,7 +107,7 @@ def is_kept_outside(context: Context, root: Path, path: Path) -> bool:
         return False
     if path.parts[1:2] in (("dev",), ("proc",), ("sys",)) or ".git" in path.parts:
         return False
-    if not path.is_dir():
+    if not os.path.isdir(path):
         return True
     # Walking a system folder, the home or the project's own parent would take too long.
     is_near = context.home in path.parents or (root.parent in path.parents and root.parents[1:])

@@ -67,7 +67,7 @@ def too_large(size: int) -> str:
 
 def foreseen_problem(path: Path, settings: CheckpointSettings, *, in_place: bool) -> str:
     """What `Keeper.secure` would say about a file, for a dry run."""
-    if path.is_symlink() or not path.is_file():
+    if os.path.islink(path) or not os.path.isfile(path):
         return ""
     info = path.stat()
     store = next(folder for folder in all_stores_folder().parents if folder.exists())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
@@ -98,12 +99,12 @@ class ProjectCheckpoints:
             try:
                 problems |= self._not_kept_in(root, group, in_place=in_place)
             except HandrailError as error:
-                problems |= dict.fromkeys(filter(Path.exists, group), error.message.rstrip("."))
+                problems |= dict.fromkeys(filter(os.path.exists, group), error.message.rstrip("."))
         return problems
 
     def _not_kept_in(self, root: Path, paths: list[Path], *, in_place: bool) -> dict[Path, str]:
         context = self.context
-        paths = [path for path in paths if path.exists() and not _is_generated(root, path)]
+        paths = [path for path in paths if os.path.exists(path) and not _is_generated(root, path)]
         if not self.enabled:
             return dict.fromkeys(paths, sessions.TURNED_OFF)
         is_scanned = stores.is_project(context, root)
@@ -234,5 +235,7 @@ def _is_generated(root: Path, path: Path) -> bool:
 
 def _foreseen(context: Context, paths: list[Path], *, in_place: bool) -> dict[Path, str]:
     settings = context.settings(CheckpointSettings)
-    files = (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path]))
+    files = (
+        file for path in paths for file in (path.rglob("*") if os.path.isdir(path) else [path])
+    )
     return {f: why for f in files if (why := foreseen_problem(f, settings, in_place=in_place))}
