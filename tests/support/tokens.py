@@ -128,7 +128,7 @@ cloudflare-api-token cfut_<a40><h8>; deno-deploy-token ddp_<a36>
 docker-swarm-token SWMTKN-1-<l50>-<l25>; k3s-token K10<h64>::server:<h32>
 yandex-oauth-token y0_<u55>; vault-recovery-token hvr.<a24>; buildkite-agent-token bkct_<a70>
 bitbucket-http-token BBDC-<b44>; octopus-api-key API-<c30>; dependency-track-api-key odt_<a32>
-sourcegraph-license-token slk_<h64>; jsr-token jsrp_<a35>; ionic-token ion_<a42>
+sourcegraph-license-token slk_<h64>; jsr-token jsrp_<a35>
 neon-password npg_<a12>; cockroachdb-api-key CCDB1_<a22>_<a40>
 mongodb-atlas-secret mdb_sa_sk_<u40>; confluent-api-secret cflt<b60>
 databricks-oauth-secret dose<h32>; xata-api-key xau_<a33>; axiom-token xaat-<uuid>

@@ -34,6 +34,7 @@ _SETTER = (
 )
 """The name of a function that stores its argument, as a builder's `.apiKey(...)` does."""
 _ASSIGNED = r"""
+    (?!(?<=_pat)h|(?<=_PAT)H)                                  # A path is no access token.
     (?P<name>[\w.-]{0,40}+) (?:\\?["'][\])]?|\[\d{0,4}\])?
     (?P<link>
         [ \t]{0,40}+ (?:

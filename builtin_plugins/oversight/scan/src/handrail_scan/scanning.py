@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from handrail import (
     Check,
@@ -24,8 +23,8 @@ from handrail.state import refuse_special
 from handrail_kit.git import commit_id
 from handrail_scan import baseline
 from handrail_scan.runner import file_gates, run_gates, warm_up
-from handrail_scan.sources import Listing
-from handrail_scan.workers import alongside
+from handrail_scan.sources import Item, Listing
+from handrail_scan.workers import parallel_map
 
 if TYPE_CHECKING:
     from handrail.settings import Layer
@@ -43,11 +42,19 @@ def listing_for(
 def filled_listing(
     context: Context, spelled: Sequence[str], config: str | None, fill: Callable[[Listing], None]
 ) -> Listing:
-    """Like `listing_for`, but git lists the files while the policy and the gates are loaded."""
+    """Like `listing_for`, but a worker lists the files while the policy and the gates load."""
     listing = _empty_listing(context, spelled)
-    with alongside(partial(fill, listing)):
+
+    def prepare() -> None:
         _load_policy(listing.context, context.resolve(config) if config else None)
         warm_up(listing.context)
+
+    def listed() -> tuple[str, list[Item], dict[str, str]]:
+        fill(listing)
+        return listing.scope, listing.items, listing.skipped
+
+    jobs: list[Callable[[], Any]] = [prepare, listed]  # The first job runs in this process.
+    _, (listing.scope, listing.items, listing.skipped) = parallel_map(lambda job: job(), jobs)
     return listing
 
 
@@ -72,7 +79,9 @@ def _load_policy(there: Context, config: Path | None) -> None:
 
 
 def _layer(config: Path) -> Layer:
-    from handrail.settings import Layer  # This imports pydantic, which must not hold up git.
+    from handrail.settings import (
+        Layer,
+    )  # This imports pydantic, which must not hold up the listing.
 
     try:
         refuse_special(config)

@@ -1,4 +1,4 @@
-"""Runs work side by side: in a thread, or in a parallel `map` that forks directly.
+"""A parallel `map` that forks directly.
 
 Starting a process pool would take a tenth of a typical scan's time.
 """
@@ -11,31 +11,12 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import BinaryIO, TypeVar
 
 MAX_WORKERS = 8
 Job = TypeVar("Job")
 Done = TypeVar("Done")
-
-
-@contextmanager
-def alongside(work: Callable[[], None]) -> Iterator[None]:
-    """Do `work` in a thread while the block runs. Its error is raised after the block."""
-    errors: list[Exception] = []
-
-    def attempt() -> None:
-        try:
-            work()
-        except Exception as error:
-            errors.append(error)
-
-    thread = threading.Thread(target=attempt, daemon=True)
-    thread.start()
-    yield
-    thread.join()
-    if errors:
-        raise errors[0]
 
 
 def parallel_map(work: Callable[[Job], Done], jobs: Sequence[Job]) -> Iterator[Done]:
@@ -46,7 +27,7 @@ def parallel_map(work: Callable[[Job], Done], jobs: Sequence[Job]) -> Iterator[D
     """
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     can_fork = hasattr(os, "fork") and threading.active_count() == 1
-    count = min(cores, MAX_WORKERS) if can_fork else 1
+    count = min(cores, MAX_WORKERS, len(jobs)) if can_fork else 1
     with ExitStack() as stack:
         pipes = {n: _start(work, jobs[n::count], stack) for n in range(1, count)}
         for number, job in enumerate(jobs):
