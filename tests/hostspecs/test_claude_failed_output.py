@@ -176,3 +176,12 @@ def test_the_real_hosts_sandbox_is_no_obstacle(installation, project, home):
     steps = [shell(f"{CRASH} || {{ echo sandbox=$SANDBOX_RUNTIME; exit 2; }}"), say("Done.")]
     session = drive("claude", home, project.root, steps)
     assert session.results[0].startswith(f"Exit code 2\n{NOTE}\n{MASKED}\nsandbox=1")
+
+
+@pytest.mark.hosts
+def test_the_real_host_masks_in_a_resumed_session(installation, project, home):
+    argv = ["claude", "--allowedTools", "Bash", "-p", "Go."]
+    run_isolated(argv, home, project.root, [say("Done.")])
+    session = run_isolated([*argv, "--continue"], home, project.root, [shell(CRASH), say("Done.")])
+    assert "[redacted]" in session.requests[-1]
+    assert not any(PASSWORD in request for request in session.requests)
