@@ -10,6 +10,7 @@ from itertools import dropwhile
 
 from handrail import Unknown
 from handrail_kit.file_classes import NOT_SEARCHED
+from handrail_kit.paths import split_root
 from handrail_shell.call import Call
 from handrail_shell.disk import ENTRIES
 from handrail_shell.limits import MATCHES, TooMany
@@ -90,7 +91,8 @@ def _search(call: Call, starts: list[str], words: list[str]) -> None:
 def _walk(call: Call, expression: Expression, start: str) -> None:
     """Search below `start`. Vendored folders come last, so that the limits affect only them."""
     path = call.locate(start, follow="-L" in call.argv or "-H" in call.argv)
-    if not path or call.state.remote:
+    is_whole_disk = path and split_root(path)[1] == "/" and expression.depths["-maxdepth"] > 2
+    if not path or call.state.remote or is_whole_disk:
         _give_up(expression, start)
         return
     if not call.disk.exists(path):
