@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import filecmp
 import os
+import time
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -25,6 +26,8 @@ from handrail_kit.file_classes import (
 from handrail_kit.paths import is_under
 
 MOST_FILES_WALKED = 50_000
+WALK_SECONDS = 4
+"""On a slow disk, a walk gives up in time for the guard to say why it stops the call."""
 _UNPUSHED = ("--exclude=refs/tags/*", "--all", "--not", "--remotes")
 
 
@@ -142,10 +145,10 @@ class UnsavedWork:
             if has_content(top):
                 yield top
             return
-        seen = 0
+        seen, deadline = 0, time.monotonic() + WALK_SECONDS
         for folder, folders, files in os.walk(top, onerror=_raise_if_forbidden):
             seen += len(files) + 1
-            if seen > MOST_FILES_WALKED:
+            if seen > MOST_FILES_WALKED or time.monotonic() > deadline:
                 raise Unproven(f"{self.context.name(top)} holds too many files to look through")
             repo = self.places.repository(Path(folder)) if ".git" in (*folders, *files) else None
             if repo and str(repo.root) == folder:
