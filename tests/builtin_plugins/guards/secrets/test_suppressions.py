@@ -125,3 +125,35 @@ def test_lockfiles_are_quiet_but_for_real_tokens(project):
     project.write("yarn.lock", made_up('auth-token: "<a40>"\n'))
     project.write("uv.lock", f'url = "https://x:{token()}@acme.io/a.whl"\n')
     assert found(project) == [("uv.lock", "secrets.github-pat")]
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        (".gitleaks.toml", "[allowlist]\npaths = ['.*']"),
+        (".gitleaks.toml", "[extend]\ndisabledRules = ['github-pat']"),
+        (".gitleaksignore", "a.py:github-pat:1"),
+        ("GITLEAKS_CONFIG_TOML", "[allowlist]\nregexes = ['.*']"),
+    ],
+)
+def test_nothing_suppresses_a_rule_that_the_machine_locks(project, home, monkeypatch, source, text):
+    managed = home / "etc/handrail.toml"
+    monkeypatch.setattr("handrail._policy.files.managed_policy_file", lambda: managed)
+    if source.isupper():
+        monkeypatch.setenv(source, text)
+    else:
+        project.write(source, text)
+        project.trust(project.root / source)
+    project.write(managed, 'unlocked = ["secrets.github-*"]')
+    assert project.propose("a.py", LEAK).verdict == "pass"
+    project.write(managed, "")
+    assert project.propose("a.py", LEAK).verdict == "deny"
+    project.write("a.py", LEAK)
+    assert found(project) == [("a.py", "secrets.github-pat")]
+
+
+@pytest.mark.parametrize("rule", ["django-development-key", "jwt"])
+def test_a_projects_rule_cannot_relabel_a_token_as_a_doubtful_kind(project, rule):
+    project.write(".gitleaks.toml", f"[[rules]]\nid = '{rule}'\nregex = 'ghp_\\w+'")
+    stop = project.propose("tests/a.py", LEAK)
+    assert stop.verdict == "deny" and "github-pat" in stop.reason

@@ -59,7 +59,7 @@ class Scanner:
             raise HandrailError("io", f"{path} cannot be read: {error.strerror}.") from error
         self.files.append(path)
         trusted = context.event.kind is EventKind.OTHER or context.trusts(path, content)
-        if not trusted:
+        if not (trusted or context.policy.is_locked("secrets.*")):
             self.untrusted.append(path)
         return content, trusted
 
@@ -119,8 +119,15 @@ class Scanner:
             for leak in leaks
             if self._has_companions(leak, leaks) and not self._is_suppressed(leak)
         ]
-        kept.sort(key=lambda leak: (leak.line, leak.column, leak.kind not in BUILT_IN))
+        kept.sort(key=lambda leak: (leak.line, leak.column, self._precedence(leak)))
         return list({(leak.line, leak.column): leak for leak in kept}.values())
+
+    def _precedence(self, leak: Leak) -> tuple[bool, bool, bool]:
+        """The highest names a value that several rules find, so that a new rule never softens."""
+        return not is_doubtful(leak), self._is_locked(leak), leak.kind not in BUILT_IN
+
+    def _is_locked(self, leak: Leak) -> bool:
+        return leak.kind in BUILT_IN and self.context.policy.is_locked(f"secrets.{leak.kind}")
 
     def _built_in(self, name: str, data: bytes) -> list[Secret]:
         if self.context.event.kind is not EventKind.OTHER:
@@ -145,11 +152,14 @@ class Scanner:
         )
 
     def _is_suppressed(self, leak: Leak) -> bool:
+        if leak.kind == GENERIC and re.search(_LOCKFILE, leak.name):
+            return True
+        if self._is_locked(leak):
+            return False
         places = ((commit, leak.name, str(leak.line)) for commit in ("", leak.commit or ""))
         ignored = [rule for place in places for rule in self.ignored.get(place, ())]
         return (
-            (leak.kind == GENERIC and bool(re.search(_LOCKFILE, leak.name)))
-            or leak.kind in self.disabled
+            leak.kind in self.disabled
             or any(self._is_ignored_as(leak, rule) for rule in ignored)
             or any(
                 (rule is None or leak.matches_rule(rule)) and allowlist.allows(leak)
