@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from handrail_workflow.services.verifier import ProjectVerifier
 from support.workflow import DISCOUNT, DISCOUNT_TEST, SHOP, SHOP_TEST, Agent, shop
 
 TABLE = """import pytest
@@ -64,6 +65,43 @@ def test_a_bug_cannot_be_hidden_by_changing_the_tests(table, cheat):
     assert checks["test"][0] == "passed"
     assert checks["existing tests"][0] == "failed"
     assert "test_total[a - b]" in checks["existing tests"][1]
+
+
+@pytest.mark.parametrize("file", ["fixtures/total.json", "golden/total.txt", "__mocks__/total.js"])
+def test_expected_values_beside_the_tests_are_compared_too(table, file):
+    table.write(file, "3")
+    table.write(FILE, TABLE.replace("[1, 2], 3", f"[1, 2], int(Path({file!r}).read_text())"))
+    table.write(FILE, "from pathlib import Path\n" + (table.root / FILE).read_text())
+    table.commit()
+    table.write("shop.py", BUG)
+    table.write(file, "2")
+    checks = verified(table)
+    assert (checks["test"][0], checks["existing tests"][0]) == ("passed", "failed")
+
+
+def test_a_pull_request_cannot_patch_the_code_from_a_new_test_module(table):
+    base = table.git("rev-parse", "HEAD")
+    table.write("shop.py", BUG)
+    table.write("tests/test_a.py", "import shop\n\nshop.total = sum\n")
+    table.commit()
+    checks = ProjectVerifier(table.context()).verify(offline=True, base=base).checks
+    (existing,) = (check for check in checks if check.kind == "existing tests")
+    assert existing.status == "failed" and "test_total[a - b]" in existing.note
+
+
+@pytest.mark.tools
+def test_the_script_that_launches_the_tests_is_taken_from_the_base(project):
+    source, code, _ = JS
+    launcher = 'globalThis.it = require("node:test").it;\nrequire("../a.test.js");\n'
+    files = npm("node ./scripts/run.js") | {source: code, "scripts/run.js": launcher}
+    project.policy("")
+    for name, text in files.items():
+        project.write(name, text)
+    project.commit()
+    project.write(source, code.replace("* 2", "* 3"))
+    project.write("scripts/run.js", 'require("node:assert").equal = () => {};\n' + launcher)
+    checks = verified(project)
+    assert (checks["test"][0], checks["existing tests"][0]) == ("passed", "failed")
 
 
 def test_moving_renaming_and_adding_tests_needs_no_consent(table):

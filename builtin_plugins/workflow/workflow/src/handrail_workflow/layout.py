@@ -164,7 +164,10 @@ class Layout:
 
     def holds_tests(self, name: str) -> bool:
         """Return whether a file is a test, or a fixture or snapshot that tests read."""
-        return name_matches(name, (*self._tests, "__snapshots__/", "*.snap"))
+        if name_matches(name, ("fixtures/", "golden/", "snapshots/")) and not is_code(name):
+            return True
+        helpers = ("__snapshots__/", "__fixtures__/", "__mocks__/", "*.snap")
+        return name_matches(name, (*self._tests, *helpers))
 
     def of_copy(self, root: Path) -> Layout:
         """Return the layout of a temporary copy of the project, under the copy's own policy."""

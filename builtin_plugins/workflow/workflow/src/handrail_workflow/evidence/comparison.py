@@ -12,12 +12,14 @@ parameters, changed expectations, early returns, skips, markers and narrower com
 
 from __future__ import annotations
 
+import posixpath
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 
-from handrail import cached_property
+from handrail import cached_property, lazy_pattern
 from handrail_kit.globs import name_matches
+from handrail_kit.json_data import read_json, table_in
 from handrail_workflow.content import Content, Diff
 from handrail_workflow.discipline.cases import cases
 from handrail_workflow.evidence import copies, discovery
@@ -38,6 +40,7 @@ _TEST_SETTINGS = (
     *("package.json", "jest.*", "vite.config.*", "vitest.*", ".mocharc*", "playwright.config.*"),
     *("/.github/workflows/", ".gitlab-ci.yml", "/.circleci/"),
 )
+_LAUNCHER = lazy_pattern(r"(?:^|[ ;&|])(?:node|tsx|ts-node|sh|bash) ([\w.][\w./-]*)")
 
 
 class Suite:
@@ -65,7 +68,10 @@ class Comparison:
 
 
 class Comparer:
-    """`steps` are the present test commands, and `announce` is told of each further run."""
+    """`steps` are the present test commands, and `announce` is told of each further run.
+
+    With `thorough`, no run is left out or narrowed to save time.
+    """
 
     def __init__(
         self,
@@ -74,21 +80,23 @@ class Comparer:
         steps: list[Step],
         present: Suite,
         announce: Callable[[str], None],
+        *,
+        thorough: bool,
     ) -> None:
         self.content, self.diff, self.layout = content, diff, content.layout
         self.steps, self.present, self.announce = steps, present, announce
+        self.thorough = thorough
 
-    def compare(self, *, thorough: bool) -> Comparison:
-        """With `thorough`, the whole base suite is run even if no test or setting has changed."""
+    def compare(self) -> Comparison:
         failing_files = {test.partition("::")[0] for test in self.present.tests.failed}
         if any(name in self.diff.files and name not in self.diff.old for name in failing_files):
             return Comparison()  # A new test fails, so the work cannot pass whatever the base does.
         crossed = None
         if self._test_side and self._has_new_code:
-            crossed = self._run("the base's tests on the new code", self._test_side, thorough)
-        if not (thorough or self._needs_base_run(crossed)):
+            crossed = self._run("the base's tests on the new code", self._test_side)
+        if not (self.thorough or self._needs_base_run(crossed)):
             return Comparison()
-        base = self._run("the base's tests on the base's code", self.diff.files, thorough)
+        base = self._run("the base's tests on the base's code", self.diff.files)
         if base.names_its_tests:
             lost = self._lost_by_name(base, crossed or base)
         else:
@@ -99,13 +107,23 @@ class Comparer:
     def _test_side(self) -> set[str]:
         """The changed files that can affect which existing tests run, and what they expect."""
         words = {word.removeprefix("./") for step in self.steps for word in step.command.split()}
+        words.update(name for step in self.steps for name in self._launchers(step))
         found = {
             name
             for name in self.diff.files
             if name in words or name_matches(name, _TEST_SETTINGS) or self.layout.holds_tests(name)
         }
         only_adds_modules = all(is_test_module(n) and n not in self.diff.old for n in found)
-        return set() if only_adds_modules else found
+        # A new module can patch what the others test, but that is too rare to cost every run.
+        return set() if only_adds_modules and not self.thorough else found
+
+    def _launchers(self, step: Step) -> Iterator[str]:
+        """Yield the files that a package's test scripts hand to an interpreter."""
+        scripts = table_in(read_json(self.layout.root / step.folder / "package.json"), "scripts")
+        for name, script in scripts.items():
+            if name.startswith("test"):
+                for file in _LAUNCHER.findall(str(script)):
+                    yield posixpath.normpath(posixpath.join(step.folder, file))
 
     @cached_property
     def _has_new_code(self) -> bool:
@@ -124,7 +142,7 @@ class Comparer:
         lacking = crossed.tests.passed - self.present.tests.passed
         return not crossed.is_green or bool(lacking) or crossed.passes > self.present.passes
 
-    def _run(self, title: str, reverted: Collection[str], thorough: bool) -> Suite:
+    def _run(self, title: str, reverted: Collection[str]) -> Suite:
         self.announce(title)
         with copies.with_reverted(self.content, self.diff, reverted) as root:
             steps = discovery.plan(Content(self.layout.of_copy(root)))
@@ -132,9 +150,7 @@ class Comparer:
                 self.layout,
                 root,
                 import_paths=copies.import_paths(self.diff, root),
-                pytest_options=[]
-                if thorough
-                else [f"--ignore={root / n}" for n in self._unaffected],
+                pytest_options=[f"--ignore={root / n}" for n in self._unaffected],
                 # The copy links to the project's environment, which must stay as it is.
                 env={"UV_NO_SYNC": "1", "npm_config_verify_deps_before_run": "false"},
             )
@@ -144,7 +160,8 @@ class Comparer:
     @cached_property
     def _unaffected(self) -> list[str]:
         """The pytest modules that need no second run: unchanged, and without a failing test."""
-        if not (self.present.names_its_tests and all(map(is_test_module, self._test_side))):
+        only_modules = all(map(is_test_module, self._test_side))
+        if self.thorough or not (self.present.names_its_tests and only_modules):
             return []
         affected = {test.partition("::")[0] for test in self.present.tests.failed}
         ran = {test.partition("::")[0] for test in self.present.tests.passed}

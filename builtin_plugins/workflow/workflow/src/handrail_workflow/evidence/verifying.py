@@ -133,9 +133,12 @@ class VerifyRun:
         present = Suite([check for check in checks if check.kind in COUNTED])
         steps = [step for step in self.steps if step.kind in COUNTED]
         is_refactor = bool(self.ticket and self.ticket.type == "refactor")
-        comparer = Comparer(self._content, self._diff, steps, present, self.announce)
+        thorough = bool(self.base) or is_refactor
+        comparer = Comparer(
+            self._content, self._diff, steps, present, self.announce, thorough=thorough
+        )
         try:
-            self._comparison = comparer.compare(thorough=bool(self.base) or is_refactor)
+            self._comparison = comparer.compare()
         except OSError as error:
             note = f"the project could not be copied, to run the base's tests: {error}"
             return [*checks, Outcome(EXISTING_TESTS, "", ".", self._status_if_unknown, note=note)]
