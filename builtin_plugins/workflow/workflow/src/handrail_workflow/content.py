@@ -6,7 +6,7 @@ Tickets are not part of the content. Nothing here writes to the repository.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from handrail import as_text, cached_property
@@ -17,6 +17,8 @@ from handrail_kit.following import followed_status
 from handrail_workflow.layout import Layout, Role, is_changelog, normalize_newlines, read
 
 GIT_SECONDS = 60
+MOST_NAMED = 100
+"""More names than this may not fit on git's command line."""
 DELETED = "deleted"
 Blobs = dict[str, str]
 """Maps a file's name to its git object id."""
@@ -29,11 +31,19 @@ def uncommitted(repo: Repository) -> list[str]:
 
 
 class Content:
-    """A snapshot of the project's files, taken when the object is created."""
+    """A snapshot of the project's files, taken when the object is created.
 
-    def __init__(self, layout: Layout) -> None:
+    A hook names the files that it `needs`, so that its time does not grow with the project. The
+    snapshot may then leave out all others, and its hashes mean nothing.
+    """
+
+    def __init__(self, layout: Layout, needs: Collection[str] = ()) -> None:
         self.layout = layout
-        blobs = git.worktree_blobs(layout.repo, exclude=LITTER.patterns, timeout=GIT_SECONDS)
+        self._only = list(needs) if len(needs) <= MOST_NAMED else []
+        pathspecs = map(git.literal_pathspec, self._only)
+        blobs = git.worktree_blobs(
+            layout.repo, *pathspecs, exclude=LITTER.patterns, timeout=GIT_SECONDS
+        )
         self.blobs = {n: blob for n, blob in blobs.items() if not n.startswith(layout.own_prefixes)}
 
     @cached_property
@@ -76,13 +86,15 @@ class Content:
         as long as it keeps that content.
         """
         repo = self.layout.repo
-        present = _tree(repo, "HEAD") or {}
+        present = _tree(repo, "HEAD", *self._only) or {}
         committed: set[str] = set()
-        old = _tree(repo, base) if base else {}
+        old: Blobs | None = present
+        if base != "HEAD":
+            old = _tree(repo, base, *self._only) if base else {}
         # The commit was rebased away, or lies beyond a shallow clone.
         if old is None:
             old = present
-        elif present and old != present:
+        elif old != present and (present or self._only):
             committed = _committed_since(repo, base)
         files = {
             name: self.blobs.get(name, DELETED)
@@ -98,8 +110,8 @@ def differing(one: Blobs, other: Blobs) -> set[str]:
     return {name for name, _ in one.items() ^ other.items()}
 
 
-def _tree(repo: Repository, commit: str) -> Blobs | None:
-    entries = git.tree_entries(repo, commit, timeout=GIT_SECONDS)
+def _tree(repo: Repository, commit: str, *names: str) -> Blobs | None:
+    entries = git.tree_entries(repo, commit, *names, timeout=GIT_SECONDS)
     return None if entries is None else {name: entry.blob for name, entry in entries.items()}
 
 
@@ -133,6 +145,23 @@ class Diff:
         """The number of changed lines in each code file."""
         names = (name for name in self.files if self.layout.role(name) is Role.CODE)
         return {name: changed_lines(*pair) for name, pair in self.texts(names).items()}
+
+
+def uncommitted_texts(layout: Layout, names: Collection[str], already: Blobs) -> Texts:
+    """Return the text in HEAD and the present text of files that git lists as uncommitted.
+
+    A file is left out if its content is still the one that `already` gives for it.
+    """
+    repo, only = layout.repo, names if len(names) <= MOST_NAMED else ()
+    head = _tree(repo, "HEAD", *only) or {}
+    files = (name for name in names if not name.endswith("/"))  # That is a nested repository.
+    wanted = [name for name in files if name in head or not LITTER.matches(name)]
+    if earlier := [name for name in wanted if name in already]:
+        present = Content(layout, earlier).blobs
+        same = {name for name in earlier if present.get(name, DELETED) == already[name]}
+        wanted = [name for name in wanted if name not in same]
+    texts = texts_since(layout, {name: head.get(name, "") for name in wanted})
+    return {name: pair for name, pair in texts.items() if name not in head or pair[0] != pair[1]}
 
 
 def texts_since(layout: Layout, earlier: Blobs) -> Texts:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from handrail import Finding, HandrailError, Run, Verdict
 from handrail_kit import git
 from handrail_kit.following import followed_status
-from handrail_workflow.content import Content, Texts, changed_lines, uncommitted
+from handrail_workflow.content import Content, Texts, changed_lines, uncommitted, uncommitted_texts
 from handrail_workflow.gates import calls, edits
 from handrail_workflow.gates.notes import CallNote
 from handrail_workflow.gates.session import Session
@@ -59,8 +59,8 @@ def _written_by_scripts(session: Session, note: CallNote) -> Texts:
     ]
     if not written:
         return {}
-    diff = Content(layout).since("HEAD", ticket.record.already_changed if ticket else None)
-    return diff.texts(name for name in written[:MAX_TOUCHED] if name in diff.files)
+    already = ticket.record.already_changed if ticket else {}
+    return uncommitted_texts(layout, written[:MAX_TOUCHED], already)
 
 
 def _add_to_totals(session: Session, lines: dict[str, int]) -> None:
@@ -101,7 +101,7 @@ def outgrown(session: Session, *, again: bool = False) -> Finding | None:
     if not needed or (needed == session.state.get("noticed") and not again):
         return None
     start = ticket.record if ticket else Record(base=work_base(session) or "HEAD")
-    diff = Content(layout).since(start.base, start.already_changed)
+    diff = Content(layout, rough).since(start.base, start.already_changed)
     exact = {name: count for name, count in diff.code_lines.items() if name in rough}
     session.state["touched"] = {n: c for n, c in touched.items() if n not in rough} | exact
     needed, why = limits.outgrown(layout, ticket, exact)
@@ -158,7 +158,7 @@ def lacks_ticket(session: Session, proposed: Texts) -> Iterator[Finding]:
     code = edits.gated(layout, [name for name in proposed if layout.role(name) is Role.CODE])
     if not code:
         return
-    diff = Content(layout).since(work_base(session) or "HEAD")
+    diff = Content(layout, {*touched, *code}).since(work_base(session) or "HEAD")
     lines = {name: count for name, count in diff.code_lines.items() if name in touched}
     for name, (at_base, on_disk) in diff.texts(code).items():
         # Uncommitted lines that someone else wrote are not this session's.
