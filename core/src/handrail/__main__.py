@@ -22,7 +22,7 @@ def main() -> None:
     from handrail.cli import run
 
     with redirect_stdout(sys.stderr):
-        plugins = load_plugins()
+        plugins = load_plugins(command=argv[0] if argv else "")
     try:
         sys.exit(run(argv, plugins, os.environ))
     except BrokenPipeError:  # As in `handrail scan | head`. Python would flush again at exit.

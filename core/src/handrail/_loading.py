@@ -24,12 +24,21 @@ ALL_LOADS_SECONDS = 15
 HOOKS = frozenset(name for name in vars(hookspecs) if name.startswith("handrail_"))
 
 
-def load_plugins(extra: Mapping[str, object] = {}, only: Iterable[str] | None = None) -> Plugins:
-    """Load the installed plugins, or `only` those named, and add the `extra` modules by name."""
-    wanted = None if only is None else set(only)
-    points = [p for p in entry_points(group="handrail") if wanted is None or p.name in wanted]
+def load_plugins(
+    extra: Mapping[str, object] = {}, only: Iterable[str] | None = None, command: str = ""
+) -> Plugins:
+    """Load the installed plugins, or `only` those named, and add the `extra` modules by name.
+
+    The plugin that is named like `command` may say that the command `starts_with` only a few.
+    """
+    points = sorted(entry_points(group="handrail"), key=lambda point: point.name)
+    if named := [point for point in points if point.name == command]:
+        first = _Loader()
+        perform(first.load(named))
+        only = getattr(first.manager.get_plugin(command), "starts_with", only)
+    wanted = {point.name for point in points} if only is None else set(only)
     loader = _Loader()
-    perform(loader.load(sorted(points, key=lambda point: point.name)), seconds=ALL_LOADS_SECONDS)
+    perform(loader.load([p for p in points if p.name in wanted]), seconds=ALL_LOADS_SECONDS)
     for name, module in extra.items():
         loader.register(name, module)
     return Plugins(loader.manager, loader.found)

@@ -147,7 +147,8 @@ def handrail_trust(context: Context) -> Iterable[Path]:
 def handrail_commands() -> Iterable[Command]:
     """Return the plugin's commands for the `handrail` program.
 
-    Called once per process.
+    Called once per process. If a command has its plugin's name and must start quickly, the module
+    attribute `starts_with` can name the only plugins to load. `context_for` then loads the rest.
     """
     raise NotImplementedError
 

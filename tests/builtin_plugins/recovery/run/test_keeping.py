@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from handrail.state import state_dir
+from support.tokens import token
 
 pytestmark = pytest.mark.tools
 
@@ -66,6 +67,26 @@ def test_a_file_that_is_moved_into_the_place_of_a_kept_one(machine, command):
     machine.shell(command)
     machine.undo("--since", "1h")
     assert machine.snapshot() == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'ln -s "$HOME/final.txt" "$TMPDIR/a/link"; : >"$TMPDIR/a/link"',
+        'mv "$TMPDIR/a" shelf; mv final.txt shelf; rm shelf/final.txt',
+        'mv final.txt "$TMPDIR/a/two"; rm "$TMPDIR/a/two"',
+    ],
+)
+def test_a_known_temporary_folder_hides_no_loss(machine, command):
+    result = machine.shell(f'mkdir "$TMPDIR/a"; echo 1 >"$TMPDIR/a/one"; {command}')
+    assert any(name.endswith("final.txt") for name in result["lost"])
+
+
+def test_a_secret_in_a_command_line_is_masked(machine):
+    secret = token()
+    done = machine.handrail("run", "sh", "-c", f": >~/final.txt # {secret}")
+    assert "final.txt" in done.stderr and "[redacted]" in done.stderr
+    assert secret not in done.stderr
 
 
 def test_a_folder_that_is_moved_to_a_temporary_one_is_kept(machine):

@@ -12,6 +12,8 @@ from handrail import Check, Command, Context, Occasion, hookimpl
 from handrail_kit.services.checkpoints import Checkpoints
 
 requires = (Checkpoints,)
+starts_with = ("run", "checkpoints")
+"""Loading the other plugins would delay the command. `places.with_all_plugins` loads them later."""
 
 
 @hookimpl

@@ -17,6 +17,13 @@ _RENAME_NOREPLACE, _RENAME_EXCHANGE = 1, 2
 _RESOLVE_IN_ROOT = 0x10
 
 
+class NamedPath(NamedTuple):
+    folder: int
+    """The descriptor of the folder from which a relative path starts."""
+    path: str
+    follows_link: bool = False
+
+
 class Create(NamedTuple):
     target: Target
 
@@ -68,10 +75,18 @@ def decode(caller: Caller, name: str, arguments: list[int]) -> Operation | None:
     return None
 
 
-def opened_path(caller: Caller, name: str, arguments: list[int]) -> str:
-    """The path that an `open` or `openat` names, as the caller spells it. Otherwise empty."""
-    modern, arguments = _modern_form(name, arguments)
-    return caller.read_path(arguments[1]) if modern == "openat" else ""
+def named_paths(caller: Caller, name: str, arguments: list[int]) -> list[NamedPath]:
+    """The paths of the commonest calls, as the caller spells them. Other calls give none."""
+    match _modern_form(name, arguments):
+        case "openat", [folder, path, flags, *_]:
+            follows = not flags & os.O_NOFOLLOW and ~flags & (os.O_CREAT | os.O_EXCL)
+            return [NamedPath(_as_int(folder), caller.read_path(path), bool(follows))]
+        case "unlinkat", [folder, path, *_]:
+            return [NamedPath(_as_int(folder), caller.read_path(path))]
+        case "renameat2", [old_folder, old, new_folder, new, *_]:
+            pairs = (old_folder, old), (new_folder, new)
+            return [NamedPath(_as_int(folder), caller.read_path(path)) for folder, path in pairs]
+    return []
 
 
 def _modern_form(name: str, arguments: list[int]) -> tuple[str, list[int]]:

@@ -5,14 +5,17 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import click
 
 from handrail import Registry
 from handrail.cli import Invocation, plain, printable
-from handrail_kit.records.checkpoints import Loss
 from handrail_kit.services.checkpoints import Checkpoints
 from handrail_run.availability import check_system
+
+if TYPE_CHECKING:
+    from handrail_kit.records.checkpoints import Loss
 
 MAX_FILES_SHOWN = 10
 
@@ -34,7 +37,11 @@ def run(invocation: Invocation, command: tuple[str, ...]) -> int:
     if any(plugin == "run" for plugin, _ in Registry(context).unmet_requirements):
         context.require(Checkpoints)
     outcome = Foreground(context, command).wait()
-    losses = list(context.require(Checkpoints).settle()) if outcome.may_have_losses else []
+    losses: list[Loss] = []
+    if outcome.may_have_losses:
+        from handrail_run.places import with_all_plugins
+
+        losses += with_all_plugins(context).require(Checkpoints).settle()
     if invocation.json:
         data = {"exit_code": outcome.exit_code, "losses": losses, "notices": outcome.notices}
         click.echo(json.dumps({"ok": True, "command": invocation.command, "data": plain(data)}))

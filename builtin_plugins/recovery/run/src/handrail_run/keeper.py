@@ -14,8 +14,8 @@ from handrail_kit.services.checkpoints import Checkpoints
 from handrail_run.caller import Caller
 from handrail_run.calls import Create, Remove, Rename, Truncate
 from handrail_run.own_files import OwnFiles
-from handrail_run.paths import Target, is_unused_name
-from handrail_run.places import Places, git_folder_of
+from handrail_run.paths import Target
+from handrail_run.places import Places, git_folder_of, with_all_plugins
 
 FileOperation = Create | Remove | Truncate | Rename
 
@@ -40,20 +40,11 @@ def _is_folder(target: Target) -> bool:
 class Keeper:
     """`files_at_risk` is quick and never waits. `keep` may be slow, and runs on another thread."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, places: Places) -> None:
         self._context = context
-        self._places, self._own = Places(context), OwnFiles()
+        self._places, self._own = places, OwnFiles()
         self._kept_paths: set[int] = set()
         """The hash of each path at which a file was kept. Whole paths would take more memory."""
-
-    @property
-    def has_kept_files(self) -> bool:
-        return bool(self._kept_paths)
-
-    def is_new_disposable_file(self, path: str, caller: Caller) -> bool:
-        """Whether opening `path` can only add a file to a cache, as most calls of an install do."""
-        is_disposable = path.startswith("/") and self._places.is_disposable(path)
-        return is_disposable and is_unused_name(caller, path)
 
     def files_at_risk(self, operation: FileOperation, caller: Caller) -> list[AtRisk]:
         """What must be kept before the operation goes on. Raises `Refusal`."""
@@ -134,7 +125,7 @@ class Keeper:
 
     def _store(self, path: str, risk: AtRisk, caller: Caller) -> None:
         try:
-            self._context.require(Checkpoints).keep(
+            self._context.once(with_all_plugins).require(Checkpoints).keep(
                 Path(path),
                 command=caller.command,
                 in_place=risk.how == "truncated" or risk.is_moved,

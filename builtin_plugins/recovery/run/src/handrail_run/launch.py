@@ -21,6 +21,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from threading import Thread
 from typing import Any, NoReturn
 
 from handrail import Context, HandrailError
@@ -32,6 +33,14 @@ from handrail_run.caller import Caller, NotInspectable
 _MAX_MESSAGE_BYTES = 1 << 17
 _WAIT_FOR_THIS_THREAD = 0x20000000  # `__WNOTHREAD`: leaves other threads' children to them.
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
+
+
+class Progress:
+    """What the supervisor has to tell when the command ends."""
+
+    def __init__(self) -> None:
+        self.has_kept_files = False
+        self.notices: list[str] = []
 
 
 def channel() -> tuple[socket.socket, socket.socket]:
@@ -156,8 +165,6 @@ def supervise(
     context: Context, argv: tuple[str, ...], front: socket.socket, signal_mask: Iterable[int]
 ) -> None:
     """The supervisor process. All signals stay blocked in it, so only SIGKILL can end it early."""
-    from handrail_run.supervisor import Supervisor, in_background
-
     linux.adopt_orphans()
     try:
         command, listener, child = _start_filtered(
@@ -166,15 +173,23 @@ def supervise(
     except HandrailError as error:
         send(front, error=[error.code, error.message, error.hint])
         return
-    supervisor = Supervisor(context, seccomp.Listener(listener))
     os.setsid()
     os.chdir("/")
     detach_from_files(front.fileno(), listener, child.fileno())
     command_handle = os.pidfd_open(command)
-    supervisor.start()
     send(front, started=command)
     with child:
         child.send(b"1")
+    progress = Progress()
+
+    def answer_calls() -> None:
+        """This loads while the command starts. A call that is paused before then just waits."""
+        try:
+            from handrail_run.supervisor import Supervisor
+
+            Supervisor(context, seccomp.Listener(listener), progress).serve()
+        finally:
+            os._exit(1)  # Exiting makes the paused calls fail. Otherwise they would wait for ever.
 
     def kill_command_with_front() -> None:
         """`handrail run` cannot pass on a SIGKILL, so the supervisor does that for it."""
@@ -182,10 +197,10 @@ def supervise(
         with suppress(ProcessLookupError):
             signal.pidfd_send_signal(command_handle, signal.SIGKILL)
 
-    in_background(kill_command_with_front)
+    Thread(target=answer_calls, daemon=True).start()
+    Thread(target=kill_command_with_front, daemon=True).start()
     with suppress(ChildProcessError):  # The last descendant has exited.
         while True:
             process, status = os.waitpid(-1, os.WUNTRACED | _WAIT_FOR_THIS_THREAD)
             if process == command:
-                kept = supervisor.keeper.has_kept_files
-                send(front, status=status, kept=kept, notices=supervisor.notices)
+                send(front, status=status, kept=progress.has_kept_files, notices=progress.notices)

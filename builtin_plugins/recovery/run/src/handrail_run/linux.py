@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import errno
 import os
 import struct
 from functools import cache
@@ -21,7 +20,6 @@ _RESOLVE_NO_SYMLINKS = 0x04
 _FOLDER_WITHOUT_LINKS = OPEN_HOW.pack(
     os.O_PATH | os.O_DIRECTORY | os.O_CLOEXEC, 0, _RESOLVE_NO_SYMLINKS
 )
-_FILE_WITHOUT_LINKS = OPEN_HOW.pack(os.O_PATH | os.O_CLOEXEC, 0, _RESOLVE_NO_SYMLINKS)
 _OPEN_HOW_SIZE = ctypes.c_long(OPEN_HOW.size)
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -46,16 +44,6 @@ def open_folder_without_links(start: int, path: str) -> int | None:
     how = (_FOLDER_WITHOUT_LINKS, _OPEN_HOW_SIZE)
     descriptor: int = _libc.syscall(_number_of("openat2"), start, os.fsencode(path), *how)
     return descriptor if descriptor >= 0 else None
-
-
-def is_missing(start: int, path: str) -> bool:
-    """Whether there is certainly no file at a path below `start`. A symbolic link gives False."""
-    how = (_FILE_WITHOUT_LINKS, _OPEN_HOW_SIZE)
-    descriptor: int = _libc.syscall(_number_of("openat2"), start, os.fsencode(path), *how)
-    if descriptor >= 0:
-        os.close(descriptor)
-        return False
-    return ctypes.get_errno() == errno.ENOENT
 
 
 def adopt_orphans() -> None:

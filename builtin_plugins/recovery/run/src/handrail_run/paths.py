@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from handrail_run.caller import Caller, NotInspectable
-from handrail_run.linux import AT_FDCWD, is_missing, open_folder_without_links
+from handrail_run.linux import AT_FDCWD, open_folder_without_links
 
 _MAX_LINKS = 40
 _FOLDER = os.O_PATH | os.O_DIRECTORY
@@ -124,17 +124,6 @@ def find(
         if error.errno in _BAD_PATH:
             return None
         raise
-
-
-def is_unused_name(caller: Caller, path: str) -> bool:
-    """Whether an absolute path plainly names no file. This is much faster than `find`."""
-    if ".." in path:
-        return False
-    root = os.open(f"{caller.folder}/root", _FOLDER)
-    try:
-        return is_missing(root, path.lstrip("/") or ".")
-    finally:
-        os.close(root)
 
 
 def find_open_file(caller: Caller, descriptor: int) -> Target | None:

@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from handrail import Context, cached_property, lazy_pattern
+from handrail import Context, cached_property, context_for, lazy_pattern
 from handrail.git import GitError, Repository
 from handrail.state import state_dir
 from handrail_kit.file_classes import BUILD_OUTPUT, CACHES, PACKAGE_CACHES, RUNTIME, is_generated
@@ -20,6 +20,11 @@ _SQLITE_JOURNAL = lazy_pattern(r"(.*)-(?:wal|journal)", re.DOTALL)
 _STATE_FOLDERS = (".", ".config/", ".local/share/", ".local/state/")
 _CACHED_FOLDERS = 2048
 _MAX_DEPTH = 100  # Keeps the recursion within Python's limit.
+
+
+def with_all_plugins(context: Context) -> Context:
+    """Keeping a file needs every plugin, to mask secrets and to know the hosts. Use `once`."""
+    return context_for(context.event)
 
 
 def git_folder_of(path: str) -> str | None:
@@ -48,6 +53,13 @@ class Places:
 
     def contains_handrail_state(self, path: str) -> bool:
         return self._state.startswith(f"{path}/")
+
+    def holds_nothing_to_keep(self, folder: str) -> bool:
+        """Whether a folder is disposable, together with everything below it."""
+        folder = f"{folder.rstrip('/')}/"
+        has_more_inside = any(own.startswith(folder) for own in (*self._own_folders, self._state))
+        is_state = folder.startswith(self._state)
+        return not (has_more_inside or is_state) and self._is_disposable_folder(folder)
 
     def is_disposable(self, path: str, *, is_folder: bool = False) -> bool:
         """Whether the file is temporary or belongs to a cache. This is quick and never runs git."""
@@ -93,7 +105,7 @@ class Places:
         home = self._context.home
         return {
             host.program: tuple(f"{home}/{folder}{host.name}" for folder in _STATE_FOLDERS)
-            for host in hosts_with(self._context, Host).values()
+            for host in hosts_with(self._context.once(with_all_plugins), Host).values()
         }
 
     def _is_ignored_output(self, path: str) -> bool:

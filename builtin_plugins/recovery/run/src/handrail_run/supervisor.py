@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
+from typing import NoReturn
 
 from handrail import Context
 from handrail.cli import printable
 from handrail_run.caller import Caller, NotInspectable
-from handrail_run.calls import Execute, decode, opened_path
+from handrail_run.calls import Execute, decode, named_paths
 from handrail_run.keeper import AtRisk, FileOperation, Keeper, Refusal
+from handrail_run.launch import Progress
 from handrail_run.paths import Target
+from handrail_run.places import Places
 from handrail_run.seccomp import Listener, PausedCall
+from handrail_run.shortcut import DisposableFolders
 
 _MAX_NOTICES = 10
-
-
-def in_background(function: Callable[[], object]) -> None:
-    Thread(target=function, daemon=True).start()
 
 
 class Supervisor:
@@ -31,38 +30,34 @@ class Supervisor:
     that a hook which holds one of the store's locks can always finish its own writes.
     """
 
-    def __init__(self, context: Context, listener: Listener) -> None:
-        self._listener, self.keeper = listener, Keeper(context)
+    def __init__(self, context: Context, listener: Listener, progress: Progress) -> None:
+        places = Places(context)
+        self._listener, self._keeper = listener, Keeper(context, places)
+        self._disposable = DisposableFolders(places)
         self._to_keep: SimpleQueue[tuple[PausedCall, Caller, FileOperation, list[AtRisk]]]
         self._to_keep = SimpleQueue()
-        self.notices: list[str] = []
-        """What the user is told when the command ends."""
+        self._progress = progress
 
-    def start(self) -> None:
-        in_background(self._receive_calls)
-        in_background(self._keep_files)
-
-    def _receive_calls(self) -> None:
-        try:
-            while True:
-                if call := self._listener.receive():
-                    self._receive(call)
-        finally:
-            os._exit(1)  # Exiting makes the paused calls fail. Otherwise they would wait for ever.
+    def serve(self) -> NoReturn:
+        Thread(target=self._keep_files, daemon=True).start()
+        while True:
+            if call := self._listener.receive():
+                self._receive(call)
 
     def _receive(self, call: PausedCall) -> None:
         caller = Caller(call.thread)
         try:
-            path = opened_path(caller, call.name, call.arguments)
-            is_harmless = self.keeper.is_new_disposable_file(path, caller)
+            paths = named_paths(caller, call.name, call.arguments)
+            is_harmless = paths and all(self._disposable.hold(caller, path) for path in paths)
             operation = None if is_harmless else decode(caller, call.name, call.arguments)
             if isinstance(operation, Execute):
                 self._explain_setuid(operation.target, caller)
             elif operation:
-                if at_risk := self.keeper.files_at_risk(operation, caller):
+                self._disposable.learn_from(operation.target)
+                if at_risk := self._keeper.files_at_risk(operation, caller):
                     self._to_keep.put((call, caller, operation, at_risk))
                     return
-                self.keeper.note(operation, caller, old_content_is_safe=True)
+                self._keeper.note(operation, caller, old_content_is_safe=True)
         except NotInspectable:
             if call.name != "execve":
                 program = printable(caller.program)
@@ -83,9 +78,9 @@ class Supervisor:
         self, call: PausedCall, caller: Caller, operation: FileOperation, at_risk: list[AtRisk]
     ) -> None:
         try:
-            self.keeper.note(
-                operation, caller, old_content_is_safe=self.keeper.keep(at_risk, caller)
-            )
+            is_kept = self._keeper.keep(at_risk, caller)
+            self._progress.has_kept_files |= is_kept
+            self._keeper.note(operation, caller, old_content_is_safe=is_kept)
         except Exception as error:
             self._refuse(call, caller, error)
         else:
@@ -111,5 +106,6 @@ class Supervisor:
             self._notice(message)
 
     def _notice(self, message: str) -> None:
-        if len(self.notices) < _MAX_NOTICES and message not in self.notices:
-            self.notices.append(message)
+        notices = self._progress.notices
+        if len(notices) < _MAX_NOTICES and message not in notices:
+            notices.append(message)
