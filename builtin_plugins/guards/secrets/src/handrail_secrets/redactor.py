@@ -36,9 +36,13 @@ def _encode(text: str) -> bytes:
 
 
 def _known_values(text: str, context: Context) -> frozenset[str]:
-    """A hook searches the project for env files only if the text holds a generated word."""
+    """A hook searches the project for env files only if the text holds a generated word.
+
+    The name of a folder above the project does not count, as it is part of nearly every path.
+    """
     is_command = context.event.kind is EventKind.OTHER
-    if is_command or any(_may_be_secret(word[0]) for word in _LONG_WORD.finditer(text)):
+    words = (word for word in _LONG_WORD.findall(text) if word not in context.root.parts)
+    if is_command or any(map(_may_be_secret, words)):
         return context.once(known_values.in_project)
     return context.once(known_values.nearby)
 
