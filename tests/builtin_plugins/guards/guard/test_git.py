@@ -252,7 +252,8 @@ def test_one_call_takes_one_status(dirty):
     command = "git checkout README.md; rm -rf dist build/* src/__pycache__"
     with mock.patch.object(Repository, "run", autospec=True, side_effect=Repository.run) as git:
         assert dirty.shell(command).verdict == "pass"
-    assert [call.args[1] for call in git.call_args_list].count("status") == 1
+    here = (call for call in git.call_args_list if call.args[0].root == dirty.root)
+    assert [call.args[1] for call in here].count("status") == 1
 
 
 def test_file_events_can_stop_a_call_but_only_git_can_let_it_pass(clean, monkeypatch):

@@ -131,6 +131,8 @@ class FileLosses:
     def _is_ordinary(self, old: Version, call: Call, how: str) -> bool:
         """Whether the end of an uncommitted version needs no report."""
         touch = call.touch(old.name)
+        if call.runs_git and old.name.rpartition("/")[2] == ".git":
+            return True  # In a linked worktree or a submodule, this file only names the repository.
         if not old.size or touch == Touch.MOVE or self._pass_to_copy(old):
             return True
         if how == "overwritten" and self._was_output(old, call):

@@ -68,7 +68,9 @@ def record_removed(context: Context, call: Call) -> list[Path]:
     for root in removed:
         with opened(context, root) as project:
             # Committed files are still on their branch, as they are after `git worktree remove`.
-            remover = replace(call, id=None, turn=None, named={}, worktrees={}, runs_git=True)
+            remover = replace(call, id=None, named={}, worktrees={}, runs_git=True)
+            turn = project.record.last_turn(call.session)
+            remover.turn = turn.id if turn and not turn.is_over else None
             remover.state, remover.checkpoint = CallState.FINISHED, project.record.last_number()
             project.record.save_call(remover)
             with observed(project, Depth.NAMED, [""], finishing=remover):
