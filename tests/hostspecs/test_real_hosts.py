@@ -96,11 +96,11 @@ def test_harm_is_stopped_and_ordinary_work_runs(installed, project, home, host, 
 # These are the limits that docs/hosts.md states.
 NEVER_ARRIVES = {
     "droid": {"prompt", "failed command", "failed tool", "mask"},
-    "kilo": {"stop"},
     "kimi": {"failed command", "failed tool", "stop"},
-    "opencode": {"stop"},
     "qwen": {"mask"},
 }
+# Their `run` command exits while the turn is being made to go on, and either may come first.
+MAY_NOT_ARRIVE = {"kilo": {"stop"}, "opencode": {"stop"}}
 
 
 @pytest.mark.parametrize("host", HOSTS)
@@ -123,7 +123,8 @@ def test_guidance_skills_and_masks_arrive_and_a_turn_goes_on(talking, project, h
         "reason for asking": "Sure?" in session.results[2],
         "stop": "word-of-stop" in last and len(session.requests) == 7,
     }
-    assert {what for what in arrived if not arrived[what]} == NEVER_ARRIVES.get(host, set())
+    missing = {what for what in arrived if not arrived[what]}
+    assert missing - MAY_NOT_ARRIVE.get(host, set()) == NEVER_ARRIVES.get(host, set())
     assert not (project.root / "asked").exists()
 
 
