@@ -1,10 +1,8 @@
 """A full and a read-only state folder, as real mounts in a namespace of the test's own."""
 
 import subprocess
-import time
 from contextlib import suppress
 
-import psutil
 import pytest
 
 from handrail.state import state_dir
@@ -42,7 +40,11 @@ def mounted(project):
 
 FAULTS = {
     "full": ('cat /dev/zero > "$1/filler" || true', 'rm "$1/filler"'),
-    "read-only": ('mount -o remount,bind,ro "$1"', 'mount -o remount,bind,rw "$1"'),
+    # The mount is busy until the last thread of the stopped engine has closed its files.
+    "read-only": (
+        'until mount -o remount,bind,ro "$1"; do sleep 0.05; done',
+        'mount -o remount,bind,rw "$1"',
+    ),
 }
 
 
@@ -61,12 +63,7 @@ def test_verdicts_stay_right_and_nothing_is_lost(mounted, project, fault, engine
     assert reason("rm notes.md") is None
     notes.unlink()
     assert reason("make") is None
-    running = mounted.data("engine", "status")
     mounted.cli("engine", "stop")
-    with suppress(KeyError, psutil.NoSuchProcess):  # Its open files would keep the mount writable.
-        stopping = psutil.Process(running["pid"])
-        while stopping.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.02)
 
     mounted.sh(FAULTS[fault][0])
     project.write("draft.md", "never kept\n")
