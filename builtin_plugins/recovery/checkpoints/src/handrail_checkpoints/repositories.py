@@ -233,8 +233,9 @@ class Repositories:
 
     def _has_lost_objects(self, folder: str, state: RepositoryState) -> bool:
         """A `.git` folder without its last commit is as good as deleted."""
-        with suppress(GitError):
-            return bool(state.head) and not commit_id(self.open(folder), str(state.head))
+        if state.head:
+            with suppress(GitError):
+                return commit_id(self.open(folder), state.head) is None
         return False
 
     def _read(self, folder: str, state: RepositoryState) -> GitChange:

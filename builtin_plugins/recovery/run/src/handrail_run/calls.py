@@ -79,8 +79,7 @@ def named_paths(caller: Caller, name: str, arguments: list[int]) -> list[NamedPa
     """The paths of the commonest calls, as the caller spells them. Other calls give none."""
     match _modern_form(name, arguments):
         case "openat", [folder, path, flags, *_]:
-            follows = not flags & os.O_NOFOLLOW and ~flags & (os.O_CREAT | os.O_EXCL)
-            return [NamedPath(_as_int(folder), caller.read_path(path), bool(follows))]
+            return [NamedPath(_as_int(folder), caller.read_path(path), _follows_link(flags))]
         case "unlinkat", [folder, path, *_]:
             return [NamedPath(_as_int(folder), caller.read_path(path))]
         case "renameat2", [old_folder, old, new_folder, new, *_]:
@@ -128,17 +127,24 @@ def _find(
     return paths.find(caller, _as_int(folder), path, follow=follow, folder_is_root=in_root)
 
 
+def _only_creates(flags: int) -> bool:
+    return bool(flags & os.O_CREAT and flags & os.O_EXCL)
+
+
+def _follows_link(flags: int) -> bool:
+    """Whether an `open` with these flags follows a symbolic link in the path's last part."""
+    return not (_only_creates(flags) or flags & os.O_NOFOLLOW)
+
+
 def _open(
     caller: Caller, folder: int, address: int, flags: int, *, in_root: bool = False
 ) -> Create | Truncate | None:
     if not flags & (os.O_CREAT | os.O_TRUNC):
         return None
-    only_creates = flags & os.O_CREAT and flags & os.O_EXCL
-    follow = not (only_creates or flags & os.O_NOFOLLOW)
-    target = _find(caller, folder, address, follow=follow, in_root=in_root)
+    target = _find(caller, folder, address, follow=_follows_link(flags), in_root=in_root)
     if target and not target.status:
         return Create(target) if flags & os.O_CREAT else None
-    return _truncate(target, 0) if flags & os.O_TRUNC and not only_creates else None
+    return _truncate(target, 0) if flags & os.O_TRUNC and not _only_creates(flags) else None
 
 
 def _truncate(target: Target | None, length: int) -> Truncate | None:

@@ -23,7 +23,7 @@ _MAX_DEPTH = 100  # Keeps the recursion within Python's limit.
 
 
 def with_all_plugins(context: Context) -> Context:
-    """Keeping a file needs every plugin, to mask secrets and to know the hosts. Use `once`."""
+    """Return a context with every plugin loaded, which masking secrets and knowing hosts need."""
     return context_for(context.event)
 
 
@@ -58,7 +58,7 @@ class Places:
         """Whether a folder is disposable, together with everything below it."""
         folder = f"{folder.rstrip('/')}/"
         has_more_inside = any(own.startswith(folder) for own in (*self._own_folders, self._state))
-        is_state = folder.startswith(self._state)
+        is_state = self.is_handrail_state(folder)
         return not (has_more_inside or is_state) and self._is_disposable_folder(folder)
 
     def is_disposable(self, path: str, *, is_folder: bool = False) -> bool:

@@ -63,5 +63,5 @@ def _identity(path: str, *, follow: bool) -> tuple[int, int] | None:
 
 
 def _exists(path: str) -> bool:
-    """Most files are new, and this raises no exception for those, as `os.path.lexists` does."""
+    """Like `os.path.lexists`, but faster for a missing file, because no exception is raised."""
     return os.access(path, os.F_OK, follow_symlinks=False)

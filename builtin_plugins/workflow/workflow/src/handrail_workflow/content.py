@@ -30,6 +30,11 @@ def uncommitted(repo: Repository) -> list[str]:
     return [entry.name for entry in followed_status(repo).entries if entry.staged != "!"]
 
 
+def _for_git(names: Collection[str]) -> list[str]:
+    """Return the names to give to git. With no names, git lists every file."""
+    return list(names) if len(names) <= MOST_NAMED else []
+
+
 class Content:
     """A snapshot of the project's files, taken when the object is created.
 
@@ -39,7 +44,7 @@ class Content:
 
     def __init__(self, layout: Layout, needs: Collection[str] = ()) -> None:
         self.layout = layout
-        self._only = list(needs) if len(needs) <= MOST_NAMED else []
+        self._only = _for_git(needs)
         pathspecs = map(git.literal_pathspec, self._only)
         blobs = git.worktree_blobs(
             layout.repo, *pathspecs, exclude=LITTER.patterns, timeout=GIT_SECONDS
@@ -152,8 +157,7 @@ def uncommitted_texts(layout: Layout, names: Collection[str], already: Blobs) ->
 
     A file is left out if its content is still the one that `already` gives for it.
     """
-    repo, only = layout.repo, names if len(names) <= MOST_NAMED else ()
-    head = _tree(repo, "HEAD", *only) or {}
+    head = _tree(layout.repo, "HEAD", *_for_git(names)) or {}
     files = (name for name in names if not name.endswith("/"))  # That is a nested repository.
     wanted = [name for name in files if name in head or not LITTER.matches(name)]
     if earlier := [name for name in wanted if name in already]:
