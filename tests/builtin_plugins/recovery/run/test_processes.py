@@ -142,6 +142,8 @@ def as_ordinary_user(machine, wrecker):
         if os.geteuid() == 0:
             subprocess.run(["chown", "-R", "65534:65534", home], check=True)
             prefix = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+            # Python and Handrail may be installed in a folder that only root can read.
+            prefix += ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
 
         def run(script):
             argv = [*prefix, *machine.argv, "sh", "-c", script]
