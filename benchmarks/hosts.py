@@ -10,9 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from handrail import EventKind
-from handrail.hosts import Host, Setup
+from handrail.hosts import Host
 from handrail.testing import Project
 from handrail_kit.hosts.facts import hosts_with
+from handrail_kit.hosts.setups import setup_for
 from harness import HANDRAIL, in_turn, run, scratch_project
 
 ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 60
@@ -35,7 +36,7 @@ def events(project: Project) -> None:
     context = project.context()
     print(f"\n{'ms, slowest payload':20}" + "".join(f"{kind:>16}" for kind in KINDS))
     for name, host in hosts_with(context, Host).items():
-        commands, calls = host.hook_commands(Setup.of(context, host, "user")), {}
+        commands, calls = host.hook_commands(setup_for(context, host, "user")), {}
         for file in sorted((HOSTSPECS / name / "payloads").glob("*.json")):
             if (event := file.stem.partition("-")[0]) in commands:
                 sent = file.read_text().replace("/home/dev/project", str(project.root)).encode()
@@ -52,7 +53,7 @@ def main() -> None:
         for scope in ("user", "project"):
             for name, host in hosts_with(context, Host).items():
                 run([HANDRAIL, "install", "--host", name, "--scope", scope], project)
-                commands = host.hook_commands(Setup.of(context, host, scope))
+                commands = host.hook_commands(setup_for(context, host, scope))
                 event = next(e for e in commands if host.events[e] is EventKind.BEFORE_TOOL)
                 call = partial(run, ["/bin/sh", "-c", commands[event]], project)
                 harmful = json.dumps(host.sample_payload("git reset --hard", project.root))

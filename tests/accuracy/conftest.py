@@ -2,6 +2,7 @@
 
 import functools
 import os
+from contextlib import contextmanager
 from unittest import mock
 
 import pytest
@@ -15,9 +16,9 @@ def home():
     """Replaces the usual fixture, which would make a new home for each of thousands of cases."""
 
 
-@pytest.fixture(scope="module")
-def judge_in(tmp_path_factory):
-    """A function that judges a command in the project that a scene describes."""
+@pytest.fixture(scope="session")
+def project_for(tmp_path_factory):
+    """A context manager that gives the project which a scene describes, in its environment."""
 
     @functools.cache
     def build(scene):
@@ -26,9 +27,21 @@ def judge_in(tmp_path_factory):
         with mock.patch.dict(os.environ, environment, clear=True):
             return prepare(Project.create(home / "project"), scene), environment
 
-    def judge_there(scene, command, tool=None):
+    @contextmanager
+    def entered(scene):
         project, environment = build(scene)
         with mock.patch.dict(os.environ, environment, clear=True):
+            yield project
+
+    return entered
+
+
+@pytest.fixture(scope="module")
+def judge_in(project_for):
+    """A function that judges a command in the project that a scene describes."""
+
+    def judge_there(scene, command, tool=None):
+        with project_for(scene) as project:
             decision = judge(project, command, tool)
         assert not any(rule.startswith("handrail.") for rule in decision.rules), decision.reason
         return decision

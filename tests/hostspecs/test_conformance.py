@@ -10,8 +10,9 @@ import pytest
 
 from handrail import EventKind, Finding, Gate, Registry, hookimpl
 from handrail._hook import respond
-from handrail.hosts import Reply, Request, Setup, client_folder
+from handrail.hosts import Reply, Request, client_folder
 from handrail_kit.hosts import ShimHost
+from handrail_kit.hosts.setups import setup_for
 
 HOSTSPECS = Path(__file__).parents[2] / "hostspecs"
 HOSTS = sorted(folder.parent.name for folder in HOSTSPECS.glob("*/payloads"))
@@ -198,7 +199,7 @@ def test_mcp_tools_are_named_alike(bench, name):
 def test_every_file_that_holds_a_hook_is_protected(bench, name, scope):
     bench.project.cli("install", "--host", name, "--scope", scope)
     context = bench.project.context()
-    setup = Setup.of(context, bench.host, scope)
+    setup = setup_for(context, bench.host, scope)
     paths = [*bench.host.hook_files(setup), *(edit.path for edit in bench.host.edits(setup))]
     hooked = [path for path in paths if path.exists()]
     assert hooked
@@ -212,7 +213,7 @@ def test_every_file_that_holds_a_hook_is_protected(bench, name, scope):
 
 def test_a_failing_client_stops_the_call_and_nothing_else(bench, name, home):
     bench.project.cli("install", "--host", name)
-    commands = bench.host.hook_commands(Setup.of(bench.project.context(), bench.host, "user"))
+    commands = bench.host.hook_commands(setup_for(bench.project.context(), bench.host, "user"))
     for client in ("raise SystemExit(1)", "import sys; sys.stderr.write('Handrail'); sys.exit(2)"):
         (client_folder() / "client.py").write_text(client)
         for event, command in commands.items():
@@ -226,7 +227,7 @@ def test_a_failing_client_stops_the_call_and_nothing_else(bench, name, home):
 @pytest.mark.parametrize("scope", ["project"], indirect=True)
 def test_a_teammate_without_handrail_is_told_and_not_locked_out(bench, name, scope, tmp_path):
     bench.project.cli("install", "--host", name, "--scope", "project")
-    commands = bench.host.hook_commands(Setup.of(bench.project.context(), bench.host, "project"))
+    commands = bench.host.hook_commands(setup_for(bench.project.context(), bench.host, "project"))
     bare = {"HOME": str(tmp_path), "PATH": str(tmp_path)}
     replies = {bench.host.events[e]: run_in_shell(c, env=bare) for e, c in commands.items()}
     assert {reply.exit_code for reply in replies.values()} == {0}

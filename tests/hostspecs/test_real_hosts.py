@@ -11,7 +11,7 @@ from collections import Counter
 import pytest
 
 from handrail import Registry
-from handrail.hosts import Setup
+from handrail_kit.hosts.setups import setup_for
 from support.installed import Environment, Installation
 from support.real_hosts import HOSTS, drive, launch, read, run_isolated, say, shell, tool, write
 
@@ -291,7 +291,7 @@ def test_an_mcp_call_is_named_alike_and_masked(talking, project, home, host, nam
     talking.cli("install", "--host", host)
     context, argv = project.context(), [sys.executable, str(project.write(home / "s.py", SERVER))]
     adapter = Registry(context).hosts[host]
-    edit = adapter.mcp_edit(Setup.of(context, adapter, "user"), "my-db", argv)
+    edit = adapter.mcp_edit(setup_for(context, adapter, "user"), "my-db", argv)
     project.write(edit.path, edit.add(edit.path.read_text() if edit.path.exists() else ""))
     session = drive(host, home, project.root, [tool(name, {})])
     assert "masked-out" in session.results[0]

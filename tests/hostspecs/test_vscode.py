@@ -7,7 +7,8 @@ import pytest
 
 from handrail import Registry
 from handrail._hook import respond
-from handrail.hosts import Request, Setup, client_folder
+from handrail.hosts import Request, client_folder
+from handrail_kit.hosts.setups import setup_for
 
 TOKEN = "ghp" + "_" + "u8Kq2LmZ7xRv4TnB9cYw1HdJ6fGs3PeA5oXi"
 HOOKS = [("copilot", "preToolUse"), ("claude", "PreToolUse")]
@@ -74,7 +75,7 @@ def test_a_broken_hook_stops_the_call_in_vs_code_too(project, untried_hooks):
     (client_folder() / "client.py").unlink()
     context = project.context()
     copilot = Registry(context).hosts["copilot"]
-    command = copilot.hook_commands(Setup.of(context, copilot, "user"))["preToolUse"]
+    command = copilot.hook_commands(setup_for(context, copilot, "user"))["preToolUse"]
     answer = json.loads(subprocess.run(["sh", "-c", command], capture_output=True).stdout)
     assert (
         answer["permissionDecision"] == answer["hookSpecificOutput"]["permissionDecision"] == "deny"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from handrail import _deadlines, limits
 from handrail._caching import cached_property
@@ -14,7 +14,7 @@ from handrail._effects import Effect, Script
 from handrail._errors import HandrailError
 from handrail._events import Event, EventKind
 from handrail._files import Change, collect_changes
-from handrail._plugins import Plugins, call
+from handrail._plugins import Plugins, Reading, call
 from handrail._services import missing_service
 from handrail._workspace import Workspace
 from handrail.state import Store, digest
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 E = TypeVar("E", bound=Effect)
 S = TypeVar("S", bound="Section")
 T = TypeVar("T")
+MOST_READINGS = 8
 WITHHELD = "[withheld: the redactor failed]"
 
 
@@ -48,13 +49,47 @@ class Context(Workspace):
         self.faults: list[HandrailError] = []
         """The failures of plugins so far, such as of a reader. Each of them denies a tool call."""
         self._expanding_plugin = "core"
+        self._observed: dict[tuple[Any, ...], Any] = {}
 
     @cached_property
     def effects(self) -> tuple[Effect, ...]:
         """Everything that the tool call would do, in the order of execution."""
-        if not self.event.tool:
-            return ()
-        return tuple(e for effect in self.event.tool.effects for e in self._expand(effect, 0))
+        given = self.event.tool.effects if self.event.tool else ()
+        if len(given) == 1 and isinstance(given[0], Script) and self._plugins.readers_observe:
+            return self._reused_or_read(given[0])
+        return tuple(e for effect in given for e in self._expand(effect, 0))
+
+    def observe(self, function: Callable[..., T], *args: Any) -> T:
+        """Return `function(*args)`, for a reader that looks at the disk or at other state.
+
+        The function is called once for this request, and must not raise. A later request reuses
+        the call's effects only if every such function gives an equal result again.
+        """
+        key = (function, *[Context if arg is self else arg for arg in args])
+        if key not in self._observed:
+            self._observed[key] = function(*args)
+        result: T = self._observed[key]
+        return result
+
+    def _reused_or_read(self, script: Script) -> tuple[Effect, ...]:
+        """Only a command that reads scripts from files is slow enough to be worth keeping."""
+        readings, key = self._plugins.readings, (script.source, script.cwd)
+        surroundings = (vars(script), dict(self.env), self.root, self.home)
+        kept = readings.get(key)
+        if kept and kept.surroundings == surroundings and self._observes_again(kept):
+            return kept.effects
+        effects = tuple(self._expand(script, 0))
+        if not self.faults and any(effect.location for effect in effects):
+            if len(readings) >= MOST_READINGS:
+                readings.clear()
+            readings[key] = Reading(surroundings, dict(self._observed), effects)
+        return effects
+
+    def _observes_again(self, reading: Reading) -> bool:
+        return all(
+            function(*[self if arg is Context else arg for arg in args]) == result
+            for (function, *args), result in reading.observed.items()
+        )
 
     def effects_of(self, kind: type[E]) -> list[E]:
         """Return the effects of one class, as in `effects_of(Run)`."""

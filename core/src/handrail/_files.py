@@ -39,7 +39,8 @@ class Change:
     @cached_property
     def after(self) -> str | None:
         """The content that would result, or None if only running the call would tell."""
-        text: str | None = self.before
+        keeps = all(isinstance(e, Write) and (e.mode == "append" or e.edit) for e in self.effects)
+        text: str | None = self.before if keeps else ""
         for effect in self.effects:
             text = "" if isinstance(effect, Delete) else _apply(text, effect)
         return text

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import EntryPoint
-from typing import Any
+from typing import Any, NamedTuple
 
 import pluggy
 
 from handrail._caching import cached_property
 from handrail._crashes import blame
+from handrail._effects import Effect
 from handrail._errors import HandrailError, PluginError
 from handrail.state import Store, stamp
 
@@ -49,6 +50,14 @@ class Plugin:
         return is_unknown or bool(self.hooks & JUDGING_HOOKS)
 
 
+class Reading(NamedTuple):
+    """The effects of a command, and everything that the readers derived them from."""
+
+    surroundings: object
+    observed: dict[tuple[Any, ...], Any]
+    effects: tuple[Effect, ...]
+
+
 class Plugins:
     """The plugins of one process. `handrail._loading` creates this object."""
 
@@ -56,6 +65,7 @@ class Plugins:
         self.manager, self.found = manager, found
         self.cached_results: dict[tuple[str, str], list[Any]] = {}
         """The result of each hook without arguments, by plugin and hook."""
+        self.readings: dict[object, Reading] = {}
 
     @cached_property
     def _implementations(self) -> dict[str, list[pluggy.HookImpl]]:
@@ -63,6 +73,11 @@ class Plugins:
 
     def implementing(self, hook: str) -> list[pluggy.HookImpl]:
         return self._implementations[hook]
+
+    @cached_property
+    def readers_observe(self) -> bool:
+        readers = self.implementing("handrail_effects")
+        return all(getattr(reader.plugin, "observes", False) for reader in readers)
 
     def result_of(self, implementation: pluggy.HookImpl, hook: str) -> list[Any]:
         """Return one plugin's result for a hook without arguments, which is called only once."""

@@ -53,13 +53,3 @@ class Report:
         """Whether a finding stops or a check fails."""
         stops = any(finding.verdict.stops for finding in self.findings)
         return stops or any(check.status == "fail" for check in self.checks)
-
-    @property
-    def told_facts(self) -> dict[str, str]:
-        """The facts as text for people, without the empty ones."""
-        texts = {}
-        for name, value in self.facts.items():
-            if value not in (None, []):
-                items = value if isinstance(value, list) else [value]
-                texts[name.replace("_", " ")] = ", ".join(map(str, items))
-        return texts

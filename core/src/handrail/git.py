@@ -156,27 +156,6 @@ class Repository:
         ]
         return list(dict.fromkeys([self.root, *roots]))
 
-    @property
-    def operation(self) -> str | None:
-        """`merge`, `rebase`, `cherry-pick` or `revert` while one is in progress, or None."""
-        markers = {
-            "rebase-merge": "rebase",
-            "rebase-apply": "rebase",
-            "MERGE_HEAD": "merge",
-            "CHERRY_PICK_HEAD": "cherry-pick",
-            "REVERT_HEAD": "revert",
-        }
-        for marker, operation in markers.items():
-            if (self.git_dir / marker).exists():
-                return operation
-        # A reftable repository keeps these two in its tables. Both come with a draft message.
-        if (self.git_dir / "MERGE_MSG").exists() and (self.common_dir / "reftable").is_dir():
-            for marker in ("CHERRY_PICK_HEAD", "REVERT_HEAD"):
-                with suppress(GitError):
-                    self.run("rev-parse", "--verify", marker)
-                    return markers[marker]
-        return None
-
     def command(self, *args: str) -> tuple[list[str], dict[str, str]]:
         """Return the argv and environment of a safe git call, for callers that stream output."""
         return self._command(args, _SAFE_CONFIG | self._filters_off)

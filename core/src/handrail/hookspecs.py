@@ -56,6 +56,9 @@ def handrail_effects(effect: Effect, context: Context) -> Iterable[Effect] | Non
 
     Called for every effect of a tool call, including the effects that plugins return, to a depth of
     64. The returned effects are placed right after `effect`.
+
+    A plugin sets `observes = True` in its module if it looks at state only through
+    `Context.observe`. If every such plugin does, the effects of a repeated command are reused.
     """
     raise NotImplementedError
 

@@ -79,7 +79,7 @@ def stamp(path: str | Path) -> tuple[int, ...] | None:
     """Return a value that changes when a file or folder changes, or None if it does not exist."""
     try:
         status = os.stat(path)
-    except OSError:
+    except (OSError, ValueError):
         return None
     # On Windows, `st_ctime_ns` is the time of creation.
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

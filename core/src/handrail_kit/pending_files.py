@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from handrail import Change, Context, Delete, Effect, Write, read_text
+from handrail_kit.observing import depend_on, forbid_reuse, resolved
 
 __all__ = ["PendingFiles"]
 
@@ -22,9 +23,8 @@ class PendingFiles:
     def __init__(self, context: Context) -> None:
         self.changed: dict[Path, dict[Write | Delete, None]] = {}
         """The writes and deletes of each file so far, in order."""
-        # A chain of scripts asks for the same few files again and again.
-        self._read = cache(_read)
-        self._real_path = cache(lambda path: Path(os.path.realpath(path)))
+        self._context = context
+        self._read = cache(_read)  # A chain of scripts asks for the same few files again and again.
 
     def note(self, effect: Effect) -> None:
         """Take an effect into account. Noting the same effect again changes nothing."""
@@ -38,15 +38,16 @@ class PendingFiles:
 
         After an edit whose result is not known, it is the text before that edit.
         """
-        effects = self.changed.get(self._real_path(path)) if self.changed else None
-        if effects:
+        real = resolved(self._context, str(path)) if self.changed else None
+        if real and (effects := self.changed.get(real)):
+            forbid_reuse(self._context)
             change = Change(path)
             change.effects = list(effects)
             if change.deleted:
                 return None
             if change.after is not None:
                 return _usable(change.after, most_bytes)
-        return self._read(path, most_bytes)
+        return self._read(path, most_bytes) if depend_on(self._context, str(path)) else None
 
 
 def _read(path: Path, most_bytes: int) -> str | None:

@@ -12,9 +12,10 @@ from typing import Any, cast
 from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 
 from handrail import Context, Event, EventKind, context_for, decide
-from handrail.hosts import Host, Request, Scope, Setup
+from handrail.hosts import Host, Request, Scope
 from handrail_agents._guard import logger
 from handrail_kit.hosts.facts import host_named
+from handrail_kit.hosts.setups import setup_for
 
 __all__ = ["guard"]
 
@@ -56,7 +57,7 @@ def _loads_installed_hooks(context: Context, host: Host, options: ClaudeAgentOpt
         return False
     sources = ["user", "project"] if options.setting_sources is None else options.setting_sources
     for scope in {"user", "project"}.intersection(sources):
-        setup = Setup.of(context, host, cast(Scope, scope))
+        setup = setup_for(context, host, cast(Scope, scope))
         is_loaded = scope == "user" or context.cwd == context.root
         if (
             is_loaded

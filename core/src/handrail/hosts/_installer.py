@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from handrail._events import EventKind
 from handrail._extensions import Skill
-from handrail._registry import Registry
 from handrail.hosts._adapter import Adapter, Reply
 
 if TYPE_CHECKING:
@@ -38,21 +37,6 @@ class Setup:
     """The seconds that the host should wait for a hook."""
     install_from: str | None = None
     """The git URL from which someone who lacks Handrail is told to install it."""
-
-    @classmethod
-    def of(
-        cls, context: Context, host: Adapter, scope: Scope, *, trust_hooks: bool = False
-    ) -> Setup:
-        """The setup that the installed gates need."""
-        gates = Registry(context).gates
-        wanted = {EventKind.BEFORE_TOOL, *(kind for gate in gates for kind in gate.events)}
-        if scope != "user":
-            wanted.add(EventKind.SESSION_START)  # This hook tells a teammate who lacks Handrail.
-        events = {name: kind for name, kind in host.events.items() if kind in wanted}
-        setup = cls(context, host.name, scope, events, trust_hooks)
-        if scope == "project":
-            return replace(setup, install_from=context.policy.general.install_from)
-        return setup
 
     @property
     def base(self) -> Path:

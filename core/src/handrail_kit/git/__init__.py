@@ -35,6 +35,7 @@ from handrail_kit.git._history import (
     fork_point,
     is_ancestor,
     merge_base,
+    operation_under_way,
     require_commit,
 )
 from handrail_kit.git._objects import (
@@ -71,6 +72,7 @@ __all__ = [
     "is_ancestor",
     "literal_pathspec",
     "merge_base",
+    "operation_under_way",
     "parse_changes",
     "project_files",
     "read_blob",

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from handrail import HandrailError
-from handrail.git import LOOK_SECONDS, Repository
+from handrail.git import LOOK_SECONDS, GitError, Repository
 from handrail_kit.git._files import FATAL
 
 TRUNKS = ("main", "master", "trunk", "develop", "development")
@@ -74,3 +76,24 @@ def base_branches(repo: Repository) -> list[str]:
     candidates += [name for name in targets if name.startswith("refs/remotes/")][:1]
     existing = (targets[ref] for ref in candidates if ref in targets)
     return list(dict.fromkeys(ref.split("/", 2)[2] for ref in existing))
+
+
+def operation_under_way(repo: Repository) -> str | None:
+    """Return `merge`, `rebase`, `cherry-pick` or `revert` while one is in progress, or None."""
+    markers = {
+        "rebase-merge": "rebase",
+        "rebase-apply": "rebase",
+        "MERGE_HEAD": "merge",
+        "CHERRY_PICK_HEAD": "cherry-pick",
+        "REVERT_HEAD": "revert",
+    }
+    for marker, operation in markers.items():
+        if (repo.git_dir / marker).exists():
+            return operation
+    # A reftable repository keeps these two in its tables. Both come with a draft message.
+    if (repo.git_dir / "MERGE_MSG").exists() and (repo.common_dir / "reftable").is_dir():
+        for marker in ("CHERRY_PICK_HEAD", "REVERT_HEAD"):
+            with suppress(GitError):
+                repo.run("rev-parse", "--verify", marker)
+                return markers[marker]
+    return None

@@ -44,7 +44,7 @@ class PackPrograms(Protocol):
 
 def program_table(context: Context) -> ProgramTable:
     """The table of programs in force for this request."""
-    return context.once(_table_in_force)
+    return context.observe(_table_in_force, context)
 
 
 def validate_entries(programs: object) -> dict[str, Mapping[str, Any]]:

@@ -16,6 +16,7 @@ from handrail.cli import Invocation, Result, check_lines, printable
 from handrail.engine import ask_engine
 from handrail.hosts import Host, Scope, Setup, is_ours
 from handrail_kit.hosts.facts import host_named, hosts_with
+from handrail_kit.hosts.setups import setup_for
 from handrail_setup.installer import steps, team_source
 from handrail_setup.installer.health import unmet_needs
 from handrail_setup.installer.mcp_servers import known_servers
@@ -90,7 +91,7 @@ def _setups(
         if host.capabilities.needs_trust and scope != "managed" and not (trusted or dry_run):
             question = f"{host.title} skips hooks until you trust them. Trust Handrail's now?"
             trusted = invocation.confirm(question, default=True)
-        setups.append((host, Setup.of(context, host, scope, trust_hooks=trusted)))
+        setups.append((host, setup_for(context, host, scope, trust_hooks=trusted)))
     return setups
 
 
@@ -168,7 +169,7 @@ def install(
     if skills_only and not context.enrolled:
         lines.append("The workflow's skills come with an enrolled project: run `handrail init`.")
     after = context.derive()  # The install may have changed the project's policy.
-    installed = [(host, Setup.of(after, host, scope)) for host, _ in setups]
+    installed = [(host, setup_for(after, host, scope)) for host, _ in setups]
     return _with_checks(after, [] if dry_run else installed, data, lines)
 
 

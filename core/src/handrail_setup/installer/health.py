@@ -10,6 +10,7 @@ from functools import partial
 from handrail import Check, Context, HandrailError, Occasion, Registry
 from handrail.hosts import Host, Setup
 from handrail_kit.hosts.facts import hosts_with
+from handrail_kit.hosts.setups import setup_for
 from handrail_kit.records.audit_log import log_time
 from handrail_kit.requirements import requirement_checks
 from handrail_kit.services.audit_log import AuditLog
@@ -68,7 +69,7 @@ def _setup_checks(host: Host, setup: Setup, occasion: Occasion) -> list[Check]:
 def _unhooked_checks(context: Context, host: Host, occasion: Occasion) -> Iterator[Check]:
     """The lines for a host without installed hooks. It may still have Handrail's plugin."""
     if steps.has_plugin(context, host):
-        setup = Setup.of(context, host, "plugin")
+        setup = setup_for(context, host, "plugin")
         found = Protection(host, setup, None, list(host.obstacles(setup)))
         if found.is_protected:
             facts = {"host": host.name, "scope": "plugin"}

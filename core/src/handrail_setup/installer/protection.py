@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from handrail import Check, EventKind, HandrailError, Registry
 from handrail.hosts import Host, Obstacle, Scope, Setup
+from handrail_kit.hosts.setups import setup_for
 from handrail_kit.records.host_prover import Proof
 from handrail_setup.installer import steps, transaction
 from handrail_setup.installer.client import client_files
@@ -104,7 +105,7 @@ def examine(host: Host, setup: Setup, *, try_hook: bool) -> Protection:
 def _covering_scope(host: Host, setup: Setup) -> Scope | None:
     for scope in _WIDER_SCOPES.get(setup.scope, ()):
         if scope in host.scopes:
-            wider = Setup.of(setup.context, host, scope)
+            wider = setup_for(setup.context, host, scope)
             if host.hook_commands(wider) and examine(host, wider, try_hook=False).is_protected:
                 return scope
     return None

@@ -13,6 +13,7 @@ from handrail_kit.git import tracked_files
 from handrail_kit.hosts import SHARED_SKILLS, skill_files
 from handrail_kit.hosts.facts import hosts_with
 from handrail_kit.hosts.roles import Marketplace
+from handrail_kit.hosts.setups import setup_for
 from handrail_setup.installer import transaction
 from handrail_setup.installer.mcp_servers import known_servers, require_runnable
 from handrail_setup.installer.owned import PROJECT_RECORD
@@ -70,7 +71,7 @@ def installed_setups(context: Context) -> Iterator[tuple[Host, Setup]]:
         for scope in scopes_of(context):
             if scope not in host.scopes:
                 continue
-            setup = Setup.of(context, host, scope)
+            setup = setup_for(context, host, scope)
             record = recorded.get(_key(setup))
             if record or host.hook_commands(setup):
                 yield host, replace(setup, trust_hooks=bool(record and record["trust_hooks"]))

@@ -13,7 +13,7 @@ from handrail_guard.git_call import GitCall, Judge
 from handrail_guard.git_discard import Discard
 from handrail_guard.pathspecs import Pathspecs
 from handrail_guard.stops import Loss, Stop
-from handrail_kit.git import tracked_files
+from handrail_kit.git import operation_under_way, tracked_files
 
 _WHOLE_TREE = [":/"]
 _FILE_LISTERS = (("diff",), ("ls-files",), ("status",))
@@ -129,11 +129,12 @@ def archive(git: GitCall) -> Iterator[Stop]:
 def abort(git: GitCall) -> Iterator[Stop]:
     """Aborting a merge, cherry-pick or revert keeps unstaged edits. Aborting a rebase does not."""
 
-    def operation_under_way(repo: Repository) -> list[Loss]:
+    def unfinished(repo: Repository) -> list[Loss]:
         git.analysis.require_standard_level()
-        return [Loss(repo.operation)] if repo.operation else []
+        operation = operation_under_way(repo)
+        return [Loss(operation)] if operation else []
 
-    if git.has("--abort", "--skip") and any(git.stop_unless_safe("git.abort", operation_under_way)):
+    if git.has("--abort", "--skip") and any(git.stop_unless_safe("git.abort", unfinished)):
         resets_everything = git.subcommand in ("rebase", "am")
         yield from Discard(git, unstaged=resets_everything, rule="git.abort").judge()
 

@@ -14,6 +14,7 @@ from handrail_guard.places import has_content, is_folder
 from handrail_guard.stops import Loss
 from handrail_kit import git as git_queries
 from handrail_kit.following import followed_status
+from handrail_kit.git import operation_under_way
 
 ASSUMED, SKIPPED = "h", "S"
 """Values of `Entry.unstaged` for an edit behind `assume-unchanged` or `skip-worktree`.
@@ -106,7 +107,7 @@ class Worktrees:
 
         On a new orphan branch every file looks added, and `checkout --theirs` looks like an edit.
         """
-        if not (repo.operation or followed_status(repo).head is None):
+        if not (operation_under_way(repo) or followed_status(repo).head is None):
             return set()
         edits = _edits_among(repo, entries)
         unstaged = [e.name for e in edits if e.unstaged != "." and has_content(repo.root / e.name)]
@@ -126,7 +127,7 @@ class Worktrees:
         entry = self.entry(repo, path)
         if entry and (entry.staged in "!U" or entry.unstaged in f"A{ASSUMED}"):
             return False
-        return not repo.operation and followed_status(repo).head is not None
+        return not operation_under_way(repo) and followed_status(repo).head is not None
 
     def submodules(self, repo: Repository) -> list[Repository]:
         """The submodules that are checked out, at any depth."""
@@ -173,7 +174,7 @@ def _hidden_edits(repo: Repository) -> Iterator[Entry]:
 def _conflict_time(repo: Repository) -> int:
     """When a merge, rebase or cherry-pick stopped for a conflict; 0 if none is under way."""
     stopped = max(_changed_at(repo.git_dir / marker) for marker in _CONFLICT_MARKERS)
-    if not stopped and (repo.git_dir / "reftable").is_dir() and repo.operation:
+    if not stopped and (repo.git_dir / "reftable").is_dir() and operation_under_way(repo):
         # Reftable keeps these markers in its tables. Git writes the message at the same moment.
         return _changed_at(repo.git_dir / "MERGE_MSG")
     return stopped

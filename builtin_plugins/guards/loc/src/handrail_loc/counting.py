@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from handrail import Change, Context, Write, lazy_pattern
 from handrail_kit.file_classes import GENERATED_SOURCE, LOCK_FILES, PROSE, THIRD_PARTY
-from handrail_kit.git import ignored_files
+from handrail_kit.git import ignored_files, operation_under_way
 from handrail_kit.globs import name_matches
 from handrail_kit.hosts.facts import project_folders
 from handrail_loc.settings import Loc
@@ -90,4 +90,4 @@ def authored(context: Context) -> dict[str, Change]:
 
 
 def merging(context: Context) -> bool:
-    return bool(context.repo and context.repo.operation)
+    return bool(context.repo and operation_under_way(context.repo))

@@ -10,7 +10,7 @@ from pathlib import Path
 from handrail import Context, Finding, Run, Verdict
 from handrail.git import GitError, Repository
 from handrail_kit.following import followed_status
-from handrail_kit.git import changed_files, literal_pathspec
+from handrail_kit.git import changed_files, literal_pathspec, operation_under_way
 from handrail_loc import counting
 from handrail_loc.bounds import upper_bounds
 from handrail_loc.settings import Loc
@@ -80,7 +80,7 @@ def check(context: Context) -> list[Finding]:
     commits = any(
         r.program == "git" and r.operands[:1] == ("commit",) for r in context.effects_of(Run)
     )
-    if not (commits or context.changes) or not context.repo or context.repo.operation:
+    if not (commits or context.changes) or not context.repo or operation_under_way(context.repo):
         return []
     try:
         if commits:

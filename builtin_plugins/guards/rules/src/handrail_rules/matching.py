@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from handrail import Context, Delete, Effect, FileEffect, Read, Run, Send, Write
 from handrail_kit.globs import name_matches, path_matches
@@ -26,6 +27,7 @@ Hits = dict[Entry, list[str]]
 _ACCESS: dict[type[Effect], str] = {Read: "read", Write: "write", Delete: "delete"}
 _LONGEST_DETAIL = 160
 _LOOK_BACK = 200
+_matched: WeakKeyDictionary[Run, tuple[RuleIndex, list[Entry]]] = WeakKeyDictionary()
 
 
 def find_hits(index: RuleIndex, context: Context) -> Hits:
@@ -49,14 +51,9 @@ def find_hits(index: RuleIndex, context: Context) -> Hits:
 
 def _effect_hits(index: RuleIndex, effect: Effect, context: Context) -> Iterator[tuple[Entry, str]]:
     if isinstance(effect, Run):
-        if candidates := index.for_run(effect):
-            script_read = "tasks" in effect.facts and effect in context.once(
-                runs_with_known_scripts
-            )
-            arguments = Arguments(effect, script_read=script_read)
-            for entry in candidates:
-                if _run_matches(entry, arguments, context):
-                    yield entry, _shortened(effect.text or _line(effect), context)
+        for entry in _rules_for_words(index, effect, context):
+            if _fits_surroundings(entry.rule, effect, context):
+                yield entry, _shortened(effect.text or _line(effect), context)
     elif isinstance(effect, Send):
         for entry in index.kinds.get("send", ()):
             if _send_matches(entry.rule, effect, context):
@@ -99,7 +96,18 @@ def _any_of(lines: list[str], runs: Iterable[Run]) -> bool:
     return bool(lines) and any(_is_one_of(lines, Arguments(run)) for run in runs)
 
 
-def _run_matches(entry: Entry, arguments: Arguments, context: Context) -> bool:
+def _rules_for_words(index: RuleIndex, run: Run, context: Context) -> list[Entry]:
+    """The rules that a program's own words match. A repeated call reuses its runs."""
+    known_index, entries = _matched.get(run, (None, []))
+    if known_index is not index:
+        script_read = "tasks" in run.facts and run in context.once(runs_with_known_scripts)
+        arguments = Arguments(run, script_read=script_read)
+        entries = [entry for entry in index.for_run(run) if _fits_words(entry, arguments)]
+        _matched[run] = index, entries
+    return entries
+
+
+def _fits_words(entry: Entry, arguments: Arguments) -> bool:
     rule, run = entry.rule, arguments.run
     if rule.piped_from and not _any_of(rule.piped_from, run.piped_from):
         return False
@@ -109,8 +117,13 @@ def _run_matches(entry: Entry, arguments: Arguments, context: Context) -> bool:
         and not _is_one_of(rule.not_run, arguments)
         and not any(arguments.has(word, bundled=False) for word in exemptions)
         and (not rule.text or _has_text(rule, _line(run) + (f"\n{run.stdin}" if run.stdin else "")))
-        and (not rule.paths or _run_touches(rule, run, context))
         and not _any_of(rule.not_piped_from, run.piped_from)
+    )
+
+
+def _fits_surroundings(rule: Rule, run: Run, context: Context) -> bool:
+    return (
+        (not rule.paths or _run_touches(rule, run, context))
         and _in_order(rule, run, context)
         and not _in_exempt_folder(rule, run, context)
         and (not rule.after_reading or _has_read(rule.after_reading, run, context))
@@ -151,12 +164,21 @@ def _in_exempt_folder(rule: Rule, run: Run, context: Context) -> bool:
 
 def _has_read(patterns: list[str], run: Run, context: Context) -> bool:
     """Whether the call reads such a file before the command, or as a part of starting it."""
+    # Only names count, because the file may be on another machine.
+    if not (reads := [r for name, r in context.once(_reads) if name_matches(name, patterns)]):
+        return False
     runs, places = context.once(_runs)
     following = runs[places[run] + 1 : places[run] + 2]
     earlier = takewhile(lambda effect: effect not in following, context.effects)
-    # Only names count, because the file may be on another machine.
-    names = (effect.spelled for effect in earlier if isinstance(effect, Read))
-    return any(name_matches(name.rpartition("/")[2], patterns) for name in names)
+    return reads[0] in earlier
+
+
+def _reads(context: Context) -> list[tuple[str, Read]]:
+    """The name of each file that the call reads, with the first read of that name."""
+    first: dict[str, Read] = {}
+    for read in context.effects_of(Read):
+        first.setdefault(read.spelled.rpartition("/")[2], read)
+    return list(first.items())
 
 
 def _runs(context: Context) -> tuple[list[Run], dict[Run, int]]:

@@ -14,7 +14,7 @@ from pathlib import Path
 from handrail import Context, Finding, HandrailError, as_text
 from handrail.git import Repository
 from handrail.settings import Layer
-from handrail_kit.git import literal_pathspec
+from handrail_kit.git import literal_pathspec, operation_under_way
 from handrail_self_protection.history import weakened_keys
 from handrail_self_protection.stops import Violation, findings
 
@@ -61,7 +61,7 @@ def _weakened(repo: Repository, context: Context) -> list[str]:
 def _came_by_git(paths: set[str], since: int, repo: Repository) -> bool:
     """Whether git changed these files since that time, as opposed to a person's edit."""
     inside = [literal_pathspec(path) for path in paths if Path(path).is_relative_to(repo.root)]
-    if not inside or repo.operation:
+    if not inside or operation_under_way(repo):
         return bool(inside)
     steps = repo.text("log", "--walk-reflogs", "--format=%gs", f"--since=@{since}").splitlines()
     moved = any(not step.startswith(_LOCAL_COMMITS) for step in steps)

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -141,12 +142,17 @@ def _perhaps_changed(effect: Write | Delete, context: Context) -> Iterator[Viola
     within = key_of(effect.within) if effect.within else ""
     spelled = key_of(f"/{effect.spelled}".replace('"', ""))
     for place in context.once(protected_places):
-        parts = Path(place.path).parts
-        telling_parts = parts[-1:] if parts[-1] == POLICY_FILE else parts[-2:]
-        tail = key_of(os.sep + os.path.join(*telling_parts))
+        tail = _telling_end(place.path)
         named = spelled.endswith(tail) or ("handrail" in tail and tail in spelled)
         if within.startswith(place.key) or (named and place.key.startswith(within)):
             yield Violation(place.kind, effect.spelled or context.name(Path(place.path)))
+
+
+@lru_cache(maxsize=512)
+def _telling_end(path: str) -> str:
+    """The last parts of a protected path, which are enough to recognise the path."""
+    parts = Path(path).parts
+    return key_of(os.sep + os.path.join(*(parts[-1:] if parts[-1] == POLICY_FILE else parts[-2:])))
 
 
 def _reached_from_above(

@@ -4,7 +4,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from handrail import Report
 from handrail.cli import printable
-from handrail_report_formats.outcome import outcome
+from handrail_report_formats.outcome import outcome, told_facts
 
 
 def render(report: Report) -> str:
@@ -16,4 +16,5 @@ def render(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("page.html").render(report=report, outcome=outcome(report))
+    page = environment.get_template("page.html")
+    return page.render(report=report, outcome=outcome(report), facts=told_facts(report))

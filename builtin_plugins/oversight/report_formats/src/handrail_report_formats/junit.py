@@ -4,6 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from handrail import Report
 from handrail.cli import printable
+from handrail_report_formats.outcome import told_facts
 
 
 def _text(value: object) -> str:
@@ -21,7 +22,7 @@ def render(report: Report) -> str:
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", name=_text(report.title))
     properties = SubElement(suite, "properties")
-    for name, value in report.told_facts.items():
+    for name, value in told_facts(report).items():
         SubElement(properties, "property", name=_text(name), value=_text(value))
     for check in report.checks:
         outcome = "failure" if check.status == "fail" else "system-out"

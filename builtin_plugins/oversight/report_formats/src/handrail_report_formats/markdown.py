@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from handrail import Report
 from handrail.cli import printable
-from handrail_report_formats.outcome import outcome
+from handrail_report_formats.outcome import outcome, told_facts
 
 MOST_ROWS = 300
 """GitHub drops a job summary that is larger than 1 MiB."""
@@ -36,7 +36,7 @@ def render(report: Report) -> str:
     lines = [
         f"## {_text(report.title)}: {_text(outcome(report))}",
         "",
-        *(f"- {_text(name)}: {_text(value)}" for name, value in report.told_facts.items()),
+        *(f"- {_text(name)}: {_text(value)}" for name, value in told_facts(report).items()),
         "",
         *_table("Checks", ("Check", "Result", "Details"), checks),
         *_table("Findings", ("Verdict", "Place", "Rule", "Details"), findings),

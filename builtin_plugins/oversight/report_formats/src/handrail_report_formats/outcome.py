@@ -1,4 +1,4 @@
-"""The one-line outcome with which most formats start or end."""
+"""The outcome and the facts with which most formats start or end."""
 
 from handrail import Report
 
@@ -10,3 +10,13 @@ def outcome(report: Report) -> str:
     if not_run := report.facts.get("not_run"):
         return f"passed, but without these checks: {', '.join(not_run)}"
     return "passed"
+
+
+def told_facts(report: Report) -> dict[str, str]:
+    """The facts as text for people, without the empty ones."""
+    texts = {}
+    for name, value in report.facts.items():
+        if value not in (None, []):
+            items = value if isinstance(value, list) else [value]
+            texts[name.replace("_", " ")] = ", ".join(map(str, items))
+    return texts

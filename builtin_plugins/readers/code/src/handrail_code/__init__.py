@@ -13,6 +13,7 @@ _READERS = {
 }
 
 requires = ("shell",)
+observes = True
 
 
 @hookimpl

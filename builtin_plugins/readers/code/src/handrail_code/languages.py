@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -12,14 +11,14 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from handrail import Context, Effect, HandrailError, Script, lazy_pattern
-from handrail.state import stamp
-from handrail_code.modules import changed_sources
+from handrail_code.modules import Stamps, changed_sources
 from handrail_code.objects import Ended
 from handrail_code.output import Output, Step
 from handrail_code.parsing import parse
 from handrail_code.perl import PerlWalker
 from handrail_code.php import PhpWalker
 from handrail_code.walker import Walker
+from handrail_kit.observing import depend_on, is_lasting
 
 _WALKERS = {"perl": PerlWalker, "php": PhpWalker}
 _MOCKS = lazy_pattern(
@@ -27,12 +26,11 @@ _MOCKS = lazy_pattern(
     r"|FakeFS"
     r"|(jest|vi)\.(mock|doMock|spyOn)\(|mock\.(method|module)\(|mock-fs|memfs|\.to receive\()"
 )
-_SETTLED_NS = 50_000_000
 
 
 class _Reading(NamedTuple):
     steps: list[Step]
-    stamps: dict[str, object]
+    stamps: Stamps
     """The state of the other files and folders on which the steps depend."""
 
 
@@ -43,15 +41,15 @@ def read(script: Script, context: Context) -> Iterator[Effect]:
         return out.effects()
     changed = tuple(changed_sources(context))
     slot = _slot((_key(script, context, out), changed))
-    if slot and all(stamp(path) == known for path, known in slot[0].stamps.items()):
+    if slot and all(depend_on(context, path) == was for path, was in slot[0].stamps.items()):
         out.steps = slot[0].steps
     elif _MOCKS.search(script.source):
         slot[:] = [_Reading([], {})]  # Its calls may not be real, so none of them is judged.
     else:
         stamps = _walk(script, context, out)
         # A stamp says nothing about the new content of a module that this call changes.
-        is_lasting = stamps.keys().isdisjoint(changed) and all(map(_is_settled, stamps.values()))
-        slot[:] = [_Reading(out.steps, stamps)] if is_lasting else []
+        will_hold = stamps.keys().isdisjoint(changed) and all(map(is_lasting, stamps.values()))
+        slot[:] = [_Reading(out.steps, stamps)] if will_hold else []
     return out.effects()
 
 
@@ -68,12 +66,7 @@ def _slot(key: Hashable) -> list[_Reading]:
     return []
 
 
-def _is_settled(known: object) -> bool:
-    """Two changes within one tick of the file system's clock would give the same stamp."""
-    return not isinstance(known, tuple) or abs(time.time_ns() - known[-1]) > _SETTLED_NS
-
-
-def _walk(script: Script, context: Context, out: Output) -> dict[str, object]:
+def _walk(script: Script, context: Context, out: Output) -> Stamps:
     """Record the code's steps in `out`. Returns the stamps of the files that it imports."""
     if script.language == "perl" and not find_spec("tree_sitter_perl"):
         out.opaque("Perl cannot be read on an Intel Mac")

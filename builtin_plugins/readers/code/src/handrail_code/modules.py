@@ -9,8 +9,8 @@ from pathlib import Path
 
 from handrail import Context, Script
 from handrail.limits import PATH_LENGTH
-from handrail.state import stamp
 from handrail_kit.file_classes import INSTALLED
+from handrail_kit.observing import depend_on
 from handrail_kit.pending_files import PendingFiles
 
 DEPTH = 3
@@ -21,6 +21,7 @@ _TOTAL_BYTES = 1 << 20
 _JAVASCRIPT = (".ts", ".tsx", ".mts", ".cts", ".js", ".mjs", ".cjs", ".jsx")
 _SUFFIXES = {"ruby": (".rb",), "php": (".php",), "perl": (".pm", ".pl")}
 _SOURCE_SUFFIXES = (".py", ".rb", ".php", ".pm", ".pl", *_JAVASCRIPT)
+Stamps = dict[str, tuple[int, ...] | None]
 
 
 def changed_sources(context: Context) -> list[str]:
@@ -31,12 +32,12 @@ def changed_sources(context: Context) -> list[str]:
 
 class ModuleFinder:
     def __init__(self, script: Script, context: Context) -> None:
-        self._script, self._root = script, context.root
+        self._script, self._context, self._root = script, context, context.root
         self._pending = context.once(PendingFiles)
         self._new_files = changed_sources(context)
         self._listings: dict[str, set[str]] = {}
         self._bytes = self._files = 0
-        self.stamps: dict[str, object] = {}
+        self.stamps: Stamps = {}
         """The files and folders that were looked at. A cached result depends on them."""
 
     def find(self, specifier: str, importer: Path | None, keyword: str) -> Path | None:
@@ -61,7 +62,7 @@ class ModuleFinder:
         """A file's text, or None once the limits are reached."""
         if self._files >= _MOST_FILES or self._bytes >= _TOTAL_BYTES:
             return None
-        self.stamps[str(file)] = stamp(file)
+        self.stamps[str(file)] = depend_on(self._context, str(file))
         text = self._pending.text(file, _FILE_BYTES)
         self._files, self._bytes = self._files + 1, self._bytes + len(text or "")
         return text
@@ -107,7 +108,7 @@ class ModuleFinder:
     def _exists(self, path: str) -> bool:
         folder, name = os.path.split(path)
         if folder not in self._listings:
-            self.stamps[folder] = stamp(folder)
+            self.stamps[folder] = depend_on(self._context, folder)
             start = os.path.join(folder, "")
             inside = (name[len(start) :] for name in self._new_files if name.startswith(start))
             self._listings[folder] = {name.partition(os.sep)[0] for name in inside}

@@ -9,7 +9,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -29,6 +28,7 @@ from handrail import (
 from handrail.limits import PATH_LENGTH
 from handrail_code.limits import PARSING, Budget
 from handrail_code.values import Data, Handle, Source, concatenate, sources_in, texts_in, word
+from handrail_kit.observing import resolved
 from handrail_kit.paths import IS_WINDOWS, is_absolute, portable
 from handrail_kit.pending_files import PendingFiles
 
@@ -148,10 +148,11 @@ class Output:
         if name.startswith("/dev/") or is_foreign or not (cwd or is_absolute(name)):
             return None
         joined = os.path.join(cwd or "", name)
-        with suppress(ValueError):  # No file can have such a name.
-            path = Path(os.path.realpath(joined)) if len(joined) <= PATH_LENGTH else None
-            if self.script.cwd_known or is_absolute(name) or os.path.exists(joined):
-                return path
+        is_certain = self.script.cwd_known or is_absolute(name)
+        if len(joined) > PATH_LENGTH:
+            return None
+        if is_certain or self.context.observe(os.path.exists, joined):
+            return resolved(self.context, joined)
         return None
 
     def effects(self) -> Iterator[Effect]:

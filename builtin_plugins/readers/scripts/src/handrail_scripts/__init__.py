@@ -10,6 +10,7 @@ from handrail import Context, Effect, Run, hookimpl
 from handrail_kit.pending_files import PendingFiles
 
 requires = ("shell", "code")
+observes = True
 _TELLING_FACTS = frozenset(("tasks", "language", "path", "test_files", "runs_files"))
 
 

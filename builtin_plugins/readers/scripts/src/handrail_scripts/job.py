@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import glob
 import re
 import shlex
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from handrail import Context, Run, Script, Unknown
+from handrail_kit.observing import forbid_reuse
 from handrail_kit.pending_files import PendingFiles
 from handrail_kit.variable_names import SECRET_NAME
 
@@ -34,6 +36,7 @@ class Reading:
 
     def __init__(self, context: Context) -> None:
         self._deadline = time.thread_time() + _CPU_SECONDS
+        self._context = context
         self._jobs = self._commands = self._characters = 0
         self.name = cache(context.name)
         """A file's name as messages show it."""
@@ -59,6 +62,7 @@ class Reading:
 
     def check_time(self) -> None:
         if time.thread_time() > self._deadline:
+            forbid_reuse(self._context)  # With warm caches, the next request may get further.
             raise TooLarge
 
 
@@ -103,6 +107,10 @@ class Job:
                 if (text := self.text(folder / name)) is not None:
                     return folder / name, text
         return None
+
+    def glob(self, pattern: str, root: Path, most: int | None = None) -> list[str]:
+        """The names below `root` that match a pattern."""
+        return self.context.observe(_matching, pattern, root, most)
 
     def variable(self, name: str) -> str | None:
         """The value of an environment variable, or None if it is not set.
@@ -182,6 +190,10 @@ class Job:
             env={**self.run.env, **first.place.env},
             args=first.place.args,
         )
+
+
+def _matching(pattern: str, root: Path, most: int | None) -> list[str]:
+    return sorted(islice(glob.iglob(pattern, root_dir=root), most))
 
 
 def _group_key(item: _Command | Script) -> object:

@@ -119,10 +119,7 @@ class _Builder:
         return name in self._makefile.rules or self._modified(name) is not None
 
     def _modified(self, name: str) -> float | None:
-        try:
-            return os.stat(os.path.join(self._job.cwd, name)).st_mtime
-        except (OSError, ValueError):
-            return None
+        return self._job.context.observe(_modified_at, os.path.join(self._job.cwd, name))
 
     def _is_outdated(self, target: str, rule: Rule) -> bool:
         if target in self._phony or self._job.run.has("-B", "--always-make"):
@@ -184,3 +181,10 @@ def _automatic_variables(
         texts[f"{name}D"] = os.path.dirname(texts[name]) or "."
         texts[f"{name}F"] = os.path.basename(texts[name])
     return {name: Variable(text) for name, text in texts.items()}
+
+
+def _modified_at(path: str) -> float | None:
+    try:
+        return os.stat(path).st_mtime
+    except (OSError, ValueError):
+        return None

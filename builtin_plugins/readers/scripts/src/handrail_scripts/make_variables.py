@@ -6,12 +6,10 @@ placeholder. In a recipe, the placeholder becomes shell text with the same value
 
 from __future__ import annotations
 
-import glob
 import os
 import re
 from collections import ChainMap
 from collections.abc import Callable, Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from handrail import Unknown, lazy_pattern
@@ -246,9 +244,9 @@ class Variables:
 
     def _wildcard(self, pattern: str) -> str:
         pattern = re.sub("^~(?=/)", lambda _: str(self._job.context.home), pattern)
-        names = list(islice(glob.iglob(pattern, root_dir=self._job.cwd), _MOST_FILES))
+        names = self._job.glob(pattern, self._job.cwd, _MOST_FILES)
         self._spend(2000)
-        return " ".join(sorted(names)) if len(names) < _MOST_FILES else self.placeholder()
+        return " ".join(names) if len(names) < _MOST_FILES else self.placeholder()
 
     def _conditional(self, name: str, text: str) -> str:
         if name == "if":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import json
 import os
 import re
@@ -216,9 +215,7 @@ def _workspaces(job: Job, filters: Sequence[str]) -> list[Package]:
     root, patterns = _workspace_patterns(job)
     # `**` is followed for two levels only, which keeps the search out of large trees.
     globs = [each.replace("**", stars) for each in patterns for stars in ("*", "*/*")]
-    files = {
-        name for each in set(globs) for name in glob.iglob(f"{each}/package.json", root_dir=root)
-    }
+    files = {name for each in globs for name in job.glob(f"{each}/package.json", root)}
     wanted = [re.sub(r"^\.\.\.\^?|\^?\.\.\.$|^\./|[{}]|/$", "", each) for each in filters]
     included = [each for each in wanted if not each.startswith("!")] or ["*"]
     excluded = [each[1:].removeprefix("./") for each in wanted + patterns if each.startswith("!")]

@@ -10,6 +10,7 @@ from pathlib import Path
 from handrail import Run, Unknown, lazy_pattern
 from handrail.limits import PATH_LENGTH
 from handrail_kit.file_classes import INSTALLED
+from handrail_kit.observing import resolved
 from handrail_kit.programs import program_table
 from handrail_scripts.job import Job
 
@@ -42,8 +43,8 @@ def _add(job: Job, language: str, name: str, args: Sequence[str]) -> bool:
     """Add a file, and return whether it could be read. Installed programs are not read."""
     if isinstance(name, Unknown) or len(name) > PATH_LENGTH or "\0" in name:
         return False
-    path = Path(os.path.realpath(job.cwd / name))
-    if not INSTALLED.folders.isdisjoint(path.parts) or (text := job.text(path)) is None:
+    path = resolved(job.context, os.path.join(job.cwd, name))
+    if not path or not INSTALLED.folders.isdisjoint(path.parts) or (text := job.text(path)) is None:
         return False
     has_parser = re.search(r"argparse|click|typer|commander|yargs|optparse|--help", text)
     if not (has_parser and {"--help", "-h"}.intersection(args)):

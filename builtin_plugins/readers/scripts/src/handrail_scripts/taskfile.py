@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from handrail import Unknown, lazy_pattern
+from handrail_kit.observing import resolved
 from handrail_kit.paths import portable
 from handrail_kit.variable_names import SECRET_NAME
 from handrail_kit.yaml_text import load_yaml
@@ -206,11 +207,7 @@ class _Runner:
 
     def _place(self, file: _Taskfile, task: dict[Any, Any], variables: Mapping[str, str]) -> Place:
         folder = self._filled(task.get("dir"), variables)
-        cwd = (
-            None
-            if "$" in folder
-            else self._job.context.resolve(file.cwd / folder.replace("\0", ""))
-        )
+        cwd = None if "$" in folder else resolved(self._job.context, str(file.cwd / folder))
         env = self._root.table("env") | file.table("env") | _table(task.get("env"))
         own = as_variables(self._evaluated(env, variables))
         return Place(cwd, own | dict(self._job.run.env))

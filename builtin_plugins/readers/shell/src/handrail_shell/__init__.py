@@ -7,6 +7,8 @@ from handrail import Context, Effect, Script, hookimpl, lazy
 _effects_of = lazy("handrail_shell.interpreter:effects_of")
 _TABLES = ("builders", "files", "git", "network", "shell", "tools")
 
+observes = True
+
 
 @hookimpl
 def handrail_effects(effect: Effect, context: Context) -> list[Effect] | None:

@@ -10,11 +10,13 @@ import os
 import stat
 from collections import defaultdict, deque
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from handrail import Context, as_utf8, cached_property
 from handrail.limits import PATH_LENGTH
 from handrail_kit.file_classes import NOT_SEARCHED
+from handrail_kit.observing import forbid_reuse
 from handrail_kit.paths import portable, split_root
 from handrail_shell.limits import MATCHES, TooMany
 from handrail_shell.patterns import MAGIC, matches
@@ -34,7 +36,7 @@ class Disk:
         self.folders: set[str] = set()
         self.removed: set[str] = set()
         self._made: defaultdict[str, set[str]] = defaultdict(set)
-        self._kinds: dict[str, str] = {}
+        self._listings: dict[str, dict[str, str]] = {}
         self._moved_from: dict[str, str] = {}
         self._listed = 0
         """How many folder entries this request has looked at."""
@@ -66,10 +68,9 @@ class Disk:
     def _link(self, path: str) -> str | None:
         if path in self.links or path in self.removed:
             return self.links.get(path)
-        try:
-            return os.readlink(path)
-        except (OSError, ValueError):
+        if self._listed_kind(path):
             return None
+        return self.context.observe(_link_target, path)
 
     def make(self, path: str, content: Stream | None = None, link: str | None = None) -> None:
         """Add a file with this content, a link to this target, or else a folder."""
@@ -111,35 +112,41 @@ class Disk:
         return False
 
     def is_folder(self, path: str) -> bool:
-        return path in self.folders or (
-            os.path.isdir(self._real_location(path)) and not self._gone(path)
-        )
+        if path in self.folders:
+            return True
+        real = self._real_location(path)
+        kind = self._listed_kind(real)
+        is_on_disk = kind == "d" if kind else self.context.observe(os.path.isdir, real)
+        return is_on_disk and not self._gone(path)
 
     def kind(self, path: str) -> str:
         """The path's type, as the letter that `find -type` takes."""
         if path in self.links or path in self.folders:
             return "l" if path in self.links else "d"
-        if (path := self._real_location(path)) in self._kinds:
-            return self._kinds[path]
-        try:
-            return stat.filemode(os.lstat(path).st_mode)[0].replace("-", "f")
-        except (OSError, ValueError):
-            return "f"
+        path = self._real_location(path)
+        return self._listed_kind(path) or self.context.observe(_kind, path)
+
+    def _listed_kind(self, path: str) -> str:
+        """`f` or `d` if the path's folder has been listed and has such an entry, or else empty."""
+        folder, _, name = path.rpartition("/")
+        return self._listings[folder].get(name, "") if folder in self._listings else ""
 
     def exists(self, path: str) -> bool:
-        made = path in self.files or path in self.links or path in self.folders
-        return made or (os.path.lexists(self._real_location(path)) and not self._gone(path))
+        if path in self.files or path in self.links or path in self.folders:
+            return True
+        real = self._real_location(path)
+        is_on_disk = self._listed_kind(real) or self.context.observe(os.path.lexists, real)
+        return bool(is_on_disk) and not self._gone(path)
+
+    def allows(self, path: str, mode: int) -> bool:
+        """Whether the user has this kind of access to a real file, as `os.access` tells."""
+        return self.context.observe(os.access, path, mode)
 
     def text(self, stream: Stream | None) -> str | None:
         """A stream's text, which is read from the disk if the stream is a copy of a file."""
         if stream is None or stream.text is not None or stream.file is None:
             return stream.text if stream else None
-        file = Path(self._real_location(stream.file))
-        with suppress(OSError):
-            if file.is_file() and file.stat().st_size <= _FILE_BYTES:
-                data = as_utf8(file.read_bytes())
-                return None if data is None else data.decode(errors="replace")
-        return None
+        return self.context.observe(_text, self._real_location(stream.file))
 
     def content(self, path: str) -> Stream:
         """What reading a file would give."""
@@ -155,15 +162,15 @@ class Disk:
         self._listed += len(names)
         if self._listed > most and names:
             raise TooMany
-        with suppress(OSError, ValueError), os.scandir(self._real_location(folder)) as entries:
-            for entry in entries:
-                self._listed += 1
-                if self._listed > most:
-                    raise TooMany
-                if not entry.is_symlink() and (entry.is_dir() or entry.is_file()):
-                    self._kinds[portable(entry.path)] = "d" if entry.is_dir() else "f"
-                names.add(entry.name)
-        return sorted(names)
+        real, room = self._real_location(folder), max(0, most - self._listed)
+        entries = self._listings.get(real)
+        if entries is None:
+            entries = self.context.observe(_entries, real, room + 1)
+        self._listed += len(entries)
+        if len(entries) > room:
+            raise TooMany
+        self._listings[real] = entries
+        return sorted(names.union(entries))
 
     def glob(self, cwd: str, pattern: str, options: frozenset[str] = frozenset()) -> list[str]:
         """The names that a pattern expands to. Raises `TooMany`."""
@@ -209,6 +216,7 @@ class Disk:
     @cached_property
     def candidate_folders(self) -> list[str]:
         """The folders of the worktrees in which a command may be run, shallowest first."""
+        forbid_reuse(self.context)
         found: dict[str, None] = {}
         pending = deque(map(portable, self.context.repo.worktrees if self.context.repo else ()))
         while pending and len(found) < _FOLDERS:
@@ -227,3 +235,38 @@ class Disk:
         """The existing paths that a relative name could mean, in any of the candidate folders."""
         there = (f for f in self.candidate_folders if os.path.lexists(f"{f}/{name}"))
         return list(dict.fromkeys(self.resolve(folder, name, follow=follow) for folder in there))
+
+
+def _link_target(path: str) -> str | None:
+    try:
+        return os.readlink(path)
+    except (OSError, ValueError):
+        return None
+
+
+def _kind(path: str) -> str:
+    try:
+        return stat.filemode(os.lstat(path).st_mode)[0].replace("-", "f")
+    except (OSError, ValueError):
+        return "f"
+
+
+def _text(path: str) -> str | None:
+    file = Path(path)
+    with suppress(OSError):
+        if file.is_file() and file.stat().st_size <= _FILE_BYTES:
+            data = as_utf8(file.read_bytes())
+            return None if data is None else data.decode(errors="replace")
+    return None
+
+
+def _entries(folder: str, most: int) -> dict[str, str]:
+    """The kind of each entry by its name. It is empty for links and for special files."""
+    kinds = {}
+    with suppress(OSError, ValueError), os.scandir(folder) as entries:
+        for entry in islice(entries, most):
+            if entry.is_file(follow_symlinks=False):
+                kinds[entry.name] = "f"
+            else:
+                kinds[entry.name] = "d" if entry.is_dir(follow_symlinks=False) else ""
+    return kinds

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from handrail import Unknown, lazy_pattern
+from handrail_kit.observing import forbid_reuse
 from handrail_kit.paths import is_absolute
 from handrail_shell.braces import expand_braces
 from handrail_shell.drafts import AnyRun
@@ -88,7 +89,8 @@ class Expander(Recorder):
             return parts
         if user in _TILDES or user == lookup(self, "USER"):
             return [found[1], Parameter(_TILDES.get(user, "HOME"), quoted=True), rest, *parts[1:]]
-        return [found[1], Quoted(os.path.expanduser(f"~{user}")), rest, *parts[1:]]
+        home = self.shell.context.observe(os.path.expanduser, f"~{user}")
+        return [found[1], Quoted(home), rest, *parts[1:]]
 
     def _value(self, part: Part) -> Value:
         if isinstance(part, str):
@@ -182,6 +184,7 @@ class Expander(Recorder):
 
     def _qualified(self, pattern: str) -> list[str]:
         """The matches of a pattern that ends in zsh's glob qualifiers."""
+        forbid_reuse(self.shell.context)
         pattern, qualifiers = split_qualifiers(pattern)
         names = self._matches(pattern, dotglob="D" in qualifiers)
         paths = {name: self.locate(name, follow=False) or name for name in names}

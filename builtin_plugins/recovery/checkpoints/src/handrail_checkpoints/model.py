@@ -16,6 +16,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from handrail import cached_property
+from handrail_kit.observing import has_settled
 
 
 class Kind(StrEnum):
@@ -54,12 +55,6 @@ class Stamp(NamedTuple):
     def for_storing(self) -> Stamp:
         """Without `ctime` if the file could still change unnoticed, so that it is read again."""
         return self if has_settled(self.ctime) else self._replace(ctime=0)
-
-
-def has_settled(changed_ns: int) -> bool:
-    """A file that changed within one tick of the file system's clock can change again unnoticed."""
-    tick = 20_000_000 if changed_ns % 1_000_000_000 else 2_000_000_000
-    return time.time_ns() - changed_ns > tick
 
 
 @dataclass(slots=True)

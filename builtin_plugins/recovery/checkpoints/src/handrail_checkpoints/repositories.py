@@ -17,7 +17,7 @@ from handrail import lazy_pattern
 from handrail.git import GitError, Repository
 from handrail.state import digest, stamp
 from handrail_checkpoints import mirror
-from handrail_checkpoints.model import Stamp, has_settled
+from handrail_checkpoints.model import Stamp
 from handrail_checkpoints.record import Record, at_or_below
 from handrail_kit.git import (
     SUBMODULE_MODE,
@@ -28,6 +28,7 @@ from handrail_kit.git import (
     literal_pathspec,
     tree_entries,
 )
+from handrail_kit.observing import has_settled
 
 MOST_PATHSPECS = 100
 BULK_SECONDS = 5

@@ -11,9 +11,10 @@ from tempfile import TemporaryDirectory
 from typing import Literal
 
 from handrail import Check, Context
-from handrail.hosts import SELF_TEST, Host, Scope, Setup
+from handrail.hosts import SELF_TEST, Host, Scope
 from handrail_kit.hosts.facts import session_variables
 from handrail_kit.hosts.roles import Launchable
+from handrail_kit.hosts.setups import setup_for
 from handrail_kit.records.host_prover import Proof
 from handrail_live.driver import Session, prepare, run, write_file
 from handrail_live.model import ScriptedModel
@@ -85,7 +86,7 @@ def _make_project(project: Path, env: Mapping[str, str]) -> None:
 
 def _write_project_hooks(context: Context, host: Host, project: Path) -> None:
     """Write fresh hooks. The real project's files are not copied, as they can name any program."""
-    setup = Setup.of(context, host, "project")
+    setup = setup_for(context, host, "project")
     files = {edit.path: edit.add("") for edit in host.edits(setup)} | dict(host.hook_files(setup))
     for path, text in files.items():
         if text and path.is_relative_to(context.root):

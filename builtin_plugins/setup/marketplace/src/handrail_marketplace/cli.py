@@ -10,10 +10,10 @@ import click
 
 from handrail import HandrailError, Registry
 from handrail.cli import Invocation, Result, printable
-from handrail.hosts import Setup
 from handrail.state import digest, write_atomic
 from handrail_kit.hosts.facts import hosts_with
 from handrail_kit.hosts.roles import Marketplace
+from handrail_kit.hosts.setups import setup_for
 from handrail_kit.json_data import read_json, table_in
 
 RECORD = ".handrail-marketplace.json"
@@ -29,7 +29,7 @@ def marketplace(invocation: Invocation, folder: str) -> Result:
     root = context.resolve(folder)
     skills = [skill for skill in Registry(context).skills if not skill.enrolled_only]
     by_host = {
-        name: host.plugin_files(Setup.of(context, host, "plugin"), skills)
+        name: host.plugin_files(setup_for(context, host, "plugin"), skills)
         for name, host in hosts_with(context, Marketplace).items()
     }
     if not by_host:

@@ -20,7 +20,7 @@ from handrail_closeout import worktrees
 from handrail_closeout.programs import run
 from handrail_closeout.pull import Pull
 from handrail_closeout.worktrees import Worktree
-from handrail_kit.git import TRUNKS, base_branches, default_branch, is_ancestor
+from handrail_kit.git import TRUNKS, base_branches, default_branch, is_ancestor, operation_under_way
 
 
 class Step(NamedTuple):
@@ -185,5 +185,5 @@ class Planner:
             return
         if names := worktrees.uncommitted(repo, merged=self.plan.merged):
             yield f"{tree.path} holds uncommitted work: {worktrees.first_names(names)}."
-        if repo.operation:
-            yield f"A {repo.operation} is under way in {tree.path}."
+        if operation_under_way(repo):
+            yield f"A {operation_under_way(repo)} is under way in {tree.path}."

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from handrail import HandrailError, as_text, as_utf8
 from handrail_kit import git
+from handrail_kit.git import operation_under_way
 from handrail_provenance.query import Facts, Query
 
 LAYERS = ("base", "head", "index", "worktree")
@@ -36,7 +37,7 @@ def repo_state(query: Query) -> Facts:
     ambiguities = {
         "HEAD is detached.": not status.branch,
         "There is no commit yet.": not status.head,
-        f"A {query.repo.operation} is under way.": query.repo.operation,
+        f"A {operation_under_way(query.repo)} is under way.": operation_under_way(query.repo),
         "Both main and master exist; --base chooses.": guessed,
     }
     counts = ", ".join(f"{len(names)} {key}" for key, names in groups.items() if names)

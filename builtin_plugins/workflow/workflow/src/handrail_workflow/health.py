@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from handrail import Check, Context
 from handrail_kit import git
+from handrail_kit.git import operation_under_way
 from handrail_workflow import knowledge
 from handrail_workflow.content import GIT_SECONDS, Content
 from handrail_workflow.evidence import discovery, document, verifying
@@ -124,7 +125,7 @@ def _commit(layout: Layout) -> Iterator[Check]:
     tickets = [t for folder in folders if folder and (t := Ticket(folder)).text]
     for check in (*_broken(tickets), *_unproven(closing.unproven(layout, tickets))):
         yield Check(check.name, "warn", check.message, check.next_step)
-    if layout.repo.operation or not any(map(layout.is_source, staged)):
+    if operation_under_way(layout.repo) or not any(map(layout.is_source, staged)):
         return
     ticket = catalog.current(layout)
     if ticket and not ticket.problem:

@@ -24,7 +24,8 @@ def client(call: Call) -> None:
         files += re.findall(r"(?m)^[ \t]*(?:\\i|\.read|source)\s+([^\s;]+)", text or "")
     for stream in map(call.input, dict.fromkeys(files)):
         texts.append(call.disk.text(stream))
-        if texts[-1] is None and stream.file and (outline := _outline(stream.file)):
+        unread = stream.file if texts[-1] is None else None
+        if unread and (outline := call.shell.context.observe(_outline, unread)):
             texts.append(outline)
     for text in texts:
         if text is None:

@@ -10,6 +10,7 @@ from typing import Literal
 
 from handrail import Effect, HandrailError, Unknown, lazy_pattern
 from handrail.limits import PATH_LENGTH
+from handrail_kit.observing import forbid_reuse
 from handrail_kit.patches import patch_effects, unified_diff_effects
 from handrail_shell.call import Call
 from handrail_shell.drafts import Draft
@@ -202,6 +203,7 @@ def _record_patch(call: Call, effects: Iterable[Effect]) -> None:
         drafts = [Draft.of(effect) for effect in effects]
     except (HandrailError, ValueError):
         drafts = []
+    forbid_reuse(call.shell.context)
     if not drafts or not call.cwd or call.state.remote:
         call.write(unresolved("the patched files", "./"), mode="edit")
         return

@@ -143,7 +143,7 @@ def mkdir(call: Call) -> Outcome | None:
             call.disk.make(path)
             path = posixpath.dirname(path)
         parent_there = missing < 2 or call.has("-p", "--parents")
-        made_here = path in call.disk.folders or os.access(path or "", os.W_OK)
+        made_here = path in call.disk.folders or call.disk.allows(path or "", os.W_OK)
         works = works and parent_there and made_here
     return Outcome(call.state, None) if works and call.program == "mkdir" else None
 
@@ -152,9 +152,13 @@ def remove(call: Call) -> Outcome | None:
     """`rm -rf` of a writable folder is assumed to work, as in `rm -rf d && mkdir d && cd d`."""
     by_table(call)
     paths = (call.on_disk(word, follow=False) for word in call.operands)
-    own = (path and (not os.path.lexists(path) or os.access(path, os.W_OK)) for path in paths)
+    own = (path and _is_removable(call, path) for path in paths)
     works = call.has("-f", "--force") and call.holds(call.entry.recursive) and all(own)
     return Outcome(call.state, None) if works else None
+
+
+def _is_removable(call: Call, path: str) -> bool:
+    return not call.shell.context.observe(os.path.lexists, path) or call.disk.allows(path, os.W_OK)
 
 
 def remove_matching(call: Call) -> None:

@@ -10,6 +10,7 @@ from itertools import dropwhile
 
 from handrail import Unknown
 from handrail_kit.file_classes import NOT_SEARCHED
+from handrail_kit.observing import forbid_reuse
 from handrail_kit.paths import split_root
 from handrail_shell.call import Call
 from handrail_shell.disk import ENTRIES
@@ -97,6 +98,7 @@ def _walk(call: Call, expression: Expression, start: str) -> None:
         return
     if not call.disk.exists(path):
         return
+    forbid_reuse(call.shell.context)  # Observing a whole tree again would save little.
     roots = deque([(start, path, 0)])
     while roots:
         pending = deque([roots.popleft()])

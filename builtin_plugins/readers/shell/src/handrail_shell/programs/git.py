@@ -9,6 +9,7 @@ from functools import cache, partial
 
 from handrail import Unknown
 from handrail.git import GitError, Repository
+from handrail_kit.observing import forbid_reuse
 from handrail_kit.paths import portable
 from handrail_shell.call import Call
 from handrail_shell.limits import MATCHES
@@ -23,6 +24,7 @@ _LISTING = {
 
 
 def _repository(call: Call) -> Repository | None:
+    forbid_reuse(call.shell.context)
     folder = None if call.state.remote else call.path(call.cwd)
     return call.shell.context.repository_at(folder) if folder else None
 

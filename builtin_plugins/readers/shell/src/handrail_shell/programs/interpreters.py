@@ -80,7 +80,7 @@ def run_file(call: Call) -> bool:
     call.add_fact("path", path)
     if path.lower().endswith((".bat", ".cmd")):
         return True
-    if path not in call.disk.files and not os.access(path, os.X_OK) and not path.endswith(".sh"):
+    if not (path in call.disk.files or path.endswith(".sh") or call.disk.allows(path, os.X_OK)):
         return False
     content = call.disk.content(path)
     if (text := call.disk.text(content)) is None:

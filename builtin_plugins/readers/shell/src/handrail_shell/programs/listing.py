@@ -7,6 +7,7 @@ import re
 from functools import cache, partial
 
 from handrail import Unknown
+from handrail_kit.observing import forbid_reuse
 from handrail_shell.call import Call
 from handrail_shell.limits import MATCHES, WORD, TooMany
 from handrail_shell.patterns import compile_pattern
@@ -43,6 +44,7 @@ def _listed(call: Call) -> list[str]:
     if len(found) > MATCHES:
         return [unknown_paths_in(".")]
     if call.has("-t"):
+        forbid_reuse(call.shell.context)
         found.sort(key=lambda pair: -os.lstat(pair[1]).st_mtime if os.path.lexists(pair[1]) else 0)
     return [Chosen(name) for name, _ in (found[::-1] if call.has("-r") else found)]
 

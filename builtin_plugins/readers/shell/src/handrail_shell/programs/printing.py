@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import binascii
+import os
 import posixpath
 import re
 import shlex
@@ -134,7 +135,9 @@ def which(call: Call) -> None:
     folders = call.shell.context.env.get("PATH", "")
     name = join(call.operands)
     local = name.replace("-", "_").isidentifier() and not call.state.remote
-    if local and len(name) < 256 and (found := shutil.which(name, path=folders)):
+    if not local or len(name) >= 256:
+        return
+    if found := call.shell.context.observe(shutil.which, name, os.X_OK, folders):
         _print(call, f"{found}\n")
 
 

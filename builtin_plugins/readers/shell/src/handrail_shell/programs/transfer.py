@@ -8,6 +8,7 @@ from collections import deque
 
 from handrail import Delete, Unknown, lazy_pattern
 from handrail_kit.locations import is_temporary
+from handrail_kit.observing import forbid_reuse
 from handrail_kit.paths import is_absolute
 from handrail_shell.call import Call
 from handrail_shell.limits import MATCHES, WORD, TooMany
@@ -159,6 +160,7 @@ def _pack(call: Call, archive: str, members: list[str], exclude: list[str], move
         call.write(archive, Stream(sources=streams))
     if not moves:
         return
+    forbid_reuse(call.shell.context)
     path = call.path(call.locate(archive)) if archive != "-" else None
     kept_in = path if path and not is_temporary(call.shell.context, path) else None
     for member in members:

@@ -9,6 +9,7 @@ from itertools import islice
 from handrail import Change, Delete, Finding, Verdict
 from handrail_kit import git
 from handrail_kit.following import followed_status
+from handrail_kit.git import operation_under_way
 from handrail_workflow.content import GIT_SECONDS, Texts
 from handrail_workflow.discipline import weakening
 from handrail_workflow.discipline.cases import cases
@@ -61,7 +62,7 @@ def _files_in(layout: Layout, folder: str) -> list[str]:
 
 def gated(layout: Layout, names: list[str]) -> tuple[str, ...]:
     """Return the names to which gates apply: none during a merge, and never ignored files."""
-    if not names or layout.repo.operation:
+    if not names or operation_under_way(layout.repo):
         return ()
     # Other gates have already fetched the status, which lists the ignored files that exist. Git is
     # started only for new files.
