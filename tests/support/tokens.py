@@ -146,7 +146,8 @@ nightfall-api-key NF-<a32>; ory-api-key ory_pat_<a32>; stytch-secret secret-live
 inngest-signing-key signkey-prod-<h64>; trigger-secret-key tr_prod_<a20>
 wakatime-api-key waka_<uuid>; zuplo-api-key zpka_<h32>_<h8>; lichess-token lip_<a20>
 nostr-private-key nsec1<l58>; kubernetes-bootstrap-token BOOTSTRAP_TOKEN=<l5>7.<l15>2
-vault-legacy-token VAULT_TOKEN=s.<a24>
+vault-legacy-token VAULT_TOKEN=s.<a24>; infura-api-key mainnet.infura.io/v3/<h32>
+alchemy-api-key eth-mainnet.g.alchemy.com/v2/<a32>
 """
 TEMPLATES = dict(
     entry.replace("<uuid>", "<h8>-<h4>-<h4>-<h4>-<h12>").split()

@@ -40,6 +40,8 @@ def test_private_keys_need_a_body():
         assert kinds(json.dumps({"k": key})) == kinds(key[:150]) == ["private-key"]
     assert kinds('if line == "-----BEGIN RSA PRIVATE KEY-----":\n    parse(line)') == []
     assert kinds(private_key().replace("PRIVATE", "PUBLIC")) == []
+    lines = [made_up("<h32>", seed) for seed in range(16)]
+    assert kinds("\n".join(["-----BEGIN OpenVPN Static key V1-----", *lines])) == ["private-key"]
 
 
 def test_base64_is_looked_into_at_every_alignment():
@@ -131,6 +133,45 @@ curl https://api.acme.io \\¶  -u app:<a24>
 machine acme.io login bob password <a16>
 CREATE ROLE app WITH PASSWORD '<a16>';
 <b76>+ASt<b5>A==
+buildConfigField("String", "API_KEY", "\\"<a32>\\"")
+resValue "string", "maps_api_key", "<a32>"
+<meta-data android:name="com.acme.API_KEY"¶  android:value="<a32>" />
+variable "db_password" {¶  type = string¶  default = "<a20>"
+var jwtKey = []byte("<a32>")
+var key = Encoding.ASCII.GetBytes("<a32>");
+let token = String::from("<a32>");
+API_KEYS = ["<a32>"]
+api_keys:¶  - <a32>
+@Value("${api.secret:<a32>}")
+WEATHER_KEY=<h8>-<h4>-<h4>-<h4>-<h12>
+HASH_SALT=<a32>
+sessionkey: <a32>
+requirepass <a24>
+psk="<a14>"
+SMTP_PASS=Z7<a5>;(<a5>]x<a3>
+password = "Z7<a5>'<a5>`x<a3>"
+mnemonic: ripple kick mammal hire column oak again sun offer wealth tomorrow wagon
+sqlcmd -S db -U sa -P "<a18>"
+mysql -u app -p<a18> shop
+smbclient //files/share -U app%<a16>
+echo "root:<a16>" | chpasswd
+"app:<a16>@tcp(db.acme.io:3306)/shop"
+jdbc:oracle:thin:scott/<a16>@db:1521:orcl
+https://api.acme.io/v1/items?key=<a32>
+jwt.sign({ id }, "<h64>")
+Fernet(b"<a43>=")
+OAuthHandler("<a25>", "<a50>")
+{"kty": "EC", "d": "<a43>", "x": "<a43>"}
+"Jwt": {¶  "Issuer": "shop",¶  "Key": "<a40>"
+jwt:¶  key: <a40>
+headers["Authorization"] = "Bearer " + "<a40>"
+api_key: str = Field(default="<a32>")
+public string ApiKey { get; set; } = "<a32>";
+Dim apiKey As String = "<a32>"
+**Password:** <a18>
+<setting name="ApiKey" serializeAs="String">¶  <value><a32></value>
+new Sequelize("shop", "app", "<a18>", options)
+algoliasearch("<c10>", "<h32>")
 """
 QUIET = """
 api_key = "your-api-key-here"
@@ -208,6 +249,21 @@ api_key = "000102030405060708090a0b0c0d0e0f"
 redis_key = "<a24>"
 config_path = "<a24>"
 password = "Winter2024!"
+token = lookup("<a32>")
+api_key = os.getenv("SERVICE_API_KEY_2")
+secret = sha256("<a32>")
+password: hashWithSalt(Input2[index],Rounds12),
+PASSWORD=$(base64<~/Vault2/Key1)
+mnemonic = "test test test test test test test test test test test junk"
+mysql -P 3306 -u app -p shop
+unzip -P "$ARCHIVE_PASSWORD_2" a.zip
+jwt.decode("eyJhbGciOiJIUzI1NiJ9.e30.<a9>", key)
+Client("<a32>")
+{"d": "<a43>"}
+sortkey = "<a24>"
+"cache": {¶  "key": "<a40>"
+"jwt": {},¶  "key": "<a40>"
+public string ApiKey { get; set; } = string.Empty;
 API_KEY=¶<a32>
 - name: API_KEY¶  valueFrom: <a32>
 -----BEGIN PRIVATE KEY-----¶<b52>...¶-----END PRIVATE KEY-----

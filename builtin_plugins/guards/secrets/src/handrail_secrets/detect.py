@@ -15,7 +15,7 @@ from functools import cache, partial
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from handrail_secrets import heuristics, unmarked
+from handrail_secrets import assignments, heuristics, irregular, unmarked
 from handrail_secrets.kinds import GENERIC, MARKED, WEAK, Marked, Reader, Secret, compiled
 
 MASK = b"[redacted]"
@@ -72,7 +72,10 @@ def _in_base64(mark: bytes) -> Iterator[bytes]:
 @cache
 def _readers(eager: bool) -> dict[bytes, list[Reader]]:
     """The readers of each mark. A mark in base64 has none."""
-    readers = {mark.encode(): [reader] for mark, reader in unmarked.readers(eager).items()}
+    readers: dict[bytes, list[Reader]] = {}
+    by_name, by_place = assignments.readers(eager).items(), unmarked.readers().items()
+    for mark, reader in (*irregular.readers(), *by_name, *by_place):
+        readers.setdefault(mark.encode(), []).append(reader)
     for kind in MARKED:
         reader = Reader(compiled(f"(?:{kind.after})(?![A-Za-z0-9])"), partial(_marked, kind))
         for mark in kind.marks.split("|"):

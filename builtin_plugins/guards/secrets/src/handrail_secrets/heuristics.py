@@ -26,6 +26,7 @@ _KEYBOARD_WALK = r"qwert[yz]|azerty|asdfg|zxcvb|qazwsx|[1!]qaz|1q2w3e|q1w2e3"
 _MADE_UP = rf"(?i)abcdef[g0]|abc123|a1b2c3d4|123456|0102030405|deadbeef|test|mock|{_KEYBOARD_WALK}"
 _SAMPLE_UUID = r"1234|abcd|a1b2|0000|550e8400|123e4567|f47ac10b|6ba7b81|3fa85f64"
 _CHOSEN_WORDS = r"passw|pass\b|pass\d|secret|secur|strong|admin|welcome|letmein|valid|wrong"
+_BESIDES_LETTERS = r"[\d!@#%^&*+?]|[a-z]\$([a-z]|$)"
 _DEFAULT_PASSWORD = (
     r"(?i)((my|the|test|dev|db|root|admin|user)[_-]?)*"
     r"(p[a@]ss(w[o0]r?d)?|secret|root|admin|test)[\d!]*"
@@ -53,15 +54,15 @@ def _words(text: str) -> frozenset[str]:
 _SECRET_WORDS = _words(
     "secret secrets token password passwd passphrase credential credentials creds apikey "
     "accesskey secretkey privatekey authtoken accesstoken apitoken clientsecret pgpassword "
-    "sshpass authorization"
+    "sshpass authorization requirepass masterauth bindpw rootpw psk pepper"
 )
 _RUN_TOGETHER = (
     r"(\w{2,}?)(password|passwd|passphrase|secret|apikey|token"
     r"|(?:(?<=db)|(?<=sql)|(?<=ftp)|(?<=smtp)|(?<=mail)|(?<=root)|(?<=admin)|(?<=user)|(?<=store)"
-    r"|(?<=key))(?:pass|pwd|pw))"
+    r"|(?<=key))(?:pass|pwd|pw)|(?:(?<=\w{4})|(?<=jwt)|(?<=app)|(?<=aes)|(?<=enc))key)"
 )
 """A name without separators, such as `dbpasswd`. "pass" alone also ends "bypass" and "compass"."""
-_SECRET_AT_END = _words("pass pwd pw pat auth key")
+_SECRET_AT_END = _words("pass pwd pw pat auth key salt")
 _PLAIN_BEFORE = _words(
     "public pub publishable anon max min num change update get test tests check checks all n "
     "total no skip use has is enable disable require hashed"
@@ -160,10 +161,11 @@ def is_chosen(value: str, *, in_login: bool = False) -> bool:
 
     Plain words are usually labels or names in code, so they count only in a login, beside a user.
     """
-    has_more_than_words = re.search("[A-Za-z]", value) and re.search(r"[\d!@#%^&*+?]", value)
+    has_more_than_words = re.search("[A-Za-z]", value) and re.search(_BESIDES_LETTERS, value)
     is_word_of_login = in_login and not is_made_up(value) and not re.search("(?i)pass|pwd", value)
+    is_app_password = re.fullmatch("[a-z]{16}", value) and not is_wordy(value)
     return (
-        bool(has_more_than_words or is_word_of_login)
+        bool(has_more_than_words or is_word_of_login or is_app_password)
         and 6 <= len(value) <= 64
         and not (
             re.fullmatch(_DEFAULT_PASSWORD, value)
@@ -195,6 +197,8 @@ def is_secret_name(name: str) -> bool:
         if word not in _SECRET_WORDS and (joined := re.fullmatch(_RUN_TOGETHER, word)):
             before, word = joined.groups()
         closes = index == len(words) - 1 or (word, before) == ("key", "api")
+        if (before, word) == ("api", "keys"):
+            return True
         if word in _SECRET_WORDS or (word in _SECRET_AT_END and before and closes):
             plain = {"key": _PLAIN_BEFORE_KEY, "token": _PLAIN_BEFORE_TOKEN}.get(word)
             return before not in (plain or _PLAIN_BEFORE) and not (plain and "public" in words)

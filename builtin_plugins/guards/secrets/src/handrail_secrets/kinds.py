@@ -42,12 +42,15 @@ class Secret(NamedTuple):
     end: int
 
 
+Judge = Callable[[re.Match[bytes], int, bool], Secret | None]
+
+
 class Reader(NamedTuple):
     """Looks for a secret at a mark."""
 
     after: re.Pattern[bytes]
     """What must follow the mark. Most marks fail here, and cost nothing more."""
-    judge: Callable[[re.Match[bytes], int, bool], Secret | None]
+    judge: Judge
     """Is given that match, the mark's start, and `eager`."""
 
 

@@ -62,17 +62,28 @@ class Usage:
     last: bool = False
     input: bool = False
 
+    @property
+    def all_options(self) -> list[str]:
+        return f"{self.options} {self.attached} {self.logins}".split()
+
+
+@cache
+def usages_by_program() -> dict[str, list[Usage]]:
+    table = tomllib.loads(Path(__file__).with_name("passwords.toml").read_text("utf-8"))
+    usages: dict[str, list[Usage]] = {}
+    for usage in (Usage(**entry) for entry in table["entries"]):
+        for program in usage.programs.split():
+            usages.setdefault(program, []).append(usage)
+    return usages
+
 
 @cache
 def _index() -> tuple[BytesAhoCorasick, list[list[Usage]]]:
     """An automaton for the programs' names and for parts of options' names, which have no usage."""
-    table = tomllib.loads(Path(__file__).with_name("passwords.toml").read_text("utf-8"))
     usages: dict[bytes, list[Usage]] = {
         form: [] for mark in _NAME_MARKS for form in (mark, mark.title(), mark.upper())
     }
-    for usage in (Usage(**entry) for entry in table["entries"]):
-        for program in usage.programs.split():
-            usages.setdefault(program.encode(), []).append(usage)
+    usages |= {program.encode(): listed for program, listed in usages_by_program().items()}
     for option in _INPUT_OPTIONS:
         usages[option.encode()] = [Usage(option, input=True)]
     return BytesAhoCorasick(list(usages), MatchKind.LeftmostLongest), list(usages.values())
@@ -98,6 +109,14 @@ def find(data: bytes) -> Iterator[Span]:
                 spans = list(_given_to(usage, words, data, start))
                 budget -= len(spans)
                 yield from spans
+
+
+def given_to(usages: list[Usage], data: bytes, start: int, end: int) -> Iterator[Span]:
+    """The passwords of one command, whose program's name lies between `start` and `end`."""
+    if _is_whole_word(data, start, end):
+        words = _words(data, end)
+        for usage in usages:
+            yield from _given_to(usage, words, data, start)
 
 
 def _is_whole_word(data: bytes, start: int, end: int) -> bool:
