@@ -59,6 +59,24 @@ def test_a_file_that_becomes_up_to_date_is_not_remade(project):
     assert "delete old" not in summary(project, "npm test")
 
 
+def test_a_search_by_name_is_reused_until_it_would_find_more(project):
+    project.write("package.json", json.dumps({"scripts": {"test": "find src -name '*.o' -delete"}}))
+    project.write("src/deep/a.o")
+    time.sleep(0.05)
+    assert project.effects("npm test") is project.effects("npm test")
+    project.write("src/deep/b.o")
+    assert "src/deep/b.o" in summary(project, "npm test")
+
+
+def test_a_search_by_size_is_made_anew(project):
+    project.write("package.json", json.dumps({"scripts": {"test": "find src -empty -delete"}}))
+    project.write("src/a.log", "A line.")
+    time.sleep(0.05)
+    assert "src/a.log" not in summary(project, "npm test")
+    project.write("src/a.log", "")
+    assert "src/a.log" in summary(project, "npm test")
+
+
 def test_a_reader_that_does_not_observe_is_asked_every_time(project):
     asked = []
 

@@ -60,7 +60,7 @@ def _key(script: Script, context: Context, out: Output) -> Hashable:
     return script.language, script.source, args, out.runs_tests, place, variables
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)  # More than the number of scripts that one task may run.
 def _slot(key: Hashable) -> list[_Reading]:
     """A list that holds the cached reading for this key, once there is one."""
     return []

@@ -98,7 +98,8 @@ def _walk(call: Call, expression: Expression, start: str) -> None:
         return
     if not call.disk.exists(path):
         return
-    forbid_reuse(call.shell.context)  # Observing a whole tree again would save little.
+    if expression.reads_status:
+        forbid_reuse(call.shell.context)  # Only the names and the types of entries are observed.
     roots = deque([(start, path, 0)])
     while roots:
         pending = deque([roots.popleft()])

@@ -49,6 +49,8 @@ class Expression:
         self.depths = {"-mindepth": 0, "-maxdepth": 1 << 20}
         self.name = "*"
         """The pattern of the last `-name`, for use in messages."""
+        self.reads_status = False
+        """Whether a test looks at the size or the age of an entry."""
         self._extended = False
         self.test = self._either()
         if not self.actions:
@@ -109,7 +111,7 @@ class Expression:
         if word == "-prune":
             return self._pruned
         if word == "-empty":
-            return partial(_by_status, word, "")
+            return self._status_test(word, "")
         if word in _NO_VALUE or word == "-false":
             return lambda entry, sure: word != "-false"
         if word in _UNTESTED or word[:1] != "-":
@@ -138,6 +140,10 @@ class Expression:
         self._extended |= word == "-regextype" and bool(re.search("extended|egrep", value))
         if word in self.depths or word == "-regextype":
             return lambda entry, sure: True
+        return self._status_test(word, value)
+
+    def _status_test(self, word: str, value: str) -> Test:
+        self.reads_status = True
         return partial(_by_status, word, value)
 
     def _regex(self, value: str, ignore_case: bool) -> Test:
