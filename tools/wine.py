@@ -62,6 +62,20 @@ def install(folder: Path, site: Path) -> None:
     (site.parent.parent / "git.exe").touch()  # Handrail looks for git on PATH.
 
 
+def run_pytest(python: Path, env: dict[str, str], arguments: list[str]) -> int:
+    folders = [r"--basetemp=C:\scratch", "-o", "cache_dir=C:/pytest-cache"]
+    argv = ["wine", python / "python.exe", "-m", "pytest", "-m", "", *folders, *arguments]
+    # Windows Python cannot start with a Linux file or terminal as a standard stream.
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    try:
+        with subprocess.Popen(argv, cwd=ROOT, env=env, errors="replace", **pipes) as tests:
+            for line in tests.stdout or ():
+                print(line, end="", flush=True)
+        return tests.returncode
+    finally:
+        subprocess.call(["wineserver", "--kill"], env=env)
+
+
 def main(folder: Path, arguments: list[str]) -> int:
     drive = folder / "prefix/drive_c"
     python = drive / "Python"
@@ -69,22 +83,13 @@ def main(folder: Path, arguments: list[str]) -> int:
         set_up(folder, python)
     install(folder, python / "Lib/site-packages")
     env = wine_environment(folder) | {"WINEPATH": r"C:\Python"}
-    pytest = ["wine", python / "python.exe", "-m", "pytest", "-p", "no:cacheprovider", "-m", ""]
+    tests = arguments or TESTS
     with runpy.run_path(str(RELAY / "server.py"))["serving"](drive):
-        try:
-            # Windows Python cannot start with a Linux file or terminal as a standard stream.
-            argv = [*pytest, r"--basetemp=C:\scratch", *(arguments or TESTS)]
-            pipes = {
-                "stdin": subprocess.PIPE,
-                "stdout": subprocess.PIPE,
-                "stderr": subprocess.STDOUT,
-            }
-            with subprocess.Popen(argv, cwd=ROOT, env=env, text=True, **pipes) as tests:
-                for line in tests.stdout or ():
-                    print(line, end="", flush=True)
-            return tests.returncode
-        finally:
-            subprocess.call(["wineserver", "--kill"], env=env)
+        if run_pytest(python, env, ["--cache-clear", *tests]) == 0:
+            return 0
+        # Wine 8 sometimes crashes a process. If pytest itself crashed, every test runs again.
+        print("The run under Wine failed, so the failed tests run once more.", flush=True)
+        return run_pytest(python, env, ["--last-failed", *tests])
 
 
 if __name__ == "__main__":

@@ -49,6 +49,8 @@ def test_racing_clients_start_an_engine_whose_death_changes_no_verdict(installed
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(is_stopped, range(4)))
+    # On a slow machine, the racing clients may all have decided before the engine was ready.
+    assert is_stopped(7)
     engine = installed.data("engine", "status")
     assert is_stopped(6)
     assert installed.data("engine", "status")["requests"] == engine["requests"] + 1
