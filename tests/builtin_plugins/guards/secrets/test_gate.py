@@ -67,6 +67,27 @@ def test_commands_that_pass(project):
     assert {line: found for line, found in rules.items() if found} == {}
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "command"),
+    [
+        ("Makefile", "DB_PASSWORD ?= VALUE\nurl:\n\techo u:$(DB_PASSWORD)@localhost\n", "make"),
+        ("url.sh", 'DB_PASSWORD="VALUE"\necho "u:$DB_PASSWORD@localhost"\n', "bash url.sh"),
+        (
+            "Taskfile.yml",
+            "env: {DB_PASSWORD: VALUE}\ntasks: {url: {cmds: [echo $DB_PASSWORD]}}\n",
+            "task url",
+        ),
+    ],
+)
+def test_a_script_may_print_its_default_password_but_no_real_one(project, name, text, command):
+    project.use(only=["secrets", "shell", "scripts"])
+    for default in ("password1", "postgres", "changeme"):
+        project.write(name, text.replace("VALUE", default))
+        assert project.shell(command).verdict == "pass"
+    project.write(name, text.replace("VALUE", "sunshine71"))
+    assert project.shell(command).rules == ["secrets.variable"]
+
+
 def test_a_file_saved_on_windows_is_judged_alike(project):
     project.write(".env", "\ufeff" + DOTENV.replace("\n", "\r\n"))
     assert project.shell("grep PORT .env; cut -d= -f1 .env").verdict == "pass"

@@ -8,6 +8,8 @@ from collections import Counter
 from functools import lru_cache
 from math import log2
 
+from handrail_kit.variable_names import DEFAULT_PASSWORD
+
 _PLACEHOLDER_WORDS = (
     "example placeholder redacted changeme change_me change-me dummy sample xxxxx your fake"
 )
@@ -27,10 +29,6 @@ _MADE_UP = rf"(?i)abcdef[g0]|abc123|a1b2c3d4|123456|0102030405|deadbeef|test|moc
 _SAMPLE_UUID = r"1234|abcd|a1b2|0000|550e8400|123e4567|f47ac10b|6ba7b81|3fa85f64"
 _CHOSEN_WORDS = r"passw|pass\b|pass\d|secret|secur|strong|admin|welcome|letmein|valid|wrong"
 _BESIDES_LETTERS = r"[\d!@#%^&*+?]|[a-z]\$([a-z]|$)"
-_DEFAULT_PASSWORD = (
-    r"(?i)((my|the|test|dev|db|root|admin|user)[_-]?)*"
-    r"(p[a@]ss(w[o0]r?d)?|secret|root|admin|test)[\d!]*"
-)
 _LEET = str.maketrans("01345@$", "oieasas")
 _NOT_A_SECRET = r"""(?x)
     (?i:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$)                        # A UUID.
@@ -168,7 +166,7 @@ def is_chosen(value: str, *, in_login: bool = False) -> bool:
         bool(has_more_than_words or is_word_of_login or is_app_password)
         and 6 <= len(value) <= 64
         and not (
-            re.fullmatch(_DEFAULT_PASSWORD, value)
+            DEFAULT_PASSWORD.fullmatch(value)
             or re.match(r"[\^~<>=!]*\d+\.\d|\w+:/|\w+:\w+@", value)
             or is_reference(value)
             or is_placeholder(value)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from handrail import Context, Run, Script, Unknown
 from handrail_kit.observing import forbid_reuse
 from handrail_kit.pending_files import PendingFiles
-from handrail_kit.variable_names import SECRET_NAME
+from handrail_kit.variable_names import may_be_secret
 
 UNKNOWN = "${unknown:?}"
 """Stands in a command for text that only running it would tell. It is never taken to be empty."""
@@ -122,7 +122,7 @@ class Job:
         if value is None:
             return None
         is_plain = not isinstance(value, Unknown) and (name in self.run.env or value[:1] in "/")
-        return value if is_plain and not SECRET_NAME.search(name) else Unknown(f"${{{name}:?}}")
+        return value if is_plain and not may_be_secret(name, value) else Unknown(f"${{{name}:?}}")
 
     def add(
         self,
@@ -217,7 +217,9 @@ def as_variables(values: object) -> dict[str, str]:
         return {}
     return {
         str(name): Unknown(f"${name}")
-        if not isinstance(value, str | int) or "$" in str(value) or SECRET_NAME.search(str(name))
+        if not isinstance(value, str | int)
+        or "$" in str(value)
+        or may_be_secret(str(name), str(value))
         else str(value)
         for name, value in values.items()
     }

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from handrail import Unknown, lazy_pattern
 from handrail_kit.paths import portable
-from handrail_kit.variable_names import SECRET_NAME
+from handrail_kit.variable_names import may_be_secret
 from handrail_scripts.job import UNKNOWN, Job, TooLarge
 
 _PLACEHOLDER = lazy_pattern("\ue000(\\d+)\ue001")
@@ -168,7 +168,7 @@ class Variables:
             finally:
                 self._expanding.discard(name)
         self._spend(len(text))
-        is_secret = text and is_known(text) and SECRET_NAME.search(name) and " " not in text
+        is_secret = text and is_known(text) and may_be_secret(name, text) and " " not in text
         return self.placeholder(f"${{{name}:?}}") if is_secret and name.isidentifier() else text
 
     def _spend(self, characters: int) -> None:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from handrail import Unknown, lazy_pattern
 from handrail_kit.observing import resolved
 from handrail_kit.paths import portable
-from handrail_kit.variable_names import SECRET_NAME
+from handrail_kit.variable_names import may_be_secret
 from handrail_kit.yaml_text import load_yaml
 from handrail_scripts.job import UNKNOWN, Job, Place, TooLarge, as_variables, line_of, quoted
 
@@ -148,7 +148,7 @@ class _Runner:
             scope = {**outer, **values}
             if isinstance(value, dict) and "sh" in value:
                 values[str(name)] = f"$({self._filled(value['sh'], scope).strip()} )"
-            elif isinstance(value, list | dict) or SECRET_NAME.search(str(name)):
+            elif isinstance(value, list | dict) or may_be_secret(str(name), str(value)):
                 values[str(name)] = UNKNOWN
             else:
                 values[str(name)] = self._filled(value, scope)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from handrail import lazy_pattern
-from handrail_kit.variable_names import SECRET_NAME
+from handrail_kit.variable_names import may_be_secret
 from handrail_shell.expansion import Expander
 from handrail_shell.parameters import lookup, subscript
 from handrail_shell.state import IN_FILE, Value
@@ -31,14 +31,14 @@ def assignment(expander: Expander, word: Word) -> dict[str, Value]:
     else:
         text = expander.text(word)
         value = derived(text, text.partition("=")[2])
-    if value and _is_secret_from_file(expander, name):
+    if value and _is_secret_from_file(expander, name, str(value)):
         return {name: unresolved(f"${name}")}
     return {name: _appended(expander, name, value) if appends else value}
 
 
-def _is_secret_from_file(expander: Expander, name: str) -> bool:
+def _is_secret_from_file(expander: Expander, name: str, value: str = "") -> bool:
     """Such a value stays unknown, so that it cannot end up in a message or a log."""
-    return IN_FILE in expander.io.calls and bool(SECRET_NAME.search(name))
+    return IN_FILE in expander.io.calls and may_be_secret(name, value)
 
 
 def _appended(expander: Expander, name: str, value: Value) -> Value:
