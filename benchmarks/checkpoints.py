@@ -48,7 +48,7 @@ def by_size(files: int) -> None:
             "peer": partial(run, peer_argv(), project, npm_test),
             "harmless": partial(hooks, project, "git status"),
             "no change": partial(hooks, project, "npm test"),
-            "one change": partial(hooks, project, "npm test", "README.md"),
+            "one change": partial(hooks, project, "npm test", "src/part0/module0.py"),
         }
         times = in_turn(calls, ROUNDS)
         no_engine = partial(hooks, project, "npm test", HANDRAIL_ENGINE="off")

@@ -78,6 +78,18 @@ def test_git_is_asked_only_about_what_changed(project, follow, monkeypatch):
     assert asked == [("README.md",)]
 
 
+def test_git_is_not_asked_again_about_a_file_that_it_does_not_track(project, follow, monkeypatch):
+    project.write(".git/info/exclude", "*.log\n")
+    names = ["notes.md", "server.log"]
+    for name in names:
+        project.write(name, "one\n")
+    follow(), follow()
+    monkeypatch.delattr(Repository, "look")
+    for name in names:
+        project.write(name, "two\n")
+    assert [entry.name for entry in follow().entries] == names
+
+
 def test_an_inner_repository_is_followed_too(project, follow):
     project.write("inner/file")
     follow(), follow()

@@ -171,7 +171,16 @@ def _head_files(repo: Repository) -> list[str]:
     return [f"{own}/HEAD", f"{own}/reftable", *(f"{common}/{name}" for name in shared)]
 
 
+def _is_file(repo: Repository, name: str) -> bool:
+    return os.path.isfile(f"{repo.root}/{name}")
+
+
 def _updated(known: Status, changed: set[str], repo: Repository) -> Status:
+    # Writing to a file that git does not track, such as a server's log, leaves its entry as it is.
+    untracked = (entry.name for entry in known.entries if entry.staged in "?!")
+    changed = changed - {name for name in changed.intersection(untracked) if _is_file(repo, name)}
+    if not changed:
+        return known
     fresh = repo.look(*changed).entries
     below = tuple(f"{name}/" for name in changed)  # A file may stand where the index has a folder.
     kept = (e for e in known.entries if e.name not in changed and not e.name.startswith(below))

@@ -20,6 +20,7 @@ from handrail_kit.git._files import (
     index_entries,
     parse_index_line,
     split_fields,
+    untracked_files,
 )
 from handrail_kit.git._objects import hash_files
 
@@ -61,9 +62,10 @@ def worktree_entries(
     further `.gitignore` patterns, which leave out untracked files only.
     """
     exclude = tuple(exclude)
-    options = ("--modified", "--others", "--exclude-standard", *(f"--exclude={p}" for p in exclude))
-    listed = repo.run("ls-files", "-z", *options, "--", *pathspecs, timeout=timeout)
-    to_read = {name.rstrip("/") for name in split_fields(listed)}
+    # `ls-files --modified` would look at every tracked file, whatever the pathspecs are.
+    modified = repo.run("diff-files", "-z", "--name-only", "--", *pathspecs, timeout=timeout)
+    untracked = untracked_files(repo, *pathspecs, exclude=exclude, timeout=timeout)
+    to_read = {name.rstrip("/") for name in (*split_fields(modified), *untracked)}
     entries = {}
     for entry in index_entries(repo, *pathspecs, timeout=timeout):
         entries[entry.name] = TreeEntry(entry.mode, entry.blob)

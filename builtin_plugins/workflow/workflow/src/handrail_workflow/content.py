@@ -157,7 +157,7 @@ def uncommitted_texts(layout: Layout, names: Collection[str], already: Blobs) ->
 
     A file is left out if its content is still the one that `already` gives for it.
     """
-    head = _tree(layout.repo, "HEAD", *_for_git(names)) or {}
+    head = _in_head(layout.repo, names)
     files = (name for name in names if not name.endswith("/"))  # That is a nested repository.
     wanted = [name for name in files if name in head or not LITTER.matches(name)]
     if earlier := [name for name in wanted if name in already]:
@@ -166,6 +166,15 @@ def uncommitted_texts(layout: Layout, names: Collection[str], already: Blobs) ->
         wanted = [name for name in wanted if name not in same]
     texts = texts_since(layout, {name: head.get(name, "") for name in wanted})
     return {name: pair for name, pair in texts.items() if name not in head or pair[0] != pair[1]}
+
+
+def _in_head(repo: Repository, names: Collection[str]) -> Blobs:
+    """Return the ids in HEAD of uncommitted files. Git is started only if one of them is staged."""
+    wanted = set(names)
+    entries = [entry for entry in followed_status(repo).entries if entry.name in wanted]
+    if all(entry.staged in ".?" and entry.unstaged != "A" for entry in entries):
+        return {entry.name: entry.blob for entry in entries if entry.blob}
+    return _tree(repo, "HEAD", *_for_git(names)) or {}
 
 
 def texts_since(layout: Layout, earlier: Blobs) -> Texts:
