@@ -1,9 +1,12 @@
-"""Without file events, an edit in a large project compares only its own file."""
+"""What a hook leaves for later in a large project, and that nothing is lost by it."""
+
+import time
 
 import pytest
 
 from handrail import ToolCall, ToolResult, Write
 from handrail_checkpoints import observing, scanning
+from handrail_checkpoints.project import opened
 
 
 @pytest.fixture(autouse=True)
@@ -54,3 +57,35 @@ def test_an_overwritten_file_is_reported_and_restored(agent, project):
     assert "notes.md" in agent.report(write_tool(project, "notes.md", "something else entirely\n"))
     assert project.cli("undo", "--yes").exit_code == 0
     assert (project.root / "notes.md").read_text() == "changed between two calls\n"
+
+
+def wait_for_a_recorded_loss(project):
+    for _ in range(600):
+        with opened(project.context(), project.root) as store:
+            if store.record.losses("1"):
+                return
+        time.sleep(0.1)
+    raise AssertionError("The background process recorded no loss.")
+
+
+def test_a_change_that_is_too_large_for_a_hook_is_recorded_in_the_background(
+    agent, project, monkeypatch
+):
+    project.shell("make tidy")
+    (project.root / "notes.md").unlink()
+    with monkeypatch.context() as patch:
+        patch.setattr(observing, "HOOK_SECONDS", -1)
+        told = project.after_shell("make tidy")
+    assert told.rules == ["checkpoints.failed"] and "background" in told.reason
+    wait_for_a_recorded_loss(project)
+    assert "notes.md" in agent.report(agent.script("true"))
+    assert project.cli("undo", "--yes").exit_code == 0
+    assert (project.root / "notes.md").read_text() == "the only copy\n"
+
+
+def test_a_look_that_takes_too_long_stops_only_what_would_be_lost(agent, project, monkeypatch):
+    agent.script("true")
+    monkeypatch.setattr(observing, "HOOK_SECONDS", -1)
+    monkeypatch.setattr(observing, "start_in_background", lambda *_: None)
+    assert project.shell("make").verdict == "warn"
+    assert project.shell("rm notes.md").rules == ["checkpoints.unkept"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sqlite3
 import stat
@@ -10,6 +11,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum
 
+from handrail import EventKind, HandrailError
 from handrail.git import GitError
 from handrail_checkpoints import pruning, watchers
 from handrail_checkpoints.contents import is_link_key
@@ -24,8 +26,10 @@ from handrail_checkpoints.losses import FileLosses
 from handrail_checkpoints.model import Call, CallState, Change, Kind, Stamp, Version, is_outside
 from handrail_checkpoints.ownership import Authors, Inheritance
 from handrail_checkpoints.project import Project
+from handrail_checkpoints.record import OutOfTime
 from handrail_checkpoints.refs import GitState
 from handrail_checkpoints.scanning import CROWDED, Scanner, stamp_of
+from handrail_kit.background import start_in_background
 from handrail_kit.file_classes import is_generated
 
 MOST_NAMED_COPIES = 50
@@ -34,6 +38,8 @@ LARGE_PROJECT_VERSIONS = 2000
 MOST_CAUGHT_UP = 20_000
 SHA256_LENGTH = 64
 HANDOVER_SECONDS = 10
+HOOK_SECONDS = 12
+"""A hook gives up a look after this time, well before its gate would be taken for hung."""
 UNKNOWN_SIZE = -1
 """Marks a committed file that a checkpoint of the first format knew only by its blob."""
 
@@ -56,15 +62,35 @@ def observed(
     project: Project, depth: Depth, named: Collection[str] = (), finishing: Call | None = None
 ) -> Iterator[Observation]:
     """Bring the record up to date, in a transaction that lasts until the block ends."""
+    is_hook = project.context.event.kind is not EventKind.OTHER
+    deadline = time.monotonic() + HOOK_SECONDS if is_hook else math.inf
     try:
         with project.transaction():
             observation = Observation(project, finishing)
-            observation.run(depth, named)
+            with _handed_on_after(deadline, project):
+                observation.run(depth, named)
             yield observation
             pruning.prune_if_due(project)
     except BaseException:
         watchers.discard(project.root)  # Its events were taken, but never recorded.
         raise
+
+
+@contextmanager
+def _handed_on_after(deadline: float, project: Project) -> Iterator[None]:
+    """Leave a look that takes too long to a process without a time limit.
+
+    Otherwise every later hook would begin the same work, and fail in the same way.
+    """
+    project.record.deadline = deadline
+    try:
+        yield
+    except OutOfTime:
+        start_in_background(project.context, "--cwd", str(project.root), "checkpoints")
+        message = "So many files have changed that Handrail is recording them in the background."
+        raise HandrailError("checkpoint_failed", message, "Wait a minute.") from None
+    finally:
+        project.record.deadline = math.inf
 
 
 def look(project: Project, depth: Depth = Depth.ALL) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import sqlite3
 import sys
@@ -40,11 +41,22 @@ def at_or_below(name: str) -> tuple[str, tuple[bytes, ...]]:
     return condition, (encoded, encoded + b"0", encoded, encoded + b"/")
 
 
+class OutOfTime(Exception):
+    """The record's deadline has passed."""
+
+
 class Record:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
+        self.deadline = math.inf
+        """The value of `time.monotonic()` after which `execute` raises `OutOfTime`."""
+
+    def check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
 
     def execute(self, sql: str, *values: object) -> sqlite3.Cursor:
+        self.check_time()
         return self.connection.execute(sql, values)
 
     def value(self, sql: str, *values: object) -> Any:

@@ -201,6 +201,7 @@ class Scanner:
     def _list(self, folder: str, known: _Known) -> list[str]:
         """Compare the entries of a folder, and return the subfolders to list."""
         path, prefix = self.project.path(folder), f"{folder}/" if folder else ""
+        self.record.check_time()
         self._watch(folder)
         entries = _entries(path)
         if folder in self._new_folders and not self._takes_in(folder, entries):
