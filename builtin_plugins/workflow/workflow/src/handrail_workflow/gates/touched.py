@@ -54,8 +54,8 @@ def _written_by_scripts(session: Session, note: CallNote) -> Texts:
     written = [
         name
         for name in uncommitted(layout.repo)
-        if layout.role(name) not in (Role.META, Role.EXEMPT)
-        and note.saw_written(layout.root / name)
+        if note.saw_written(layout.root / name)
+        and layout.role(name) not in (Role.META, Role.EXEMPT)
     ]
     if not written:
         return {}
