@@ -121,7 +121,8 @@ def spent() -> tuple[float, float]:
 
 def measure(root: Path, warm_up: bytes, call: bytes) -> tuple[float, float, str | None]:
     plugins = load_plugins()
-    respond(plugins, Request("claude", "PreToolUse", warm_up, root, os.environ))
+    for _ in range(3):  # A project's new files are recorded once, but not all in one call.
+        respond(plugins, Request("claude", "PreToolUse", warm_up, root, os.environ))
     gc.freeze()  # As the engine does.
     before = spent()
     reply = respond(plugins, Request("claude", "PreToolUse", call, root, os.environ))

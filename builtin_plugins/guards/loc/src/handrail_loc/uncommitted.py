@@ -44,7 +44,9 @@ def _tracked(repo: Repository, context: Context) -> dict[str, int]:
     paths = [literal_pathspec(name) for name in names] if len(names) <= MAX_NAMED else []
     total = 0
     for change in changed_files(repo, "HEAD", pathspecs=paths, options=["--ignore-cr-at-eol"]):
-        if total < ENOUGH_LINES and not change.binary and counting.counts_name(change.name, context):
+        if total >= ENOUGH_LINES:
+            break
+        if not change.binary and counting.counts_name(change.name, context):
             head = _first_bytes(repo.root / change.name, counting.HEAD_CHARS)
             if counting.counts_content(head.decode("utf-8", "replace")):
                 counts[change.name] = change.added + change.deleted
