@@ -5,7 +5,7 @@ import time
 import pytest
 
 from handrail import ToolCall, ToolResult, Write
-from handrail_checkpoints import observing, scanning
+from handrail_checkpoints import database, observing, scanning
 from handrail_checkpoints.project import opened
 
 
@@ -89,3 +89,23 @@ def test_a_look_that_takes_too_long_stops_only_what_would_be_lost(agent, project
     monkeypatch.setattr(observing, "start_in_background", lambda *_: None)
     assert project.shell("make").verdict == "warn"
     assert project.shell("rm notes.md").rules == ["checkpoints.unkept"]
+
+
+def test_identical_files_cost_the_database_no_more_than_different_ones(agent, project, monkeypatch):
+    steps, open_database = [], database._open
+
+    def counting(path):
+        connection = open_database(path)
+        connection.set_progress_handler(lambda: steps.append(1), 100)
+        return connection
+
+    def steps_to_add(folder, text):
+        steps.clear()
+        files = f"for n in $(seq 1000); do echo {text} > {folder}/$n; done"
+        agent.script(f"mkdir {folder}; {files}; git add {folder}; git commit -qm Add")
+        return len(steps)
+
+    monkeypatch.setattr(database, "_open", counting)
+    agent.script("true")
+    different = steps_to_add("different", "$n")
+    assert steps_to_add("identical", "same") < 2 * different

@@ -29,6 +29,7 @@ class FileLosses:
     ) -> None:
         self.project, self.record, self.authors = project, project.record, authors
         self.changes, self.commits = changes, commits
+        self._has_copy: dict[tuple[str, str], bool] = {}
 
     def find(self, checkpoint: int) -> list[LossRow]:
         losses = []
@@ -157,12 +158,12 @@ class FileLosses:
 
     def _pass_to_copy(self, old: Version) -> bool:
         """If a copy of the file remains, that copy now holds the person's work."""
-        present = "content = ? AND kind = 'file' AND ended IS NULL"
-        if not self.record.value(f"SELECT 1 FROM versions WHERE {present} LIMIT 1", old.content):
-            return False
-        sql = f"UPDATE versions SET session = ?, turn = NULL WHERE {present}"
-        self.record.execute(sql, old.session, old.content)
-        return True
+        key = (old.session, old.content)
+        if key not in self._has_copy:  # Thousands of files may have the same content.
+            present = "content = ? AND kind = 'file' AND ended IS NULL"
+            sql = f"UPDATE versions SET session = ?, turn = NULL WHERE {present}"
+            self._has_copy[key] = self.record.execute(sql, *key).rowcount > 0
+        return self._has_copy[key]
 
     def _was_output(self, old: Version, call: Call) -> bool:
         """Whether the old version was itself a program's output, or an agent's whole rewrite."""

@@ -26,7 +26,7 @@ from handrail_checkpoints.losses import FileLosses
 from handrail_checkpoints.model import Call, CallState, Change, Kind, Stamp, Version, is_outside
 from handrail_checkpoints.ownership import Authors, Inheritance
 from handrail_checkpoints.project import Project
-from handrail_checkpoints.record import OutOfTime
+from handrail_checkpoints.record import NAME_AND_CONTENT, OutOfTime
 from handrail_checkpoints.refs import GitState
 from handrail_checkpoints.scanning import CROWDED, Scanner, stamp_of
 from handrail_kit.background import start_in_background
@@ -312,7 +312,7 @@ class Observation:
             if is_baseline:
                 new.session, new.turn = "", None
             else:
-                same = "SELECT id FROM versions WHERE name = ? AND content = ?"
+                same = f"SELECT id FROM versions WHERE {NAME_AND_CONTENT}"
                 sql = f"UPDATE losses SET restored = 1 WHERE version IN ({same})"
                 self.record.execute(sql, os.fsencode(new.name), new.content)
             self.record.save(new)

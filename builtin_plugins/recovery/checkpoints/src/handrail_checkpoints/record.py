@@ -17,6 +17,8 @@ from handrail_checkpoints.model import Call, CheckpointRow, Kind, LossRow, Stamp
 
 ON_DISK = "kind IN ('file', 'folder', 'generated')"
 """The condition for versions that stand for an entry of a folder."""
+NAME_AND_CONTENT = "name = ? AND +content = ?"
+"""The `+` keeps SQLite from searching by content, which thousands of files may share."""
 _VERSION_COLUMNS = [each.name for each in fields(Version)]
 _values_after_name = attrgetter(*_VERSION_COLUMNS[1:])
 _SAVE_VERSION = f"INSERT OR REPLACE INTO versions VALUES ({','.join('?' * len(_VERSION_COLUMNS))})"

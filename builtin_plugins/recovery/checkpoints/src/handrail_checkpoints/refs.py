@@ -15,6 +15,7 @@ from handrail_checkpoints.filesystem import birth_time
 from handrail_checkpoints.model import Call, Change, Kind, LossRow, Version, Weight
 from handrail_checkpoints.ownership import Authors
 from handrail_checkpoints.project import Project
+from handrail_checkpoints.record import NAME_AND_CONTENT
 from handrail_checkpoints.ref_names import ref_name, split_ref_name
 from handrail_checkpoints.repositories import STASH, GitChange
 from handrail_kit.git import commit_id
@@ -262,7 +263,7 @@ class GitState:
 
     def _was_applied(self, history: History, stash: Version) -> bool:
         """Whether each file of a stash came back, in this call or since the stash was made."""
-        returned = "name = ? AND content = ? AND kind = 'file' AND (ended IS NULL OR born > ?)"
+        returned = f"{NAME_AND_CONTENT} AND kind = 'file' AND (ended IS NULL OR born > ?)"
         return all(
             name in self._written
             or self.record.versions(returned, os.fsencode(name), blob, stash.born)
