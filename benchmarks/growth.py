@@ -23,6 +23,7 @@ from handrail.testing import Project
 from harness import payload, scratch_project
 
 MOST = 12
+WARM_UP_CALLS = 3
 NOISE_MB = 2
 LOSS = "git reset --hard"
 
@@ -121,7 +122,9 @@ def spent() -> tuple[float, float]:
 
 def measure(root: Path, warm_up: bytes, call: bytes) -> tuple[float, float, str | None]:
     plugins = load_plugins()
-    for _ in range(3):  # A project's new files are recorded once, but not all in one call.
+    # The first few calls in a large project each record a part of it. That cost is paid once,
+    # and this benchmark leaves it out.
+    for _ in range(WARM_UP_CALLS):
         respond(plugins, Request("claude", "PreToolUse", warm_up, root, os.environ))
     gc.freeze()  # As the engine does.
     before = spent()
