@@ -41,6 +41,7 @@ PATCH = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@ x\n y\n-z\n+w\n
 PACKAGE = (
     '{"workspaces": ["p/*"], "scripts": {"pretest": "run-s a:*", "test": "jest", "a": "rm b"}}'
 )
+CHECK_FILES = ("tox.ini", "pyproject.toml", "package.json", "yarn.lock", ".github/workflows/ci.yml")
 PROJECT_FILES = {
     "makefile": ("Makefile", "make; make clean X=1", "readers/scripts/test_make.py"),
     "justfile": ("justfile", "just; just clean a", "readers/scripts/test_task_files.py"),
@@ -53,6 +54,11 @@ PROJECT_FILES = {
     "package": ("package.json", "npm test; pnpm -r a; yarn a", "readers/scripts/test_packages.py"),
     "python": ("a.py", "python a.py b", "readers/scripts/test_script_files.py"),
     "typescript": ("a.ts", "tsx a.ts b", "readers/scripts/test_script_files.py"),
+    "compose": (
+        "compose.yml",
+        "docker compose config; docker compose down -v",
+        "guards/secrets/test_*.py",
+    ),
     "batch": ("a.bat", "cmd /c a.bat b", "readers/scripts/test_script_files.py"),
 }
 """For each target, the file, the command that reads the file, and the tests that supply seeds."""
@@ -75,11 +81,11 @@ def project_file(name: str, command: str, project: Project, text: str) -> None:
 
 def checks(project: Project, text: str) -> None:
     """The files from which `verify` takes a project's commands."""
-    name = ("tox.ini", "pyproject.toml", "package.json", ".github/workflows/a.yml")[len(text) % 4]
-    path = project.write(name, text)
+    project.write("test_a.py")  # Without Python files, the Python checks are not looked for.
+    for name in CHECK_FILES:
+        project.write(name, text)
     with suppress(HandrailError):
         project.context().require(Verifier).plan()
-    path.unlink()
 
 
 def output(project: Project, text: str) -> None:
@@ -171,7 +177,11 @@ def seeds(target: str) -> list[str]:
         "sql": "".join(texts("tests/builtin_plugins/guards/sql/*.py")).split('"'),
         "patch": [PATCH, "*** Add File: a\n+b\n*** Delete File: c\n*** End Patch"],
         "payload": payloads,
-        "checks": [PACKAGE, *strings_in("builtin_plugins/workflow/workflow/test_discovery.py")],
+        "checks": [
+            PACKAGE,
+            *(text for name in CHECK_FILES for text in texts(name)),
+            *strings_in("builtin_plugins/workflow/workflow/test_*.py"),
+        ],
         "output": strings_in("kit/test_diffs.py", "builtin_plugins/workflow/workflow/test_*.py"),
         "secrets": strings_in("builtin_plugins/guards/secrets/test_*.py"),
         "ticket": texts("tests/formats/tickets-1/*/*.md"),
