@@ -10,7 +10,7 @@ from unittest import mock
 import pytest
 
 from handrail.git import Repository
-from handrail_kit import following, watching
+from handrail_kit import _folder_watcher, following
 from handrail_kit.following import followed_status
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it follows Linux's file events")
@@ -21,7 +21,7 @@ IGNORES = ("", "build/\n", "*.log\n", "build/*\n!build/sub/\n", "/new\n", "*\n")
 
 @pytest.fixture
 def follow(project, monkeypatch):
-    monkeypatch.setattr(watching, "_is_local", lambda _: True)
+    monkeypatch.setattr(_folder_watcher, "_is_local", lambda _: True)
     monkeypatch.setattr("handrail._lifetime.long_lived", True)
     follower = following._Follower()
     return lambda: follower.status(Repository.find(project.root))

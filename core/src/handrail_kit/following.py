@@ -16,7 +16,7 @@ from weakref import WeakKeyDictionary
 from handrail import after_each_reply, is_long_lived
 from handrail.git import Repository, Status
 from handrail.state import stamp
-from handrail_kit.watching import FolderWatcher, next_full_scan
+from handrail_kit.watching import Watcher, next_full_scan, watcher_for
 
 __all__ = ["followed_status"]
 
@@ -72,7 +72,7 @@ after_each_reply(_catch_up)
 class _Follower:
     def __init__(self) -> None:
         self.busy = threading.Lock()
-        self.watcher: FolderWatcher | None = None
+        self.watcher: Watcher | None = None
         self.unwatched: set[str] = set()
         """New and ignored folders, as git names them."""
         self.inner: set[str] = set()
@@ -121,7 +121,7 @@ class _Follower:
     def _watch_more(self, repo: Repository, status: Status) -> bool:
         """Watch every folder that git looks into. True if `status` is older than some watch."""
         if not self.watcher:
-            self.watcher, self.unwatched = FolderWatcher(repo.root), {""}
+            self.watcher, self.unwatched = watcher_for(repo.root), {""}
         ignored = {entry.name for entry in status.entries if entry.staged == "!"}
         waiting, self.unwatched = list(self.unwatched - ignored), self.unwatched & ignored
         has_added = bool(waiting)

@@ -1,24 +1,21 @@
-"""Reports which files changed, from Linux's file events, so that nobody has to walk the tree.
+"""Reports which files changed, from the system's file events, so that nobody has to walk the tree.
 
-The kernel queues an event before the system call that caused it returns. An empty queue therefore
-proves that nothing has changed, apart from writes through a memory map or through a hard link in
-another folder.
+A write through a memory map, or through a hard link in another folder, raises no event.
 """
 
 from __future__ import annotations
 
-import os
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
-from select import select
+from typing import Protocol
 
-__all__ = ["FolderWatcher", "next_full_scan"]
+from handrail_kit._folder_watcher import FolderWatcher
 
-_LOCAL_FILE_SYSTEMS = frozenset(("ext4", "xfs", "btrfs", "f2fs", "zfs", "tmpfs", "overlay"))
-_SHARE_OF_WATCHES = 4
-"""One watcher takes at most a quarter of the user's watches, since editors need them too."""
+__all__ = ["Watcher", "next_full_scan", "watcher_for"]
+
+_LARGE_INDEX_BYTES = 200_000
+"""The size of git's index with about 2,000 files. Fewer files are quickly compared."""
 _TRUSTED_SECONDS = 60
 _FULL_SCAN_SHARE = 500
 
@@ -32,89 +29,45 @@ def next_full_scan(started: float) -> float:
     return started + max(_TRUSTED_SECONDS, (time.monotonic() - started) * _FULL_SCAN_SHARE)
 
 
-class FolderWatcher:
+class Watcher(Protocol):
     """Watches the folders that are added to it, each without its subfolders.
 
-    Names are relative to `root`, with `/`. The constructor and `add` raise `OSError` where events
-    cannot be relied on: on other systems, on a network file system, and past the limit of watches.
+    Names are relative to the project's root, with `/`.
     """
 
-    def __init__(self, root: Path) -> None:
-        if sys.platform != "linux" or not _is_local(root):
-            raise OSError("files here can change without an event")
-        from inotify_simple import INotify, flags  # type: ignore[import-untyped]
-
-        self.root = root
-        self._identity = _identity(root)
-        self._queue = INotify()
-        self._folders: dict[int, str] = {}
-        allowed = Path("/proc/sys/fs/inotify/max_user_watches").read_text()
-        self._most_folders = int(allowed) // _SHARE_OF_WATCHES
-        content = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
-        entries = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
-        self._wanted = content | entries | flags.DONT_FOLLOW | flags.ONLYDIR
-        self._lost_track = int(flags.Q_OVERFLOW | flags.UNMOUNT)
-        self._removed, self._is_folder = int(flags.IGNORED), int(flags.ISDIR)
-
     def add(self, folder: str) -> None:
-        """Watch a folder; `""` is the root. Add a folder before listing it, to miss no change."""
-        path = f"{self.root}/{folder}" if folder else str(self.root)
-        try:
-            if os.lstat(path).st_dev != self._identity[0]:
-                raise OSError("another file system is mounted inside")
-            watch = self._queue.add_watch(path, self._wanted)
-        except (FileNotFoundError, NotADirectoryError, PermissionError):
-            return  # The parent folder reports when this one comes back or becomes readable.
-        self._folders.pop(watch, None)  # A folder that was moved keeps its watch.
-        self._folders[watch] = f"{folder}/" if folder else ""
-        if len(self._folders) > self._most_folders:
-            raise OSError("too many folders")
+        """Watch a folder; `""` is the root. Add a folder before listing it, to miss no change.
+
+        Raises `OSError` if the folder's events cannot be had, as past the limit of watches.
+        """
 
     def remove(self, folder: str) -> None:
         """Stop watching the folder that was added last."""
-        watch = next(reversed(self._folders), None)
-        if watch is not None and self._folders[watch] == f"{folder}/":
-            del self._folders[watch]
-            with suppress(OSError):
-                self._queue.rm_watch(watch)
 
     def changes(self) -> set[str] | None:
         """The names that changed since the last call, with `/` after a folder's.
 
         None means that events were lost. Discard the watcher then.
         """
-        if _identity(self.root) != self._identity:
-            return None
-        names = set()
-        for watch, mask, _, name in self._queue.read(timeout=0):
-            folder = self._folders.get(watch)
-            if mask & self._lost_track or (mask & self._removed and folder == ""):
-                return None
-            if mask & self._removed:
-                self._folders.pop(watch, None)
-            elif folder is not None and name:
-                names.add(f"{folder}{name}/" if mask & self._is_folder else folder + name)
-        return names
 
     def has_changes(self) -> bool:
-        """Whether `changes` would name anything. The events stay in the queue."""
-        return bool(select([self._queue], [], [], 0)[0])
+        """Whether `changes` is already known to name something. The events stay in the queue."""
 
     def close(self) -> None:
         """Give back the watches."""
-        self._queue.close()
 
 
-def _identity(root: Path) -> tuple[int, int]:
-    try:
-        info = os.stat(root)
-    except OSError:
-        return 0, 0
-    return info.st_dev, info.st_ino
+def watcher_for(root: Path) -> Watcher:
+    """Start a watcher, or raise `OSError` where events cannot be relied on.
 
+    That is so on a network file system, and on macOS, where nothing proves that all events have
+    arrived. On Windows, only a large repository with its own `.git` folder is watched.
+    """
+    if sys.platform == "win32":
+        from handrail_kit._tree_watcher import TreeWatcher
+        from handrail_kit._windows_events import WindowsEvents
 
-def _is_local(root: Path) -> bool:
-    device = root.stat().st_dev
-    mounts = Path("/proc/self/mountinfo").read_text(errors="replace").splitlines()
-    ours = (line for line in mounts if line.split()[2] == f"{os.major(device)}:{os.minor(device)}")
-    return any(line.partition(" - ")[2].split()[0] in _LOCAL_FILE_SYSTEMS for line in ours)
+        if (root / ".git/index").stat().st_size < _LARGE_INDEX_BYTES:
+            raise OSError("the project is too small to be worth watching")
+        return TreeWatcher(root, WindowsEvents(root))
+    return FolderWatcher(root)

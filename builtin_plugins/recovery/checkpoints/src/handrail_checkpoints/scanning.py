@@ -14,7 +14,7 @@ from handrail_checkpoints.model import Kind, Stamp, is_outside
 from handrail_checkpoints.project import Project
 from handrail_checkpoints.record import ON_DISK, at_or_below
 from handrail_kit import file_classes
-from handrail_kit.watching import FolderWatcher
+from handrail_kit.watching import Watcher
 
 MOST_NEW_FILES = 30_000
 """How many new untracked files one scan takes from one top-level folder."""
@@ -61,17 +61,14 @@ def _with_journal(path: str, stamp: Stamp) -> Stamp:
 def _with_other_times(root: Path, files: list[tuple[bytes, int, int]]) -> list[str]:
     """Those of the files, each given with its mtime and ctime, whose times are no longer these."""
     names = []
-    folder = os.open(root, os.O_RDONLY)  # This spares the kernel the walk to the root each time.
-    try:
-        for name, mtime, ctime in files:
-            try:
-                info = os.lstat(name, dir_fd=folder)
-            except OSError:
-                continue  # A delete always raises an event.
-            if info.st_ctime_ns != ctime or info.st_mtime_ns != mtime:
-                names.append(os.fsdecode(name))
-    finally:
-        os.close(folder)
+    prefix = os.fsencode(f"{root}/")
+    for name, mtime, ctime in files:
+        try:
+            info = os.lstat(prefix + name)
+        except OSError:
+            continue  # A delete always raises an event.
+        if info.st_ctime_ns != ctime or info.st_mtime_ns != mtime:
+            names.append(os.fsdecode(name))
     return names
 
 
@@ -85,7 +82,7 @@ def _entries(folder: str) -> set[str]:
 class Scanner:
     """Collects differences in `changed`: each name with its new stamp, or None if it is gone."""
 
-    def __init__(self, project: Project, watcher: FolderWatcher | None = None) -> None:
+    def __init__(self, project: Project, watcher: Watcher | None = None) -> None:
         self.project, self.record, self.watcher = project, project.record, watcher
         self.changed: dict[str, Stamp | None] = {}
         self.generated: set[str] = set()

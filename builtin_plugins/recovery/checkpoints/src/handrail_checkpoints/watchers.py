@@ -10,14 +10,14 @@ from pathlib import Path
 
 from handrail import is_long_lived
 from handrail_checkpoints.scanning import Scanner
-from handrail_kit.watching import FolderWatcher, next_full_scan
+from handrail_kit.watching import Watcher, next_full_scan, watcher_for
 
 MOST_PROJECTS = 12
 
 
 @dataclass
 class _Watched:
-    watcher: FolderWatcher | None
+    watcher: Watcher | None
     next_scan: float
 
 
@@ -43,7 +43,7 @@ def scan(scanner: Scanner, *, everything: bool, only_events: bool) -> None:
     if names is None and (watched.watcher or is_due):
         _close(watched)
         with suppress(OSError):
-            watched.watcher = FolderWatcher(root)
+            watched.watcher = watcher_for(root)
     scanner.watcher = watched.watcher
     if names is not None and not (everything or is_due):
         scanner.scan(names)
