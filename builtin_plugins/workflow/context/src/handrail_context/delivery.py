@@ -32,7 +32,6 @@ from handrail import (
 )
 from handrail_context import instructions
 from handrail_context.settings import ContextSettings
-from handrail_kit.hosts.facts import instructions_given
 
 T = TypeVar("T")
 Ledger = dict[str, Any]
@@ -129,6 +128,8 @@ def _begin(context: Context, ledger: Ledger) -> None:
 
 
 def _host_gives(context: Context, name: str) -> bool:
+    from handrail_kit.hosts.facts import instructions_given  # `handrail check` needs no host.
+
     given = instructions_given(context, (context.root / name).parent)
     return _host_file_covers(context, name, given)
 
