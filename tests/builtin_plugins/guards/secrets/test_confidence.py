@@ -20,6 +20,9 @@ def scanned(project, name, text):
         "docs_src/a.py",
         "examples/client.js",
         "vendor/a/b.go",
+        "samples/Client.java",
+        "src/jvmTest/Client.kt",
+        "Shop.Tests/Client.cs",
         ".yarn/releases/y.cjs",
     ],
 )
@@ -32,6 +35,7 @@ def test_a_value_without_a_vendor_s_shape_only_warns_in_a_sample(project, name):
 
 def test_the_same_value_stops_in_source_code(project):
     assert project.propose("src/client.py", GENERIC).verdict == "deny"
+    assert project.propose("src/com/acme/samples/Latest.java", GENERIC).verdict == "deny"
     assert project.propose("chart/templates/secret.yaml", GENERIC).verdict == "deny"
     assert scanned(project, "src/client.py", GENERIC) == [("generic-api-key", "deny")]
 

@@ -172,6 +172,17 @@ Dim apiKey As String = "<a32>"
 <setting name="ApiKey" serializeAs="String">¶  <value><a32></value>
 new Sequelize("shop", "app", "<a18>", options)
 algoliasearch("<c10>", "<h32>")
+<name>fs.s3a.secret.key</name>¶<value><b40></value>
+access_token = "<a900>"
+request.basic_auth("bot", Some("<a20>"))
+request.bearer_auth("<a40>")
+Credentials.basic("app", "<a18>")
+curl_setopt($ch, CURLOPT_USERPWD, "api:<a24>");
+openssl enc -aes-256-cbc -pass pass:<a24> -in a
+lftp -u site,<a18> ftp.acme.io
+composer config http-basic.repo.acme.io bob <a32>
+echo "app:<a16>" | sudo chpasswd
+CREATE USER app WITH ENCRYPTED PASSWORD '<a16>';
 """
 QUIET = """
 api_key = "your-api-key-here"
@@ -265,6 +276,9 @@ sortkey = "<a24>"
 "jwt": {},¶  "key": "<a40>"
 public string ApiKey { get; set; } = string.Empty;
 API_KEY=¶<a32>
+TOKEN = "([a-zA-Z0-9-!#$%&*+.^_{|}~]+)"
+API_TOKEN=d41d8cd98f00b204e9800998ecf8427e
+https://firebasestorage.googleapis.com/v0/b/a/o/b.svg?alt=media&token=<h8>-<h4>-<h4>-<h4>-<h12>
 - name: API_KEY¶  valueFrom: <a32>
 -----BEGIN PRIVATE KEY-----¶<b52>...¶-----END PRIVATE KEY-----
 """

@@ -6,11 +6,12 @@ import re
 
 from handrail import lazy_pattern
 from handrail_secrets import heuristics
-from handrail_secrets.kinds import GENERIC, NAMED, Reader, Secret, compiled
+from handrail_secrets.kinds import GENERIC, Reader, Secret, named_kind
 from handrail_secrets.matches import (
     LINE_START,
     PASSWORD_NAME,
     if_chosen,
+    is_lone_word,
     opener_and_name,
     spellings,
     text_of,
@@ -18,12 +19,12 @@ from handrail_secrets.matches import (
 
 _KEY_MARKS = ("key", "secret", "token", "cred", "auth", "pepper", "salt")
 _PASSWORD_MARKS = ("pass", "pwd", "psk")
-_ENDING_MARKS = ("_pat", "_PAT", "_pw", "_PW", "bindpw", "rootpw")
+_ENDING_MARKS = ("_pat", "_PAT", "_pw", "_PW", "$pw", "bindpw", "rootpw")
 _WORD_BEFORE_KEY = lazy_pattern(
     rb"(?i)\b(api|access|secret|private|license|licence|app|application|subscription) \Z"
 )
 _USER_BEFORE = lazy_pattern(
-    rb"""(?i)(?:user(?:_?name)?|login)["']?\s*(?:=>|[=:])\s*["']([\w.@-]+)["']"""
+    rb"""(?i)(?:user(?:_?name)?|login)["']?\s*(?:=>|[=:])\s*\\?["']([\w.@-]+)\\?["']"""
 )
 _SECRET_SECTION = lazy_pattern(
     rb"""(?i)\b(?:jwt|api|encryption|signing|license)(?:_?(?:settings|options|config))?"""
@@ -37,7 +38,8 @@ _SETTER = (
 """The name of a function that stores its argument, as a builder's `.apiKey(...)` does."""
 _ASSIGNED = r"""
     (?!(?<=_pat)h|(?<=_PAT)H)                                  # A path is no access token.
-    (?P<name>[\w.-]{0,40}+) (?:\\?["'][\])]?|\[\d{0,4}\])?
+    (?P<name>[\w.-]{0,40}+) (?:\\?["'][\])]?|\[\d{0,4}\])?+
+    (?![)\];/]|\([^"']|\s++[$}]|,[ ][$\d])                     # These are common, and no link.
     (?P<link>
         [ \t]{0,40}+ (?:
             :[ ]?[A-Za-z&][\w&'\[\]| ]{1,30}?= | string[ ]=    # With a type.
@@ -55,22 +57,27 @@ _ASSIGNED = r"""
         )?
       | [,{\s]{1,80}+ (?:(?:type|sensitive|description)\b[^\n]{1,200}+\s{1,80}+){0,3}
         \\?"?(?:android:)?(?:value|default)\\?"? [ ]{0,20}+[=:][ ]?   # In a field of its own.
-      | </key>\s{0,80}+<string> | [^<>\n]{0,40}+>\s{0,80}+<value>
+      | </key>\s{0,80}+<string> | (?:</name|[^<>\n]{0,40}+)>\s{0,80}+<value>
       | [ ]\w{1,20}="\w{1,20}">                                # An XML element with an attribute.
       | (?<=["']),[ ]? | \((?=["']) | [ >]
     )
     (?:[bfru@]?(?:\\?(?P<quote>["'`])){1,3}|) (?P<scheme>(?:Bearer|Basic|[Tt]oken|bearer)[ ])?
     (?P<value>(?(quote)
-        [^\s"'`\\]{SHORTEST,500}+ (?=\\?["'`])
-      | [^\s"'`\\,;&<>()\[\]{}]{SHORTEST,500}+ (?![^\s"'`\\,;&<)}\]])
+        [^\s"'`\\]{SHORTEST,2000}+ (?=\\?["'`])
+      | NOT_A_NAME [^\s"'`\\,;&<>()\[\]{}]{SHORTEST,2000}+ (?![^\s"'`\\,;&<)}\]])
     ))
 """
+_NOT_A_NAME = r"(?!(?<=[ ])\$?[a-z]++[_.][a-z_.]*+[\s,;)])"
+"""Most assigned values in code are other variables. The pattern rules them out most cheaply."""
 _ATTRIBUTE = r"[A-Za-z_$][\w$]*(\??\.[A-Za-z_$][\w$]*)+!?"
 _IDENTIFYING = (
     r"(?i)^(?!.*(api|secret|access|auth|subscription|license|private|service|app|client|master))"
     r".*key|(client|request|creation|lock|lease|task|job|correlation|device|reset)\W?token|cred"
 )
 """Names under which a UUID is an identifier and not a secret."""
+_SHORT_NAMES = ("pass", "pwd", "pw", "$pw")
+"""These also mean other things, so their values only warn."""
+_PLAIN_LINKS = (b"=", b":", b"=>", b":=")
 _DIRECTIVE = "^(requirepass|masterauth|bindpw|rootpw)$"
 _LOOKING_UP = rb"(?i)get(?!bytes)|find|fetch|load|lookup|read|hash|sha\d|md5|digest|id\(|public"
 _HASH_OR_PATH = r"[0-9a-f]{40}|[0-9a-f]{64}|.*[.:=].*"
@@ -80,6 +87,8 @@ def _assigned(found: re.Match[bytes], start: int, eager: bool) -> Secret | None:
     """The value that is assigned to a secret's name. The mark is a part of that name."""
     data = found.string
     opener, name = opener_and_name(found, start)
+    if opener.endswith(b"alt=media&"):
+        return None  # Firebase's link to a shared file is meant for browsers.
     if opener.endswith(b"\\") and not heuristics.is_secret_name(name):
         name = name[1:]  # The letter of an escape, such as \n in a notebook.
     if opener.endswith((b";", b"<")) and name.lower() in ("pwd", "pass"):
@@ -92,22 +101,33 @@ def _assigned(found: re.Match[bytes], start: int, eager: bool) -> Secret | None:
         name = "secret_key"
     if name.lower() == "key" and not eager:
         return Secret(GENERIC, *found.span("value")) if _is_bare_key(opener, found) else None
+    if name.lower() in _SHORT_NAMES and found["quote"] and found["link"].strip() in _PLAIN_LINKS:
+        return if_chosen(found, "value") if heuristics.is_varied(text_of(found["value"])) else None
     if not (heuristics.is_secret_name(name) and _assigns(opener, name, found, eager)):
         return None
     value = text_of(found["value"])
-    kind = "curl-auth-header" if found["scheme"] else _named_kind(name.lower(), value)
+    kind = "curl-auth-header" if found["scheme"] else named_kind(name.lower(), value)
     if found["wrapper"]:  # It may also be a call that looks a secret up by its name or its id.
         is_real = heuristics.is_random(value) and not re.search(_LOOKING_UP, found["wrapper"])
         return Secret(kind, *found.span("value")) if is_real else None
     if _is_real(kind, name, found, eager):
         return Secret(kind, *found.span("value"))
+    return _chosen(opener, name, found, start) if re.search(PASSWORD_NAME, name) else None
+
+
+def _chosen(opener: bytes, name: str, found: re.Match[bytes], start: int) -> Secret | None:
     # Without quotes, a value in code is a variable's name. In these places it is not.
-    in_shell = name.startswith("-") or (name.isupper() and found["link"] == b"=")
-    is_literal = found["quote"] or in_shell or opener.endswith((b";", b"&", b"?"))
-    if is_literal and re.search(PASSWORD_NAME, name):
-        user = found["quote"] and _user_before(data, start)
-        return if_chosen(found, "value", in_login=bool(user and user[1] != found["value"]))
-    return None
+    link = found["link"]
+    is_variable = name.isupper() and link == b"="
+    in_text = opener.endswith((b";", b"&", b"?")) or link.endswith((b"<value>", b"<string>"))
+    is_literal = found["quote"] or is_variable or in_text or name.startswith("-")
+    if not is_literal or opener.endswith(b"/:"):  # The latter is a parameter of a route.
+        return None
+    user = found["quote"] and _user_before(found.string, start)
+    if user and user[1] != found["value"]:
+        return if_chosen(found, "value", in_login=True)
+    is_given = b"=" in link and not name.startswith("-")
+    return if_chosen(found, "value", in_login=is_given and is_lone_word(found, "value"))
 
 
 def _user_before(data: bytes, start: int) -> re.Match[bytes] | None:
@@ -168,19 +188,15 @@ def _assigns(opener: bytes, name: str, found: re.Match[bytes], eager: bool) -> b
     return not opener.endswith(b"::")
 
 
-def _named_kind(name: str, value: str) -> str:
-    fitting = (kind for kind in NAMED if len(value) >= 16 and re.search(kind.name, name))
-    return next((k.id for k in fitting if compiled(k.shape).fullmatch(value.encode())), GENERIC)
-
-
-def _assignment(shortest: int) -> Reader:
-    pattern = _ASSIGNED.replace("SHORTEST", str(shortest))
+def _assignment(shortest: int, eager: bool) -> Reader:
+    pattern = _ASSIGNED.replace("SHORTEST", str(3 if eager else shortest))
+    pattern = pattern.replace("NOT_A_NAME", "" if eager else _NOT_A_NAME)
     return Reader(lazy_pattern(pattern.encode(), re.VERBOSE), _assigned)
 
 
 def readers(eager: bool) -> dict[str, Reader]:
     """The reader of each mark."""
-    key, password = (_assignment(3 if eager else shortest) for shortest in (10, 6))
+    key, password = (_assignment(shortest, eager) for shortest in (10, 6))
     return {
         **dict.fromkeys(spellings(*_KEY_MARKS), key),
         **dict.fromkeys([*spellings(*_PASSWORD_MARKS), *_ENDING_MARKS], password),

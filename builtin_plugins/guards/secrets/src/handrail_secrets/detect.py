@@ -15,7 +15,7 @@ from functools import cache, partial
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from handrail_secrets import assignments, heuristics, irregular, unmarked
+from handrail_secrets import assignments, calls, hashes, heuristics, irregular, unmarked
 from handrail_secrets.kinds import GENERIC, MARKED, WEAK, Marked, Reader, Secret, compiled
 
 MASK = b"[redacted]"
@@ -73,8 +73,9 @@ def _in_base64(mark: bytes) -> Iterator[bytes]:
 def _readers(eager: bool) -> dict[bytes, list[Reader]]:
     """The readers of each mark. A mark in base64 has none."""
     readers: dict[bytes, list[Reader]] = {}
-    by_name, by_place = assignments.readers(eager).items(), unmarked.readers().items()
-    for mark, reader in (*irregular.readers(), *by_name, *by_place):
+    by_place = unmarked.readers() | calls.readers() | hashes.readers()
+    by_name = assignments.readers(eager)
+    for mark, reader in (*irregular.readers(), *by_name.items(), *by_place.items()):
         readers.setdefault(mark.encode(), []).append(reader)
     for kind in MARKED:
         reader = Reader(compiled(f"(?:{kind.after})(?![A-Za-z0-9])"), partial(_marked, kind))
@@ -87,6 +88,7 @@ def _readers(eager: bool) -> dict[bytes, list[Reader]]:
 @cache
 def _automaton(large: bool) -> BytesAhoCorasick:
     # A DFA searches faster, but takes longer to build than a short text takes to search.
+    # A scan, which asks for the weak kinds, has many texts.
     build = Implementation.DFA if large else Implementation.NoncontiguousNFA
     return BytesAhoCorasick(list(_readers(False)), implementation=build)
 
@@ -102,7 +104,7 @@ def find(data: bytes, *, eager: bool = False, weak: bool = False) -> list[Secret
     With `eager`, weak passwords and made-up tokens count too. That is meant for masking, where a
     false alarm does no harm. With `weak`, so do chosen passwords and the hashes of passwords.
     """
-    automaton, readers = _prefilter(len(data) > 2048, eager)
+    automaton, readers = _prefilter(weak or len(data) > 2048, eager)
     found: list[Secret] = []
     decoded_to = 0
     for base in range(0, len(data), _CHUNK):

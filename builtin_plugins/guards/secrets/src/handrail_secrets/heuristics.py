@@ -11,13 +11,15 @@ from math import log2
 from handrail_kit.variable_names import DEFAULT_PASSWORD
 
 _PLACEHOLDER_WORDS = (
-    "example placeholder redacted changeme change_me change-me dummy sample xxxxx your fake"
+    "example placeholder redacted changeme changeit change_me change-me dummy sample xxxxx your "
+    "fake"
 )
 _PLACEHOLDER_WORD = "|".join(f"{w}|{w.upper()}|{w.title()}" for w in _PLACEHOLDER_WORDS.split())
 _SAMPLE_JWT = "SflKxwRJSMeKKF2QT4fwpM"  # How the signature starts in most guides to JWTs.
 _AZURITE_KEY = "Eby8vdM02xNOcqFl"  # How the published key of Azure's storage emulator starts.
+_EMPTY_MD5 = "d41d8cd98f00b204"
 _COUNTING = r"(?i:^(?:0?123456(?:7(?:8(?:90?)?)?)?|abcdef[g-z]{0,20}+){2,}+\w{0,5}$)"
-_PLACEHOLDER = f"{_PLACEHOLDER_WORD}|{_SAMPLE_JWT}|{_AZURITE_KEY}|{_COUNTING}"
+_PLACEHOLDER = f"{_PLACEHOLDER_WORD}|{_SAMPLE_JWT}|{_AZURITE_KEY}|{_EMPTY_MD5}|{_COUNTING}"
 _PLACEHOLDER += "|(?i:abcdefghijklmnop)|0{12}"
 _REFERENCE = (
     r"^(?!(?=.*\d)(?=.*[A-Z]).+[!@#^&*+=])"  # A generated password may start with any sign.
@@ -41,6 +43,7 @@ _NOT_A_SECRET = r"""(?x)
   | Ag[A-C][\w+/]{300}                                                     # A sealed secret.
   | [\w.]+(([*+%|^]|\*\*|<<|>>)[a-z_.]*\d*){2,}$                           # Arithmetic.
   | [\d.]+([*+/-][\d.]+)*[*+/-][a-z_]*$
+  | .*\[[^\]]*(a-z|A-Z|0-9)                                                # A pattern.
   | eyJ[\w-]+\.[\w-]{0,12}(\.|$)                                           # A JWT without claims.
 """
 
@@ -49,6 +52,16 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+_LABEL_WORDS = _words(
+    "a an the is are was be not no to of for in on with and or if my your our this that some any "
+    "enter must should please required optional nullable string text input field value name key "
+    "token hash hashed encrypted plain plaintext hidden masked empty blank null none undefined "
+    "unknown unset unused missing incorrect bad error failed expired default prompt ask stdin "
+    "true false enabled disabled current new old confirm confirmation change changed reset "
+    "forgot update set user username login auth credential credentials env file generate "
+    "generated random foo bar foobar something whatever anything here filtered removed local "
+    "development production insecure keyboard boolean object"
+)
 _SECRET_WORDS = _words(
     "secret secrets token password passwd passphrase credential credentials creds apikey "
     "accesskey secretkey privatekey authtoken accesstoken apitoken clientsecret pgpassword "
@@ -109,8 +122,9 @@ def is_random_uuid(value: str) -> bool:
 
 def is_made_up(value: str) -> bool:
     """Whether it is the kind of value that people type into tests and samples."""
-    spellings = f"{value.lower()} {value.lower().translate(_LEET)}"
-    typed = re.search(_MADE_UP, value) or re.search(_CHOSEN_WORDS, spellings)
+    start = value[:64]  # A long token is likely to spell some short word by chance.
+    spellings = f"{start.lower()} {start.lower().translate(_LEET)}"
+    typed = re.search(_MADE_UP, start) or re.search(_CHOSEN_WORDS, spellings)
     return bool(typed) or is_reference(value) or is_placeholder(value)
 
 
@@ -167,11 +181,23 @@ def is_chosen(value: str, *, in_login: bool = False) -> bool:
         and 6 <= len(value) <= 64
         and not (
             DEFAULT_PASSWORD.fullmatch(value)
-            or re.match(r"[\^~<>=!]*\d+\.\d|\w+:/|\w+:\w+@", value)
+            or re.match(r"[\^~<>=!]*\d+\.\d|\w+:/|\w+:\w+@|#[0-9a-fA-F]{6}$", value)
             or is_reference(value)
             or is_placeholder(value)
         )
     )
+
+
+def is_varied(value: str) -> bool:
+    """Whether it has three of these: small letters, capitals, digits and signs."""
+    return (
+        sum(bool(re.search(kind, value)) for kind in ("[a-z]", "[A-Z]", r"\d", "[!@#$%^&*?]")) > 2
+    )
+
+
+def is_label(text: str) -> bool:
+    """Whether it has a word of the kind that describes a password, or asks for one."""
+    return not _LABEL_WORDS.isdisjoint(re.split("[ _-]", text.lower()))
 
 
 def _wraps_a_sample(value: str) -> bool:

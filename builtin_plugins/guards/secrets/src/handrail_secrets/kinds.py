@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ from handrail import lazy_pattern
 GENERIC = "generic-api-key"
 CHOSEN_PASSWORD = "chosen-password"
 PASSWORD_HASH = "password-hash"
-WEAK = (CHOSEN_PASSWORD, PASSWORD_HASH)
+POSSIBLE_SECRET = "possible-secret"
+WEAK = (CHOSEN_PASSWORD, PASSWORD_HASH, POSSIBLE_SECRET)
 """Only a scan looks for these kinds, and it only warns of them."""
 SECRET_FILE = "secret-file"
 _UUID = "H{8}-H{4}-H{4}-H{4}-H{12}"
@@ -74,3 +75,19 @@ class Named(NamedTuple):
 _FORMATS = tomllib.loads(Path(__file__).with_name("kinds.toml").read_text("utf-8"))
 MARKED = tuple(Marked(**entry) for entry in _FORMATS["marked"])
 NAMED = tuple(Named(**entry) for entry in _FORMATS["named"])
+
+
+def named_kind(name: str, value: str) -> str:
+    """The kind whose vendor the name mentions and whose shape the value has, or the generic one."""
+    fitting = _kinds_named_in(name) if len(value) >= 16 else ()
+    return next((k.id for k in fitting if compiled(k.shape).fullmatch(value.encode())), GENERIC)
+
+
+@lru_cache(maxsize=256)
+def _kinds_named_in(name: str) -> list[Named]:
+    """Most patterns are one word. Compiling them all would add to the start of every scan."""
+    return [
+        kind
+        for kind in NAMED
+        if (kind.name in name if kind.name.isalpha() else re.search(kind.name, name))
+    ]

@@ -5,14 +5,24 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from handrail import Context, EventKind, Finding, HandrailError, SourceFile, Verdict, as_text
+from handrail import (
+    Context,
+    EventKind,
+    Finding,
+    HandrailError,
+    SourceFile,
+    Verdict,
+    as_text,
+    lazy_pattern,
+)
 from handrail.state import digest, refuse_special
 from handrail_kit.file_classes import PROSE, SAMPLES, TESTS, THIRD_PARTY
 from handrail_kit.globs import path_matches
-from handrail_secrets import CONFIG_FILE, IGNORE_FILE, configs, detect
+from handrail_secrets import CONFIG_FILE, IGNORE_FILE, configs, detect, generated
 from handrail_secrets.kinds import GENERIC, MARKED, NAMED, SECRET_FILE, WEAK, Secret
 from handrail_secrets.leaks import Leak, locate
 from handrail_secrets.settings import Secrets
@@ -23,7 +33,10 @@ if TYPE_CHECKING:
 
 MOST_EXTENDS = 4
 ADVICE = "Read it from the environment or a git-ignored .env instead."
-_DOCS_OR_YARN = r"(^|/)(\w+[_-])?doc(s|umentation)?([_-]\w+)?/|(^|/)\.yarn/(releases|plugins)/"
+_MORE_SAMPLES = lazy_pattern(
+    r"[/_-]doc(s|umentation)?([_-]\w+)?/|/\.yarn/(releases|plugins)/|^/samples?/"
+    r"|[.-][Tt]ests?/|[a-z]Tests?(/|\.(java|kt|cs|swift|php)$)"  # As in Gradle, .NET and Xcode.
+)
 _LOCKFILE = r"(\.lock|\.lockfile|-lock\.json|-lock\.yaml|shrinkwrap\.json|go\.sum|\.lock\.hcl)$"
 BUILT_IN = {*(kind.id for kind in MARKED), *(kind.id for kind in NAMED), *detect.VENDORLESS}
 BUILT_IN |= {*WEAK, SECRET_FILE}
@@ -133,11 +146,12 @@ class Scanner:
         if self.context.event.kind is not EventKind.OTHER:
             return detect.find(data)
         found, by_name = detect.find(data, weak=True), list(configs.find(name, data))
-        if not (found or by_name):
+        words = [] if _is_quiet_folder(name.rpartition("/")[0]) else generated.candidates(data)
+        if not (found or by_name or words):
             return []
         certain = [secret for secret in found if secret.kind not in WEAK]
-        is_quiet = _is_sample(name) or configs.is_translation(name)
-        return detect.with_others(detect.with_others(certain, by_name), [] if is_quiet else found)
+        weak = () if _is_quiet(name) else (found, generated.secrets_among(words, data))
+        return reduce(detect.with_others, (by_name, *weak), certain)
 
     def exempts(self, path: Path) -> bool:
         return path_matches(path, self.context.settings(Secrets).allow_paths, self.context)
@@ -169,7 +183,7 @@ class Scanner:
 
     def _is_ignored_as(self, leak: Leak, rule: str) -> bool:
         """gitleaks may know a value by another id, so only two different vendors' ids conflict."""
-        vendors = BUILT_IN.union(own.id for own in self.rules).difference(detect.VENDORLESS)
+        vendors = BUILT_IN.union(own.id for own in self.rules).difference(detect.VENDORLESS, WEAK)
         return rule == leak.kind or not {rule, leak.kind} <= vendors
 
     def added(self, name: str, data: bytes, before: bytes, commit: str | None = None) -> list[Leak]:
@@ -190,17 +204,30 @@ def is_doubtful(leak: Leak) -> bool:
     return is_made_up or leak.kind in ALWAYS_DOUBTFUL
 
 
+@lru_cache(maxsize=1024)
+def _is_quiet_folder(folder: str) -> bool:
+    """Judging each file's name would take longer than searching the file."""
+    return _is_sample(f"{folder}/")
+
+
+def _is_quiet(name: str) -> bool:
+    """Whether the weak kinds would only be noise in this file."""
+    return _is_sample(name) or configs.is_translation(name) or bool(re.search(_LOCKFILE, name))
+
+
 def _is_sample(name: str) -> bool:
     """Copies of other projects count too, since a value in them is not this project's secret."""
     plain = name.replace("templates/", "")  # A chart's or a site's templates get deployed.
     in_sample = any(files.matches(plain) for files in (TESTS, PROSE, SAMPLES, THIRD_PARTY))
-    return in_sample or bool(re.search(_DOCS_OR_YARN, name))
+    return in_sample or bool(_MORE_SAMPLES.search(f"/{name}"))
 
 
 def check_files(files: Iterable[SourceFile], context: Context) -> Iterator[Finding]:
     scanner = context.once(Scanner)
     if scanner.problem:
         raise scanner.problem
+    if context.event.kind is EventKind.OTHER:
+        detect.find(b"", weak=True)  # A scan's workers then inherit the automaton.
     for file in files:
         for leak in scanner.added(file.name, file.data, file.before or b"", file.commit):
             if not leak.allowed_inline:

@@ -1,4 +1,4 @@
-"""Finds a credential by its place: in a URL, among a program's options, or in a call."""
+"""Finds a credential by its place: in a URL, a statement, or among a program's options."""
 
 from __future__ import annotations
 
@@ -8,15 +8,8 @@ from functools import partial
 from urllib.parse import unquote
 
 from handrail_secrets import heuristics, passwords
-from handrail_secrets.kinds import (
-    CHOSEN_PASSWORD,
-    GENERIC,
-    PASSWORD_HASH,
-    Reader,
-    Secret,
-    compiled,
-)
-from handrail_secrets.matches import if_chosen, is_chosen_literal, text_of
+from handrail_secrets.kinds import CHOSEN_PASSWORD, GENERIC, Reader, Secret, compiled
+from handrail_secrets.matches import if_chosen, if_password, if_random, is_chosen_literal, text_of
 
 _LOGIN = r"""(?:([^\s:/@"'<>]{0,100}+):|(?=\w{40}))([^\s/"'<>,]{1,200})@([\w.-]{1,200}|\[|\$)"""
 _LOCAL = r"(?i)[^.]*$|127\.|0\.0\.|.*\.(test|local|localhost|invalid)$"
@@ -42,35 +35,26 @@ def _in_url(found: re.Match[bytes], _start: int, eager: bool) -> Secret | None:
 
 
 def _in_option(kind: str, found: re.Match[bytes], _start: int, eager: bool) -> Secret | None:
-    if heuristics.is_reference(value := text_of(found[1])):
-        return None
-    if eager or heuristics.is_random(value, 10):
-        return Secret(kind, *found.span(1))
-    if kind not in (GENERIC, "curl-auth-user"):
-        return None
-    return if_chosen(found, 1, in_login=value.isalpha() and not heuristics.is_wordy(value))
+    return if_password(kind, found, eager)
 
 
 def _in_go_address(found: re.Match[bytes], start: int, eager: bool) -> Secret | None:
     """Go's driver for MySQL takes `USER:PASSWORD@tcp(HOST)`."""
     login = compiled(r"""["'`=]\w{1,40}:([^\s"'`]{3,200})\Z""")
     before = login.search(found.string, max(0, start - 250), start)
-    return before and _in_option(GENERIC, before, start, eager)
+    return before and if_password(GENERIC, before, eager)
+
+
+def _before_chpasswd(found: re.Match[bytes], start: int, eager: bool) -> Secret | None:
+    login = compiled(r"""\w:([^\s"'`]{3,200})["']? ?\| ?(?:sudo )?\Z""")
+    before = login.search(found.string, max(0, start - 250), start)
+    return before and if_password(GENERIC, before, eager)
 
 
 def _in_web_key(found: re.Match[bytes], start: int, _eager: bool) -> Secret | None:
     """In a JSON Web Key, `d` is the private part."""
     is_key = b'"kty"' in found.string[max(0, start - 1500) : found.end() + 3000]
-    return _if_random(found) if is_key else None
-
-
-def _in_key_call(found: re.Match[bytes], _start: int, _eager: bool) -> Secret | None:
-    """These calls take tokens and messages too, so only a generated value counts."""
-    return None if found[1].startswith(b"eyJ") else _if_random(found)
-
-
-def _if_random(found: re.Match[bytes]) -> Secret | None:
-    return Secret(GENERIC, *found.span(1)) if heuristics.is_random(text_of(found[1])) else None
+    return if_random(found) if is_key else None
 
 
 def _given_to_program(
@@ -100,11 +84,6 @@ def _program_readers() -> dict[str, Reader]:
     return readers
 
 
-def _hash(found: re.Match[bytes], start: int, _eager: bool) -> Secret | None:
-    is_real = not heuristics.is_placeholder(text_of(found[0]))
-    return Secret(PASSWORD_HASH, start, found.end()) if is_real else None
-
-
 def _before_key_end(found: re.Match[bytes], start: int, eager: bool) -> Secret | None:
     """A diff's context, or `tail`, shows the last lines of a key without its first."""
     if not eager:
@@ -117,31 +96,18 @@ def _before_key_end(found: re.Match[bytes], start: int, eager: bool) -> Secret |
 
 _WORD = r"""["']?([^\s"'`]{3,500}+)"""
 _SAME_COMMAND = r"(?:[^\n|;]|(?<=\\)\n|(?<=\\\r)\n){0,300}?"
-_LOGIN_CALLS = (
-    "Credential( Credentials( BasicAuth( DigestAuth( basicAuth( Authentication( Authenticator( "
-    "DirectoryEntry( getConnection( _connect( PDO( mysqli( .login( .authenticate( Sequelize( "
-    "DBI->connect( PlainAuth( X509Certificate2("
-)
-_ARGUMENT = r"""\s*+(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[\w$.]{1,60}|\{[^{}]{0,300}\}),"""
-_LOGIN_ARGUMENTS = rf"""(?:{_ARGUMENT}){{1,2}}\s*+["']([^\s"']{{3,200}})["']"""
-_KEY_CALLS = (
-    "Fernet( SecretKeySpec( cookieParser( AES.new( AES.encrypt( AES.decrypt( hmac.new( createHmac( "
-    "createCipheriv( createDecipheriv( jwt.sign( jwt.verify( jwt.encode( jwt.decode( JWT.encode( "
-    "JWT.decode( HMAC256( HMAC512( .signWith( hmacShaKeyFor( client.login( bot.run("
-)
-"""Calls that take a key as one of their first two arguments."""
-_ID_CALLS = "Client( OAuthHandler( OAuth1( set_access_token( algoliasearch("
-"""Calls that take an identifier and then a secret."""
-_KEY = r"""\s*+b?["']([^\s"'\\]{16,200})["']"""
-_KEY_ARGUMENTS = f"(?:{_ARGUMENT})??{_KEY}"
-_SECOND_ARGUMENT = rf"""\s*+["'][\w-]{{10,100}}["'],{_KEY}"""
+_SQL_PASSWORDS = ("WITH PASSWORD ", "ENCRYPTED PASSWORD ", "LOGIN PASSWORD ")
 _OPTIONS = (
     ("curl", "curl-auth-user", rf"{_SAME_COMMAND}\s(?:-u|--user)[ =]?[^\s:]{{0,99}}:{_WORD}"),
     ("Bearer ", "curl-auth-header", r"""(?:["'] ?[+.] ?["'])?([\w.~+/=-]{12,2000}+)"""),
     (" login ", GENERIC, rf"(?:[^\n|;]{{0,200}}? )?-p {_WORD}"),
     ("secret set ", GENERIC, rf"[^\n|;]{{0,200}}? (?:-b|--body|--value)[ =]{_WORD}"),
     ("echo ", GENERIC, rf"(?:-n )?{_WORD}\S? \|[^\n|;]{{0,200}}?(?:-stdin|-with-token| secret )"),
-    ("root:", GENERIC, r"""([^\s"'`]{3,200}+)["']? ?\| ?(?:sudo )?chpasswd"""),
+    ("-pass", GENERIC, rf"(?:in|out|word)? pass:{_WORD}"),
+    ("CURLOPT_USERPWD,", "curl-auth-user", rf""" ?["'][^\s:]{{0,99}}:{_WORD}"""),
+    ("net use ", GENERIC, rf"{_SAME_COMMAND}/(?i:u|user):\S{{1,100}} (?![/*]){_WORD}"),
+    ("lftp ", GENERIC, rf"(?:{_SAME_COMMAND}\s)?-u [^\s,]{{1,99}},{_WORD}"),
+    ("config http-basic.", GENERIC, rf"\S{{1,200}} \S{{1,100}} {_WORD}"),
     ("&appid=", GENERIC, r"(H{32})\b"),
     ("auth=(", "curl-auth-user", rf"""[^,()\n]{{1,99}}, ?(?=["']){_WORD}"""),
     ("machine ", GENERIC, rf"\S{{1,200}}\s+login\s+\S{{1,100}}\s+password\s+{_WORD}"),
@@ -150,19 +116,15 @@ _OPTIONS = (
     ("snmp-server community ", GENERIC, _WORD),
     *((mark, GENERIC, r"""\w{1,40}/([^\s"'@/]{3,100})@""") for mark in ("sqlplus ", ":thin:")),
     ("identified by ", GENERIC, rf"(?=[\x22\x27]){_WORD}"),
+    ("with password ", GENERIC, rf"(?=\x27){_WORD}"),
     ("IDENTIFIED BY ", GENERIC, _WORD),
-    ("WITH PASSWORD ", GENERIC, _WORD),
+    *((mark, GENERIC, rf"(?:= ?N?)?{_WORD}") for mark in _SQL_PASSWORDS),
     ("ConvertTo-SecureString ", GENERIC, rf"(?:-String )?(?!-){_WORD}"),
     ("_auth", "registry-login", r""" ?= ?["']?(B{16,2000}+=*)(?![^\s"'])"""),
     ("SSWS ", "curl-auth-header", r"(U{40,44})"),
     ("Unseal Key ", GENERIC, r"\d+: (B{43,44}=?)"),
-    # Calls whose last argument, of two or three, is a password.
-    *((call, GENERIC, _LOGIN_ARGUMENTS) for call in _LOGIN_CALLS.split()),
     ('"auth"', "registry-login", r': ?"(B{16,2000}+=*)"'),
 )  # fmt: skip
-_HASH_SCHEMES = "1 5 6 8 9 y 2a 2b 2y apr1 argon2i argon2id scrypt"
-_HASH = r"(?:[\w=,./+]{1,64}\$){1,3}[A-Za-z0-9./+]{22,86}+(?![\w$])"
-"""What follows `$SCHEME$` in the format of crypt(3): the parameters, the salt and the hash."""
 
 
 def readers() -> dict[str, Reader]:
@@ -171,10 +133,8 @@ def readers() -> dict[str, Reader]:
         **_program_readers(),
         "://": Reader(compiled(_LOGIN), _in_url),
         "@tcp(": Reader(compiled(r"([\w.-]{1,200})"), _in_go_address),
+        "chpasswd": Reader(compiled(r"\b"), _before_chpasswd),
         "-----END ": Reader(compiled("[A-Z0-9 ]{0,20}PRIVATE KEY"), _before_key_end),
         '"d":': Reader(compiled(r' ?"(U{43,700})"'), _in_web_key),
         **{m: Reader(compiled(after), partial(_in_option, kind)) for m, kind, after in _OPTIONS},
-        **{call: Reader(compiled(_KEY_ARGUMENTS), _in_key_call) for call in _KEY_CALLS.split()},
-        **{call: Reader(compiled(_SECOND_ARGUMENT), _in_key_call) for call in _ID_CALLS.split()},
-        **{f"${scheme}$": Reader(compiled(_HASH), _hash) for scheme in _HASH_SCHEMES.split()},
     }
