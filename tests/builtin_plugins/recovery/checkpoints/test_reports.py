@@ -274,3 +274,13 @@ def test_files_handed_over_by_a_supervisor_are_reported_and_restored(agent, proj
     assert (video.read_bytes(), settings.read_text()) == (content, "text\n")
     assert (documents / "empty").is_dir()
     assert (documents / "a").stat().st_mode & 0o777 == 0o750
+
+
+@pytest.mark.parametrize("command", ["rm scratch.py", "rm src/util.py", "rm notes.md scratch.py"])
+def test_the_listing_counts_as_lost_what_was_reported(agent, project, command):
+    agent.run("echo draft > scratch.py")
+    agent.run(command)
+    reported = {name: how for loss in agent.service.losses() for name, how in loss.lost.items()}
+    assert reported == ({"notes.md": "deleted"} if "notes.md" in command else {})
+    assert project.cli("checkpoints", "--json").data["checkpoints"][0]["lost"] == reported
+    assert agent.service.checkpoints()[0].lost == reported

@@ -283,8 +283,8 @@ def test_thinning_takes_the_agents_intermediate_versions_and_not_a_persons(agent
     agent.run("echo rewritten > notes.md")
     for _ in range(12):
         agent.script("head -c 200000 /dev/urandom > model.bin")
-    (check,) = (c for c in Registry(project.context()).health("status") if c.name == "checkpoints")
-    assert check.data["bytes"] < 1.2 * (1 << 20)
+    with opened(project.context(), project.root) as store:
+        assert store.contents.size < 1.2 * (1 << 20)
     assert_whole(project)
     undo(project)
     assert (project.root / "notes.md").read_text() == "the only copy\n"
@@ -401,3 +401,11 @@ def test_the_agents_deleted_large_files_do_not_fill_the_disk(agent, project, lar
     assert project.cli("checkpoints", "--json").data["bytes"] < 9 << 20
     undo(project)
     assert large[0].read_bytes() == large[1]
+
+
+def test_status_and_the_listing_give_the_same_disk_space(agent, project):
+    project.write("data/large.bin", os.urandom(300_000))
+    agent.script("rm data/large.bin notes.md")
+    listing = project.cli("checkpoints", "--json").data
+    (check,) = (c for c in Registry(project.context()).health("status") if c.name == "checkpoints")
+    assert check.data["bytes"] == listing["bytes"] > 300_000

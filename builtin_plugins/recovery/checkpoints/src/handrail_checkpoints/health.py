@@ -8,7 +8,7 @@ from pathlib import Path
 from handrail import Check, Context, HandrailError
 from handrail_checkpoints import failures, history, stores
 from handrail_checkpoints.project import Project, opened
-from handrail_checkpoints.settings import MIB, CheckpointSettings
+from handrail_checkpoints.settings import CheckpointSettings
 
 NAME = "checkpoints"
 
@@ -28,15 +28,15 @@ def checks(context: Context, *, probe: bool) -> list[Check]:
         return [_summary(0, 0)]
     try:
         with opened(context, root) as project:
-            found = [_summary(history.count(project.record), project.contents.size)]
-            return found + _gaps(project) if probe else found
+            count, gaps = history.count(project.record), _gaps(project) if probe else []
     except HandrailError as error:
         return [Check(NAME, "fail", error.message, error.hint)]
+    return [_summary(count, stores.disk_usage(stores.folder_of(root))), *gaps]
 
 
 def _summary(count: int, size: int) -> Check:
     data = {"count": count, "bytes": size}
-    return Check(NAME, "ok", f"{count} kept here, in {size / MIB:.1f} MiB.", data=data)
+    return Check(NAME, "ok", f"{count} kept here, in {stores.size_text(size)}.", data=data)
 
 
 def _write_error(folder: Path) -> str:

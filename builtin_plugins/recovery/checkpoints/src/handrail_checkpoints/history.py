@@ -10,7 +10,7 @@ from pathlib import Path
 
 from handrail import Context, HandrailError
 from handrail_checkpoints import stores
-from handrail_checkpoints.model import Call, CheckpointRow, Kind, Version
+from handrail_checkpoints.model import Call, CheckpointRow, Kind, Version, Weight
 from handrail_checkpoints.project import Project
 from handrail_checkpoints.record import Record, storable
 from handrail_checkpoints.ref_names import describe
@@ -84,7 +84,9 @@ def unknown_checkpoint(start: str, root: Path) -> HandrailError:
 
 
 def still_lost(record: Record, checkpoint: CheckpointRow) -> dict[str, str]:
-    rows = record.losses("checkpoint = ? AND NOT restored", checkpoint.number)
+    """The reported losses that have not come back. Ordinary work is no loss here either."""
+    reported = f"checkpoint = ? AND weight = {Weight.REPORTED} AND NOT restored"
+    rows = record.losses(reported, checkpoint.number)
     return dict(sorted((describe(record.version(row.version)), row.how) for row in rows))
 
 

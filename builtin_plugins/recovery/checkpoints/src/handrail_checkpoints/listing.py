@@ -17,7 +17,7 @@ from handrail_checkpoints.diffs import file_changes
 from handrail_checkpoints.model import CheckpointRow, Kind
 from handrail_checkpoints.observing import look
 from handrail_checkpoints.project import Project, opened
-from handrail_checkpoints.settings import MIB
+from handrail_checkpoints.stores import size_text
 from handrail_kit.durations import moment_option
 from handrail_kit.records.checkpoints import FileChange
 
@@ -78,10 +78,6 @@ def reason_lines(title: str, reasons: Mapping[str, str]) -> list[str]:
     return [title, *lines] if lines else []
 
 
-def _size(size: int) -> str:
-    return f"{size / MIB:,.1f} MiB"
-
-
 def _diff_lines(changes: Sequence[FileChange]) -> Iterator[str]:
     for change in changes:
         note = f" ({change.withheld})" if change.withheld else ""
@@ -133,7 +129,8 @@ def _list(context: Context, limit: int) -> Result:
     if projects:
         here = sum(each["bytes"] for each in projects if each["root"] == root)
         lines.append(
-            f"Disk space: {_size(here)} here, {_size(used)} in {counted(len(projects), 'project')}."
+            f"Disk space: {size_text(here)} here,"
+            f" {size_text(used)} in {counted(len(projects), 'project')}."
             " `handrail checkpoints --purge` frees it."
         )
     data = {
@@ -156,13 +153,13 @@ def _purge(invocation: Invocation) -> Result:
     invocation.require_person()
     projects = _usage()
     used = sum(each["bytes"] for each in projects)
-    click.echo(table((_size(each["bytes"]), each["root"]) for each in projects), err=True)
+    click.echo(table((size_text(each["bytes"]), each["root"]) for each in projects), err=True)
     if not invocation.confirm(
         "Delete all of these checkpoints? They cannot be restored afterwards."
     ):
         return Result({"freed": 0}, "Nothing was deleted.")
     stores.remove(stores.all_stores_folder())
-    return Result({"freed": used}, f"Freed {_size(used)}.")
+    return Result({"freed": used}, f"Freed {size_text(used)}.")
 
 
 def _show(project: Project, checkpoint: CheckpointRow, *, until_now: bool) -> Result:

@@ -102,5 +102,9 @@ def disk_usage(folder: Path) -> int:
     return total
 
 
+def size_text(size: int) -> str:
+    return f"{size / (1 << 20):,.1f} MiB"
+
+
 def remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
