@@ -1,5 +1,6 @@
 """The engine's followed status is git's own, whatever happens to the tree."""
 
+import os
 import random
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ from handrail_kit.following import followed_status
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it follows Linux's file events")
 FOLDERS = ("", "src/", "src/deep/", "build/", "build/sub/", "new/", "new/build/", "odd *[é]/")
 FILES = ("a.py", "b.log", "-c", "src", "build")
+FLAGS = ("--skip-worktree", "--no-skip-worktree", "--assume-unchanged", "--no-assume-unchanged")
 IGNORES = ("", "build/\n", "*.log\n", "build/*\n!build/sub/\n", "/new\n", "*\n")
 
 
@@ -38,7 +40,7 @@ def disturb(project, chance):
         subprocess.run(["git", *words], cwd=project.root, capture_output=True)
 
     on_files = [
-        lambda: project.write(place(), chance.choice(("one\n", "two\n"))),
+        lambda: project.write(place(), chance.choice(("one\n", "two\n", "three\n", ""))),
         lambda: place().unlink(),
         lambda: place().chmod(chance.choice((0o644, 0o755))),
         lambda: place().rename(place()),
@@ -54,6 +56,9 @@ def disturb(project, chance):
         lambda: (git("add", "-A"), git("commit", "-m", "Work")),
         lambda: git("reset", "--soft", "HEAD~"),
         lambda: git("stash", "-u"),
+        lambda: git("rm", "--cached", str(place())),
+        lambda: git("add", "--intent-to-add", str(place())),
+        lambda: git("update-index", chance.choice(FLAGS), str(place())),
     ]
     with suppress(OSError):
         chance.choice(on_files[:1] * 6 + on_files * 3 + rarer)()
@@ -73,9 +78,44 @@ def test_git_is_asked_only_about_what_changed(project, follow, monkeypatch):
     follow(), follow()
     monkeypatch.setattr(Repository, "look", lambda *args: asked.append(args[1:]) or look(*args))
     assert follow().entries == ()
-    project.write("README.md", "edited\n")
-    assert [entry.name for entry in follow().entries] == ["README.md"]
-    assert asked == [("README.md",)]
+    project.write("notes.md")
+    assert [entry.name for entry in follow().entries] == ["notes.md"]
+    project.write("new/deep/a.py")
+    assert [entry.name for entry in follow().entries] == ["new/deep/a.py", "notes.md"]
+    project.write("new/deep/b.py")
+    assert len(follow().entries) == 3
+    assert asked == [("notes.md",), ("new",), ("new",)]
+
+
+def commit_old_files(project, *names):
+    """Git does not note the size of a file that is as young as its index."""
+    for name in names:
+        os.utime(project.write(name, "one\n"), (1e9, 1e9))
+    project.commit()
+
+
+def test_git_is_not_asked_about_an_edit_that_changes_the_size(project, follow):
+    commit_old_files(project, "a.py", "src/a.py")
+    follow(), follow()
+    project.write("src/draft.tmp", "one\ntwo\n").rename(project.root / "src/a.py")
+    with mock.patch.object(Repository, "look", side_effect=AssertionError):
+        followed = follow()
+    assert followed == Repository.find(project.root).status
+    assert [entry[:3] for entry in followed.entries] == [("src/a.py", ".", "M")]
+    project.write("src/a.py", "one\n")
+    assert follow().entries == ()
+
+
+@pytest.mark.parametrize(
+    "option", ["--index-version=4", "--split-index", "--skip-worktree", "--assume-unchanged"]
+)
+def test_an_unusual_index_is_left_to_git(project, follow, option):
+    commit_old_files(project, "src/a.py", "src/b.py")
+    project.git("update-index", option, "src/a.py")
+    follow(), follow()
+    project.write("src/a.py", "one\ntwo\n")
+    (project.root / "src/b.py").unlink()
+    assert follow() == Repository.find(project.root).status
 
 
 def test_git_is_not_asked_again_about_a_file_that_it_does_not_track(project, follow, monkeypatch):
@@ -112,10 +152,15 @@ def test_a_replaced_project_is_followed_anew(project, follow, home):
     assert [entry.name for entry in follow().entries] == ["notes.md"]
 
 
-def test_catching_up_spares_the_next_call_its_look(project, follow, monkeypatch):
-    for _ in range(2):
-        followed_status(Repository.find(project.root))
+@pytest.mark.parametrize("then", ["nothing", "git add", "a long pause"])
+def test_catching_up_spares_the_next_call_its_look(project, follow, monkeypatch, then):
+    followed_status(Repository.find(project.root))
     project.write("notes.md")
+    following._catch_up(project.root / "src")
+    if then == "git add":
+        project.git("add", "notes.md")
+    elif then == "a long pause":
+        following._followers[project.root].expires -= 3600
     following._catch_up(project.root / "src")
     monkeypatch.delattr(Repository, "look")
     assert [e.name for e in followed_status(Repository.find(project.root)).entries] == ["notes.md"]

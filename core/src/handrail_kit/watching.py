@@ -12,7 +12,7 @@ from typing import Protocol
 
 from handrail_kit._folder_watcher import FolderWatcher
 
-__all__ = ["Watcher", "next_full_scan", "watcher_for"]
+__all__ = ["Watcher", "is_nearly_due", "next_full_scan", "watcher_for"]
 
 _LARGE_INDEX_BYTES = 200_000
 """The size of git's index with about 2,000 files. Fewer files are quickly compared."""
@@ -27,6 +27,11 @@ def next_full_scan(started: float) -> float:
     project so large that full scans would take more than a 500th of the time.
     """
     return started + max(_TRUSTED_SECONDS, (time.monotonic() - started) * _FULL_SCAN_SHARE)
+
+
+def is_nearly_due(full_scan: float) -> bool:
+    """Whether to take the full scan that `next_full_scan` set now, while no call waits for it."""
+    return time.monotonic() > full_scan - _TRUSTED_SECONDS / 3
 
 
 class Watcher(Protocol):
