@@ -12,6 +12,8 @@ MOST_ENGINES = 8
 HUNG = (TimeoutError, BlockingIOError)
 # The project's folder and the agent's PYTHON* variables must not supply code.
 ISOLATED = ["-E", "-P", "-X", "utf8"]
+# By default glibc gives each thread a heap and moves large blocks into it, so memory only grows.
+ONE_SMALL_HEAP = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": str(1 << 20)}
 
 
 def revive(python: str, path: str, failure: OSError, exchange: Callable[[], bytes]) -> bytes:
@@ -62,8 +64,7 @@ def _start_on_socket(argv: list[str], path: str) -> None:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
-                # By default glibc gives each thread its own heap, and memory use then only grows.
-                env=_shared_environment() | {"MALLOC_ARENA_MAX": "1"},
+                env=_shared_environment() | ONE_SMALL_HEAP,
                 start_new_session=True,
             )
     finally:

@@ -1,11 +1,13 @@
 """What a hook leaves for later in a large project, and that nothing is lost by it."""
 
+import mmap
+import sys
 import time
 
 import pytest
 
-from handrail import ToolCall, ToolResult, Write
-from handrail_checkpoints import database, observing, scanning
+from handrail import ToolCall, ToolResult, Write, is_long_lived
+from handrail_checkpoints import database, observing, preparing, repositories, scanning
 from handrail_checkpoints.project import opened
 
 
@@ -109,3 +111,54 @@ def test_identical_files_cost_the_database_no_more_than_different_ones(agent, pr
     agent.script("true")
     different = steps_to_add("different", "$n")
     assert steps_to_add("identical", "same") < 2 * different
+
+
+@pytest.fixture
+def followed(agent, project, monkeypatch):
+    """An agent in the engine, in which the likeliest files are not polled."""
+    if not (is_long_lived() and sys.platform == "linux"):
+        pytest.skip("only the engine follows file events")
+    monkeypatch.setattr(scanning, "MOST_POLLED", 0)
+    monkeypatch.setattr(preparing, "_planned", {})
+    for _ in range(2):
+        time.sleep(0.03)
+        agent.script("true")
+    return agent
+
+
+@pytest.mark.parametrize("has_time_to_prepare", [True, False])
+def test_a_write_without_an_event_is_kept_before_a_turn(
+    followed, project, monkeypatch, has_time_to_prepare
+):
+    path = project.root / "src/util.py"
+    with open(path, "r+b") as file, mmap.mmap(file.fileno(), 0) as view:
+        view[:5] = b"LIMIT"
+        followed.hand_over()
+        with monkeypatch.context() as patch:
+            if has_time_to_prepare:
+                preparing.carry_out()
+                patch.delattr(scanning, "_entries")
+            assert "src/util.py" in followed.report(followed.script("rm src/util.py"))
+    assert project.cli("undo", "--yes").exit_code == 0
+    assert path.read_text() == "LIMIT\n"
+
+
+def test_a_new_index_is_read_after_the_reply(followed, project, monkeypatch):
+    project.shell("git status")
+    project.git("add", "notes.md")
+    project.after_shell("git status")
+    preparing.carry_out()
+    monkeypatch.delattr(repositories.Repositories, "_read")
+    assert followed.script("true").findings == ()
+    assert project.cli("checkpoints", "--json").data["checkpoints"][0]["staged"] == ["notes.md"]
+
+
+def test_a_look_after_the_reply_does_not_hide_an_approved_calls_loss(followed, project):
+    project.shell("make tidy")
+    with opened(project.context(), project.root) as store:
+        store.record.execute("UPDATE calls SET state = 'asking' WHERE state = 'running'")
+    (project.root / "notes.md").unlink()
+    project.event("prompt", text="Go on.", session_id="another")
+    assert preparing._planned
+    preparing.carry_out()
+    assert "notes.md" in followed.report(project.after_shell("make tidy"))

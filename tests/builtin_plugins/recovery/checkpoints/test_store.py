@@ -6,8 +6,9 @@ import sqlite3
 import stat
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -16,7 +17,7 @@ from handrail import Delete, Event, Read, Registry
 from handrail.git import Repository
 from handrail.state import state_dir
 from handrail.testing import Project
-from handrail_checkpoints import keeping, pruning, scanning, stores
+from handrail_checkpoints import database, keeping, pruning, scanning, stores
 from handrail_checkpoints.project import opened
 from handrail_checkpoints.record import Record
 
@@ -409,3 +410,20 @@ def test_status_and_the_listing_give_the_same_disk_space(agent, project):
     listing = project.cli("checkpoints", "--json").data
     (check,) = (c for c in Registry(project.context()).health("status") if c.name == "checkpoints")
     assert check.data["bytes"] == listing["bytes"] > 300_000
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="it counts Linux's descriptors")
+def test_calls_at_the_same_time_leave_no_descriptor_open(home):
+    def descriptors():
+        return sum(home in link.resolve().parents for link in Path("/proc/self/fd").iterdir())
+
+    def connect(times):
+        with ExitStack() as stack:
+            for _ in range(times):
+                stack.enter_context(database.connected(home / "store", reuse=True))
+        database.release_spare_descriptors()
+
+    connect(1)
+    alone = descriptors()
+    connect(4)
+    assert descriptors() == alone > 0

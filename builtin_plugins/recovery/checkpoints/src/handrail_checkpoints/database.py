@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from handrail import HandrailError
+from handrail import HandrailError, after_each_reply
 from handrail.state import private_dir
 
 FORMAT = 2
@@ -21,6 +21,7 @@ MOST_IDLE_CONNECTIONS = 12
 
 _idle: dict[tuple[int, Path], tuple[sqlite3.Connection, int]] = {}
 """Open connections by process and file, each with the inode that it was opened on."""
+_were_shared: set[Path] = set()
 _idle_lock = threading.Lock()
 
 
@@ -44,9 +45,37 @@ def connected(folder: Path, *, reuse: bool) -> Iterator[sqlite3.Connection]:
         connection.close()
         return
     with _idle_lock:
+        spare = _idle.pop((os.getpid(), path), None)
         _idle[os.getpid(), path] = connection, inode
-        if len(_idle) > MOST_IDLE_CONNECTIONS:
-            _idle.pop(next(iter(_idle)))[0].close()
+        if spare:
+            _were_shared.add(path)
+        elif len(_idle) > MOST_IDLE_CONNECTIONS:
+            oldest = next(iter(_idle))
+            spare = _idle.pop(oldest)
+            _were_shared.discard(oldest[1])
+    if spare:
+        spare[0].close()
+
+
+def release_spare_descriptors() -> None:
+    """Reopen the files that had several connections at once.
+
+    Closing a descriptor would drop all of the process's locks on that file. SQLite therefore keeps
+    the descriptors of closed connections until the file's last connection is closed too.
+    """
+    for path in _were_shared.copy():
+        with _idle_lock:
+            connection, inode = _idle.pop((os.getpid(), path), (None, 0))
+            if not connection:
+                continue
+            _were_shared.discard(path)
+        connection.close()
+        if inode == _inode(path):
+            with connected(path.parent, reuse=True):
+                pass
+
+
+after_each_reply(lambda _: release_spare_descriptors())
 
 
 def _inode(path: Path) -> int:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from handrail import Context, Decision, EventKind, Finding, HandrailError, Verdict
 from handrail.git import GitError
-from handrail_checkpoints import failures, reports, sessions, stores
+from handrail_checkpoints import failures, preparing, reports, sessions, stores
 from handrail_checkpoints.keeping import foreseen_problem
 from handrail_checkpoints.model import Touch
 from handrail_checkpoints.project import opened
@@ -103,6 +103,7 @@ def after_event(context: Context) -> Iterator[Finding]:
                     if event.kind is not EventKind.STOP:
                         sessions.end_turn(project)
                 yield from reports.findings(project)
+                preparing.plan(project)
         except HandrailError as error:
             failures.note(root, error.message.rstrip("."))
             if not (event.tool and is_read_only(context)):

@@ -26,7 +26,7 @@ from handrail_checkpoints.losses import FileLosses
 from handrail_checkpoints.model import Call, CallState, Change, Kind, Stamp, Version, is_outside
 from handrail_checkpoints.ownership import Authors, Inheritance
 from handrail_checkpoints.project import Project
-from handrail_checkpoints.record import NAME_AND_CONTENT, OutOfTime
+from handrail_checkpoints.record import NAME_AND_CONTENT, OutOfTime, Record
 from handrail_checkpoints.refs import GitState
 from handrail_checkpoints.scanning import CROWDED, Scanner, stamp_of
 from handrail_kit.background import start_in_background
@@ -54,26 +54,43 @@ class Depth(Enum):
     EVENTS = 2
     POLL = 3
     """Also the files that may have changed without an event. Pending files are then copied."""
-    ALL = 4
+    TURN = 4
+    """As `ALL`, or as `POLL` if all files have been compared since the session's prompt."""
+    ALL = 5
 
 
 @contextmanager
 def observed(
-    project: Project, depth: Depth, named: Collection[str] = (), finishing: Call | None = None
+    project: Project,
+    depth: Depth,
+    named: Collection[str] = (),
+    finishing: Call | None = None,
+    *,
+    only_between_calls: bool = False,
 ) -> Iterator[Observation]:
-    """Bring the record up to date, in a transaction that lasts until the block ends."""
+    """Bring the record up to date, in a transaction that lasts until the block ends.
+
+    With `only_between_calls`, nothing is looked at while a call runs, whose work may be half done.
+    """
     is_hook = project.context.event.kind is not EventKind.OTHER
     deadline = time.monotonic() + HOOK_SECONDS if is_hook else math.inf
     try:
         with project.transaction():
             observation = Observation(project, finishing)
-            with _handed_on_after(deadline, project):
-                observation.run(depth, named)
+            if not (only_between_calls and _may_have_running_call(project.record)):
+                with _handed_on_after(deadline, project):
+                    observation.run(depth, named)
             yield observation
             pruning.prune_if_due(project)
     except BaseException:
         watchers.discard(project.root)  # Its events were taken, but never recorded.
         raise
+
+
+def _may_have_running_call(record: Record) -> bool:
+    """A call about which a person was asked may have been approved since."""
+    unfinished = "state != 'finished' AND state != 'abandoned' AND started > ? LIMIT 1"
+    return bool(record.calls(unfinished, time.time() - pruning.DAY))
 
 
 @contextmanager
@@ -102,6 +119,10 @@ def look(project: Project, depth: Depth = Depth.ALL) -> None:
             pass
 
 
+def is_large(record: Record) -> bool:
+    return (record.value("SELECT max(id) FROM versions") or 0) > LARGE_PROJECT_VERSIONS
+
+
 class Observation:
     def __init__(self, project: Project, finishing: Call | None) -> None:
         self.project, self.record = project, project.record
@@ -109,12 +130,17 @@ class Observation:
         self.keeper = Keeper(project)
         self.last = project.record.last_number()
         self.changes: list[Change] = []
+        self.has_run = False
         self._is_first_scan = False
         self._resumed: tuple[str, ...] = ()
         self._unedited: dict[str, bool] = {}
         self._blobs: dict[str, str] = {}
 
     def run(self, depth: Depth, named: Collection[str]) -> None:
+        self.has_run = True
+        if depth == Depth.TURN:
+            session = self.project.context.event.session_id
+            depth = Depth.POLL if watchers.take_scan_for(self.project.root, session) else Depth.ALL
         handed_over = self._take_handed_over() if depth != Depth.NAMED else {}
         scanner = self._scan(depth, [*named, *handed_over])
         if scanner.changed or self.project.repositories.changes or not self.last:
@@ -158,8 +184,7 @@ class Observation:
 
         A commit or a checkout cannot wait, because it decides whose work the edited file holds.
         """
-        is_large = (self.record.value("SELECT max(id) FROM versions") or 0) > LARGE_PROJECT_VERSIONS
-        return is_large and not self.project.repositories.changes
+        return is_large(self.record) and not self.project.repositories.changes
 
     def _resume(self, scanner: Scanner) -> None:
         """Go on with the first scan of a project that is too large for one look."""

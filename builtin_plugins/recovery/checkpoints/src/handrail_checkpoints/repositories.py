@@ -181,6 +181,11 @@ class Repositories:
             if not state.is_gone and folder not in self.changes and self._refresh(folder):
                 self.save()
 
+    def are_behind(self) -> bool:
+        """Whether `refresh` would have to start git."""
+        present = (state for state in self.states.values() if not state.is_gone)
+        return any(self._fingerprint(state)[0] != state.fingerprint for state in present)
+
     def save(self) -> None:
         self.record.set_fact("repositories", {f: asdict(s) for f, s in self.states.items()})
 

@@ -103,7 +103,8 @@ def _start(project: Project, call: Call, reached: calls.Reach, started: Started)
     turn = open_turn(record, call.session)
     names = [*call.named, *(turn.outside if turn else ())]
     depth = _depth_for(call) if call.is_precise else Depth.POLL
-    with observed(project, depth if turn or not call.session else Depth.ALL, names) as observation:
+    is_first_of_turn = call.session and not turn
+    with observed(project, Depth.TURN if is_first_of_turn else depth, names) as observation:
         call.checkpoint, call.started = record.last_number(), time.time()
         call.turn = _continue_turn(record, call)
         for name, target in targets.items():

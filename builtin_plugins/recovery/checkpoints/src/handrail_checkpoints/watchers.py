@@ -10,7 +10,7 @@ from pathlib import Path
 
 from handrail import is_long_lived
 from handrail_checkpoints.scanning import Scanner
-from handrail_kit.watching import Watcher, next_full_scan, watcher_for
+from handrail_kit.watching import Watcher, is_nearly_due, next_full_scan, watcher_for
 
 MOST_PROJECTS = 12
 
@@ -19,6 +19,8 @@ MOST_PROJECTS = 12
 class _Watched:
     watcher: Watcher | None
     next_scan: float
+    scanned_for: str | None = None
+    """The session since whose prompt all files have been compared."""
 
 
 _projects: dict[Path, _Watched] = {}
@@ -57,6 +59,31 @@ def scan(scanner: Scanner, *, everything: bool, only_events: bool) -> None:
         _projects[root] = watched
         if len(_projects) > MOST_PROJECTS:
             _close(_projects.pop(next(iter(_projects))))
+
+
+def may_follow(root: Path) -> bool:
+    """False once the project is known to have no file events."""
+    watched = _projects.get(root)
+    return watched is None or watched.watcher is not None
+
+
+def is_scan_nearly_due(root: Path) -> bool:
+    watched = _projects.get(root)
+    return watched is not None and is_nearly_due(watched.next_scan)
+
+
+def note_scan_for(root: Path, session: str | None) -> None:
+    if watched := _projects.get(root):
+        watched.scanned_for = session
+
+
+def take_scan_for(root: Path, session: str) -> bool:
+    """Whether all files were compared for this session's turn. That counts only once."""
+    watched = _projects.get(root)
+    if not (watched and watched.watcher and watched.scanned_for == session):
+        return False
+    watched.scanned_for = None
+    return True
 
 
 def discard(root: Path) -> None:
