@@ -10,16 +10,18 @@ import subprocess
 import sys
 import time
 import uuid
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from handrail import Decision, Event
+from handrail import Decision, Event, EventKind
 from handrail.testing import Project
 from handrail_audit import chain
 from handrail_audit.record import record
 
 COMMANDS = ("git status --short", "pytest -q tests/test_cart.py", "rg -n total src", "npm run lint")
+SESSION_CALLS = 500
 QUERIES = (
     "--stops",
     "--rule git.force-push --host codex",
@@ -64,6 +66,14 @@ def fill(count: int) -> None:
     (chain.folder() / "head").write_bytes(head.stored())
 
 
+def add_session(project: Path) -> None:
+    """A night's work, for the summary."""
+    for number in range(SESSION_CALLS):
+        event = Event.for_command(COMMANDS[number % len(COMMANDS)], project)
+        for kind in (EventKind.BEFORE_TOOL, EventKind.AFTER_TOOL):
+            record(Project(project).context(replace(event, kind=kind)), Decision(id="00000000"))
+
+
 def seconds(*argv: str) -> float:
     """The best of three whole runs."""
     times = []
@@ -95,11 +105,14 @@ def main() -> None:
         os.environ.update(folders)
         fill(count)
         log = (sys.executable, "-m", "handrail", "log")
+        add_session(Path(home))
         idle = seconds(*log, "--help")
         print(f"{count:,} entries; start-up alone takes {idle:.2f} s")
         for query in QUERIES:
             took = seconds(*log, *query.split())
             print(f"{took:5.2f} s  {took / idle:4.1f}x start-up  log {query}")
+        took = seconds(*log[:-1], "--cwd", home, "summary")
+        print(f"{took:5.2f} s  {took / idle:4.1f}x start-up  summary")
         entry, bare = entry_microseconds(Path(home))
         print(f"One entry: {entry:.0f} µs of CPU, {entry / bare:.1f}x a bare appended line")
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -19,6 +20,7 @@ __all__ = [
     "LoggedSession",
     "approved_rule_id",
     "log_time",
+    "sessions_in",
 ]
 
 PERSON_TOOL = "person"
@@ -171,3 +173,31 @@ class LoggedSession:
     last_active: datetime
     calls: int
     stops: int
+
+
+def sessions_in(newest_first: Iterable[LogEntry]) -> list[LoggedSession]:
+    """The sessions of these entries, with the most recently active first."""
+    newest: dict[str, LogEntry] = {}
+    oldest: dict[str, LogEntry] = {}
+    calls, stops = Counter[str](), Counter[str]()
+    for entry in newest_first:
+        if not entry.session:
+            continue
+        newest.setdefault(entry.session, entry)
+        oldest[entry.session] = entry
+        if entry.event is EventKind.BEFORE_TOOL:
+            calls[entry.session] += 1
+            if entry.verdict.stops:
+                stops[entry.session] += 1
+    return [
+        LoggedSession(
+            id=session,
+            host=entry.host,
+            project=Path(entry.project),
+            started=oldest[session].time,
+            last_active=entry.time,
+            calls=calls[session],
+            stops=stops[session],
+        )
+        for session, entry in newest.items()
+    ]

@@ -55,6 +55,8 @@ class Loss:
     """Whether everything in `lost` has come back."""
     undo_command: str
     """The shell command that restores `lost` and nothing else. Empty if nothing was kept."""
+    missing: frozenset[str]
+    """Those of `lost` that have not come back."""
 
 
 @dataclass(frozen=True)

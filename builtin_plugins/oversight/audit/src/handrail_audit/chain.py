@@ -12,18 +12,22 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from handrail import HandrailError, lazy_pattern
 from handrail.state import private_dir, state_dir
+from handrail_audit import index
 
 VERSION = 1
 HEAD_BYTES = 256
 LOCK_SECONDS = 1.5
 PROBE_BYTES = 16_384
 BLOCK_BYTES = 1 << 20
+MOST_INDEXED = 4
+"""How many stretches a hook indexes at once. A search indexes the rest."""
 _SEAL = lazy_pattern(rb',"seq":(\d{1,18}),"hash":"([0-9a-f]{32})"\}')
 _HEAD = lazy_pattern(r'\[(\d+),\[(\d+),"(\w*)"\],\[(\d+),"(\w*)"\],"(\d{4}-\d\d-\d\d)",(\d+)\] *')
 _CREATE = os.O_CREAT | getattr(os, "O_BINARY", 0)
@@ -97,17 +101,20 @@ def unseal(line: bytes) -> tuple[bytes, Link] | None:
     return (line[:start], Link(int(seal[1]), seal[2].decode())) if seal else None
 
 
-def blocks_backwards(path: Path) -> Iterator[bytes]:
-    """Read a file in blocks of whole lines, last block first, without an unfinished last line."""
+def blocks_backwards(path: Path, first: int = 0, last: int | None = None) -> Iterator[bytes]:
+    """Read a file in blocks of whole lines, last block first, without an unfinished last line.
+
+    The offsets `first` and `last` limit this to the lines between them.
+    """
     try:
         file = path.open("rb")
     except FileNotFoundError:  # Pruned since it was listed.
         return
     with file:
-        end, size = file.seek(0, os.SEEK_END), BLOCK_BYTES
-        while end:
-            start = file.seek(max(end - size, 0))
-            if start:  # Move on to the start of the next line.
+        end, size = file.seek(0, os.SEEK_END) if last is None else last, BLOCK_BYTES
+        while end > first:
+            start = file.seek(max(end - size, first))
+            if start > first:  # Move on to the start of the next line.
                 start += len(file.readline())
             if start >= end:
                 size *= 2
@@ -179,9 +186,13 @@ def append(entry: dict[str, Any], retention_days: Callable[[], int | None]) -> N
         if now[:10] > head.day:  # Not `!=`: files stay in chain order if the clock is set back.
             head = _begin_day(head, now[:10], retention_days(), head_file)
         stamped = {"v": VERSION, "time": f"{now}.{nanoseconds // 1_000_000:03}Z", **entry}
-        _save(_add_line(head, _encode(stamped)[:-1].encode()), head_file)
+        added = _add_line(head, _encode(stamped)[:-1].encode())
+        _save(added, head_file)
     finally:
         os.close(head_file)
+    if added.size // index.STRETCH_BYTES > head.size // index.STRETCH_BYTES:
+        with suppress(OSError):
+            index.stretches(folder() / f"{head.day}.jsonl", MOST_INDEXED)
 
 
 def _add_line(head: Head, body: bytes) -> Head:
@@ -226,6 +237,7 @@ def _begin_day(head: Head, day: str, retention_days: int | None, head_file: int)
     head = Head(last, pruned, day, today.stat().st_size if today.exists() else 0)
     _save(head, head_file)
     for path in aged:
+        index.path_of(path).unlink(missing_ok=True)
         path.unlink()
     return head
 

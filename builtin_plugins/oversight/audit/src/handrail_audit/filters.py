@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from handrail import EventKind, Verdict
+from handrail_audit import index
 from handrail_kit.records.audit_log import LogEntry, LogQuery
 
 
@@ -19,6 +20,8 @@ class Filter(NamedTuple):
     accepts: Callable[[LogEntry], bool] = lambda _: True
     """The exact test, for filters whose needles can also occur in lines that do not match."""
     ignore_case: bool = False
+    is_indexed: bool = False
+    """Whether the needles can also be looked for in the index."""
 
 
 def filters_for(query: LogQuery) -> list[Filter]:
@@ -27,7 +30,7 @@ def filters_for(query: LogQuery) -> list[Filter]:
     choices = {"verdict": query.verdicts, "event": query.events, "project": query.projects}
     filters += [field_equals(field, *map(str, each)) for field, each in choices.items() if each]
     if query.session:
-        filters.append(Filter([b'"session":"%b' % as_stored(query.session)]))
+        filters.append(Filter([b'"session":"%b' % as_stored(query.session)], is_indexed=True))
     if query.rule:
         filters.append(_has_rule(query.rule))
     if query.changed_path:
@@ -50,7 +53,8 @@ def as_stored(text: str) -> bytes:
 
 def field_equals(field: str, *values: str) -> Filter:
     """Quotes inside values are escaped, so these bytes can only be the field itself."""
-    return Filter([b'"%b":"%b"' % (field.encode(), as_stored(value)) for value in values])
+    needles = [b'"%b":"%b"' % (field.encode(), as_stored(value)) for value in values]
+    return Filter(needles, is_indexed=field in index.FIELDS)
 
 
 _ANY_CHANGE = Filter([b'"writes":', b'"deletes":'])

@@ -11,13 +11,13 @@ from datetime import datetime
 from pathlib import Path
 
 from handrail import EventKind, Verdict
-from handrail_audit import chain
+from handrail_audit import chain, index
 from handrail_audit.filters import Filter, as_stored, filters_for
 from handrail_kit.records.audit_log import LogEntry, LogQuery, log_time
 
 POLL_SECONDS = 0.2
 _FIELDS = frozenset(field.name for field in fields(LogEntry))
-_LIST_FIELDS = ("writes", "deletes", "reads", "rules", "also")
+_LIST_FIELDS = frozenset(("writes", "deletes", "reads", "rules", "also"))
 _TIME_START = len(b'{"v":1,"time":"')
 _TIME_END = _TIME_START + len("2027-01-01T00:00:00.000Z")
 
@@ -57,7 +57,7 @@ class Search:
         for path in reversed(chain.day_files()):
             if path.stem < self._since[:10]:
                 return
-            for block in chain.blocks_backwards(path):
+            for block in self._blocks_of(path):
                 start, end = 0, len(block)
                 if oldest := _line_with_hash(block, self._query.after_hash):
                     start = oldest.stop
@@ -67,6 +67,17 @@ class Search:
                     yield block[start:end]
                 if oldest:
                     return
+
+    def _blocks_of(self, path: Path) -> Iterator[bytes]:
+        """A day's blocks, newest first, without those that the index rules out."""
+        indexed = [each.needles for each in self._filters if each.is_indexed]
+        # The entry from which a page starts may lie in any block.
+        is_paged = self._query.before_hash or self._query.after_hash
+        stretches = index.stretches(path) if indexed and not is_paged else []
+        yield from chain.blocks_backwards(path, stretches[-1].end if stretches else 0)
+        for stretch in reversed(stretches):
+            if all(any(needle in stretch.fields for needle in needles) for needles in indexed):
+                yield from chain.blocks_backwards(path, stretch.start, stretch.end)
 
     def _overlaps_period(self, block: bytes) -> bool:
         last_line = block[block.rfind(b"\n", 0, -1) + 1 :]
@@ -87,7 +98,7 @@ class Search:
 
 def _rarest_first(filters: Sequence[Filter], sample: bytes) -> list[Filter]:
     """The filter that matches the fewest lines should run first, to leave little for the rest."""
-    return sorted(filters, key=lambda each: sum(map(sample.count, each.needles)))
+    return sorted(filters, key=lambda each: (sum(map(sample.count, each.needles)), each.is_indexed))
 
 
 def _time_of(line: bytes) -> str:
@@ -118,8 +129,11 @@ def _lines_containing(block: bytes, wanted: Filter) -> list[bytes]:
 def _parse(line: bytes) -> LogEntry | None:
     """None for a damaged line, which `handrail log --verify` reports."""
     try:
-        stored = {name: value for name, value in json.loads(line).items() if name in _FIELDS}
-        stored |= {name: tuple(stored[name]) for name in _LIST_FIELDS if name in stored}
+        stored = json.loads(line.decode())
+        for name in stored.keys() - _FIELDS:
+            del stored[name]
+        for name in _LIST_FIELDS.intersection(stored):
+            stored[name] = tuple(stored[name])
         stored["time"] = datetime.fromisoformat(stored["time"])
         stored["verdict"] = Verdict(stored["verdict"])
         stored["event"] = EventKind(stored["event"])

@@ -13,7 +13,6 @@ from handrail_audit import chain
 from handrail_audit.false_alarms import likely_false_alarms
 from handrail_audit.record import record_action
 from handrail_audit.search import Search
-from handrail_audit.sessions import sessions
 from handrail_kit.records.audit_log import (
     DayActivity,
     LikelyFalseAlarm,
@@ -21,6 +20,7 @@ from handrail_kit.records.audit_log import (
     LoggedSession,
     LogQuery,
     log_time,
+    sessions_in,
 )
 
 LAST_FIRED_WITHIN = timedelta(days=30)
@@ -71,7 +71,7 @@ class Log:
         return sorted(Path(json.loads(each)) for each in stored)
 
     def sessions(self, query: LogQuery) -> list[LoggedSession]:
-        return sessions(query)
+        return sessions_in(self.entries(query))
 
     def record_action(self, command: str, description: str) -> None:
         record_action(self._context, command, description)

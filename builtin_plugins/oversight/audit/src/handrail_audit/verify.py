@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from handrail import Check, Context, Occasion, Registry
-from handrail_audit import chain
+from handrail_audit import chain, index
 from handrail_audit.chain import Head, Link
 
 
@@ -39,6 +39,7 @@ def verify() -> Verification:
 
 def _lines(head: Head) -> Iterator[tuple[str, bytes]]:
     for path in chain.day_files():
+        index.discard_if_wrong(path)
         with path.open("rb") as file:
             for number, line in enumerate(file, 1):
                 # An unfinished last line is being written, or its writer was killed.

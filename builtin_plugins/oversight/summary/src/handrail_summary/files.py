@@ -50,19 +50,13 @@ def _require_enabled(context: Context) -> None:
 def call_losses(
     context: Context, session: str = "", since: datetime | None = None
 ) -> list[CallLoss]:
-    checkpoints = context.require(Checkpoints)
-    losses = checkpoints.losses(session=session or None, since=since)
-    if not losses:
-        return []
-    missing = {each.id: set(each.lost) for each in checkpoints.checkpoints()}
-    return [
-        _call_loss(loss, missing.get(loss.checkpoint, set(loss.lost)), context) for loss in losses
-    ]
+    losses = context.require(Checkpoints).losses(session=session or None, since=since)
+    return [_call_loss(loss, context) for loss in losses]
 
 
-def _call_loss(loss: Loss, still_missing: set[str], context: Context) -> CallLoss:
+def _call_loss(loss: Loss, context: Context) -> CallLoss:
     kept = [name for name in loss.lost if name not in loss.not_kept]
-    restorable = [name for name in kept if name in still_missing and not loss.restored]
+    restorable = [name for name in kept if name in loss.missing]
     return CallLoss(
         time=loss.time,
         project=context.root,

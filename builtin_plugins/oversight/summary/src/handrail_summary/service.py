@@ -9,7 +9,7 @@ from pathlib import Path
 from handrail import Context, Event, EventKind, HandrailError
 from handrail_kit.locations import is_temporary, project_roots
 from handrail_kit.records.approvals import WaitingStop
-from handrail_kit.records.audit_log import LogEntry, LogQuery
+from handrail_kit.records.audit_log import LogEntry, LogQuery, sessions_in
 from handrail_kit.records.summaries import (
     CallLoss,
     ChangedFile,
@@ -33,18 +33,12 @@ class Summariser:
         self._log = context.require(AuditLog)
 
     def summarise(self, *, session: str = "", since: datetime | None = None) -> Summary | None:
-        if since and not session:
-            query = LogQuery(projects=project_roots(self._context), since=since)
-        elif session := self._full_session_id(session):
-            query = LogQuery(session=session, since=since)
-        else:
+        newest_first = self._entries(session, since)
+        if not newest_first:
             return None
-        # The query takes `session` as a prefix, and this id may be the start of a longer one.
-        sessions = [each for each in self._log.sessions(query) if session in ("", each.id)]
+        sessions, entries = sessions_in(newest_first), newest_first[::-1]
         ids = {each.id for each in sessions}
-        entries = [entry for entry in self._log.entries(query) if entry.session in ids][::-1]
-        if not entries:
-            return None
+        session = "" if since and not session else sessions[0].id
         calls = calls_that_ran(entries)
         worktrees = self._worktrees(entries)
         project = self._main_project(worktrees)
@@ -67,24 +61,25 @@ class Summariser:
     def losses(self) -> list[CallLoss]:
         return call_losses(self._context)
 
-    def _full_session_id(self, beginning: str) -> str:
-        """The id of the session that starts so, or of this project's latest session."""
-        if not beginning:
-            entries = self._log.entries(LogQuery(projects=project_roots(self._context)))
-            # Opening the agent again in the morning starts a session, but one without any work.
-            return next((entry.session for entry in entries if entry.session and entry.tool), "")
-        ids = [each.id for each in self._log.sessions(LogQuery(session=beginning))]
-        if beginning in ids:
-            return beginning
-        if len(ids) == 1:
-            return ids[0]
-        problem = f"{len(ids)} sessions have ids that start" if ids else "No session's id starts"
-        hint = "`handrail summary --since 7d` names this project's recent sessions."
-        raise HandrailError("unknown_session", f"{problem} with '{beginning}'.", hint)
+    def _entries(self, beginning: str, since: datetime | None) -> list[LogEntry]:
+        """The entries that the summary covers, newest first. Each is read only once."""
+        if since and not beginning:
+            query = LogQuery(projects=project_roots(self._context), since=since)
+            return [entry for entry in self._log.entries(query) if entry.session]
+        if not (beginning := beginning or self._latest_session()):
+            return []
+        entries = list(self._log.entries(LogQuery(session=beginning)))
+        session = _full_id(beginning, {entry.session for entry in entries})
+        return [e for e in entries if e.session == session and not (since and e.time < since)]
+
+    def _latest_session(self) -> str:
+        entries = self._log.entries(LogQuery(projects=project_roots(self._context)))
+        # Opening the agent again in the morning starts a session, but one without any work.
+        return next((entry.session for entry in entries if entry.session and entry.tool), "")
 
     def _worktrees(self, entries: list[LogEntry]) -> list[Context]:
         """A context for each project that the entries are from, in the order of first use."""
-        roots = dict.fromkeys(Path(entry.project) for entry in entries)
+        roots = map(Path, dict.fromkeys(entry.project for entry in entries))
         return [self._context.derive(Event(kind=EventKind.OTHER, cwd=root)) for root in roots]
 
     def _main_project(self, worktrees: list[Context]) -> Context:
@@ -93,6 +88,17 @@ class Summariser:
     def _waiting(self, sessions: set[str]) -> list[WaitingStop]:
         approvals = self._context.service(Approvals)
         return approvals.waiting(sessions=sessions) if approvals else []
+
+
+def _full_id(beginning: str, ids: set[str]) -> str:
+    """Choose among the ids that start so. A whole id may also be the start of a longer one."""
+    if beginning in ids:
+        return beginning
+    if len(ids) == 1:
+        return next(iter(ids))
+    problem = f"{len(ids)} sessions have ids that start" if ids else "No session's id starts"
+    hint = "`handrail summary --since 7d` names this project's recent sessions."
+    raise HandrailError("unknown_session", f"{problem} with '{beginning}'.", hint)
 
 
 def _git(worktrees: list[Context], calls: list[Call]) -> tuple[list[GitAction], list[str]]:
@@ -138,6 +144,7 @@ def _last_test(
     result = last_test(sessions, project)
     if result is None or (since and result.time < since):
         return None
-    later = (call for call in calls if call.entry.time > result.time)
+    writing = (call for call in calls if call.entry.writes or call.entry.deletes)
+    later = (call for call in writing if call.entry.time > result.time)
     edits = sum(1 for call in later if _logged_writes([call], project)[0])
     return replace(result, edits_since=edits)

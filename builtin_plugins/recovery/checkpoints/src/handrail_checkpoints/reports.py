@@ -43,6 +43,7 @@ def as_losses(project: Project, rows: list[LossRow]) -> list[Loss]:
                 not_kept={describe(v): problems[v.id] for _, v in pairs if v.id in problems},
                 restored=all(row.restored for row, _ in pairs),
                 undo_command=undo_command(checkpoint.id) if len(problems) < len(pairs) else "",
+                missing=frozenset(describe(v) for row, v in pairs if not row.restored),
             )
         )
     return losses
