@@ -111,6 +111,9 @@ def _prepare(connection: sqlite3.Connection, path: Path) -> None:
         raise HandrailError("state_unreadable", message, "Upgrade Handrail.")
     connection.execute("PRAGMA synchronous = NORMAL")
     connection.execute("PRAGMA journal_size_limit = 4194304")
+    # The engine keeps many connections open, so each caches little outside a large transaction.
+    connection.execute("PRAGMA cache_size = -256")
+    connection.execute("PRAGMA cache_spill = -4096")
     if found == 0:
         _create(connection)
 
