@@ -46,6 +46,7 @@ from handrail_kit.git._objects import (
     read_blob,
     read_blobs,
 )
+from handrail_kit.git._recent import recent_blobs
 
 __all__ = [
     "SUBMODULE_MODE",
@@ -77,6 +78,7 @@ __all__ = [
     "project_files",
     "read_blob",
     "read_blobs",
+    "recent_blobs",
     "require_commit",
     "temporary_checkout",
     "tracked_files",

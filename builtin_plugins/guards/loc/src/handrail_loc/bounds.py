@@ -2,20 +2,12 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-from pathlib import Path
-
 from handrail.git import Repository
 from handrail_kit.following import followed_status
-from handrail_kit.git import read_blob
+from handrail_kit.git import recent_blobs
 
 MAX_FILES = 12
 MAX_BYTES = 100_000
-
-
-@lru_cache(maxsize=4 * MAX_FILES)
-def _committed(root: Path, git_dir: Path, blob: str) -> bytes | None:
-    return read_blob(Repository(root, git_dir), blob, max_bytes=MAX_BYTES)
 
 
 def _between_same_ends(old: bytes, new: bytes) -> int:
@@ -43,7 +35,8 @@ def upper_bounds(repo: Repository) -> dict[str, int] | None:
         is_edit = (entry.staged, entry.unstaged) == (".", "M") and not path.is_symlink()
         if not (is_edit and path.is_file() and path.stat().st_size <= MAX_BYTES):
             return None
-        if (old := _committed(repo.root, repo.git_dir, entry.blob)) is None:
+        old = recent_blobs(repo, [entry.blob], max_bytes=MAX_BYTES).get(entry.blob)
+        if old is None:
             return None
         bounds[entry.name] = _between_same_ends(old, path.read_bytes())
     return bounds

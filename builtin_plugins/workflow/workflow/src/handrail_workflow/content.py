@@ -179,7 +179,7 @@ def _in_head(repo: Repository, names: Collection[str]) -> Blobs:
 
 def texts_since(layout: Layout, earlier: Blobs) -> Texts:
     """Return each file's earlier text, read from the given git object, and its present text."""
-    old = git.read_blobs(layout.repo, filter(None, earlier.values()), timeout=GIT_SECONDS)
+    old = git.recent_blobs(layout.repo, filter(None, earlier.values()), timeout=GIT_SECONDS)
     return {
         name: (normalize_newlines(as_text(old.get(blob, b""))), read(layout.root / name))
         for name, blob in earlier.items()
