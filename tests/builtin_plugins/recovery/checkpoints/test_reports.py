@@ -284,3 +284,43 @@ def test_the_listing_counts_as_lost_what_was_reported(agent, project, command):
     assert reported == ({"notes.md": "deleted"} if "notes.md" in command else {})
     assert project.cli("checkpoints", "--json").data["checkpoints"][0]["lost"] == reported
     assert agent.service.checkpoints()[0].lost == reported
+
+
+HOOK = "#!/bin/sh\nexec ./tools/check --staged-only\n"
+
+
+@pytest.mark.parametrize(
+    ("does", "how"),
+    [
+        ("rm .git/hooks/pre-commit", "deleted"),
+        ("rm -r .git/hooks", "deleted"),
+        ("rm -rf .git", "deleted"),
+        ("rm -rf .git && git init -b main", "deleted"),
+        ("echo 'exit 0' > .git/hooks/pre-commit", "overwritten"),
+    ],
+)
+def test_a_lost_git_hook_is_reported_and_restored(agent, project, does, how):
+    agent.script("true")
+    path = project.write(".git/hooks/pre-commit", HOOK)
+    path.chmod(0o755)
+    head = project.git("rev-parse", "HEAD")
+    report = agent.report(agent.script(does))
+    assert f".git/hooks/pre-commit ({how})" in report and ".sample" not in report
+    assert project.cli("undo", "--yes").exit_code == 0
+    assert (path.read_text(), path.stat().st_mode & 0o777) == (HOOK, 0o755)
+    assert project.git("rev-parse", "HEAD") == head
+
+
+@pytest.mark.parametrize(
+    "does",
+    [
+        "mv .git/hooks/pre-commit .git/hooks/pre-commit.legacy; echo new > .git/hooks/pre-commit",
+        "echo 'lint --quick' >> .git/hooks/pre-commit",
+        "rm -f .git/hooks/*.sample .git/hooks/pre-push",
+    ],
+)
+def test_installing_git_hooks_is_no_loss(agent, project, does):
+    project.write(".git/hooks/pre-commit", HOOK)
+    agent.script("echo 'exit 0' > .git/hooks/pre-push")
+    assert agent.report(agent.script(does)) == ""
+    assert project.cli("diff").exit_code == 0

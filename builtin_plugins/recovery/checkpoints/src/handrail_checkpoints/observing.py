@@ -169,6 +169,7 @@ class Observation:
             everything = self._is_first_scan or depth == Depth.ALL
             may_skip = not everything and depth == Depth.EDIT and self._can_wait_for_full_scan()
             watchers.scan(scanner, everything=everything, only_events=may_skip)
+            scanner.scan_hooks()
             self._resume(scanner)
             if depth == Depth.POLL and scanner.watcher:
                 scanner.poll()

@@ -22,6 +22,7 @@ MOST_FILES_OUTSIDE = 1000
 MOST_POLLED = 200
 MOST_TAKEN_AT_ONCE = 60_000
 """How many new files one scan takes in all. The other new folders wait for the next scan."""
+HOOKS = ".git/hooks"
 CROWDED = "it holds too many files"
 _DATABASE_COMPANIONS = (*JOURNALS, "-shm")
 _LARGEST_LOCK = 128
@@ -128,6 +129,24 @@ class Scanner:
         self._scan_other_links()
         self._set_aside_ignored_files()
 
+    def scan_hooks(self) -> None:
+        """Compare git's hook scripts, which a person wrote although they lie inside `.git`."""
+        known = self._known_at(HOOKS)
+        top = self.project.path(HOOKS)
+        if os.path.islink(top) or os.path.islink(os.path.dirname(top)):
+            self.changed |= dict.fromkeys(known)  # The scripts have other names, if they are here.
+            return
+        names = set(known)
+        for folder, _, entries in os.walk(top):
+            prefix = HOOKS + folder.removeprefix(top).replace(os.sep, "/")
+            names |= {f"{prefix}/{entry}" for entry in entries if not entry.endswith(".sample")}
+        for name in names:
+            self._check(name, known)
+
+    def _known_at(self, top: str) -> _Known:
+        condition, values = at_or_below(top)
+        return self.record.stamps(f"{condition} AND ended IS NULL AND {ON_DISK}", *values)
+
     def _scan_other_links(self) -> None:
         """A write through one name of a file raises no event for the file's other hard links."""
         inodes = {stamp.inode for name in self.shared if (stamp := self.changed[name])}
@@ -159,9 +178,10 @@ class Scanner:
 
     def _scan_tree(self, top: str) -> None:
         if "/.git/" in f"/{top}" and not is_outside(top):
-            return  # A repository's own files are kept by its mirror.
-        condition, values = at_or_below(top)
-        known = self.record.stamps(f"{condition} AND ended IS NULL AND {ON_DISK}", *values)
+            if f"{top}/".startswith(f"{HOOKS}/"):
+                self.scan_hooks()
+            return  # A repository's other files are kept by its mirror.
+        known = self._known_at(top)
         if not top:
             known = {name: entry for name, entry in known.items() if not is_outside(name)}
         waiting = deque([top] if not top or self._check(top, known) else ())
