@@ -7,8 +7,10 @@ The last line is the first call in a project with 5 GB of ignored data.
 
 import json
 import os
+import statistics
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 
 from handrail.testing import Project
@@ -16,6 +18,9 @@ from harness import hook_argv, in_turn, payload, peer_argv, run, scratch_project
 
 SIZES = [int(word) for word in sys.argv[1:]] or [200, 48_000]
 ROUNDS = 30
+THINKING_SECONDS = 1.5
+"""The pause before the call in the rows that begin with "after", in which a model would answer."""
+CHANGED = "src/part0/module0.py"
 DATA = {"films": (4, 1 << 30), "images": (10_000, 100 << 10)}
 
 
@@ -38,6 +43,29 @@ def seconds(action: partial[object]) -> float:
     return time.perf_counter() - start
 
 
+def after(step: Callable[[], object], project: Project) -> float:
+    """The median milliseconds of a call that changes nothing, and that follows `step`."""
+    times = []
+    for _ in range(ROUNDS // 6):
+        step()
+        time.sleep(THINKING_SECONDS)
+        times.append(seconds(partial(hooks, project, "npm test")))
+    return statistics.median(times) * 1000
+
+
+def prompt(project: Project) -> None:
+    sent = json.loads(payload(project, "", "UserPromptSubmit")) | {"prompt": "Go on."}
+    run(hook_argv("UserPromptSubmit"), project, json.dumps(sent).encode())
+
+
+def stage(project: Project) -> None:
+    hooks(project, "npm test", CHANGED)
+    run(hook_argv(), project, payload(project, "Bash", command=f"git add {CHANGED}"))
+    project.git("add", CHANGED)
+    done = payload(project, "Bash", "PostToolUse", command=f"git add {CHANGED}")
+    run(hook_argv("PostToolUse"), project, done)
+
+
 def by_size(files: int) -> None:
     with scratch_project(files) as project:
         hooks(project, "git status")  # This starts the engine, and takes no checkpoint.
@@ -48,14 +76,16 @@ def by_size(files: int) -> None:
             "peer": partial(run, peer_argv(), project, npm_test),
             "harmless": partial(hooks, project, "git status"),
             "no change": partial(hooks, project, "npm test"),
-            "one change": partial(hooks, project, "npm test", "src/part0/module0.py"),
+            "one change": partial(hooks, project, "npm test", CHANGED),
         }
         times = in_turn(calls, ROUNDS)
+        times["after a prompt"] = after(partial(prompt, project), project)
+        times["after git add"] = after(partial(stage, project), project)
         no_engine = partial(hooks, project, "npm test", HANDRAIL_ENGINE="off")
         times |= in_turn({"no engine": no_engine}, ROUNDS // 6)
         print(f"{files:,} files: first call {first:.2f} s")
         for name, taken in times.items():
-            print(f"  {name:11} {taken:7.1f} ms  {times['peer'] / taken:5.2f}x the peer's speed")
+            print(f"  {name:14} {taken:7.1f} ms  {times['peer'] / taken:5.2f}x the peer's speed")
 
 
 def with_ignored_data() -> None:
