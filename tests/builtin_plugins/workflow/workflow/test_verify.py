@@ -307,6 +307,11 @@ def test_yarns_lock_is_compared_with_every_workspace(project, lock):
     project.write("yarn.lock", lock)
     assert drift(ms="^2.1.0", pinned="^1", local="file:../x")[0][0] == "passed"
     assert drift(ms="^3.0.0") == [("failed", "yarn.lock lacks ms@^3.0.0: run `yarn install`")]
+    for pattern in ("apps/**", "app**/*", "apps/***"):
+        project.write("package.json", json.dumps(root | {"workspaces": [pattern]}))
+        assert "lacks ms@^3.0.0" in drift(ms="^3.0.0")[0][1]
+    project.write("package.json", json.dumps(root | {"workspaces": ["a" * 300 + "/*"]}))
+    assert "is not a valid path" in drift()[0][1]
 
 
 @pytest.mark.tools

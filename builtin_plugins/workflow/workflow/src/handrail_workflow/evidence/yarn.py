@@ -26,7 +26,14 @@ def drift(folder: Path) -> str:
     root = read_json(folder / "package.json")
     workspaces = table_in(root, "workspaces").get("packages", root.get("workspaces"))
     patterns = [each for each in texts_in(workspaces) if each and not each.startswith(("!", "/"))]
-    members = (path for each in patterns for path in folder.glob(f"{each}/package.json"))
+    members: list[Path] = []
+    for pattern in patterns:
+        # To Yarn, stars within a name are one star, but Python refuses them.
+        single_stars = re.sub(r"(?<=[^/])\*{2,}|\*{2,}(?=[^/])", "*", pattern)
+        try:
+            members += folder.glob(f"{single_stars}/package.json")
+        except (OSError, ValueError, NotImplementedError):
+            return f"the workspace {pattern[:80]!r} in package.json is not a valid path"
     manifests = [root, *(read_json(path) for path in members if "node_modules" not in path.parts)]
     # The lock has no entry for a workspace, and another range for what `resolutions` overrides.
     exempt = {manifest.get("name") for manifest in manifests}
