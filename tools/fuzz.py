@@ -28,16 +28,30 @@ with atheris.instrument_imports(include=OURS):
     from handrail.hosts import SELF_TEST, Request
     from handrail.testing import Project, scratch_environment
     from handrail_kit import _json_text
-    from handrail_kit.diffs import read_diff
+    from handrail_kit.diffs import hunk_ranges, read_diff
     from handrail_kit.patches import patch_effects
     from handrail_kit.services.verifier import Verifier
     from handrail_rules import examples, packs
     from handrail_secrets import configs, detect
-    from handrail_workflow.evidence.results import read_results
+    from handrail_workflow.evidence.results import REPORT_FILE, read_results
     from handrail_workflow.tickets import frontmatter
 
 INTERPRETERS = ("python -c", "node -e", "ruby -e", "perl -e", "php -r", "pwsh -c", "cmd /c", "awk")
 PATCH = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@ x\n y\n-z\n+w\n*** End of File\n"
+DIFF = (
+    'diff --git a/a "b/\\303"\nsimilarity index 90%\nrename from a\nrename to "\\303"\n'
+    "index 1a..2b 100644\n--- a/a\n+++ b/b\n@@ -1,2 +1,2 @@\n x\n-y\n+z\n"
+    "\\ No newline at end of file\n"
+    "diff --git a/c b/c\nnew file mode 100755\nBinary files /dev/null and b/c differ\n"
+)
+TEST_OUTPUTS = (
+    "== short test summary info ==\nPASSED a.py::b[c]\nFAILED a.py::d - KeyError: 1\nERROR e.py\n",
+    "--- PASS: TestA (0.00s)\n--- FAIL: TestB/c (0.00s)\nFAIL\tm/p\t0.1s\nok  \tm/q\t0.1s\n",
+    "test a::b ... ok\ntest_c (m.T.test_c) ... ok\n",
+    "FAIL: d (m.T.d)\nnot ok 2 - e\n  \u2714 f (3ms)\n",
+    '{"testResults": [{"name": "a.js", "assertionResults": [{"status": "failed", "title": "b", '
+    '"ancestorTitles": ["c"], "failureMessages": ["Error: d"]}]}]}',
+)
 PACKAGE = (
     '{"workspaces": ["p/*"], "scripts": {"pretest": "run-s a:*", "test": "jest", "a": "rm b"}}'
 )
@@ -91,7 +105,10 @@ def checks(project: Project, text: str) -> None:
 def output(project: Project, text: str) -> None:
     """What other programs print: diffs and the results of tests."""
     with suppress(HandrailError):
-        read_diff(text)
+        for file in read_diff(text):
+            hunk_ranges(file.patch)
+            assert all(line.kind == "+" for line in file.added)
+    project.write(REPORT_FILE, text if text.startswith("{") else "")
     read_results(text, project.root, project.root, ".")
 
 
@@ -182,7 +199,7 @@ def seeds(target: str) -> list[str]:
             *(text for name in CHECK_FILES for text in texts(name)),
             *strings_in("builtin_plugins/workflow/workflow/test_*.py"),
         ],
-        "output": strings_in("kit/test_diffs.py", "builtin_plugins/workflow/workflow/test_*.py"),
+        "output": [DIFF, *TEST_OUTPUTS],
         "secrets": strings_in("builtin_plugins/guards/secrets/test_*.py"),
         "ticket": texts("tests/formats/tickets-1/*/*.md"),
         "pack": [f"[[rule]]{rule}" for rule in rules],
