@@ -1,6 +1,5 @@
 """The engine's followed status is git's own, whatever happens to the tree."""
 
-import os
 import random
 import shutil
 import subprocess
@@ -87,15 +86,14 @@ def test_git_is_asked_only_about_what_changed(project, follow, monkeypatch):
     assert asked == [("notes.md",), ("new",), ("new",)]
 
 
-def commit_old_files(project, *names):
-    """Git does not note the size of a file that is as young as its index."""
+def commit_files(project, *names):
     for name in names:
-        os.utime(project.write(name, "one\n"), (1e9, 1e9))
+        project.write(name, "one\n")
     project.commit()
 
 
 def test_git_is_not_asked_about_an_edit_that_changes_the_size(project, follow):
-    commit_old_files(project, "a.py", "src/a.py")
+    commit_files(project, "a.py", "src/a.py")
     follow(), follow()
     project.write("src/draft.tmp", "one\ntwo\n").rename(project.root / "src/a.py")
     with mock.patch.object(Repository, "look", side_effect=AssertionError):
@@ -110,7 +108,7 @@ def test_git_is_not_asked_about_an_edit_that_changes_the_size(project, follow):
     "option", ["--index-version=4", "--split-index", "--skip-worktree", "--assume-unchanged"]
 )
 def test_an_unusual_index_is_left_to_git(project, follow, option):
-    commit_old_files(project, "src/a.py", "src/b.py")
+    commit_files(project, "src/a.py", "src/b.py")
     project.git("update-index", option, "src/a.py")
     follow(), follow()
     project.write("src/a.py", "one\ntwo\n")

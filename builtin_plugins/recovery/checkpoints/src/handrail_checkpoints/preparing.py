@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from handrail import Context, EventKind, HandrailError, after_each_reply, is_long_lived
-from handrail_checkpoints import watchers
+from handrail_checkpoints import stores, watchers
 from handrail_checkpoints.observing import Depth, is_large, observed
 from handrail_checkpoints.project import Project, opened
 
@@ -23,11 +23,12 @@ _planned: dict[Path, tuple[Context, Depth]] = {}
 def plan(project: Project) -> None:
     """Decide, after a tool or at a prompt, whether to look at the project again after the reply."""
     root, kind = project.root, project.context.event.kind
-    if not (is_long_lived() and watchers.may_follow(root) and is_large(project.record)):
+    if not (is_long_lived() and watchers.may_follow(root)):
         return
     if kind is EventKind.PROMPT:
         watchers.note_scan_for(root, None)
-    if kind is EventKind.PROMPT or watchers.is_scan_nearly_due(root):
+    needs_full_scan = kind is EventKind.PROMPT or watchers.is_scan_nearly_due(root)
+    if needs_full_scan and is_large(project.record):
         _planned[root] = project.context, Depth.ALL
     elif kind is EventKind.AFTER_TOOL and project.repositories.are_behind():
         _planned.setdefault(root, (project.context, Depth.EVENTS))
@@ -38,8 +39,9 @@ def carry_out() -> None:
         if planned := _planned.pop(root, None):
             context, depth = planned
             time.sleep(SETTLING_SECONDS)
-            with suppress(HandrailError), opened(context, root) as project:
-                _look(project, depth)
+            if stores.has_store(root):  # A purged store must not come back.
+                with suppress(HandrailError), opened(context, root) as project:
+                    _look(project, depth)
 
 
 def _look(project: Project, depth: Depth) -> None:
