@@ -41,9 +41,13 @@ def connected(folder: Path, *, reuse: bool) -> Iterator[sqlite3.Connection]:
     except BaseException:
         connection.close()
         raise
-    if not reuse:
+    if reuse:
+        _keep_open(path, connection, inode)
+    else:
         connection.close()
-        return
+
+
+def _keep_open(path: Path, connection: sqlite3.Connection, inode: int) -> None:
     with _idle_lock:
         spare = _idle.pop((os.getpid(), path), None)
         _idle[os.getpid(), path] = connection, inode
@@ -64,15 +68,19 @@ def release_spare_descriptors() -> None:
     the descriptors of closed connections until the file's last connection is closed too.
     """
     for path in _were_shared.copy():
-        with _idle_lock:
-            connection, inode = _idle.pop((os.getpid(), path), (None, 0))
-            if not connection:
-                continue
+        while idle := _take_if_shared(path):  # Another call may come while the file is reopened.
+            connection, inode = idle
+            connection.close()
+            if inode == _inode(path):
+                _keep_open(path, _open(path), inode)
+
+
+def _take_if_shared(path: Path) -> tuple[sqlite3.Connection, int] | None:
+    with _idle_lock:
+        idle = _idle.pop((os.getpid(), path), None) if path in _were_shared else None
+        if idle:
             _were_shared.discard(path)
-        connection.close()
-        if inode == _inode(path):
-            with connected(path.parent, reuse=True):
-                pass
+    return idle
 
 
 after_each_reply(lambda _: release_spare_descriptors())
