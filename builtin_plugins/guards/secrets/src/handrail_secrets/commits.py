@@ -11,7 +11,7 @@ from handrail import Context, Finding, Run, Unknown, Verdict, as_utf8
 from handrail.git import GitError, Repository
 from handrail_kit.diffs import read_diff
 from handrail_kit.file_classes import may_be_secret_file
-from handrail_kit.git import changed_names, diff_text, read_blob, untracked_files
+from handrail_kit.git import changed_names, commit_id, diff_text, read_blob, untracked_files
 from handrail_secrets import files
 from handrail_secrets.findings import finding
 from handrail_secrets.leaks import Leak
@@ -170,10 +170,11 @@ def _recorded(repo: Repository, commit: Run, adds: list[Run]) -> dict[str, Addit
     staging = list(adds)
     if commit.operands[1:] or commit.has("-a", "--all"):
         staging.append(commit)
-    base = ("HEAD",) if staging and repo.status.head else ()
+    base = ("HEAD",) if staging and commit_id(repo) else ()
     for specs in {tuple(_pathspecs(run, repo)) for run in staging}:
-        for name in changed_names(repo, pathspecs=specs, tolerant=True):
-            staged.pop(name, None)
+        if staged:
+            for name in changed_names(repo, pathspecs=specs, tolerant=True):
+                staged.pop(name, None)
         staged |= {addition[0]: addition for addition in _additions(repo, *base, pathspecs=specs)}
     return staged
 
@@ -200,7 +201,7 @@ def _check_commit(
 
 def _not_moved(leaks: list[Leak], repo: Repository, scanner: Scanner) -> list[Leak]:
     """Git sees no rename until it is staged, so what deleted files held is looked up here."""
-    if not (leaks and repo.status.head):
+    if not (leaks and commit_id(repo)):
         return leaks
     deleted = read_diff(diff_text(repo, "HEAD", options=("--no-renames", "--diff-filter=D")))
     gone = os.fsencode("\n".join(file.old_text for file in deleted if file.patch))
