@@ -81,13 +81,11 @@ def _running_engines(path: str) -> list[str]:
     for entry in os.scandir(folder):
         if not entry.name.startswith(f"{installation}-"):
             continue
-        with socket.socket(socket.AF_UNIX) as probe:
+        with socket.socket(socket.AF_UNIX) as probe, suppress(FileNotFoundError):
             probe.settimeout(1)
-            is_running = probe.connect_ex(entry.path) == 0
-        if is_running:
-            running.append(entry.path)
-        else:
-            with suppress(FileNotFoundError):
+            if probe.connect_ex(entry.path) == 0:
+                running.append(entry.path)
+            else:
                 os.unlink(entry.path)
     return running
 
