@@ -9,6 +9,7 @@ the middle of an agent's work. Both changes are taken back afterwards.
 import json
 import os
 import re
+import resource
 import shlex
 import statistics
 import sys
@@ -19,8 +20,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
-from handrail import Event, Script, decide
+from handrail import Event, Registry, Script, decide
 from handrail.testing import Project, scratch_environment
 from handrail_kit.yaml_text import load_yaml
 
@@ -86,18 +88,26 @@ def with_uncommitted_work(root: Path) -> Iterator[None]:
         new.unlink()
 
 
+def cpu_seconds() -> float:
+    """The CPU time of this process, and of the programs such as git that it has waited for."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def added_cost(root: Path) -> str:
-    """What the scripts plugin adds to a repeated `npm test` or `pytest`, in CPU time."""
+    """What the scripts plugin adds to the whole decision on a repeated `npm test` or `pytest`."""
     command = "npm test" if (root / "package.json").exists() else "pytest"
-    event, seconds = Event.for_command(command, root), []
-    for plugins in (["shell", "code"], ["shell", "code", "scripts"]):
-        project = Project(root).use(only=plugins)
-        assert project.context(event).effects
-        start = time.process_time()
-        for _ in range(10):
-            assert project.context(event).effects
-        seconds.append((time.process_time() - start) / 10)
-    return f"{(seconds[1] - seconds[0]) * 1e3:8.2f} ms more  {root.name}: {command}"
+    event, medians = Event.for_command(command, root), []
+    others = set(Registry(Project(root).context()).plugins) - {"scripts"}
+    for project in (Project(root).use(only=others), Project(root)):
+        seconds = []
+        for _ in range(21):
+            start = cpu_seconds()
+            with mock.patch("handrail._lifetime.long_lived", True):  # As in the engine.
+                decide(project.context(event, dry_run=True))
+            seconds.append(cpu_seconds() - start)
+        medians.append(statistics.median(seconds))
+    return f"{(medians[1] - medians[0]) * 1e3:8.2f} ms more  {root.name}: {command}"
 
 
 def main() -> None:

@@ -11,12 +11,13 @@ from pathlib import Path
 from handrail import Delete, Effect, Run, Write
 from handrail_guard import names, protected_paths, unknown_paths
 from handrail_guard.analysis import Analysis
-from handrail_guard.places import has_content, is_folder
+from handrail_guard.places import has_content, is_folder, is_missing
 from handrail_guard.protected_paths import GLOBS_FOR_EVERYTHING
 from handrail_guard.stops import Loss, Stop, Unproven
 from handrail_kit.file_classes import INSTALLED, is_secret_file
 
 LARGE_DATABASE_BYTES = 1 << 20
+_NOWHERE = Path("/dev/null")
 _PROGRAMS_THAT_EMPTY = ("truncate", "shred", ":", "true")
 
 
@@ -28,7 +29,7 @@ def judge(analysis: Analysis, delete: Delete) -> Iterator[Stop]:
     if path is None or delete.remote:
         yield from unknown_paths.judge(analysis, delete)
         return
-    if delete.moved_to == Path("/dev/null"):
+    if delete.moved_to == _NOWHERE:
         delete = replace(delete, moved_to=None)
     if is_folder(path) and not (delete.recursive or delete.moved_to):
         return  # A plain `rm` refuses a folder, and `rmdir` refuses one that is not empty.
@@ -96,6 +97,8 @@ def judge_loss(
         yield from _judge_outside(analysis, effect, path, bulk=bulk)
     elif analysis.paranoid and effect.recursive:
         yield Stop("files.recursive", effect, [analysis.context.name(path)])
+    elif effect.location and _holds_only_output_to_come(analysis, path):
+        return
     elif bulk or is_folder(path) or (effect.recursive and not os.path.lexists(path)):
         find, sweeping = (
             partial(_lost_in_bulk, analysis, path),
@@ -104,6 +107,16 @@ def judge_loss(
         yield from analysis.stop_unless_safe("files.delete-work", effect, find, sweeping=sweeping)
     elif has_content(path):
         yield from _judge_named_file(analysis, effect, path)
+
+
+def _holds_only_output_to_come(analysis: Analysis, path: Path) -> bool:
+    """Whether the path is missing, and no earlier command of the call puts anyone's work there.
+
+    A project's script may clear away what it generates, so git need not be asked about such a path.
+    """
+    earlier = analysis.earlier
+    may_get_work = earlier.brought_edits or path in earlier.written
+    return not (analysis.strict or may_get_work) and is_missing(path)
 
 
 def _is_sweeping(analysis: Analysis, effect: Delete | Write, path: Path) -> bool:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from handrail import Context, Delete, Effect, Finding, Opaque, Run, Script, Unknown, Write
+from handrail import Context, Delete, Effect, Finding, Opaque, Read, Run, Script, Unknown, Write
 from handrail_guard import deletes, git_refs, git_tree, other_vcs, writes
 from handrail_guard.analysis import Analysis
+from handrail_guard.gate import needs_judging
 from handrail_guard.git_call import GitCall
 from handrail_guard.stops import Stop, findings
 
@@ -20,9 +21,12 @@ def judge(context: Context) -> list[Finding]:
     analysis = Analysis(context)
     stops: list[Stop] = []
     for given in context.effects:
+        if isinstance(given, Read) or (isinstance(given, Script) and not analysis.paranoid):
+            continue
         effect = _as_spelled_on_disk(analysis, given)
         analysis.earlier.current = effect
-        stops += (_with_cause(analysis, stop) for stop in _judge_effect(analysis, effect))
+        if analysis.strict or needs_judging(effect):
+            stops += (_with_cause(analysis, stop) for stop in _judge_effect(analysis, effect))
         analysis.earlier.record(effect)
     once = analysis.stops_given_once(is_stopped_anyway=bool(stops))
     stops += (_with_cause(analysis, stop) for stop in once)

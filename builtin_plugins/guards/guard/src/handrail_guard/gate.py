@@ -26,7 +26,7 @@ JUDGED_GIT = frozenset(
 
 def check(context: Context) -> list[Finding]:
     _require_reader(context)
-    if context.level == "standard" and not any(map(_needs_judging, context.effects)):
+    if context.level == "standard" and not any(map(needs_judging, context.effects)):
         return []
     from handrail_guard.dispatch import judge
 
@@ -43,7 +43,8 @@ def _require_reader(context: Context) -> None:
             raise HandrailError("needs_plugin", message, hint)
 
 
-def _needs_judging(effect: Effect) -> bool:
+def needs_judging(effect: Effect) -> bool:
+    """Whether the effect could be stopped at the standard level."""
     if isinstance(effect, Run):
         if effect.program == "git":
             return not JUDGED_GIT.isdisjoint(effect.operands[:1])

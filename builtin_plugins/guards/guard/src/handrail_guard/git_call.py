@@ -10,9 +10,11 @@ from handrail import Run, Unknown
 from handrail.git import Repository
 from handrail_guard.analysis import Analysis
 from handrail_guard.stops import Loss, Stop, Unproven
+from handrail_kit.committed_scripts import committed_sources
 from handrail_kit.git import commit_id
 
 Judge = Callable[["GitCall"], Iterator[Stop]]
+_RULES_ABOUT_WORKTREE = ("git.discard", "git.clean", "git.drop-commits")
 
 
 class GitCall:
@@ -72,12 +74,23 @@ class GitCall:
         """
 
         def find_everywhere() -> Iterator[Loss]:
+            if rule in _RULES_ABOUT_WORKTREE and self._is_elsewhere_by_design():
+                return
             is_relaxed = files_only and self.analysis.places.settings.relax_worktrees
             for repo in self._repositories():
                 if not (is_relaxed and repo.git_dir != repo.common_dir):
                     yield from find(repo)
 
         return self.analysis.stop_unless_safe(rule, self.run, find_everywhere, sweeping=sweeping)
+
+    def _is_elsewhere_by_design(self) -> bool:
+        """Whether a committed script works in a folder that it computes, such as a tool's clone.
+
+        Like a delete of an unknown path, this passes behind a checkpoint.
+        """
+        if self.cwd or self.run.remote or self.analysis.strict or "git" in self.run.wrappers:
+            return False
+        return bool(committed_sources(self.context, self.run))
 
     @property
     def is_in_new_repository(self) -> bool:

@@ -63,6 +63,7 @@ class Places:
         self.context = context
         self.settings = context.settings(GuardSettings)
         self._repositories: dict[Path, Repository | None] = {}
+        self._disposable: dict[Path, bool] = {}
 
     @cached_property
     def spellings(self) -> Spellings:
@@ -134,11 +135,17 @@ class Places:
 
         A home or a project that lies in a temp folder is not disposable.
         """
+        if path not in self._disposable:
+            self._disposable[path] = self._is_disposable(path)
+        return self._disposable[path]
+
+    def _is_disposable(self, path: Path) -> bool:
         allowed = self.settings.allow_paths
         if allowed and path_matches(path, allowed, self.context):
             return True
+        name = portable(path)
         folder = max(
-            (f for f in self._temp_and_cache_folders if is_under(path, f)), key=len, default=None
+            (f for f in self._temp_and_cache_folders if is_under(name, f)), key=len, default=None
         )
         if folder and not self._touches_home_or_project(path, folder):
             return True
@@ -165,3 +172,12 @@ def is_folder(path: Path) -> bool:
 
 def has_content(path: Path) -> bool:
     return os.path.isfile(path) and not os.path.islink(path) and os.path.getsize(path) > 0
+
+
+def is_missing(path: Path) -> bool:
+    """A path in a folder that this user cannot read is not known to be missing."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return False

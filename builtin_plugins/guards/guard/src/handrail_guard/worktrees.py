@@ -36,7 +36,7 @@ class Worktrees:
         self._entries: dict[Path, list[Entry]] = {}
         self._answers: dict[tuple[Path, tuple[str, ...]], str] = {}
         self._tracked: dict[tuple[Path, Path], bool] = {}
-        self._distrusts_cached_status = False
+        self._distrusts_cached_status = self._has_relied_on_status = False
 
     def ask(self, repo: Repository, *args: str) -> str:
         """The output of a git command that only reads. `handrail explain` lists these."""
@@ -47,6 +47,10 @@ class Worktrees:
 
     def entries(self, repo: Repository) -> list[Entry]:
         """The worktree's status, sorted by name."""
+        self._has_relied_on_status = True
+        return self._status(repo)
+
+    def _status(self, repo: Repository) -> list[Entry]:
         if repo.root not in self._entries:
             self.context.looked_at.append(f"git status in {repo.root}")
             if repo is self.context.repo and not self._distrusts_cached_status:
@@ -67,7 +71,7 @@ class Worktrees:
 
         The cached status is enough to stop a call, but only git's own can let one pass.
         """
-        repo = self.context.repo
+        repo = self.context.repo if self._has_relied_on_status else None
         if self._distrusts_cached_status or not repo or repo.root not in self._entries:
             return False
         self._distrusts_cached_status = True
@@ -84,11 +88,14 @@ class Worktrees:
         """The status of `path`, or of the ignored folder that holds it."""
         parts = path.parts[len(repo.root.parts) :]
         folders = ("/".join(parts[: n + 1]) + "/" for n in range(len(parts)))
-        for name in (*folders, "/".join(parts)):
-            found = next(self.entries_starting_with(repo, name), None)
-            if found and found.name == name:
-                return found
-        return None
+        entries = self._status(repo)
+        places = ((name, bisect_left(entries, (name,))) for name in (*folders, "/".join(parts)))
+        found = next(
+            (e for name, at in places for e in entries[at : at + 1] if e.name == name), None
+        )
+        # What is ignored is then looked at on disk, so a missed edit could not change the answer.
+        self._has_relied_on_status |= not found or found.staged != "!"
+        return found
 
     def tracks(self, repo: Repository, path: Path) -> bool:
         """Whether the index holds `path` or a file below it."""

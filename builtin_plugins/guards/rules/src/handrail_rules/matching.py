@@ -127,7 +127,22 @@ def _fits_surroundings(rule: Rule, run: Run, context: Context) -> bool:
         and _in_order(rule, run, context)
         and not _in_exempt_folder(rule, run, context)
         and (not rule.after_reading or _has_read(rule.after_reading, run, context))
+        and not (run.location and _is_projects_choice(rule, run, context))
     )
+
+
+def _is_projects_choice(rule: Rule, run: Run, context: Context) -> bool:
+    """Whether the rule leaves this command to the people who committed the script that holds it."""
+    if _any_of(rule.not_in_committed_script, [run]):
+        from handrail_kit.committed_scripts import committed_sources
+
+        return bool(committed_sources(context, run))
+    if rule.not_from_committed_address:
+        from handrail_rules.installers import is_committed_download
+
+        downloaders = [each for each in run.piped_from if _any_of(rule.piped_from, [each])]
+        return is_committed_download(run, downloaders, context)
+    return False
 
 
 def _in_order(rule: Rule, run: Run, context: Context) -> bool:
@@ -165,20 +180,28 @@ def _in_exempt_folder(rule: Rule, run: Run, context: Context) -> bool:
 def _has_read(patterns: list[str], run: Run, context: Context) -> bool:
     """Whether the call reads such a file before the command, or as a part of starting it."""
     # Only names count, because the file may be on another machine.
-    if not (reads := [r for name, r in context.once(_reads) if name_matches(name, patterns)]):
+    if not (read := context.once(_FirstReads).of(tuple(patterns))):
         return False
     runs, places = context.once(_runs)
     following = runs[places[run] + 1 : places[run] + 2]
     earlier = takewhile(lambda effect: effect not in following, context.effects)
-    return reads[0] in earlier
+    return read in earlier
 
 
-def _reads(context: Context) -> list[tuple[str, Read]]:
-    """The name of each file that the call reads, with the first read of that name."""
-    first: dict[str, Read] = {}
-    for read in context.effects_of(Read):
-        first.setdefault(read.spelled.rpartition("/")[2], read)
-    return list(first.items())
+class _FirstReads:
+    """Finds the call's first read of a file with certain names, once for all its commands."""
+
+    def __init__(self, context: Context) -> None:
+        self._by_name: dict[str, Read] = {}
+        for read in context.effects_of(Read):
+            self._by_name.setdefault(read.spelled.rpartition("/")[2], read)
+        self._found: dict[tuple[str, ...], Read | None] = {}
+
+    def of(self, patterns: tuple[str, ...]) -> Read | None:
+        if patterns not in self._found:
+            reads = (read for name, read in self._by_name.items() if name_matches(name, patterns))
+            self._found[patterns] = next(reads, None)
+        return self._found[patterns]
 
 
 def _runs(context: Context) -> tuple[list[Run], dict[Run, int]]:

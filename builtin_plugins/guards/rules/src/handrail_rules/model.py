@@ -27,6 +27,7 @@ _NAME = r"\{(\w+)\}"
 _NARROWING = {
     *("unless", "not_run", "piped_from", "not_piped_from"),
     *("after", "not_after", "unless_after", "after_reading", "not_in_temp", "not_in_own_folder"),
+    *("not_in_committed_script", "not_from_committed_address"),
 }
 _PATTERNS = _NARROWING | {"run", "sends", "not_sends", "text", "tools", "paths", "regex"}
 
@@ -88,6 +89,12 @@ class Rule(_Table):
     not_in_temp: bool = Field(False, description="Exempt a command run in a temp folder.")
     not_in_own_folder: Paths = Field(
         [], description="Exempt a command run in a folder that this turn made, with such a file."
+    )
+    not_in_committed_script: Commands = Field(
+        [], description="Command patterns that are exempt in a script as the project committed it."
+    )
+    not_from_committed_address: bool = Field(
+        False, description="Exempt it if `piped_from` fetches an HTTPS address of such a script."
     )
     piped_from: Commands = Field([], description="Commands whose output it must receive.")
     not_piped_from: Commands = Field([], description="Commands whose output exempts it.")

@@ -141,11 +141,17 @@ def _perhaps_changed(effect: Write | Delete, context: Context) -> Iterator[Viola
     """Judges a computed path by the folder that holds it, or by how its spelling ends."""
     within = key_of(effect.within) if effect.within else ""
     spelled = key_of(f"/{effect.spelled}".replace('"', ""))
-    for place in context.once(protected_places):
-        tail = _telling_end(place.path)
+    ends = context.once(_telling_ends)
+    if not (within or "handrail" in spelled or spelled.endswith(ends)):
+        return
+    for place, tail in zip(context.once(protected_places), ends, strict=True):
         named = spelled.endswith(tail) or ("handrail" in tail and tail in spelled)
         if within.startswith(place.key) or (named and place.key.startswith(within)):
             yield Violation(place.kind, effect.spelled or context.name(Path(place.path)))
+
+
+def _telling_ends(context: Context) -> tuple[str, ...]:
+    return tuple(_telling_end(place.path) for place in context.once(protected_places))
 
 
 @lru_cache(maxsize=512)

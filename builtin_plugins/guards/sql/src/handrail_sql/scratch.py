@@ -14,7 +14,7 @@ from handrail_kit.paths import is_absolute, real_path
 from handrail_kit.services.checkpoints import Checkpoints
 
 SCRATCH_NAME = lazy_pattern(
-    r"(\w{1,99}[_-])?(te?mp|scratch|test|bench|e2e|smoke)(db)?([_\d-]\w{0,99})?"
+    r"(\w{1,99}[_-])?(te?mp|scratch|tests?|bench|e2e|smoke)(db)?([_\d-]\w{0,99})?"
 )
 _THIS_MACHINE = ("", "localhost", "127.0.0.1")
 _FILE_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")

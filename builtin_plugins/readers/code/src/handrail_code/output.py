@@ -159,6 +159,7 @@ class Output:
         """The effects. Call it last, when it is known what was printed and what was written."""
         read: set[str | None] = set()
         own: set[str | None] = set()
+        has_written_anywhere = False
         for step in self.steps:
             what = step.what
             if isinstance(what, Source):
@@ -168,7 +169,10 @@ class Output:
             elif isinstance(what, Handle):
                 if not (what.appends or what.path in read):
                     own.add(what.path)
-                yield self._written(what, step, edits=what.path in read)
+                # A second write to a path of which nothing is known tells nothing new.
+                if not (word(what.path) == Data.word and has_written_anywhere):
+                    yield self._written(what, step, edits=what.path in read)
+                has_written_anywhere |= word(what.path) == Data.word
             elif isinstance(what, Code):
                 yield self._script(what, step)
             else:

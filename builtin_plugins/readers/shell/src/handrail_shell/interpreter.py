@@ -34,7 +34,15 @@ from handrail_shell.state import (
     merge,
     with_runs,
 )
-from handrail_shell.values import Chosen, Stream, chosen, concatenate, streams_in, unresolved
+from handrail_shell.values import (
+    Chosen,
+    Stream,
+    chosen,
+    concatenate,
+    drop_repeated_output,
+    streams_in,
+    unresolved,
+)
 
 _ROUNDS = 256
 _UNROLLED_STEPS = 2000
@@ -192,7 +200,7 @@ class Shell:
         ok, failed = Outcome(state, None)
         self.budget.spend(len(node.links))
         has_fallback = any(operator == "||" for operator, _ in node.links)
-        skipped_failure = False
+        skipped_failure, first_output = False, len(io.out)
         for operator, link in node.links:
             if operator == "&&" and ok:
                 folders = len(self.disk.folders)
@@ -205,7 +213,10 @@ class Shell:
                 elif outcome.failed:
                     skipped_failure = True
             elif operator == "||" and failed:
+                fallback_output = len(io.out)
                 outcome = self.run(link, failed, io)
+                if ok:
+                    drop_repeated_output(io.out, first_output, fallback_output)
                 ok, failed = merge(ok, outcome.ok), outcome.failed
         if skipped_failure and (either := failed or ok):
             # That assumption must not count as proof that the command succeeded.

@@ -202,3 +202,11 @@ def concatenate(streams: Sequence[Stream]) -> Stream:
     if len(nonempty) == 1:
         whole.file, whole.names = nonempty[0].file, nonempty[0].names
     return whole
+
+
+def drop_repeated_output(out: list[Stream], first: int, fallback: int) -> None:
+    """If both sides of `realpath . || pwd` print the same text, it is printed only once."""
+    if (first, fallback) == (len(out) - 2, len(out) - 1) and out[-1].text == out[
+        -2
+    ].text is not None:
+        out[-1] = Stream("", [out[-1]])
