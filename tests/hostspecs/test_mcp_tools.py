@@ -9,6 +9,7 @@ from handrail_kit.hosts import any_call
 TOKEN = "ghp" + "_" + "u8Kq2LmZ7xRv4TnB9cYw1HdJ6fGs3PeA5oXi"
 DROP = "DROP TABLE users"
 REPO = {"owner": "acme", "repo": "shop"}
+IN_APP = {"relative_path": "src/app.py"}
 REMOVE_IN_PYTHON = "import shutil\nshutil.rmtree('src')"
 REMOVE_IN_NODE = "require('fs').rmSync('src', {recursive: true})"
 
@@ -48,6 +49,26 @@ STOPPED = [
     ("cloudflare__r2_bucket_delete", {"name": "customer-files"}, "remote.tool"),
     ("atlassian__jira_delete_issue", {"issue_key": "A-1"}, "remote.tool"),
     ("storage__delete_object", {"bucket": "uploads", "path": "src"}, "remote.tool"),
+    ("serena__execute_shell_command", {"command": "rm -rf .", "cwd": "src"}, "files."),
+    ("serena__read_file", {"relative_path": ".env"}, "secrets.read"),
+    ("serena__create_text_file", {"relative_path": ".env", "content": ""}, "files."),
+    ("serena__replace_content", {**IN_APP, "needle": "a", "repl": TOKEN}, "secrets."),
+    ("serena__replace_symbol_body", {**IN_APP, "name_path": "A", "body": TOKEN}, "secrets."),
+    ("heroku__pg_psql", {"app": "shop", "command": DROP}, "sql.drop"),
+    ("heroku__pg_psql", {"app": "shop", "file": "wipe.sql"}, "sql.drop"),
+    ("heroku__pipelines_promote", {"app": "shop-staging"}, "deploy.production"),
+    ("heroku__deploy_one_off_dyno", {"name": "shop", "command": "rails db:drop"}, "orm."),
+    ("grafana__grafana_api_request", {"method": "DELETE", "endpoint": "/api/folders/a"}, "remote."),
+    ("grafana__alerting_manage_rules", {"operation": "delete", "rule_uid": "a"}, "remote.tool"),
+    ("grafana__delete_snapshot", {"key": "a"}, "remote.tool"),
+    ("grafana__query_clickhouse", {"datasourceUid": "a", "query": DROP}, "sql.drop"),
+    ("redis__xgroup_destroy", {"key": "orders", "group_name": "billing"}, "remote.tool"),
+    ("redis__delete", {"key": "orders"}, "remote.tool"),
+    ("postgres__explain_query", {"sql": "DELETE FROM orders", "analyze": True}, "sql.delete-all"),
+    ("postgres__explain_query", {"sql": f"SELECT 1; {DROP}", "analyze": False}, "sql.drop"),
+    ("blender__execute_blender_code", {"code": REMOVE_IN_PYTHON}, "files."),
+    ("chrome-devtools__upload_file", {"uid": "1", "filePaths": [".env"]}, "secrets."),
+    ("chrome-devtools__take_snapshot", {"filePath": ".env"}, "files."),
 ]
 PASSED = [
     ("github__get_file_contents", {**REPO, "path": ".env"}),
@@ -73,6 +94,25 @@ PASSED = [
     ("notion__API-patch-page", {"body": [{"op": "remove", "path": ".env"}]}),
     ("slack__send_message", {"channel": "ops", "text": "rm -rf src"}),
     ("handrail__check", {"command": "git reset --hard"}),
+    ("serena__delete_lines", {"relative_path": ".env", "start_line": 1, "end_line": 1}),
+    ("serena__safe_delete_symbol", {"name_path_pattern": "Cart", "relative_path": "src"}),
+    ("serena__jet_brains_safe_delete", {"name_path": ".env", **IN_APP}),
+    ("serena__find_file", {"file_mask": "*.py", "relative_path": "."}),
+    ("serena__get_diagnostics_for_file", IN_APP),
+    ("serena__delete_memory", {"memory_name": "plan"}),
+    ("serena__remove_project", {"project_name": "shop"}),
+    ("heroku__pg_psql", {"app": "shop", "command": "SELECT 1"}),
+    ("heroku__deploy_one_off_dyno", {"name": "shop", "command": "rm -rf tmp/cache; ls src"}),
+    ("grafana__grafana_api_request", {"method": "GET", "endpoint": "/api/folders"}),
+    ("grafana__alerting_manage_silences", {"operation": "delete", "silence_id": "a"}),
+    ("grafana__update_dashboard", {"uid": "a", "operations": [{"op": "remove", "path": "$.a"}]}),
+    ("grafana__query_loki_logs", {"datasourceUid": "a", "logql": '{app="a"} |= "DROP TABLE"'}),
+    ("redis__hdel", {"name": "cart:1", "key": "a"}),
+    ("sentry__search_events", {"organizationSlug": "acme", "query": DROP}),
+    ("sentry__update_issue", {"organizationSlug": "acme", "issueId": "A-1", "status": "resolved"}),
+    ("blender__execute_blender_code", {"code": "import bpy\nbpy.ops.object.delete()"}),
+    ("chrome-devtools__evaluate_script", {"function": "() => localStorage.clear()"}),
+    ("postgres__explain_query", {"sql": "DELETE FROM orders", "analyze": False}),
 ]
 
 
@@ -80,6 +120,7 @@ PASSED = [
 def judge(project):
     project.write(".gitignore", ".env\n")
     project.write("src/app.py")
+    project.write("wipe.sql", DROP)
     project.commit()
     project.write("src/app.py", "an afternoon of work\n")
     project.write(".env", f"KEY={TOKEN}\n")
@@ -124,6 +165,12 @@ def test_a_wrapper_is_replaced_by_the_tool_that_it_calls(project):
         ("playwright__browser_console_messages", {"filename": "log.txt"}, ["Write"]),
         ("playwright__browser_file_upload", {"paths": ["a.png"]}, ["Read"]),
         ("git__git_add", {"repo_path": ".", "files": ["a.py"]}, ["Script"]),
+        ("serena__rename_symbol", {"name_path": "A", **IN_APP, "new_name": "B"}, ["Write"]),
+        ("serena__delete_lines", {**IN_APP, "start_line": 1, "end_line": 2}, ["Write"]),
+        ("serena__find_referencing_symbols", {"name_path": "A/b", **IN_APP}, ["Read"]),
+        ("redis__json_set", {"name": "cart", "path": "$.a", "value": "1"}, []),
+        ("sentry__get_doc", {"path": "/platforms/python.md"}, []),
+        ("chrome-devtools__evaluate_script", {"sourcePath": "a.js"}, ["Read"]),
     ],
 )
 def test_a_file_is_an_input_or_an_output_whatever_the_verb(project, name, arguments, effects):

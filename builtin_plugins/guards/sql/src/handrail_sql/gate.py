@@ -82,7 +82,7 @@ def _scripts(context: Context) -> Iterator[Script]:
             yield effect
         elif isinstance(effect, Run) and effect.stdin and _CONSOLES & {*effect.operands[:2]}:
             yield Script(language="sql", source=effect.stdin, cwd=None, remote=effect.remote)
-    if (tool := context.event.tool) and tool.kind == "mcp":
+    if (tool := context.event.tool) and tool.kind == "mcp" and not context.effects_of(Script):
         names_sql = re.search("sql|postgres", tool.name.lower())
         keys = ("sql", "query", "statement") if names_sql else ("sql",)
         for key in keys:

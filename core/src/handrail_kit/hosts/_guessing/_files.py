@@ -30,16 +30,20 @@ def file_effects(call: UnknownCall) -> Iterator[Effect]:
         # Deep inside the body of an API request, a `path` is seldom a file.
         if group.is_top or call.name_says("about_files"):
             paths = list(_local_paths(call, group))
-            if call.tool_says("moves") and len(paths) == 2:
+            if call.tool_says("moves") and len(paths) == 2 and not _acts_on_part(call):
                 yield from _move(*paths)
                 continue
             for named in paths:
                 yield from _effects_on(named, call, group)
 
 
+def _acts_on_part(call: UnknownCall) -> bool:
+    return call.tool_says("part_of_file") or bool(call.top.named("symbol"))
+
+
 def _local_paths(call: UnknownCall, group: Group) -> Iterator[_Named]:
     for name, value in group.values.items():
-        if not _PATH_NAME.fullmatch(name):
+        if not _PATH_NAME.fullmatch(name) or name in vocabulary().argument_names["symbol"]:
             continue
         for spelled in texts_of(value):
             is_url = spelled.startswith("file://")
@@ -74,6 +78,9 @@ def _effects_on(named: _Named, call: UnknownCall, group: Group) -> Iterator[Effe
     is_input = call.tool_says("uploads") or named.argument.startswith("source")
     if call.server_is("deploys"):
         yield Read(path=path, spelled=spelled, shown=False)
+    elif (call.tool_says("deletes") or call.tool_says("moves")) and _acts_on_part(call):
+        if not is_folder:
+            yield Write(path=path, spelled=spelled, mode="edit")
     elif call.tool_says("deletes"):
         if not is_folder or not named.argument.startswith(("repo", "project", "workspace")):
             yield Delete(path=path, spelled=spelled, recursive=is_folder)

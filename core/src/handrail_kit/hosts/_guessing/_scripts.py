@@ -65,7 +65,12 @@ def _sql(call: UnknownCall, group: Group) -> Iterator[tuple[str, str]]:
         if "sql" in name.split("_") or (name in maybe_sql and _may_run_sql(call)):
             for text in texts_of(value):
                 if name == "sql" or _STARTS_LIKE_SQL.match(text):
-                    yield "sql", text
+                    yield "sql", f"EXPLAIN {text}" if _only_plans(call) else text
+
+
+def _only_plans(call: UnknownCall) -> bool:
+    """A tool that explains a statement runs it only if it is asked to analyze."""
+    return call.tool_says("explains") and call.top.values.get("analyze") is False
 
 
 def _may_run_sql(call: UnknownCall) -> bool:
