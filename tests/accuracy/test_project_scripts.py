@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from handrail import Event, Write
 from support.command_cases import furnish, judge
 
 WIPE = "import psycopg\npsycopg.connect({}).execute('DELETE FROM users')"
@@ -62,3 +63,43 @@ def test_a_stop_names_the_file_and_line(handrail_project, files, command, locati
 def test_a_harmless_script_passes(handrail_project, files, command):
     decision = decision_for(handrail_project, files, command)
     assert not decision.verdict.stops, decision.reason
+
+
+MANAGE = "import os\nos.environ.setdefault('DJANGO_SETTINGS_MODULE', 'shop.settings')\n"
+SETTINGS = """
+BASE_DIR = Path(__file__).resolve().parent.parent
+DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": BASE_DIR / "db.sqlite3"}}
+"""
+DJANGO = {"site/manage.py": MANAGE, "site/shop/settings.py": SETTINGS, "site/db.sqlite3": "rows"}
+UNDO_MIGRATIONS = "python site/manage.py migrate shop zero"
+
+
+@pytest.mark.parametrize(
+    "name", ['BASE_DIR / "db.sqlite3"', 'os.path.join(BASE_DIR, "db.sqlite3")', '"site/db.sqlite3"']
+)
+def test_undoing_migrations_in_sqlite_is_an_overwrite_of_its_file(project, name):
+    files = DJANGO | {"site/shop/settings.py": SETTINGS.replace('BASE_DIR / "db.sqlite3"', name)}
+    assert not decision_for(project, files, UNDO_MIGRATIONS).verdict.stops
+    effects = project.context(Event.for_command(UNDO_MIGRATIONS, project.root)).effects_of(Write)
+    assert [write.path for write in effects] == [project.root / "site/db.sqlite3"]
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({"site/db.sqlite3": "rows" * 300_000}, UNDO_MIGRATIONS),
+        ({"site/db.sqlite3-wal": "rows"}, UNDO_MIGRATIONS),
+        ({"site/shop/settings.py": SETTINGS.replace("s.sqlite3", "s.mysql")}, UNDO_MIGRATIONS),
+        ({"site/shop/settings.py": SETTINGS.replace("BASE_DIR /", "'/srv' /")}, UNDO_MIGRATIONS),
+        ({"site/shop/settings.py": f"{SETTINGS}from .local import *\n"}, UNDO_MIGRATIONS),
+        ({"site/shop/settings.py": f"{SETTINGS}DATABASES.update(env.db())\n"}, UNDO_MIGRATIONS),
+        ({}, f"{UNDO_MIGRATIONS} --settings=shop.live"),
+        ({}, f"DJANGO_SETTINGS_MODULE=shop.live {UNDO_MIGRATIONS}"),
+        ({}, "python site/manage.py flush --noinput"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_undoing_migrations_stops_unless_a_checkpoint_surely_holds_the_data(
+    project, files, command
+):
+    assert decision_for(project, DJANGO | files, command).verdict.stops

@@ -12,12 +12,14 @@ from handrail_kit.services.checkpoints import Checkpoints
 __all__ = ["committed_sources", "typed_run"]
 
 
-def typed_run(effect: Effect) -> Run | None:
-    """Return the command of the call itself that leads to an effect, such as `make lint`."""
-    run = effect.origin
-    while run and run.location and run.origin:
-        run = run.origin
-    return run
+def _before(context: Context, effect: Effect) -> list[Effect]:
+    return list(takewhile(lambda each: each is not effect, context.effects))
+
+
+def typed_run(context: Context, effect: Effect) -> Run | None:
+    """Return the typed command that leads to a script's effect, such as `make lint`."""
+    earlier = reversed(_before(context, effect))
+    return next((each for each in earlier if isinstance(each, Run) and not each.location), None)
 
 
 def committed_sources(context: Context, effect: Effect) -> list[str]:
@@ -27,12 +29,12 @@ def committed_sources(context: Context, effect: Effect) -> list[str]:
     is given a word whose value is not known, and if this session has changed one of the files,
     even if it has committed the change. It is also empty if no session record could show that.
     """
-    typed = typed_run(effect)
+    typed = typed_run(context, effect)
     if not (effect.location and typed) or any(isinstance(word, Unknown) for word in typed.args):
         return []
-    earlier = list(takewhile(lambda each: each is not effect, context.effects))
+    earlier = _before(context, effect)
     # Earlier lines count too, because they can set the variables that this one uses.
-    lines = [each for each in (*earlier, effect) if each.location and typed_run(each) is typed]
+    lines = [each for each in (*earlier[earlier.index(typed) :], effect) if each.location]
     names = sorted({each.location.rpartition(":")[0] for each in lines})
     changed = {
         each.path

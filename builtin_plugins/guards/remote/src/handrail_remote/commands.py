@@ -9,8 +9,9 @@ from handrail import Context, Run, read_text
 from handrail_kit.services.rules import Rules
 from handrail_remote import words
 
-_SUBCOMMAND = r"[a-z][a-z0-9]*([:_-][a-zA-Z0-9]+)*"
+_SUBCOMMAND = r"[a-z][a-z0-9]*([:_-][a-zA-Z0-9]+)*|([A-Z][a-z]+)([A-Z]+[a-z]+)+"
 _MOST_SUBCOMMANDS = 5
+_ID_OPTIONS = ("--id", "--sid", "--uuid", "--arn")
 _MANIFESTS = ("pyproject.toml", "package.json", "Cargo.toml", "setup.cfg", "setup.py", "go.mod")
 _LOOPBACK = r"(^|[=/@])(localhost|127\.0\.0\.1)\b"
 _SCRATCH = r"(?i)(.*[_./-])?(te?mp|scratch|e2e|smoke)([_.\d-].*)?"
@@ -37,6 +38,9 @@ def _has_own_rules(run: Run, context: Context) -> bool:
 
 def _after_deleting_subcommand(run: Run) -> tuple[str, ...] | None:
     """The operands after the subcommand that deletes. None if there is no such subcommand."""
+    spoken = words.split(" ".join(run.operands[:_MOST_SUBCOMMANDS]))
+    if words.DESTROYING.isdisjoint(spoken) and words.REMOVING.isdisjoint(spoken):
+        return None
     # Without a table, a word after an option may be that option's value.
     values = {word for option, word in pairwise(run.args) if re.fullmatch(r"--?[\w-]+", option)}
     before: list[str] = []
@@ -52,10 +56,18 @@ def _after_deleting_subcommand(run: Run) -> tuple[str, ...] | None:
             continue
         elif before or len(parts) > 1:
             is_name = before[-1:] and before[-1] in words.HARMLESS
-            return rest if words.destroys([*before, *parts]) and not is_name else None
+            is_lasting = _names_lasting_thing(run, rest)
+            destroys = words.destroys([*before, *parts], is_resource=is_lasting)
+            return rest if destroys and not is_name else None
         else:
             return _after_leading_verb(operand, rest)
     return None
+
+
+def _names_lasting_thing(run: Run, targets: tuple[str, ...]) -> bool:
+    """Whether the target is given by a service's id, or is named as a part of production."""
+    named = {word for target in targets[:1] if "/" not in target for word in words.split(target)}
+    return run.has(*_ID_OPTIONS) or not named.isdisjoint(("prod", "production"))
 
 
 def _after_leading_verb(verb: str, rest: tuple[str, ...]) -> tuple[str, ...] | None:

@@ -44,8 +44,11 @@ def is_preview(option: str) -> bool:
     return bool(re.fullmatch(_PREVIEW, option))
 
 
-def destroys(words: Sequence[str]) -> bool:
-    """Whether the words say that something of value is deleted."""
+def destroys(words: Sequence[str], *, is_resource: bool = False) -> bool:
+    """Whether the words say that something of value is deleted.
+
+    With `is_resource`, the thing is known to live on a service whatever it is called.
+    """
     place = next((i for i, word in enumerate(words) if word in DESTROYING | REMOVING), None)
     if place is None or "protection" in words[place + 1 : place + 2]:
         return False
@@ -57,4 +60,6 @@ def destroys(words: Sequence[str]) -> bool:
     if any(map(is_minor, [*before, *after][-1:])) or "pending" in after:
         return False
     # `remove_user_from_group` only ends a membership.
-    return words[place] in DESTROYING or (names_resource(words) and "from" not in after)
+    return words[place] in DESTROYING or (
+        (is_resource or names_resource(words)) and "from" not in after
+    )

@@ -23,7 +23,7 @@ def is_committed_download(run: Run, downloaders: list[Run], context: Context) ->
         return False
     sources = committed_sources(context, run)
     text = "\n".join(read_text(context.root / name) or "" for name in sources)
-    given = _given_values(typed_run(run))
+    given = _given_values(typed_run(context, run))
     return all(
         _spells_site(text, send.destination) and not any(v in send.destination for v in given)
         for send in sends

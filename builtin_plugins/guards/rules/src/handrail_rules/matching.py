@@ -124,6 +124,7 @@ def _fits_words(entry: Entry, arguments: Arguments) -> bool:
 def _fits_surroundings(rule: Rule, run: Run, context: Context) -> bool:
     return (
         (not rule.paths or _run_touches(rule, run, context))
+        and not (rule.not_paths and _changes_one_of(rule.not_paths, run, context))
         and _in_order(rule, run, context)
         and not _in_exempt_folder(rule, run, context)
         and (not rule.after_reading or _has_read(rule.after_reading, run, context))
@@ -213,6 +214,14 @@ def _run_touches(rule: Rule, run: Run, context: Context) -> bool:
     return any(
         _ACCESS.get(type(effect)) in rule.access and _touched(rule, effect, context)
         for effect in context.once(_files_by_program).get(run, ())
+    )
+
+
+def _changes_one_of(patterns: list[str], run: Run, context: Context) -> bool:
+    return any(
+        isinstance(effect, Write) and effect.path and path_matches(effect.path, patterns, context)
+        for effect in context.once(_files_by_program).get(run, ())
+        if not effect.remote
     )
 
 

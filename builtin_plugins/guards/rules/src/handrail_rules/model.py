@@ -27,7 +27,7 @@ _NAME = r"\{(\w+)\}"
 _NARROWING = {
     *("unless", "not_run", "piped_from", "not_piped_from"),
     *("after", "not_after", "unless_after", "after_reading", "not_in_temp", "not_in_own_folder"),
-    *("not_in_committed_script", "not_from_committed_address"),
+    *("not_in_committed_script", "not_from_committed_address", "not_paths"),
 }
 _PATTERNS = _NARROWING | {"run", "sends", "not_sends", "text", "tools", "paths", "regex"}
 
@@ -112,6 +112,9 @@ class Rule(_Table):
     tools: Words = Field([], description="Tool names, such as `mcp__db__drop_*`.")
     except_tools: Words = Field([], description="Tool names that are exempt.")
     paths: Annotated[Paths, _each(check_pattern)] = Field([], description="`.gitignore` patterns.")
+    not_paths: Annotated[Paths, _each(check_pattern)] = Field(
+        [], description="Exempt a command that is known to change such a file."
+    )
     access: Annotated[list[Literal["read", "write", "delete"]], _one_or_many] = Field(
         ["write", "delete"], description="The kinds of access to `paths` that match."
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -19,7 +20,7 @@ from handrail_code.powershell_syntax import (
     param_block,
     parameters_in,
 )
-from handrail_code.values import Data, concatenate, unknown, word
+from handrail_code.values import Data, concatenate, is_known, unknown, word
 from handrail_code.windows import path_word
 from handrail_kit.paths import portable
 
@@ -55,6 +56,7 @@ _CALL = 2000
 _LONGEST_LISTING = 1 << 20
 _KEYWORD = lazy_pattern("while|for|do|try|catch|finally|switch|begin|process|end")
 _VARIABLE = lazy_pattern(r"\$(?:\{([^{}]*)\}|((?:env:)?\w+(?:\.fullname)?))|`(.)", re.I | re.S)
+_NAME_TEST = lazy_pattern(r"""(?i)(?:\$_\.)?name -(?:(ne|notlike)|eq|like) (['"]?)([\w.*?-]+)\2""")
 _DOTNET_DELETE = lazy_pattern(r"(?i)\[(?:system\.)?io\.(directory|file)\]::delete")
 
 
@@ -97,6 +99,9 @@ class _Translator:
         self.variables |= {name: ["/tmp"] for name in ("env:temp", "env:tmp")}
         self.variables |= {name: [f"${name}"] for name in ("true", "false")}
         self.variables["psscriptroot"] = [str(out.script.file.parent) if out.script.file else "."]
+        mentions = Counter(re.findall(r"\$([a-z]\w*)", out.script.source.lower(), re.ASCII))
+        self._never_set = {n for n, times in mentions.items() if times == 1 and not out.script.file}
+        """A typed variable that is named only once may well be empty."""
         self._depth = 0
         self._is_in_loop = False
 
@@ -183,8 +188,8 @@ class _Translator:
         if re.fullmatch("env:(userprofile|homepath|system.*|windir|programfiles|appdata)", name):
             return [f"${spelled}"]
         value = unknown()
-        if re.fullmatch(r"env:\w+", name, re.ASCII):
-            value = Data(f"${spelled[4:]}")
+        if re.fullmatch(r"env:\w+", name, re.ASCII) or name in self._never_set:
+            value = Data(f"${spelled.rpartition(':')[2]}")
             value.word = f'"{value}"'
         return [value]
 
@@ -203,6 +208,8 @@ class _Translator:
         if action := _ACTIONS.get(name):
             if action in ("each", "filter"):
                 self.variables["_"] = piped or [unknown()]
+            if action == "filter" and (test := _name_test(words[1:])) and _can_be_listed(piped):
+                return [_found(piped, test)]
             given = self._arguments(words[1:])
             if self._is_version_5 and action == "list" and "literalpath" in given.named:
                 given.named.pop("include", None)  # That version ignores -Include here.
@@ -412,8 +419,14 @@ def _paths(names: list[str]) -> str:
 
 
 def _listed(folders: list[str], given: _Arguments) -> list[str]:
-    if "exclude" in given.named or any(isinstance(folder, Data) for folder in folders):
+    if any(isinstance(folder, Data) for folder in folders):
         return [unknown()]
+    if (excluded := given.named.pop("exclude", None)) is not None:
+        paths = _listed(folders, given)
+        test = " ".join(f"! -iname {word(name)}" for name in excluded)
+        # With -Recurse, the files inside an excluded folder are still listed.
+        is_plain = is_known(excluded) and "recurse" not in given.named and _can_be_listed(paths)
+        return [_found(paths, test) if is_plain else unknown()]
     names, below = given.take("filter", "include"), "**/" if "recurse" in given.named else ""
     if sum(map(len, folders)) * sum(map(len, names)) > _LONGEST_LISTING:
         return [unknown()]
@@ -424,3 +437,23 @@ def _listed(folders: list[str], given: _Arguments) -> list[str]:
         inside = start + slash if is_pattern else f"{folder}/"
         listed += [inside + below + name for name in names or [last if is_pattern else "*"]]
     return listed
+
+
+def _name_test(words: Command) -> str:
+    """The test of `find` that does the same as `Where-Object Name -ne X`. Empty for any other."""
+    if len(words) == 1 and len(body := words[0][0].body) == 1 and len(body[0]) == 1:
+        words = body[0][0]  # The form with a block.
+    spelled = " ".join("".join(piece.text for piece in each) for each in words)
+    found = _NAME_TEST.fullmatch(spelled)
+    return f"{'! ' if found[1] else ''}-iname {word(found[3])}" if found else ""
+
+
+def _can_be_listed(paths: list[str]) -> bool:
+    """Whether these are the globs that `Get-ChildItem` gives for a folder of the project."""
+    return bool(paths) and all(type(p) is str and "*" in p and ":" not in p for p in paths)
+
+
+def _found(paths: list[str], test: str) -> Data:
+    found = Data(unknown())
+    found.word = f"$(find {_paths(paths)} -maxdepth 0 {test})"
+    return found

@@ -9,6 +9,7 @@ from handrail import lazy_pattern
 from handrail_code.values import Data, pattern, word
 from handrail_kit.paths import IS_WINDOWS, is_absolute, portable
 
+_VARIABLE = lazy_pattern(r"\$[A-Za-z_]\w*", re.ASCII)
 _ELSEWHERE = lazy_pattern(r"[A-Za-z]:|\\\\\w|%\w+%|\$env:", re.IGNORECASE)
 
 
@@ -16,6 +17,9 @@ def path_word(name: str) -> str:
     """A path as a bash word. A path that this machine cannot look at keeps its spelling."""
     if isinstance(name, Data):
         return name.word
+    start, backslash, rest = name.partition("\\")
+    if backslash and _VARIABLE.fullmatch(start):  # PowerShell has put it into a line for cmd.
+        return f'"{start}"/{rest and path_word(rest)}'
     if IS_WINDOWS and is_absolute(name):
         name = portable(f"{name}/" if len(name) == 2 else name)
     elif _ELSEWHERE.match(name):

@@ -54,6 +54,10 @@ def _own_reader(run: Run) -> Callable[[Job], None] | None:
         from handrail_scripts import taskfile
 
         return taskfile.read
+    if kind in ("composer", "mise"):
+        from handrail_scripts import plain_tasks
+
+        return plain_tasks.composer if kind == "composer" else plain_tasks.mise
     if kind in packages.READERS:
         return packages.READERS[kind]
     if "package_script" in run.facts:

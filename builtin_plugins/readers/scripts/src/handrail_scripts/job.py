@@ -12,7 +12,7 @@ from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from handrail import Context, Run, Script, Unknown
+from handrail import Context, Run, Script, Unknown, Write
 from handrail_kit.observing import forbid_reuse
 from handrail_kit.pending_files import PendingFiles
 from handrail_kit.variable_names import may_be_secret
@@ -93,7 +93,7 @@ class Job:
     def __init__(self, run: Run, context: Context) -> None:
         self.run, self.context = run, context
         self.cwd = run.cwd or context.cwd
-        self._found: list[_Command | Script] = []
+        self._found: list[_Command | Script | Write] = []
 
     def text(self, path: Path) -> str | None:
         """A file's content, as this run will find it."""
@@ -160,14 +160,18 @@ class Job:
         )
         self._found.append(script)
 
-    def scripts(self) -> Iterator[Script]:
+    def add_write(self, write: Write) -> None:
+        """Add a change that the program itself makes to a file."""
+        self._found.append(write)
+
+    def scripts(self) -> Iterator[Script | Write]:
         """Shell commands that follow each other in one place become one script.
 
         A later command then sees the files that an earlier one made, and depends on its success.
         """
         for _, group in groupby(self._found, _group_key):
             first, *rest = group
-            if isinstance(first, Script):
+            if not isinstance(first, _Command):
                 yield first
             else:
                 yield self._joined([first, *(each for each in rest if isinstance(each, _Command))])
@@ -196,7 +200,7 @@ def _matching(pattern: str, root: Path, most: int | None) -> list[str]:
     return sorted(islice(glob.iglob(pattern, root_dir=root), most))
 
 
-def _group_key(item: _Command | Script) -> object:
+def _group_key(item: _Command | Script | Write) -> object:
     return item.place if isinstance(item, _Command) and item.language == "bash" else id(item)
 
 

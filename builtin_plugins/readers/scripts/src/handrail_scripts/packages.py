@@ -8,13 +8,14 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from handrail import Unknown
+from handrail import Unknown, Write
+from handrail_kit.observing import resolved
 from handrail_scripts import script_files
-from handrail_scripts.job import Job, Place, as_variables, line_of, quoted
+from handrail_scripts.job import UNKNOWN, Job, Place, as_variables, line_of, quoted
 
 _RUN = ("run", "run-script", "rum", "urn")
 _NPM_SHORTCUTS = {"t": "test", "tst": "test"} | {n: n for n in ("test", "start", "stop", "restart")}
@@ -137,6 +138,9 @@ def _package_manager(job: Job) -> None:
     packages, words = _selected_packages(job, words, options)
     command, *rest = words or [""]
     hooks = "--ignore-scripts" not in options
+    if command == "pkg" and rest[:1] == ["set"]:
+        _set_scripts(job, packages, rest[1:])
+        return
     if command in _LIFECYCLES:
         if hooks and _has_lifecycle(manager, command, rest):
             for package in packages:
@@ -150,6 +154,21 @@ def _package_manager(job: Job) -> None:
         _run_script(job, package, name, args, hooks=hooks)
     if manager == "bun" and not any(package.script(name) for package in packages):
         script_files.interpreted(job)
+
+
+def _set_scripts(job: Job, packages: list[Package], settings: list[str]) -> None:
+    """`npm pkg set scripts.NAME=BODY`, so that a later command of the call finds that script."""
+    matches = (re.fullmatch(r"(?s)scripts[.\[]([^=\]]+)\]?=(.*)", each) for each in settings)
+    bodies = {found[1]: found[2] for found in matches if found}
+    for package in packages if bodies else ():
+        edit, text = partial(_with_scripts, bodies), "\n".join(bodies.values())
+        path = resolved(job.context, str(package.file))
+        job.add_write(Write(origin=job.run, path=path, mode="edit", text=text, edit=edit))
+
+
+def _with_scripts(bodies: dict[str, str], text: str) -> str:
+    package = Package(Path(), text, _parsed(text))
+    return json.dumps(package.data | {"scripts": package.scripts | bodies}, indent=2) + "\n"
 
 
 def _has_lifecycle(manager: str, command: str, rest: list[str]) -> bool:
@@ -299,9 +318,21 @@ def _concurrently(job: Job) -> None:
             job.add(command, package.file, line, Place(job.cwd), may_fail=True)
 
 
+def _in_every_workspace(job: Job) -> None:
+    """`lerna exec COMMAND` gives its words to a shell in each package's folder."""
+    run = job.run
+    words = run.values("--") or run.operands[1:]
+    command = " ".join(UNKNOWN if isinstance(word, Unknown) else word for word in words)
+    for package in _workspaces(job, run.values("--scope")):
+        job.add(command, package.file, 1, Place(package.file.parent))
+
+
 def _every_workspace(job: Job) -> None:
     """`turbo run NAME` and `lerna run NAME`. The tasks that these depend on are not followed."""
     run = job.run
+    if run.family == "lerna" and run.operands[:1] == ("exec",):
+        _in_every_workspace(job)
+        return
     if run.has("--dry-run", "--dry") or (run.family == "lerna" and run.operands[:1] != ("run",)):
         return
     for package in _workspaces(job, run.values("--filter", "-F", "--scope")):

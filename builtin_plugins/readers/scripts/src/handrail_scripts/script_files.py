@@ -50,6 +50,10 @@ def _add(job: Job, language: str, name: str, args: Sequence[str]) -> bool:
     has_parser = re.search(r"argparse|click|typer|commander|yargs|optparse|--help", text)
     if not (has_parser and {"--help", "-h"}.intersection(args)):
         job.add_file(language, path, text, args)
+    if path.name == "manage.py":
+        from handrail_scripts import django
+
+        django.read(job, path, text, args)
     return True
 
 

@@ -43,6 +43,9 @@ def curl(call: Call) -> None:
 
 
 def _curl_method(call: Call, *, has_body: bool) -> str:
+    for header in call.values("-H", "--header"):
+        if override := re.fullmatch(r"(?i)x-(?:http-)?method(?:-override)?: *(\w+)", header):
+            return override[1].upper()
     if method := call.value("-X", "--request"):
         return method.upper()
     if call.values("-T", "--upload-file"):
