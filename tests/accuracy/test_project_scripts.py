@@ -1,10 +1,12 @@
 """All bundled plugins together, on commands that run the project's own scripts."""
 
 import json
+from unittest import mock
 
 import pytest
 
 from handrail import Event, Write
+from handrail.git import Repository
 from support.command_cases import furnish, judge
 
 WIPE = "import psycopg\npsycopg.connect({}).execute('DELETE FROM users')"
@@ -103,3 +105,27 @@ def test_undoing_migrations_stops_unless_a_checkpoint_surely_holds_the_data(
     project, files, command
 ):
     assert decision_for(project, DJANGO | files, command).verdict.stops
+
+
+def test_a_script_that_clears_missing_or_ignored_output_does_not_start_git(project, monkeypatch):
+    monkeypatch.setattr("handrail._lifetime.long_lived", True)
+    files = scripts(test="touch out/a; echo a > out/b; rm -rf out dist coverage && jest")
+    decision_for(project, files, "npm test")
+    judge(project, "npm test")  # The engine trusts its status once it watches every folder.
+    with mock.patch.object(Repository, "run", autospec=True, side_effect=Repository.run) as git:
+        assert not judge(project, "npm test").verdict.stops
+    assert git.call_args_list == []
+
+
+def test_a_missing_folder_still_counts_if_work_is_moved_into_it(project):
+    files = scripts(test="mkdir out && mv notes.md out && rm -rf out")
+    assert "notes.md" in decision_for(project, files, "npm test").reason
+
+
+def test_a_task_that_runs_each_test_file_is_a_suite_and_is_not_read(project):
+    wipe = "require('fs').rmSync('src', {recursive: true})"
+    files = {"test/a.js": wipe, "jobs/a.js": wipe}
+    files |= scripts(test="find test -name *.js | xargs -n1 node", jobs="ls jobs/* | xargs node")
+    assert not decision_for(project, files, "npm test").verdict.stops
+    assert judge(project, "npm run jobs").verdict.stops
+    assert judge(project, "node test/a.js").verdict.stops

@@ -12,6 +12,7 @@ from handrail.state import stamp
 from handrail_kit.paths import IS_WINDOWS
 
 __all__ = ["depend_on", "forbid_reuse", "has_settled", "is_lasting", "resolved"]
+_DEEPEST = 20
 
 
 def forbid_reuse(context: Context) -> None:
@@ -46,7 +47,9 @@ def resolved(context: Context, path: str) -> Path | None:
     folder, name = os.path.split(path)
     if IS_WINDOWS or name in ("", ".", "..") or context.observe(_may_be_link, path):
         return context.observe(_real_path, path)
-    parent = context.observe(_real_path, folder)  # Many paths share one folder.
+    # Many paths share the folders above them, so each of those is looked at only once.
+    is_deep = folder.count(os.sep) > _DEEPEST
+    parent = context.observe(_real_path, folder) if is_deep else resolved(context, folder)
     return parent and parent / name
 
 

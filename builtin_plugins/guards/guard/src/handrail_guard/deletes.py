@@ -115,7 +115,7 @@ def _holds_only_output_to_come(analysis: Analysis, path: Path) -> bool:
     A project's script may clear away what it generates, so git need not be asked about such a path.
     """
     earlier = analysis.earlier
-    may_get_work = earlier.brought_edits or path in earlier.written
+    may_get_work = earlier.brought_edits or path in earlier.moved
     return not (analysis.strict or may_get_work) and is_missing(path)
 
 

@@ -91,6 +91,8 @@ class Actions:
         is_one_file = type(self.second) is str and re.search(r"\w\.[a-z]\w{1,3}$", self.second)
         if is_pattern(self.first) and is_one_file:
             self._command('for path in {0}; do mv -- "$path" {1}; done')
+        elif is_pattern(self.second):  # Each round of a loop has a target of its own.
+            self._command('for path in {1}; do mv -- "${{unknown}}" "$path"; done')
         else:
             self._command("mv -- {0} {1}")
 

@@ -235,6 +235,6 @@ def _answer(call: Call, words: list[str]) -> bool | None:
         case [left, "=" | "==" | "!=" as sign, right] if not MAGIC.search(right):
             return (left == right) == (sign != "!=")
         case [left, "-eq" | "-ne" | "-lt" | "-gt" | "-le" | "-ge" as sign, right]:
-            if call.io.breaks is None and re.fullmatch(r"\d{1,18} \d{1,18}", f"{left} {right}"):
+            if call.io.breaks is None and re.fullmatch(r"-?\d{1,18} -?\d{1,18}", f"{left} {right}"):
                 return bool(getattr(operator, sign[1:])(int(left), int(right)))
     return None
