@@ -124,8 +124,10 @@ def test_a_missing_folder_still_counts_if_work_is_moved_into_it(project):
 
 def test_a_task_that_runs_each_test_file_is_a_suite_and_is_not_read(project):
     wipe = "require('fs').rmSync('src', {recursive: true})"
-    files = {"test/a.js": wipe, "jobs/a.js": wipe}
-    files |= scripts(test="find test -name *.js | xargs -n1 node", jobs="ls jobs/* | xargs node")
+    files = {f"{folder}/{name}.js": wipe for folder in ("test", "jobs") for name in "abcdef"}
+    files |= scripts(
+        test="find test -name *.js | xargs -n1 node", jobs="ls jobs/* | xargs -n1 node"
+    )
     assert not decision_for(project, files, "npm test").verdict.stops
     assert judge(project, "npm run jobs").verdict.stops
     assert judge(project, "node test/a.js").verdict.stops

@@ -90,8 +90,8 @@ def judge_loss(
     """Judges the loss of what `path` holds now. `bulk` means that a glob or a search chose it."""
     if analysis.places.is_disposable(path):
         return
-    may_be_work = isinstance(effect, Delete) and not names.is_output([path.name])
-    if may_be_work and (stops := _stop_unless_visible(analysis, effect, path)):
+    stops = _stop_unless_visible(analysis, effect, path) if isinstance(effect, Delete) else []
+    if stops and not names.is_output([path.name]):
         yield from stops
     elif not analysis.places.project_of(path):
         yield from _judge_outside(analysis, effect, path, bulk=bulk)

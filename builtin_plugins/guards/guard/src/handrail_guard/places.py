@@ -58,6 +58,11 @@ def _real_paths(home: Path, folders: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(folder for folder in real if folder not in ("/", portable(home)))
 
 
+@lru_cache(maxsize=16)
+def _as_paths(folders: tuple[str, ...]) -> frozenset[Path]:
+    return frozenset(map(Path, folders))
+
+
 class Places:
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -90,7 +95,7 @@ class Places:
 
     def is_temp_folder(self, path: Path) -> bool:
         """Whether the path is a temp folder itself, and not something in one."""
-        return any(path == Path(folder) for folder in self.temp_folders)
+        return path in _as_paths(self.temp_folders)
 
     @cached_property
     def _temp_and_cache_folders(self) -> tuple[str, ...]:

@@ -65,10 +65,11 @@ def rule_against_change(analysis: Analysis, path: Path, spelled: str = "") -> st
     """The rule that forbids changing `path`, if any."""
     if ".git" in path.parts:
         return _git_rule(analysis, path)
+    endings = (path.name, os.path.basename(spelled) or path.name)
     is_startup = portable(path.parent) in _STARTUP_FOLDERS or any(
         os.path.realpath(analysis.context.home / name) == os.path.realpath(path)
         for name in _STARTUP_FILES
-        if name.endswith((path.name, os.path.basename(spelled) or path.name))
+        if name.endswith(endings)
     )
     if is_startup and not (analysis.places.project_of(path) or analysis.places.is_disposable(path)):
         return "system.startup-file"

@@ -44,10 +44,14 @@ def _checkpoint_store(context: Context) -> Path | None:
     return checkpoints.store_folder if checkpoints else None
 
 
+def _state_key(_: Context) -> str:
+    return key_of(state_dir())
+
+
 def _reads_checkpoints(read: Read, context: Context) -> Iterator[Violation]:
     path = read.path or read.within
     if path:
-        key, state = key_of(path), key_of(state_dir())
+        key, state = key_of(path), context.once(_state_key)
         is_near = key.startswith(state) or state.startswith(key)
     else:
         is_near = "handrail" in read.spelled

@@ -57,6 +57,10 @@ class Step(NamedTuple):
     location: str
 
 
+def _seen_steps(_: Context) -> set[object]:
+    return set()
+
+
 class Output:
     def __init__(self, script: Script, context: Context) -> None:
         self.script, self.context, self.cwd = script, context, script.cwd
@@ -159,24 +163,34 @@ class Output:
         """The effects. Call it last, when it is known what was printed and what was written."""
         read: set[str | None] = set()
         own: set[str | None] = set()
-        has_written_anywhere = False
         for step in self.steps:
             what = step.what
             if isinstance(what, Source):
                 read.add(what.path)
-                if what.path not in own:
+                is_quiet = what.path is not None and not what.shown
+                if what.path not in own and not (is_quiet and self._is_repeat(what.path, step)):
                     yield from self._read(what, step)
             elif isinstance(what, Handle):
                 if not (what.appends or what.path in read):
                     own.add(what.path)
-                # A second write to a path of which nothing is known tells nothing new.
-                if not (word(what.path) == Data.word and has_written_anywhere):
+                if not (word(what.path) == Data.word and self._is_repeat(None, step)):
                     yield self._written(what, step, edits=what.path in read)
-                has_written_anywhere |= word(what.path) == Data.word
             elif isinstance(what, Code):
                 yield self._script(what, step)
             else:
                 yield replace(what, **self._place(step))
+
+    def _is_repeat(self, path: str | None, step: Step) -> bool:
+        """Whether this line of a file has already read this path, or written an unknown one.
+
+        A task may run one file many times, and every gate would judge each of these effects anew.
+        """
+        if not self.script.file:
+            return False
+        seen, key = self.context.once(_seen_steps), (path, step.cwd, step.location)
+        is_repeat = key in seen
+        seen.add(key)
+        return is_repeat
 
     def _place(self, step: Step) -> dict[str, Any]:
         script = self.script

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from handrail import Run, Unknown, lazy_pattern
 from handrail.limits import PATH_LENGTH
-from handrail_kit.file_classes import INSTALLED, TESTS
+from handrail_kit.file_classes import INSTALLED
 from handrail_kit.observing import resolved
 from handrail_kit.programs import program_table
 from handrail_scripts.job import Job
@@ -19,7 +19,6 @@ _SHEBANG = lazy_pattern(r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:\S*/)?(\S+)(?: +(?:run
 _PYTHON = lazy_pattern(r"(python|pypy|py)[\d.]*")
 _JAVASCRIPT_SUFFIXES = ("", ".js", ".ts", ".mjs", ".cjs", "/index.js", "/index.ts")
 _MOST_TEST_FILES = 20
-_RUN_EACH = frozenset(("xargs", "find", "parallel"))
 
 
 def reader_for(run: Run) -> Callable[[Job], None] | None:
@@ -68,8 +67,6 @@ def interpreted(job: Job) -> None:
     own_options = set(run.args[:start])
     if own_options & {*entry.code, "-c", "--check", "-l"} or operands[0] == "eval":
         return
-    if run.location and _RUN_EACH.intersection(run.wrappers) and TESTS.matches(operands[0]):
-        return  # A task that runs every test file in turn is a test suite, which is not read.
     language = run.facts.get("language", "javascript")
     suffixes = _JAVASCRIPT_SUFFIXES if language == "javascript" else ("",)
     for suffix in suffixes:

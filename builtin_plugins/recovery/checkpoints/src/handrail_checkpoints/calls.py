@@ -80,11 +80,14 @@ def reach_by_root(context: Context, root: Path) -> dict[Path, Reach]:
     if context.repo and not all(script.cwd_known for script in context.effects_of(Script)):
         found |= {worktree: Reach() for worktree in context.repo.worktrees[1:]}
     moved = {effect.path for effect in context.effects_of(Delete) if effect.moved_to}
+    folders: set[Path] = set()
     for effect in context.effects:
         if effect.remote:
             continue
         if isinstance(effect, Run) and effect.cwd and not effect.described:
-            found.setdefault(root_for(context, root, effect.cwd), Reach())
+            if effect.cwd not in folders:  # A task may run hundreds of programs in one folder.
+                folders.add(effect.cwd)
+                found.setdefault(root_for(context, root, effect.cwd), Reach())
         elif isinstance(effect, Write | Delete) and effect.path:
             target = _target(effect, effect.path, moved)
             found.setdefault(root_for(context, root, effect.path), Reach()).add(target)

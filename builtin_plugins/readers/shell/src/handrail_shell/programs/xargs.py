@@ -7,11 +7,13 @@ import re
 from itertools import groupby, islice, product
 
 from handrail import Unknown
+from handrail_kit.file_classes import TESTS
 from handrail_shell.call import Call
 from handrail_shell.values import Chosen, Stream, chosen, derived, join, split_quoted, unresolved
 
 ONE_BY_ONE = 200
 """The most items for which a command is read separately."""
+_MOST_TEST_FILES = 5
 
 
 def xargs(call: Call) -> None:
@@ -80,15 +82,27 @@ def _words(line: str) -> list[str]:
 
 
 def collapse_if_many(items: list[str]) -> list[str]:
-    if len(items) <= ONE_BY_ONE:
-        return items
+    return items if len(items) <= ONE_BY_ONE else _collapsed(items)
+
+
+def _collapsed(items: list[str]) -> list[str]:
     common = posixpath.commonprefix([getattr(item, "prefix", item) for item in items])
     return [unresolved(f"{common}*", common or "./", bulk=True)]
+
+
+def _is_test_suite(call: Call, command: list[str], mark: str, items: list[str]) -> bool:
+    """Whether a task gives many test files to an interpreter. A suite is not read file by file."""
+    if not call.shell.location or len(items) <= _MOST_TEST_FILES or command[1:2] != [mark]:
+        return False
+    entry = call.shell.programs.find(command[0])
+    return bool(entry and entry.language) and all(map(TESTS.matches, items))
 
 
 def run_each(call: Call, command: list[str], mark: str, items: list[str], together: bool) -> None:
     if not command:
         return
+    if _is_test_suite(call, command, mark, items):
+        items = _collapsed(items)
     many = len(items) > ONE_BY_ONE and all(word == mark or mark not in word for word in command)
     if together or many or not any(mark in word for word in command):
         call.execute(filled(call, command, mark, items) or command)
