@@ -1,5 +1,6 @@
 import base64
 import json
+import string
 
 import pytest
 from hypothesis import given
@@ -350,3 +351,9 @@ def test_the_redactor_masks_the_end_of_a_key_whose_start_is_cut_off(project):
     for body in (f"{line}\n", f"{line}\r\n  {line}\r\n  Qx7Z==\r\n  "):
         assert redact(f"@@ above\n{body}{ending}") == f"@@ above\n[redacted]{ending}"
     assert line in redact(f"@@\n{line}\n-----END CERTIFICATE-----")
+
+
+@pytest.mark.parametrize("sign", string.punctuation)
+def test_a_value_that_is_masked_with_one_sign_is_no_secret(sign):
+    """A pattern that can match such a run in several ways would never finish."""
+    assert kinds(f'api_key = "live{sign * 200}WXYZ"\npassword: hunter{sign * 200}Q\n') == []

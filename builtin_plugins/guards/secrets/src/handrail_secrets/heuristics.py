@@ -41,7 +41,7 @@ _NOT_A_SECRET = r"""(?x)
   | [A-Z][A-Z\d]*(_[A-Z\d]{1,12}){2,}$ | \w*([a-z]{3}Key|Token[A-Z][a-z])
   | pk_(live|test)_ | pk\.eyJ | phc_ | sb_publishable_ | tok_              # Meant for browsers.
   | Ag[A-C][\w+/]{300}                                                     # A sealed secret.
-  | [\w.]+(([*+%|^]|\*\*|<<|>>)[a-z_.]*\d*){2,}$                           # Arithmetic.
+  | [\w.]+(([*+%|^]|<<|>>)[a-z_.]*\d*){2,}$                                # Arithmetic.
   | [\d.]+([*+/-][\d.]+)*[*+/-][a-z_]*$
   | .*\[[^\]]*(a-z|A-Z|0-9)                                                # A pattern.
   | eyJ[\w-]+\.[\w-]{0,12}(\.|$)                                           # A JWT without claims.
