@@ -32,7 +32,7 @@ with atheris.instrument_imports(include=OURS):
     from handrail_kit.patches import patch_effects
     from handrail_kit.services.verifier import Verifier
     from handrail_rules import examples, packs
-    from handrail_secrets import configs, detect
+    from handrail_secrets import configs, detect, generated
     from handrail_workflow.evidence.results import REPORT_FILE, read_results
     from handrail_workflow.tickets import frontmatter
 
@@ -55,6 +55,10 @@ TEST_OUTPUTS = (
 PACKAGE = (
     '{"workspaces": ["p/*"], "scripts": {"pretest": "run-s a:*", "test": "jest", "a": "rm b"}}'
 )
+COMPOSER = '{"scripts": {"test": ["@a", "@php b.php", "@putenv C=d"], "a": "rm b"}}'
+MISE = (
+    '[tasks]\nb = "rm b"\n[tasks.a]\ndepends = ["b"]\ndir = "c"\nenv = {D = "e"}\nrun = ["rm $D"]\n'
+)
 CHECK_FILES = ("tox.ini", "pyproject.toml", "package.json", "yarn.lock", ".github/workflows/ci.yml")
 PROJECT_FILES = {
     "makefile": ("Makefile", "make; make clean X=1", "readers/scripts/test_make.py"),
@@ -66,6 +70,8 @@ PROJECT_FILES = {
         "readers/scripts/test_task_files.py",
     ),
     "package": ("package.json", "npm test; pnpm -r a; yarn a", "readers/scripts/test_packages.py"),
+    "composer": ("composer.json", "composer test; composer a", "readers/scripts/test_packages.py"),
+    "mise": ("mise.toml", "mise run a", "readers/scripts/test_task_files.py"),
     "python": ("a.py", "python a.py b", "readers/scripts/test_script_files.py"),
     "typescript": ("a.ts", "tsx a.ts b", "readers/scripts/test_script_files.py"),
     "compose": (
@@ -114,7 +120,8 @@ def output(project: Project, text: str) -> None:
 
 def secrets(project: Project, text: str) -> None:
     list(detect.find(text.encode()))
-    for name in ("a.yml", "a.xml", "a.json", "a.properties", ".npmrc"):
+    list(generated.secrets_among(generated.candidates(text.encode()), text.encode()))
+    for name in ("a.yml", "a.xml", "a.json", "a.properties", "a.csv", ".npmrc"):
         list(configs.find(name, text.encode()))
     project.context().redact(text)
 
@@ -179,7 +186,7 @@ def strings_in(*patterns: str) -> list[str]:
 
 def seeds(target: str) -> list[str]:
     if target in PROJECT_FILES:
-        return [PACKAGE, *strings_in(f"builtin_plugins/{PROJECT_FILES[target][2]}")]
+        return [PACKAGE, COMPOSER, MISE, *strings_in(f"builtin_plugins/{PROJECT_FILES[target][2]}")]
     cases = "".join(texts("tests/accuracy/cases/*.txt"))
     commands = re.split(r"\n(?:stop|pass)(?: clean)?: ", cases)
     payloads = [
