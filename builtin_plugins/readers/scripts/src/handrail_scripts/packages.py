@@ -36,6 +36,9 @@ _OPTIONS_WITH_VALUE = {
     *("-F", "--filter", "--workspace", "-C", "--dir", "--cwd", "--prefix", "--loglevel"),
     *("--registry", "--reporter", "--workspace-concurrency", "--from", "--include", "--exclude"),
 }
+_FILTERS = ("--workspace", "--filter", "-F")
+_SELECTING = {*_FILTERS, "-r", "--recursive", "--workspaces", "-ws"}
+_SHELL_MODE = {"-c", "--call", "--shell-mode"}
 _MOST_WORKSPACES = 100
 
 
@@ -135,8 +138,12 @@ def _package_manager(job: Job) -> None:
         return
     if manager == "bun" and options.keys() & {"-e", "--eval", "-p", "--print"}:
         return
+    is_in_workspaces = words[:1] in (["workspace"], ["workspaces"]) or options.keys() & _SELECTING
     packages, words = _selected_packages(job, words, options)
     command, *rest = words or [""]
+    if command in ("exec", "x") and is_in_workspaces:
+        _execute_in(job, packages, rest, through_shell=not _SHELL_MODE.isdisjoint(options))
+        return
     hooks = "--ignore-scripts" not in options
     if command == "pkg" and rest[:1] == ["set"]:
         _set_scripts(job, packages, rest[1:])
@@ -154,6 +161,19 @@ def _package_manager(job: Job) -> None:
         _run_script(job, package, name, args, hooks=hooks)
     if manager == "bun" and not any(package.script(name) for package in packages):
         script_files.interpreted(job)
+
+
+def _execute_in(
+    job: Job, packages: list[Package], words: list[str], *, through_shell: bool
+) -> None:
+    """Add a command once for each package, in that package's folder."""
+    while words and words[0].startswith("-"):
+        through_shell |= words[0] in _SHELL_MODE
+        words = words[1:]
+    joined = " ".join(UNKNOWN if isinstance(word, Unknown) else word for word in words)
+    for package in packages:
+        command = joined if through_shell else quoted(words)
+        job.add(command, package.file, 1, Place(package.file.parent))
 
 
 def _set_scripts(job: Job, packages: list[Package], settings: list[str]) -> None:
@@ -194,15 +214,13 @@ def _selected_packages(
     job: Job, words: list[str], options: dict[str, list[str]]
 ) -> tuple[list[Package], list[str]]:
     """The packages that a command acts on, and its words without those that select them."""
-    filters = [
-        value for name in ("--workspace", "--filter", "-F") for value in options.get(name, ())
-    ]
+    filters = [value for name in _FILTERS for value in options.get(name, ())]
     if words[:1] == ["workspace"]:
         return _workspaces(job, words[1:2]), words[2:]
     if words[:1] == ["workspaces"]:
         rest = words[2:] if words[1:2] == ["foreach"] else words[1:]
         return _workspaces(job, options.get("--include", ["*"])), rest
-    if filters or options.keys() & {"-r", "--recursive", "--workspaces", "-ws"}:
+    if options.keys() & _SELECTING:
         return _workspaces(job, filters or ["*"]), words
     start = job.cwd
     if options.keys() & {"-w", "--workspace-root"} and (root := job.find(["pnpm-workspace.yaml"])):
@@ -321,10 +339,8 @@ def _concurrently(job: Job) -> None:
 def _in_every_workspace(job: Job) -> None:
     """`lerna exec COMMAND` gives its words to a shell in each package's folder."""
     run = job.run
-    words = run.values("--") or run.operands[1:]
-    command = " ".join(UNKNOWN if isinstance(word, Unknown) else word for word in words)
-    for package in _workspaces(job, run.values("--scope")):
-        job.add(command, package.file, 1, Place(package.file.parent))
+    words = list(run.values("--") or run.operands[1:])
+    _execute_in(job, _workspaces(job, run.values("--scope")), words, through_shell=True)
 
 
 def _every_workspace(job: Job) -> None:

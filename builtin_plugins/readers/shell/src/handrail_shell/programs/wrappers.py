@@ -13,6 +13,8 @@ from handrail_shell.values import assignments, derived, join, split_quoted, unre
 
 _ASSIGNMENT = lazy_pattern(r"[A-Za-z_]\w*=")
 _KEY = lazy_pattern(r"(?i)(KP)?Enter|Escape|Up|Down|([CM]-|\^).|;")
+_SELECTS_PACKAGES = ("-r", "--recursive", "-F", "--filter", "-w", "--workspace", "--workspaces")
+_PROGRAM_OF_SCOPE = {"angular": "ng", "nestjs": "nest"}
 
 
 def _command(call: Call) -> list[str]:
@@ -85,10 +87,19 @@ def package_runner(call: Call) -> None:
     """`npx prisma@5` runs `prisma`."""
     words = _command(call)
     if words and not call.has("-c", "--call", "--shell-mode"):
-        program = re.sub(r"(?<=.)@[^/@]*$", "", words[0].partition("==")[0] or words[0])
-        call.execute([derived(words[0], program), *words[1:]])
+        call.execute([derived(words[0], _program_of(words[0])), *words[1:]])
     elif text := call.value("-c", "--call") or join(words, " "):
         call.shell_out(text)
+    if call.program in ("npm", "pnpm") and call.has(*_SELECTS_PACKAGES):
+        call.add_fact("tasks", "package")  # The scripts plugin knows the packages' folders.
+        call.describe()
+
+
+def _program_of(package: str) -> str:
+    """The program of a package such as `@vue/cli@5` is named after its scope."""
+    name = re.sub(r"(?<=.)@[^/@]*$", "", package.partition("==")[0] or package)
+    scoped = re.fullmatch(r"@([\w-]+)/cli", name)
+    return _PROGRAM_OF_SCOPE.get(scoped[1], scoped[1]) if scoped else name
 
 
 def initializer(call: Call) -> None:
