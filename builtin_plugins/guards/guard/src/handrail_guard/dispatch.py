@@ -67,7 +67,7 @@ def _judge_effect(analysis: Analysis, effect: Effect) -> Iterator[Stop]:
                 yield from GIT_JUDGES[name](GitCall(analysis, effect))
             if analysis.strict and any(isinstance(word, Unknown) for word in effect.operands):
                 yield Stop("shell.unresolved", effect)
-        case Run(family="hg" | "jj"):
+        case Run(family="hg" | "jj" | "svn"):
             yield from other_vcs.judge(analysis, effect)
         case Run(program="find"):
             yield from deletes.judge_search(analysis, effect)

@@ -50,7 +50,7 @@ def needs_judging(effect: Effect) -> bool:
             return not JUDGED_GIT.isdisjoint(effect.operands[:1])
         if effect.program == "find":  # It finds nothing to delete in a folder that cannot be seen.
             return effect.cwd is not None and not os.path.isdir(effect.cwd)
-        return effect.family in ("patch", "hg", "jj")
+        return effect.family in ("patch", "hg", "jj", "svn")
     if isinstance(effect, Write):
         return effect.spelled != "/dev/null"
     return isinstance(effect, Delete | Opaque)

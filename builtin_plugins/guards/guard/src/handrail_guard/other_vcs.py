@@ -1,4 +1,4 @@
-"""Judges the discards of Mercurial (`hg`), Sapling (`sl`) and Jujutsu (`jj`).
+"""Judges the discards of Mercurial (`hg`), Sapling (`sl`), Jujutsu (`jj`) and Subversion.
 
 Handrail never starts these programs, because a repository can configure code for them to run. If
 the working copy is also a git worktree, git says what would be lost. Otherwise every file that the
@@ -33,8 +33,8 @@ class _Discard(NamedTuple):
 def judge(analysis: Analysis, run: Run) -> Iterator[Stop]:
     if not run.operands or run.has("-h", "--help", "-n", "--dry-run"):
         return
-    discard = _jujutsu_discard(run) if run.family == "jj" else _mercurial_discard(run)
-    if discard:
+    readers = {"hg": _mercurial_discard, "jj": _jujutsu_discard, "svn": _subversion_discard}
+    if discard := readers[run.family](run):
         find = partial(_losses, analysis, run, discard)
         stops = analysis.stop_unless_safe("vcs.discard", run, find, sweeping=not discard.paths)
         yield from (stop._replace(advice=stop.advice or discard.advice) for stop in stops)
@@ -68,6 +68,18 @@ def _jujutsu_discard(run: Run) -> _Discard | None:
     return None
 
 
+def _subversion_discard(run: Run) -> _Discard | None:
+    subcommand, paths = run.operands[0], run.operands[1:]
+    if subcommand == "revert":
+        return _Discard("Keep the work first, with `svn diff > FILE` or a commit.", paths)
+    if subcommand == "cleanup" and run.has("--remove-unversioned"):
+        return _Discard("List the files with `svn status`, then delete only your own.", paths)
+    if subcommand in ("delete", "del", "remove", "rm") and run.has("--force"):
+        advice = "Leave out `--force`, so that edited files are refused."
+        return None if run.has("--keep-local") else _Discard(advice, paths)
+    return None
+
+
 def _losses(analysis: Analysis, run: Run, discard: _Discard) -> Iterator[Loss]:
     if run.remote or run.cwd is None:
         raise Unproven("Handrail cannot look into its folder")
@@ -82,7 +94,7 @@ def _losses(analysis: Analysis, run: Run, discard: _Discard) -> Iterator[Loss]:
     if any(map(_is_pattern, discard.paths)):
         named = []
     repo = analysis.context.repository_at(cwd)
-    if repo and repo.root == root and not (root / ".hg").is_dir():
+    if repo and repo.root == root and not any((root / m).is_dir() for m in (".hg", ".svn")):
         yield from _changes_seen_by_git(analysis, repo, named or [repo.root])
     elif not named or any(map(os.path.lexists, named)):
         raise Unproven(f"Handrail cannot ask {run.program} what has changed")
@@ -99,7 +111,7 @@ def _changes_seen_by_git(analysis: Analysis, repo: Repository, tops: list[Path])
 
 def _working_copy(start: Path) -> Path | None:
     for folder in (start, *start.parents):
-        if any((folder / marker).is_dir() for marker in (".hg", ".sl", ".jj", ".git/sl")):
+        if any((folder / marker).is_dir() for marker in (".hg", ".sl", ".jj", ".svn", ".git/sl")):
             return folder
     return None
 

@@ -180,5 +180,5 @@ def _subject(effect: Effect) -> str:
 
 def label(run: Run) -> str:
     """The program's name for a message, with the subcommand of a version control system."""
-    subcommand = run.operands[:1] if run.family in ("git", "hg", "jj") else ()
+    subcommand = run.operands[:1] if run.family in ("git", "hg", "jj", "svn") else ()
     return " ".join([run.program, *subcommand])[:60]

@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
 
-from handrail import Context
+from handrail import Context, read_text
 from handrail.git import Entry, Repository
 from handrail_guard.filters import without_false_edits
 from handrail_guard.places import has_content, is_folder
@@ -167,10 +167,19 @@ def _edits_among(repo: Repository, entries: list[Entry]) -> list[Entry]:
         if entry.staged in "?!" or not (entry.staged in "MATU" or entry.unstaged in EDITED):
             continue
         path = repo.root / entry.name
-        may_be_from_merge = conflict_time and entry.unstaged in ".U"
-        if not (is_folder(path) or (may_be_from_merge and _changed_at(path) <= conflict_time)):
+        if not (is_folder(path) or _is_from_merge(entry, path, conflict_time)):
             edits.append(entry)
     return edits
+
+
+def _is_from_merge(entry: Entry, path: Path, conflict_time: int) -> bool:
+    if not conflict_time or entry.unstaged not in ".U":
+        return False
+    changed = _changed_at(path)
+    if changed == conflict_time and entry.staged == "U":
+        # File times are coarse, so a script can resolve the conflict within the same tick.
+        return "<<<<<<<" in (read_text(path) or "<<<<<<<")
+    return changed <= conflict_time
 
 
 def _hidden_edits(repo: Repository) -> Iterator[Entry]:
