@@ -191,7 +191,7 @@ class Calls(Flow):
             return self._call_handed_over(name, *handed)
         plain = [arg for arg in args if not isinstance(arg, Function)]
         databases.note_connection(self.out, name, plain, options)
-        databases.note_orm_call(self.out, node, name, owner)
+        databases.note_orm_call(self.out, node, name, owner, plain)
         if isinstance(owner, Name):
             target = owner.member(name)
         if receiver:

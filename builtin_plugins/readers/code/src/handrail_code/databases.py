@@ -46,14 +46,17 @@ def note_connection(out: Output, name: str, args: list[Value], options: dict[str
     out.add_database(text([*named, *args, None][0]))
 
 
-def note_orm_call(out: Output, node: Node, name: str, owner: Value) -> None:
+def note_orm_call(out: Output, node: Node, name: str, owner: Value, args: list[Value]) -> None:
     """If a call empties or drops a whole table, record the SQL that does the same."""
     if not _DESTRUCTIVE.search(name) or node.end_byte - node.start_byte > _LONGEST_CALL:
         return
     call = re.sub(r"\s+|,\s*(?=[)}])", "", source_of(node)).replace('"', "'").replace("?.", ".")
     if isinstance(owner, Name) and owner.dotted.isidentifier():  # A variable may hold the model.
         call = re.sub(rf"^\w+(?=\.{re.escape(name)}\b)", owner.dotted, call)
-    for pattern, sql, needs in _patterns(out.script.language):
+    imported = args[0].dotted if args and isinstance(args[0], Name) else ""
+    for pattern, sql, needs, takes in _patterns(out.script.language):
+        if not re.search(takes, imported):
+            continue
         found = re.search(f"(?:{pattern})$", call)
         if found and (not needs or needs in out.words) and not _is_narrowed_later(node):
             table = found.groupdict().get("table") or "unknown"
@@ -62,10 +65,15 @@ def note_orm_call(out: Output, node: Node, name: str, owner: Value) -> None:
 
 
 @cache
-def _patterns(language: str) -> list[tuple[str, str, str]]:
+def _patterns(language: str) -> list[tuple[str, str, str, str]]:
     listed = tomllib.loads(files("handrail_code").joinpath("orm.toml").read_text("utf-8"))
     return [
-        (call.replace("TABLE", r"(?P<table>\w+)"), entry["sql"], entry.get("needs", ""))
+        (
+            call.replace("TABLE", r"(?P<table>\w+)"),
+            entry["sql"],
+            entry.get("needs", ""),
+            entry.get("takes", ""),
+        )
         for entry in listed.get(language, ())
         for call in entry["calls"]
     ]
