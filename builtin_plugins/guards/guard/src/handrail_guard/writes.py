@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import filecmp
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,8 @@ from handrail_kit.paths import is_under, portable
 
 _PROGRAMS_WITH_SETTINGS = ("git", "npm", "yarn", "pnpm")
 """These may edit their own settings files, as `git config --global` does."""
+_BACKUP = r"(?i)backup|archive|snapshot|\bbak\b|\$|\d{4}-?\d\d-?\d\d"
+"""An upload to such a place, or under a dated or computed name, adds a copy."""
 _MOST_CHARACTERS_READ = 1 << 20
 
 
@@ -40,7 +43,12 @@ def judge(analysis: Analysis, write: Write) -> Iterator[Stop]:
 def _judge_remote_write(write: Write) -> Iterator[Stop]:
     """A server's secret file is usually the only copy. A container's is made again with it."""
     run, name = write.origin, portable(write.path or write.spelled)
-    if not (run and "ssh" in run.wrappers and write.mode == "replace"):
+    if not run or write.mode != "replace":
+        return
+    is_upload = run.program in ("scp", "rsync") and not run.remote
+    if not (is_upload or "ssh" in run.wrappers):
+        return
+    if is_upload and re.search(_BACKUP, f"{write.remote}:{name}"):
         return
     is_irreplaceable = is_secret_file(name) or names.is_database(Path(name))
     if is_irreplaceable and not unknown_paths.is_disposable(name):

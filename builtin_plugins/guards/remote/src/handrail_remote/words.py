@@ -14,16 +14,25 @@ DESTROYING = frozenset(_LISTS["destroying"].split())
 REMOVING = frozenset(_LISTS["removing"].split())
 HARMLESS = frozenset(_LISTS["harmless"].split())
 LOCAL = frozenset(_LISTS["local"].split())
+_EMPTYING = frozenset(_LISTS["emptying"].split())
 _RESOURCES = frozenset(_LISTS["resources"].split())
 _MINOR = frozenset(_LISTS["minor"].split())
 
 _WORD = lazy_pattern(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])")
+_GLUED = lazy_pattern(rf"({'|'.join(sorted(DESTROYING | REMOVING))})([a-z]+)")
 _PREVIEW = r"(?i)-*(dry[-_]?run|what-?if|preview(-only)?|simulate|noop|pretend|validate[-_]?only)"
 
 
 def split(name: str) -> list[str]:
     """The words of a name in any of the usual spellings, in small letters."""
-    return [word.lower() for word in _WORD.findall(name)]
+    return [part for word in _WORD.findall(name) for part in _unglued(word.lower())]
+
+
+def _unglued(word: str) -> tuple[str, ...]:
+    """A verb and its object may be written as one word, as in `flushall` or `dropdb`."""
+    found = _GLUED.fullmatch(word)
+    is_glued = found and (found[2] == "all" or _is_in(found[2], _RESOURCES))
+    return found.groups() if found and is_glued else (word,)
 
 
 def _is_in(word: str, nouns: frozenset[str]) -> bool:
@@ -59,6 +68,8 @@ def destroys(words: Sequence[str], *, is_resource: bool = False) -> bool:
     # The last noun is the thing itself: `delete_issue_comment` deletes a comment.
     if any(map(is_minor, [*before, *after][-1:])) or "pending" in after:
         return False
+    if words[place] in _EMPTYING and list(after) == ["all"]:
+        return True
     # `remove_user_from_group` only ends a membership.
     return words[place] in DESTROYING or (
         (is_resource or names_resource(words)) and "from" not in after

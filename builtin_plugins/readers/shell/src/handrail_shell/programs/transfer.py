@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections import deque
 
-from handrail import Delete, Unknown, lazy_pattern
+from handrail import Delete, Unknown, Write, lazy_pattern
 from handrail_kit.locations import is_temporary
 from handrail_kit.observing import forbid_reuse
 from handrail_kit.paths import is_absolute
@@ -33,6 +33,8 @@ def copy(call: Call) -> None:
     if remote := _REMOTE.fullmatch(target):
         local = [source for source in sources if not _REMOTE.fullmatch(source)]
         call.send(remote[1], "PUT", [], _read_whole(call, local, exclude))
+        if not call.has("--ignore-existing", "-b", "--backup", "--backup-dir"):
+            _replace_there(call, remote[1], local, remote[2] or "~/")
         if deletes:
             _delete_there(call, remote[1], _destination(sources[0], remote[2] or "~"))
         return
@@ -91,6 +93,17 @@ def _excluded(call: Call) -> tuple[str, ...]:
 
 def _read_whole(call: Call, words: list[str], exclude: tuple[str, ...]) -> list[Stream]:
     return [call.read(word, recursive=call.is_folder(word), exclude=exclude) for word in words]
+
+
+def _replace_there(call: Call, host: str, sources: list[str], target: str) -> None:
+    """Record the files that an upload replaces. A target without a dot is taken for a folder."""
+    is_folder = len(sources) > 1 or "." not in posixpath.basename(target).rstrip(".")
+    for source in sources:
+        if not call.is_folder(source) and not source.endswith("/"):
+            call.budget.spend(len(target))
+            name = name_in_folder(target, source) if is_folder else target
+            path = call.path(posixpath.normpath(name)) if is_absolute(name) else None
+            call.record(Write, remote=host, path=path, spelled=name, mode="replace")
 
 
 def _delete_there(call: Call, host: str, folder: str) -> None:
