@@ -45,6 +45,7 @@ _MODULE_SPELLINGS = lazy_pattern(
 _PATH_ACTIONS = ("move", "read", "open", "write_file", "glob", "glob_below", "entries")
 _POSITIONAL_KEYWORDS = ("args", "path", "file", "src", "cmd", "command", "url", "dst")
 _FORMAT_SLOT = r"\{\w*\}"
+_IN_ONE_FOLDER = r"(?:([^*?\[{$]+)/)?(?!\*\*)[^/$]+"
 _LONGEST_SPLIT = 1 << 14
 
 
@@ -318,7 +319,15 @@ class Actions:
             return type(self.first)(self.first[int(self.second) :])
         return self.other()
 
+    def sibling(self) -> Value:
+        """`path.with_name(name)`."""
+        folder = self.parent()
+        is_known = type(folder) is str and type(self.second) is str
+        return join_path([folder, self.second]) if is_known else unknown_path(self.first)
+
     def parent(self) -> Value:
+        if is_pattern(self.first) and (shared := re.fullmatch(_IN_ONE_FOLDER, self.first)):
+            return shared[1] or "."
         if type(self.first) is not str:
             return unknown_path()
         return posixpath.dirname(posixpath.normpath(self.first)) or "."

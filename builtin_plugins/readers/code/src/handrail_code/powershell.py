@@ -58,6 +58,7 @@ _KEYWORD = lazy_pattern("while|for|do|try|catch|finally|switch|begin|process|end
 _VARIABLE = lazy_pattern(r"\$(?:\{([^{}]*)\}|((?:env:)?\w+(?:\.fullname)?))|`(.)", re.I | re.S)
 _NAME_TEST = lazy_pattern(r"""(?i)(?:\$_\.)?name -(?:(ne|notlike)|eq|like) (['"]?)([\w.*?-]+)\2""")
 _DOTNET_DELETE = lazy_pattern(r"(?i)\[(?:system\.)?io\.(directory|file)\]::delete")
+_ITEM_DELETE = lazy_pattern(r"\$(\w+)\.delete")
 
 
 @dataclass
@@ -245,6 +246,9 @@ class _Translator:
         elif deleted := _DOTNET_DELETE.fullmatch(name):
             paths = self._values(words[0][1:])[:1]
             self._emit(_remove(paths, recursive=deleted[1] == "directory"))
+        elif (item := _ITEM_DELETE.fullmatch(name)) and blocks:
+            paths = self.variables.get(item[1], [unknown()])
+            self._emit(_remove(paths, recursive=self._values(blocks[:1]) == ["$true"]))
         elif name == "foreach" and not is_piped:
             self._loop([piece for each in words for piece in each][1:])
         elif _KEYWORD.fullmatch(name) or name[0] == "[":
