@@ -62,7 +62,8 @@ RULES = {
     ),
     "git.internals": _ask("change git's own files by hand", "Use the git command for it."),
     "vcs.discard": _deny(
-        "discard work that Mercurial, Sapling, Jujutsu or Subversion manages", "Commit the work first."
+        "discard work that Mercurial, Sapling, Jujutsu or Subversion manages",
+        "Commit the work first.",
     ),
     "files.name-collision": _deny(
         "move several files onto one name, so that only the last is left",
