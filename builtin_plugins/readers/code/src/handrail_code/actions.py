@@ -326,7 +326,7 @@ class Actions:
         return join_path([folder, self.second]) if is_known else unknown_path(self.first)
 
     def parent(self) -> Value:
-        if is_pattern(self.first) and (shared := re.fullmatch(_IN_ONE_FOLDER, self.first)):
+        if is_pattern(self.first) and (shared := re.fullmatch(_IN_ONE_FOLDER, text(self.first))):
             return shared[1] or "."
         if type(self.first) is not str:
             return unknown_path()
