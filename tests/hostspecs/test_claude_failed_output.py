@@ -131,7 +131,7 @@ def test_commands_run_as_before_when_the_package_is_gone(session):
 def test_uninstall_takes_the_trap_out(session):
     session.installation.cli("uninstall", "--yes")
     status, output = session.run(f"trap; {CRASH}")
-    assert status == 1 and output.startswith("starting") and PASSWORD in output
+    assert status == 1 and "EXIT" not in output and PASSWORD in output
 
 
 @pytest.mark.hosts
