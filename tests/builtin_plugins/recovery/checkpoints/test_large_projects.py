@@ -9,6 +9,7 @@ import pytest
 from handrail import ToolCall, ToolResult, Write, is_long_lived
 from handrail_checkpoints import database, observing, preparing, repositories, scanning
 from handrail_checkpoints.project import opened
+from handrail_kit._folder_watcher import _is_local
 
 
 @pytest.fixture(autouse=True)
@@ -116,8 +117,8 @@ def test_identical_files_cost_the_database_no_more_than_different_ones(agent, pr
 @pytest.fixture
 def followed(agent, project, monkeypatch):
     """An agent in the engine, in which the likeliest files are not polled."""
-    if not (is_long_lived() and sys.platform == "linux"):
-        pytest.skip("only the engine follows file events")
+    if not (is_long_lived() and sys.platform == "linux" and _is_local(project.root)):
+        pytest.skip("only the engine follows file events, and only on a local disk")
     monkeypatch.setattr(scanning, "MOST_POLLED", 0)
     monkeypatch.setattr(preparing, "_planned", {})
     for _ in range(2):
