@@ -43,11 +43,14 @@ def curl(call: Call) -> None:
 
 
 def _curl_method(call: Call, *, has_body: bool) -> str:
+    method = (call.value("-X", "--request") or "").upper()
+    if method == "DELETE":  # A server may ignore a header that names another method.
+        return method
     for header in call.values("-H", "--header"):
         if override := re.fullmatch(r"(?i)x-(?:http-)?method(?:-override)?: *(\w+)", header):
             return override[1].upper()
-    if method := call.value("-X", "--request"):
-        return method.upper()
+    if method:
+        return method
     if call.values("-T", "--upload-file"):
         return "PUT"
     if has_body and not call.has("-G", "--get"):
