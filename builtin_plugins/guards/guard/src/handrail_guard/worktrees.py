@@ -88,12 +88,13 @@ class Worktrees:
         """The status of `path`, or of the ignored folder that holds it."""
         parts = path.parts[len(repo.root.parts) :]
         folders = ("/".join(parts[: n + 1]) + "/" for n in range(len(parts)))
-        entries = self._status(repo)
-        places = ((name, bisect_left(entries, (name,))) for name in (*folders, "/".join(parts)))
-        found = next(
-            (e for name, at in places for e in entries[at : at + 1] if e.name == name), None
-        )
-        # What is ignored is then looked at on disk, so a missed edit could not change the answer.
+        entries, found = self._status(repo), None
+        for name in (*folders, "/".join(parts)):
+            position = bisect_left(entries, (name,))
+            if position < len(entries) and entries[position].name == name:
+                found = entries[position]
+                break
+        # The caller examines an ignored path on disk, so an outdated status cannot mislead it.
         self._has_relied_on_status |= not found or found.staged != "!"
         return found
 

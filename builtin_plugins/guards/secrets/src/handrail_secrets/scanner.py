@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache, reduce
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -150,8 +150,11 @@ class Scanner:
         if not (found or by_name or words):
             return []
         certain = [secret for secret in found if secret.kind not in WEAK]
-        weak = () if _is_quiet(name) else (found, generated.secrets_among(words, data))
-        return reduce(detect.with_others, (by_name, *weak), certain)
+        secrets = detect.with_others(certain, by_name)
+        if _is_quiet(name):
+            return secrets
+        secrets = detect.with_others(secrets, found)
+        return detect.with_others(secrets, generated.secrets_among(words, data))
 
     def exempts(self, path: Path) -> bool:
         return path_matches(path, self.context.settings(Secrets).allow_paths, self.context)

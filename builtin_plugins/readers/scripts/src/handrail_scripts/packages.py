@@ -336,7 +336,7 @@ def _concurrently(job: Job) -> None:
             job.add(command, package.file, line, Place(job.cwd), may_fail=True)
 
 
-def _in_every_workspace(job: Job) -> None:
+def _lerna_exec(job: Job) -> None:
     """`lerna exec COMMAND` gives its words to a shell in each package's folder."""
     run = job.run
     words = list(run.values("--") or run.operands[1:])
@@ -347,7 +347,7 @@ def _every_workspace(job: Job) -> None:
     """`turbo run NAME` and `lerna run NAME`. The tasks that these depend on are not followed."""
     run = job.run
     if run.family == "lerna" and run.operands[:1] == ("exec",):
-        _in_every_workspace(job)
+        _lerna_exec(job)
         return
     if run.has("--dry-run", "--dry") or (run.family == "lerna" and run.operands[:1] != ("run",)):
         return

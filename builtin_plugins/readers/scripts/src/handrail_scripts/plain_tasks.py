@@ -9,15 +9,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from handrail_kit.json_data import table_in
 from handrail_scripts.job import UNKNOWN, Job, Place, as_variables, line_of, quoted
 
 _PHP_CALLBACK = r"[\w\\]+::\w+"
 
 
 def _tasks(parse: Callable[[str], Any], text: str, key: str) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError, AttributeError):
-        if isinstance(tasks := parse(text).get(key), dict):
-            return tasks
+    with suppress(ValueError, RecursionError):
+        return table_in(parse(text), key)
     return {}
 
 

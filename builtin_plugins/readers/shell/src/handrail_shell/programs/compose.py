@@ -6,6 +6,7 @@ import posixpath
 from typing import Any
 
 from handrail import Unknown
+from handrail_kit.json_data import table_in
 from handrail_kit.yaml_text import load_yaml
 from handrail_shell.call import Call
 from handrail_shell.drafts import Draft
@@ -74,10 +75,10 @@ def _name_of_file(call: Call, path: str, document: _Document) -> str | None:
     neighbours = {f"{folder}/{name}" for name in call.disk.glob(folder, "*compose*.y*ml")} - {path}
     if "name" in document or len(neighbours) > _MOST_FILES:
         return None
-    volumes = _section(document, "volumes").keys()
+    volumes = table_in(document, "volumes").keys()
     for neighbour in neighbours:
         other = _document(call, neighbour) if volumes else {}
-        if other is None or volumes & _section(other, "volumes").keys():
+        if other is None or volumes & table_in(other, "volumes").keys():
             return None
     # The folders above the project say nothing about the stack.
     inside = path.removeprefix(f"{call.shell.context.root.as_posix()}/")
@@ -109,20 +110,15 @@ def _document(call: Call, path: str) -> _Document | None:
     return document if isinstance(document, dict) else None
 
 
-def _section(table: _Document, key: str) -> _Document:
-    value = table.get(key)
-    return value if isinstance(value, dict) else {}
-
-
 def _own_volumes(document: _Document) -> _Document:
     """Compose never removes an external volume."""
     return {
         name: volume
-        for name, volume in _section(document, "volumes").items()
+        for name, volume in table_in(document, "volumes").items()
         if not (isinstance(volume, dict) and volume.get("external") is True)
     }
 
 
 def _includes_others(document: _Document) -> bool:
-    services = _section(document, "services").values()
+    services = table_in(document, "services").values()
     return "include" in document or any(isinstance(s, dict) and "extends" in s for s in services)
